@@ -1,0 +1,16 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - misspell
+    - nilerr
+    - unconvert
+  exclusions:
+    presets:
+      - std-error-handling
+formatters:
+  enable:
+    - gofmt

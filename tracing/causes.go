@@ -1,0 +1,70 @@
+package tracing
+
+// A CauseTracer is a [Tracer] that is also told why time passes.
+type CauseTracer interface {
+	// Transfer fires three times for each message that travels, once per [Phase].
+	Transfer(*TransferEvent)
+	// Resume fires when a process that was blocked goes on. The rest of an
+	// action, outside these intervals and [CommOutEvent.Busy], is overhead.
+	Resume(*ResumeEvent)
+}
+
+// A Phase is a moment in the life of a transfer.
+type Phase uint8
+
+// The phases, in the order in which they come.
+const (
+	Started Phase = iota // both sides have posted, or the sender of an eager message
+	Active               // the delay of the route is over, and bytes flow
+	Arrived              // the last byte has passed
+)
+
+// A TransferEvent says that a message's transfer has reached a phase.
+type TransferEvent struct {
+	Time  float64
+	Phase Phase
+	Transfer
+	// Route holds the links from source to destination.
+	Route []LinkID
+}
+
+// A Transfer is the journey of a message.
+type Transfer struct {
+	Message
+	// Started is when the transfer began, and ByReceiver says that it was the
+	// receiver's post, not the sender's, that began it.
+	Started    float64
+	ByReceiver bool
+	// Alone is how long it takes on an empty network, its delay included.
+	Alone float64
+	// Bottleneck is the link on which it lost most time to other transfers, or
+	// NoLink. It is known once the message has arrived.
+	Bottleneck LinkID
+}
+
+// A ResumeEvent says that a process was blocked from Since to Time, when the
+// arrival of a message, which it sends or receives, let it go on.
+type ResumeEvent struct {
+	Time  float64
+	Since float64
+	Process
+	Sending  bool
+	Transfer Transfer
+}
+
+// A LinkTracer is a [Tracer] that is also told the load of links. Working it
+// out slows a replay down, so a LinkTracer is asked first whether it wants it.
+type LinkTracer interface {
+	WantsLinkLoad() bool
+	// LinkLoad fires when the load of a link changes. Every load starts at 0.
+	LinkLoad(*LinkLoadEvent)
+}
+
+// A LinkLoadEvent gives the load of a link from Time on.
+type LinkLoadEvent struct {
+	Time float64
+	Link LinkID
+	// Load is the bandwidth in use, in bytes per second, cross-traffic
+	// included. On a fat pipe, which no transfer shares, it is that of the fastest.
+	Load float64
+}

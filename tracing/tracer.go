@@ -1,0 +1,149 @@
+package tracing
+
+// A Tracer observes a replay. Hooks fire in time order, on one goroutine. An
+// event and what it points to are reused after the hook returns: copy what you
+// keep, and change nothing.
+//
+// A Tracer may also be a [Beginner], a [Failer], a [CauseTracer] or a [LinkTracer].
+type Tracer interface {
+	// CommIn fires when a process enters an action. Computing and sleeping are actions too.
+	CommIn(*CommInEvent)
+	// CommOut fires when it leaves the action.
+	CommOut(*CommOutEvent)
+	// Send fires when a message is posted, inside a collective too.
+	Send(*SendEvent)
+	// Recv fires when the receiver takes a message, within the action that
+	// completes the receive. A message that nobody receives has no Recv.
+	Recv(*RecvEvent)
+}
+
+// NopTracer ignores every hook. Embed it to write only some.
+type NopTracer struct{}
+
+// CommIn does nothing.
+func (NopTracer) CommIn(*CommInEvent) {}
+
+// CommOut does nothing.
+func (NopTracer) CommOut(*CommOutEvent) {}
+
+// Send does nothing.
+func (NopTracer) Send(*SendEvent) {}
+
+// Recv does nothing.
+func (NopTracer) Recv(*RecvEvent) {}
+
+// A Beginner is told what is replayed before the first hook. An error stops the replay.
+type Beginner interface {
+	Begin(*Run) error
+}
+
+// A Failer is asked now and then whether it has failed, as on a full disk, so
+// that the replay stops early.
+type Failer interface {
+	Err() error
+}
+
+// A Process is one rank of one job. Rank is its rank in [World].
+type Process struct {
+	Job  JobID
+	Rank Rank
+	PID  PID
+}
+
+// A CommInEvent says that a process enters an action.
+//
+// What a rank does before its first action and after its last (the delay of
+// smpi/init; waiting for the requests that are left; a closing barrier)
+// belongs to its Init and its Finalize. Where that takes place and the trace
+// lacks the line, the engine makes one up, with an Index of -1.
+type CommInEvent struct {
+	Time float64
+	Process
+	// Action is what the engine resolved, not a copy of the trace: its ranks
+	// are converted back from pids, and a Wait or Test that is Named has the
+	// source, destination and tag of the request that it takes.
+	Action Action
+	// Index is the action's place among the steps of its rank.
+	Index    int
+	Position Position
+}
+
+// A CommOutEvent says that a process leaves the action that it entered last.
+type CommOutEvent struct {
+	Time float64
+	Process
+	Kind  Kind
+	Index int
+	// Entered is the Time of the CommIn.
+	Entered float64
+	// Busy is the part of the action spent computing or sleeping: all of a
+	// Compute or Sleep, the flops that end a reduction, the pause of a test,
+	// the delay of an Init.
+	Busy float64
+	// ReleasedBy is the last message that the process was blocked on, or 0.
+	ReleasedBy MessageID
+	// Completed holds, for each request that the action completed, the Index
+	// of the non-blocking action that made it.
+	Completed []int
+	// Last is set when the process ends with this action.
+	Last bool
+}
+
+// A Message is one transfer of data between two processes of a job.
+type Message struct {
+	ID       MessageID
+	Src, Dst Process
+	Comm     CommID
+	// Tag is NoTag inside a collective.
+	Tag   Tag
+	Bytes int64
+	// Collective is the kind of the action that the message is part of, or 0.
+	Collective Kind
+	// Sent is when the sender posted it, in the action of index SendIndex.
+	Sent      float64
+	SendIndex int
+}
+
+// A SendEvent says that a message is posted.
+type SendEvent struct {
+	Time float64
+	Message
+}
+
+// A RecvEvent says that a message is received.
+type RecvEvent struct {
+	Time float64
+	Message
+	// RecvIndex is the index of the action that posted the receive.
+	RecvIndex int
+}
+
+// A Run describes a replay to a [Beginner], which may keep it but not change it.
+type Run struct {
+	Jobs []Job
+	// Platform is the platform's file, or a description of the built-in one.
+	Platform string
+	// Options are the settings of the model that were given, as KEY:VALUE.
+	Options []string
+	// Links is the number of links of the platform, and Link describes one.
+	Links int
+	Link  func(LinkID) Link
+}
+
+// A Job is one trace placed on the platform.
+type Job struct {
+	Name  string
+	Trace *Trace
+	// Start is the date at which its ranks begin.
+	Start float64
+	// PIDs and Hosts are indexed by rank.
+	PIDs  []PID
+	Hosts []string
+}
+
+// A Link is a link of the platform.
+type Link struct {
+	Name string
+	// Bandwidth is in bytes per second.
+	Bandwidth float64
+}

@@ -1,0 +1,115 @@
+package tracing
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Limits of a trace. Below them, sums of sizes cannot overflow.
+const (
+	// MaxRanks bounds the ranks of one job.
+	MaxRanks = 1 << 24
+	// MaxBytes bounds the bytes of one block, and of all the blocks of one list.
+	MaxBytes = 1 << 50
+)
+
+// index checks that the parts of t fit together, and fills in what is derived from them.
+func (t *Trace) index() error {
+	c := &t.contents
+	if len(c.Programs) == 0 || len(c.Programs) > MaxRanks {
+		return fmt.Errorf("%s: a trace has from 1 to %d ranks, not %d", c.Path, MaxRanks, len(c.Programs))
+	}
+	for id := 1; id < len(c.Comms); id++ {
+		comm := &c.Comms[id]
+		ranks := make(map[Rank]Rank, len(comm.Members))
+		for r, world := range comm.Members {
+			if _, twice := ranks[world]; twice || world < 0 || int(world) >= len(c.Programs) {
+				return fmt.Errorf("%s: communicator %q lists rank %d twice, or there is no such rank", c.Path, comm.Name, world)
+			}
+			ranks[world] = Rank(r)
+		}
+		t.ranksIn[id] = ranks
+	}
+	var faults map[ActionID]error
+	for id := range c.Actions {
+		if err := t.validate(&c.Actions[id]); err != nil {
+			if faults == nil {
+				faults = map[ActionID]error{}
+			}
+			faults[ActionID(id)] = err
+		}
+	}
+	for r := range c.Programs {
+		if err := t.indexProgram(Rank(r), faults); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
+	const infiniteHigh = 0x7ff00000 // the high bits of +Inf; those of a NaN are greater
+	c := &t.contents
+	program := &c.Programs[r]
+	if program.File < 0 || int(program.File) >= len(c.Files) {
+		return fmt.Errorf("%s: rank %d has no file", c.Path, r)
+	}
+	t.steps += len(program.Steps)
+	for i, s := range program.Steps {
+		var err error
+		switch id, ok := s.Action(); {
+		case !ok && s.high >= infiniteHigh:
+			err = errors.New("the flops are not finite")
+		case ok && int(id) >= len(c.Actions):
+			err = errors.New("the step refers to no action")
+		case ok && faults != nil:
+			err = faults[id]
+		}
+		if err != nil {
+			return &Finding{Code: "invalid-action", Severity: Error, Position: t.Position(r, i), Cause: err.Error(),
+				Remedy: "correct the line, or the program that wrote it"}
+		}
+	}
+	return nil
+}
+
+func (t *Trace) validate(a *Action) error {
+	switch {
+	case !(a.Amount >= 0) || math.IsInf(a.Amount, 0):
+		return fmt.Errorf("%v is not a number of flops or seconds", a.Amount)
+	case a.Kind == 0 || a.Kind == Compute || int(a.Kind) >= len(kindNames):
+		return fmt.Errorf("a shared action cannot be of kind %v", a.Kind)
+	case a.Comm < 0 || int(a.Comm) >= len(t.contents.Comms):
+		return fmt.Errorf("there is no communicator %d", a.Comm)
+	}
+	var sendCounts, recvCounts []int64
+	if a.Extra != nil {
+		sendCounts, recvCounts = a.Extra.SendCounts, a.Extra.RecvCounts
+	}
+	if err := t.validateCounts(a, a.SendCount, sendCounts, a.SendType); err != nil {
+		return err
+	}
+	return t.validateCounts(a, max(a.RecvCount, 0), recvCounts, a.RecvType)
+}
+
+func (t *Trace) validateCounts(a *Action, count int64, list []int64, datatype Datatype) error {
+	if list != nil && len(list) != t.Size(a.Comm) {
+		return fmt.Errorf("%v has %d counts for %d ranks", a.Kind, len(list), t.Size(a.Comm))
+	}
+	total := float64(count)
+	if list == nil && a.Kind.Blocking() == ReduceScatter {
+		total *= float64(t.Size(a.Comm)) // its shares travel as one block
+	}
+	for _, n := range list {
+		count = min(count, n)
+		total += float64(n)
+	}
+	if count < 0 {
+		return fmt.Errorf("%v has the negative count %d", a.Kind, count)
+	}
+	if total*float64(max(datatype.Size(), 1)) > MaxBytes {
+		return fmt.Errorf("%v moves more than the limit of %d bytes", a.Kind, int64(MaxBytes))
+	}
+	return nil
+}
