@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace/internal/suggest"
+)
+
+// A command is one verb of the program.
+type command struct {
+	name string
+	// operands names the arguments that are not flags. One in brackets may be
+	// left out, and one that ends in "..." takes all the rest.
+	operands string
+	// summary is its line in the list of commands; about and example are for its own help.
+	summary, about, example string
+	// setup declares the flags, and returns what to do once they are parsed.
+	setup func(*pflag.FlagSet) action
+	// ownSyntax passes every argument on as an operand.
+	ownSyntax bool
+}
+
+// An action does the work of a command. It may return [pflag.ErrHelp].
+type action func(ctx context.Context, term *terminal, operands []string) error
+
+// dispatch runs the command that args name, and returns what to call it in a message.
+func dispatch(ctx context.Context, term *terminal, args []string) (string, error) {
+	if len(args) == 0 {
+		return "retrace", usagef("name a command\n\n%s", overview())
+	}
+	switch args[0] {
+	case "help", "--help", "-help", "-h":
+		if len(args) == 1 {
+			_, err := io.WriteString(term.stdout, overview())
+			return "retrace", err
+		}
+		args = []string{args[1], "--help"}
+	case "--version", "-version":
+		args = []string{"version"}
+	}
+	var names []string
+	for _, c := range commands() {
+		if c.name == args[0] {
+			return "retrace " + c.name, c.run(ctx, term, args[1:])
+		}
+		names = append(names, c.name)
+	}
+	return "retrace", usagef("unknown command %q%s", args[0], didYouMean(args[0], names))
+}
+
+func (c *command) run(ctx context.Context, term *terminal, args []string) error {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() {}
+	act := c.setup(flags)
+	var err error
+	if !c.ownSyntax {
+		args, err = c.parse(flags, args)
+	}
+	if err == nil {
+		err = act(ctx, term, args)
+	}
+	if errors.Is(err, pflag.ErrHelp) {
+		_, err = io.WriteString(term.stdout, c.help(flags))
+	}
+	return err
+}
+
+// parse sets the flags and returns the operands.
+func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
+	var unknown *pflag.NotExistError
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		return nil, err
+	case errors.As(err, &unknown):
+		var names []string
+		flags.VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		typed, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "=")
+		if typed == "" {
+			typed = unknown.GetSpecifiedName()
+		}
+		return nil, usagef("%w%s", err, didYouMean("--"+typed, names))
+	case err != nil:
+		return nil, usageError{err}
+	}
+	// An empty value is most often a shell variable that is not set.
+	var empty error
+	flags.Visit(func(f *pflag.Flag) {
+		if f.Value.String() == "" {
+			empty = usagef("--%s has an empty value", f.Name)
+		}
+	})
+	if empty != nil {
+		return nil, empty
+	}
+	return flags.Args(), c.checkOperands(flags.Args())
+}
+
+func (c *command) checkOperands(operands []string) error {
+	names := strings.Fields(c.operands)
+	switch given := len(operands); {
+	case given < len(names) && !strings.HasPrefix(names[given], "["):
+		return usagef("%s is missing", names[given])
+	case given > len(names) && !strings.HasSuffix(c.operands, "..."):
+		return usagef("unexpected argument %q", operands[len(names)])
+	case slices.Contains(operands, ""):
+		return usagef("an argument is empty")
+	}
+	return nil
+}
+
+func (c *command) help(flags *pflag.FlagSet) string {
+	var b strings.Builder
+	b.WriteString(strings.TrimSpace("Usage: retrace " + c.name + " " + c.operands))
+	if flags.HasAvailableFlags() {
+		b.WriteString(" [FLAG]...")
+	}
+	fmt.Fprintf(&b, "\n\n%s\n", c.about)
+	if flags.HasAvailableFlags() {
+		fmt.Fprintf(&b, "\nFlags:\n%s", flags.FlagUsagesWrapped(100))
+	}
+	fmt.Fprintf(&b, "\nExample:\n  %s\n", strings.ReplaceAll(c.example, "\n", "\n  "))
+	return b.String()
+}
+
+func overview() string {
+	var b strings.Builder
+	b.WriteString("retrace replays MPI traces on a simulated platform, with SimGrid's timing model.\n\n" +
+		"Usage: retrace COMMAND [ARGUMENT]...\n\nCommands:\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&b, "  %-10s %s\n", c.name, c.summary)
+	}
+	b.WriteString("\nExample:\n  retrace replay trace.txt --platform cluster.xml --explain\n\n" +
+		"Exit status: 0 success; 1 bad input, a deadlock, findings or a difference; 2 bad usage.\n" +
+		"'retrace COMMAND --help' describes one command.\n")
+	return b.String()
+}
+
+// didYouMean returns the end of a message about a mistyped word, or nothing if no name is near.
+func didYouMean(word string, names []string) string {
+	if near, ok := suggest.Nearest(word, slices.Values(names)); ok {
+		return "; did you mean " + near + "?"
+	}
+	return ""
+}

@@ -1,0 +1,72 @@
+// Retrace replays MPI traces on a simulated platform. Run "retrace --help".
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+)
+
+func main() { os.Exit(run(os.Args)) }
+
+// commands lists the commands in the order of the help.
+func commands() []command {
+	return []command{
+		versionCommand,
+	}
+}
+
+// The exit statuses.
+const (
+	statusOK     = 0
+	statusFailed = 1 // bad input, a deadlock, findings or a difference
+	statusUsage  = 2
+)
+
+// errReported ends a command that has already said what is wrong.
+var errReported = errors.New("reported")
+
+// A usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func run(argv []string) int {
+	ctx, stop := interruptible()
+	defer stop()
+	args := argv[1:]
+	if filepath.Base(argv[0]) == "smpirun" {
+		args = append([]string{"smpirun"}, args...)
+	}
+	term := newTerminal(os.Stdout, os.Stderr)
+	name, err := dispatch(ctx, term, args)
+	switch {
+	case err == nil:
+		return statusOK
+	case errors.As(err, new(usageError)):
+		fmt.Fprintf(term.stderr, "%s: %v\nRun '%s --help' for usage.\n", name, err, name)
+		return statusUsage
+	case errors.Is(err, errReported):
+	case ctx.Err() != nil:
+		fmt.Fprintf(term.stderr, "retrace: interrupted: %v\n", context.Cause(ctx))
+	default:
+		fmt.Fprintf(term.stderr, "retrace: %v\n", err)
+	}
+	return statusFailed
+}
+
+// interruptible returns a context that ends on a signal, so that a command
+// can clear away what it has half written. A second interrupt kills.
+func interruptible() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
+	return ctx, stop
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/retrace-mpi/retrace/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"retrace": main})
+}
+
+// TestScripts runs testdata/script/*.txtar. There, $TESTDATA is the project's
+// folder of recorded traces, and these commands are added:
+//
+//	status N PROGRAM ARG...  runs a program that must exit with status N
+//	need PROGRAM...          skips the script, or fails it in CI, without the programs
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("TESTDATA", testenv.Root("testdata"))
+			env.Values[testingKey{}] = env.T()
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": scriptStatus,
+			"need":   scriptNeed,
+		},
+	})
+}
+
+// testingKey finds the [testing.TB] of a script among its values.
+type testingKey struct{}
+
+func scriptStatus(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: status N PROGRAM ARG...")
+	}
+	status := 0
+	var exit *exec.ExitError
+	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &exit) {
+		status = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+func scriptNeed(ts *testscript.TestScript, _ bool, programs []string) {
+	for _, program := range programs {
+		testenv.Need(ts.Value(testingKey{}).(testing.TB), program)
+	}
+}
