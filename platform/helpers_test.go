@@ -3,6 +3,7 @@ package platform
 import (
 	"errors"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -98,4 +99,13 @@ func wantError(t *testing.T, err error, want string) {
 			t.Errorf("%q is missing from:\n%v", part, err)
 		}
 	}
+}
+
+// allocated returns the bytes that a function allocates.
+func allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }
