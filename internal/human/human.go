@@ -1,0 +1,59 @@
+// Package human words figures and names for the summary and the HTML report.
+package human
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Seconds gives a duration to three digits, such as "35.8 ms".
+func Seconds(seconds float64) string {
+	if seconds >= 999.5 {
+		return humanize.Commaf(math.Round(seconds)) + " s"
+	}
+	return scaled(seconds, "s")
+}
+
+// Bytes gives a size to three digits, such as "1.25 GB".
+func Bytes(bytes float64) string { return scaled(bytes, "B") }
+
+func scaled(value float64, unit string) string {
+	// Rounding comes first, so that 999.9 µs is 1 ms.
+	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+	value, prefix := humanize.ComputeSI(value)
+	return strconv.FormatFloat(value, 'g', 3, 64) + " " + prefix + unit
+}
+
+// Percent gives a fraction in whole percents, with a decimal below ten.
+func Percent(fraction float64) string {
+	switch percent := 100 * fraction; {
+	case percent == 0:
+		return "0%"
+	case percent < 0.05:
+		return "<0.1%"
+	case percent < 9.95:
+		return strconv.FormatFloat(percent, 'f', 1, 64) + "%"
+	default:
+		return strconv.FormatFloat(percent, 'f', 0, 64) + "%"
+	}
+}
+
+// Count gives a number of things, such as "1 rank" or "4,096 ranks".
+func Count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + thing
+}
+
+// Name quotes a user's name if it has characters that a terminal would act on.
+func Name(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}

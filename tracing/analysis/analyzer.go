@@ -1,0 +1,221 @@
+// Package analysis explains a replay: where each rank's time goes and who is
+// to blame, the critical path, the POP efficiencies, and the load of the network.
+//
+// An [Analyzer] is a tracer. Replay with it, replay once more on an ideal
+// network, and ask it for its [Report].
+package analysis
+
+import "github.com/retrace-mpi/retrace/tracing"
+
+// Options say what an [Analyzer] keeps besides its totals.
+type Options struct {
+	// Timeline keeps what each rank does when, as [Report.Timeline].
+	Timeline bool
+	// OnAction is called when a process leaves an action. The value is reused.
+	OnAction func(*ActionTimes)
+}
+
+// ActionTimes splits one action into classes, which add up to its length.
+type ActionTimes struct {
+	tracing.Process
+	// Index is that of [tracing.CommOutEvent].
+	Index int
+	Times
+	// Culprit is the rank, in World, behind the action's longest wait, or NoRank.
+	Culprit tracing.Rank
+	// Link is the one behind its longest contention, or NoLink.
+	Link tracing.LinkID
+}
+
+// An Analyzer observes one replay. Its memory follows the number of ranks, of
+// links in use and of messages in flight, and the length of the chains of
+// causes that may yet become the critical path.
+type Analyzer struct {
+	options Options
+	run     *tracing.Run
+	// first holds the row of each job's rank 0.
+	first []row
+	ranks []rankState
+	// running counts the ranks that have not ended, and end is when one last left an action.
+	running int
+	end     float64
+	total   Times
+
+	flights  flights
+	links    linkTable
+	traffic  trafficCounter
+	timeline *recorder
+	last     ActionTimes
+	relayed  []*step // scratch for relay
+}
+
+// A row numbers the ranks of all jobs, one job after the other.
+type row int32
+
+// rankState is what is known of one rank.
+type rankState struct {
+	// The action that it is in.
+	kind  tracing.Kind
+	index int32
+	// pieces classifies that action, without gaps, from settled on.
+	pieces  []piece
+	settled float64
+	// needs is the latest entry into a collective that the action is known to depend on.
+	needs entry
+	// chain leads from the start of the job to what the rank is doing.
+	chain *step
+
+	times Times
+	// caused is how long other ranks have waited for this one.
+	caused           float64
+	culprits, jammed tally
+}
+
+// New returns an Analyzer for one replay.
+func New(options Options) *Analyzer { return &Analyzer{options: options} }
+
+// Begin makes room for the run.
+func (a *Analyzer) Begin(run *tracing.Run) error {
+	*a = Analyzer{options: a.options, run: run, flights: flights{byID: map[tracing.MessageID]*flight{}}}
+	for _, job := range run.Jobs {
+		a.first = append(a.first, row(a.running))
+		a.running += job.Trace.Ranks()
+	}
+	a.ranks = make([]rankState, a.running)
+	for j, job := range run.Jobs {
+		a.end = max(a.end, job.Start)
+		for r := range job.Trace.Ranks() {
+			a.ranks[int(a.first[j])+r].settled = job.Start
+		}
+	}
+	a.traffic = newTrafficCounter(len(a.ranks))
+	if a.options.Timeline {
+		a.timeline = newRecorder(len(a.ranks))
+	}
+	return nil
+}
+
+func (a *Analyzer) row(p tracing.Process) row { return a.first[p.Job] + row(p.Rank) }
+
+// Last returns the classes of the action that was left last, so that a tracer
+// listed after the analyzer can read them in its own CommOut. The value is reused.
+func (a *Analyzer) Last() *ActionTimes { return &a.last }
+
+// CommIn implements [tracing.Tracer].
+func (a *Analyzer) CommIn(e *tracing.CommInEvent) {
+	r := &a.ranks[a.row(e.Process)]
+	r.kind, r.index = e.Action.Kind, int32(e.Index)
+	r.needs = entry{e.Time, e.Rank}
+}
+
+// CommOut implements [tracing.Tracer].
+func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
+	r := &a.ranks[a.row(e.Process)]
+	switch {
+	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep:
+		r.spend(e.Rank, Compute, e.Time)
+	case e.Busy == 0:
+		r.spend(e.Rank, Transfer, e.Time)
+	case pausesFirst(e.Kind):
+		r.spend(e.Rank, Compute, snap(e.Entered+e.Busy, e.Time))
+		r.spend(e.Rank, Transfer, e.Time)
+	default:
+		r.spend(e.Rank, Transfer, snap(e.Time-e.Busy, r.reached()))
+		r.spend(e.Rank, Compute, e.Time)
+	}
+	a.settle(e.Process, r)
+	a.end = max(a.end, e.Time)
+	if e.Last {
+		a.running--
+		r.pieces = nil
+	}
+	if a.options.OnAction != nil {
+		a.options.OnAction(&a.last)
+	}
+}
+
+// pausesFirst reports whether the busy part of an action comes before its overheads.
+func pausesFirst(k tracing.Kind) bool {
+	return k == tracing.Init || k >= tracing.Test && k <= tracing.Testsome
+}
+
+// snap returns date, or near if the two differ only by rounding.
+func snap(date, near float64) float64 {
+	if slack := 1e-15 * max(date, near); date-near <= slack && near-date <= slack {
+		return near
+	}
+	return date
+}
+
+// Send implements [tracing.Tracer].
+func (a *Analyzer) Send(e *tracing.SendEvent) {
+	src := a.row(e.Src)
+	a.traffic.add(src, a.row(e.Dst), e.Bytes)
+	if e.Collective != 0 {
+		f := a.flights.get(e.ID)
+		f.sender, f.awaitsRecv = a.ranks[src].needs, true
+	}
+}
+
+// Recv implements [tracing.Tracer].
+func (a *Analyzer) Recv(e *tracing.RecvEvent) {
+	if e.Collective != 0 {
+		a.ranks[a.row(e.Dst)].needs.raise(a.flights.receive(e.ID))
+	}
+}
+
+// Transfer implements [tracing.CauseTracer].
+func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
+	if a.running == 0 {
+		return // a detached message outlives the run
+	}
+	f := a.flights.get(e.ID)
+	switch e.Phase {
+	case tracing.Started:
+		starter := e.Src
+		if e.ByReceiver {
+			starter = e.Dst
+		}
+		r := &a.ranks[a.row(starter)]
+		r.spend(starter.Rank, Transfer, e.Time)
+		f.chain, f.active = r.chain, e.Time
+		f.receiver = a.ranks[a.row(e.Dst)].needs
+		a.links.carry(e.Route, e.Bytes)
+	case tracing.Active:
+		f.active = e.Time
+		a.links.enter(e.Route, e.Time)
+	case tracing.Arrived:
+		a.links.leave(e.Route, e.Time)
+		a.flights.land(f, e.Time)
+	}
+}
+
+// Resume implements [tracing.CauseTracer].
+func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
+	r, t := &a.ranks[a.row(e.Process)], &e.Transfer
+	f := a.flights.get(t.ID)
+	peer, late, needs := t.Src.Rank, LateSender, f.sender
+	if e.Sending {
+		peer, late, needs = t.Dst.Rank, LateReceiver, f.receiver
+	}
+	// Without a bottleneck nothing was in its way, whatever rounding or a profile did to its date.
+	alone := e.Time
+	if t.Bottleneck != tracing.NoLink {
+		alone = min(t.Started+t.Alone, e.Time)
+	}
+
+	r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
+	if t.Collective == 0 {
+		r.classify(piece{t.Started, peer, tracing.NoLink, late})
+	} else {
+		r.needs.raise(needs)
+		a.relay(r, f.chain)
+	}
+	r.classify(piece{alone, peer, tracing.NoLink, Transfer})
+	r.classify(piece{e.Time, peer, t.Bottleneck, Contention})
+
+	// The date of the arrival follows from the start of the transfer, even if the rank blocked later.
+	r.chain = f.chain
+	r.extend(e.Rank, piece{alone, peer, tracing.NoLink, Transfer}, min(f.active, alone)-t.Started)
+	r.extend(e.Rank, piece{e.Time, peer, t.Bottleneck, Contention}, 0)
+}
