@@ -1,0 +1,87 @@
+package export
+
+import "github.com/retrace-mpi/retrace/tracing"
+
+// A Summary is what tables and viewers show of an action. Ranks are those of
+// [tracing.World]. A field is negative where it does not apply, is a wildcard or is unknown.
+type Summary struct {
+	// Bytes is the size that the action's line gives for what it sends, or for
+	// what it receives if it only receives. A list of counts is summed.
+	Bytes int64
+	// RecvBytes, RecvPeer and RecvTag are the receiving half of an action that has both.
+	RecvBytes            int64
+	Peer, RecvPeer, Root tracing.Rank
+	Tag, RecvTag         tracing.Tag
+	Comm                 tracing.CommID
+}
+
+// Summarize sets s to the summary of the action that a process enters.
+func (r *Roster) Summarize(s *Summary, e *tracing.CommInEvent) {
+	*s = Summary{-1, -1, tracing.NoRank, tracing.NoRank, tracing.NoRank, tracing.NoTag, tracing.NoTag, -1}
+	a, trace := &e.Action, r.Jobs[e.Job].Trace
+	switch {
+	case a.Kind.IsPointToPoint():
+		s.Comm = a.Comm
+		s.pointToPoint(a, trace)
+	case a.Kind.IsCollective():
+		s.Comm = a.Comm
+		s.collective(a, trace)
+	case (a.Kind == tracing.Wait || a.Kind == tracing.Test) && a.Target == tracing.Named:
+		s.Peer, s.Tag = trace.WorldRank(a.Comm, a.Src), a.Tag
+		if s.Peer == e.Rank {
+			s.Peer = trace.WorldRank(a.Comm, a.Dst)
+		}
+	}
+}
+
+func (s *Summary) pointToPoint(a *tracing.Action, trace *tracing.Trace) {
+	s.Tag = a.Tag
+	switch {
+	case a.Kind == tracing.Recv || a.Kind == tracing.Irecv:
+		s.Peer, s.Bytes = trace.WorldRank(a.Comm, a.Src), a.RecvBytes()
+	case a.Kind == tracing.Start && a.Dst == tracing.NoRank: // it takes any source
+		s.Bytes = a.RecvBytes()
+	default:
+		s.Peer, s.Bytes = trace.WorldRank(a.Comm, a.Dst), a.SendBytes()
+	}
+	if a.Kind == tracing.SendRecv {
+		s.RecvPeer, s.RecvTag, s.RecvBytes = trace.WorldRank(a.Comm, a.Src), a.RecvTag, a.RecvBytes()
+	}
+}
+
+func (s *Summary) collective(a *tracing.Action, trace *tracing.Trace) {
+	if a.Kind.HasRoot() {
+		s.Root = trace.WorldRank(a.Comm, a.Root)
+	}
+	switch peers := trace.Size(a.Comm); a.Kind.Blocking() {
+	case tracing.Barrier:
+	case tracing.Gather, tracing.Scatter, tracing.Allgather, tracing.Alltoall:
+		s.Bytes, s.RecvBytes = a.SendBytes(), a.RecvBytes()
+	case tracing.Gatherv, tracing.Allgatherv:
+		s.Bytes, s.RecvBytes = a.SendBytes(), sum(peers, a.RecvBytesFrom)
+	case tracing.Scatterv:
+		s.Bytes, s.RecvBytes = sum(peers, a.SendBytesTo), a.RecvBytes()
+	case tracing.Alltoallv:
+		s.Bytes, s.RecvBytes = sum(peers, a.SendBytesTo), sum(peers, a.RecvBytesFrom)
+	case tracing.ReduceScatter:
+		s.Bytes = sum(peers, a.RecvBytesFrom)
+	default:
+		s.Bytes = a.SendBytes()
+	}
+}
+
+func sum(peers int, bytes func(tracing.Rank) int64) (total int64) {
+	for peer := range tracing.Rank(peers) {
+		total += bytes(peer)
+	}
+	return total
+}
+
+// HasFlops reports whether the Amount of an action of this kind is a number of flops.
+func HasFlops(kind tracing.Kind) bool {
+	switch kind.Blocking() {
+	case tracing.Compute, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan, tracing.ReduceScatter:
+		return true
+	}
+	return false
+}
