@@ -27,15 +27,15 @@ const profileRemedy = `write "date value" with two plain numbers, "PERIODICITY s
 // parseProfile reads a profile whose text starts at a position. A positive period is a default.
 func parseProfile(r io.Reader, start position, period float64) (*profileText, error) {
 	text := &profileText{}
-	repeatAt, loopAfter := start, -1.0
+	repeatAt, loopAfter, stochastic := start, -1.0, false
 	err := eachLine(newTextReader(r, maxFileSize), start, func(raw []byte, at position) error {
-		if raw[0] == '#' || raw[0] == '%' || text.unsupported != nil {
+		if raw[0] == '#' || raw[0] == '%' || stochastic {
 			return nil
 		}
 		line, _, _ := strings.Cut(string(raw), "#")
 		fields := strings.Fields(line)
 		keyword := strings.ToUpper(fields[0])
-		if keyword == "STOCHASTIC" {
+		if stochastic = keyword == "STOCHASTIC"; stochastic {
 			text.unsupported = at.errorf(`replace it with lines of "date value"`, "stochastic profiles are not supported")
 			return nil
 		}
@@ -54,7 +54,7 @@ func parseProfile(r io.Reader, start position, period float64) (*profileText, er
 		}
 		return at.errorf(profileRemedy, "%.80q is not a line of a profile", line)
 	})
-	if err == nil && text.unsupported == nil && len(text.Events) > 0 {
+	if err == nil && !stochastic && len(text.Events) > 0 {
 		err = text.repeat(period, loopAfter, repeatAt)
 	}
 	if err != nil {

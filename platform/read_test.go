@@ -126,6 +126,7 @@ var faultyPlatforms = map[string]string{
 	`name "n2" is used twice`:       file(cluster("0-3,2", "")),
 	`name "n1" is used twice`:       file(zoneOf("z", "Full", zoneOf("y", "Full", "@n1")+cluster("0-3", ""))),
 	`name "n10" is used twice`:      file(zoneOf("z", "Full", cluster("0-11", "")+`<cluster id="d" prefix="n1" suffix="" radical="0" speed="1" bw="1" lat="1"/>`)),
+	`name "0n1" is used twice`:      file(zoneOf("z", "Full", `<cluster id="c" prefix="" suffix="n1" radical="0" speed="1" bw="1" lat="1"/><cluster id="d" prefix="0n" suffix="" radical="1" speed="1" bw="1" lat="1"/>`)),
 	`"c_link_0_UP" is used twice`:   file(zoneOf("z", "Full", "~c_link_0_UP "+cluster("0", ""))),
 	`p.xml:2: no link…"fibre"?`:     file(zoneOf("z", "Full", "@a @b ~fibre "+route("a", "b", "\n +fiber"))),
 	`dst="nod"…"node"?`:             file(zoneOf("z", "Full", "@a @node ~x "+route("a", "nod", "+x"))),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 )
 
 // seriesIndex finds a generated host by its name, in a time that does not grow with the number of
@@ -30,19 +31,21 @@ func (x *seriesIndex) add(s *series, first HostID) (duplicate string, found bool
 		key.families = map[string][]span{}
 		x.shapes = slices.Insert(x.shapes, i, key)
 	}
+	added := slices.Clone(s.radical)
+	slices.SortFunc(added, func(a, b span) int { return cmp.Compare(a.low, b.low) })
 	spans := x.shapes[i].families[s.prefix+s.suffix]
-	unchecked := max(len(spans)-1, 0)
-	for _, added := range s.radical {
-		added.first += int(first)
-		spans = append(spans, added)
-	}
-	byValue := func(a, b span) int { return cmp.Compare(a.low, b.low) }
-	if !slices.IsSortedFunc(spans[unchecked:], byValue) {
-		slices.SortFunc(spans, byValue)
-		unchecked = 0
+	// Merging from the end leaves spans[:kept] untouched, which is all of them when values ascend.
+	kept := len(spans)
+	spans = append(spans, added...)
+	for j, next := range slices.Backward(added) {
+		for ; kept > 0 && spans[kept-1].low > next.low; kept-- {
+			spans[kept+j] = spans[kept-1]
+		}
+		next.first += int(first)
+		spans[kept+j] = next
 	}
 	x.shapes[i].families[s.prefix+s.suffix] = spans
-	for j := unchecked + 1; j < len(spans); j++ {
+	for j := max(kept, 1); j < len(spans); j++ {
 		if spans[j].low <= spans[j-1].high {
 			return s.name(s.radical.index(spans[j].low)), true
 		}
@@ -85,11 +88,12 @@ func plainNumber(digits []byte) (value int64, ok bool) {
 }
 
 // mayOverlap reports whether a series could share a name with one of another shape, as prefix n1
-// does with prefix n in n10. That takes a digit next to the number, in one of the two.
+// does with prefix n in n10. The two numbers are then in one run of digits, or the later lies in the
+// suffix of the earlier: either way, some prefix ends in a digit or some suffix holds one.
 func (x *seriesIndex) mayOverlap(blocks []hostBlock) bool {
-	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
+	const digits = "0123456789"
 	return len(x.shapes) > 1 && slices.ContainsFunc(blocks, func(block hostBlock) bool {
 		s := block.names
-		return s != nil && (s.prefix != "" && isDigit(s.prefix[len(s.prefix)-1]) || s.suffix != "" && isDigit(s.suffix[0]))
+		return s != nil && (strings.TrimRight(s.prefix, digits) != s.prefix || strings.ContainsAny(s.suffix, digits))
 	})
 }

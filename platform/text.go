@@ -77,12 +77,12 @@ func (t *textReader) Read(buffer []byte) (int, error) {
 // position, and a line's bytes last only until visit returns.
 func eachLine(text *textReader, at position, visit func(line []byte, at position) error) error {
 	lines := bufio.NewReaderSize(text, maxLineLength+1)
-	for ; ; at.line++ {
+	for last := false; !last; at.line++ {
 		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return at.errorf("write one entry on each line", "the line is longer than the limit of %d bytes", maxLineLength)
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		if last = errors.Is(err, io.EOF); err != nil && !last {
 			return position{file: at.file}.readError(err)
 		}
 		if line = bytes.TrimSpace(line); len(line) > 0 {
@@ -90,8 +90,6 @@ func eachLine(text *textReader, at position, visit func(line []byte, at position
 				return err
 			}
 		}
-		if err != nil {
-			return nil
-		}
 	}
+	return nil
 }
