@@ -53,6 +53,13 @@ func (s *Set) check(o *output, taken map[string]claim) error {
 	if o.stream != nil {
 		return nil
 	}
+	for dir := o.target; dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		if other, clash := taken[dir]; clash && !other.folder {
+			return cannotWrite(o.name, clashWith(other.owner))
+		}
+		taken[dir] = claim{o, true}
+	}
 	return filepath.WalkDir(o.staged(), func(path string, entry fs.DirEntry, err error) error {
 		within := path[len(o.staged()):]
 		target := filepath.Join(o.target, within)
