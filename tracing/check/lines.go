@@ -1,0 +1,108 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// checkLines reports the faults that a line has by itself.
+func (c *checker) checkLines() {
+	if c.survey.all&doubtful == 0 {
+		return
+	}
+	for r, class := range c.survey.classes {
+		if class&doubtful == 0 {
+			continue
+		}
+		for at, a := range c.actionsOf(tracing.Rank(r)) {
+			c.checkLine(at, a)
+		}
+	}
+}
+
+func (c *checker) checkLine(at place, a *tracing.Action) {
+	self := c.original.RankIn(a.Comm, at.rank)
+	if self == tracing.NoRank {
+		c.report.add(NotAMember, variant{int32(a.Comm)}, at, 1, func() (string, string) {
+			return fmt.Sprintf("rank %d calls %v on %s, of which it is no member", at.rank, a.Kind, c.commText(a.Comm)),
+				"record the run again: the definition of the communicator does not fit the events"
+		})
+	}
+	if role, rank, wrong := c.outOfRange(a); wrong {
+		c.reportRange(at, a, role, rank)
+	}
+	if losesSize(a, self) {
+		c.report.add(DerivedDatatype, variant{}, at, 1, func() (string, string) {
+			return "the size of a derived datatype (id -1) is not recorded, so these elements count as 0 bytes, as they do in SimGrid",
+				"give the bytes of one element with --derived-size, or record with Score-P (OTF2), which keeps sizes"
+		})
+	}
+}
+
+// outOfRange returns the first field of a that should name a rank and does not.
+// A Wait is left out: whatever it names is a request, or no request.
+func (d *draft) outOfRange(a *tracing.Action) (role string, rank tracing.Rank, wrong bool) {
+	exists := func(r tracing.Rank) bool { return r == tracing.ProcNull || d.inRange(a.Comm, r) }
+	test := a.Kind == tracing.Test && a.Target == tracing.Named
+	switch {
+	case a.Kind.HasRoot():
+		return "root", a.Root, !d.inRange(a.Comm, a.Root)
+	case !a.Kind.IsPointToPoint() && !test, isStartReceive(a):
+		return "", 0, false
+	case !isReceive(a) && !exists(a.Dst):
+		return "destination", a.Dst, true
+	}
+	hasSource := isReceive(a) || a.Kind == tracing.SendRecv || test
+	return "source", a.Src, hasSource && a.Src != tracing.AnySource && !exists(a.Src)
+}
+
+func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tracing.Rank) {
+	code := PeerOutOfRange
+	if a.Kind.HasRoot() {
+		code = RootOutOfRange
+	}
+	c.report.add(code, variant{int32(rank)}, at, 1, func() (cause, remedy string) {
+		size, owner := c.original.Size(a.Comm), "the trace"
+		if a.Comm != tracing.World {
+			owner = c.commText(a.Comm)
+		}
+		cause = fmt.Sprintf("the %s of this %v is %s, but %s has only ranks 0 to %d", role, a.Kind, rankText(rank), owner, size-1)
+		remedy = "correct the " + role + ", or add the lines of the missing ranks"
+		if int(rank) == size && !c.options.Exact && (RootPIDs | SendRecvPIDs).apply(a) {
+			remedy += "; if these fields count from 1, as pids do, say so with --pids"
+		}
+		return cause, remedy
+	})
+}
+
+func (c *checker) commText(comm tracing.CommID) string {
+	if name := c.Comms[comm].Name; name != "" {
+		return fmt.Sprintf("communicator %q", name)
+	}
+	return fmt.Sprintf("communicator %d", comm)
+}
+
+func isUnsized(t tracing.Datatype) bool { return t.IsDerived() && t.Size() == 0 }
+
+// losesSize reports whether the rank self moves elements of unknown size in a.
+// Programs pass a null datatype, which is recorded alike, where MPI ignores it.
+func losesSize(a *tracing.Action, self tracing.Rank) bool {
+	var sendCounts, recvCounts []int64
+	if a.Extra != nil {
+		sendCounts, recvCounts = a.Extra.SendCounts, a.Extra.RecvCounts
+	}
+	positive := func(n int64) bool { return n > 0 }
+	sends := isUnsized(a.SendType) && a.Dst != tracing.ProcNull && (a.SendCount > 0 || slices.ContainsFunc(sendCounts, positive))
+	receives := isUnsized(a.RecvType) && a.Src != tracing.ProcNull && (a.RecvCount > 0 || slices.ContainsFunc(recvCounts, positive))
+	switch a.Kind.Blocking() {
+	case tracing.Start:
+		return false
+	case tracing.Gather, tracing.Gatherv:
+		return self == a.Root && receives || self != a.Root && sends
+	case tracing.Scatter, tracing.Scatterv:
+		return self == a.Root && sends || self != a.Root && receives
+	}
+	return sends || receives
+}

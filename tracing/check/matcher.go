@@ -1,0 +1,187 @@
+package check
+
+import (
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// none stands where there is no index of an end.
+const none = -1
+
+// An end is a send to a matcher's rank, or one of its receives. In both, peer is the source.
+type end struct {
+	place
+	half
+	// bytes is negative if it is not known.
+	bytes int64
+	// next links the sends of one queue.
+	next int32
+	// surely is a send that this receive takes on any platform, or the smallest that it can take.
+	surely              int32
+	matched, ofSendRecv bool
+}
+
+func (h half) key() key { return key{src: h.peer, tag: h.tag, comm: h.comm} }
+
+// A queue holds the sends that one pattern of source and tag accepts.
+type queue struct {
+	head, smallest  int32
+	sends, receives int32
+}
+
+// A matcher pairs the messages to one rank with its receives. Which message a
+// wildcard takes depends on the platform, so it looks for the kindest pairing.
+type matcher struct {
+	rank            tracing.Rank
+	sends, receives []end
+	queues          table[queue]
+	unmatched       int
+}
+
+func (m *matcher) load(d *draft, r tracing.Rank, sends []place) {
+	m.rank, m.sends, m.receives = r, m.sends[:0], m.receives[:0]
+	for _, at := range sends {
+		a := d.at(at)
+		if d.doesNothing(at.rank, a) {
+			continue
+		}
+		bytes := a.SendBytes()
+		if a.SendType.IsDerived() && a.Kind != tracing.Start {
+			bytes = -1
+		}
+		m.sends = append(m.sends, end{place: at, half: half{at.rank, a.Tag, a.Comm}, bytes: bytes, ofSendRecv: a.Kind == tracing.SendRecv})
+	}
+	for at, a := range d.actionsOf(r) {
+		if h, ok := d.receiveHalf(a); ok && !d.doesNothing(r, a) {
+			m.receives = append(m.receives, end{place: at, half: h, bytes: capacity(a), ofSendRecv: a.Kind == tracing.SendRecv})
+		}
+	}
+}
+
+// doesNothing reports whether a is a sendRecv of a rank with itself.
+func (d *draft) doesNothing(r tracing.Rank, a *tracing.Action) bool {
+	return a.Kind == tracing.SendRecv && a.Src == a.Dst && a.Src == d.original.RankIn(a.Comm, r)
+}
+
+// A pattern says which fields of a receive are wildcards.
+type pattern uint8
+
+const (
+	anyTag pattern = 1 << iota
+	anySource
+	patterns = 4
+)
+
+func (h half) pattern() (p pattern) {
+	if h.tag == tracing.AnyTag {
+		p |= anyTag
+	}
+	if h.peer == tracing.AnySource {
+		p |= anySource
+	}
+	return p
+}
+
+// widen returns the receive of pattern p that accepts the send h.
+func (h half) widen(p pattern) half {
+	if p&anyTag != 0 {
+		h.tag = tracing.AnyTag
+	}
+	if p&anySource != 0 {
+		h.peer = tracing.AnySource
+	}
+	return h
+}
+
+// match serves the choosiest receives first.
+func (m *matcher) match() {
+	var used [patterns]bool
+	for i := range m.sends {
+		m.sends[i].matched = false
+	}
+	for i := range m.receives {
+		m.receives[i].matched, m.receives[i].surely = false, none
+		used[m.receives[i].pattern()] = true
+	}
+	m.unmatched = len(m.sends) + len(m.receives)
+	m.queues.clear()
+	for p := range pattern(patterns) {
+		if used[p] {
+			m.serve(p)
+		}
+		if p == anySource && used[anyTag] && used[anySource] {
+			m.forgiveRivals()
+		}
+	}
+}
+
+func (m *matcher) serve(p pattern) {
+	for i := int32(len(m.sends) - 1); i >= 0; i-- {
+		send := &m.sends[i]
+		q := m.queues.at(send.widen(p).key())
+		if q.sends++; q.sends == 1 {
+			q.head, q.smallest = none, i
+		}
+		if send.bytes < m.sends[q.smallest].bytes {
+			q.smallest = i
+		}
+		if !send.matched {
+			send.next, q.head = q.head, i
+		}
+	}
+	for i := range m.receives {
+		receive := &m.receives[i]
+		if receive.pattern() != p {
+			continue
+		}
+		q := m.queues.find(receive.key())
+		if q == nil {
+			continue
+		}
+		q.receives++
+		if q.head == none {
+			continue
+		}
+		if receive.surely = q.head; p != 0 {
+			receive.surely = q.smallest
+		}
+		receive.matched, m.sends[q.head].matched = true, true
+		m.unmatched -= 2
+		q.head = m.sends[q.head].next
+	}
+	if p == 0 && m.unmatched > 0 {
+		m.doubtOrder()
+	}
+}
+
+// doubtOrder gives up the pairing by order where sends and receives differ in
+// number: a wildcard or a lost line may have shifted it.
+func (m *matcher) doubtOrder() {
+	for i := range m.receives {
+		if receive := &m.receives[i]; receive.matched {
+			if q := m.queues.find(receive.key()); q.sends != q.receives {
+				receive.surely = q.smallest
+			}
+		}
+	}
+}
+
+// forgiveRivals deals with receives of any tag having taken the messages that
+// receives from any source needed. Another choice might have served both, so
+// such a receive is paired with any message that one of any tag could take.
+func (m *matcher) forgiveRivals() {
+	next := 0
+	for i := range m.receives {
+		receive := &m.receives[i]
+		if receive.matched || receive.pattern() != anySource || m.queues.find(receive.key()) == nil {
+			continue
+		}
+		for next < len(m.sends) && (m.sends[next].matched || m.queues.find(m.sends[next].widen(anyTag).key()).receives == 0) {
+			next++
+		}
+		if next == len(m.sends) {
+			return
+		}
+		receive.matched, m.sends[next].matched = true, true
+		m.unmatched -= 2
+	}
+}

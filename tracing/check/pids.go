@@ -1,0 +1,210 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A PIDMode says how to read the fields in which some versions of SimGrid
+// write a pid, which is the rank plus one.
+type PIDMode uint8
+
+// The modes.
+const (
+	DetectPIDs PIDMode = iota // as pids where the trace gives evidence
+	ForcePIDs                 // as pids
+	ForbidPIDs                // as ranks
+)
+
+// PIDFields is a set of the fields that may hold pids.
+type PIDFields uint8
+
+// The fields.
+const (
+	WaitPIDs     PIDFields = 1 << iota // source and destination of wait and test
+	RootPIDs                           // root of bcast and reduce
+	SendRecvPIDs                       // both peers of sendRecv
+)
+
+// apply reports whether a has one of the fields.
+func (f PIDFields) apply(a *tracing.Action) bool {
+	switch a.Kind {
+	case tracing.Wait, tracing.Test:
+		return f&WaitPIDs != 0 && a.Target == tracing.Named
+	case tracing.Bcast, tracing.Reduce:
+		return f&RootPIDs != 0
+	case tracing.SendRecv:
+		return f&SendRecvPIDs != 0
+	}
+	return false
+}
+
+// holding returns a test of whether an action has the number n in one of the fields.
+func (f PIDFields) holding(n tracing.Rank) func(*tracing.Action) bool {
+	return func(a *tracing.Action) bool { return f.apply(a) && (a.Src == n || a.Dst == n || a.Root == n) }
+}
+
+func (f PIDFields) describe() (code tracing.Code, fields, writer string) {
+	switch f {
+	case WaitPIDs:
+		return PIDInWait, "the source and destination of wait and test", "the recorder of SimGrid 3.20 to 3.28"
+	case RootPIDs:
+		return PIDInRoot, "the roots of bcast and reduce", "a re-trace by SimGrid up to 3.28"
+	}
+	return PIDInSendRecv, "the peers of sendRecv", "a re-trace by SimGrid 3.32 or later"
+}
+
+// rankOfPID leaves wildcards and the like as they are.
+func rankOfPID(pid tracing.Rank) tracing.Rank {
+	if pid > 0 {
+		return pid - 1
+	}
+	return pid
+}
+
+// withRanks returns a draft in which the fields are read as pids.
+func (d *draft) withRanks(fields PIDFields) *draft {
+	mended := *d
+	mended.ownActions = false
+	mended.editActions()
+	for id := range mended.Actions {
+		if a := &mended.Actions[id]; fields.apply(a) {
+			a.Src, a.Dst, a.Root = rankOfPID(a.Src), rankOfPID(a.Dst), rankOfPID(a.Root)
+		}
+	}
+	return &mended
+}
+
+// mendPIDs reads one kind of field as pids if the options say so, or if
+// evidence, which is asked only when they can be pids, returns a reason.
+func (c *checker) mendPIDs(fields PIDFields, evidence func() (at place, reason string)) bool {
+	if c.options.PIDs == ForbidPIDs {
+		return false
+	}
+	code, names, writer := fields.describe()
+	forced := c.options.PIDs == ForcePIDs && (c.options.PIDFields == 0 || c.options.PIDFields&fields != 0)
+	if !forced && c.anyAction(fields.holding(0)) || !c.anyAction(fields.apply) {
+		return false
+	}
+	at, count := c.find(fields.apply)
+	if count == 0 {
+		return false
+	}
+	cause := names + " are read as pids (rank + 1), as asked"
+	if !forced {
+		var reason string
+		if at, reason = evidence(); reason == "" {
+			return false
+		}
+		cause = fmt.Sprintf("%s are pids (rank + 1), as in %s: %s", names, writer, reason)
+	} else if zero, zeros := c.find(fields.holding(0)); zeros > 0 {
+		c.report.add(NotAPID, variant{int32(fields)}, zero, zeros, func() (string, string) {
+			return names + " are to be read as pids, but pids start at 1 and this line has a 0",
+				"force only the fields that hold pids with --pids, or leave it out"
+		})
+		return false
+	}
+	c.report.add(code, variant{}, at, count, func() (string, string) {
+		return cause, "they are turned into ranks; `retrace convert` writes the mended trace"
+	})
+	c.draft = c.withRanks(fields)
+	return true
+}
+
+func (d *draft) anyAction(matches func(*tracing.Action) bool) bool {
+	for id := range d.Actions {
+		if matches(&d.Actions[id]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *checker) mendRootPIDs() {
+	c.mendPIDs(RootPIDs, func() (place, string) {
+		// A root that only some of the ranks give is a slip, not a way of writing.
+		at, count := c.find(RootPIDs.holding(c.ranks()))
+		if count >= len(c.Programs) || count > 0 && c.options.Incomplete != nil {
+			return at, fmt.Sprintf("there is no rank %d", c.ranks())
+		}
+		if c.options.OldRetrace {
+			at, _ = c.find(RootPIDs.apply)
+			return at, "the waitall lines are spelled as in such a re-trace"
+		}
+		return at, ""
+	})
+}
+
+func (c *checker) mendSendRecvPIDs() {
+	c.mendPIDs(SendRecvPIDs, func() (place, string) {
+		at, beyond := c.find(SendRecvPIDs.holding(c.ranks()))
+		everything := func(*tracing.Action) bool { return true }
+		asRanks := c.unpaired(everything)
+		if asRanks == 0 && beyond == 0 {
+			return at, ""
+		}
+		mended := c.withRanks(SendRecvPIDs)
+		asPIDs := mended.unpaired(everything)
+		if beyond > 0 && asPIDs <= asRanks+beyond {
+			return at, fmt.Sprintf("there is no rank %d", c.ranks())
+		}
+		// Another message that is unmatched either way must not hide the pids.
+		if asPIDs == 0 || asPIDs < asRanks && mended.unpaired(SendRecvPIDs.apply) == 0 {
+			at, _ = c.find(SendRecvPIDs.apply)
+			return at, "their halves pair up only once 1 is subtracted"
+		}
+		return at, ""
+	})
+}
+
+// unpaired counts the halves of the chosen actions that lack a counterpart, whatever their tags.
+func (d *draft) unpaired(chosen func(*tracing.Action) bool) (count int) {
+	var surplus table[int]
+	wildcards := make([]int32, d.ranks())
+	for r := range d.ranks() {
+		for _, a := range d.actionsOf(r) {
+			if !chosen(a) {
+				continue
+			}
+			if h, ok := d.sendHalf(a); ok {
+				*surplus.at(key{src: r, dst: h.peer})++
+			}
+			if h, ok := d.receiveHalf(a); ok && h.peer == tracing.AnySource {
+				wildcards[r]++
+			} else if ok {
+				*surplus.at(key{src: h.peer, dst: r})--
+			}
+		}
+	}
+	for _, pair := range surplus.entries {
+		if pair.value < 0 {
+			count -= pair.value
+		} else {
+			wildcards[pair.key.dst] -= int32(pair.value)
+		}
+	}
+	for _, n := range wildcards {
+		count += int(max(n, -n))
+	}
+	return count
+}
+
+// mendWaitPIDs returns the naming of the requests, after reading pids in waits where that is called for.
+func (c *checker) mendWaitPIDs() naming {
+	asRanks := c.nameRequests(c.draft)
+	if c.options.Exact || asRanks.misses == 0 && c.options.PIDs != ForcePIDs {
+		return asRanks
+	}
+	if !c.mendPIDs(WaitPIDs, func() (place, string) {
+		// If a few waits are wrong either way, the trace is refused for those alone.
+		asPIDs := c.nameRequests(c.withRanks(WaitPIDs))
+		if asRanks.misses > 0 && asPIDs.misses == 0 || len(asPIDs.orphans) > 0 && 2*asPIDs.misses < asRanks.misses {
+			return asRanks.firstMiss, "they name their requests only once 1 is subtracted"
+		}
+		return place{}, ""
+	}) {
+		return asRanks
+	}
+	return c.nameRequests(c.draft)
+}

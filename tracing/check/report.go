@@ -1,0 +1,99 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// maxVariants bounds the findings of one code. Further ones are folded into one more.
+const maxVariants = 10
+
+// A place is one step of one rank.
+type place struct {
+	rank  tracing.Rank
+	index int32
+}
+
+// A variant tells apart the faults of one code that are not repeats of each other.
+type variant [2]int32
+
+// relative is the variant of a fault that concerns a peer and a tag. Ranks
+// run the same program, so the same distance to the peer marks a repeat.
+func relative(self, peer tracing.Rank, tag tracing.Tag) variant {
+	if peer < 0 {
+		return variant{0, int32(tag)}
+	}
+	return variant{int32(peer - self), int32(tag)}
+}
+
+// A report collects findings, and folds repeats.
+type report struct {
+	trace  *tracing.Trace
+	byCode map[tracing.Code][]entry
+}
+
+type entry struct {
+	variant variant
+	file    int32
+	tracing.Finding
+}
+
+// add records count places with one fault. Only the first of a variant is
+// explained, so explain may take time in step with the trace.
+func (r *report) add(code tracing.Code, v variant, at place, count int, explain func() (cause, remedy string)) {
+	entries := r.byCode[code]
+	for i := range entries {
+		if entries[i].variant == v || i == maxVariants {
+			entries[i].Count += count
+			return
+		}
+	}
+	cause, remedy := explain()
+	if len(entries) == maxVariants {
+		cause += "; all further findings of this code are counted here"
+	}
+	if r.byCode == nil {
+		r.byCode = map[tracing.Code][]entry{}
+	}
+	r.byCode[code] = append(entries, entry{v, r.trace.Contents().Programs[at.rank].File, tracing.Finding{
+		Code: code, Severity: severity(code), Position: r.trace.Position(at.rank, int(at.index)),
+		Cause: cause, Remedy: remedy, Count: count,
+	}})
+}
+
+// findings returns the errors and then the warnings, each in the order of their lines.
+func (r *report) findings() []tracing.Finding {
+	var entries []entry
+	for _, ofCode := range r.byCode {
+		entries = append(entries, ofCode...)
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.file, b.file),
+			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code))
+	})
+	var findings []tracing.Finding
+	for _, e := range entries {
+		if e.Count == 1 {
+			e.Count = 0
+		}
+		findings = append(findings, e.Finding)
+	}
+	return findings
+}
+
+func rankText(r tracing.Rank) string {
+	if r == tracing.AnySource {
+		return "any rank"
+	}
+	return fmt.Sprintf("rank %v", r)
+}
+
+func tagText(t tracing.Tag) string {
+	if t == tracing.AnyTag {
+		return "any tag"
+	}
+	return fmt.Sprintf("tag %v", t)
+}
