@@ -1,0 +1,171 @@
+// Package otf2 writes a replay as an OTF2 archive, for Vampir, Scalasca and
+// Pipit. Package tracing/otf2 reads it back as a trace that replays to the same dates.
+package otf2
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+const (
+	archiveName = "traces"
+	// resolution is in ticks per second, a thousand to the model's precision.
+	resolution = 1e12
+	// maxTime, in seconds, keeps ticks within the signed integers that readers use.
+	maxTime = 9e6
+
+	// The locations share bufferBudget bytes of events that wait to be
+	// written, within bounds that keep a file from being opened too often.
+	bufferBudget = 16 << 20
+	minBuffer    = 1 << 10
+	maxBuffer    = 64 << 10
+	// maxEvent is more than the bytes of any event with its timestamp and attributes.
+	maxEvent = 128
+)
+
+// A Writer is a [tracing.Tracer] that streams an archive. Its memory follows
+// the number of ranks, and it has one file open at a time.
+type Writer struct {
+	dir  string
+	run  *tracing.Run
+	jobs []job
+	// locations has the ranks of all jobs, one job after the other. An index is a location's id.
+	locations  []location
+	bufferSize int
+	disk       *disk
+	err        error
+
+	// regions are the kinds of action met so far, and regionOf is 1 more than the index of each.
+	regions  []tracing.Kind
+	regionOf [256]uint32
+	last     uint64 // the latest tick
+	// unreceived counts the point-to-point messages that have only their send.
+	unreceived   int64
+	body, record wire.Fields // scratch
+}
+
+// A job says where the ids of a job's locations and communicators start.
+type job struct {
+	trace         *tracing.Trace
+	firstLocation int
+	firstComm     uint32
+}
+
+type location struct {
+	id     int
+	stream wire.Stream
+	// kind and index are those of the action that the rank is in; kind is 0 between two.
+	kind  tracing.Kind
+	index int
+	// amount is the flops or seconds of that action, and collective its outcome if it is one.
+	amount     float64
+	collective collective
+	flops      float64 // so far
+	// pending has the sends and collectives that a later action completes, by their index.
+	pending map[int]*collective
+}
+
+// New returns a writer of dir/traces.otf2, dir/traces.def and the folder
+// dir/traces. The archive is complete once [Writer.Close] has returned nil.
+func New(dir string) *Writer { return &Writer{dir: dir} }
+
+// Begin makes the archive's folder.
+func (w *Writer) Begin(run *tracing.Run) error {
+	if w.run != nil {
+		return errors.New("an OTF2 writer serves one replay")
+	}
+	if w.err = os.MkdirAll(filepath.Join(w.dir, archiveName), 0o777); w.err != nil {
+		return w.err
+	}
+	w.run = run
+	ranks, comms := 0, uint32(0)
+	if len(run.Jobs) > 1 {
+		comms++ // OTF2 knows one world, which then holds all jobs
+	}
+	for _, j := range run.Jobs {
+		w.jobs = append(w.jobs, job{j.Trace, ranks, comms})
+		ranks += j.Trace.Ranks()
+		comms += uint32(len(j.Trace.Contents().Comms))
+	}
+	w.locations = make([]location, ranks)
+	for i := range w.locations {
+		w.locations[i] = location{id: i, stream: wire.NewStream(wire.MinChunk)}
+	}
+	w.bufferSize = min(max(bufferBudget/max(ranks, 1), minBuffer), maxBuffer)
+	w.disk = startDisk()
+	return nil
+}
+
+// Err returns the first error of the writer.
+func (w *Writer) Err() error {
+	if w.err == nil && w.disk != nil {
+		w.err = w.disk.err()
+	}
+	return w.err
+}
+
+// Close writes what is left, then the definitions, and the anchor last. After
+// a replay that failed, the archive holds what happened until then.
+func (w *Writer) Close() error {
+	if w.disk == nil {
+		return w.err
+	}
+	noDefinitions := wire.NewStream(wire.MinChunk)
+	noDefinitions.End()
+	empty := noDefinitions.Take()
+	for i := 0; i < len(w.locations) && w.Err() == nil; i++ {
+		l := &w.locations[i]
+		if l.kind != 0 {
+			w.cross(l, w.last, wire.Leave, 0)
+		}
+		l.stream.End()
+		w.disk.write(w.locationPath(l, ".evt"), l.stream.Take())
+		w.disk.write(w.locationPath(l, ".def"), empty)
+	}
+	if w.err == nil {
+		w.err = w.writeDefinitions()
+	}
+	w.err = cmp.Or(w.err, w.disk.stop())
+	w.disk = nil
+	return w.err
+}
+
+func (w *Writer) locationPath(l *location, extension string) string {
+	return filepath.Join(w.dir, archiveName, strconv.Itoa(l.id)+extension)
+}
+
+func (w *Writer) locate(p tracing.Process) *location {
+	return &w.locations[w.jobs[p.Job].firstLocation+int(p.Rank)]
+}
+
+func (w *Writer) tick(time float64) uint64 {
+	if !(time <= maxTime) {
+		if w.err == nil {
+			w.err = fmt.Errorf("the replay reaches %g s, and an OTF2 archive in picoseconds ends at %g s (104 days): choose another output", time, maxTime)
+		}
+		return w.last
+	}
+	w.last = max(w.last, uint64(time*resolution+0.5))
+	return w.last
+}
+
+// emit appends an event, with an attribute unless value is 0.
+func (w *Writer) emit(l *location, tick uint64, id wire.RecordID, body wire.Fields, attribute uint32, value float64) {
+	w.body, w.record = body[:0], w.record[:0]
+	if value != 0 {
+		w.record = w.record.DoubleAttribute(attribute, value)
+	}
+	w.record = w.record.Event(id, body)
+	l.stream.Event(tick, w.record)
+	if l.stream.Buffered() > w.bufferSize-maxEvent {
+		w.disk.write(w.locationPath(l, ".evt"), l.stream.Take())
+		l.stream.Expect(w.bufferSize)
+	}
+}
