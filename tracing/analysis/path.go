@@ -71,6 +71,9 @@ type Cost struct {
 	// Position is the costliest of them in the trace, and Rank its rank.
 	tracing.Position
 	Rank tracing.Rank `json:"rank"`
+	// Start and End are when the path enters and leaves that one.
+	Start float64 `json:"start"`
+	End   float64 `json:"end"`
 	// Site is the place in the source that they share, if that is what groups them.
 	Site   tracing.Position `json:"site,omitzero"`
 	Action string           `json:"action"`
@@ -140,13 +143,15 @@ func newCriticalPath(run *tracing.Run, job tracing.JobID, last *step) (CriticalP
 	return p, jams
 }
 
-// actions yields each action on the path once, with its time there.
-func (p *CriticalPath) actions(yield func(Place, float64) bool) {
-	// The path may come back to a collective through other ranks, so an action is open until its rank is seen in another.
-	type visit struct {
-		Place
-		time float64
-	}
+// A visit is the time that the path spends in one action, between start and end.
+type visit struct {
+	Place
+	start, end, time float64
+}
+
+// visits yields each action on the path once. The path may come back to a
+// collective through other ranks, so a visit is open until its rank is seen in another action.
+func (p *CriticalPath) visits(yield func(visit) bool) {
 	open := map[tracing.Rank]visit{}
 	for s := range p.Segments() {
 		if s.Class == NotStarted {
@@ -154,16 +159,16 @@ func (p *CriticalPath) actions(yield func(Place, float64) bool) {
 		}
 		v, seen := open[s.Rank]
 		if !seen || v.Place != s.Place {
-			if seen && !yield(v.Place, v.time) {
+			if seen && !yield(v) {
 				return
 			}
-			v = visit{Place: s.Place}
+			v = visit{Place: s.Place, start: s.Start}
 		}
-		v.time += s.End - s.Start
+		v.end, v.time = s.End, v.time+(s.End-s.Start)
 		open[s.Rank] = v
 	}
 	for _, rank := range slices.Sorted(maps.Keys(open)) {
-		if !yield(open[rank].Place, open[rank].time) {
+		if !yield(open[rank]) {
 			return
 		}
 	}
@@ -177,15 +182,15 @@ func (p *CriticalPath) price() {
 	}
 	bySite, byKind := map[group]Cost{}, map[group]Cost{}
 	lines := []Cost{}
-	for place, time := range p.actions {
-		kind := group{kind: place.Kind}
-		byKind[kind] = byKind[kind].with(place, time)
-		if place.Site.File != "" {
-			site := group{place.Site, place.Kind}
-			cost := bySite[site].with(place, time)
-			cost.Site = place.Site
+	for v := range p.visits {
+		kind := group{kind: v.Kind}
+		byKind[kind] = byKind[kind].with(v)
+		if v.Site.File != "" {
+			site := group{v.Site, v.Kind}
+			cost := bySite[site].with(v)
+			cost.Site = v.Site
 			bySite[site] = cost
-		} else if lines = append(lines, Cost{}.with(place, time)); len(lines) > 4*costliestLines {
+		} else if lines = append(lines, Cost{}.with(v)); len(lines) > 4*costliestLines {
 			lines = costliest(lines, costliestLines)
 		}
 	}
@@ -193,12 +198,13 @@ func (p *CriticalPath) price() {
 	p.Actions = costliest(slices.AppendSeq([]Cost{}, maps.Values(byKind)), len(byKind))
 }
 
-func (c Cost) with(place Place, time float64) Cost {
-	if time > c.longest {
-		c.Position, c.Rank, c.Action, c.longest = place.Position, place.Rank, place.Kind.String(), time
+func (c Cost) with(v visit) Cost {
+	if v.time > c.longest {
+		c.Position, c.Rank, c.Action = v.Position, v.Rank, v.Kind.String()
+		c.Start, c.End, c.longest = v.start, v.end, v.time
 	}
 	c.Count++
-	c.Time += time
+	c.Time += v.time
 	return c
 }
 

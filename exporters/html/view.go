@@ -1,0 +1,122 @@
+package html
+
+import (
+	"cmp"
+	"html/template"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// A view is what the template shows: the part of the page that needs no script.
+type view struct {
+	*analysis.Report
+	Title   string
+	Actions int
+	// Path and AllRanks are the parts of the two bars.
+	Path, AllRanks []part
+	Classes        []class
+	// Awaited are the ranks that others wait for most, out of Waiting seconds.
+	Awaited []analysis.RankTimes
+	Waiting float64
+}
+
+// A part is one stretch of a bar. Key names its colour in the style sheet.
+type part struct {
+	Key, Name         string
+	Seconds, Fraction float64
+}
+
+type class struct {
+	Class   analysis.Class `json:"key"`
+	Name    string         `json:"name"`
+	Meaning string         `json:"-"`
+}
+
+var classes = [...]class{
+	{analysis.Compute, "compute", "computing or sleeping"},
+	{analysis.LateSender, "late sender", "blocked before the sender has posted"},
+	{analysis.LateReceiver, "late receiver", "blocked before the receiver has posted"},
+	{analysis.WaitInCollective, "wait in collective", "in a collective before the last rank that it needs has entered"},
+	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included"},
+	{analysis.Contention, "contention", "blocked longer, because other messages share a link"},
+}
+
+const awaitedRanks = 8
+
+var wording = template.FuncMap{
+	"seconds": human.Seconds,
+	"percent": human.Percent,
+	"count":   human.Count,
+	"bytes":   func(n int64) string { return human.Bytes(float64(n)) },
+	"rate":    func(bandwidth float64) string { return human.Bytes(bandwidth) + "/s" },
+	"ratio":   ratio,
+	"width":   func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
+	"short":   func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
+	"first":   func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
+	"sentence": func(s string) string {
+		if s == "" {
+			return ""
+		}
+		return strings.ToUpper(s[:1]) + s[1:] + "."
+	},
+}
+
+func ratio(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}
+
+func newView(r *analysis.Report) view {
+	v := view{Report: r, Classes: classes[:], Title: human.Count(len(r.Jobs), "job")}
+	if len(r.Jobs) == 1 {
+		v.Title = r.Jobs[0].Name
+	}
+	for _, job := range r.Jobs {
+		v.Actions += job.Actions
+	}
+	p := &r.CriticalPath
+	v.Path = bar([]part{
+		{Key: "not_started", Name: "not started", Seconds: p.NotStarted},
+		{Key: "compute", Name: "compute", Seconds: p.Compute},
+		{Key: "latency", Name: "latency", Seconds: p.Latency},
+		{Key: "transfer", Name: "bandwidth", Seconds: p.Bandwidth},
+		{Key: "overhead", Name: "overhead", Seconds: p.Overhead},
+		{Key: "contention", Name: "contention", Seconds: p.Contention},
+	})
+	for _, c := range classes {
+		v.AllRanks = append(v.AllRanks, part{Key: c.Class.String(), Name: c.Name, Seconds: r.Times.Of(c.Class)})
+	}
+	v.AllRanks = bar(v.AllRanks)
+
+	for _, rank := range r.Ranks {
+		v.Waiting += rank.Caused
+		at, _ := slices.BinarySearchFunc(v.Awaited, rank, func(kept, rank analysis.RankTimes) int {
+			return cmp.Or(cmp.Compare(rank.Caused, kept.Caused), -1)
+		})
+		if rank.Caused > 0 && at < awaitedRanks {
+			v.Awaited = slices.Insert(v.Awaited, at, rank)
+			v.Awaited = v.Awaited[:min(awaitedRanks, len(v.Awaited))]
+		}
+	}
+	return v
+}
+
+// bar works out the fractions, and drops the parts that are empty.
+func bar(parts []part) []part {
+	total := 0.0
+	for _, p := range parts {
+		total += p.Seconds
+	}
+	for i := range parts {
+		parts[i].Fraction = ratio(parts[i].Seconds, total)
+	}
+	return slices.DeleteFunc(parts, func(p part) bool { return p.Fraction < 1e-9 })
+}
