@@ -54,16 +54,16 @@ func handleKey(h tracing.Handle) key {
 func startKey(tag tracing.Tag) key { return key{src: tracing.AnySource, dst: tracing.NoRank, tag: tag} }
 
 // postedKey returns the name of the request that a non-blocking action makes.
-func (d *draft) postedKey(r tracing.Rank, a *tracing.Action) key {
+func postedKey(t *tracing.Trace, r tracing.Rank, a *tracing.Action) key {
 	switch {
 	case a.Handle != 0:
 		return handleKey(a.Handle)
 	case a.Kind.IsCollective():
 		return collectivesKey
 	case isReceive(a):
-		return key{a.Src, d.original.RankIn(a.Comm, r), a.Tag, a.Comm}
+		return key{a.Src, t.RankIn(a.Comm, r), a.Tag, a.Comm}
 	}
-	return key{d.original.RankIn(a.Comm, r), a.Dst, a.Tag, a.Comm}
+	return key{t.RankIn(a.Comm, r), a.Dst, a.Tag, a.Comm}
 }
 
 // wantedKey returns the name that a Wait or Test gives, unless its Target is Latest.
@@ -150,7 +150,7 @@ func (n *namer) latest() requestID { return requestID(len(n.requests) - 1) }
 func (n *namer) post(at place, a *tracing.Action) {
 	n.requests = append(n.requests, request{index: at.index})
 	n.stack = append(n.stack, n.latest())
-	k := n.postedKey(at.rank, a)
+	k := postedKey(n.original, at.rank, a)
 	if isStartReceive(a) && a.Handle == 0 {
 		k, n.hasStarts = startKey(a.Tag), true
 	}

@@ -56,7 +56,7 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 	for p, a := range c.actionsOf(at.rank) {
 		if p.index < at.index && a.Kind.IsNonBlocking() && a.Kind.IsPointToPoint() {
 			latest, latestAt = a, p
-			if c.postedKey(at.rank, a) == wantedKey(wait) {
+			if postedKey(c.original, at.rank, a) == wantedKey(wait) {
 				same, sameAt = true, p
 			}
 		}
@@ -66,7 +66,7 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 		return fmt.Sprintf("%s left: an earlier wait takes that of line %d", cause, c.position(sameAt).Line),
 			"remove one of the waits, or add the missing isend or irecv"
 	case latest != nil:
-		k := c.postedKey(at.rank, latest)
+		k := postedKey(c.original, at.rank, latest)
 		remedy += fmt.Sprintf("; the latest (line %d) is from %s to %s with %s",
 			c.position(latestAt).Line, rankText(k.src), rankText(k.dst), tagText(k.tag))
 	}
@@ -109,7 +109,7 @@ scan:
 		}
 		switch a := &d.Actions[id]; {
 		case a.Kind.IsNonBlocking():
-			t := f.takers.at(d.postedKey(r, a))
+			t := f.takers.at(postedKey(d.original, r, a))
 			if t.last == 0 || a.Handle != 0 {
 				t.last = i + 1
 			}
