@@ -48,7 +48,9 @@ type Writer struct {
 	end      float64
 	timeline *timeline // the pipe's own between Begin and Close
 	pipe     *pipeline.Pipe[record]
-	err      error
+	// latest is the record of the last hook, which the pipe holds back until the next.
+	latest *record
+	err    error
 }
 
 type operation uint8
@@ -56,6 +58,7 @@ type operation uint8
 const (
 	enter operation = iota
 	leave
+	change // leave, then enter
 	send
 	receive
 	load
@@ -118,13 +121,25 @@ func (w *Writer) draws(m *tracing.Message) bool {
 	return !w.options.NoArrows && (m.Collective == 0 || w.options.Collectives) && w.shows(m.Src.Rank) && w.shows(m.Dst.Rank)
 }
 
+func (w *Writer) next(operation operation, time float64) *record {
+	r := w.pipe.Next()
+	r.operation, r.time, w.latest = operation, time, r
+	return r
+}
+
 // CommIn starts a state.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	if !w.shows(e.Rank) {
 		return
 	}
-	r := w.pipe.Next()
-	r.operation, r.time, r.slot, r.kind, r.amount = enter, e.Time, w.roster.Slot(e.Process), e.Action.Kind, -1
+	// Most actions start as the one before ends, and sharing its record spares a third of the traffic between cores.
+	r, slot := w.latest, w.roster.Slot(e.Process)
+	if r != nil && r.operation == leave && r.slot == slot && r.time == e.Time {
+		r.operation = change
+	} else {
+		r = w.next(enter, e.Time)
+	}
+	r.slot, r.kind, r.amount = slot, e.Action.Kind, -1
 	if w.options.Sizes {
 		var summary export.Summary
 		w.roster.Summarize(&summary, e)
@@ -136,16 +151,15 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	w.end = e.Time
 	if w.shows(e.Rank) {
-		r := w.pipe.Next()
-		r.operation, r.time, r.slot = leave, e.Time, w.roster.Slot(e.Process)
+		w.next(leave, e.Time).slot = w.roster.Slot(e.Process)
 	}
 }
 
 // Send starts an arrow.
 func (w *Writer) Send(e *tracing.SendEvent) {
 	if w.draws(&e.Message) {
-		r := w.pipe.Next()
-		r.operation, r.time, r.id, r.amount = send, e.Time, int64(e.ID), float64(e.Bytes)
+		r := w.next(send, e.Time)
+		r.id, r.amount = int64(e.ID), float64(e.Bytes)
 		r.slot, r.dst = w.roster.Slot(e.Src), w.roster.Slot(e.Dst)
 	}
 }
@@ -153,8 +167,7 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 // Recv ends an arrow. That of a message which nobody receives ends with the run.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
 	if w.draws(&e.Message) {
-		r := w.pipe.Next()
-		r.operation, r.time, r.id = receive, e.Time, int64(e.ID)
+		w.next(receive, e.Time).id = int64(e.ID)
 	}
 }
 
@@ -164,7 +177,8 @@ func (w *Writer) WantsLinkLoad() bool { return w.options.LinkLoad }
 // LinkLoad sets a link's variable.
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
 	if w.options.LinkLoad {
-		w.pipe.Put(record{operation: load, time: e.Time, id: int64(e.Link), amount: e.Load})
+		r := w.next(load, e.Time)
+		r.id, r.amount = int64(e.Link), e.Load
 	}
 }
 

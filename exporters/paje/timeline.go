@@ -77,16 +77,16 @@ func (t *timeline) advance(now float64) {
 func (t *timeline) apply(r *record) {
 	within := t.now >= t.from
 	switch r.operation {
-	case enter:
-		t.states[r.slot] = state{r.amount, r.kind, within}
-		if within {
-			t.file.pushState(r.slot, r.kind, r.amount)
-		}
-	case leave:
-		if t.states[r.slot].written {
+	case enter, leave, change:
+		s := &t.states[r.slot]
+		if s.written {
 			t.file.popState(r.slot)
 		}
-		t.states[r.slot] = state{}
+		if r.operation == leave {
+			*s = state{}
+		} else if *s = (state{r.amount, r.kind, within}); within {
+			t.file.pushState(r.slot, r.kind, r.amount)
+		}
 	case send:
 		id := tracing.MessageID(r.id)
 		t.arrows.Add(id, arrow{r.amount, r.slot, r.dst, within})

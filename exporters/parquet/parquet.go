@@ -48,6 +48,7 @@ type Writer struct {
 // A rank holds what a process is doing, and in the end when it ended.
 type rank struct {
 	current event
+	end     float64
 	ended   bool
 }
 
@@ -92,9 +93,11 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 // CommOut adds the action's row.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	r := &w.ranks[w.roster.Slot(e.Process)]
-	r.current.end, r.ended = e.Time, e.Last
+	r.end, r.ended = e.Time, e.Last
 	if w.options.Analyzer == nil {
-		*w.eventPipe.Next() = r.current
+		row := w.eventPipe.Next()
+		*row = r.current
+		row.end = e.Time
 		return
 	}
 	times := w.options.Analyzer.Last()
@@ -104,6 +107,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	}
 	row := w.explainedPipe.Next()
 	row.event, row.times, row.culprit, row.link = r.current, times.Times, times.Culprit, times.Link
+	row.end = e.Time
 }
 
 var errAnalyzerOrder = errors.New("the Parquet writer's Analyzer has not seen the action: list it before the writer among the tracers")

@@ -52,7 +52,7 @@ func (w *Writer) writeRanks() error {
 		start.Add(job.Start)
 		// A rank without actions ends as it starts, and one that a failed replay cut short has no end.
 		r := &w.ranks[slot]
-		end.Add(max(r.current.end, job.Start), r.ended || len(job.Trace.Steps(p.Rank)) == 0)
+		end.Add(max(r.end, job.Start), r.ended || len(job.Trace.Steps(p.Rank)) == 0)
 		t.EndRow()
 	}
 	return w.finish(t)

@@ -1,6 +1,8 @@
 package parquetfile
 
 import (
+	"unsafe"
+
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/format"
@@ -11,7 +13,7 @@ type number interface{ int32 | int64 | float64 }
 // A Column holds numbers, and no null.
 type Column[T number] struct {
 	count  int
-	values [pageRows]T
+	values *[pageRows]T
 }
 
 // Add adds the value of the current row.
@@ -23,7 +25,7 @@ func (c *Column[T]) Add(value T) {
 // A Nullable is a column of numbers that may lack some.
 type Nullable[T number] struct {
 	rows    int
-	present [pageRows]uint8
+	present *[pageRows]uint8
 	column  Column[T]
 }
 
@@ -80,6 +82,7 @@ func encodingOf[T number]() encoding[T] {
 }
 
 func (c *Column[T]) declare(t *Table, name string, e encoding[T]) *chunk {
+	c.values = newPage[T](t)
 	declared := &chunk{name: name, physical: e.physical, encoding: e.name}
 	declared.encode = func(dst []byte) ([]byte, int, error) {
 		values := c.values[:c.count]
@@ -94,6 +97,15 @@ func (c *Column[T]) declare(t *Table, name string, e encoding[T]) *chunk {
 // declare leaves rows to wrap around, since every page but the last is full.
 func (c *Nullable[T]) declare(t *Table, name string, e encoding[T]) *chunk {
 	declared := c.column.declare(t, name, e)
-	declared.present = &c.present
+	c.present = newPage[uint8](t)
+	declared.present = c.present
 	return declared
+}
+
+// newPage starts each column's page at another offset. Large allocations are
+// aligned alike, so the values of one row would all evict each other from one set of the cache.
+func newPage[T any](t *Table) *[pageRows]T {
+	const cacheLine = 64
+	skip := len(t.columns) * 3 * cacheLine / int(unsafe.Sizeof(*new(T)))
+	return (*[pageRows]T)(make([]T, skip+pageRows)[skip:])
 }
