@@ -65,6 +65,6 @@ type LinkLoadEvent struct {
 	Time float64
 	Link LinkID
 	// Load is the bandwidth in use, in bytes per second, cross-traffic
-	// included. On a fat pipe, which no transfer shares, it is that of the fastest.
+	// included. On a fat pipe, which each transfer has to itself, it may exceed the bandwidth.
 	Load float64
 }

@@ -1,0 +1,69 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/model"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A ConfigError is a setting that is unknown, malformed, or that would change
+// the times in a way that retrace does not model.
+type ConfigError struct {
+	// Setting is KEY:VALUE.
+	Setting string
+	// Position is where the platform has it, and zero for one of [Options.Config].
+	Position tracing.Position
+	Err      error
+}
+
+func (e *ConfigError) Error() string {
+	if e.Position.File != "" {
+		return fmt.Sprintf("%v: setting %q: %v", e.Position, e.Setting, e.Err)
+	}
+	return fmt.Sprintf("setting %q: %v", e.Setting, e.Err)
+}
+
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+// CheckConfig returns the [*ConfigError] that a replay with these settings would.
+func CheckConfig(settings []string) error {
+	_, err := configure(settings, nil)
+	return err
+}
+
+// configure applies the user's settings, of which the last for a key counts,
+// and then those of the platform for keys that are not yet set.
+func configure(settings []string, fromPlatform []platform.Setting) (model.Params, error) {
+	params := model.Default()
+	if len(settings)+len(fromPlatform) == 0 {
+		return params, nil
+	}
+	reader := model.NewReader(&params)
+	// smpirun always sets these two, so a platform never does.
+	set := map[string]bool{"network/model": true, "surf/precision": true}
+	for _, setting := range settings {
+		key, value, ok := strings.Cut(setting, ":")
+		if !ok {
+			return params, &ConfigError{Setting: setting, Err: errors.New("it has no colon; write KEY:VALUE")}
+		}
+		key = strings.TrimSpace(key)
+		if err := reader.Set(key, value); err != nil {
+			return params, &ConfigError{Setting: setting, Err: err}
+		}
+		set[model.Canonical(key)] = true
+	}
+	for _, s := range fromPlatform {
+		if set[model.Canonical(s.Key)] {
+			continue
+		}
+		if err := reader.Set(s.Key, s.Value); err != nil {
+			return params, &ConfigError{s.Key + ":" + s.Value, tracing.Position{File: s.File, Line: s.Line}, err}
+		}
+		set[model.Canonical(s.Key)] = true
+	}
+	return params, nil
+}

@@ -1,0 +1,238 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A DeadlockError says that some ranks wait for ever.
+type DeadlockError struct {
+	// Time is the date of the last thing that happened.
+	Time float64
+	// Blocked and Ranks count the ranks that wait, and all.
+	Blocked, Ranks int
+	// Cycle is the length of a cycle of ranks that wait for each other, or 0.
+	Cycle int
+	// Waits describes a few: that cycle first, then the ranks whose peer has ended.
+	Waits []Wait
+}
+
+// A Wait is one rank's part in a deadlock.
+type Wait struct {
+	tracing.Process
+	Position tracing.Position
+	// Cause says whom it waits for, and Hint what comes nearest to what it needs, if anything does.
+	Cause, Hint string
+}
+
+func (e *DeadlockError) Error() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "deadlock at %.9g s: %d of %d ranks blocked for ever", e.Time, e.Blocked, e.Ranks)
+	if e.Cycle > 0 {
+		fmt.Fprintf(&b, ", %d of them in a cycle", e.Cycle)
+	}
+	for _, w := range e.Waits {
+		fmt.Fprintf(&b, "\n%v: %s", w.Position, w.Cause)
+		if w.Hint != "" {
+			fmt.Fprintf(&b, "\n  %s", w.Hint)
+		}
+	}
+	if rest := e.Blocked - len(e.Waits); rest > 0 {
+		fmt.Fprintf(&b, "\nand %d more", rest)
+	}
+	b.WriteString("\nGive each send a receive with the same peers and tag, and order the calls or make them non-blocking; retrace check lists unmatched messages.")
+	return b.String()
+}
+
+// shownWaits keeps the report short, however many ranks there are.
+const shownWaits = 8
+
+func (e *engine) deadlock() *DeadlockError {
+	stuck := e.stuckSides()
+	peerOf := func(pid tracing.PID) tracing.PID {
+		s := stuck[pid]
+		if s == 0 {
+			return anyPID
+		}
+		return e.messages[s.message()].owner(1 - s.end())
+	}
+	cycle := e.findCycle(peerOf)
+	report := &DeadlockError{Time: e.machine.Now, Blocked: e.running, Cycle: len(cycle)}
+	shown := slices.Clone(cycle[:min(len(cycle), shownWaits)])
+	for _, rootCauses := range []bool{true, false} {
+		for p := range e.eachProcess {
+			if len(shown) == shownWaits {
+				break
+			}
+			peer := peerOf(p.pid)
+			if stuck[p.pid] != 0 && rootCauses == (peer < 0 || e.processes[peer].state == exited) && !slices.Contains(shown, p.pid) {
+				shown = append(shown, p.pid)
+			}
+		}
+	}
+	for _, pid := range shown {
+		report.Waits = append(report.Waits, e.describeWait(&e.processes[pid], stuck[pid]))
+	}
+	for j := range e.jobs {
+		report.Ranks += len(e.jobs[j].pids)
+	}
+	return report
+}
+
+// unmatched yields the side of each message that only one process has posted.
+func (e *engine) unmatched(yield func(side) bool) {
+	for id := range messageID(len(e.messages)) {
+		for end := range 2 {
+			if e.messages[id].flags&(isPosted|isPosted<<receiver) == isPosted<<end && !yield(id.side(end)) {
+				return
+			}
+		}
+	}
+}
+
+// stuckSides returns, by pid, the earliest post that each blocked process waits for.
+func (e *engine) stuckSides() []side {
+	stuck := make([]side, len(e.processes))
+	order := func(s side) []int32 {
+		m := &e.messages[s.message()]
+		peer := m.owner(1 - s.end())
+		return []int32{m.index[s.end()], int32(e.rankOf(tracing.World, peer))}
+	}
+	for s := range e.unmatched {
+		m := &e.messages[s.message()]
+		p, request := &e.processes[m.owner(s.end())], m.request[s.end()]
+		awaited := m.flags&(isAwaited<<s.end()) != 0 || p.state == blockedAny && request != 0 && !e.requests[request].spared
+		if awaited && m.flags&isArrived == 0 && (stuck[p.pid] == 0 || slices.Compare(order(s), order(stuck[p.pid])) < 0) {
+			stuck[p.pid] = s
+		}
+	}
+	return stuck
+}
+
+// findCycle returns processes of which each waits for the next, and the last for the first.
+func (e *engine) findCycle(peerOf func(tracing.PID) tracing.PID) []tracing.PID {
+	walk := make([]tracing.PID, len(e.processes)) // where the walk that first passed began
+	for p := range e.eachProcess {
+		pid := p.pid
+		for ; pid > 0 && walk[pid] == 0; pid = peerOf(pid) {
+			walk[pid] = p.pid
+		}
+		if pid > 0 && walk[pid] == p.pid {
+			cycle := []tracing.PID{pid}
+			for next := peerOf(pid); next != pid; next = peerOf(next) {
+				cycle = append(cycle, next)
+			}
+			return cycle
+		}
+	}
+	return nil
+}
+
+func (e *engine) rankName(pid tracing.PID) string {
+	if pid < 0 {
+		return "any rank"
+	}
+	return fmt.Sprintf("rank %d", e.processes[pid].rank)
+}
+
+func (e *engine) describeWait(p *process, s side) Wait {
+	m := &e.messages[s.message()]
+	peer := m.owner(1 - s.end())
+	var b strings.Builder
+	if len(e.jobs) > 1 {
+		fmt.Fprintf(&b, "job %q: ", p.job.Name)
+	}
+	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
+	switch {
+	case m.channel < anyChannel:
+		b.WriteString(" its part")
+	case m.channel == anyChannel:
+		b.WriteString(" any tag")
+	default:
+		fmt.Fprintf(&b, " tag %d", m.channel)
+	}
+	if index := m.index[s.end()]; index != p.index {
+		fmt.Fprintf(&b, " (posted at %v)", p.job.trace.Position(p.rank, int(index)))
+	}
+	if peer > 0 && e.processes[peer].state == exited {
+		fmt.Fprintf(&b, ", but %s has ended", e.rankName(peer))
+	}
+	return Wait{Process: p.identity(), Position: p.position(), Cause: b.String(), Hint: e.hint(p, s)}
+}
+
+// hint names the counterpart that comes nearest to an unmatched side: the
+// peer's own, further down; one of another tag; or one of another rank.
+func (e *engine) hint(p *process, s side) string {
+	m := &e.messages[s.message()]
+	peer := m.owner(1 - s.end())
+	if m.channel < anyChannel {
+		if other := &e.processes[peer]; other.state != exited {
+			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.action.Kind, other.position())
+		}
+		return ""
+	}
+	theirs, yours := [2]string{"receives", "sends"}[s.end()], [2]string{"send", "receive"}[s.end()]
+	if peer > 0 {
+		if other, index := &e.processes[peer], e.laterCounterpart(s); index >= 0 {
+			return fmt.Sprintf("rank %d %s it at %v, but is blocked before that, at %v",
+				other.rank, theirs, other.job.trace.Position(other.rank, index), other.position())
+		}
+	}
+	nearest, best := side(0), 0
+	for candidate := range e.unmatched {
+		c := &e.messages[candidate.message()]
+		if candidate.end() == s.end() || c.channel < anyChannel || e.processes[c.dst].job != p.job {
+			continue
+		}
+		if score := closeness(m.envelope, c.envelope); score > best {
+			nearest, best = candidate, score
+		}
+	}
+	if nearest == 0 {
+		return ""
+	}
+	c := &e.messages[nearest.message()]
+	other := &e.processes[c.owner(nearest.end())]
+	at := other.job.trace.Position(other.rank, int(c.index[nearest.end()]))
+	if best == samePeers {
+		return fmt.Sprintf("rank %d %s tag %v, you %s tag %v (%v)", other.rank, theirs, tracing.Tag(c.channel), yours, tracing.Tag(m.channel), at)
+	}
+	return fmt.Sprintf("rank %d %s tag %v %s %s, which nothing matches (%v)", other.rank, theirs, tracing.Tag(c.channel),
+		[2]string{"from", "to"}[s.end()], e.rankName(c.owner(s.end())), at)
+}
+
+const samePeers = 2
+
+// closeness is samePeers for envelopes that differ in their tag, 1 for those that differ in one peer, and else 0.
+func closeness(a, b envelope) int {
+	src, dst := a.src == b.src || a.src == anyPID || b.src == anyPID, a.dst == b.dst
+	switch {
+	case src && dst:
+		return samePeers
+	case (src || dst) && a.channel == b.channel:
+		return 1
+	}
+	return 0
+}
+
+// laterCounterpart returns the index of the peer's first action still to come that would match a side, or -1.
+func (e *engine) laterCounterpart(s side) int {
+	m := &e.messages[s.message()]
+	peer, me := &e.processes[m.owner(1-s.end())], e.rankOf(m.comm, m.owner(s.end()))
+	for i := int(peer.index) + 1; i < len(peer.steps); i++ {
+		a := peer.job.trace.Action(peer.steps[i])
+		if !a.Kind.IsPointToPoint() || a.Comm != m.comm {
+			continue
+		}
+		anySource, tag := receiveOf(&a)
+		receives := (anySource || a.Src == me) && (tag == tracing.AnyTag || channel(tag) == m.channel)
+		sends := a.Dst == me && (m.channel == anyChannel || channel(a.Tag) == m.channel)
+		if s.end() == sender && receives || s.end() == receiver && sends {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,212 @@
+// Package machine is the simulated hardware. It is given sleeps, computations
+// and transfers, and says when they end. It knows nothing of MPI.
+package machine
+
+import (
+	"math"
+
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/agenda"
+	"github.com/retrace-mpi/retrace/replay/internal/model"
+	"github.com/retrace-mpi/retrace/replay/internal/share"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A TransferID is the caller's name for a transfer. It is positive.
+type TransferID int32
+
+// Options describe a machine.
+type Options struct {
+	Platform *platform.Platform
+	Params   *model.Params
+	// Bandwidth, Latency and Speed are factors on the whole platform.
+	Bandwidth, Latency, Speed float64
+	// Ideal makes every transfer instant.
+	Ideal bool
+	// Processes is a hint for allocation.
+	Processes int
+	// Causes asks for Instant.Activated and Arrival.Bottleneck.
+	Causes bool
+	// Load, if not nil, is told each change in the load of a link.
+	Load func(link platform.LinkID, load float64)
+}
+
+// A Machine is a platform at work.
+type Machine struct {
+	Options
+	// Now is the simulated date.
+	Now float64
+
+	// The solver's resources are the links, then from firstCPU on the hosts.
+	// A computation's owner is its pid, negated.
+	solver   *share.Solver
+	firstCPU share.Resource
+	timers   agenda.Heap
+	routes   routeCache
+	profiles *profiles // nil for a platform without any
+
+	// busy counts the sleeps, computations and transfers under way.
+	busy    int
+	instant Instant
+	ended   []share.Ended
+}
+
+// A timer's id is what it is for, then its kind in the low bits.
+const (
+	wakeTimer     agenda.ID = iota // for a pid
+	activateTimer                  // for a flow
+	arriveTimer                    // for a transfer that uses no link
+	profileTimer                   // for a watch
+	timerBits     = 2
+)
+
+// New returns an idle machine at date 0.
+func New(options Options) *Machine {
+	p := options.Platform
+	m := &Machine{
+		Options:  options,
+		solver:   share.New(p.NumLinks()+p.NumHosts(), options.Processes),
+		firstCPU: share.Resource(p.NumLinks()),
+		timers:   make(agenda.Heap, 0, options.Processes),
+	}
+	m.routes.init()
+	if p.HasProfiles() {
+		m.profiles = &profiles{watchOf: map[subject]int{}}
+	}
+	if options.Load != nil {
+		m.solver.Observe(func(r share.Resource, load float64) {
+			if r < m.firstCPU {
+				options.Load(platform.LinkID(r), load)
+			}
+		})
+	} else if options.Causes {
+		m.solver.Observe(nil)
+	}
+	return m
+}
+
+func (m *Machine) setTimer(date float64, kind agenda.ID, subject int32) {
+	m.timers.Push(date, agenda.ID(subject)<<timerBits|kind, nil)
+}
+
+// Wake wakes a process at a date that is not past.
+func (m *Machine) Wake(pid tracing.PID, date float64) {
+	m.busy++
+	m.setTimer(date, wakeTimer, int32(pid))
+}
+
+// Compute wakes a process when its host has done the flops, on cores that it
+// may have to share. A process that has a steady core of its own needs only Wake.
+func (m *Machine) Compute(pid tracing.PID, host platform.HostID, flops float64) error {
+	m.busy++
+	speed, err := m.speed(host)
+	if err != nil {
+		return err
+	}
+	uses := [...]share.Use{{Weight: 1, Resource: m.firstCPU + share.Resource(host)}}
+	flow := m.solver.Add(share.Owner(-pid), uses[:], speed, flops)
+	if m.profiles != nil {
+		m.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
+	}
+	return m.activate(flow)
+}
+
+// speed returns what one core of a host does now, and gives the solver the host's capacity.
+func (m *Machine) speed(id platform.HostID) (float64, error) {
+	host := m.Platform.Host(id)
+	speed, r := host.Speed*m.Speed, m.firstCPU+share.Resource(id)
+	if host.Unsupported != nil {
+		return 0, host.Unsupported
+	}
+	if host.SpeedProfile != nil {
+		speed *= m.follow(subject{r, rate}, host.SpeedProfile, 1)
+	}
+	m.solver.SetCapacity(r, speed*float64(host.Cores))
+	return speed, nil
+}
+
+func (m *Machine) activate(flow share.Flow) error {
+	if m.profiles != nil {
+		return m.retune(flow)
+	}
+	m.solver.Activate(flow)
+	return nil
+}
+
+// An Instant is what happens at one date. It holds until the next Advance.
+type Instant struct {
+	Arrived   []Arrival
+	Activated []TransferID
+	Woken     []tracing.PID
+}
+
+// An Arrival is the end of a transfer.
+type Arrival struct {
+	Transfer   TransferID
+	Bottleneck platform.LinkID
+}
+
+// Settle works out the effects of the present instant, for Options.Load to hear of the last one.
+func (m *Machine) Settle() { m.solver.Solve() }
+
+// Advance moves on to the next date. It returns nil when nothing is under way.
+func (m *Machine) Advance() (*Instant, error) {
+	m.solver.Solve()
+	if m.busy == 0 {
+		return nil, nil
+	}
+	now := m.timers.Next()
+	if next := m.solver.Next(); next < now {
+		now = next
+	}
+	if !(now < endOfTime) {
+		return nil, ErrEndless
+	}
+	m.Now = now
+	limit := m.limit()
+	in := &m.instant
+	in.Arrived, in.Activated, in.Woken = in.Arrived[:0], in.Activated[:0], in.Woken[:0]
+
+	// Flows end first, so that one which starts now cannot pass for due.
+	m.ended = m.solver.Advance(now, limit, m.ended[:0])
+	for _, end := range m.ended {
+		if end.Owner < 0 {
+			in.Woken = append(in.Woken, tracing.PID(-end.Owner))
+		} else {
+			in.Arrived = append(in.Arrived, Arrival{TransferID(end.Owner), platform.LinkID(end.Bottleneck)})
+		}
+	}
+	for len(m.timers) > 0 && m.timers[0].Date() < limit {
+		if err := m.ring(m.timers.Remove(0, nil).ID); err != nil {
+			return nil, err
+		}
+	}
+	m.busy -= len(in.Woken) + len(in.Arrived)
+	return in, nil
+}
+
+// limit returns the first date that is not part of the present instant.
+func (m *Machine) limit() float64 {
+	if limit := m.Now + m.Params.Precision; limit > m.Now {
+		return limit
+	}
+	return math.Float64frombits(math.Float64bits(m.Now) + 1)
+}
+
+func (m *Machine) ring(timer agenda.ID) error {
+	in, subject := &m.instant, timer>>timerBits
+	switch timer & (1<<timerBits - 1) {
+	case wakeTimer:
+		in.Woken = append(in.Woken, tracing.PID(subject))
+	case activateTimer:
+		if m.Causes {
+			in.Activated = append(in.Activated, TransferID(m.solver.Owner(share.Flow(subject))))
+		}
+		return m.activate(share.Flow(subject))
+	case arriveTimer:
+		in.Arrived = append(in.Arrived, Arrival{TransferID(subject), platform.NoLink})
+	case profileTimer:
+		return m.change(int(subject))
+	}
+	return nil
+}

@@ -1,0 +1,252 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// Pids that name no single process. They have the values of the ranks that they stand for.
+const (
+	anyPID  = tracing.PID(tracing.AnySource)
+	nullPID = tracing.PID(tracing.ProcNull)
+)
+
+// A process is one rank at work.
+type process struct {
+	job   *job
+	steps []tracing.Step
+	// action is the one under way, that of steps[index].
+	action *tracing.Action
+	// speed is that of its own core, or 0 if it shares or follows a profile.
+	speed float64
+	// flops are still to be computed before the action ends.
+	flops float64
+
+	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
+	index int32
+	pid   tracing.PID
+	rank  tracing.Rank // in World
+	host  platform.HostID
+	// src and dst are the action's peers; dst is also a collective's root.
+	src, dst tracing.PID
+	// phase is how far the action has got, and stage how far its collective or list has.
+	phase phase
+	state state
+	stage int32
+
+	// outstanding counts the messages whose arrival it waits for.
+	outstanding int32
+	// owed are those that have arrived and whose receive overhead it has yet to pay.
+	owed sideList
+	// inOrder are those that it will wait for one after the other.
+	inOrder side
+
+	pending pendingRequests
+	// request is the one that the action makes or takes.
+	request requestID
+}
+
+type phase uint8
+
+const (
+	finished phase = iota // nothing is left of the action but its waits and flops
+	starting
+	paused // after the overhead or the pause that comes first
+	posted // the action's own messages are posted
+)
+
+type state uint8
+
+const (
+	running    state = iota // or asleep, or computing
+	blocked                 // until outstanding is 0 or something is owed
+	blockedAny              // until one of its requests ends
+	paying                  // asleep for the first message owed
+	exited
+)
+
+// Actions that are not in a trace's table.
+var (
+	computeAction  = tracing.NewAction(tracing.Compute)
+	initAction     = tracing.NewAction(tracing.Init)
+	finalizeAction = tracing.NewAction(tracing.Finalize)
+	barrierAction  = tracing.NewAction(tracing.Barrier)
+)
+
+func (p *process) position() tracing.Position {
+	return p.job.trace.Position(p.rank, int(min(p.index, int32(len(p.steps)-1))))
+}
+
+// resume runs a process until it blocks, sleeps or ends.
+func (e *engine) resume(p *process) {
+	for {
+		if p.outstanding != 0 || p.owed.first != 0 || p.inOrder != 0 {
+			if !e.collect(p) {
+				return
+			}
+		}
+		if p.phase == finished {
+			if p.flops > 0 {
+				e.compute(p)
+				return
+			}
+			if !e.nextAction(p) {
+				return
+			}
+		}
+		if !e.perform(p) {
+			return
+		}
+	}
+}
+
+// nextAction leaves the action under way and enters the next. It returns false if there is none.
+func (e *engine) nextAction(p *process) bool {
+	previous, next := p.action, int(p.index)+1
+	if next >= len(p.steps) || previous == nil {
+		if a, boundary := e.boundary(p); boundary {
+			return e.cross(p, a)
+		}
+	}
+	if e.hooks != nil && previous != nil {
+		e.hooks.commOut(e, p, false)
+	}
+	e.done++
+	e.work++
+	p.index, p.phase = int32(next), starting
+	step := p.steps[next]
+	if id, shared := step.Action(); shared {
+		p.action = &p.job.actions[id]
+		if !e.resolve(p) {
+			return false
+		}
+	} else {
+		p.action, p.flops = &computeAction, step.Flops()
+	}
+	if e.hooks != nil {
+		e.hooks.commIn(e, p)
+	}
+	return true
+}
+
+// boundary says whether a process at either end of its steps has to make up an action, or to end (nil).
+func (e *engine) boundary(p *process) (*tracing.Action, bool) {
+	switch {
+	case p.action == nil && e.params.Init > 0 && (len(p.steps) == 0 || p.job.trace.Action(p.steps[0]).Kind != tracing.Init):
+		return &initAction, true
+	case int(p.index)+1 < len(p.steps):
+		return nil, false
+	case p.action != nil && p.action.Kind == tracing.Finalize:
+		return nil, true
+	case p.action == nil || e.params.FinalBarrier || !p.pending.empty():
+		return &finalizeAction, true
+	}
+	return nil, true
+}
+
+// cross enters a made-up action or, with none, ends the process.
+func (e *engine) cross(p *process, a *tracing.Action) bool {
+	if e.hooks != nil && p.action != nil {
+		e.hooks.commOut(e, p, a == nil)
+	}
+	if a == nil {
+		p.state = exited
+		p.job.Ranks[p.rank].End, p.job.End = e.machine.Now, e.machine.Now
+		e.running--
+		return false
+	}
+	if p.action, p.phase = a, starting; a == &finalizeAction {
+		p.index = int32(len(p.steps))
+	}
+	if e.hooks != nil {
+		e.hooks.commIn(e, p)
+	}
+	return true
+}
+
+// resolve turns the ranks of the action just entered into pids, and finds the request that it takes.
+func (e *engine) resolve(p *process) bool {
+	a := p.action
+	dst := a.Dst
+	if a.Kind.IsCollective() {
+		dst = max(a.Root, 0)
+		if a.Root < 0 && a.Kind.HasRoot() {
+			return e.reject(p, "it has no root")
+		}
+	}
+	var srcOK, dstOK bool
+	p.src, srcOK = p.job.pidOf(a.Comm, a.Src)
+	p.dst, dstOK = p.job.pidOf(a.Comm, dst)
+	switch {
+	case !srcOK || !dstOK:
+		return e.reject(p, fmt.Sprintf("it names rank %d, but the ranks run from 0 to %d", max(a.Src, dst), p.job.trace.Size(a.Comm)-1))
+	case a.Comm != tracing.World && p.job.trace.RankIn(a.Comm, p.rank) < 0:
+		return e.reject(p, "its rank is no member of its communicator")
+	case a.Kind == tracing.Wait || a.Kind == tracing.Test:
+		p.request = e.findRequest(p, a.Handle)
+	}
+	return true
+}
+
+// reject fails on an action that package check would not have let through.
+func (e *engine) reject(p *process, cause string) bool {
+	e.fail(&tracing.Finding{Code: "invalid-action", Severity: tracing.Error, Position: p.position(),
+		Cause: fmt.Sprintf("this %v cannot be replayed: %s", p.action.Kind, cause), Remedy: "check the trace before replaying it"})
+	return false
+}
+
+// pidOf and rankOf are the only conversions between ranks and pids.
+func (j *job) pidOf(comm tracing.CommID, r tracing.Rank) (tracing.PID, bool) {
+	if r < 0 {
+		return tracing.PID(r), true
+	}
+	if comm != tracing.World {
+		if int(r) >= j.trace.Size(comm) {
+			return 0, false
+		}
+		r = j.trace.WorldRank(comm, r)
+	}
+	if int(r) >= len(j.pids) {
+		return 0, false
+	}
+	return j.pids[r], true
+}
+
+func (e *engine) rankOf(comm tracing.CommID, pid tracing.PID) tracing.Rank {
+	if pid < 0 {
+		return tracing.Rank(pid)
+	}
+	p := &e.processes[pid]
+	return p.job.trace.RankIn(comm, p.rank)
+}
+
+// sleep reports whether the process has gone to sleep, which it does not for no time.
+func (e *engine) sleep(p *process, seconds float64) bool {
+	if seconds <= 0 {
+		return false
+	}
+	e.machine.Wake(p.pid, e.machine.Now+max(seconds, e.params.Precision))
+	return true
+}
+
+// pause is a sleep that is the action's purpose, not an overhead.
+func (e *engine) pause(p *process, seconds float64) bool {
+	if e.hooks != nil && seconds > 0 {
+		e.hooks.busy(e, p)
+	}
+	return e.sleep(p, seconds)
+}
+
+func (e *engine) compute(p *process) {
+	if e.hooks != nil {
+		e.hooks.busy(e, p)
+	}
+	if p.speed > 0 {
+		e.machine.Wake(p.pid, e.machine.Now+p.flops/p.speed)
+	} else if err := e.machine.Compute(p.pid, p.host, p.flops); err != nil {
+		e.failAt(p, err)
+	}
+	p.flops = 0
+}

@@ -1,0 +1,90 @@
+// Package replay simulates traces on a platform, with the timing model of
+// SimGrid's SMPI, and tells [tracing.Tracer]s what happens.
+package replay
+
+import (
+	"context"
+
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// Options say where and how to replay. The zero value replays on a built-in
+// cluster with one host for each rank, under SimGrid's default model.
+type Options struct {
+	// Platform is the simulated machine.
+	Platform *platform.Platform
+	// Hosts is the host list of [Run], and of each [Job] that has none: rank r
+	// runs on entry r modulo its length. The default is [platform.Platform.Hosts];
+	// jobs that use it take its entries one after the other.
+	Hosts []platform.HostID
+	// Config holds settings of the model as KEY:VALUE. They win over those of the platform.
+	Config []string
+	// Scale changes the platform for a what-if.
+	Scale Scale
+	// IdealNetwork makes every message instant and free of overheads.
+	IdealNetwork bool
+	// ShufflePIDs, if not 0, seeds a draw of pids that are neither contiguous
+	// nor in order, and of which none is a valid rank. Times do not change.
+	ShufflePIDs uint64
+	// Tracers observe the replay.
+	Tracers []tracing.Tracer
+	// Progress is called now and then with the number of actions done, out of a total.
+	Progress func(done, total int)
+}
+
+// Scale holds factors on all links and hosts. A factor of 0 stands for 1.
+type Scale struct {
+	Bandwidth, Latency, Speed float64
+}
+
+// A Job is a trace to replay beside others.
+type Job struct {
+	// Name defaults to the trace's path.
+	Name  string
+	Trace *tracing.Trace
+	Hosts []platform.HostID
+	// Start is the date at which its ranks begin.
+	Start float64
+}
+
+// A Result says how long a replay took.
+type Result struct {
+	// SimulatedTime is when the last rank ends.
+	SimulatedTime float64
+	// Platform is the one that served, built in or not.
+	Platform *platform.Platform
+	Jobs     []JobResult
+}
+
+// A JobResult is the part of a [Result] about one job.
+type JobResult struct {
+	Name string
+	// Start and End are dates.
+	Start, End float64
+	// Messages and Bytes count what was sent, inside collectives too.
+	Messages, Bytes int64
+	// Ranks is indexed by rank.
+	Ranks []RankResult
+}
+
+// A RankResult says where a rank ran and when it ended.
+type RankResult struct {
+	PID  tracing.PID
+	Host platform.HostID
+	End  float64
+}
+
+// Run replays one trace. A trace that cannot end gives a [*DeadlockError].
+func Run(ctx context.Context, trace *tracing.Trace, options Options) (*Result, error) {
+	return RunJobs(ctx, []Job{{Trace: trace}}, options)
+}
+
+// RunJobs replays several traces at once on one platform, whose hosts and links they share.
+func RunJobs(ctx context.Context, jobs []Job, options Options) (*Result, error) {
+	e, err := newEngine(jobs, options)
+	if err != nil {
+		return nil, err
+	}
+	return e.run(ctx)
+}
