@@ -3,7 +3,6 @@ package paje
 import (
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/retrace-mpi/retrace/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -41,10 +40,8 @@ func (f *file) begin(date float64) {
 func (f *file) setTime(date float64) { f.date = appendDate(append(f.date[:0], ' '), date) }
 
 // appendDate appends seconds with nine decimals. Rounding keeps dates in order.
+// The engine stops long before the seconds would overflow.
 func appendDate(b []byte, date float64) []byte {
-	if date >= 1<<53 {
-		return strconv.AppendFloat(b, date, 'f', 9, 64)
-	}
 	seconds := int64(date)
 	// The conversion keeps the product from being fused with the sum, which only some processors do.
 	nanoseconds := uint32(float64((date-float64(seconds))*1e9) + 0.5)

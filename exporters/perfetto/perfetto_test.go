@@ -1,0 +1,210 @@
+package perfetto_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace/exporters/perfetto"
+	"github.com/retrace-mpi/retrace/internal/export/exporttest"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+type event struct {
+	Ph, Name, Cat, Bp string
+	Pid, Tid, ID      int64
+	Ts, Dur           float64
+	Args              map[string]any
+}
+
+// start and end are nanoseconds, as Perfetto rounds them.
+func (e event) start() int64 { return int64(math.Round(e.Ts * 1e3)) }
+func (e event) end() int64   { return e.start() + int64(math.Round(e.Dur*1e3)) }
+
+func write(t *testing.T, s exporttest.Scenario, options perfetto.Options) ([]byte, *exporttest.Log) {
+	t.Helper()
+	var out bytes.Buffer
+	log := s.Export(t, perfetto.New(&out, options))
+	return out.Bytes(), log
+}
+
+// byPhase parses a file.
+func byPhase(t *testing.T, text []byte) map[string][]event {
+	t.Helper()
+	var file struct{ TraceEvents []event }
+	if err := json.Unmarshal(text, &file); err != nil {
+		t.Fatal(err)
+	}
+	events := map[string][]event{}
+	for _, e := range file.TraceEvents {
+		events[e.Ph] = append(events[e.Ph], e)
+	}
+	return events
+}
+
+func scenarios(t *testing.T) map[string]exporttest.Scenario {
+	all := map[string]exporttest.Scenario{"two jobs": exporttest.TwoJobs(t)}
+	for seed := range uint64(10) {
+		s := exporttest.Of(exporttest.Ring(t, seed, 2+int(seed), 20))
+		s.Options.IdealNetwork = seed%2 == 0 // then no message takes any time
+		all[fmt.Sprint("seed ", seed)] = s
+	}
+	return all
+}
+
+func TestArrowsHaveBothEndsInsideActions(t *testing.T) {
+	for name, s := range scenarios(t) {
+		text, log := write(t, s, perfetto.Options{})
+		events := byPhase(t, text)
+		tracks := map[[2]int64][]event{}
+		for _, x := range events["X"] {
+			track := [2]int64{x.Pid, x.Tid}
+			tracks[track] = append(tracks[track], x)
+		}
+		// around returns the one slice that touches an end of an arrow, even with its edge.
+		around := func(e event) event {
+			touching := slices.DeleteFunc(slices.Clone(tracks[[2]int64{e.Pid, e.Tid}]), func(x event) bool {
+				return e.start() < x.start() || e.start() > x.end()
+			})
+			if len(touching) != 1 || e.Ts <= touching[0].Ts || e.Ts >= touching[0].Ts+touching[0].Dur {
+				t.Fatalf("%s: %+v is within %+v", name, e, touching)
+			}
+			return touching[0]
+		}
+		received := slices.DeleteFunc(slices.Clone(log.Messages), func(m exporttest.Message) bool { return m.Received < 0 })
+		if n := len(received); n == len(log.Messages) || len(events["s"]) != n || len(events["f"]) != n {
+			t.Fatalf("%s: %d starts and %d ends for %d received messages", name, len(events["s"]), len(events["f"]), n)
+		}
+		for i, start := range events["s"] {
+			end, m := events["f"][i], log.Messages[start.ID-1]
+			if end.ID != start.ID || end.Cat != start.Cat || end.Name != start.Name || end.Bp != "e" || end.start() <= start.start() ||
+				start.Tid != int64(m.Src.PID) || end.Tid != int64(m.Dst.PID) || !near(start.start(), m.Sent) || !near(end.start(), m.Received) {
+				t.Fatalf("%s: %+v is drawn from %+v to %+v", name, m, start, end)
+			}
+			if from, to := around(start), around(end); m.Collective == 0 && (from.Name != "send" || to.Name != "waitall") {
+				t.Fatalf("%s: %+v goes from %+v to %+v", name, m, from, to)
+			}
+		}
+	}
+}
+
+// near allows for the nanoseconds that a chain of actions without length borrows.
+func near(nanoseconds int64, date float64) bool {
+	return math.Abs(float64(nanoseconds)-date*1e9) <= 100
+}
+
+func TestSlicesAreTheActionsAndDoNotOverlap(t *testing.T) {
+	for name, s := range scenarios(t) {
+		text, log := write(t, s, perfetto.Options{})
+		got, ends := byPhase(t, text)["X"], map[int64]int64{}
+		if len(got) != len(log.Actions) {
+			t.Fatalf("%s: %d slices for %d actions", name, len(got), len(log.Actions))
+		}
+		for i, a := range log.Actions {
+			x := got[i]
+			if x.Name != a.Kind.String() || x.Tid != int64(a.PID) || x.start() < ends[x.Tid] || !near(x.start(), a.Entered) || !near(x.end(), a.Time) {
+				t.Fatalf("%s: %+v is drawn as %+v", name, a, x)
+			}
+			if a.Kind == tracing.Compute && a.Time-a.Entered > 1e-6 && x.end() != int64(math.Round(a.Time*1e9)) {
+				t.Fatalf("%s: the long action %+v ends at %d ns", name, a, x.end())
+			}
+			ends[x.Tid] = x.end()
+		}
+	}
+}
+
+func TestArguments(t *testing.T) {
+	text, _ := write(t, exporttest.Of(exporttest.Trace(t, [][]tracing.Action{
+		{exporttest.Compute(1500.5), exporttest.Send(tracing.Send, 1, 3, 10)},
+		{exporttest.Recv(tracing.Recv, tracing.AnySource, tracing.AnyTag, -1)},
+	})), perfetto.Options{})
+	got := map[string]string{}
+	for _, x := range byPhase(t, text)["X"] {
+		got[x.Name] = fmt.Sprint(x.Args)
+	}
+	want := map[string]string{"compute": "map[flops:1500.5 line:1]", "send": "map[bytes:80 line:2 peer:1 tag:3]", "recv": "map[line:3]"}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestNamesAndCounters(t *testing.T) {
+	text, log := write(t, exporttest.TwoJobs(t), perfetto.Options{})
+	events := byPhase(t, text)
+	names := map[[2]int64]any{}
+	for _, m := range events["M"] {
+		if strings.HasSuffix(m.Name, "_name") {
+			names[[2]int64{m.Pid, m.Tid}] = m.Args["name"]
+		}
+	}
+	for i, a := range log.Actions {
+		x := events["X"][i]
+		job, rank := []string{`my "job"`, `my "job" (2)`}[a.Job], fmt.Sprintf("rank %d (%s)", a.Rank, log.Run.Jobs[a.Job].Hosts[a.Rank])
+		if names[[2]int64{x.Pid, 0}] != job || names[[2]int64{x.Pid, x.Tid}] != rank {
+			t.Fatalf("%+v is not on the track %q of %q: %v", x, rank, job, names)
+		}
+	}
+	if len(events["C"]) != len(log.Loads) || len(log.Loads) == 0 {
+		t.Fatalf("%d counter values for %d loads", len(events["C"]), len(log.Loads))
+	}
+	for i, load := range log.Loads {
+		c := events["C"][i]
+		if c.Name != log.Run.Link(load.Link).Name || c.Args["bytes/s"] != load.Load || c.start() != int64(math.Round(load.Time*1e9)) {
+			t.Fatalf("%+v is drawn as %+v", load, c)
+		}
+	}
+}
+
+func TestGzip(t *testing.T) {
+	s := exporttest.Of(exporttest.Ring(t, 1, 4, 200))
+	plain, _ := write(t, s, perfetto.Options{})
+	zipped, _ := write(t, s, perfetto.Options{Gzip: true})
+	reader, err := gzip.NewReader(bytes.NewReader(zipped))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := io.ReadAll(reader); err != nil || !bytes.Equal(got, plain) || len(zipped) > len(plain)/3 {
+		t.Errorf("%d bytes are zipped to %d, and come back as %d: %v", len(plain), len(zipped), len(got), err)
+	}
+}
+
+func TestFailures(t *testing.T) {
+	if err := perfetto.New(exporttest.FullDisk{}, perfetto.Options{}).Close(); err != nil {
+		t.Errorf("closing before Begin: %v", err)
+	}
+	for _, zipped := range []bool{false, true} {
+		w := perfetto.New(exporttest.FullDisk{}, perfetto.Options{Gzip: zipped})
+		if _, err := exporttest.Of(exporttest.Ring(t, 1, 4, 1)).Try(t, w); !errors.Is(err, exporttest.ErrFull) {
+			t.Errorf("a full disk gives %v", err)
+		}
+	}
+	var out bytes.Buffer
+	if _, err := exporttest.Deadlock(t).Try(t, perfetto.New(&out, perfetto.Options{})); err == nil || len(byPhase(t, out.Bytes())["X"]) != 4 {
+		t.Errorf("a deadlock gives %v, and %s", err, &out)
+	}
+	ages := exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(1e22)}}))
+	if _, err := ages.Try(t, perfetto.New(io.Discard, perfetto.Options{})); err == nil || !strings.Contains(err.Error(), "clock stops") {
+		t.Errorf("a run too long for the clock gives %v", err)
+	}
+}
+
+func TestSameBytesOnAnyCores(t *testing.T) {
+	exporttest.SameOnAnyCores(t, func(s exporttest.Scenario) string {
+		text, _ := write(t, s, perfetto.Options{Gzip: true})
+		return string(text)
+	})
+}
+
+func TestStreams(t *testing.T) { exporttest.Streams(t, perfetto.New(io.Discard, perfetto.Options{})) }
+
+func BenchmarkReplay(b *testing.B) {
+	exporttest.Benchmark(b, func() exporttest.Exporter { return perfetto.New(io.Discard, perfetto.Options{}) })
+}
