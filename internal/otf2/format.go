@@ -52,7 +52,7 @@ const (
 	DefMetricClass    RecordID = 20
 	DefComm           RecordID = 22
 	DefNodeDomain     RecordID = 27
-	DefCallingContext RecordID = 35
+	DefCallingContext RecordID = 34
 	DefInterComm      RecordID = 43
 )
 

@@ -7,12 +7,15 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A call is the outermost MPI call that a rank is in.
+// maxNesting bounds the calls within calls, which only callbacks make.
+const maxNesting = 64
+
+// A call is an MPI call that a rank is in.
 type call struct {
 	// region is nil between calls, and while events stand outside any region.
 	region *region
 	kind   tracing.Kind
-	depth  int
+	open   bool
 	event  uint32 // its Enter
 	// communicates is set once it holds an event of MPI.
 	communicates bool
@@ -27,17 +30,17 @@ func (r *rankReader) cross(enter bool, regions map[uint32]*region, id uint32) {
 	case region == nil:
 		r.fail("region %d is not defined", id)
 	case !region.isCall:
-	case enter && r.call.depth > 0:
-		r.call.depth++
+	case enter && len(r.outer) == maxNesting:
+		r.fail("%d calls of MPI are entered and not left", maxNesting)
 	case enter:
 		r.beginCall(region)
-	case r.call.depth > 1:
-		r.call.depth--
-	case r.call.depth == 1:
+	case r.call.region == region:
 		r.endCall()
+	case r.call.open || r.started && !r.meter.switched:
+		r.fail("%s is left, but is not the call that was entered last", printable(region.name))
 	default:
-		// The call began while the measurement was off: the time since is MPI's.
-		r.meter.take(r.archive)
+		// The call began before the measurement did: the time since is MPI's.
+		r.meter.work = r.meter.atSwitch
 		r.beginCall(region)
 		r.call.communicates = true
 		r.endCall()
@@ -45,7 +48,10 @@ func (r *rankReader) cross(enter bool, regions map[uint32]*region, id uint32) {
 }
 
 func (r *rankReader) beginCall(region *region) {
-	r.call = call{region: region, depth: 1, event: r.event}
+	if r.call.open {
+		r.outer = append(r.outer, r.call)
+	}
+	r.call = call{region: region, open: true, event: r.event}
 	if region != nil {
 		r.call.kind = region.kind
 		if region.loss != noLoss {
@@ -94,9 +100,11 @@ func (r *rankReader) endCall() {
 	if r.gap == 0 {
 		r.gap = r.event
 	}
-	r.meter.running = !r.ended
-	r.meterAtCall = r.meter
-	r.call = call{}
+	r.call, r.meter.atCall = call{}, r.meter.work
+	if last := len(r.outer) - 1; last >= 0 {
+		r.call, r.outer = r.outer[last], r.outer[:last]
+	}
+	r.meter.running = !r.ended && !r.call.open
 }
 
 func (r *rankReader) sleep(seconds float64) {
@@ -121,9 +129,9 @@ func (r *rankReader) add(a tracing.Action, handles []tracing.Handle) {
 	r.steps = append(r.steps, tracing.ActionStep(r.intern(a, handles), r.call.event))
 }
 
-// finish closes what the end of the events leaves open.
-func (r *rankReader) finish() {
-	if r.call.depth > 0 {
+// interrupt ends the calls whose Leave will not come.
+func (r *rankReader) interrupt() {
+	for r.call.open {
 		name := "a collective"
 		if r.call.region != nil {
 			name = r.call.region.name
@@ -134,13 +142,16 @@ func (r *rankReader) finish() {
 		r.call.communicates = true
 		r.endCall()
 	}
-	// What follows the last call is not between two.
-	sampled := r.meter.sampled
-	r.meter = r.meterAtCall
+}
+
+// finish closes what the end of the events leaves open.
+func (r *rankReader) finish() {
+	r.interrupt()
+	r.meter.work = r.meter.atCall // what follows the last call is not between two
 	r.compute()
 	r.abandonRequests()
 	r.steps = slices.DeleteFunc(r.steps, func(s tracing.Step) bool { return s == unknownStep })
-	if r.counter != nil && r.started && !sampled {
+	if r.counter != nil && r.started && !r.meter.sampled {
 		r.err = refusal("unusable-counter", r.position(0),
 			fmt.Sprintf("rank %d has no sample of the counter %q", r.rank, r.counter.name),
 			"name a counter that is read at every MPI call, or give a speed")

@@ -20,9 +20,8 @@ type rankReader struct {
 	rank  tracing.Rank
 	event uint32 // the number of the current one
 	meter meter
-	// meterAtCall is the meter as the latest call left it.
-	meterAtCall meter
-	call        call
+	outer []call // those that call is nested in
+	call  call
 	// started is set once the rank has made a call, and ended once that was MPI_Finalize.
 	started, ended bool
 	// gap is the event with which the computation in hand began.
@@ -132,9 +131,9 @@ func (r *rankReader) handle(id wire.RecordID, d *wire.Decoder) {
 		r.meter.flushed = r.correct(d.U64())
 	case id == wire.MeasurementOnOff:
 		const off = 2
-		r.meter.off, r.meter.hasLast = d.U8() == off, false
-		if r.meter.off {
-			r.lose(measurementOff, r.event, "switched off")
+		if r.meter.turn(d.U8() == off); r.meter.off {
+			r.lose(measurementOff, r.event, r.rank.String())
+			r.interrupt()
 		}
 	case id.IsOneSided():
 		r.loseEvent(oneSided, "a remote memory access")

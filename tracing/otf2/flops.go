@@ -69,19 +69,31 @@ func (defs *definitions) counterAdvice(name string) string {
 	return list
 }
 
-// A meter adds up the computation of one rank, both in ticks and by the counter.
-type meter struct {
-	running bool // the rank is between two calls
-	off     bool // the measurement is
-	now     uint64
-	flushed uint64 // the end of the latest buffer flush
-	ticks   uint64
-
-	last     uint64 // the bits of the counter's latest sample
-	hasLast  bool
-	sampled  bool
+// work is an amount of computation, both in ticks and by the counter.
+type work struct {
+	ticks    uint64
 	increase float64
 }
+
+// A meter adds up the computation of one rank.
+type meter struct {
+	work
+	// atCall and atSwitch are the part of it done before the latest call
+	// ended, and before the measurement was last switched.
+	atCall, atSwitch work
+
+	running       bool // the rank is between two calls
+	off, switched bool // the measurement is, and has ever been
+	now           uint64
+	flushed       uint64 // the end of the latest buffer flush
+
+	last    uint64 // the bits of the counter's latest sample
+	hasLast bool
+	sampled bool
+}
+
+// turn switches the measurement.
+func (m *meter) turn(off bool) { m.off, m.switched, m.hasLast, m.atSwitch = off, true, false, m.work }
 
 // advance moves to a later time. Correcting a clock can make it step back, which counts as standing still.
 func (m *meter) advance(time uint64) {
@@ -110,6 +122,6 @@ func (m *meter) take(a *archive) float64 {
 	if a.counter != nil {
 		flops = m.increase * a.counter.scale
 	}
-	m.ticks, m.increase = 0, 0
+	m.work, m.atCall, m.atSwitch = work{}, work{}, work{}
 	return flops
 }

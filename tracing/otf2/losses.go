@@ -42,7 +42,7 @@ var losses = [lossCount]struct {
 		"its work counts only for as long as a master thread waited for it"},
 	threadMPI: {"thread-mpi", "location %s communicates, but is not the master thread of a rank and is not replayed",
 		"its peers may wait for ever; record a run in which only master threads call MPI"},
-	measurementOff: {"measurement-off", "the measurement was %s",
+	measurementOff: {"measurement-off", "the measurement of rank %s was switched off",
 		"what the rank did meanwhile is missing, and that time is not replayed"},
 	spreadEvenly: {"vector-collective", "OTF2 records only the total size of the vector collective %s, which is spread evenly over the peers",
 		"the prediction may be off where the sizes were uneven; a TIT trace has them all"},
@@ -54,7 +54,7 @@ var losses = [lossCount]struct {
 		"complete every request, and keep the measurement on until then"},
 	unknownRequest: {"unknown-request", "request %s completes, but its start is not recorded",
 		"a receive or a collective is replayed as a blocking one here, and a send not at all; switch the measurement on earlier"},
-	unfinishedCall: {"unfinished-call", "the events end inside %s",
+	unfinishedCall: {"unfinished-call", "the events stop inside %s",
 		"the run may have been aborted; what the call had done by then is replayed"},
 }
 

@@ -10,7 +10,7 @@ import (
 // communicate handles an event of MPI. One outside any region is a call of
 // its own, which for a collective lasts from its begin to its end.
 func (r *rankReader) communicate(id wire.RecordID, d *wire.Decoder) {
-	if r.call.depth == 0 {
+	if !r.call.open {
 		r.beginCall(nil)
 	}
 	r.call.communicates = true

@@ -1,0 +1,185 @@
+package otf2
+
+import (
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
+	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+func mustReplay(t *testing.T, trace *tracing.Trace, tracers ...tracing.Tracer) []replay.RankResult {
+	t.Helper()
+	result, err := replay.Run(t.Context(), trace, replay.Options{Tracers: tracers})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result.Jobs[0].Ranks
+}
+
+// TestReferenceArchives reads what the reference library writes for testdata/archives.py.
+func TestReferenceArchives(t *testing.T) {
+	dir := t.TempDir()
+	if out, err := exec.Command(testenv.Python(t, "otf2"), "testdata/archives.py", dir).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	anchor := func(name string) string { return filepath.Join(dir, name, "traces.otf2") }
+	load := func(t *testing.T, name string, options Options, findings ...string) *tracing.Trace {
+		t.Helper()
+		trace, got, err := Read(t.Context(), anchor(name), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantFindings(t, got, findings...)
+		for rank := range tracing.Rank(trace.Ranks()) {
+			checkProgram(t, trace, rank)
+		}
+		return trace
+	}
+
+	t.Run("a half takes as long as it does alone", func(t *testing.T) {
+		half := load(t, "half", perTick)
+		if got, want := describe(half, 1), "init; compute 100; allreduce 100000B; bcast root 1 5000B; alltoall 70000B 70000B"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		alone, together := mustReplay(t, load(t, "half", Options{})), mustReplay(t, load(t, "halves", Options{}))
+		for _, members := range [][]int{{0, 2, 4, 6}, {7, 5, 3, 1}} {
+			for me, rank := range members {
+				if got, want := together[rank].End, alone[me].End; want == 0 || math.Abs(got-want) > 1e-9*want {
+					t.Errorf("rank %d ends at %v, and at %v as rank %d of a half alone", rank, got, want, me)
+				}
+			}
+		}
+	})
+	t.Run("communicators", func(t *testing.T) {
+		trace := load(t, "comms", perTick)
+		wantActions(t, trace,
+			"send in [2 0] to 0 tag 1 10B; send in [0] to 0 tag 3 30B; recv in [0] from 0 tag 3 30B",
+			"send in [2 1] to 0 tag 2 20B; send in [1] to 0 tag 3 30B; recv in [1] from 0 tag 3 30B",
+			"recv in [2 0] from 1 tag 1 10B; recv in [2 1] from 1 tag 2 20B")
+		if got := trace.Contents().Comms; len(got) != 5 {
+			t.Errorf("want the world and the four in use, got %v", got)
+		}
+		mustReplay(t, trace)
+	})
+	t.Run("chunks", func(t *testing.T) {
+		for _, file := range []string{"traces.def", "traces/0.evt"} {
+			if info, err := os.Stat(filepath.Join(dir, "chunks", file)); err != nil || info.Size() <= wire.MinChunk {
+				t.Fatalf("%s does not have several chunks (%v)", file, err)
+			}
+		}
+		trace := load(t, "chunks", perTick)
+		var n int64
+		for i, a := range trace.Actions(1) {
+			if a.Kind == tracing.Recv {
+				if a.RecvCount != n || a.Tag != tracing.Tag(n%7) || trace.Position(1, i).Line != int(n)+1 {
+					t.Fatalf("receive %d is %+v at %v", n, a, trace.Position(1, i))
+				}
+				n++
+			}
+		}
+		if n != 20000 || trace.Len() != 2*(2*20000-1) {
+			t.Errorf("%d receives among %d actions", n, trace.Len())
+		}
+	})
+	t.Run("sparse ids", func(t *testing.T) {
+		trace := load(t, "sparse", perTick)
+		wantActions(t, trace,
+			"sendRecv to 1 from 2 tag 0 and 2 100B 102B", "sendRecv to 2 from 0 tag 1 and 0 101B 100B", "sendRecv to 0 from 1 tag 2 and 1 102B 101B")
+		if got := filepath.Base(trace.Position(2, 0).String()); got != "9223372036854775813.evt:1" {
+			t.Errorf("rank 2 is at %s", got)
+		}
+	})
+	t.Run("mapping tables and clock offsets", func(t *testing.T) {
+		// otf2-print puts the calls of rank 1 at 900, 2000 and 3750.
+		wantActions(t, load(t, "mapped", perTick),
+			"init; compute 1000; Ssend in [1 0] to 0 tag 0 8B; compute 2000; Ssend in [1 0] to 0 tag 0 8B",
+			"init; compute 1100; bsend in [1 0] to 1 tag 0 8B; compute 1750; bsend in [1 0] to 1 tag 0 8B")
+	})
+	t.Run("requests", func(t *testing.T) {
+		trace := load(t, "requests", perTick)
+		wantActions(t, trace,
+			"isend to 1 tag 900 64B #1; ISsend to 1 tag 5 64B #2; ibsend to 1 tag 7 64B #4; waitall #[1 2]; iallreduce 8B #1; compute 3; wait #1",
+			"irecv from 0 tag 900 64B #1; irecv from 0 tag 5 64B #2; irecv from 0 tag 7 64B #3; wait #2; waitall #[1 3]; iallreduce 8B #1; compute 3; wait #1")
+		mustReplay(t, trace)
+	})
+	t.Run("time and counters", func(t *testing.T) {
+		trace := load(t, "work", perTick)
+		wantActions(t, trace, "init; compute 30; barrier; compute 41; barrier; compute 50; finalize")
+		if got := trace.Contents().Measured; got != 3621e-6 {
+			t.Errorf("measured %v s from MPI_Init to MPI_Finalize", got)
+		}
+		wantActions(t, load(t, "work", Options{}), "init; compute 300000; barrier; compute 410000; barrier; compute 500000; finalize")
+		wantActions(t, load(t, "work", Options{Counter: "PAPI_TOT_INS"}), "init; compute 210; barrier; compute 280; barrier; compute 350; finalize")
+		wantActions(t, load(t, "unwound", perTick), "init; compute 9; finalize")
+		for counter, want := range map[string]string{
+			"PAPI_TOT_INST": `did you mean "PAPI_TOT_INS"? it has PAPI_TOT_CYC, PAPI_TOT_INS, memory`,
+			"memory":        "does not count up",
+		} {
+			if _, _, err := Read(t.Context(), anchor("work"), Options{Counter: counter}); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, want %s", counter, err, want)
+			}
+		}
+	})
+	t.Run("what is lost is reported", func(t *testing.T) {
+		trace := load(t, "losses", perTick, "one-sided 0.evt:3 ×3", "file-io 0.evt:14", "unrecorded-call 0.evt:16", "vector-collective 0.evt:20 ×2",
+			"measurement-off 1.evt:7", "unknown-request 1.evt:10", "unfinished-request 1.evt:12", "other-threads 2.evt", "thread-mpi 3.evt:3")
+		wantActions(t, trace, "init; alltoallv 51B 20B", "init; alltoallv 20B 51B; compute 6; recv from 0 tag 1 8B")
+	})
+	t.Run("the cores do not matter", func(t *testing.T) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		want := load(t, "halves", Options{}).Contents()
+		runtime.GOMAXPROCS(4)
+		if got := load(t, "halves", Options{}).Contents(); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v\nwant %+v", got, want)
+		}
+	})
+}
+
+type messageCounter struct {
+	tracing.NopTracer
+	messages, bytes int64
+}
+
+func (c *messageCounter) Recv(e *tracing.RecvEvent) {
+	if e.Collective == 0 {
+		c.messages++
+		c.bytes += e.Bytes
+	}
+}
+
+func TestScorePArchivesReplay(t *testing.T) {
+	tests := []struct {
+		name            string
+		options         Options
+		ranks           int
+		messages, bytes int64
+		findings        []string
+	}{
+		{"ping-pong", Options{}, 2, 16, 8_355_840, nil},
+		{"ping-pong-papi", Options{}, 2, 16, 8_355_840, nil},
+		{"ping-pong-papi", Options{Counter: "PAPI_TOT_CYC"}, 2, 16, 8_355_840, nil},
+		{"stencil-32", Options{}, 32, 512, 67_108_864, []string{"measurement-off 0.evt:3 ×64"}},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			trace, findings, err := Read(t.Context(), testenv.Shared(t, "otf2", test.name, "traces.otf2"), test.options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantFindings(t, findings, test.findings...)
+			var got messageCounter
+			if ranks := mustReplay(t, trace, &got); len(ranks) != test.ranks || got.messages != test.messages || got.bytes != test.bytes {
+				t.Errorf("%d ranks, %d messages, %d bytes", len(ranks), got.messages, got.bytes)
+			}
+		})
+	}
+}
