@@ -68,11 +68,14 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 		return
 	}
 	tick := w.tick(e.Time)
+	isTest := l.kind >= tracing.Test && l.kind <= tracing.Testsome
 	for _, index := range e.Completed {
 		c, ok := l.pending[index]
 		delete(l.pending, index)
 		if c != nil {
-			l.flops += c.flops
+			if l.flops += c.flops; isTest {
+				c.flops = 0 // their time is in Busy, and cannot be told from the pause
+			}
 			w.emit(l, tick, wire.CollectiveComplete, c.append(w.body).C64(requestID(index)), flopsAttribute, c.flops)
 		} else if ok {
 			w.event(l, tick, wire.IsendComplete, w.body.C64(requestID(index)))
@@ -84,7 +87,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 		l.flops += l.amount
 	case l.kind == tracing.Sleep:
 		slept = l.amount
-	case l.kind >= tracing.Test && l.kind <= tracing.Testsome:
+	case isTest:
 		slept = e.Busy
 	case l.kind.IsCollective() && !l.kind.IsNonBlocking():
 		l.flops += l.amount

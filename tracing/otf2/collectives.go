@@ -73,8 +73,10 @@ func (t *totals) blocks(kind tracing.Kind) (send, recv uint64) {
 		}
 	case tracing.Allreduce:
 		both = t.each(max(t.sent, t.received))
-	case tracing.Scan, tracing.Exscan:
-		both = t.prefixBlock()
+	case tracing.Scan:
+		both = t.prefixBlock(1, 0)
+	case tracing.Exscan:
+		both = t.prefixBlock(0, 1)
 	case tracing.Allgather, tracing.Alltoall:
 		return t.each(t.sent), t.each(t.received)
 	case tracing.Gatherv:
@@ -113,9 +115,10 @@ func (t *totals) eachOther(total uint64) uint64 {
 }
 
 // prefixBlock finds the block of a scan, in which a rank sends to those above
-// it and receives from those below, and may or may not count itself.
-func (t *totals) prefixBlock() uint64 {
-	for _, self := range []uint64{1, 0} {
+// it and receives from those below. It may count itself (1) or not (0): the
+// likelier way comes first, as both can fit the middle rank.
+func (t *totals) prefixBlock(ways ...uint64) uint64 {
+	for _, self := range ways {
 		above, below := t.ranks-t.me-1+self, t.me+self
 		if above+below == 0 {
 			continue

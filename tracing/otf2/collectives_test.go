@@ -44,3 +44,12 @@ func TestBlocksFromTotals(t *testing.T) {
 		}
 	}
 }
+
+func TestTheMiddleRankOfAScan(t *testing.T) {
+	middle := totals{sent: 24, received: 24, ranks: 5, me: 2}
+	for kind, want := range map[tracing.Kind]uint64{tracing.Scan: 8, tracing.Exscan: 12} {
+		if got, _ := middle.blocks(kind); got != want {
+			t.Errorf("%v: got %d, want %d", kind, got, want)
+		}
+	}
+}
