@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/retrace-mpi/retrace/replay"
+)
+
+// Run replays here the points that the dataset lacks. A point that fails is no error: see [Sweep.Failures].
+func (s *Sweep) Run(ctx context.Context) error {
+	missing, err := s.resume()
+	if err != nil {
+		return err
+	}
+	return s.replayAll(ctx, missing)
+}
+
+// resume claims the dataset, and returns the points that it lacks.
+func (s *Sweep) resume() ([]*point, error) {
+	if err := s.options.Dataset.claim(s.inputs, s.options.Notef); err != nil {
+		return nil, err
+	}
+	missing := s.recall(s.points)
+	s.reused = len(s.points) - len(missing)
+	return missing, nil
+}
+
+// recall looks points up in the dataset, and returns those that are not there.
+func (s *Sweep) recall(points []*point) (missing []*point) {
+	for _, p := range points {
+		if s.options.Dataset.recall(p); !p.done {
+			missing = append(missing, p)
+		}
+	}
+	return missing
+}
+
+func (s *Sweep) replayAll(ctx context.Context, points []*point) error {
+	var workers errgroup.Group
+	workers.SetLimit(max(1, s.options.Workers))
+	var mutex sync.Mutex
+	ended := 0
+	for _, p := range points {
+		if ctx.Err() != nil {
+			break
+		}
+		workers.Go(func() error {
+			if p.err = s.replay(ctx, p); p.err == nil {
+				p.err = s.options.Dataset.put(p.row)
+			}
+			p.done = p.err == nil
+			mutex.Lock()
+			defer mutex.Unlock()
+			ended++
+			s.progress(ended, len(points))
+			return nil
+		})
+	}
+	_ = workers.Wait() // each point keeps its own error
+	return ctx.Err()
+}
+
+func (s *Sweep) progress(done, total int) {
+	if s.options.Progress != nil {
+		s.options.Progress(done, total)
+	}
+}
+
+func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
+	// A fault of the engine at one point must not keep the later ones from ever being tried.
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("internal error: %v", fault)
+		}
+	}()
+	m := s.machines[p.platform]
+	placed := m.placements[p.hostfile]
+	if placed.err != nil {
+		return placed.err
+	}
+	result, err := replay.Run(ctx, s.trace, replay.Options{Platform: m.platform, Hosts: placed.hosts, Config: p.settings, Scale: p.scale})
+	if err != nil {
+		return err
+	}
+	job := result.Jobs[0]
+	p.row.Result = Result{result.SimulatedTime, int32(len(job.Ranks)), job.Messages, job.Bytes}
+	return nil
+}
