@@ -1,0 +1,46 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
+MODULE := github.com/retrace-mpi/retrace
+BUILD := go build -trimpath -ldflags '-s -w $(if $(VERSION),-X $(MODULE).version=$(VERSION:v%=%))'
+FUZZTIME ?= 5m
+
+.PHONY: build test race lint bench fuzz dist clean
+
+build:
+	$(BUILD) -o retrace ./cmd/retrace
+
+test:
+	go test ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./...
+
+lint:
+	go vet ./...
+	golangci-lint run
+
+# Needs smpirun, a quiet machine, a few minutes and 1 GB of temporary space.
+bench: build
+	go run ./internal/bench ./retrace
+	go test ./replay -run '^$$' -bench PendingRequests
+
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+		done; \
+	done
+
+dist:
+	rm -rf dist
+	@set -e; for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
+		name=retrace-$${target%/*}-$${target#*/}; echo dist/$$name.tar.gz; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} $(BUILD) -o dist/$$name/retrace ./cmd/retrace; \
+		cp -R README.md docs testdata dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+
+clean:
+	rm -rf retrace dist

@@ -1,0 +1,190 @@
+package share
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// A spec is a flow of a scenario.
+type spec struct {
+	start, ceiling, work float64
+	uses                 []Use
+}
+
+// plainLevels is max-min fairness as it is defined: raise one level, and freeze
+// the flows that reach their ceiling or cross a resource that fills.
+func plainLevels(capacities []float64, flows []spec, active []int) map[int]float64 {
+	levels := map[int]float64{}
+	for len(levels) < len(active) {
+		free, weight := slices.Clone(capacities), make([]float64, len(capacities))
+		next := math.Inf(1)
+		for _, i := range active {
+			level, frozen := levels[i]
+			for _, use := range flows[i].uses {
+				if free[use.Resource] -= use.Weight * level; !frozen {
+					weight[use.Resource] += use.Weight
+				}
+			}
+			if !frozen {
+				next = min(next, flows[i].ceiling)
+			}
+		}
+		for r := range capacities {
+			if weight[r] > 0 {
+				next = min(next, free[r]/weight[r])
+			}
+		}
+		for _, i := range active {
+			full := func(use Use) bool { return free[use.Resource]/weight[use.Resource] <= next }
+			if _, frozen := levels[i]; !frozen && (flows[i].ceiling <= next || slices.ContainsFunc(flows[i].uses, full)) {
+				levels[i] = next
+			}
+		}
+	}
+	return levels
+}
+
+const precision = 1e-12
+
+// plainEnds solves everything again at every event. flows are in the order of their starts.
+func plainEnds(capacities []float64, flows []spec) []float64 {
+	ends, left := make([]float64, len(flows)), make([]float64, len(flows))
+	var active []int
+	for now, started := 0.0, 0; started < len(flows) || len(active) > 0; {
+		levels, next := plainLevels(capacities, flows, active), math.Inf(1)
+		if started < len(flows) {
+			next = flows[started].start
+		}
+		for _, i := range active {
+			next = min(next, now+left[i]/levels[i])
+		}
+		active = slices.DeleteFunc(active, func(i int) bool {
+			due := now+left[i]/levels[i] < next+precision
+			left[i], ends[i] = left[i]-levels[i]*(next-now), next
+			return due
+		})
+		for now = next; started < len(flows) && flows[started].start <= now; started++ {
+			active, left[started] = append(active, started), flows[started].work
+		}
+	}
+	return ends
+}
+
+func fastEnds(s *Solver, flows []spec) []float64 {
+	ends := make([]float64, len(flows))
+	for started := 0; ; {
+		s.Solve()
+		now := s.Next()
+		if started < len(flows) {
+			now = min(now, flows[started].start)
+		}
+		if math.IsInf(now, 1) {
+			return ends
+		}
+		for _, end := range s.Advance(now, now+precision, nil) {
+			ends[end.Owner] = now
+		}
+		for ; started < len(flows) && flows[started].start <= now; started++ {
+			f := flows[started]
+			s.Activate(s.Add(Owner(started), f.uses, f.ceiling, f.work))
+		}
+	}
+}
+
+func newSolver(capacities []float64) *Solver {
+	s := New(len(capacities), 0)
+	for r, capacity := range capacities {
+		s.SetCapacity(Resource(r), capacity)
+	}
+	return s
+}
+
+// scenario draws from few values half of the time, since ties are the hard case.
+func scenario(rng *rand.Rand) ([]float64, []spec) {
+	tied := rng.IntN(2) == 0
+	around := func(x, spread float64) float64 {
+		if tied {
+			return x * float64(1+rng.IntN(2))
+		}
+		return x * math.Pow(spread, rng.Float64())
+	}
+	capacities := make([]float64, 1+rng.IntN(20))
+	for r := range capacities {
+		capacities[r] = around(1, 10)
+	}
+	flows, start := make([]spec, 1+rng.IntN(60)), 0.0
+	for i := range flows {
+		if rng.IntN(4) == 0 {
+			start += around(0.5, 10)
+		}
+		penalty := around(1, 100)
+		f := spec{start: start, ceiling: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
+		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
+			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
+			f.uses, f.ceiling = append(f.uses, Use{weight, Resource(r)}), min(f.ceiling, capacities[r]/weight)
+		}
+		flows[i] = f
+	}
+	return capacities, flows
+}
+
+func TestEndsEqualThoseOfThePlainSolver(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for range 10 {
+			capacities, flows := scenario(rng)
+			want, got := plainEnds(capacities, flows), fastEnds(newSolver(capacities), flows)
+			for i := range want {
+				if math.Abs(got[i]-want[i]) > 1e-8*want[i] {
+					t.Fatalf("flow %d ends at %v, not %v", i, got[i], want[i])
+				}
+			}
+		}
+	})
+}
+
+func TestReportedLoadsCarryAllWorkWithinCapacity(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		capacities, flows := scenario(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
+		s := newSolver(capacities)
+		loads, since, carried := make([]float64, len(capacities)), make([]float64, len(capacities)), make([]float64, len(capacities))
+		s.Observe(func(r Resource, load float64) {
+			if load > capacities[r]*(1+1e-8) {
+				t.Fatalf("resource %d carries %v of %v", r, load, capacities[r])
+			}
+			carried[r] += loads[r] * (s.now - since[r])
+			loads[r], since[r] = load, s.now
+		})
+		fastEnds(s, flows)
+		want := make([]float64, len(capacities))
+		for _, f := range flows {
+			for _, use := range f.uses {
+				want[use.Resource] += use.Weight * f.work
+			}
+		}
+		for r := range want {
+			if loads[r] != 0 || math.Abs(carried[r]-want[r]) > 1e-7*want[r] {
+				t.Fatalf("resource %d carried %v, not %v, and ends at load %v", r, carried[r], want[r], loads[r])
+			}
+		}
+	})
+}
+
+func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
+	s := newSolver([]float64{10, 1, 5})
+	s.Observe(nil)
+	s.Activate(s.Add(1, []Use{{1, 0}, {1, 1}}, 1, 1))
+	s.Activate(s.Add(2, []Use{{1, 1}}, 1, 2))
+	s.Activate(s.Add(3, []Use{{1, 2}}, 5, 20))
+	var ended []Ended
+	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+		ended = s.Advance(s.Next(), s.Next()+precision, ended)
+	}
+	if want := []Ended{{1, 1}, {2, 1}, {3, NoResource}}; !slices.Equal(ended, want) {
+		t.Errorf("got %v, want %v", ended, want)
+	}
+}
