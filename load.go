@@ -1,0 +1,97 @@
+package retrace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/otf2"
+	"github.com/retrace-mpi/retrace/tracing/tit"
+)
+
+// LoadOptions say how to read and check a trace. The zero value suits most.
+type LoadOptions struct {
+	TIT   tit.Options
+	OTF2  otf2.Options
+	Check check.Options
+}
+
+// Load reads, checks and repairs the trace at path: the anchor of an OTF2
+// archive if it ends in ".otf2", or else a merged TIT file or an index.
+//
+// The findings are all that is wrong with the trace, errors first. If there
+// are errors, the trace is nil and err joins them, each a [*tracing.Finding].
+// Any other err means that the trace could not be read.
+func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace, []tracing.Finding, error) {
+	trace, findings, err := read(ctx, path, options)
+	if err != nil {
+		return nil, findings, err
+	}
+	if trace != nil {
+		var more []tracing.Finding
+		trace, more = check.Trace(trace, checkOptions(path, options.Check, findings))
+		if !isOTF2(path) {
+			tit.Quote(more)
+		}
+		findings = append(findings, more...)
+	}
+	slices.SortStableFunc(findings, func(a, b tracing.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	if err := cmp.Or(ctx.Err(), joinErrors(findings)); err != nil {
+		return nil, findings, err
+	}
+	return trace, findings, nil
+}
+
+func isOTF2(path string) bool { return strings.EqualFold(filepath.Ext(path), ".otf2") }
+
+// read returns the trace as it is written.
+func read(ctx context.Context, path string, options LoadOptions) (*tracing.Trace, []tracing.Finding, error) {
+	if isOTF2(path) {
+		return otf2.Read(ctx, path, options.OTF2)
+	}
+	trace, findings, err := tit.Read(ctx, path, options.TIT)
+	tit.Quote(findings)
+	return trace, findings, err
+}
+
+func joinErrors(findings []tracing.Finding) error {
+	var errs []error
+	for _, f := range findings {
+		if f.Severity == tracing.Error {
+			errs = append(errs, &f)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkOptions adds to the user's options what the reader has found out.
+func checkOptions(path string, options check.Options, findings []tracing.Finding) check.Options {
+	options.Exact = options.Exact || isOTF2(path)
+	var damaged []tracing.Rank
+	for _, f := range findings {
+		options.OldRetrace = options.OldRetrace || f.Code == "old-retrace"
+		if f.Severity != tracing.Error {
+			continue
+		}
+		// Only a line that is quoted, and stands for no others, tells which rank has lost an action.
+		words := append(strings.Fields(f.Text), "", "")
+		rank, err := strconv.ParseInt(words[0], 10, 32)
+		if err != nil || f.Count > 1 || f.Code == "mixed-dialects" {
+			options.Incomplete = func(tracing.Rank) bool { return true }
+			return options
+		}
+		if !strings.EqualFold(words[1], tracing.Compute.String()) {
+			damaged = append(damaged, tracing.Rank(rank))
+		}
+	}
+	if damaged != nil {
+		options.Incomplete = func(r tracing.Rank) bool { return slices.Contains(damaged, r) }
+	}
+	return options
+}
