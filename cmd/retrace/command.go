@@ -93,7 +93,7 @@ func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	// An empty value is most often a shell variable that is not set.
 	var empty error
 	flags.Visit(func(f *pflag.Flag) {
-		if f.Value.String() == "" {
+		if f.Value.Type() == "string" && f.Value.String() == "" {
 			empty = usagef("--%s has an empty value", f.Name)
 		}
 	})

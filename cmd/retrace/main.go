@@ -16,6 +16,10 @@ func main() { os.Exit(run(os.Args)) }
 // commands lists the commands in the order of the help.
 func commands() []command {
 	return []command{
+		replayCommand,
+		checkCommand,
+		diffCommand,
+		smpirunCommand,
 		versionCommand,
 	}
 }

@@ -17,8 +17,8 @@ type terminal struct {
 	stdout, stderr io.Writer
 	// interactive says that a person is watching stderr.
 	interactive bool
-	// quiet drops warnings.
-	quiet bool
+	// quiet drops warnings, and noProgress the bar.
+	quiet, noProgress bool
 }
 
 func newTerminal(stdout, stderr *os.File) *terminal {
@@ -46,7 +46,7 @@ const patience = 500 * time.Millisecond
 // progress returns a function that draws a bar once the work has proved long,
 // and one that wipes the bar. The first is nil when nobody is watching.
 func (t *terminal) progress(label string) (update func(done, total int), wipe func()) {
-	if !t.interactive || t.quiet {
+	if !t.interactive || t.noProgress {
 		return nil, func() {}
 	}
 	start := time.Now()

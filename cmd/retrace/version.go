@@ -4,9 +4,10 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace"
 )
 
 var versionCommand = command{
@@ -14,11 +15,10 @@ var versionCommand = command{
 	summary: "print the version",
 	about:   "Prints the version of retrace, and the Go release and system that it was built for.",
 	example: "retrace version",
-	setup: func(*pflag.FlagSet) action {
-		return func(_ context.Context, term *terminal, _ []string) error {
-			info, _ := debug.ReadBuildInfo()
-			_, err := fmt.Fprintf(term.stdout, "retrace %s (%s %s/%s)\n", info.Main.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return err
-		}
-	},
+	setup:   func(*pflag.FlagSet) action { return printVersion },
+}
+
+func printVersion(_ context.Context, term *terminal, _ []string) error {
+	_, err := fmt.Fprintf(term.stdout, "retrace %s (%s %s/%s)\n", retrace.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
 }

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+var checkCommand = command{
+	name:     "check",
+	operands: "TRACE",
+	summary:  "list all that is wrong with a trace",
+	about: `Lists the findings about TRACE, each with its code, place, cause and remedy. It needs no platform.
+A trace with warnings replays, and one with errors does not. The status is 1 if there is any finding.`,
+	example: "retrace check trace.txt",
+	setup: func(flags *pflag.FlagSet) action {
+		var f traceFlags
+		asJSON := flags.Bool("json", false, "print the findings as JSON")
+		f.declare(flags)
+		return func(ctx context.Context, term *terminal, operands []string) error {
+			trace, findings, err := retrace.Load(ctx, operands[0], f.options())
+			result := tally(findings)
+			if err != nil && (result.Errors == 0 || ctx.Err() != nil) {
+				return err
+			}
+			if *asJSON {
+				err = printJSON(term.stdout, result)
+			} else {
+				err = result.write(term.stdout, trace)
+			}
+			if len(findings) > 0 {
+				return cmp.Or(err, errReported)
+			}
+			return err
+		}
+	},
+}
+
+// checkJSON is what check --json prints.
+type checkJSON struct {
+	Errors   int               `json:"errors"`
+	Warnings int               `json:"warnings"`
+	Findings []tracing.Finding `json:"findings"`
+}
+
+func tally(findings []tracing.Finding) *checkJSON {
+	c := &checkJSON{Findings: append([]tracing.Finding{}, findings...)}
+	for _, f := range findings {
+		if f.Severity == tracing.Error {
+			c.Errors++
+		} else {
+			c.Warnings++
+		}
+	}
+	return c
+}
+
+func (c *checkJSON) write(w io.Writer, trace *tracing.Trace) error {
+	var b strings.Builder
+	for i := range c.Findings {
+		fmt.Fprintf(&b, "%s: %v\n", c.Findings[i].Severity, &c.Findings[i])
+	}
+	if len(c.Findings) == 0 {
+		fmt.Fprintf(&b, "No findings in %s of %s.\n", human.Count(trace.Len(), "action"), human.Count(trace.Ranks(), "rank"))
+	} else {
+		fmt.Fprintf(&b, "%s, %s.\n", human.Count(c.Errors, "error"), human.Count(c.Warnings, "warning"))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}

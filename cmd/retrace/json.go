@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"strconv"
+
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// replayJSON is what replay --json prints, but for its last field, "ranks".
+type replayJSON struct {
+	SimulatedTime float64          `json:"simulated_time"`
+	MeasuredTime  float64          `json:"measured_time,omitempty"`
+	Platform      string           `json:"platform"`
+	Actions       int              `json:"actions"`
+	Messages      int64            `json:"messages"`
+	Bytes         int64            `json:"bytes"`
+	Outputs       []writtenOutput  `json:"outputs,omitempty"`
+	Jobs          []jobJSON        `json:"jobs,omitempty"`
+	Explain       *analysis.Report `json:"explain,omitempty"`
+}
+
+type jobJSON struct {
+	Name         string  `json:"name"`
+	Trace        string  `json:"trace"`
+	Ranks        int     `json:"ranks"`
+	Start        float64 `json:"start"`
+	End          float64 `json:"end"`
+	Slowdown     float64 `json:"slowdown"`
+	MeasuredTime float64 `json:"measured_time,omitempty"`
+	Messages     int64   `json:"messages"`
+	Bytes        int64   `json:"bytes"`
+}
+
+// writeJSON prints the outcome for a program.
+func (o *outcome) writeJSON(w io.Writer) error {
+	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
+		Outputs: o.written, Explain: o.report}
+	head.Actions, head.Messages, head.Bytes = o.totals()
+	for i, slowdown := range o.slowdowns {
+		job, trace := &o.Jobs[i], o.jobs[i].Trace
+		head.Jobs = append(head.Jobs, jobJSON{job.Name, trace.Path(), len(job.Ranks), job.Start, job.End, slowdown,
+			trace.Contents().Measured, job.Messages, job.Bytes})
+	}
+	text, err := json.Marshal(&head)
+	if err != nil {
+		return err
+	}
+	// The writer keeps its first error for Flush.
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, _ = out.Write(text[:len(text)-len("}")])
+	_, _ = out.WriteString(`,"ranks":[`)
+	o.writeRanks(out)
+	_, _ = out.WriteString("\n]}\n")
+	return out.Flush()
+}
+
+// writeRanks streams the ranks, one on each line: there may be millions.
+func (o *outcome) writeRanks(out *bufio.Writer) {
+	separator := "\n"
+	for _, job := range o.Jobs {
+		opening := []byte("{")
+		if o.listed {
+			opening = append(appendString([]byte(`{"job":`), job.Name), ',')
+		}
+		for r, rank := range job.Ranks {
+			b := append(append(out.AvailableBuffer(), separator...), opening...)
+			b = strconv.AppendInt(append(b, `"rank":`...), int64(r), 10)
+			b = appendString(append(b, `,"host":`...), o.Platform.HostName(rank.Host))
+			b = strconv.AppendFloat(append(b, `,"end":`...), rank.End, 'g', -1, 64)
+			_, _ = out.Write(append(b, '}'))
+			separator = ",\n"
+		}
+	}
+}
+
+func appendString(b []byte, s string) []byte {
+	for _, c := range []byte(s) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			quoted, _ := json.Marshal(s) // a string always has a form
+			return append(b, quoted...)
+		}
+	}
+	return append(append(append(b, '"'), s...), '"')
+}
+
+// printJSON prints a small value, indented.
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/exporters/html"
+	"github.com/retrace-mpi/retrace/exporters/otf2"
+	"github.com/retrace-mpi/retrace/exporters/paje"
+	"github.com/retrace-mpi/retrace/exporters/parquet"
+	"github.com/retrace-mpi/retrace/exporters/perfetto"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// outputFlags say what a replay writes.
+type outputFlags struct {
+	explain                            bool
+	html, tit, parquet, otf2, perfetto string
+	paje                               pajeFlags
+}
+
+func (f *outputFlags) declare(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.explain, "explain", false, "say what bounds the run, in the summary, the JSON and the Parquet tables")
+	flags.StringVar(&f.html, "html", "", "write a report that explains the run to `FILE`")
+	flags.StringVar(&f.parquet, "parquet", "", "write tables of events, messages and ranks to `DIR`")
+	flags.StringVar(&f.otf2, "otf2", "", "write an OTF2 archive to `DIR`/traces.otf2")
+	flags.StringVar(&f.perfetto, "perfetto", "", "write a trace for Perfetto to `FILE`, gzipped if the name ends in .gz")
+	f.paje.declare(flags)
+}
+
+// open makes sure that each output can be written, and attaches its exporter.
+func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error {
+	if f.explain || f.html != "" {
+		// It comes first, since the Parquet writer asks it about the action that has just ended.
+		out.analyzer = analysis.New(analysis.Options{Timeline: f.html != ""})
+		out.tracers = append(out.tracers, out.analyzer)
+	}
+	if f.paje.path != "" {
+		file, err := out.file(ctx, "paje", f.paje.path)
+		if err != nil {
+			return err
+		}
+		out.attach(paje.New(file, f.paje.options))
+	}
+	if f.parquet != "" {
+		if err := f.openParquet(out); err != nil {
+			return err
+		}
+	}
+	if f.otf2 != "" {
+		dir, err := out.dir("otf2", f.otf2, "traces.otf2")
+		if err != nil {
+			return err
+		}
+		out.attach(otf2.New(dir))
+	}
+	if f.perfetto != "" {
+		file, err := out.file(ctx, "perfetto", f.perfetto)
+		if err != nil {
+			return err
+		}
+		out.attach(perfetto.New(file, perfetto.Options{Gzip: strings.EqualFold(filepath.Ext(f.perfetto), ".gz")}))
+	}
+	if f.html != "" {
+		file, err := out.file(ctx, "html", f.html)
+		if err != nil {
+			return err
+		}
+		out.onReport = append(out.onReport, func(report *analysis.Report) error { return html.Write(file, report) })
+	}
+	return nil
+}
+
+func (f *outputFlags) openParquet(out *outputs) error {
+	dir, err := out.dir("parquet", f.parquet, "events.parquet", "messages.parquet", "ranks.parquet")
+	if err != nil {
+		return err
+	}
+	options := parquet.Options{Version: retrace.Version()}
+	if f.explain {
+		options.Analyzer = out.analyzer
+	}
+	tables := parquet.New(dir, options)
+	out.attach(tables)
+	if f.explain {
+		out.onReport = append(out.onReport, tables.WriteReport)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/internal/stage"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// An exporter is a tracer that writes something, and has finished once it is closed.
+type exporter interface {
+	tracing.Tracer
+	io.Closer
+}
+
+// outputs holds the tracers of one replay, and the files that they write.
+type outputs struct {
+	set     *stage.Set
+	tracers []tracing.Tracer
+	// open holds the exporters that are not closed yet.
+	open []exporter
+	// analyzer is nil unless some output needs its report, which is then given to onReport.
+	analyzer *analysis.Analyzer
+	onReport []func(*analysis.Report) error
+	files    []io.Writer
+	written  []writtenOutput
+}
+
+// A writtenOutput names an output for the summary.
+type writtenOutput struct {
+	Format string `json:"format"`
+	Path   string `json:"path"`
+}
+
+func newOutputs(w *workload) *outputs { return &outputs{set: stage.New(w.inputs()...)} }
+
+func (o *outputs) file(ctx context.Context, format, path string) (io.Writer, error) {
+	w, err := o.set.File(ctx, path)
+	o.files = append(o.files, w)
+	o.written = append(o.written, writtenOutput{format, path})
+	return w, err
+}
+
+func (o *outputs) dir(format, path string, files ...string) (string, error) {
+	o.written = append(o.written, writtenOutput{format, path})
+	return o.set.Dir(path, files...)
+}
+
+func (o *outputs) attach(e exporter) {
+	o.tracers = append(o.tracers, e)
+	o.open = append(o.open, e)
+}
+
+// takes reports whether an output is written to the given stream.
+func (o *outputs) takes(stream io.Writer) bool { return slices.Contains(o.files, stream) }
+
+func (o *outputs) close() (err error) {
+	for _, e := range o.open {
+		err = cmp.Or(err, e.Close())
+	}
+	o.open = nil
+	return err
+}
+
+// commit finishes the outputs and puts them in place.
+func (o *outputs) commit(ctx context.Context, report *analysis.Report) error {
+	for _, write := range o.onReport {
+		if err := write(report); err != nil {
+			return o.set.Reword(err)
+		}
+	}
+	if err := o.close(); err != nil {
+		return o.set.Reword(err)
+	}
+	return o.set.Commit(ctx)
+}
+
+// discard removes what is not committed.
+func (o *outputs) discard() {
+	_ = o.close() // only after a failure, which is the one to report
+	o.set.Discard()
+}

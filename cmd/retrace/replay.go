@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/smpirun"
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+var replayCommand = command{
+	name:     "replay",
+	operands: "[TRACE]",
+	summary:  "predict how long a trace takes on a platform, and write what happens",
+	about: `Replays TRACE, which is a merged file, an index of per-rank files or an .otf2 anchor, and prints
+the simulated time. Any outputs can be asked for together. They appear whole or not at all.`,
+	example: "retrace replay trace.txt --platform cluster.xml --hostfile hosts --explain --paje run.paje",
+	setup: func(flags *pflag.FlagSet) action {
+		f := &replayFlags{level: zerolog.InfoLevel}
+		f.declare(flags)
+		return f.run
+	},
+}
+
+type replayFlags struct {
+	workload workloadFlags
+	outputs  outputFlags
+	json     bool
+	level    zerolog.Level
+}
+
+func (f *replayFlags) declare(flags *pflag.FlagSet) {
+	f.workload.declare(flags)
+	flags.BoolVar(&f.json, "json", false, "print the result as JSON, with the end of each rank")
+	f.outputs.declare(flags)
+	flags.Func("log-level", "`LEVEL` of standard error: debug (each action), info (default), warn (no progress bar) or error", func(value string) (err error) {
+		f.level, err = choose(value, []string{"debug", "info", "warn", "error"},
+			zerolog.DebugLevel, zerolog.InfoLevel, zerolog.WarnLevel, zerolog.ErrorLevel)
+		return err
+	})
+}
+
+// An outcome is all that a replay has found and done.
+type outcome struct {
+	*workload
+	*replay.Result
+	// slowdowns has one entry for each job of a job file.
+	slowdowns []float64
+	// report is nil unless the run was to be explained.
+	report  *analysis.Report
+	written []writtenOutput
+}
+
+func (f *replayFlags) run(ctx context.Context, term *terminal, operands []string) error {
+	if err := f.outputs.paje.validate(); err != nil {
+		return err
+	}
+	term.quiet, term.noProgress = f.level > zerolog.WarnLevel, f.level != zerolog.InfoLevel
+	w, err := f.workload.load(ctx, term, operands)
+	if err != nil {
+		return err
+	}
+	for _, setting := range w.options.Config {
+		if key, _, _ := strings.Cut(setting, ":"); smpirun.IsTracingKey(key) {
+			term.warnf("--cfg %s has no effect here: --paje and --tit choose the outputs", setting)
+		}
+	}
+	out := newOutputs(w)
+	defer out.discard()
+	if err := f.outputs.open(ctx, w, out); err != nil {
+		return err
+	}
+	results := term.stdout
+	if out.takes(term.stdout) {
+		if f.json {
+			return usagef("--json and an output cannot both go to standard output")
+		}
+		results = term.stderr
+	}
+	if f.level == zerolog.DebugLevel {
+		out.attach(newActionLog(term))
+	}
+	o, err := simulate(ctx, term, w, out)
+	if err != nil {
+		return err
+	}
+	if !f.outputs.explain {
+		o.report = nil
+	}
+	if f.json {
+		return o.writeJSON(results)
+	}
+	return o.writeSummary(results)
+}
+
+// simulate replays a workload into its outputs, and puts them in place.
+func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (o *outcome, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var awaitIdeal func() (float64, error)
+	if out.analyzer != nil {
+		awaitIdeal = w.startIdeal(ctx)
+	}
+	o = &outcome{workload: w, written: out.written}
+	if o.Result, err = w.run(ctx, term, out.tracers); err != nil {
+		return nil, out.set.Reword(err)
+	}
+	if w.listed {
+		o.slowdowns, err = replay.Slowdowns(ctx, w.jobs, w.options, o.Result)
+	}
+	if err == nil && awaitIdeal != nil {
+		var ideal float64
+		ideal, err = awaitIdeal()
+		if _, stuck := errors.AsType[*replay.DeadlockError](err); stuck {
+			// Wildcard receives may match otherwise at other dates.
+			term.warnf("on an ideal network the trace deadlocks, so serialisation and transfer efficiency are not told apart")
+			err = nil
+		}
+		o.report = out.analyzer.Report(ideal)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o, out.commit(ctx, o.report)
+}

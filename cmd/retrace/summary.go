@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/replay"
+)
+
+// writeSummary prints the outcome for a person.
+func (o *outcome) writeSummary(w io.Writer) error {
+	var b strings.Builder
+	row := func(name, format string, args ...any) {
+		fmt.Fprintf(&b, "%-15s %s\n", name, fmt.Sprintf(format, args...))
+	}
+	row("Simulated time", "%.9g s", o.SimulatedTime)
+	if measured := o.measured(); measured > 0 {
+		row("Measured time", "%.9g s (the prediction is %+.1f%%)", measured, 100*(o.SimulatedTime/measured-1))
+	}
+	if o.builtIn {
+		row("Platform", "%s; name another with --platform", o.Platform.Name())
+	} else {
+		row("Platform", "%s", human.Name(o.Platform.Name()))
+	}
+	actions, messages, bytes := o.totals()
+	row("Replayed", "%s, %s, %s (%s)", human.Count(o.ranks(), "rank"), human.Count(actions, "action"),
+		human.Count(int(messages), "message"), human.Bytes(float64(bytes)))
+	job, rank := o.slowest()
+	of := ""
+	if o.listed {
+		of = " of " + human.Name(job.Name)
+	}
+	row("Slowest rank", "%d%s, on %s", rank, of, human.Name(o.Platform.HostName(job.Ranks[rank].Host)))
+	for _, output := range o.written {
+		row("Wrote", "%s (%s)", human.Name(output.Path), output.Format)
+	}
+	if o.listed {
+		b.WriteByte('\n')
+		o.writeJobTable(&b)
+	}
+	if o.report != nil {
+		b.WriteByte('\n')
+		if err := o.report.WriteSummary(&b); err != nil {
+			return err
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (o *outcome) writeJobTable(b *strings.Builder) {
+	table := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Job\tRanks\tStart (s)\tEnd (s)\tTakes (s)\tSlowdown")
+	for i, job := range o.Jobs {
+		fmt.Fprintf(table, "%s\t%d\t%.6g\t%.6g\t%.6g\t%.3f\n",
+			human.Name(job.Name), len(job.Ranks), job.Start, job.End, job.End-job.Start, o.slowdowns[i])
+	}
+	_ = table.Flush() // a Builder does not fail
+}
+
+// measured returns how long the recorded run took, or 0 if there is no such time to compare with.
+func (o *outcome) measured() float64 {
+	if o.listed {
+		return 0
+	}
+	return o.jobs[0].Trace.Contents().Measured
+}
+
+func (o *outcome) totals() (actions int, messages, bytes int64) {
+	for i, job := range o.Jobs {
+		actions += o.jobs[i].Trace.Len()
+		messages += job.Messages
+		bytes += job.Bytes
+	}
+	return actions, messages, bytes
+}
+
+// slowest returns the first of the ranks that end last.
+func (o *outcome) slowest() (job *replay.JobResult, rank int) {
+	job = &o.Jobs[0]
+	for i := range o.Jobs {
+		for r := range o.Jobs[i].Ranks {
+			if o.Jobs[i].Ranks[r].End > job.Ranks[rank].End {
+				job, rank = &o.Jobs[i], r
+			}
+		}
+	}
+	return job, rank
+}

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/tit"
+)
+
+// traceFlags say how a trace is read.
+type traceFlags struct{ chosen retrace.LoadOptions }
+
+func (f *traceFlags) declare(flags *pflag.FlagSet) {
+	f.declareText(flags)
+	flags.Func("pids", "`MODE` for pids in place of ranks: detect (default), forbid, force, or the fields to force, of wait,root,sendRecv", f.setPIDs)
+	flags.Func("otf2-speed", "`FLOPS` per second of the machine that recorded an OTF2 archive", func(value string) (err error) {
+		f.chosen.OTF2.Speed, err = strconv.ParseFloat(value, 64)
+		if speed := f.chosen.OTF2.Speed; err != nil || !(speed > 0) || math.IsInf(speed, 0) {
+			return errors.New("want a positive number, such as 2.5e9")
+		}
+		return nil
+	})
+	flags.StringVar(&f.chosen.OTF2.Counter, "otf2-counter", "", "`NAME` of the metric of an OTF2 archive that counts flops, such as PAPI_FP_OPS")
+}
+
+// declareText declares only the flags of the TIT reader.
+func (f *traceFlags) declareText(flags *pflag.FlagSet) {
+	flags.Func("dialect", "`DIALECT` of point-to-point lines: auto (default), tagged or untagged", func(value string) (err error) {
+		f.chosen.TIT.Dialect, err = choose(value, []string{"auto", "tagged", "untagged"}, tit.Auto, tit.Tagged, tit.Untagged)
+		return err
+	})
+	flags.Func("derived-size", "`BYTES` in an element of a derived datatype, which traces do not record (default 0)", func(value string) (err error) {
+		f.chosen.TIT.DerivedSize, err = strconv.Atoi(value)
+		if size := f.chosen.TIT.DerivedSize; err != nil || size < 0 || size > tracing.MaxElementSize {
+			return fmt.Errorf("want a number of bytes from 0 to %d", tracing.MaxElementSize)
+		}
+		return nil
+	})
+}
+
+func (f *traceFlags) setPIDs(value string) (err error) {
+	options := &f.chosen.Check
+	options.PIDFields = 0
+	options.PIDs, err = choose(value, []string{"detect", "force", "forbid"}, check.DetectPIDs, check.ForcePIDs, check.ForbidPIDs)
+	if err == nil {
+		return nil
+	}
+	options.PIDs = check.ForcePIDs
+	for name := range strings.SplitSeq(value, ",") {
+		field, fieldErr := choose(name, []string{"wait", "root", "sendRecv"}, check.WaitPIDs, check.RootPIDs, check.SendRecvPIDs)
+		if fieldErr != nil {
+			return fmt.Errorf("%w, or some of wait,root,sendRecv", err)
+		}
+		options.PIDFields |= field
+	}
+	return nil
+}
+
+func (f *traceFlags) options() retrace.LoadOptions { return f.chosen }
+
+// load reads a trace that is fit to replay, and prints the warnings about it.
+func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tracing.Trace, error) {
+	trace, findings, err := retrace.Load(ctx, path, f.options())
+	term.warn(findings)
+	return trace, err
+}
+
+// choose returns the value that has the same place as word has among names.
+func choose[T any](word string, names []string, values ...T) (T, error) {
+	for i, name := range names {
+		if strings.EqualFold(word, name) {
+			return values[i], nil
+		}
+	}
+	return values[0], errors.New("want one of " + strings.Join(names, ", "))
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/jobfile"
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// workloadFlags say what is replayed, and where.
+type workloadFlags struct {
+	trace   traceFlags
+	machine platformFlags
+	jobfile string
+}
+
+func (f *workloadFlags) declare(flags *pflag.FlagSet) {
+	f.machine.declare(flags)
+	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
+	f.trace.declare(flags)
+}
+
+// A workload is all the inputs of a replay, loaded.
+type workload struct {
+	jobs    []replay.Job
+	options replay.Options
+	// listed says that the jobs come from a job file.
+	listed bool
+	// builtIn says that no platform was named.
+	builtIn bool
+	// files are those that were read, but for those of the traces.
+	files []string
+}
+
+func (f *workloadFlags) load(ctx context.Context, term *terminal, operands []string) (*workload, error) {
+	w := &workload{listed: f.jobfile != "", builtIn: f.machine.platform == ""}
+	switch {
+	case w.listed && len(operands) > 0:
+		return nil, usagef("give TRACE or --jobs, not both")
+	case !w.listed && len(operands) == 0:
+		return nil, usagef("TRACE is missing")
+	}
+	if err := replay.CheckConfig(f.machine.config); err != nil {
+		return nil, err
+	}
+	awaitMachine := f.machine.startLoading()
+	var listed []jobfile.Job
+	var err error
+	if w.listed {
+		listed, w.jobs, err = f.loadJobs(ctx, term)
+	} else {
+		w.jobs = make([]replay.Job, 1)
+		w.jobs[0].Trace, err = f.trace.load(ctx, term, operands[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	m, err := awaitMachine(w.ranks())
+	if err != nil {
+		return nil, err
+	}
+	w.options = replay.Options{Platform: m.platform, Hosts: m.hosts, Config: f.machine.config}
+	w.files = append([]string{f.machine.hostfile, f.jobfile}, m.platform.Files()...)
+	for i, job := range listed {
+		if w.jobs[i].Hosts, err = job.Hosts(m.platform, w.jobs[i].Trace.Ranks()); err != nil {
+			return nil, err
+		}
+		w.files = append(w.files, job.Hostfile)
+	}
+	return w, nil
+}
+
+func (f *workloadFlags) loadJobs(ctx context.Context, term *terminal) ([]jobfile.Job, []replay.Job, error) {
+	listed, err := jobfile.Load(f.jobfile)
+	if err != nil {
+		return nil, nil, err
+	}
+	traces := map[string]*tracing.Trace{}
+	jobs := make([]replay.Job, len(listed))
+	for i, job := range listed {
+		if traces[job.Trace] == nil {
+			if traces[job.Trace], err = f.trace.load(ctx, term, job.Trace); err != nil {
+				return nil, nil, fmt.Errorf("%v: job %q: %w", job.Position("trace"), job.Name, err)
+			}
+		}
+		jobs[i] = replay.Job{Name: job.Name, Trace: traces[job.Trace], Start: job.Start}
+	}
+	return listed, jobs, nil
+}
+
+func (w *workload) ranks() (n int) {
+	for _, job := range w.jobs {
+		n += job.Trace.Ranks()
+	}
+	return n
+}
+
+// inputs returns every file that was read.
+func (w *workload) inputs() []string {
+	var files []string
+	for _, job := range w.jobs {
+		files = append(files, job.Trace.Contents().Files...)
+	}
+	return append(files, w.files...)
+}
+
+// run replays the jobs together, with a progress bar if that takes long.
+func (w *workload) run(ctx context.Context, term *terminal, tracers []tracing.Tracer) (*replay.Result, error) {
+	options := w.options
+	options.Tracers = tracers
+	var wipe func()
+	options.Progress, wipe = term.progress("replaying")
+	defer wipe()
+	return replay.RunJobs(ctx, w.jobs, options)
+}
+
+// startIdeal replays on an ideal network beside the caller. The function returned waits for the simulated time.
+func (w *workload) startIdeal(ctx context.Context) func() (float64, error) {
+	options := w.options
+	options.IdealNetwork = true
+	var result *replay.Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = replay.RunJobs(ctx, w.jobs, options)
+		done <- err
+	}()
+	return func() (float64, error) {
+		if err := <-done; err != nil {
+			return 0, err
+		}
+		return result.SimulatedTime, nil
+	}
+}
