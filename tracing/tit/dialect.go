@@ -1,0 +1,96 @@
+package tit
+
+import (
+	"fmt"
+
+	"github.com/retrace-mpi/retrace/internal/tittext"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A sign is something that one line says about how to read them all.
+type sign uint8
+
+const (
+	taggedLine sign = iota
+	untaggedLine
+	// A send or receive of three fields fits both dialects, unless the third is no datatype of the old one.
+	eitherLine
+	countLine
+	oldWaitall
+	commentedInit
+	signs
+)
+
+// lastOldDatatype is the greatest datatype id of the untagged dialect.
+const lastOldDatatype = 6
+
+// A survey holds the first line with each sign; a line of 0 is none.
+type survey [signs]place
+
+func (s *survey) has(which sign) bool { return s[which].line > 0 }
+
+func (s *survey) set(which sign, at place) {
+	if at.line > 0 && (!s.has(which) || at.compare(s[which]) < 0) {
+		s[which] = at
+	}
+}
+
+// note looks at the text of an action.
+func (s *survey) note(text []byte, at place) {
+	line := tittext.Split(text)
+	switch dialect := line.Dialect(); {
+	case dialect == tittext.Tagged:
+		s.set(taggedLine, at)
+	case dialect == tittext.Untagged:
+		s.set(untaggedLine, at)
+	case line.Kind >= tracing.Send && line.Kind <= tracing.Irecv && line.Fields == 3:
+		if x, _ := line.Field(2); x >= 0 && x <= lastOldDatatype {
+			s.set(eitherLine, at)
+		} else {
+			s.set(countLine, at)
+		}
+	case line.Kind == tracing.Waitall && (line.Fields == 2 || line.Fields == 3):
+		s.set(oldWaitall, at)
+	case line.Kind == tracing.Init && line.Fields > 0:
+		if _, rest := tittext.CutWord(text); tittext.IsIdle(rest) {
+			s.set(commentedInit, at)
+		}
+	}
+}
+
+// chooseDialect returns the dialect to parse in, and reports what the signs give cause to.
+func (r *reader) chooseDialect() tittext.Dialect {
+	var all survey
+	for _, s := range r.scanners {
+		for which, at := range s.survey {
+			all.set(sign(which), at)
+		}
+	}
+	if all.has(oldWaitall) {
+		r.report.add(all[oldWaitall], oldRetraceFault)
+	}
+	if all.has(commentedInit) {
+		r.report.add(all[commentedInit], commentedInitFault)
+	}
+	switch {
+	case r.options.Dialect != Auto:
+		return tittext.Dialect(r.options.Dialect)
+	case all.has(taggedLine) && all.has(untaggedLine):
+		r.reportMixture(all[taggedLine], all[untaggedLine])
+		return tittext.Either
+	case all.has(untaggedLine):
+		return tittext.Untagged
+	case all.has(eitherLine) && !all.has(countLine) && !all.has(taggedLine):
+		r.report.add(all[eitherLine], ambiguousDialectFault)
+	}
+	return tittext.Tagged
+}
+
+func (r *reader) reportMixture(tagged, untagged place) {
+	at, other, cause := tagged, untagged, "this line has a tag, but %v has none, as up to SimGrid 3.19"
+	if at.compare(other) < 0 {
+		at, other, cause = untagged, tagged, "this line has no tag, as up to SimGrid 3.19, but %v has one"
+	}
+	r.report.add(at, &tittext.Fault{Code: codeMixedDialects, Cause: fmt.Sprintf(cause, other.position(r.files)),
+		Remedy: "write every send and receive as PEER TAG COUNT [DATATYPE], and every wait and test as SOURCE DESTINATION TAG"})
+}

@@ -1,0 +1,137 @@
+package tit
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/retrace-mpi/retrace/internal/tittext"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+const (
+	// maxPathLength is that of Linux, in bytes.
+	maxPathLength = 4096
+	// probeInterval is how many entries are read on trust. A large file that is
+	// no index must not be kept in memory whole before any of it is looked for.
+	probeInterval = 4096
+)
+
+// An entry is a line of an index.
+type entry struct {
+	name string
+	line int
+}
+
+// readIndex reads the entries of an index, from its chunk with the first one. It stops at the first that is unfit.
+func (r *reader) readIndex(ctx context.Context, source *tittext.Source, chunk tittext.Chunk, buffer *[]byte) (err error) {
+	lines := map[string]int{}
+	for ; err == nil && ctx.Err() == nil; chunk, err = source.Next(buffer) {
+		for number, line := range chunk.Lines() {
+			if tittext.IsIdle(line) {
+				continue
+			}
+			if fault := r.addEntry(bytes.Trim(line, " \t"), number, lines); fault != nil {
+				r.fail(place{line: number}, fault)
+				return nil
+			}
+			if len(r.entries)%probeInterval == 0 {
+				var probe tittext.Source
+				if _, failure := r.open(r.entries[len(r.entries)-1].name, &probe); failure != nil {
+					return nil //nolint:nilerr // it fails again, and is reported, when its turn comes
+				}
+				probe.Close()
+			}
+		}
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+// addEntry adds an entry. lines holds the line of each earlier one.
+func (r *reader) addEntry(name []byte, line int, lines map[string]int) *tittext.Fault {
+	switch {
+	case len(name) > maxPathLength:
+		return &tittext.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
+	case len(r.entries) == tracing.MaxRanks:
+		return &tittext.Fault{Code: codeTooManyRanks, Cause: fmt.Sprintf("the index lists more files than the limit of %d ranks", tracing.MaxRanks),
+			Remedy: "list one file for each rank"}
+	}
+	e := entry{string(name), line}
+	key := filepath.Clean(e.name)
+	if earlier, twice := lines[key]; twice {
+		return &tittext.Fault{Code: codeBadEntry, Cause: fmt.Sprintf("the index lists this file already, on line %d", earlier), Remedy: "list each file once"}
+	}
+	lines[key] = line
+	r.entries = append(r.entries, e)
+	return nil
+}
+
+const indexRemedy = "a file whose first line does not start with a rank and an action is an index, with one path on each line; a title needs a # before it"
+
+// candidates yields the paths where the file of an entry may be, best first.
+func candidates(index, name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		folder, base := filepath.Split(index)
+		if !filepath.IsAbs(name) && !yield(join(folder, name)) || !yield(name) {
+			return
+		}
+		// A recording that was moved, and perhaps renamed, compressed or listed on Windows.
+		name = strings.ReplaceAll(name, `\`, "/")
+		parent, file := filepath.Split(name)
+		_ = yield(join(folder, filepath.Join(base+"_files", file))) &&
+			yield(join(folder, name)) &&
+			yield(join(folder, filepath.Join(filepath.Base(parent), file))) &&
+			yield(join(folder, name+".gz"))
+	}
+}
+
+// join is filepath.Join for a folder that ends in a separator. It leaves ".." to the system, which knows the symbolic links.
+func join(folder, name string) string {
+	if strings.Contains(folder, "..") || strings.Contains(name, "..") {
+		return folder + name
+	}
+	return filepath.Join(folder, name)
+}
+
+// open opens the first candidate that exists, and returns its path.
+func (r *reader) open(name string, source *tittext.Source) (path string, err error) {
+	for path = range candidates(r.files[0], name) {
+		err = source.Open(path, false)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			return path, err
+		}
+	}
+	return name, fs.ErrNotExist
+}
+
+// openEntry opens a file of the index, or reports why it cannot.
+func (r *reader) openEntry(file int32, source *tittext.Source) bool {
+	e := r.entries[file-1]
+	path, err := r.open(e.name, source)
+	r.files[file] = path
+	fault := tittext.Fault{Code: codeBadEntry, Remedy: "list the files that hold the actions, one on each line"}
+	switch {
+	case err == nil && filepath.Clean(path) != filepath.Clean(r.files[0]):
+		return true
+	case err == nil:
+		source.Close()
+		fault.Cause = "the index lists itself"
+	case errors.Is(err, fs.ErrNotExist):
+		fault.Code = codeMissingFile
+		fault.Cause = fmt.Sprintf("there is no such file beside the index, in the working directory or in %s_files", filepath.Base(r.files[0]))
+		if fault.Remedy = "correct the path, or keep the recording's folder beside its index"; file == 1 {
+			fault.Remedy += "; " + indexRemedy
+		}
+	default:
+		fault.Cause = fmt.Sprintf("the file cannot be read: %v", errors.Unwrap(err))
+	}
+	r.fail(place{line: e.line}, &fault)
+	return false
+}

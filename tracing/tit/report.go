@@ -1,0 +1,128 @@
+package tit
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/retrace-mpi/retrace/internal/tittext"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// The codes of errors, besides those of single lines.
+const (
+	codeEmpty          tracing.Code = "empty-trace"
+	codeMissingFile    tracing.Code = "missing-file"
+	codeBadEntry       tracing.Code = "bad-index-entry"
+	codeNoRank         tracing.Code = "no-rank"
+	codeRankGap        tracing.Code = "rank-gap"
+	codeRankInTwoFiles tracing.Code = "rank-in-two-files"
+	codeTooManyRanks   tracing.Code = "too-many-ranks"
+	codeTooManyLines   tracing.Code = "too-many-lines"
+	codeMixedDialects  tracing.Code = "mixed-dialects"
+)
+
+// The codes of warnings.
+const (
+	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
+	codeOldRetrace       tracing.Code = "old-retrace"
+	codeCommentedInit    tracing.Code = "comment-after-init"
+)
+
+var (
+	emptyFault = &tittext.Fault{Code: codeEmpty, Cause: "the file is empty, but for blank lines and comments",
+		Remedy: "give a trace with lines of RANK ACTION FIELD..., or an index with one path on each line"}
+	emptyEntryFault = &tittext.Fault{Code: codeEmpty, Cause: "this file holds no action",
+		Remedy: "a recording that was stopped early leaves empty files: record again, or remove the line"}
+	tooManyRanksFault = &tittext.Fault{Code: codeTooManyRanks, Cause: "the rank is beyond the limit of 16777216 ranks",
+		Remedy: "number the ranks from 0 without a gap"}
+	tooManyLinesFault = &tittext.Fault{Code: codeTooManyLines, Cause: "the file has more than the limit of 4294967295 lines",
+		Remedy: "split it into one file for each rank"}
+	ambiguousDialectFault = &tittext.Fault{Code: codeAmbiguousDialect,
+		Cause:  "sends and receives are read as PEER TAG COUNT, but all would also fit PEER COUNT DATATYPE, as up to SimGrid 3.19",
+		Remedy: "say which with --dialect tagged or --dialect untagged"}
+	oldRetraceFault = &tittext.Fault{Code: codeOldRetrace,
+		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
+		Remedy: "replay the original trace, or mend this one with retrace convert"}
+	commentedInitFault = &tittext.Fault{Code: codeCommentedInit,
+		Cause:  "anything after init, a comment too, makes DOUBLE the default datatype instead of BYTE",
+		Remedy: "put the comment on a line of its own, or write \"init 1\" if DOUBLE is meant"}
+)
+
+func noRankFault(word []byte) *tittext.Fault {
+	return &tittext.Fault{Code: codeNoRank, Cause: "the line does not start with a rank",
+		Remedy: cmp.Or(tittext.SeparatorRemedy(word), "write RANK ACTION FIELD..., with ranks from 0; a comment needs a # before it")}
+}
+
+// A place is a line of one of the reader's files.
+type place struct {
+	file int32
+	line int
+}
+
+func (p place) compare(q place) int {
+	return cmp.Or(cmp.Compare(p.file, q.file), cmp.Compare(p.line, q.line))
+}
+
+func (p place) position(files []string) tracing.Position {
+	return tracing.Position{File: files[p.file], Line: p.line}
+}
+
+// maxPerCode bounds the findings of one code. The last one counts the rest too.
+const maxPerCode = 10
+
+// A report folds equal faults into one finding. It is safe for concurrent use,
+// and its findings do not depend on the order of the calls.
+type report struct {
+	mutex   sync.Mutex
+	tallies map[tittext.Fault]tally
+}
+
+type tally struct {
+	first place
+	count int
+}
+
+func (r *report) add(at place, fault *tittext.Fault) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.tallies == nil {
+		r.tallies = map[tittext.Fault]tally{}
+	}
+	t := r.tallies[*fault]
+	if t.count++; t.count == 1 || at.compare(t.first) < 0 {
+		t.first = at
+	}
+	r.tallies[*fault] = t
+}
+
+// findings returns the findings in the order of the files and their lines.
+func (r *report) findings(files []string) (findings []tracing.Finding) {
+	faults := slices.SortedFunc(maps.Keys(r.tallies), func(a, b tittext.Fault) int {
+		return cmp.Or(r.tallies[a].first.compare(r.tallies[b].first), cmp.Compare(a.Cause, b.Cause))
+	})
+	listed := map[tracing.Code][]int{}
+	for _, fault := range faults {
+		t := r.tallies[fault]
+		if same := listed[fault.Code]; len(same) == maxPerCode {
+			last := &findings[same[maxPerCode-1]]
+			last.Count = max(last.Count, 1) + t.count
+			continue
+		}
+		finding := fault.At(t.first.position(files))
+		if t.count > 1 {
+			finding.Count = t.count
+		}
+		if isWarning(fault.Code) {
+			finding.Severity = tracing.Warning
+		}
+		listed[fault.Code] = append(listed[fault.Code], len(findings))
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func isWarning(code tracing.Code) bool {
+	return code == codeAmbiguousDialect || code == codeOldRetrace || code == codeCommentedInit
+}
