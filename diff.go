@@ -1,17 +1,14 @@
 package retrace
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
-	"os"
 
-	"github.com/klauspost/compress/gzip"
-
+	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/tit"
@@ -67,6 +64,9 @@ type lineHashes struct {
 	seed  maphash.Seed
 	files map[string][]uint64
 	err   error
+
+	source tittext.Source
+	buffer []byte
 }
 
 func (h *lineHashes) at(p tracing.Position) uint64 {
@@ -84,27 +84,20 @@ func (h *lineHashes) at(p tracing.Position) uint64 {
 	return lines[p.Line-1]
 }
 
-func (h *lineHashes) read(path string) ([]uint64, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, cmp.Or(err, errors.New("a pipe cannot be read twice; save it to a file first"))
-	}
-	file, err := os.Open(path)
-	if err != nil {
+func (h *lineHashes) read(path string) (lines []uint64, err error) {
+	if err := h.source.Open(path, false); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	buffered := bufio.NewReader(file)
-	text := io.Reader(buffered)
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if text, err = gzip.NewReader(buffered); err != nil {
+	defer h.source.Close()
+	for {
+		chunk, err := h.source.Next(&h.buffer)
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		} else if err != nil {
 			return nil, err
 		}
+		for _, line := range chunk.Lines() {
+			lines = append(lines, maphash.Bytes(h.seed, line))
+		}
 	}
-	var lines []uint64
-	scanner := bufio.NewScanner(text)
-	scanner.Buffer(nil, 1<<30) // the reader has already refused lines that are too long
-	for scanner.Scan() {
-		lines = append(lines, maphash.Bytes(h.seed, scanner.Bytes()))
-	}
-	return lines, scanner.Err()
 }

@@ -150,12 +150,25 @@ func (c *checker) mendSendRecvPIDs() {
 			return at, fmt.Sprintf("there is no rank %d", c.ranks())
 		}
 		// Another message that is unmatched either way must not hide the pids.
-		if asPIDs == 0 || asPIDs < asRanks && mended.unpaired(SendRecvPIDs.apply) == 0 {
+		halvesPair := asPIDs <= asRanks && mended.unpaired(SendRecvPIDs.apply) == 0 && c.unpaired(SendRecvPIDs.apply) > 0
+		if (asPIDs == 0 || halvesPair) && mended.exchanges() {
 			at, _ = c.find(SendRecvPIDs.apply)
 			return at, "their halves pair up only once 1 is subtracted"
 		}
 		return at, ""
 	})
+}
+
+// exchanges reports whether some sendRecv involves another rank. One of a rank with itself always pairs up, which proves nothing.
+func (d *draft) exchanges() bool {
+	for r := range d.ranks() {
+		for _, a := range d.actionsOf(r) {
+			if a.Kind == tracing.SendRecv && !d.doesNothing(r, a) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // unpaired counts the halves of the chosen actions that lack a counterpart, whatever their tags.

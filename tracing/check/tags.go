@@ -21,7 +21,7 @@ func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
 		switch e := &m.receives[i]; {
 		case e.peer != tracing.AnySource:
 			receives = append(receives, e)
-		case !e.matched && e.tag > 0:
+		case !e.matched && (e.tag > 0 || e.lacksTag()):
 			fromAny = append(fromAny, e)
 		}
 	}
@@ -33,13 +33,15 @@ func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
 	for len(sends) > 0 {
 		source := sends[0].peer
 		sent, received := sends.cut(source), receives.cut(source)
-		if surplus := len(sent.unmatched()) - len(received.unmatched()); surplus > 0 && surplus <= min(len(fromAny), len(sent.halves())) {
-			received, fromAny = slices.Concat(received, fromAny[:surplus]), fromAny[surplus:]
-		}
+		surplus := min(max(len(sent.unmatched())-len(received.unmatched()), 0), len(fromAny))
 		if c.incomplete(source) || c.incomplete(m.rank) {
 			continue
 		}
-		for _, loan := range borrowTags(sent, received) {
+		loans := borrowTags(sent, slices.Concat(received, fromAny[:surplus]))
+		if loans != nil {
+			fromAny = fromAny[surplus:]
+		}
+		for _, loan := range loans {
 			loan.half.tag = loan.line.tag
 			patches = append(patches, patch{loan.half.place, change{loan.field, int32(loan.line.tag)}})
 			c.report.add(SendRecvTags, variant{}, loan.half.place, 1, func() (string, string) {

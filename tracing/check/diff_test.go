@@ -1,0 +1,133 @@
+package check_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/check"
+)
+
+// briefDiff gives differences as "class@line,line*count", with a + after the line before a gap.
+func briefDiff(c *check.Comparison) string {
+	line := func(e check.Excerpt) string {
+		if e.Absent {
+			return fmt.Sprintf("%d+", e.Line)
+		}
+		return fmt.Sprint(e.Line)
+	}
+	var words []string
+	for _, d := range c.Differences {
+		words = append(words, fmt.Sprintf("%s@%s,%s*%d", d.Class, line(d.Trace), line(d.Other), d.Count))
+	}
+	return strings.Join(words, " ")
+}
+
+func TestDiff(t *testing.T) {
+	for _, e := range []struct{ name, trace, other, want string }{
+		{"same", "0 compute 1e3|0 bcast 5", "0 compute 1000|0 bcast 5 0 6", ""},
+		{"rounded", "0 compute 1234567.8|0 reduce 1 12345678", "0 compute 1.23457e+06|0 reduce 1 1.23457e+07", "spelling@1,1*1 spelling@2,2*1"},
+		{"not rounded", "0 compute 1234567|0 compute 1234567", "0 compute 1234568|0 compute 1.2346e6", "real@1,1*2"},
+		{"same bytes", "0 send 0 1 2 0", "0 send 0 1 16 6", "spelling@1,1*1"},
+		{"other bytes", "0 send 0 1 2 0", "0 send 0 1 2 6", "real@1,1*1"},
+		{"derived count", "0 send 0 1 2 -1", "0 send 0 1 3 -1", "real@1,1*1"},
+		{"other list", "0 allgatherv 1 1 2 1 1|1 barrier", "0 allgatherv 1 2 1 1 1|1 barrier", "real@1,1*1"},
+		{"other tag", "0 send 0 1 2 0", "0 send 0 2 2 0", "real@1,1*1"},
+		{"other kind", "0 barrier|0 send 0 1 2 0|0 barrier", "0 barrier|0 Ssend 0 1 2 0|0 barrier", "real@2,2*1"},
+		{"compute 0", "0 reduce 1 0|0 compute 5", "0 reduce 1 0|0 compute 0|0 compute 5", "spelling@1+,2*1"},
+		{"flops again", "0 reduce 1 9|0 compute 5", "0 reduce 1 9|0 compute 9|0 compute 5", "real@1+,2*1"},
+		{"sleep dropped", "0 sleep 1|0 barrier", "0 barrier", "real@1,0+*1"},
+		{
+			"wait after test", "0 irecv 0 1 2 0|0 test 0 0 1|0 test 0 0 1|0 wait 0 0 1|0 waitall", "0 irecv 0 1 2 0|0 test 0 0 1",
+			"spelling@3,2+*1 spelling@4,2+*1 spelling@5,2+*1",
+		},
+		{"wait dropped", "0 irecv 0 1 2 0|0 wait 0 0 1", "0 irecv 0 1 2 0", "real@2,1+*1"},
+		{"waitall dropped", "0 irecv 0 1 2 0|0 waitall", "0 irecv 0 1 2 0", "real@2,1+*1"},
+		{"bare wait", "0 Isend 1 5|0 wait|1 barrier", "0 isend 1 0 5 6|0 wait 0 1 0|1 barrier", "spelling@2,2*1"},
+		{"pid root", "0 bcast 5 0", "0 bcast 5 1", "pid@1,1*1"},
+		{"pid in the first", "0 wait 1 2 7", "0 wait 0 1 7", "pid@1,1*1"},
+		{"pid and size", "0 bcast 5 0", "0 bcast 6 1", "real@1,1*1"},
+		{"half a pid", "0 sendRecv 1 0 1 0 1 1", "0 sendRecv 1 1 1 0 1 1", "real@1,1*1"},
+		{"pids in all sends", "0 send 0 1 2 0|0 send 3 1 2 0", "0 send 1 1 2 0|0 send 4 1 2 0", "pid@1,1*2"},
+		{"one send elsewhere", "0 send 0 1 2 0|0 send 3 1 2 0", "0 send 0 1 2 0|0 send 4 1 2 0", "real@2,2*1"},
+		{"one of a kind missing", "0 bcast 5 0|0 bcast 5 1|0 bcast 5 2|0 bcast 5 3|0 barrier", "0 bcast 5 1|0 bcast 5 2|0 bcast 5 3|0 barrier", "real@1,0+*1"},
+		{"interleaving", "0 barrier|1 barrier|0 compute 1", "1 barrier|0 barrier|0 compute 1", ""},
+		{"rank missing", "0 barrier|1 barrier|1 compute 1", "0 barrier", "real@2,0+*2"},
+	} {
+		c := check.Diff(parse(t, e.trace), parse(t, e.other), check.DiffOptions{})
+		if got := briefDiff(c); got != e.want {
+			t.Errorf("%s: got %q, want %q\n%v", e.name, got, e.want, c.Differences)
+		}
+		if want := !strings.Contains(e.want, "real") && !strings.Contains(e.want, "pid"); c.Equivalent() != want {
+			t.Errorf("%s: Equivalent is %v", e.name, !want)
+		}
+	}
+}
+
+// rounds returns a loop of sends whose rounds differ only in a computation, if varied.
+func rounds(n int, varied bool) (actions []tracing.Action) {
+	for round := range n {
+		compute := tracing.NewAction(tracing.Compute)
+		if compute.Amount = 7; varied {
+			compute.Amount = float64(round + 1)
+		}
+		actions = append(actions, compute)
+		for tag := range tracing.Tag(5) {
+			send := tracing.NewAction(tracing.Send)
+			send.Dst, send.Tag, send.SendCount, send.SendType = 0, tag, 10, tracing.Byte
+			actions = append(actions, send)
+		}
+	}
+	return actions
+}
+
+func fromActions(t rapid.TB, ranks ...[]tracing.Action) *tracing.Trace {
+	trace, err := tracing.FromActions("t", ranks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return trace
+}
+
+func TestDiffFindsItsPlaceAfterGaps(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		whole := rounds(400, true)
+		cut, want := slices.Clone(whole), 0
+		for _, start := range []int{1700, 900, 100} {
+			at, lines := start+rapid.IntRange(0, 50).Draw(t, "at"), rapid.IntRange(0, 500).Draw(t, "lines")
+			if want += lines; rapid.Bool().Draw(t, "insert") {
+				cut = slices.Insert(cut, at, slices.Repeat([]tracing.Action{tracing.NewAction(tracing.Barrier)}, lines)...)
+			} else {
+				cut = slices.Delete(cut, at, at+lines)
+			}
+		}
+		if c := check.Diff(fromActions(t, whole), fromActions(t, cut), check.DiffOptions{}); c.Real != want || c.PID+c.Spelling > 0 {
+			t.Fatalf("%d lines differ, but got %v", want, c)
+		}
+	})
+}
+
+func TestDiffStaysInStepThroughChangedRoundsOfALoop(t *testing.T) {
+	same, changed := rounds(200, false), rounds(200, false)
+	for i := range 300 {
+		changed[i].SendCount *= 2
+	}
+	c := check.Diff(fromActions(t, same), fromActions(t, changed), check.DiffOptions{})
+	if c.Real != 250 || len(c.Differences) != 5 {
+		t.Errorf("got %s", briefDiff(c))
+	}
+}
+
+func TestDiffIsBounded(t *testing.T) {
+	same, changed := rounds(2000, true), rounds(2000, true)
+	for i := range changed {
+		changed[i].SendCount += int64(i)
+	}
+	if c := check.Diff(fromActions(t, same), fromActions(t, changed), check.DiffOptions{}); c.Real != 10000 || len(c.Differences) != 21 {
+		t.Errorf("got %d differences in %d lines", len(c.Differences), c.Real)
+	}
+}
