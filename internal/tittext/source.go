@@ -64,6 +64,16 @@ func (s *Source) Open(path string, pipe bool) error {
 	return s.file.open(path, pipe)
 }
 
+// Sniff returns the wrapping of a regular file, and leaves s closed.
+func (s *Source) Sniff(path string) (Wrapping, error) {
+	if err := s.Open(path, false); err != nil {
+		return Wrapping{}, err
+	}
+	defer s.Close()
+	_, err := s.unwrap(make([]byte, 0, 16))
+	return s.Wrapping, err
+}
+
 // Close closes the file, after an Open that has succeeded.
 func (s *Source) Close() { s.file.close() }
 
