@@ -160,6 +160,10 @@ func (c *checker) explainReceive(m *matcher, receive *end) (cause, remedy string
 	if c.mayLackSendRecv(receive) {
 		return cause + nullSendRecv, remedy + "add the missing half as a send, or record with Score-P (OTF2)"
 	}
+	if !c.options.Exact && receive.peer == tracing.AnySource {
+		return cause + "; the recorder also writes -333 for MPI_PROC_NULL",
+			remedy + "if that was the source, write -666 here and in its wait; otherwise add the send or remove the receive"
+	}
 	if !c.options.Exact {
 		cause += "; the sender's lines may be cut short, or it used MPI_Sendrecv with MPI_PROC_NULL, which is not recorded"
 	}

@@ -1,11 +1,13 @@
 package check_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"github.com/retrace-mpi/retrace/internal/tracegen"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
@@ -14,12 +16,23 @@ import (
 // A program is a correct MPI program as the recorder would write it, one list for each rank.
 type program [][]tracing.Action
 
+// drawProgram gives few tags and many waits, so that requests are easy to confuse.
 func drawProgram(t *rapid.T) program {
 	p := make(program, rapid.IntRange(2, 6).Draw(t, "ranks"))
 	for range rapid.IntRange(1, 8).Draw(t, "phases") {
 		rapid.SampledFrom([]func(*rapid.T){p.exchange, p.exchange, p.shift, p.collective}).Draw(t, "phase")(t)
 	}
 	return p
+}
+
+// drawAnyProgram also gives programs with every kind of action.
+func drawAnyProgram(t *rapid.T, untagged bool) program {
+	if !untagged && rapid.Bool().Draw(t, "confusing") {
+		return drawProgram(t)
+	}
+	return tracegen.Random(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), tracegen.Options{
+		Ranks: rapid.IntRange(2, 7).Draw(t, "ranks"), Phases: rapid.IntRange(1, 12).Draw(t, "phases"), Untagged: untagged,
+	})
 }
 
 func (p program) drawRank(t *rapid.T) tracing.Rank {
@@ -70,7 +83,7 @@ func (p program) withPIDs(kinds ...tracing.Kind) (shifted program, count int) {
 	for _, actions := range p {
 		actions = slices.Clone(actions)
 		for i := range actions {
-			if a := &actions[i]; slices.Contains(kinds, a.Kind) {
+			if a := &actions[i]; slices.Contains(kinds, a.Kind) && a.Target == tracing.Named {
 				count++
 				for _, r := range []*tracing.Rank{&a.Src, &a.Dst, &a.Root} {
 					if *r >= 0 {
@@ -86,7 +99,7 @@ func (p program) withPIDs(kinds ...tracing.Kind) (shifted program, count int) {
 
 func TestCorrectProgramsHaveNoFindingsAndReplay(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		repaired, findings := check.Trace(fromActions(t, drawProgram(t)...), check.Options{})
+		repaired, findings := check.Trace(fromActions(t, drawAnyProgram(t, rapid.Bool().Draw(t, "untagged"))...), check.Options{})
 		if len(findings) > 0 {
 			t.Fatal(brief(findings))
 		}
@@ -98,9 +111,10 @@ func TestCorrectProgramsHaveNoFindingsAndReplay(t *testing.T) {
 
 func TestPIDsAreFoundAndUndone(outer *testing.T) {
 	rapid.Check(outer, func(t *rapid.T) {
-		p := drawProgram(t)
+		p := drawAnyProgram(t, false)
 		kinds := rapid.SampledFrom([][]tracing.Kind{
-			{tracing.Wait}, {tracing.SendRecv}, {tracing.Bcast, tracing.Reduce}, {tracing.Wait, tracing.SendRecv, tracing.Bcast, tracing.Reduce},
+			{tracing.Wait, tracing.Test}, {tracing.SendRecv}, {tracing.Bcast, tracing.Reduce},
+			{tracing.Wait, tracing.Test, tracing.SendRecv, tracing.Bcast, tracing.Reduce},
 		}).Draw(t, "kinds")
 		shifted, count := p.withPIDs(kinds...)
 		if c := check.Diff(fromActions(t, p...), fromActions(t, shifted...), check.DiffOptions{}); c.PID != count || c.Real+c.Spelling > 0 {

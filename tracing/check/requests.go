@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,10 +31,15 @@ func (c *checker) checkRequests() {
 		return finder.leaks
 	}) {
 		for _, at := range part {
-			c.report.add(NeverWaited, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
+			// A wait that names no request was probably meant for this one, and has been reported.
+			if _, mistyped := slices.BinarySearchFunc(named.orphans, at.rank, compareRank); !mistyped {
+				c.report.add(NeverWaited, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
+			}
 		}
 	}
 }
+
+func compareRank(p place, r tracing.Rank) int { return cmp.Compare(p.rank, r) }
 
 func (c *checker) explainOrphan(at place) (cause, remedy string) {
 	wait := c.at(at)
