@@ -2,6 +2,8 @@ package html
 
 import (
 	"math"
+	"path/filepath"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
@@ -75,6 +77,9 @@ func newTimeline(r *analysis.Report) *timeline {
 				l.Percents[i], given = append(l.Percents[i], percent-given), percent
 			}
 		}
+		// The page's header has the trace's folder.
+		folder, _ := filepath.Split(r.Jobs[first.Job].Name)
+		l.File = strings.TrimPrefix(l.File, folder)
 	}
 	t.tracePath(r)
 	return t

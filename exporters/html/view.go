@@ -58,6 +58,7 @@ var wording = template.FuncMap{
 	"ratio":   ratio,
 	"width":   func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
 	"short":   func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
+	"words":   func(name string) []string { return strings.SplitAfter(name, "_") },
 	"first":   func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
 	"sentence": func(s string) string {
 		if s == "" {

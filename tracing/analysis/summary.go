@@ -85,7 +85,12 @@ func (r *Report) writeLines(b *strings.Builder) {
 	if len(lines) == 0 {
 		return
 	}
-	b.WriteString("Costliest on the critical path:\n")
+	// In a long run no single line weighs much, so the kinds of action come first.
+	var kinds []string
+	for _, c := range r.CriticalPath.Actions[:min(summaryLines, len(r.CriticalPath.Actions))] {
+		kinds = append(kinds, c.Action+" "+human.Percent(c.Time/r.SimulatedTime))
+	}
+	fmt.Fprintf(b, "Costliest on the critical path: %s in all, and these lines:\n", strings.Join(kinds, ", "))
 	for _, c := range lines[:min(summaryLines, len(lines))] {
 		where, who := c.Position, fmt.Sprintf("on rank %d", c.Rank)
 		if c.Site.File != "" {

@@ -11,7 +11,7 @@ class Timeline {
     Object.assign(this, {data, numbering, group});
     this.lanes = rows.map(row => new (width ? GridLane : ExactLane)(data, row));
     this.colours = data.classes.map(({key}) => d3.rgb(colourOf(key)));
-    this.height = Math.min(rows.length * (rows.length > 8 ? 20 : 32), 512);
+    this.height = Math.min(rows.length * 48, Math.max(320, rows.length * 20), 512);
     this.stage = d3.select("#timeline .stage");
     this.canvas = this.stage.select("canvas").style("left", Timeline.left + "px");
     this.svg = this.stage.select("svg");
@@ -128,27 +128,29 @@ class Timeline {
     const {times, rows} = this.data.timeline.path;
     const [from, to] = this.x.domain();
     const first = Math.max(0, d3.bisectRight(times, from) - 1), last = Math.min(times.length - 1, d3.bisectLeft(times, to));
-    const along = new Path2D(), across = new Path2D();
     // A canvas loses precision far outside itself, so the ends are cut at the window.
     const point = (i, time) => [this.x(time), this.y(rows[i] + 0.5 + (rows[i + 1] - rows[i]) * (time - times[i]) / (times[i + 1] - times[i]))];
-    let hops = 0;
-    for (let i = first; i < last; i++) hops += rows[i] !== rows[i + 1];
-    // Many messages would hide the rows, so they fade, and only some are drawn.
-    const stride = Math.ceil(hops / 2000);
-    for (let i = first, hop = 0; i < last; i++) {
-      const path = rows[i] === rows[i + 1] ? along : across;
-      if (path === across && hop++ % stride) continue;
-      path.moveTo(...point(i, Math.max(from, times[i])));
-      path.lineTo(...point(i, Math.min(to, times[i + 1])));
+    const outline = stretches => {
+      const path = new Path2D();
+      for (const i of stretches) {
+        path.moveTo(...point(i, Math.max(from, times[i])));
+        path.lineTo(...point(i, Math.min(to, times[i + 1])));
+      }
+      return path;
+    };
+    const stroke = (path, colour, lineWidth, globalAlpha) => Object.assign(context, {strokeStyle: colour, lineWidth, globalAlpha}).stroke(path);
+    const along = [], slanted = [], steep = [];
+    for (let i = first; i < last; i++) {
+      (rows[i] === rows[i + 1] ? along : this.x(times[i + 1]) - this.x(times[i]) > 5 ? slanted : steep).push(i);
     }
     context.save();
     context.scale(context.canvas.width / this.width, context.canvas.height / this.height);
-    context.strokeStyle = colourOf("ink");
-    context.lineWidth = 2.5;
-    context.stroke(along);
-    context.lineWidth = 1.25;
-    context.globalAlpha = Math.max(0.1, Math.min(1, 40 / hops));
-    context.stroke(across);
+    // Many short messages would hide the rows, so they fade, and only some are drawn.
+    const ink = colourOf("ink"), stride = Math.ceil(steep.length / 500), work = outline(along);
+    stroke(outline(steep.filter((_, n) => n % stride === 0)), ink, 1.25, Math.max(0.15, Math.min(1, 50 / steep.length)));
+    stroke(outline(slanted), ink, 1.5, 1);
+    stroke(work, "white", 5, 0.8);
+    stroke(work, ink, 2.5, 1);
     context.restore();
   }
 

@@ -1,0 +1,136 @@
+package html_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/exporters/html"
+	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func explain(t testing.TB, options replay.Options, jobs ...replay.Job) *analysis.Report {
+	t.Helper()
+	analyzer := analysis.New(analysis.Options{Timeline: true})
+	options.Tracers = []tracing.Tracer{analyzer}
+	must(replay.RunJobs(t.Context(), jobs, options))
+	options.Tracers, options.IdealNetwork = nil, true
+	return analyzer.Report(must(replay.RunJobs(t.Context(), jobs, options)).SimulatedTime)
+}
+
+func page(t testing.TB, report *analysis.Report) []byte {
+	t.Helper()
+	var b bytes.Buffer
+	if err := html.Write(&b, report); err != nil {
+		t.Fatal(err)
+	}
+	return b.Bytes()
+}
+
+// stencil explains the recorded program in which rank 5 has three times the work.
+func stencil(t testing.TB) *analysis.Report {
+	t.Helper()
+	trace, _, err := retrace.Load(t.Context(), testenv.Root("testdata", "stencil", "trace.txt"), retrace.LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := must(platform.Load(testenv.Root("testdata", "cluster.xml")))
+	return explain(t, replay.Options{Platform: p, Hosts: must(p.LoadHostfile(testenv.Root("testdata", "hostfile")))}, replay.Job{Trace: trace})
+}
+
+// noisyRing makes ranks that compute for random times and pass messages round
+// a ring, with a barrier now and then. Its timeline compresses badly.
+func noisyRing(ranks, actionsPerRank int) *tracing.Trace {
+	random := rand.New(rand.NewPCG(1, 2))
+	c := tracing.Contents{Path: "ring.txt", Files: []string{"ring.txt"}, Actions: []tracing.Action{tracing.NewAction(tracing.Barrier)}}
+	for r := range ranks {
+		exchange := tracing.NewAction(tracing.SendRecv)
+		exchange.Dst, exchange.Src = tracing.Rank((r+1)%ranks), tracing.Rank((r+ranks-1)%ranks)
+		exchange.Tag, exchange.RecvTag, exchange.SendCount, exchange.RecvCount = 0, 0, 1e5, 1e5
+		exchange.SendType, exchange.RecvType = tracing.Byte, tracing.Byte
+		steps := make([]tracing.Step, actionsPerRank)
+		for i := range steps {
+			switch line := uint32(i + 1); {
+			case i%2 == 0:
+				steps[i] = tracing.ComputeStep(random.ExpFloat64()*1e6, line)
+			case i%200 == 199:
+				steps[i] = tracing.ActionStep(0, line)
+			default:
+				steps[i] = tracing.ActionStep(tracing.ActionID(len(c.Actions)), line)
+			}
+		}
+		c.Actions, c.Files = append(c.Actions, exchange), append(c.Files, fmt.Sprintf("ring/rank-%d.txt", r))
+		c.Programs = append(c.Programs, tracing.Program{File: int32(r + 1), Steps: steps})
+	}
+	return must(tracing.New(c))
+}
+
+func TestFindingsComeFirstAndNeedNoScript(t *testing.T) {
+	text, _, _ := strings.Cut(string(page(t, stencil(t))), "<script>")
+	for _, want := range []string{"Load imbalance bounds the run", "Rank 5 computes for", "Timeline", "per rank", "Traffic", "Hottest links", "Permission to use"} {
+		_, rest, found := strings.Cut(text, want)
+		if !found {
+			t.Fatalf("%q is missing or out of order", want)
+		}
+		text = rest
+	}
+}
+
+func TestSameBytesEachTime(t *testing.T) {
+	if !bytes.Equal(page(t, stencil(t)), page(t, stencil(t))) {
+		t.Error("two pages of one replay differ")
+	}
+}
+
+type fullDisk struct{}
+
+var errFull = errors.New("no space left")
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func TestWriteError(t *testing.T) {
+	if err := html.Write(fullDisk{}, stencil(t)); !errors.Is(err, errFull) {
+		t.Errorf("got %v", err)
+	}
+}
+
+const sizeLimit = 10e6
+
+// No exact timeline is larger than one of nearly 300,000 random segments.
+func TestLargestExactPageIsSmall(t *testing.T) {
+	report := explain(t, replay.Options{}, replay.Job{Trace: noisyRing(2, 82_000)})
+	segments := 0
+	for row := range report.Timeline.Rows {
+		for range report.Timeline.Segments(row) {
+			segments++
+		}
+	}
+	if size := len(page(t, report)); segments < 280_000 || size > sizeLimit {
+		t.Errorf("%d segments take %d bytes", segments, size)
+	}
+}
+
+func BenchmarkTenMillionActions(b *testing.B) {
+	job := replay.Job{Trace: noisyRing(4096, 2442)}
+	for b.Loop() {
+		size := len(page(b, explain(b, replay.Options{}, job)))
+		if b.ReportMetric(float64(size)/1e6, "MB/page"); size > sizeLimit {
+			b.Errorf("the page takes %d bytes", size)
+		}
+	}
+}
