@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,9 +21,11 @@ import (
 	"github.com/retrace-mpi/retrace/exporters/otf2"
 	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/tracegen"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/check"
 )
 
 // export replays jobs into an archive in dir, and returns its anchor.
@@ -105,6 +108,33 @@ func TestGeneratedTracesComeBack(t *testing.T) {
 	})
 }
 
+func TestRandomTITComesBack(t *testing.T) {
+	p, dir := cluster(t), t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		programs := tracegen.Random(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1)), tracegen.Options{
+			Ranks: rapid.IntRange(2, 16).Draw(t, "ranks"), Phases: 8,
+			Lockstep: rapid.Bool().Draw(t, "lockstep"), Untagged: rapid.Bool().Draw(t, "untagged"),
+		})
+		for r := range programs {
+			programs[r] = slices.DeleteFunc(programs[r], isSpread)
+		}
+		written, err := tracing.FromActions("random", programs)
+		if err != nil {
+			t.Fatal(err)
+		}
+		trace, _ := check.Trace(written, check.Options{})
+		options := replay.Options{Platform: p, Config: rapid.SampledFrom(models).Draw(t, "model")}
+		anchor, result := export(t, dir, options, replay.Job{Trace: trace})
+		wantSameEnds(t, anchor, options, result)
+	})
+}
+
+// isSpread reports whether OTF2 lacks sizes that the time of an action depends on.
+func isSpread(a tracing.Action) bool {
+	kind := a.Kind.Blocking()
+	return kind == tracing.Scatterv || kind == tracing.Alltoallv || kind == tracing.ReduceScatter
+}
+
 func TestGeneratedArchivesAreValid(t *testing.T) {
 	for seed := range uint64(20) {
 		trace, err := generate(seed, false)
@@ -158,7 +188,6 @@ func checkApplication(t *testing.T, path string, options replay.Options) {
 	if err := tables.Close(); err != nil {
 		t.Fatal(err)
 	}
-	isSpread := func(a tracing.Action) bool { return a.Kind.Blocking() >= tracing.Gatherv }
 	if !slices.ContainsFunc(trace.Contents().Actions, isSpread) {
 		t.Run("the same ends", func(t *testing.T) { wantSameEnds(t, anchor, options, result) })
 	}

@@ -91,7 +91,7 @@ func (r *rankReader) endCall() {
 		r.add(tracing.NewAction(tracing.Finalize), nil)
 		r.ended = !r.ours
 	}
-	if c.region != nil && !c.communicates && c.region.needsEvents() {
+	if c.region != nil && !c.communicates && c.region.needsEvents {
 		r.lose(unrecordedCall, c.event, c.region.name)
 	}
 	if !r.ended {

@@ -41,7 +41,7 @@ func (a *archive) readRank(ctx context.Context, scanner *wire.Scanner, rank trac
 	l := &a.locations[rank]
 	r := &rankReader{archive: a, rank: rank, ids: map[sharedAction]tracing.ActionID{}}
 	r.file, r.localFile = a.locationPath(l, ".evt"), a.locationPath(l, ".def")
-	if err := r.local.read(a, scanner, r.localFile); errors.Is(err, fs.ErrNotExist) {
+	if err := r.readLocal(a, scanner, r.localFile); errors.Is(err, fs.ErrNotExist) {
 		r.localFile = ""
 	} else if err != nil {
 		return program{}, err

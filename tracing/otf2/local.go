@@ -24,8 +24,8 @@ type clockOffset struct {
 	offset int64
 }
 
-// read gives an error of package fs if there is no such file.
-func (l *local) read(a *archive, scanner *wire.Scanner, path string) error {
+// readLocal gives an error of package fs if there is no such file.
+func (l *local) readLocal(a *archive, scanner *wire.Scanner, path string) error {
 	file, err := a.scan(scanner, path, false)
 	if err != nil {
 		return err

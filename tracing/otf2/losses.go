@@ -47,7 +47,7 @@ var losses = [lossCount]struct {
 	spreadEvenly: {"vector-collective", "OTF2 records only the total size of the vector collective %s, which is spread evenly over the peers",
 		"the prediction may be off where the sizes were uneven; a TIT trace has them all"},
 	unrecordedCall: {"unrecorded-call", "%s was recorded without its communicator and sizes, and is not replayed",
-		"the prediction lacks it; Score-P records non-blocking collectives from version 8 on"},
+		"the prediction lacks it; a newer recorder may write its events"},
 	unknownEvent: {"unknown-event", "%s is unknown to OTF2 3.0, and is not replayed",
 		"the prediction lacks whatever it stands for"},
 	unfinishedRequest: {"unfinished-request", "the request of %s never completes, so its peer and size are unknown and it is not replayed",

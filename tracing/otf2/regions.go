@@ -16,6 +16,8 @@ type region struct {
 	kind   tracing.Kind
 	// frees is set for MPI_Request_free, which lets go of a request without waiting.
 	frees bool
+	// needsEvents is set when a call that holds no event has communicated all the same.
+	needsEvents bool
 	// loss is what a call does that a replay lacks.
 	loss loss
 }
@@ -55,6 +57,7 @@ func classify(name string, paradigm wire.Paradigm, ours bool, kinds map[string]t
 	if !r.isCall {
 		return r
 	}
+	r.needsEvents = r.kind.IsCollective() || strings.Contains(function, "neighbor_all")
 	r.frees = function == "request_free"
 	switch word, _, _ := strings.Cut(function, "_"); word {
 	case "put", "rput", "rget", "accumulate", "raccumulate", "fetch", "compare", "win":
@@ -67,9 +70,4 @@ func classify(name string, paradigm wire.Paradigm, ours bool, kinds map[string]t
 		r.loss = fileIO
 	}
 	return r
-}
-
-// needsEvents reports whether a call of r that holds no event has communicated all the same.
-func (r *region) needsEvents() bool {
-	return r.kind.IsCollective() || strings.Contains(strings.ToLower(r.name), "neighbor_all")
 }

@@ -1,5 +1,6 @@
 """Prints both ends of each message of an archive whose peers are ranks of the world: source, destination, tag, bytes, end, tick."""
 
+import functools
 import sys
 
 import _otf2
@@ -20,9 +21,10 @@ with otf2.reader.open(sys.argv[1]) as trace:
     ranks = {location._ref: rank for rank, location in enumerate(world.members)}
     events = trace._get_global_evt_reader_handle(None)
     callbacks = _otf2.GlobalEvtReaderCallbacks_New()
-    _otf2.GlobalEvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send)
-    _otf2.GlobalEvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_send)
-    _otf2.GlobalEvtReaderCallbacks_SetMpiRecvCallback(callbacks, on_receive)
-    _otf2.GlobalEvtReaderCallbacks_SetMpiIrecvCallback(callbacks, on_receive)
+    # The library keeps its C wrapper on the function object, so each event needs one of its own.
+    handlers = {event: functools.partial(handler) for event, handler in
+                (("Send", on_send), ("Isend", on_send), ("Recv", on_receive), ("Irecv", on_receive))}
+    for event, handler in handlers.items():
+        getattr(_otf2, f"GlobalEvtReaderCallbacks_SetMpi{event}Callback")(callbacks, handler)
     _otf2.GlobalEvtReader_SetCallbacks(events, callbacks, None)
     _otf2.GlobalEvtReader_ReadEvents(events, 1 << 62)
