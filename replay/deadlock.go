@@ -221,15 +221,15 @@ func closeness(a, b envelope) int {
 // laterCounterpart returns the index of the peer's first action still to come that would match a side, or -1.
 func (e *engine) laterCounterpart(s side) int {
 	m := &e.messages[s.message()]
-	peer, me := &e.processes[m.owner(1-s.end())], e.rankOf(m.comm, m.owner(s.end()))
+	peer, me := &e.processes[m.owner(1-s.end())], m.owner(s.end())
 	for i := int(peer.index) + 1; i < len(peer.steps); i++ {
-		a := peer.job.trace.Action(peer.steps[i])
-		if !a.Kind.IsPointToPoint() || a.Comm != m.comm {
+		id, shared := peer.steps[i].Action()
+		if !shared || peer.job.ops[id].comm != m.comm {
 			continue
 		}
-		anySource, tag := receiveOf(&a)
-		receives := (anySource || a.Src == me) && (tag == tracing.AnyTag || channel(tag) == m.channel)
-		sends := a.Dst == me && (m.channel == anyChannel || channel(a.Tag) == m.channel)
+		o := &peer.job.ops[id]
+		receives := o.receives() && (o.anySource || o.src == me) && (o.recvTag == tracing.AnyTag || channel(o.recvTag) == m.channel)
+		sends := o.sends() && o.dst == me && (m.channel == anyChannel || channel(o.sendTag) == m.channel)
 		if s.end() == sender && receives || s.end() == receiver && sends {
 			return i
 		}

@@ -33,6 +33,8 @@ type engine struct {
 	// named holds the pending requests by name, if some action asks for one so.
 	named     queues.Set[requestID]
 	usesNames bool
+	// anonymous says that requests are only ever taken all together, and unobserved, so that their sides are enough.
+	anonymous bool
 	// ended holds each process's requests that have ended, if some action takes the oldest such.
 	ended []endedRequests
 
@@ -52,9 +54,11 @@ type engine struct {
 
 type job struct {
 	JobResult
-	id      tracing.JobID
-	trace   *tracing.Trace
+	id    tracing.JobID
+	trace *tracing.Trace
+	// actions and ops are indexed by the steps.
 	actions []tracing.Action
+	ops     []op
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
 	// tests is the multiple of smpi/test that the next test pauses for. All ranks share it.

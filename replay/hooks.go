@@ -143,15 +143,15 @@ func (e *engine) report(p *process, a *tracing.Action) {
 	case a.Kind == tracing.Compute:
 		a.Amount = p.flops
 	case a.Kind.IsPointToPoint():
-		a.Src, a.Dst = e.rankOf(a.Comm, p.src), e.rankOf(a.Comm, p.dst)
+		a.Src, a.Dst = e.rankOf(a.Comm, p.op.src), e.rankOf(a.Comm, p.op.dst)
 	case a.Kind.IsCollective():
 		if a.Kind.HasRoot() {
-			a.Root = e.rankOf(a.Comm, p.dst)
+			a.Root = e.rankOf(a.Comm, p.op.dst)
 		}
 	case (a.Kind == tracing.Wait || a.Kind == tracing.Test) && a.Target == tracing.Named:
-		n := name{p.src, p.dst, a.Tag}
-		if p.request != 0 {
-			n = e.requests[p.request].name
+		n := name{p.op.src, p.op.dst, a.Tag}
+		if id := e.findRequest(p, 0); id != 0 {
+			n = e.requests[id].name
 		}
 		a.Src, a.Dst, a.Tag = e.rankOf(a.Comm, n.src), e.rankOf(a.Comm, n.dst), n.tag
 	}

@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -73,7 +74,7 @@ func (m *message) owner(end int) tracing.PID {
 func (e *engine) newMessage() messageID {
 	id := e.freeMessage
 	if id == 0 {
-		e.messages = append(e.messages, message{})
+		e.messages = slab.Grow(e.messages)
 		return messageID(len(e.messages) - 1)
 	}
 	e.freeMessage = messageID(e.messages[id].next[0])

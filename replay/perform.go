@@ -1,46 +1,41 @@
 package replay
 
-import "github.com/retrace-mpi/retrace/tracing"
-
 // perform takes the action under way one phase further. It returns false when
 // the process has gone to sleep or is blocked on its own account.
 func (e *engine) perform(p *process) bool {
-	switch a := p.action; a.Kind {
-	case tracing.Compute:
+	switch p.op.verb {
+	case doCompute:
 		if p.phase = finished; !e.params.SimulateComputation {
 			p.flops = 0
 		}
-	case tracing.Send, tracing.Ssend, tracing.Bsend, tracing.Isend, tracing.Issend, tracing.Ibsend:
+	case doSend:
 		return e.send(p)
-	case tracing.Recv, tracing.Irecv:
-		return e.recv(p)
-	case tracing.SendRecv:
-		if p.src == p.pid && p.dst == p.pid {
+	case doRecv:
+		e.recv(p)
+	case doSendRecv:
+		if p.op.src == p.pid && p.op.dst == p.pid {
 			p.phase = finished
-			return true
+		} else if e.send(p) {
+			e.recv(p)
+		} else {
+			return false
 		}
-		return e.send(p) && e.recv(p)
-	case tracing.Start:
-		if a.Dst == tracing.NoRank {
-			return e.recv(p)
-		}
-		return e.send(p)
-	case tracing.Wait, tracing.Waitall, tracing.Waitany:
+	case doWait:
 		return e.wait(p)
-	case tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome:
+	case doTest:
 		return e.test(p)
-	case tracing.Sleep:
+	case doSleep:
 		p.phase = finished
-		return !e.pause(p, a.Amount)
-	case tracing.Init:
+		return !e.pause(p, p.action.Amount)
+	case doInit:
 		p.phase = finished
 		return p.index > 0 || !e.pause(p, e.params.Init)
-	case tracing.Finalize:
+	case doFinalize:
 		return e.finalize(p)
-	case tracing.Location, tracing.CommSize, tracing.CommSplit, tracing.CommDup:
-		p.phase = finished
+	case doCollective:
+		return e.collective(p, p.action, p.op.dst)
 	default:
-		return e.collective(p, a)
+		p.phase = finished
 	}
 	return true
 }
@@ -51,43 +46,34 @@ func (e *engine) finalize(p *process) bool {
 	case int(p.index) < len(p.steps)-1:
 		p.phase = finished
 	case p.phase == starting:
-		e.takeAll(p, &p.pending.ordinary)
+		e.takeOrdinary(p)
 		e.takeAll(p, &p.pending.spared)
 		if p.phase = finished; e.params.FinalBarrier {
-			p.phase, p.stage, p.dst = posted, 0, p.job.pids[0]
+			p.phase, p.stage = posted, 0
 		}
 	default:
-		return e.collective(p, &barrierAction)
+		return e.collective(p, &barrierAction, p.job.pids[0])
 	}
 	return true
 }
 
 // send posts the sending half of a point-to-point action, after its overhead.
 func (e *engine) send(p *process) bool {
-	a := p.action
-	bytes := a.SendBytes()
-	mode := standard
-	switch a.Kind {
-	case tracing.Ssend, tracing.Issend:
-		mode = synchronous
-	case tracing.Bsend, tracing.Ibsend:
-		mode = buffered
-	}
-	if p.dst != nullPID && (p.dst < 0 || a.Tag < 0) {
-		return e.reject(p, "a send needs one destination and one tag")
-	}
-	if p.phase == starting && e.overheads && p.dst != nullPID {
-		blocking := a.Kind == tracing.Send || a.Kind == tracing.Ssend || a.Kind == tracing.Bsend
-		if p.phase = paused; e.sleep(p, e.sendOverhead(bytes, mode, blocking)) {
-			return false
-		}
-	}
-	p.phase = finished
+	o := p.op
 	var s side
-	if p.dst != nullPID {
-		s = e.postSend(p, envelope{p.pid, p.dst, channel(a.Tag), a.Comm}, bytes, mode)
+	if o.dst != nullPID {
+		if e.overheads && p.phase == starting {
+			if p.phase = paused; e.sleep(p, e.sendOverhead(o.bytes, o.mode, o.verb == doSend && !o.nonBlocking)) {
+				return false
+			}
+		}
+		s = e.postSend(p, envelope{p.pid, o.dst, channel(o.sendTag), o.comm}, o.bytes, o.mode)
 	}
-	e.keep(p, s, p.pid, p.dst, a.Tag)
+	if p.phase = finished; o.nonBlocking {
+		e.keep(p, s, name{p.pid, o.dst, o.sendTag})
+	} else if s != 0 {
+		e.await(p, s)
+	}
 	return true
 }
 
@@ -101,41 +87,34 @@ func (e *engine) sendOverhead(bytes int64, mode sendMode, blocking bool) float64
 	return 0
 }
 
-// receiveOf says whether the receiving half of an action takes any source, and its tag.
-func receiveOf(a *tracing.Action) (anySource bool, tag tracing.Tag) {
-	if a.Kind == tracing.SendRecv {
-		return a.Src == tracing.AnySource, a.RecvTag
-	}
-	return a.Src == tracing.AnySource || a.Kind == tracing.Start && a.Dst == tracing.NoRank, a.Tag
-}
-
 // recv posts the receiving half of a point-to-point action.
-func (e *engine) recv(p *process) bool {
-	anySource, tag := receiveOf(p.action)
-	p.phase = finished
+func (e *engine) recv(p *process) {
+	o := p.op
 	var s side
-	if src := p.src; src != nullPID {
-		if anySource {
+	if src := o.src; src != nullPID {
+		if o.anySource {
 			src = anyPID
 		}
-		if src < 0 && !anySource || tag < 0 && tag != tracing.AnyTag {
-			return e.reject(p, "a receive needs a source and a tag")
-		}
-		s = e.postRecv(p, envelope{src, p.pid, channel(tag), p.action.Comm})
+		s = e.postRecv(p, envelope{src, p.pid, channel(o.recvTag), o.comm})
 	}
-	e.keep(p, s, p.src, p.pid, tag)
-	return true
-}
-
-// keep waits for a side that was just posted, if any, or files it as a request.
-func (e *engine) keep(p *process, s side, src, dst tracing.PID, tag tracing.Tag) {
-	if p.action.Kind.IsNonBlocking() {
-		id := e.newRequest(p, name{src, dst, tag})
-		if s != 0 {
-			e.attach(id, s)
-		}
-		e.file(p, id)
+	if p.phase = finished; o.nonBlocking {
+		e.keep(p, s, name{o.src, p.pid, o.recvTag})
 	} else if s != 0 {
 		e.await(p, s)
 	}
+}
+
+// keep makes a request of a side that was just posted, or of none.
+func (e *engine) keep(p *process, s side, n name) {
+	if e.anonymous {
+		if s != 0 {
+			e.appendSide(&p.pending.anonymous, s)
+		}
+		return
+	}
+	id := e.newRequest(p, n)
+	if s != 0 {
+		e.attach(id, s)
+	}
+	e.file(p, id)
 }

@@ -1,9 +1,8 @@
 package replay
 
 import (
-	"fmt"
-
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -13,35 +12,33 @@ const (
 	nullPID = tracing.PID(tracing.ProcNull)
 )
 
-// A process is one rank at work.
+// A process is one rank at work. What a message needs of it comes first, to share a cache line.
 type process struct {
-	job   *job
-	steps []tracing.Step
-	// action is the one under way, that of steps[index].
-	action *tracing.Action
-	// speed is that of its own core, or 0 if it shares or follows a profile.
-	speed float64
-	// flops are still to be computed before the action ends.
-	flops float64
-
-	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
-	index int32
-	pid   tracing.PID
-	rank  tracing.Rank // in World
-	host  platform.HostID
-	// src and dst are the action's peers; dst is also a collective's root.
-	src, dst tracing.PID
-	// phase is how far the action has got, and stage how far its collective or list has.
-	phase phase
-	state state
-	stage int32
-
 	// outstanding counts the messages whose arrival it waits for.
 	outstanding int32
 	// owed are those that have arrived and whose receive overhead it has yet to pay.
 	owed sideList
 	// inOrder are those that it will wait for one after the other.
 	inOrder side
+	pid     tracing.PID
+	host    platform.HostID
+	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
+	index int32
+	// phase is how far the action has got, and stage how far its collective has.
+	phase phase
+	state state
+	stage int32
+	rank  tracing.Rank // in World
+
+	job   *job
+	steps []tracing.Step
+	// action and op are the one under way, that of steps[index].
+	action *tracing.Action
+	op     *op
+	// speed is that of its own core, or 0 if it shares or follows a profile.
+	speed float64
+	// flops are still to be computed before the action ends.
+	flops float64
 
 	pending pendingRequests
 	// request is the one that the action makes or takes.
@@ -67,14 +64,6 @@ const (
 	exited
 )
 
-// Actions that are not in a trace's table.
-var (
-	computeAction  = tracing.NewAction(tracing.Compute)
-	initAction     = tracing.NewAction(tracing.Init)
-	finalizeAction = tracing.NewAction(tracing.Finalize)
-	barrierAction  = tracing.NewAction(tracing.Barrier)
-)
-
 func (p *process) position() tracing.Position {
 	return p.job.trace.Position(p.rank, int(min(p.index, int32(len(p.steps)-1))))
 }
@@ -82,10 +71,12 @@ func (p *process) position() tracing.Position {
 // resume runs a process until it blocks, sleeps or ends.
 func (e *engine) resume(p *process) {
 	for {
-		if p.outstanding != 0 || p.owed.first != 0 || p.inOrder != 0 {
-			if !e.collect(p) {
-				return
-			}
+		if (p.owed.first != 0 || p.inOrder != 0) && !e.collect(p) {
+			return
+		}
+		if p.outstanding > 0 {
+			e.block(p, blocked)
+			return
 		}
 		if p.phase == finished {
 			if p.flops > 0 {
@@ -118,12 +109,16 @@ func (e *engine) nextAction(p *process) bool {
 	p.index, p.phase = int32(next), starting
 	step := p.steps[next]
 	if id, shared := step.Action(); shared {
-		p.action = &p.job.actions[id]
-		if !e.resolve(p) {
-			return false
+		p.action, p.op = &p.job.actions[id], &p.job.ops[id]
+		if p.op.verb == doInvalid || p.op.comm != tracing.World && p.job.trace.RankIn(p.op.comm, p.rank) < 0 {
+			return e.reject(p)
 		}
 	} else {
-		p.action, p.flops = &computeAction, step.Flops()
+		p.action, p.op, p.flops = &computeAction, &computeOp, step.Flops()
+	}
+	// Ranks take turns, so the processor cannot see that each reads its steps in order.
+	if ahead := next + 8; next&3 == 0 && ahead < len(p.steps) {
+		slab.Prefetch(&p.steps[ahead])
 	}
 	if e.hooks != nil {
 		e.hooks.commIn(e, p)
@@ -157,69 +152,13 @@ func (e *engine) cross(p *process, a *tracing.Action) bool {
 		e.running--
 		return false
 	}
-	if p.action, p.phase = a, starting; a == &finalizeAction {
-		p.index = int32(len(p.steps))
+	if p.action, p.op, p.phase = a, &initOp, starting; a == &finalizeAction {
+		p.op, p.index = &finalizeOp, int32(len(p.steps))
 	}
 	if e.hooks != nil {
 		e.hooks.commIn(e, p)
 	}
 	return true
-}
-
-// resolve turns the ranks of the action just entered into pids, and finds the request that it takes.
-func (e *engine) resolve(p *process) bool {
-	a := p.action
-	dst := a.Dst
-	if a.Kind.IsCollective() {
-		dst = max(a.Root, 0)
-		if a.Root < 0 && a.Kind.HasRoot() {
-			return e.reject(p, "it has no root")
-		}
-	}
-	var srcOK, dstOK bool
-	p.src, srcOK = p.job.pidOf(a.Comm, a.Src)
-	p.dst, dstOK = p.job.pidOf(a.Comm, dst)
-	switch {
-	case !srcOK || !dstOK:
-		return e.reject(p, fmt.Sprintf("it names rank %d, but the ranks run from 0 to %d", max(a.Src, dst), p.job.trace.Size(a.Comm)-1))
-	case a.Comm != tracing.World && p.job.trace.RankIn(a.Comm, p.rank) < 0:
-		return e.reject(p, "its rank is no member of its communicator")
-	case a.Kind == tracing.Wait || a.Kind == tracing.Test:
-		p.request = e.findRequest(p, a.Handle)
-	}
-	return true
-}
-
-// reject fails on an action that package check would not have let through.
-func (e *engine) reject(p *process, cause string) bool {
-	e.fail(&tracing.Finding{Code: "invalid-action", Severity: tracing.Error, Position: p.position(),
-		Cause: fmt.Sprintf("this %v cannot be replayed: %s", p.action.Kind, cause), Remedy: "check the trace before replaying it"})
-	return false
-}
-
-// pidOf and rankOf are the only conversions between ranks and pids.
-func (j *job) pidOf(comm tracing.CommID, r tracing.Rank) (tracing.PID, bool) {
-	if r < 0 {
-		return tracing.PID(r), true
-	}
-	if comm != tracing.World {
-		if int(r) >= j.trace.Size(comm) {
-			return 0, false
-		}
-		r = j.trace.WorldRank(comm, r)
-	}
-	if int(r) >= len(j.pids) {
-		return 0, false
-	}
-	return j.pids[r], true
-}
-
-func (e *engine) rankOf(comm tracing.CommID, pid tracing.PID) tracing.Rank {
-	if pid < 0 {
-		return tracing.Rank(pid)
-	}
-	p := &e.processes[pid]
-	return p.job.trace.RankIn(comm, p.rank)
 }
 
 // sleep reports whether the process has gone to sleep, which it does not for no time.

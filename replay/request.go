@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/retrace-mpi/retrace/replay/internal/agenda"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -43,11 +44,15 @@ type requestList struct{ first, last requestID }
 // pendingRequests are those of one process, oldest first.
 type pendingRequests struct {
 	ordinary, spared requestList
+	// anonymous stands in for ordinary where the engine is so.
+	anonymous sideList
 	// travelling counts the ordinary requests that have not ended.
 	travelling int32
 }
 
-func (p *pendingRequests) empty() bool { return p.ordinary.first == 0 && p.spared.first == 0 }
+func (p *pendingRequests) empty() bool {
+	return p.ordinary.first == 0 && p.spared.first == 0 && p.anonymous.first == 0
+}
 
 func (p *pendingRequests) listOf(r *request) *requestList {
 	if r.spared {
@@ -70,7 +75,7 @@ func (e *engine) newRequest(p *process, n name) requestID {
 		e.freeRequest = e.requests[id].next
 	} else {
 		id = requestID(len(e.requests))
-		e.requests = append(e.requests, request{})
+		e.requests = slab.Grow(e.requests)
 	}
 	if p.action.Handle != 0 {
 		n = handleName(p.action.Handle)
@@ -176,7 +181,7 @@ func (e *engine) oldestEnded(p *process) requestID {
 
 // findRequest returns the request that the action under way asks for, if there is one.
 func (e *engine) findRequest(p *process, handle tracing.Handle) requestID {
-	n := name{p.src, p.dst, p.action.Tag}
+	n := name{p.op.src, p.op.dst, p.action.Tag}
 	switch p.action.Target {
 	case tracing.Latest:
 		ordinary, spared := p.pending.ordinary.last, p.pending.spared.last

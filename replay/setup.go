@@ -47,8 +47,8 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if err := e.assignCores(); err != nil {
 		return nil, err
 	}
-	e.survey()
 	e.hooks = newHooks(options.Tracers, len(e.processes))
+	e.compile()
 	e.machine = machine.New(machine.Options{
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
 		Bandwidth: options.Scale.Bandwidth, Latency: options.Scale.Latency, Speed: options.Scale.Speed,
@@ -190,11 +190,18 @@ func (e *engine) eachProcess(yield func(*process) bool) {
 	}
 }
 
-// survey switches on the bookkeeping that only some traces and settings need.
-func (e *engine) survey() {
+// compile makes the ops, and switches on the bookkeeping that only some traces and settings need.
+func (e *engine) compile() {
+	e.anonymous = e.hooks == nil
 	for j := range e.jobs {
-		for i := range e.jobs[j].actions {
-			switch a := &e.jobs[j].actions[i]; a.Kind {
+		job := &e.jobs[j]
+		job.ops = make([]op, len(job.actions))
+		for i := range job.actions {
+			a, o := &job.actions[i], &job.ops[i]
+			if *o, _ = job.compile(a); o.receives() {
+				e.matcher.expect(o.anySource, o.recvTag)
+			}
+			switch a.Kind {
 			case tracing.Wait, tracing.Test:
 				e.usesNames = true
 			case tracing.Waitall:
@@ -203,11 +210,11 @@ func (e *engine) survey() {
 				if e.ended == nil {
 					e.ended = make([]endedRequests, len(e.processes))
 				}
-			case tracing.Recv, tracing.Irecv, tracing.SendRecv, tracing.Start:
-				e.matcher.expect(receiveOf(a))
 			}
+			e.anonymous = e.anonymous && !a.Spared && o.verb != doTest && (o.verb != doCollective || !o.nonBlocking)
 		}
 	}
+	e.anonymous = e.anonymous && !e.usesNames && e.ended == nil
 	if e.overheads = e.params.Send != nil || e.params.Isend != nil || e.params.Recv != nil; e.overheads {
 		e.backlog = make([]collective.Stage, len(e.processes))
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // collective posts the next stage of a collective, or the rest of one.
-func (e *engine) collective(p *process, a *tracing.Action) bool {
+func (e *engine) collective(p *process, a *tracing.Action, root tracing.PID) bool {
 	// Where a process may sleep between two posts, or does not wait at all, it
 	// gathers them in a request. Otherwise it awaits each at once.
 	nonBlocking := a.Kind.IsNonBlocking()
@@ -21,7 +21,7 @@ func (e *engine) collective(p *process, a *tracing.Action) bool {
 			p.stage = 0
 		}
 		call := collective.Call{Action: a, Size: tracing.Rank(p.job.trace.Size(a.Comm)),
-			Rank: e.rankOf(a.Comm, p.pid), Root: e.rankOf(a.Comm, p.dst)}
+			Rank: p.job.trace.RankIn(a.Comm, p.rank), Root: e.rankOf(a.Comm, root)}
 		call.Stage(int(p.stage), stage)
 		if p.stage++; gathered {
 			p.request = e.newRequest(p, collectiveName)
@@ -34,7 +34,7 @@ func (e *engine) collective(p *process, a *tracing.Action) bool {
 			return false
 		}
 		paid = false
-		peer, _ := p.job.pidOf(a.Comm, op.Peer)
+		peer := p.job.pidOf(a.Comm, op.Peer)
 		var s side
 		if op.IsRecv() {
 			s = e.postRecv(p, envelope{peer, p.pid, private, a.Comm})

@@ -19,12 +19,18 @@ func (e *engine) takeAll(p *process, list *requestList) {
 	}
 }
 
+func (e *engine) takeOrdinary(p *process) {
+	e.takeAll(p, &p.pending.ordinary)
+	e.awaitAll(p, p.pending.anonymous.first)
+	p.pending.anonymous.first = 0
+}
+
 // wait performs a Wait, a Waitall or a Waitany.
 func (e *engine) wait(p *process) bool {
 	switch a := p.action; {
 	case a.Kind == tracing.Wait:
-		if p.request != 0 {
-			e.take(p, p.request)
+		if id := e.findRequest(p, a.Handle); id != 0 {
+			e.take(p, id)
 		}
 	case a.Kind == tracing.Waitany:
 		if id := e.oldestEnded(p); id != 0 {
@@ -34,7 +40,7 @@ func (e *engine) wait(p *process) bool {
 			return false
 		}
 	case a.Target != tracing.ByHandle:
-		e.takeAll(p, &p.pending.ordinary)
+		e.takeOrdinary(p)
 	case a.Extra != nil:
 		for _, handle := range a.Extra.Handles {
 			if id := e.findRequest(p, handle); id != 0 {
@@ -49,11 +55,13 @@ func (e *engine) wait(p *process) bool {
 // test performs a Test, a Testall, a Testany or a Testsome.
 func (e *engine) test(p *process) bool {
 	if p.phase == starting {
-		if p.action.Kind == tracing.Test && (p.request == 0 || e.requests[p.request].placeholder) {
-			if p.phase = finished; p.request != 0 {
-				e.take(p, p.request)
+		if p.action.Kind == tracing.Test {
+			if p.request = e.findRequest(p, p.action.Handle); p.request == 0 || e.requests[p.request].placeholder {
+				if p.phase = finished; p.request != 0 {
+					e.take(p, p.request)
+				}
+				return true
 			}
-			return true
 		}
 		if p.phase = paused; e.pause(p, p.job.tests*e.params.Test) {
 			return false
@@ -76,7 +84,7 @@ func (e *engine) probe(p *process) bool {
 		return e.probeOne(p, p.request)
 	case tracing.Testall:
 		if idle {
-			e.takeAll(p, &p.pending.ordinary)
+			e.takeOrdinary(p)
 		}
 		return idle
 	}

@@ -11,6 +11,8 @@ type Entry struct {
 	// bits are those of the date. It is never negative, so they sort as it does.
 	bits uint64
 	ID   ID
+	// Stamp lets the user of a [Queue] tell an entry that no longer holds.
+	Stamp uint32
 }
 
 // Date returns when e is due.
@@ -35,7 +37,7 @@ func (h Heap) Next() float64 {
 // Push adds an entry.
 func (h *Heap) Push(date float64, id ID, places Places) {
 	*h = append(*h, Entry{})
-	h.up(len(*h)-1, Entry{math.Float64bits(date), id}, places)
+	h.up(len(*h)-1, Entry{bits: math.Float64bits(date), ID: id}, places)
 }
 
 // Remove takes out the entry at a place; 0 is the earliest.
@@ -51,7 +53,7 @@ func (h *Heap) Remove(place int32, places Places) Entry {
 
 // Move gives the entry at a place a new date.
 func (h Heap) Move(place int32, date float64, places Places) {
-	h.put(int(place), Entry{math.Float64bits(date), h[place].ID}, places)
+	h.put(int(place), Entry{bits: math.Float64bits(date), ID: h[place].ID}, places)
 }
 
 // put fills the hole at i with e.

@@ -40,8 +40,11 @@ type Machine struct {
 	// The solver's resources are the links, then from firstCPU on the hosts.
 	// A computation's owner is its pid, negated.
 	solver   *share.Solver
-	firstCPU share.Resource
-	timers   agenda.Heap
+	firstCPU share.ResourceID
+	// delays has the flows to activate, apart from the other timers since they mostly come in order.
+	delays, timers agenda.Queue
+	// cpus has, by host, the one use of its computations.
+	cpus     []share.Use
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
 
@@ -51,13 +54,11 @@ type Machine struct {
 	ended   []share.Ended
 }
 
-// A timer's id is what it is for, then its kind in the low bits.
+// A timer's stamp says what its id stands for.
 const (
-	wakeTimer     agenda.ID = iota // for a pid
-	activateTimer                  // for a flow
-	arriveTimer                    // for a transfer that uses no link
-	profileTimer                   // for a watch
-	timerBits     = 2
+	wakeTimer    = iota // a pid
+	arriveTimer         // a transfer that uses no link
+	profileTimer        // a watch
 )
 
 // New returns an idle machine at date 0.
@@ -66,15 +67,14 @@ func New(options Options) *Machine {
 	m := &Machine{
 		Options:  options,
 		solver:   share.New(p.NumLinks()+p.NumHosts(), options.Processes),
-		firstCPU: share.Resource(p.NumLinks()),
-		timers:   make(agenda.Heap, 0, options.Processes),
+		firstCPU: share.ResourceID(p.NumLinks()),
 	}
 	m.routes.init()
 	if p.HasProfiles() {
 		m.profiles = &profiles{watchOf: map[subject]int{}}
 	}
 	if options.Load != nil {
-		m.solver.Observe(func(r share.Resource, load float64) {
+		m.solver.Observe(func(r share.ResourceID, load float64) {
 			if r < m.firstCPU {
 				options.Load(platform.LinkID(r), load)
 			}
@@ -85,14 +85,10 @@ func New(options Options) *Machine {
 	return m
 }
 
-func (m *Machine) setTimer(date float64, kind agenda.ID, subject int32) {
-	m.timers.Push(date, agenda.ID(subject)<<timerBits|kind, nil)
-}
-
 // Wake wakes a process at a date that is not past.
 func (m *Machine) Wake(pid tracing.PID, date float64) {
 	m.busy++
-	m.setTimer(date, wakeTimer, int32(pid))
+	m.timers.Push(date, agenda.ID(pid), wakeTimer)
 }
 
 // Compute wakes a process when its host has done the flops, on cores that it
@@ -103,8 +99,7 @@ func (m *Machine) Compute(pid tracing.PID, host platform.HostID, flops float64) 
 	if err != nil {
 		return err
 	}
-	uses := [...]share.Use{{Weight: 1, Resource: m.firstCPU + share.Resource(host)}}
-	flow := m.solver.Add(share.Owner(-pid), uses[:], speed, flops)
+	flow := m.solver.Add(share.Owner(-pid), m.cpus[host:host+1], speed, flops)
 	if m.profiles != nil {
 		m.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
 	}
@@ -114,14 +109,18 @@ func (m *Machine) Compute(pid tracing.PID, host platform.HostID, flops float64) 
 // speed returns what one core of a host does now, and gives the solver the host's capacity.
 func (m *Machine) speed(id platform.HostID) (float64, error) {
 	host := m.Platform.Host(id)
-	speed, r := host.Speed*m.Speed, m.firstCPU+share.Resource(id)
+	speed, r := host.Speed*m.Speed, m.firstCPU+share.ResourceID(id)
 	if host.Unsupported != nil {
 		return 0, host.Unsupported
 	}
 	if host.SpeedProfile != nil {
 		speed *= m.follow(subject{r, rate}, host.SpeedProfile, 1)
 	}
-	m.solver.SetCapacity(r, speed*float64(host.Cores))
+	if m.cpus == nil {
+		m.cpus = make([]share.Use, m.Platform.NumHosts())
+	}
+	m.cpus[id] = share.Use{Weight: 1, Resource: m.solver.Resource(r)}
+	m.cpus[id].Resource.Capacity = speed * float64(host.Cores)
 	return speed, nil
 }
 
@@ -155,9 +154,12 @@ func (m *Machine) Advance() (*Instant, error) {
 	if m.busy == 0 {
 		return nil, nil
 	}
-	now := m.timers.Next()
-	if next := m.solver.Next(); next < now {
-		now = next
+	now, timer, delay := m.solver.Next(), m.timers.Next(), m.delays.Next()
+	if timer < now {
+		now = timer
+	}
+	if delay < now {
+		now = delay
 	}
 	if !(now < endOfTime) {
 		return nil, ErrEndless
@@ -176,8 +178,17 @@ func (m *Machine) Advance() (*Instant, error) {
 			in.Arrived = append(in.Arrived, Arrival{TransferID(end.Owner), platform.LinkID(end.Bottleneck)})
 		}
 	}
-	for len(m.timers) > 0 && m.timers[0].Date() < limit {
-		if err := m.ring(m.timers.Remove(0, nil).ID); err != nil {
+	for ; timer < limit; timer = m.timers.Next() {
+		if err := m.ring(); err != nil {
+			return nil, err
+		}
+	}
+	for ; delay < limit; delay = m.delays.Next() {
+		flow := share.Flow(m.delays.First().ID)
+		if m.delays.Pop(); m.Causes {
+			in.Activated = append(in.Activated, TransferID(m.solver.Owner(flow)))
+		}
+		if err := m.activate(flow); err != nil {
 			return nil, err
 		}
 	}
@@ -193,20 +204,15 @@ func (m *Machine) limit() float64 {
 	return math.Float64frombits(math.Float64bits(m.Now) + 1)
 }
 
-func (m *Machine) ring(timer agenda.ID) error {
-	in, subject := &m.instant, timer>>timerBits
-	switch timer & (1<<timerBits - 1) {
+func (m *Machine) ring() error {
+	in, timer := &m.instant, *m.timers.First()
+	switch m.timers.Pop(); timer.Stamp {
 	case wakeTimer:
-		in.Woken = append(in.Woken, tracing.PID(subject))
-	case activateTimer:
-		if m.Causes {
-			in.Activated = append(in.Activated, TransferID(m.solver.Owner(share.Flow(subject))))
-		}
-		return m.activate(share.Flow(subject))
+		in.Woken = append(in.Woken, tracing.PID(timer.ID))
 	case arriveTimer:
-		in.Arrived = append(in.Arrived, Arrival{TransferID(subject), platform.NoLink})
+		in.Arrived = append(in.Arrived, Arrival{TransferID(timer.ID), platform.NoLink})
 	case profileTimer:
-		return m.change(int(subject))
+		return m.change(int(timer.ID))
 	}
 	return nil
 }

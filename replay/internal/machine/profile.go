@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/agenda"
 	"github.com/retrace-mpi/retrace/replay/internal/share"
 )
 
 // A subject is the value that a profile changes.
 type subject struct {
-	resource share.Resource
+	resource share.ResourceID
 	quantity quantity
 }
 
@@ -103,7 +104,7 @@ func (m *Machine) follow(s subject, profile *platform.Profile, declared float64)
 	if !w.timed {
 		w.catchUp(m.limit())
 		if w.timed = !math.IsInf(w.next(), 1); w.timed {
-			m.setTimer(w.next(), profileTimer, int32(i))
+			m.timers.Push(w.next(), agenda.ID(i), profileTimer)
 		}
 	}
 	return w.value
@@ -115,7 +116,7 @@ func (m *Machine) change(i int) error {
 	p := m.profiles
 	p.watches[i].timed = false
 	m.routes.clear()
-	flows := m.solver.FlowsOn(nil, p.watches[i].resource)
+	flows := m.solver.FlowsOn(nil, m.solver.Resource(p.watches[i].resource))
 	for _, flow := range flows {
 		m.solver.Suspend(flow)
 	}
@@ -135,14 +136,14 @@ func (m *Machine) retune(flow share.Flow) error {
 		if err != nil {
 			return err
 		}
-		m.solver.Reshape(flow, nil, speed, left)
+		m.solver.Reshape(flow, m.cpus[a.src:a.src+1], speed, left)
 	} else {
 		r, err := m.buildRoute(a.src, a.dst, a.undelayed, a.narrowest)
 		if err != nil {
 			return err
 		}
-		m.solver.Reshape(flow, m.routes.usesOf(&r), r.ceiling, left/a.penalty*r.penalty)
-		m.routes.uses, a.penalty = m.routes.uses[:r.first], r.penalty
+		m.solver.Reshape(flow, r.uses, r.ceiling, left/a.penalty*r.penalty)
+		a.penalty = r.penalty
 	}
 	m.solver.Activate(flow)
 	return nil

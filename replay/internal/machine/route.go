@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/share"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
@@ -21,16 +22,19 @@ type route struct {
 	ceiling          float64
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
-	// Its uses are a range of routeCache.uses.
-	first, count int32
+	uses      []share.Use
 }
 
 // routeCache holds the routes in use. It is emptied when full, which bounds its memory.
 type routeCache struct {
 	slots  []int32 // open addressing: 1 + an index in routes
 	routes []route
-	uses   []share.Use
-	links  []platform.LinkID
+	// room is where the uses of the next routes go; held counts those of the cached ones.
+	room []share.Use
+	held int
+	// links and uses are those of the route being built.
+	links []platform.LinkID
+	uses  []share.Use
 
 	// The factors of the latest size. volume is the size on the wire over its bandwidth factor.
 	bytes                 int64
@@ -48,7 +52,7 @@ func (c *routeCache) clear() {
 	for i := len(c.routes) - 1; i >= 0; i-- { // latest first, so that each is still found
 		*c.slot(c.routes[i].key) = 0
 	}
-	c.routes, c.uses = c.routes[:0], c.uses[:0]
+	c.routes, c.held = c.routes[:0], 0
 }
 
 func (c *routeCache) slot(key uint64) *int32 {
@@ -68,12 +72,21 @@ func (c *routeCache) add(r route) *route {
 			*c.slot(c.routes[i].key) = int32(i + 1)
 		}
 	}
-	c.routes = append(c.routes, r)
+	c.routes, c.held = slab.Grow(c.routes), c.held+len(r.uses)
+	c.routes[len(c.routes)-1] = r
 	*c.slot(r.key) = int32(len(c.routes))
 	return &c.routes[len(c.routes)-1]
 }
 
-func (c *routeCache) usesOf(r *route) []share.Use { return c.uses[r.first : r.first+r.count] }
+// keep returns a copy of uses that is never written again, since flows outlive the cache.
+func (c *routeCache) keep(uses []share.Use) []share.Use {
+	if len(c.room) < len(uses) {
+		c.room = make([]share.Use, max(len(uses), 1<<10))
+	}
+	kept := c.room[:copy(c.room, uses)]
+	c.room = c.room[len(kept):]
+	return kept
+}
 
 // route returns the route between two hosts, which holds until the next call.
 // undelayed says that the transfer's latency factor is 0.
@@ -86,7 +99,7 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*route, error
 	if i := *c.slot(key); i != 0 {
 		return &c.routes[i-1], nil
 	}
-	if len(c.routes) >= maxRoutes || len(c.uses) >= maxUses {
+	if len(c.routes) >= maxRoutes || c.held >= maxUses {
 		c.clear()
 	}
 	r, err := m.buildRoute(src, dst, undelayed, 0)
@@ -97,11 +110,11 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*route, error
 	return c.add(r), nil
 }
 
-// buildRoute works out a route as it is now, and appends its uses to the
-// cache's. A positive narrowest replaces the route's own in its bound.
+// buildRoute works out a route as it is now. A positive narrowest replaces the route's own in its bound.
 func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (route, error) {
 	c := &m.routes
-	r := route{first: int32(len(c.uses)), narrowest: math.Inf(1)}
+	r := route{narrowest: math.Inf(1)}
+	c.uses = c.uses[:0]
 	forward, err := m.findLinks(src, dst, &r.latency)
 	if err != nil || forward == 0 {
 		return r, err
@@ -126,8 +139,9 @@ func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 			}
 			link.Bandwidth = math.Inf(1)
 		}
-		m.solver.SetCapacity(share.Resource(id), link.Bandwidth)
-		c.uses = append(c.uses, share.Use{Weight: weight, Resource: share.Resource(id)})
+		resource := m.solver.Resource(share.ResourceID(id))
+		resource.Capacity = link.Bandwidth
+		c.uses = append(c.uses, share.Use{Weight: weight, Resource: resource})
 	}
 	if r.penalty += r.latency; undelayed || r.latency == 0 {
 		r.penalty = 1
@@ -136,13 +150,12 @@ func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 	if r.latency > 0 && m.Params.TCPGamma > 0 {
 		bound = min(bound, m.Params.TCPGamma/(2*r.latency))
 	}
-	uses := mergeUses(c.uses[r.first:])
+	uses := mergeUses(c.uses)
 	for i := range uses {
-		bound = min(bound, m.solver.Capacity(uses[i].Resource)/uses[i].Weight)
+		bound = min(bound, uses[i].Resource.Capacity/uses[i].Weight)
 		uses[i].Weight /= r.penalty
 	}
-	c.uses = c.uses[:int(r.first)+len(uses)]
-	r.count, r.ceiling = int32(len(uses)), bound*r.penalty
+	r.uses, r.ceiling = c.keep(uses), bound*r.penalty
 	return r, nil
 }
 
@@ -171,7 +184,7 @@ func (m *Machine) findLinks(src, dst platform.HostID, latency *float64) (forward
 
 // mergeUses adds up the weights on each resource, in place.
 func mergeUses(uses []share.Use) []share.Use {
-	slices.SortStableFunc(uses, func(a, b share.Use) int { return int(a.Resource - b.Resource) })
+	slices.SortStableFunc(uses, func(a, b share.Use) int { return int(a.Resource.ID() - b.Resource.ID()) })
 	merged := uses[:0]
 	for _, use := range uses {
 		if n := len(merged); n > 0 && merged[n-1].Resource == use.Resource {
@@ -193,10 +206,10 @@ func (m *Machine) link(id platform.LinkID) (platform.Link, error) {
 		link.Bandwidth, link.Latency = m.Params.LoopbackBandwidth, m.Params.LoopbackLatency
 	}
 	if link.BandwidthProfile != nil {
-		link.Bandwidth = m.follow(subject{share.Resource(id), rate}, link.BandwidthProfile, link.Bandwidth)
+		link.Bandwidth = m.follow(subject{share.ResourceID(id), rate}, link.BandwidthProfile, link.Bandwidth)
 	}
 	if link.LatencyProfile != nil {
-		link.Latency = m.follow(subject{share.Resource(id), latency}, link.LatencyProfile, link.Latency)
+		link.Latency = m.follow(subject{share.ResourceID(id), latency}, link.LatencyProfile, link.Latency)
 	}
 	link.Bandwidth *= m.Bandwidth
 	link.Latency *= m.Latency

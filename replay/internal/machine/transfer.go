@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/agenda"
 	"github.com/retrace-mpi/retrace/replay/internal/share"
 )
 
@@ -29,7 +30,7 @@ type Launch struct {
 func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64) (Launch, error) {
 	m.busy++
 	if m.Ideal {
-		m.setTimer(m.Now, arriveTimer, int32(id))
+		m.timers.Push(m.Now, agenda.ID(id), arriveTimer)
 		return Launch{Active: true}, nil
 	}
 	if bytes != m.routes.bytes {
@@ -43,11 +44,11 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 	}
 	delay := r.latency * m.routes.latencyFactor
 	if r.penalty == 0 { // no links
-		m.setTimer(m.Now+delay, arriveTimer, int32(id))
+		m.timers.Push(m.Now+delay, agenda.ID(id), arriveTimer)
 		return Launch{delay, true}, nil
 	}
 	work := m.routes.volume * r.penalty
-	flow := m.solver.Add(share.Owner(id), m.routes.usesOf(r), r.ceiling, work)
+	flow := m.solver.Add(share.Owner(id), r.uses, r.ceiling, work)
 	if m.profiles != nil {
 		m.profiles.set(flow, activity{src, dst, m.routes.latencyFactor == 0, r.narrowest, r.penalty})
 	}
@@ -58,6 +59,6 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 	if launch.Active {
 		return launch, m.activate(flow)
 	}
-	m.setTimer(m.Now+delay, activateTimer, int32(flow))
+	m.delays.Push(m.Now+delay, agenda.ID(flow), 0)
 	return launch, nil
 }

@@ -3,6 +3,8 @@
 // slices takes several times as long.
 package queues
 
+import "github.com/retrace-mpi/retrace/replay/internal/slab"
+
 // A Key names a queue. The caller gives meaning to its parts.
 type Key struct{ high, low uint64 }
 
@@ -70,7 +72,7 @@ func (s *Set[V]) Push(at Slot, key Key, value V) Node {
 		s.free = s.nodes[id].next
 	} else {
 		id = Node(len(s.nodes))
-		s.nodes = append(s.nodes, node[V]{})
+		s.nodes = slab.Grow(s.nodes)
 	}
 	queue := &s.slots[at]
 	if queue.head != 0 {

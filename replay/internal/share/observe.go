@@ -4,19 +4,21 @@ package share
 type observer struct {
 	flows []observedFlow
 	// report is nil unless loads are wanted.
-	report  func(r Resource, load float64)
+	report  func(r ResourceID, load float64)
 	loads   []observedLoad
-	changed []Resource
+	changed []*Resource
 }
 
 type observedFlow struct {
 	// level is the one that the loads reflect.
 	level float64
+	// left is the work that remained at the date since, when the flow last changed hubs.
+	left, since float64
 	// bottleneck is where the flow has lost most time in a row, and lost how much.
-	bottleneck Resource
+	bottleneck ResourceID
 	lost       float64
 	// The current spell may go on after a passing move to another hub.
-	spellOn   Resource
+	spellOn   ResourceID
 	spellLost float64
 }
 
@@ -27,10 +29,10 @@ type observedLoad struct {
 
 // Observe makes the solver work out [Ended.Bottleneck] and, if report is not
 // nil, call it from Solve for each resource whose load has changed.
-func (s *Solver) Observe(report func(r Resource, load float64)) {
+func (s *Solver) Observe(report func(r ResourceID, load float64)) {
 	s.observer = &observer{report: report, flows: make([]observedFlow, 1)}
 	if report != nil {
-		s.observer.loads = make([]observedLoad, len(s.resources))
+		s.observer.loads = make([]observedLoad, len(s.pages)*pageSize)
 	}
 }
 
@@ -41,39 +43,42 @@ func (o *observer) added(id Flow) {
 	o.flows[id] = observedFlow{bottleneck: NoResource, spellOn: NoResource}
 }
 
-// held notes that a flow spent a time at a hub on work that would have taken it alone.
-func (o *observer) held(id Flow, r Resource, spent, alone float64) {
-	const noise = 1e-6
-	if spent-alone <= spent*noise {
-		return
-	}
-	f := &o.flows[id]
-	if f.spellOn != r {
-		f.spellOn, f.spellLost = r, 0
-	}
-	if f.spellLost += spent - alone; f.spellLost > f.lost {
-		f.bottleneck, f.lost = r, f.spellLost
+func (o *observer) joined(s *Solver, id Flow, f *flow) {
+	o.flows[id].left, o.flows[id].since = f.left, s.now
+	if f.hub == nil {
+		o.setLevel(s, id, f.ceiling)
 	}
 }
 
-func (o *observer) suspended(s *Solver, id Flow) {
-	if o.report != nil {
-		o.setLevel(s, id, 0)
+// left notes how much longer than alone a flow's work has taken at the hub that it leaves.
+func (o *observer) left(s *Solver, id Flow, f *flow) {
+	const noise = 1e-6
+	seen, r := &o.flows[id], f.hub.resource.id
+	spent := s.now - seen.since
+	lost := spent - (seen.left-f.left)/f.ceiling
+	if lost <= spent*noise || spent == 0 {
+		return
+	}
+	if seen.spellOn != r {
+		seen.spellOn, seen.spellLost = r, 0
+	}
+	if seen.spellLost += lost; seen.spellLost > seen.lost {
+		seen.bottleneck, seen.lost = r, seen.spellLost
 	}
 }
 
 func (o *observer) setLevel(s *Solver, id Flow, level float64) {
 	change := level - o.flows[id].level
-	if change == 0 {
+	if change == 0 || o.report == nil {
 		return
 	}
 	o.flows[id].level = level
-	for _, e := range s.elementsOf(&s.flows[id]) {
-		l := &o.loads[e.resource]
-		l.load += e.weight * change
+	for _, use := range s.flows[id].uses {
+		l := &o.loads[use.Resource.id]
+		l.load += use.Weight * change
 		if !l.changed {
 			l.changed = true
-			o.changed = append(o.changed, e.resource)
+			o.changed = append(o.changed, use.Resource)
 		}
 	}
 }
@@ -82,26 +87,22 @@ func (o *observer) solved(s *Solver) {
 	if o.report == nil {
 		return
 	}
-	for _, id := range s.loosened {
-		if f := &s.flows[id]; f.active && f.hub == 0 {
-			o.setLevel(s, id, f.ceiling)
-		}
-	}
-	for _, id := range s.moved {
-		for _, member := range s.hubs[id].members {
-			o.setLevel(s, Flow(member.ID/2), s.hubs[id].level)
+	for _, h := range s.moved {
+		s.scratch = s.membersOf(s.scratch[:0], h)
+		for _, id := range s.scratch {
+			o.setLevel(s, id, h.level)
 		}
 	}
 	const noise = 1e-9
 	for _, r := range o.changed {
-		l := &o.loads[r]
+		l := &o.loads[r.id]
 		l.changed = false
-		if s.resources[r].first == 0 {
+		if r.count == 0 {
 			l.load = 0
 		}
 		if l.load > l.reported*(1+noise) || l.load < l.reported*(1-noise) {
 			l.reported = l.load
-			o.report(r, l.load)
+			o.report(r.id, l.load)
 		}
 	}
 	o.changed = o.changed[:0]

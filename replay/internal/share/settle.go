@@ -9,7 +9,7 @@ const tolerance = 1e-10
 // A passenger is a loose flow, or all those of one other hub.
 type passenger struct {
 	level, weight float64
-	hub           hubID
+	hub           *hub
 	flow          Flow
 }
 
@@ -21,46 +21,44 @@ func (s *Solver) settleAll() {
 	for round := 1; len(s.unsettled) > 0; round++ {
 		n := len(s.unsettled)
 		for i := range n {
-			id := s.unsettled[i]
-			s.settle(id)
-			s.hubs[id].queued = false
+			h := s.unsettled[i]
+			s.settle(h)
+			h.queued = false
+		}
+		if n == len(s.unsettled) {
+			break
 		}
 		s.unsettled = s.unsettled[:copy(s.unsettled, s.unsettled[n:])]
-		if round%patience == 0 {
-			s.tolerance *= 10
+		if round > patience {
+			round, s.margin = 0, 1+(s.margin-1)*10
 		}
 	}
-	s.tolerance = tolerance
+	s.unsettled, s.margin = s.unsettled[:0], 1+tolerance
 }
 
 // settle fills a hub again. Its members take what its passengers leave, except
 // that a member stops at its ceiling, and a passenger above the members joins
 // them. A member that rises above another hub's level is that hub's to take.
-func (s *Solver) settle(id hubID) {
-	h := &s.hubs[id]
-	margin := 1 + s.tolerance
+func (s *Solver) settle(h *hub) {
 	for {
 		level := 0.0
-		if len(h.members) > 0 {
-			level = (h.capacity - h.passing) / h.weight
-		} else if h.passing <= h.capacity*margin {
+		if h.count > 0 {
+			if level = (h.capacity - h.passing) / h.weight; level > h.lowest*s.margin {
+				s.release(h, level/s.margin)
+				continue
+			}
+			if level*s.margin >= h.highest && level > 0 {
+				s.setLevel(h, level)
+				return
+			}
+		} else if h.passing <= h.capacity*s.margin {
 			return
 		}
-		if len(h.members) > 0 && level > h.lowest*margin {
-			s.release(h, level/margin)
-			continue
-		}
-		if level*margin >= h.highest && level > 0 {
-			s.setLevel(id, level)
+		if level = s.fill(h, level); level == infinity {
 			return
 		}
-		level = s.fill(h, level)
-		if level == infinity {
-			return
-		}
-		s.setLevel(id, level)
-		s.capture(id, level)
-		if len(h.members) == 0 || level <= h.lowest*margin {
+		s.setLevel(h, level)
+		if s.capture(h, level); h.count == 0 || level <= h.lowest*s.margin {
 			return
 		}
 	}
@@ -68,17 +66,13 @@ func (s *Solver) settle(id hubID) {
 
 // release lets loose the members whose ceiling is below level.
 func (s *Solver) release(h *hub, level float64) {
-	s.leaving, h.lowest = s.leaving[:0], infinity
-	for _, member := range h.members {
-		id := Flow(member.ID / 2)
+	s.leaving, h.lowest = s.membersOf(s.leaving[:0], h), infinity
+	for _, id := range s.leaving {
 		if ceiling := s.flows[id].ceiling; ceiling <= level {
-			s.leaving = append(s.leaving, id)
+			s.move(id, nil)
 		} else if ceiling < h.lowest {
 			h.lowest = ceiling
 		}
-	}
-	for _, id := range s.leaving {
-		s.move(id, 0)
 	}
 }
 
@@ -87,28 +81,27 @@ func (s *Solver) release(h *hub, level float64) {
 func (s *Solver) fill(h *hub, level float64) float64 {
 	passengers := s.passengers[:0]
 	for _, back := range h.in {
-		from := &s.hubs[back.from]
-		passengers = append(passengers, passenger{level: from.level, weight: from.out[back.edge].weight, hub: back.from})
+		passengers = append(passengers, passenger{level: back.from.level, weight: back.from.out[back.edge].weight, hub: back.from})
 	}
 	settled, highest := h.loosePassing, h.looseHighest // of the passengers known to stay
 	if h.loose > 0 && h.looseHighest > level {
 		settled, highest, h.loosePassing, h.looseHighest = 0, 0, 0, 0
-		for e := s.resources[h.resource].first; e != 0; e = s.elements[e].next {
-			el := &s.elements[e]
-			if f := &s.flows[el.flow]; f.hub == 0 {
-				passengers = append(passengers, passenger{level: f.ceiling, weight: el.weight, flow: el.flow})
-				h.loosePassing += el.weight * f.ceiling
+		s.scratch = s.FlowsOn(s.scratch[:0], h.resource)
+		for _, id := range s.scratch {
+			if f := &s.flows[id]; f.hub == nil {
+				weight := f.weightOn(h.resource)
+				passengers = append(passengers, passenger{level: f.ceiling, weight: weight, flow: id})
+				h.loosePassing += weight * f.ceiling
 				h.looseHighest = later(h.looseHighest, f.ceiling)
 			}
 		}
 	}
-	margin := 1 + s.tolerance
 	above := 0.0 // the load of the others, as they run now
 	for first := true; ; first = false {
 		weight, kept := h.weight, 0
 		above = 0
 		for _, p := range passengers {
-			if p.level <= level*margin {
+			if p.level <= level*s.margin {
 				settled += p.weight * p.level
 				highest = later(highest, p.level)
 				continue
@@ -135,60 +128,56 @@ func (s *Solver) fill(h *hub, level float64) float64 {
 }
 
 // capture makes members of the passengers that fill has left.
-func (s *Solver) capture(id hubID, level float64) {
-	h := &s.hubs[id]
-	s.leaving = s.leaving[:0]
-	scan := false
+func (s *Solver) capture(h *hub, level float64) {
+	// They are found among the flows of this hub or the members of theirs, whichever are fewer.
+	var theirs int32
 	for _, p := range s.passengers {
-		switch {
-		case p.hub == 0:
-			s.leaving = append(s.leaving, p.flow)
-		case len(s.hubs[p.hub].members) > smallHub && len(s.hubs[p.hub].members) > len(h.members):
-			scan = true
+		if p.hub != nil {
+			theirs += p.hub.count
 		}
 	}
-	if scan {
-		for e := s.resources[h.resource].first; e != 0; e = s.elements[e].next {
-			flow := s.elements[e].flow
-			if from := s.flows[flow].hub; from != 0 && from != id && s.hubs[from].level > level*(1+s.tolerance) {
-				s.leaving = append(s.leaving, flow)
+	s.leaving = s.leaving[:0]
+	if 2*theirs > h.resource.count {
+		s.scratch = s.FlowsOn(s.scratch[:0], h.resource)
+		for _, id := range s.scratch {
+			if from := s.flows[id].hub; from != nil && from != h && from.level > level*s.margin {
+				s.leaving = append(s.leaving, id)
 			}
 		}
-	} else {
-		for _, p := range s.passengers {
-			for _, member := range s.hubs[p.hub].members {
-				if flow := Flow(member.ID / 2); s.weightOn(flow, h.resource) > 0 {
-					s.leaving = append(s.leaving, flow)
+		theirs = 0
+	}
+	for _, p := range s.passengers {
+		if p.hub == nil {
+			s.leaving = append(s.leaving, p.flow)
+		} else if theirs > 0 {
+			s.scratch = s.membersOf(s.scratch[:0], p.hub)
+			for _, id := range s.scratch {
+				if s.flows[id].weightOn(h.resource) > 0 {
+					s.leaving = append(s.leaving, id)
 				}
 			}
 		}
 	}
-	for _, flow := range s.leaving {
-		s.move(flow, id)
+	for _, id := range s.leaving {
+		s.move(id, h)
 	}
 	if h.looseHighest > h.highest {
 		h.looseHighest = h.highest
 	}
 }
 
-// smallHub is the most members of a hub that are worth searching for those
-// that cross another, in place of the flows of that other.
-const smallHub = 2
-
 // setLevel gives the members a new level, and tells the hubs that they cross.
-func (s *Solver) setLevel(id hubID, level float64) {
-	h := &s.hubs[id]
+func (s *Solver) setLevel(h *hub, level float64) {
 	change := level - h.level
-	if len(h.members) > 0 && math.Abs(change) <= level*s.tolerance {
+	if h.count > 0 && math.Abs(change) <= level*(s.margin-1) {
 		return
 	}
 	h.clock, h.since, h.level = h.clockAt(s.now), s.now, level
-	s.markMoved(id)
+	s.markMoved(h)
 	for i := range h.out {
 		e := &h.out[i]
-		to := &s.hubs[e.to]
-		to.passing += e.weight * change
-		to.highest = later(to.highest, level)
-		s.touch(e.to, to)
+		e.to.passing += e.weight * change
+		e.to.highest = later(e.to.highest, level)
+		s.touch(e.to)
 	}
 }

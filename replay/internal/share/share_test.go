@@ -12,7 +12,20 @@ import (
 // A spec is a flow of a scenario.
 type spec struct {
 	start, ceiling, work float64
-	uses                 []Use
+	uses                 []use
+}
+
+type use struct {
+	Weight   float64
+	Resource ResourceID
+}
+
+func start(s *Solver, owner Owner, uses []use, ceiling, work float64) {
+	var resolved []Use
+	for _, u := range uses {
+		resolved = append(resolved, Use{u.Weight, s.Resource(u.Resource)})
+	}
+	s.Activate(s.Add(owner, resolved, ceiling, work))
 }
 
 // plainLevels is max-min fairness as it is defined: raise one level, and freeze
@@ -39,7 +52,7 @@ func plainLevels(capacities []float64, flows []spec, active []int) map[int]float
 			}
 		}
 		for _, i := range active {
-			full := func(use Use) bool { return free[use.Resource]/weight[use.Resource] <= next }
+			full := func(use use) bool { return free[use.Resource]/weight[use.Resource] <= next }
 			if _, frozen := levels[i]; !frozen && (flows[i].ceiling <= next || slices.ContainsFunc(flows[i].uses, full)) {
 				levels[i] = next
 			}
@@ -90,7 +103,7 @@ func fastEnds(s *Solver, flows []spec) []float64 {
 		}
 		for ; started < len(flows) && flows[started].start <= now; started++ {
 			f := flows[started]
-			s.Activate(s.Add(Owner(started), f.uses, f.ceiling, f.work))
+			start(s, Owner(started), f.uses, f.ceiling, f.work)
 		}
 	}
 }
@@ -98,7 +111,7 @@ func fastEnds(s *Solver, flows []spec) []float64 {
 func newSolver(capacities []float64) *Solver {
 	s := New(len(capacities), 0)
 	for r, capacity := range capacities {
-		s.SetCapacity(Resource(r), capacity)
+		s.Resource(ResourceID(r)).Capacity = capacity
 	}
 	return s
 }
@@ -125,7 +138,7 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 		f := spec{start: start, ceiling: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
 		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
 			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
-			f.uses, f.ceiling = append(f.uses, Use{weight, Resource(r)}), min(f.ceiling, capacities[r]/weight)
+			f.uses, f.ceiling = append(f.uses, use{weight, ResourceID(r)}), min(f.ceiling, capacities[r]/weight)
 		}
 		flows[i] = f
 	}
@@ -152,7 +165,7 @@ func TestReportedLoadsCarryAllWorkWithinCapacity(t *testing.T) {
 		capacities, flows := scenario(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
 		s := newSolver(capacities)
 		loads, since, carried := make([]float64, len(capacities)), make([]float64, len(capacities)), make([]float64, len(capacities))
-		s.Observe(func(r Resource, load float64) {
+		s.Observe(func(r ResourceID, load float64) {
 			if load > capacities[r]*(1+1e-8) {
 				t.Fatalf("resource %d carries %v of %v", r, load, capacities[r])
 			}
@@ -177,9 +190,9 @@ func TestReportedLoadsCarryAllWorkWithinCapacity(t *testing.T) {
 func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
 	s := newSolver([]float64{10, 1, 5})
 	s.Observe(nil)
-	s.Activate(s.Add(1, []Use{{1, 0}, {1, 1}}, 1, 1))
-	s.Activate(s.Add(2, []Use{{1, 1}}, 1, 2))
-	s.Activate(s.Add(3, []Use{{1, 2}}, 5, 20))
+	start(s, 1, []use{{1, 0}, {1, 1}}, 1, 1)
+	start(s, 2, []use{{1, 1}}, 1, 2)
+	start(s, 3, []use{{1, 2}}, 5, 20)
 	var ended []Ended
 	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
 		ended = s.Advance(s.Next(), s.Next()+precision, ended)
