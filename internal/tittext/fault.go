@@ -142,7 +142,7 @@ func (f flaw) explain(kind tracing.Kind) *Fault {
 	}
 	allowed := "a whole number below 2^31"
 	switch f.field {
-	case source, waitDestination:
+	case source:
 		allowed = "a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
 	case destination, startPeer:
 		allowed = "a rank, or -666 for MPI_PROC_NULL"

@@ -13,7 +13,6 @@ type field uint8
 const (
 	source field = iota
 	destination
-	waitDestination
 	root
 	sendTag
 	recvTag
@@ -47,7 +46,7 @@ const (
 )
 
 var fieldNames = [...]string{
-	source: "source", destination: "destination", waitDestination: "destination", root: "root",
+	source: "source", destination: "destination", root: "root",
 	sendTag: "tag", recvTag: "tag", sendCount: "count", recvCount: "receive count", capacity: "count",
 	sendCounts: "send count", recvCounts: "receive count", sendType: "datatype", recvType: "datatype",
 	flops: "flops", seconds: "seconds", requests: "number", siteFile: "file", siteLine: "line",
@@ -157,9 +156,11 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 	switch f {
 	case source:
 		a.Src, ok = peer(n)
-	case waitDestination:
-		a.Dst, ok = peer(n)
 	case destination, startPeer:
+		// The recorder has one number for every peer that is no rank, and a destination is never a wildcard.
+		if n == recordedAnySourceNumber {
+			n = procNullNumber
+		}
 		if a.Dst, ok = peer(n); f == startPeer && ok && a.Dst == c.Rank {
 			a.Src, a.Dst = tracing.AnySource, tracing.NoRank
 		}
@@ -223,7 +224,7 @@ func (f field) get(a *tracing.Action, i int, c *Context) float64 {
 	switch f {
 	case source:
 		return peerNumber(a.Src)
-	case destination, waitDestination:
+	case destination:
 		return peerNumber(a.Dst)
 	case startPeer:
 		return float64(c.Rank)
@@ -249,9 +250,9 @@ func (f field) get(a *tracing.Action, i int, c *Context) float64 {
 	case recvTotal:
 		return recvCounts.sum(a, c)
 	case sendType:
-		return float64(a.SendType.ID())
+		return datatypeNumber(a.SendType)
 	case recvType:
-		return float64(a.RecvType.ID())
+		return datatypeNumber(a.RecvType)
 	case flops, seconds:
 		return a.Amount
 	case requests:
@@ -289,3 +290,6 @@ func peerNumber(r tracing.Rank) float64 {
 	}
 	return float64(r)
 }
+
+// datatypeNumber writes the lack of a datatype as one of no size.
+func datatypeNumber(t tracing.Datatype) float64 { return float64(max(t.ID(), tracing.Derived(0).ID())) }

@@ -58,7 +58,7 @@ var (
 		{required: fields{source, capacity}, optional: fields{recvType}, dialect: Untagged},
 	}
 	waitForms = []form{
-		{required: fields{source, waitDestination, recvTag}, dialect: Tagged},
+		{required: fields{source, destination, recvTag}, dialect: Tagged},
 		{required: fields{noise, noise, collectiveTag}, dialect: Tagged, target: tracing.OldestCollective},
 		{dialect: Untagged, target: tracing.Latest},
 	}

@@ -69,7 +69,7 @@ func (p place) position(files []string) tracing.Position {
 	return tracing.Position{File: files[p.file], Line: p.line}
 }
 
-// maxPerCode bounds the findings of one code. The last one counts the rest too.
+// maxPerCode bounds the errors of one code. The last one counts the rest too.
 const maxPerCode = 10
 
 // A report folds equal faults into one finding. It is safe for concurrent use,
@@ -105,7 +105,7 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 	listed := map[tracing.Code][]int{}
 	for _, fault := range faults {
 		t := r.tallies[fault]
-		if same := listed[fault.Code]; len(same) == maxPerCode {
+		if same := listed[fault.Code]; len(same) == maxPerCode && !isWarning(fault.Code) {
 			last := &findings[same[maxPerCode-1]]
 			last.Count = max(last.Count, 1) + t.count
 			continue
@@ -124,5 +124,9 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 }
 
 func isWarning(code tracing.Code) bool {
-	return code == codeAmbiguousDialect || code == codeOldRetrace || code == codeCommentedInit
+	switch code {
+	case codeAmbiguousDialect, codeOldRetrace, codeCommentedInit, codeNotForSimGrid, codeInexact:
+		return true
+	}
+	return false
 }

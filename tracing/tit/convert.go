@@ -1,0 +1,220 @@
+package tit
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/internal/tittext"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// The codes of what Write finds.
+const (
+	codeNotForSimGrid   tracing.Code = "not-for-simgrid"
+	codeInexact         tracing.Code = "inexact-conversion"
+	codeSubCommunicator tracing.Code = "sub-communicator"
+)
+
+// A converter turns actions into those that TIT can hold and SimGrid can replay.
+// It goes over the trace twice: a rehearsal finds the messages that need a tag of their own.
+type converter struct {
+	trace  *tracing.Trace
+	report report
+	tags   tagPlan
+	// sorted says of each communicator whether its members are in the order of World.
+	sorted []bool
+	// largest is the size of the largest message to each rank, if any receive has an unknown count.
+	largest []int64
+
+	// The rest is about the rank under way.
+	rank    tracing.Rank
+	step    int
+	pending pending
+	// emit is nil in the rehearsal.
+	emit func(tracing.Action)
+}
+
+func (c *converter) plan(ctx context.Context) error {
+	if err := c.checkCommunicators(); err != nil {
+		return err
+	}
+	c.separateCommunicators()
+	if slices.ContainsFunc(c.trace.Contents().Actions, func(a tracing.Action) bool { return a.RecvCount < 0 }) {
+		c.largest = make([]int64, c.trace.Ranks())
+		for m := range c.halves {
+			if !m.receive && m.dst >= 0 && int(m.dst) < len(c.largest) {
+				c.largest[m.dst] = max(c.largest[m.dst], m.bytes)
+			}
+		}
+	}
+	for r := range tracing.Rank(c.trace.Ranks()) {
+		if err := c.translate(ctx, r, nil); err != nil {
+			return err
+		}
+	}
+	c.giveOwnTags()
+	return nil
+}
+
+// translate passes the actions to write for a rank to emit.
+func (c *converter) translate(ctx context.Context, rank tracing.Rank, emit func(tracing.Action)) error {
+	c.rank, c.emit = rank, emit
+	c.pending.reset()
+	for _, a := range c.trace.Actions(rank) {
+		c.pending.unpredictable = c.pending.unpredictable || isUnpredictable(a.Kind)
+	}
+	for step, a := range c.trace.Actions(rank) {
+		if c.step = step; step%(1<<16) == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		switch {
+		case a.Kind.IsCompletion():
+			c.complete(a)
+		case a.Kind == tracing.SendRecv:
+			c.sendRecv(a)
+		case a.Kind.IsPointToPoint():
+			c.pointToPoint(a)
+		case a.Kind.IsCollective():
+			c.collective(a)
+		default:
+			c.write(a)
+		}
+	}
+	return nil
+}
+
+// write emits an action whose ranks and tags are final.
+func (c *converter) write(a tracing.Action) {
+	if c.emit == nil {
+		return
+	}
+	c.spellSizes(&a)
+	if why := whyNotForSimGrid(&a); why != "" {
+		c.warn(codeNotForSimGrid, "SimGrid's replayer does not take "+why, "retrace replays it; for SimGrid, change these lines or the program")
+	}
+	c.emit(a)
+}
+
+func (c *converter) warn(code tracing.Code, cause, remedy string) {
+	if c.emit != nil {
+		at := place{c.trace.Contents().Programs[c.rank].File, int(c.trace.Steps(c.rank)[c.step].Line())}
+		c.report.add(at, &tittext.Fault{Code: code, Cause: cause, Remedy: remedy})
+	}
+}
+
+func whyNotForSimGrid(a *tracing.Action) string {
+	switch kind := a.Kind; {
+	case kind == tracing.Ssend, kind == tracing.Bsend, kind == tracing.Issend, kind == tracing.Ibsend, isUnpredictable(kind), kind != kind.Blocking():
+		return fmt.Sprintf("%v, and no other action has its meaning", kind)
+	case max(a.SendCount, a.RecvCount) > math.MaxInt32:
+		return "a count above 2147483647"
+	}
+	return ""
+}
+
+func (c *converter) pointToPoint(a tracing.Action) {
+	m := c.halfOf(c.rank, c.step, &a, isReceive(&a))
+	line := c.lineOf(m, a)
+	if c.write(line); a.Kind.IsNonBlocking() {
+		c.pending.post(request{half: m.half, given: c.givenName(&a), written: m.name(), spared: a.Spared})
+	}
+}
+
+// lineOf returns the send or receive that is written for a half of a.
+func (c *converter) lineOf(m message, a tracing.Action) tracing.Action {
+	line := tracing.NewAction(a.Kind)
+	if line.Tag = m.tag; m.receive {
+		line.Src, line.RecvCount, line.RecvType = m.src, a.RecvCount, a.RecvType
+	} else {
+		line.Dst, line.SendCount, line.SendType = m.dst, a.SendCount, a.SendType
+	}
+	if a.Kind == tracing.Start {
+		line.SendType, line.RecvType = tracing.Byte, tracing.Byte
+	}
+	if a.Kind == tracing.Start || a.Kind == tracing.SendRecv {
+		if line.Kind = tracing.Isend; m.receive {
+			line.Kind = tracing.Irecv
+		}
+	}
+	return line
+}
+
+// sendRecv writes one whose tags are not 0 as its parts, since its line has no tags.
+func (c *converter) sendRecv(a tracing.Action) {
+	send, recv := c.halfOf(c.rank, c.step, &a, false), c.halfOf(c.rank, c.step, &a, true)
+	hasTag := func(m message) bool { return m.tag != 0 && !m.isNull() }
+	if !hasTag(send) && !hasTag(recv) || c.isIdle(c.rank, &a) {
+		a.Src, a.Dst = recv.src, send.dst
+		c.write(a)
+		return
+	}
+	// Only a receive has an overhead to pay, so waiting for it first takes as long as waiting for both at once.
+	var requests []requestID
+	for _, m := range [...]message{send, recv} {
+		if !m.isNull() {
+			c.write(c.lineOf(m, a))
+			requests = append(requests, c.pending.post(request{half: m.half, given: noName, written: m.name()}))
+		}
+	}
+	for _, id := range slices.Backward(requests) {
+		c.waitFor(id)
+	}
+}
+
+func (c *converter) collective(a tracing.Action) {
+	if c.isWhole(a.Comm) {
+		if c.write(a); a.Kind.IsNonBlocking() {
+			c.pending.post(request{given: c.givenName(&a), written: collectiveName, spared: a.Spared})
+		}
+	} else if a.Amount > 0 {
+		// On a communicator of one rank, only the flops are left of it.
+		compute := tracing.NewAction(tracing.Compute)
+		compute.Amount = a.Amount
+		c.write(compute)
+	}
+}
+
+// spellSizes replaces the sizes that a line cannot give, or that SimGrid takes for something else.
+func (c *converter) spellSizes(a *tracing.Action) {
+	if a.RecvCount < 0 {
+		// SimGrid would spend time probing for the size. Any count that is large enough does.
+		a.RecvCount, a.RecvType = c.largest[c.rank], tracing.Byte
+	}
+	send, sendFactor := knownDatatype(a.SendType)
+	recv, recvFactor := knownDatatype(a.RecvType)
+	a.SendType, a.RecvType, a.SendCount, a.RecvCount = send, recv, a.SendCount*sendFactor, a.RecvCount*recvFactor
+	if a.Extra == nil || sendFactor == 1 && recvFactor == 1 {
+		return
+	}
+	if a.Kind == tracing.ReduceScatter {
+		c.warn(codeInexact, "no datatype has the size of this derived one, and the schedule of reducescatter depends on the number of elements",
+			inexactRemedy)
+	}
+	a.Extra = &tracing.Extra{SendCounts: scaled(a.Extra.SendCounts, sendFactor), RecvCounts: scaled(a.Extra.RecvCounts, recvFactor)}
+}
+
+// knownDatatype returns a datatype whose id says its size, and how many of its elements make one of t.
+func knownDatatype(t tracing.Datatype) (tracing.Datatype, int64) {
+	if !t.IsDerived() || t.Size() == 0 {
+		return t, 1
+	}
+	for id := 0; ; id++ {
+		known, ok := tracing.DatatypeByID(id)
+		if !ok {
+			return tracing.Byte, t.Size()
+		}
+		if known.Size() == t.Size() {
+			return known, 1
+		}
+	}
+}
+
+func scaled(counts []int64, factor int64) []int64 {
+	counts = slices.Clone(counts)
+	for i := range counts {
+		counts[i] *= factor
+	}
+	return counts
+}
