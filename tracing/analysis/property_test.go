@@ -59,8 +59,8 @@ func steadyProgram(t *rapid.T) [][]tracing.Action {
 		r, compute := anyRank.Draw(t, "actor"), tracing.NewAction(tracing.Compute)
 		compute.Amount = float64(rapid.IntRange(1, 1000).Draw(t, "work")) * 1e4
 		ranks[r] = append(ranks[r], compute)
-		switch peer, bytes := anyRank.Draw(t, "peer"), sizes.Draw(t, "bytes"); {
-		case peer == r:
+		switch peer, bytes := anyRank.Draw(t, "peer"), sizes.Draw(t, "bytes"); peer {
+		case r:
 			a := tracing.NewAction(kind(tracing.Barrier, tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan,
 				tracing.Scatter, tracing.Alltoall, tracing.Iallreduce, tracing.Waitall))
 			a.SendCount, a.RecvCount, a.SendType, a.RecvType = bytes, bytes, tracing.Byte, tracing.Byte

@@ -15,7 +15,7 @@ function rankChart(data, numbering, width, height) {
   const inset = data.bars.length <= 64 ? 1 : 0;
   const plot = Plot.plot({
     width, height, marginLeft: 58, marginBottom: 36, style: chartStyle,
-    x: {label: "rank", labelArrow: false, ticks: numbering.ticks(0, numbering.count, width / 40), tickFormat: n => numbering.tick(n)},
+    x: {label: "rank", labelArrow: false, ticks: numbering.ticks(0, numbering.count, width / (numbering.count > 99 ? 70 : 40)), tickFormat: n => numbering.tick(n)},
     y: {label: null, grid: true, tickFormat: t => seconds(t)},
     color: {domain: data.classes.map(c => c.key), range: data.classes.map(c => colourOf(c.key))},
     marks: [
@@ -42,7 +42,7 @@ function trafficChart(data, numbering, side) {
   const box = {x1: d => d.dst - 0.5, x2: d => end(d.dst), y1: d => d.src - 0.5, y2: d => end(d.src)};
   const axis = {
     domain: [-0.5, numbering.count - 0.5], labelArrow: false, labelAnchor: "center",
-    ticks: numbering.ticks(0, numbering.count, 8), tickFormat: n => numbering.tick(n),
+    ticks: numbering.ticks(0, numbering.count, numbering.count > 9999 ? 4 : 8), tickFormat: n => numbering.tick(n),
   };
   const most = Math.max(1, d3.max(cells, d => d.bytes));
   const plot = Plot.plot({
