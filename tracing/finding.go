@@ -45,6 +45,9 @@ type Finding struct {
 	Count int `json:"count,omitempty"`
 }
 
+// String is Error, so that a Finding prints whole and not as its Position.
+func (f Finding) String() string { return f.Error() }
+
 // Error gives the position, the line and the cause, and under them the remedy.
 func (f *Finding) Error() string {
 	var b strings.Builder
