@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 )
 
@@ -17,8 +19,10 @@ func main() { os.Exit(run(os.Args)) }
 func commands() []command {
 	return []command{
 		replayCommand,
+		roundtripCommand,
 		checkCommand,
 		diffCommand,
+		convertCommand,
 		smpirunCommand,
 		versionCommand,
 	}
@@ -40,6 +44,7 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func run(argv []string) int {
+	delayFirstCollection()
 	ctx, stop := interruptible()
 	defer stop()
 	args := argv[1:]
@@ -61,6 +66,15 @@ func run(argv []string) int {
 		fmt.Fprintf(term.stderr, "retrace: %v\n", err)
 	}
 	return statusFailed
+}
+
+// delayFirstCollection lets the heap reach 32 MB, not 4, before garbage is
+// first collected. Most replays are over by then, and nearly all that they allocate is live.
+func delayFirstCollection() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(800)
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	}
 }
 
 // interruptible returns a context that ends on a signal, so that a command

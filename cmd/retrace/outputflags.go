@@ -13,6 +13,7 @@ import (
 	"github.com/retrace-mpi/retrace/exporters/paje"
 	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/exporters/perfetto"
+	"github.com/retrace-mpi/retrace/exporters/tit"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
@@ -26,6 +27,7 @@ type outputFlags struct {
 func (f *outputFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.explain, "explain", false, "say what bounds the run, in the summary, the JSON and the Parquet tables")
 	flags.StringVar(&f.html, "html", "", "write a report that explains the run to `FILE`")
+	flags.StringVar(&f.tit, "tit", "", "write what the engine did to `DIR`, as a trace in the input's layout")
 	flags.StringVar(&f.parquet, "parquet", "", "write tables of events, messages and ranks to `DIR`")
 	flags.StringVar(&f.otf2, "otf2", "", "write an OTF2 archive to `DIR`/traces.otf2")
 	flags.StringVar(&f.perfetto, "perfetto", "", "write a trace for Perfetto to `FILE`, gzipped if the name ends in .gz")
@@ -45,6 +47,17 @@ func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error
 			return err
 		}
 		out.attach(paje.New(file, f.paje.options))
+	}
+	if f.tit != "" {
+		var known []string
+		if len(w.jobs) == 1 {
+			known = append(known, filepath.Base(w.jobs[0].Trace.Path()))
+		}
+		dir, err := out.dir("tit", f.tit, known...)
+		if err != nil {
+			return err
+		}
+		out.attach(tit.New(dir, tit.Options{}))
 	}
 	if f.parquet != "" {
 		if err := f.openParquet(out); err != nil {
@@ -70,7 +83,7 @@ func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error
 		if err != nil {
 			return err
 		}
-		out.onReport = append(out.onReport, func(report *analysis.Report) error { return html.Write(file, report) })
+		out.onSuccess = append(out.onSuccess, func() error { return html.Write(file, out.report) })
 	}
 	return nil
 }
@@ -87,7 +100,7 @@ func (f *outputFlags) openParquet(out *outputs) error {
 	tables := parquet.New(dir, options)
 	out.attach(tables)
 	if f.explain {
-		out.onReport = append(out.onReport, tables.WriteReport)
+		out.onSuccess = append(out.onSuccess, func() error { return tables.WriteReport(out.report) })
 	}
 	return nil
 }

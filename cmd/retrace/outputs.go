@@ -23,11 +23,13 @@ type outputs struct {
 	tracers []tracing.Tracer
 	// open holds the exporters that are not closed yet.
 	open []exporter
-	// analyzer is nil unless some output needs its report, which is then given to onReport.
+	// analyzer is nil unless some output needs its report, which is there by the time of onSuccess.
 	analyzer *analysis.Analyzer
-	onReport []func(*analysis.Report) error
-	files    []io.Writer
-	written  []writtenOutput
+	report   *analysis.Report
+	// onSuccess holds what is left to write once the replay has ended well.
+	onSuccess []func() error
+	files     []io.Writer
+	written   []writtenOutput
 }
 
 // A writtenOutput names an output for the summary.
@@ -66,17 +68,14 @@ func (o *outputs) close() (err error) {
 	return err
 }
 
-// commit finishes the outputs and puts them in place.
-func (o *outputs) commit(ctx context.Context, report *analysis.Report) error {
-	for _, write := range o.onReport {
-		if err := write(report); err != nil {
-			return o.set.Reword(err)
+// finish completes the outputs, which are then ready to be committed.
+func (o *outputs) finish() error {
+	for _, write := range o.onSuccess {
+		if err := write(); err != nil {
+			return err
 		}
 	}
-	if err := o.close(); err != nil {
-		return o.set.Reword(err)
-	}
-	return o.set.Commit(ctx)
+	return o.close()
 }
 
 // discard removes what is not committed.

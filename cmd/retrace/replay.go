@@ -89,8 +89,8 @@ func (f *replayFlags) run(ctx context.Context, term *terminal, operands []string
 	if err != nil {
 		return err
 	}
-	if !f.outputs.explain {
-		o.report = nil
+	if f.outputs.explain {
+		o.report = out.report
 	}
 	if f.json {
 		return o.writeJSON(results)
@@ -121,10 +121,13 @@ func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (o
 			term.warnf("on an ideal network the trace deadlocks, so serialisation and transfer efficiency are not told apart")
 			err = nil
 		}
-		o.report = out.analyzer.Report(ideal)
+		out.report = out.analyzer.Report(ideal)
+	}
+	if err == nil {
+		err = out.finish()
 	}
 	if err != nil {
-		return nil, err
+		return nil, out.set.Reword(err)
 	}
-	return o, out.commit(ctx, o.report)
+	return o, out.set.Commit(ctx)
 }

@@ -74,7 +74,7 @@ func runSmpirun(ctx context.Context, term *terminal, args []string) error {
 	out := newOutputs(w)
 	defer out.discard()
 	if output != nil {
-		if err := openSimGridOutput(ctx, output, out); err != nil {
+		if err := openSimGridOutput(ctx, term, output, out); err != nil {
 			return err
 		}
 	}
@@ -102,21 +102,30 @@ func checkPlacement(term *terminal, c *smpirun.Command, w *workload) error {
 	return nil
 }
 
-func openSimGridOutput(ctx context.Context, output *smpirun.Output, out *outputs) error {
+func openSimGridOutput(ctx context.Context, term *terminal, output *smpirun.Output, out *outputs) error {
 	file, err := out.file(ctx, "trace", output.Path)
 	if err != nil {
 		return err
 	}
-	var e exporter
-	if output.TI {
-		err = usagef("-trace-ti is not built yet")
-	} else {
-		e, err = output.NewPaje(file)
+	if !output.TI {
+		writer, err := output.NewPaje(file)
+		if err == nil {
+			out.attach(writer)
+		}
+		return err
 	}
-	if err == nil {
-		out.attach(e)
+	dir, err := out.dir("trace", output.Folder())
+	if err != nil {
+		return err
 	}
-	return err
+	retrace := output.NewRetrace(file, dir)
+	out.tracers = append(out.tracers, retrace)
+	out.onSuccess = append(out.onSuccess, func() error {
+		findings, err := retrace.Write(ctx)
+		term.warn(findings)
+		return err
+	})
+	return nil
 }
 
 func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *workload, out *outputs) error {
@@ -138,7 +147,7 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 	start := time.Now()
 	result, err := w.run(ctx, term, out.tracers)
 	if err == nil {
-		err = out.close() // no time is logged for a run whose output has failed
+		err = out.finish() // no time is logged for a run whose output has failed
 	}
 	if err == nil {
 		log.PrintEnd(result, c.InitDelay(machine.Config()))
@@ -149,7 +158,7 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 	if err := cmp.Or(err, log.Flush()); err != nil {
 		return out.set.Reword(err)
 	}
-	return out.commit(ctx, nil)
+	return out.set.Commit(ctx)
 }
 
 func (w *workload) hostList() []platform.HostID {

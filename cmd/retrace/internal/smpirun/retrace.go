@@ -1,0 +1,103 @@
+package smpirun
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit"
+)
+
+// Folder returns where the files that a TI index lists belong.
+func (o *Output) Folder() string { return o.Path + "_files" }
+
+// A Retrace gathers what the engine did, to write it in the layout of SimGrid's
+// recorder. Unlike the re-trace of replay, it does not keep the input's spelling.
+type Retrace struct {
+	tracing.NopTracer
+	output *Output
+	index  io.Writer
+	dir    string
+
+	contents tracing.Contents
+	ids      map[tracing.Action]tracing.ActionID
+}
+
+// NewRetrace returns a tracer whose index goes to index, and whose files go to dir in place of [Output.Folder].
+func (o *Output) NewRetrace(index io.Writer, dir string) *Retrace {
+	return &Retrace{output: o, index: index, dir: dir, ids: map[tracing.Action]tracing.ActionID{}}
+}
+
+// Begin takes the files and the communicators of the trace, but none of its actions.
+func (r *Retrace) Begin(run *tracing.Run) error {
+	source := run.Jobs[0].Trace.Contents()
+	r.contents = tracing.Contents{Path: source.Path, Files: source.Files, Comms: source.Comms}
+	for _, program := range source.Programs {
+		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File})
+	}
+	return nil
+}
+
+// CommIn adds an action, unless the engine has made it up.
+func (r *Retrace) CommIn(e *tracing.CommInEvent) {
+	if e.Index < 0 {
+		return
+	}
+	step := tracing.ComputeStep(e.Action.Amount, uint32(e.Position.Line))
+	if e.Action.Kind != tracing.Compute {
+		id, known := r.ids[e.Action]
+		if !known {
+			id = tracing.ActionID(len(r.contents.Actions))
+			r.ids[e.Action], r.contents.Actions = id, append(r.contents.Actions, e.Action)
+		}
+		step = tracing.ActionStep(id, step.Line())
+	}
+	program := &r.contents.Programs[e.Rank]
+	program.Steps = append(program.Steps, step)
+}
+
+// Write writes the files once the replay has ended. The findings are those of [tit.Write].
+func (r *Retrace) Write(ctx context.Context) ([]tracing.Finding, error) {
+	trace, err := tracing.New(r.contents)
+	if err != nil {
+		return nil, err
+	}
+	scratch := filepath.Join(r.dir, "scratch")
+	if err := os.Mkdir(scratch, 0o777); err != nil {
+		return nil, err
+	}
+	findings, err := tit.Write(ctx, trace, scratch, tit.WriteOptions{Split: !r.output.OneFile})
+	if err == nil {
+		err = r.arrange(scratch)
+	}
+	return findings, err
+}
+
+// arrange moves the files that [tit.Write] has made to the recorder's names, and lists them.
+func (r *Retrace) arrange(scratch string) error {
+	files := []string{"trace.txt"}
+	if !r.output.OneFile {
+		listing, err := os.ReadFile(filepath.Join(scratch, files[0]))
+		if err != nil {
+			return err
+		}
+		files = strings.Fields(string(listing))
+	}
+	var index strings.Builder
+	for rank, file := range files {
+		// The recorder puts the date first, which would make two runs differ.
+		name := fmt.Sprintf("0.000000_rank-%d.txt", rank+1)
+		if err := os.Rename(filepath.Join(scratch, file), filepath.Join(r.dir, name)); err != nil {
+			return err
+		}
+		index.WriteString(r.output.Folder() + "/" + name + "\n")
+	}
+	if _, err := io.WriteString(r.index, index.String()); err != nil {
+		return err
+	}
+	return os.RemoveAll(scratch)
+}
