@@ -23,6 +23,7 @@ func commands() []command {
 		checkCommand,
 		diffCommand,
 		convertCommand,
+		sweepCommand,
 		smpirunCommand,
 		versionCommand,
 	}
@@ -59,13 +60,19 @@ func run(argv []string) int {
 	case errors.As(err, new(usageError)):
 		fmt.Fprintf(term.stderr, "%s: %v\nRun '%s --help' for usage.\n", name, err, name)
 		return statusUsage
-	case errors.Is(err, errReported):
+	case errors.Is(err, errReported), isClosedStdout(err):
 	case ctx.Err() != nil:
 		fmt.Fprintf(term.stderr, "retrace: interrupted: %v\n", context.Cause(ctx))
 	default:
 		fmt.Fprintf(term.stderr, "retrace: %v\n", err)
 	}
 	return statusFailed
+}
+
+// isClosedStdout reports whether err only says that a reader such as head has seen enough.
+func isClosedStdout(err error) bool {
+	failed, ok := errors.AsType[*os.PathError](err)
+	return ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
 }
 
 // delayFirstCollection lets the heap reach 32 MB, not 4, before garbage is

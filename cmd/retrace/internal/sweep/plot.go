@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-analyze/charts"
@@ -17,8 +18,8 @@ import (
 const (
 	// maxCurves is as many as a reader can tell apart by colour.
 	maxCurves = 8
-	// The size of a panel, in pixels.
-	panelWidth, panelHeight = 900, 420
+	// The size of a chart, and the height of each line of its legend, in pixels.
+	chartWidth, chartHeight, legendLine = 900, 380, 20
 )
 
 // PlotFormat returns the format that a file's name asks for.
@@ -46,13 +47,19 @@ func (s *Sweep) Plot(path string) error {
 	if err != nil {
 		return err
 	}
-	axes := s.varying()
-	page := charts.NewPainter(charts.PainterOptions{OutputFormat: format, Width: panelWidth, Height: len(axes) * panelHeight})
-	for n, i := range slices.Backward(axes) {
-		top := (len(axes) - 1 - n) * panelHeight
-		if err := s.panel(i).draw(page.Child(charts.PainterBoxOption(charts.NewBox(0, top, panelWidth, top+panelHeight)))); err != nil {
+	var panels []panel
+	height := 0
+	for _, i := range slices.Backward(s.varying()) {
+		p := s.panel(i)
+		panels, height = append(panels, p), height+p.height()
+	}
+	page := charts.NewPainter(charts.PainterOptions{OutputFormat: format, Width: chartWidth, Height: height})
+	top := 0
+	for _, p := range panels {
+		if err := p.draw(page.Child(charts.PainterBoxOption(charts.NewBox(0, top, chartWidth, top+p.height())))); err != nil {
 			return fmt.Errorf("cannot draw %s: %w", path, err)
 		}
+		top += p.height()
 	}
 	picture, err := page.Bytes()
 	if err != nil {
@@ -106,18 +113,23 @@ func (s *Sweep) panel(along int) panel {
 	return result
 }
 
+func (p panel) height() int { return chartHeight + len(p.names)*legendLine }
+
 // draw joins factors by lines. Other values have no order, and get bars.
 func (p panel) draw(painter *charts.Painter) error {
 	title := charts.TitleOption{Text: "Simulated time by " + p.along.name}
 	if p.held != "" {
 		title.Text += ", at " + p.held
 	}
+	const margin = 20
+	// Names side by side would overlap in a viewer that has a wider font than was measured.
 	legend := charts.LegendOption{
-		Show: new(len(p.names) > 1), SeriesNames: p.names, Offset: charts.OffsetStr{Top: charts.PositionBottom},
+		Show: new(len(p.names) > 1), SeriesNames: p.names, Vertical: new(true),
+		Offset: charts.OffsetStr{Top: strconv.Itoa(chartHeight - 2*margin), Left: strconv.Itoa(3 * margin)},
 	}
 	x := charts.CategoryAxisOption{Labels: p.along.labels}
 	y := []charts.ValueAxisOption{{Min: new(0.0), ValueFormatter: human.Seconds, PreferNiceIntervals: new(true)}}
-	padding := charts.NewBoxEqual(20)
+	padding := charts.NewBox(margin, margin, margin, margin+p.height()-chartHeight)
 	if p.along.factor {
 		return painter.LineChart(charts.LineChartOption{
 			SeriesList: charts.NewSeriesListLine(p.times), Title: title, Legend: legend, XAxis: x, YAxis: y, Padding: padding,

@@ -159,8 +159,8 @@ func TestPanelHoldsWhatWouldCrowdIt(t *testing.T) {
 	file, err := os.Open("plot.png")
 	must(t, err)
 	defer file.Close()
-	if picture, err := png.DecodeConfig(file); err != nil || picture.Height != 4*panelHeight {
-		t.Errorf("got %+v, %v; want four panels", picture, err)
+	if picture, err := png.DecodeConfig(file); err != nil || picture.Height != 4*(chartHeight+6*legendLine) {
+		t.Errorf("got %+v, %v; want four panels of six curves", picture, err)
 	}
 }
 

@@ -85,7 +85,18 @@ SlurmdParameters=config_overrides
 MaxArraySize=%[5]d
 NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4
 PartitionName=main Nodes=node Default=YES State=UP
-`, dir, me.Username, ports[0], ports[1], maxArraySize)
+`, dir, me.Username, ports[0], ports[1], maxArraySize) + listening(t)
+}
+
+// listening keeps the daemons off other interfaces where Slurm can: it binds
+// either all addresses or that of the machine's name. munge's key guards them in any case.
+func listening(t *testing.T) string {
+	name, err := os.Hostname()
+	must(t, err)
+	if address, err := net.ResolveIPAddr("ip4", name); err != nil || address.String() != "127.0.0.1" {
+		return ""
+	}
+	return "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\n"
 }
 
 // daemon starts a program that is stopped, by its id, when the test ends.
