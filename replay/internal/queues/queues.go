@@ -31,7 +31,7 @@ type node[V any] struct {
 
 // A Set holds queues of values.
 type Set[V any] struct {
-	slots []slot // open addressing, a power of two, at most half full
+	slots []slot // open addressing, a power of two, at most half full, and less while that fits the cache
 	shift uint8
 	used  int
 	nodes []node[V]
@@ -82,7 +82,7 @@ func (s *Set[V]) Push(at Slot, key Key, value V) Node {
 	}
 	s.nodes[id] = node[V]{value: value}
 	*queue = slot{key, id, id}
-	if s.used++; 2*s.used > len(s.slots) {
+	if s.used++; 8*s.used > len(s.slots) && (len(s.slots) < 1<<12 || 2*s.used > len(s.slots)) {
 		s.grow()
 	}
 	return id

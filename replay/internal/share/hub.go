@@ -17,8 +17,9 @@ type hub struct {
 	count                int32
 	queued, moved, dated bool
 
-	out []edge
-	in  []backEdge
+	next *hub // in the queue
+	out  []edge
+	in   []backEdge
 	// loosePassing and looseHighest are passing and highest for the loose passengers alone.
 	loosePassing, looseHighest float64
 
@@ -193,9 +194,12 @@ func (s *Solver) move(id Flow, to *hub) {
 
 // touch queues a hub whose load has changed, if it was full or is now overfull.
 func (s *Solver) touch(h *hub) {
-	if !h.queued && (h.count > 0 || h.passing > h.capacity*s.margin) {
-		h.queued = true
-		s.unsettled = append(s.unsettled, h)
+	switch {
+	case h.queued:
+	case h.count > 0:
+		s.unsettled.push(h)
+	case h.passing > h.capacity*s.margin:
+		s.overfull.push(h)
 	}
 }
 

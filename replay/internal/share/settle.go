@@ -13,27 +13,47 @@ type passenger struct {
 	flow          Flow
 }
 
-// settleAll settles hubs in turn until none is left. Each round fixes at least
-// the lowest level that was wrong, so this ends; should rounding ever keep
-// flows going back and forth between equal hubs, a growing tolerance ends it.
+// settleAll settles hubs in turn until none is left. A hub without members
+// waits for the others: it often is overfull only until they have settled, and
+// moving flows is the dearest step.
+//
+// Every turn of all hubs fixes at least the lowest level that was wrong, so this
+// ends. Should rounding keep flows going back and forth between equal hubs, a
+// growing tolerance ends it.
 func (s *Solver) settleAll() {
-	patience := 1000 + 4*len(s.hubs)
-	for round := 1; len(s.unsettled) > 0; round++ {
-		n := len(s.unsettled)
-		for i := range n {
-			h := s.unsettled[i]
-			s.settle(h)
-			h.queued = false
+	for turns := 0; ; turns++ {
+		h := s.unsettled.pop()
+		if h == nil {
+			if h = s.overfull.pop(); h == nil {
+				break
+			}
 		}
-		if n == len(s.unsettled) {
-			break
-		}
-		s.unsettled = s.unsettled[:copy(s.unsettled, s.unsettled[n:])]
-		if round > patience {
-			round, s.margin = 0, 1+(s.margin-1)*10
+		s.settle(h)
+		if h.queued = false; turns > 1000*(len(s.hubs)+100) {
+			turns, s.margin = 0, 1+(s.margin-1)*10
 		}
 	}
-	s.unsettled, s.margin = s.unsettled[:0], 1+tolerance
+	s.margin = 1 + tolerance
+}
+
+// A hubQueue is first in, first out.
+type hubQueue struct{ first, last *hub }
+
+func (q *hubQueue) push(h *hub) {
+	if h.queued, h.next = true, nil; q.first == nil {
+		q.first = h
+	} else {
+		q.last.next = h
+	}
+	q.last = h
+}
+
+func (q *hubQueue) pop() *hub {
+	h := q.first
+	if h != nil {
+		q.first = h.next
+	}
+	return h
 }
 
 // settle fills a hub again. Its members take what its passengers leave, except

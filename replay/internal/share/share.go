@@ -75,11 +75,11 @@ type Solver struct {
 	places agenda.Places
 
 	// What Solve has to do.
-	dirty     bool
-	fresh     []Flow
-	unsettled []*hub
-	moved     []*hub
-	next      float64
+	dirty               bool
+	fresh               []Flow
+	unsettled, overfull hubQueue
+	moved               []*hub
+	next                float64
 
 	// margin is one plus the tolerance.
 	margin     float64
@@ -257,7 +257,7 @@ func (s *Solver) solve() {
 		}
 	}
 	s.dirty, s.fresh = false, s.fresh[:0]
-	if len(s.unsettled) > 0 {
+	if s.unsettled.first != nil || s.overfull.first != nil {
 		s.settleAll()
 	}
 	if s.observer != nil {
