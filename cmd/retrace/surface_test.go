@@ -1,0 +1,198 @@
+package main
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/spf13/pflag"
+
+	"github.com/retrace-mpi/retrace/internal/testenv"
+)
+
+var update = flag.Bool("update", false, "add what is new to testdata/surface.txt")
+
+// TestSurface lists all that a user's program can depend on, so that a break shows.
+func TestSurface(t *testing.T) {
+	const path = "testdata/surface.txt"
+	promised := strings.FieldsFunc(readFile(t, path), func(r rune) bool { return r == '\n' })
+	present := slices.Concat(goSurface(t), flagSurface(), dataSurface(t))
+	slices.Sort(present)
+	for _, line := range promised {
+		if !slices.Contains(present, line) {
+			t.Errorf("a promise is broken: %s", line)
+		}
+	}
+	for _, line := range slices.Compact(present) {
+		if slices.Contains(promised, line) {
+			continue
+		}
+		if promised = append(promised, line); !*update {
+			t.Errorf("new, and for ever once released (add it with -update): %s", line)
+		}
+	}
+	if *update {
+		slices.Sort(promised)
+		if err := os.WriteFile(path, []byte(strings.Join(promised, "\n")+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func goSurface(t *testing.T) (lines []string) {
+	const module = "github.com/retrace-mpi/retrace"
+	listing, _ := execute(t, testenv.Root(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "./...")
+	for line := range strings.Lines(listing) {
+		path, export, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if strings.Contains(path, "/internal/") || strings.Contains(path, "/cmd/") {
+			continue
+		}
+		open := func(string) (io.ReadCloser, error) { return os.Open(export) }
+		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", open).Import(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range pkg.Scope().Names() {
+			if object := pkg.Scope().Lookup(name); object.Exported() {
+				for _, text := range describeObject(object) {
+					lines = append(lines, "go "+strings.TrimPrefix(path, filepath.Dir(module)+"/")+": "+text)
+				}
+			}
+		}
+	}
+	return lines
+}
+
+// describeObject gives a line to each field and method, and leaves out the names of parameters.
+func describeObject(object types.Object) []string {
+	var text func(types.Type) string
+	text = func(t types.Type) string {
+		signature, ok := t.(*types.Signature)
+		if !ok {
+			return types.TypeString(t, (*types.Package).Name)
+		}
+		list := func(tuple *types.Tuple) string {
+			var parts []string
+			for v := range tuple.Variables() {
+				parts = append(parts, text(v.Type()))
+			}
+			return "(" + strings.Join(parts, ", ") + ")"
+		}
+		return strings.TrimSuffix("func"+list(signature.Params())+" "+list(signature.Results()), " ()")
+	}
+	name := object.Name()
+	if constant, ok := object.(*types.Const); ok {
+		return []string{fmt.Sprintf("%s %s = %v", name, text(object.Type()), constant.Val())}
+	}
+	if _, ok := object.(*types.TypeName); !ok {
+		return []string{name + " " + text(object.Type())}
+	}
+	lines := []string{"type " + name + " " + text(object.Type().Underlying())}
+	structure, ok := object.Type().Underlying().(*types.Struct)
+	if ok {
+		lines[0] = "type " + name + " struct"
+		for field := range structure.Fields() {
+			if field.Exported() {
+				lines = append(lines, name+"."+field.Name()+" "+text(field.Type()))
+			}
+		}
+	}
+	for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
+		// Those promoted from an exported field are listed with its type.
+		if path := method.Index(); method.Obj().Exported() && (len(path) == 1 || !structure.Field(path[0]).Exported()) {
+			lines = append(lines, name+"."+method.Obj().Name()+" "+text(method.Type()))
+		}
+	}
+	return lines
+}
+
+func flagSurface() (lines []string) {
+	for _, c := range commands() {
+		flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+		c.setup(flags)
+		lines = append(lines, "command "+c.name)
+		flags.VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden {
+				lines = append(lines, "command "+c.name+" --"+f.Name)
+			}
+		})
+	}
+	return lines
+}
+
+// dataSurface runs the commands on inputs that bring out the optional fields too.
+func dataSurface(t *testing.T) (lines []string) {
+	dir := besideTestdata(t)
+	for name, text := range map[string]string{
+		"odd.txt":   "0 location a.c 1\n0 compute 1e6\n0 isend 1 0 1 -1\n0 isend 1 0 1 -1\n0 bcast 1 0\n1 recv 0 0 1 6\n1 recv 0 0 1 6\n1 bcast 1 0\n",
+		"other.txt": "0 location a.c 1\n0 compute 2e6\n0 isend 1 0 1 6\n0 isend 1 0 1 6\n0 bcast 1 1\n1 recv 0 0 1e0 6\n1 recv 0 0 1 6\n1 bcast 1 1\n",
+		"jobs.ini":  "[measured]\ntrace = otf2/traces.otf2\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, line := range []string{
+		"replay --jobs testdata/jobs.ini --platform testdata/cluster.xml --explain --parquet tables",
+		"replay odd.txt --explain --otf2 otf2", "replay otf2/traces.otf2", "replay --jobs jobs.ini",
+		"check odd.txt", "diff odd.txt other.txt",
+		"sweep odd.txt --platform testdata/cluster.xml --hostfile testdata/hostfile --cfg smpi/init:0 --cfg smpi/init:1e20 --out sweep",
+	} {
+		words := append(strings.Fields(line), "--json")
+		command := exec.CommandContext(t.Context(), "retrace", words...)
+		command.Dir = dir
+		output, status := command.Output()
+		var value any
+		if err := json.Unmarshal(output, &value); err != nil {
+			t.Fatalf("%s: %v, %v", line, status, err)
+		}
+		lines = appendFields(lines, "json "+words[0]+" ", value)
+	}
+	files, err := filepath.Glob(filepath.Join(dir, "*", "*.parquet"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		content := strings.NewReader(readFile(t, file))
+		table, err := parquet.OpenFile(content, content.Size())
+		if err != nil {
+			t.Fatal(err)
+		}
+		name := filepath.Base(file)
+		if filepath.Base(filepath.Dir(file)) == "sweep" {
+			name = "sweep"
+		}
+		for _, column := range table.Schema().Fields() {
+			lines = append(lines, fmt.Sprintf("parquet %s %s %v", name, column.Name(), column.Type()))
+		}
+	}
+	return lines
+}
+
+func appendFields(lines []string, path string, value any) []string {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, field := range value {
+			lines = appendFields(lines, path+"."+key, field)
+		}
+	case []any:
+		for _, element := range value {
+			lines = appendFields(lines, path+"[]", element)
+		}
+	case nil:
+	default:
+		lines = append(lines, fmt.Sprintf("%s %T", path, value))
+	}
+	return lines
+}
