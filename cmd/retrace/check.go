@@ -26,6 +26,7 @@ A trace with warnings replays, and one with errors does not. The status is 1 if 
 		asJSON := flags.Bool("json", false, "print the findings as JSON")
 		f.declare(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
+			f.warnUnused(term, operands[0])
 			trace, findings, err := retrace.Load(ctx, operands[0], f.options())
 			result := tally(findings)
 			if err != nil && (result.Errors == 0 || ctx.Err() != nil) {

@@ -124,7 +124,8 @@ func (c *command) help(flags *pflag.FlagSet) string {
 	}
 	fmt.Fprintf(&b, "\n\n%s\n", c.about)
 	if flags.HasAvailableFlags() {
-		fmt.Fprintf(&b, "\nFlags:\n%s", flags.FlagUsagesWrapped(100))
+		const noise = "[=true|false]" // blanked, not cut, to keep the columns
+		fmt.Fprintf(&b, "\nFlags:\n%s", strings.ReplaceAll(flags.FlagUsagesWrapped(110), noise, strings.Repeat(" ", len(noise))))
 	}
 	fmt.Fprintf(&b, "\nExample:\n  %s\n", strings.ReplaceAll(c.example, "\n", "\n  "))
 	return b.String()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/internal/stage"
@@ -41,6 +42,9 @@ type writtenOutput struct {
 func newOutputs(w *workload) *outputs { return &outputs{set: stage.New(w.inputs()...)} }
 
 func (o *outputs) file(ctx context.Context, format, path string) (io.Writer, error) {
+	if path == "-" {
+		path = os.Stdout.Name()
+	}
 	w, err := o.set.File(ctx, path)
 	o.files = append(o.files, w)
 	o.written = append(o.written, writtenOutput{format, path})

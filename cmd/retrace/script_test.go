@@ -2,7 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -12,11 +15,19 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Listed as a command, it would hide SimGrid's smpirun from the tests.
+	if filepath.Base(os.Args[0]) == "smpirun" {
+		main()
+	}
+	// Under the race detector, each command would otherwise sleep for a second as it exits.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"retrace": main})
 }
 
 // TestScripts runs testdata/script/*.txtar. There, $TESTDATA is the project's
-// folder of recorded traces, and these commands are added:
+// folder of recorded traces, [root] holds for the superuser, and these commands are added:
 //
 //	status N PROGRAM ARG...  runs a program that must exit with status N
 //	need PROGRAM...          skips the script, or fails it in CI, without the programs
@@ -28,6 +39,12 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TESTDATA", testenv.Root("testdata"))
 			env.Values[testingKey{}] = env.T()
 			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "root" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return os.Geteuid() == 0, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": scriptStatus,

@@ -2,8 +2,6 @@ package main
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -123,18 +121,5 @@ func TestSimGridReplaysTheRetraceOfSmpirun(t *testing.T) {
 		if got, want := parseLog(t, ours), parseLog(t, theirs); len(got) != 1 || len(want) != 1 || !sameDate(got[0].date, want[0].date) {
 			t.Errorf("got %v, and SimGrid %v", got, want)
 		}
-	}
-}
-
-func TestALinkNamedSmpirunIsTheCommand(t *testing.T) {
-	dir := folderWith(t, map[string]string{"trace.txt": "0 sleep 2\n"})
-	// The test binary takes its role from its name, so the link is to a real build.
-	execute(t, ".", "go", "build", "-o", dir, ".")
-	if err := os.Symlink("retrace", filepath.Join(dir, "smpirun")); err != nil {
-		t.Fatal(err)
-	}
-	_, log := execute(t, dir, filepath.Join(dir, "smpirun"), "-replay", "trace.txt")
-	if want := "[n0:0:(1) 2.000000] [smpi_replay/INFO] Simulation time 2.000000\n"; !strings.HasSuffix(log, want) {
-		t.Errorf("got %q, want %q", log, want)
 	}
 }

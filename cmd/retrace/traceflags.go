@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/otf2"
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
@@ -69,9 +71,20 @@ func (f *traceFlags) options() retrace.LoadOptions { return f.chosen }
 
 // load reads a trace that is fit to replay, and prints the warnings about it.
 func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tracing.Trace, error) {
+	f.warnUnused(term, path)
 	trace, findings, err := retrace.Load(ctx, path, f.options())
 	term.warn(findings)
 	return trace, err
+}
+
+// warnUnused names the flags that are for traces of another format.
+func (f *traceFlags) warnUnused(term *terminal, path string) {
+	switch archive := strings.EqualFold(filepath.Ext(path), ".otf2"); {
+	case archive && (f.chosen.TIT != tit.Options{} || f.chosen.Check.PIDs == check.ForcePIDs):
+		term.warnf("%s is an OTF2 archive, on which --dialect, --derived-size and --pids have no effect", path)
+	case !archive && f.chosen.OTF2 != otf2.Options{}:
+		term.warnf("%s is no OTF2 archive, so --otf2-speed and --otf2-counter have no effect", path)
+	}
 }
 
 // choose returns the value that has the same place as word has among names.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -43,6 +44,11 @@ func (f *workloadFlags) load(ctx context.Context, term *terminal, operands []str
 		return nil, usagef("give TRACE or --jobs, not both")
 	case !w.listed && len(operands) == 0:
 		return nil, usagef("TRACE is missing")
+	}
+	for _, setting := range f.machine.config {
+		if !strings.Contains(setting, ":") {
+			return nil, usagef("--cfg %s: a setting is KEY:VALUE", setting)
+		}
 	}
 	if err := replay.CheckConfig(f.machine.config); err != nil {
 		return nil, err

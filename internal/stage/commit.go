@@ -65,7 +65,7 @@ func (s *Set) check(o *output, taken map[string]claim) error {
 		target := filepath.Join(o.target, within)
 		switch other, clash := taken[target]; {
 		case err != nil:
-		case clash && !(other.folder && entry.IsDir()):
+		case clash && (!other.folder || !entry.IsDir()):
 			err = clashWith(other.owner)
 		case entry.IsDir():
 			err = enterable(target)
