@@ -128,11 +128,12 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 		notef("the same command without --no-wait waits for the points and prints the table")
 		return nil
 	}
-	write := s.WriteTable
 	if f.json {
-		write = s.WriteJSON
+		err = printJSON(term.stdout, s.Report())
+	} else {
+		err = s.WriteTable(term.stdout)
 	}
-	if err := errors.Join(write(term.stdout), s.Plot(f.plot)); err != nil {
+	if err := errors.Join(err, s.Plot(f.plot)); err != nil {
 		return errors.Join(err, s.Failures())
 	}
 	notef("%s, and the plot %s", s.Summary(), f.plot)

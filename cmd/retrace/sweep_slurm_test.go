@@ -74,6 +74,15 @@ func TestSweepOnSlurm(t *testing.T) {
 		}
 	})
 
+	t.Run("shows the log of a task that fails", func(t *testing.T) {
+		d := newSweepDesk(t, "desk")
+		r := d.start(with("--slurm", "--sbatch=--hold", "--tasks=1")...)
+		id := heldArray(d)
+		d.must(os.Remove(d.path("trace.txt")))
+		slurmtest.Run(t, "scontrol", "release", id)
+		r.end(1, "task "+id+"_0 ended without a result (FAILED)", "_slurm/1/0.log", "cannot read trace.txt")
+	})
+
 	t.Run("waits for an earlier array, and cancels only its own", func(t *testing.T) {
 		d := newSweepDesk(t, "desk")
 		d.start(with("--slurm", "--sbatch=--hold", "--no-wait", "--tasks=2")...).end(0, "4 points in 2 tasks")

@@ -130,7 +130,7 @@ func (d Dataset) claim(in inputs, notef Printf) error {
 		case err != nil:
 		case change != "":
 			moved[change]++
-			err = d.setAside(id)
+			err = d.setAside(fileOf(id))
 		case adopted != row:
 			err = d.put(adopted)
 		}
@@ -139,17 +139,20 @@ func (d Dataset) claim(in inputs, notef Printf) error {
 			return err
 		}
 	}
+	if len(moved) > 0 {
+		_ = d.setAside(plotFile) // it shows those points, if it is there at all
+	}
 	for _, change := range slices.Sorted(maps.Keys(moved)) {
 		notef("%s: moved %s to %s", change, human.Count(moved[change], "point"), d.path(asideFolder))
 	}
 	return nil
 }
 
-func (d Dataset) setAside(id Digest) error {
+func (d Dataset) setAside(name string) error {
 	if err := os.MkdirAll(d.path(asideFolder), 0o777); err != nil {
 		return err
 	}
-	return os.Rename(d.path(fileOf(id)), d.path(asideFolder, fileOf(id)))
+	return os.Rename(d.path(name), d.path(asideFolder, name))
 }
 
 // get reads a point.

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -117,14 +116,17 @@ type jsonPoint struct {
 	Error         string   `json:"error,omitempty"`
 }
 
-// WriteJSON writes the table at full precision.
-func (s *Sweep) WriteJSON(w io.Writer) error {
-	report := struct {
-		Trace   string  `json:"trace"`
-		Dataset Dataset `json:"dataset"`
-		counts
-		Points []jsonPoint `json:"points"`
-	}{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, counts: s.counts()}
+// A Report is the table at full precision, for JSON.
+type Report struct {
+	Trace   string  `json:"trace"`
+	Dataset Dataset `json:"dataset"`
+	counts
+	Points []jsonPoint `json:"points"`
+}
+
+// Report returns every point of the grid, with its result or its error.
+func (s *Sweep) Report() Report {
+	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, counts: s.counts()}
 	reference := s.reference()
 	for _, p := range s.points {
 		r := &p.row
@@ -138,10 +140,7 @@ func (s *Sweep) WriteJSON(w io.Writer) error {
 		}
 		report.Points = append(report.Points, entry)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	return report
 }
 
 func orNull[T any](value T, present bool) *T {
