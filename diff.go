@@ -11,7 +11,6 @@ import (
 	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
-	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
 // Diff compares the traces at two paths as they are written, with nothing
@@ -53,7 +52,7 @@ func quote(excerpts []*check.Excerpt) {
 	for i, e := range excerpts {
 		lines[i].Position = e.Position
 	}
-	tit.Quote(lines)
+	tittext.Quote(lines)
 	for i, e := range excerpts {
 		e.Text = lines[i].Text
 	}

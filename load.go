@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
@@ -37,7 +38,7 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 		var more []tracing.Finding
 		trace, more = check.Trace(trace, checkOptions(path, options.Check, findings))
 		if !isOTF2(path) {
-			tit.Quote(more)
+			tittext.Quote(more)
 		}
 		findings = append(findings, more...)
 	}
@@ -55,9 +56,7 @@ func read(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 	if isOTF2(path) {
 		return otf2.Read(ctx, path, options.OTF2)
 	}
-	trace, findings, err := tit.Read(ctx, path, options.TIT)
-	tit.Quote(findings)
-	return trace, findings, err
+	return tit.Read(ctx, path, options.TIT)
 }
 
 func joinErrors(findings []tracing.Finding) error {

@@ -57,7 +57,7 @@ func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error
 		if err != nil {
 			return err
 		}
-		out.attach(tit.New(dir, tit.Options{}))
+		out.attach(tit.New(dir))
 	}
 	if f.parquet != "" {
 		if err := f.openParquet(out); err != nil {

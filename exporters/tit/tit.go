@@ -16,7 +16,7 @@ import (
 
 const defaultMaxDifferences = 20
 
-// Options say how to make a re-trace. The zero value suits most.
+// Options say how to compare a re-trace with its source. The zero value suits most.
 type Options struct {
 	// MaxDifferences bounds the differences that a [Comparer] keeps. The default is 20.
 	MaxDifferences int
@@ -31,7 +31,7 @@ type Writer struct {
 // New returns a Writer for an empty folder. The re-trace has the layout and
 // the names of its source; with several jobs, each has a folder named after it.
 // Nothing is written outside dir: an index whose paths lead elsewhere gets new ones.
-func New(dir string, _ Options) *Writer { return &Writer{dir: dir} }
+func New(dir string) *Writer { return &Writer{dir: dir} }
 
 // Close writes the files. It fails if the source has changed since it was loaded.
 func (w *Writer) Close() error {

@@ -57,16 +57,23 @@ func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []
 		return nil, nil, err
 	}
 	if r.unreadable.Load() {
-		return nil, r.report.findings(r.files), nil
+		return nil, r.findings(), nil
 	}
 	programs, ranks := r.assemble()
 	actions := r.resolve(programs, ranks)
-	findings := r.report.findings(r.files)
+	findings := r.findings()
 	if err := ctx.Err(); err != nil || len(programs) == 0 || len(programs) < ranks {
 		return nil, findings, err
 	}
 	trace, err := tracing.New(tracing.Contents{Path: path, Files: r.files, Programs: programs, Actions: actions})
 	return trace, findings, err
+}
+
+// findings returns what has been reported, with the text of the lines.
+func (r *reader) findings() []tracing.Finding {
+	findings := r.report.findings(r.files)
+	tittext.Quote(findings)
+	return findings
 }
 
 // A reader reads one trace. Its scanners turn the lines into steps on all

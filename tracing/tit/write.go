@@ -21,13 +21,6 @@ type WriteOptions struct {
 	Split bool
 }
 
-// Format returns the line of an action in today's dialect, with every field and
-// all digits. ranks is the size of its communicator. What TIT has no field for,
-// such as a handle or a communicator, is left out.
-func Format(rank tracing.Rank, a *tracing.Action, ranks int) string {
-	return string(tittext.AppendLine(nil, rank, a, ranks))
-}
-
 // Write writes a checked and repaired trace as dir/trace.txt, in today's
 // dialect and in forms that SimGrid's replayer takes. It replaces no file.
 //

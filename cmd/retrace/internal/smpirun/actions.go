@@ -12,7 +12,6 @@ import (
 
 	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
 // WantsActions reports whether the log has a line for each action.
@@ -90,5 +89,5 @@ func (a *actionLogger) words(r tracing.Rank, index int) string {
 		return lines[step.Line()-1]
 	}
 	action := a.trace.Action(step)
-	return strings.TrimSpace(tit.Format(r, &action, a.trace.Size(action.Comm)))
+	return strings.TrimSpace(string(tittext.AppendLine(nil, r, &action, a.trace.Size(action.Comm))))
 }

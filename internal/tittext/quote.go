@@ -1,11 +1,10 @@
-package tit
+package tittext
 
 import (
 	"bytes"
 	"cmp"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -14,11 +13,11 @@ import (
 func Quote(findings []tracing.Finding) {
 	byFile := map[string][]*tracing.Finding{}
 	for i := range findings {
-		if f := &findings[i]; f.Line > 0 && f.Text == "" && f.Code != tittext.LineTooLong {
+		if f := &findings[i]; f.Line > 0 && f.Text == "" && f.Code != LineTooLong {
 			byFile[f.File] = append(byFile[f.File], f)
 		}
 	}
-	var source tittext.Source
+	var source Source
 	var buffer []byte
 	for file, wanted := range byFile {
 		if source.Open(file, false) == nil {
@@ -29,7 +28,7 @@ func Quote(findings []tracing.Finding) {
 	}
 }
 
-func quoteFrom(source *tittext.Source, buffer *[]byte, wanted []*tracing.Finding) {
+func quoteFrom(source *Source, buffer *[]byte, wanted []*tracing.Finding) {
 	for len(wanted) > 0 {
 		chunk, err := source.Next(buffer)
 		if err != nil {
@@ -40,7 +39,7 @@ func quoteFrom(source *tittext.Source, buffer *[]byte, wanted []*tracing.Finding
 		}
 		for number, line := range chunk.Lines() {
 			for ; len(wanted) > 0 && wanted[0].Line == number; wanted = wanted[1:] {
-				wanted[0].Text = tittext.Excerpt(bytes.Trim(line, " \t"))
+				wanted[0].Text = Excerpt(bytes.Trim(line, " \t"))
 			}
 		}
 	}
