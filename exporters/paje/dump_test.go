@@ -67,17 +67,6 @@ func (d dump) columns(kind string, indices ...int) (lines []string) {
 	return lines
 }
 
-func viteAccepts(t *testing.T, text string) {
-	t.Helper()
-	path := save(t, text)
-	vite := exec.Command(testenv.Need(t, "vite"), path, "-e", path+".svg")
-	vite.Dir = filepath.Dir(path) // for its log
-	vite.Env = append(os.Environ(), "QT_QPA_PLATFORM=offscreen", "HOME="+vite.Dir, "XDG_CONFIG_HOME="+vite.Dir)
-	if out, err := vite.CombinedOutput(); err != nil || !bytes.Contains(append([]byte("\n"), out...), []byte("\n0 errors and 0 warnings")) {
-		t.Errorf("ViTE: %v\n%s", err, out)
-	}
-}
-
 func inTimeOrder(t *testing.T, text string) {
 	t.Helper()
 	dated, kind, last := map[string]bool{}, "", 0.0

@@ -3,6 +3,7 @@ package paje
 import (
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/retrace-mpi/retrace/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -37,7 +38,14 @@ func (f *file) begin(date float64) {
 	}
 }
 
-func (f *file) setTime(date float64) { f.date = appendDate(append(f.date[:0], ' '), date) }
+func (f *file) setTime(date float64) {
+	b := append(f.date[:0], ' ')
+	if decimals := f.options.Decimals; decimals == 0 || decimals == 9 {
+		f.date = appendDate(b, date)
+	} else {
+		f.date = strconv.AppendFloat(b, date, 'f', max(decimals, 0), 64)
+	}
+}
 
 // appendDate appends seconds with nine decimals. Rounding keeps dates in order.
 // The engine stops long before the seconds would overflow.

@@ -26,7 +26,7 @@ const (
 	defineEntityValue
 )
 
-// The aliases of types and of the arrows' value. Most lines hold one, so they are short.
+// The aliases of types. Most lines hold one, so they are short.
 const (
 	root          = "0"
 	groupType     = "G"
@@ -34,10 +34,12 @@ const (
 	linkType      = "N"
 	stateType     = "S"
 	arrowType     = "A"
-	arrowValue    = "P"
 	bandwidthType = "B"
 	loadType      = "U"
 )
+
+// arrowValue is spelt out in each line: ViTE complains when a link's value is defined, as an alias would need.
+const arrowValue = "PTP"
 
 // defineLines writes the header, which gives the fields of each kind of line.
 func (f *file) defineLines() {
@@ -78,7 +80,6 @@ func (f *file) defineTypes() {
 	}
 	if !f.options.NoArrows {
 		f.printf("%d %s %s %s %s MPI_LINK\n", defineLinkType, arrowType, root, rankType, rankType)
-		f.printf("%d %s %s PTP %s\n", defineEntityValue, arrowValue, arrowType, arrowColor)
 	}
 	if f.options.LinkLoad {
 		f.printf("%d %s %s LINK\n", defineContainerType, linkType, root)
@@ -102,7 +103,6 @@ func (c color) String() string {
 }
 
 const (
-	arrowColor     color = 0x303030
 	bandwidthColor color = 0x909090
 	loadColor      color = 0xd9480f
 )

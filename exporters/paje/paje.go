@@ -35,7 +35,13 @@ type Options struct {
 	// Ranks, unless it is empty, lists the ranks that are shown, of every job.
 	// An arrow is drawn when both of its ends are shown.
 	Ranks []tracing.Rank
+	// Decimals is how many a date has, up to [MaxDecimals]. 0 stands for nine,
+	// which is the fastest to write, and a negative number for none.
+	Decimals int
 }
+
+// MaxDecimals is the largest [Options.Decimals]. It shows every digit of a date from a picosecond on.
+const MaxDecimals = 30
 
 // A Writer is a [tracing.Tracer] that writes one replay as a Paje file.
 type Writer struct {
@@ -88,6 +94,9 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	from, to := w.options.From, w.options.To
 	if !(from >= 0) || math.IsInf(from, 0) || to != 0 && !(to > from) {
 		return fmt.Errorf("the Paje window from %v s to %v s is not valid: it must start at 0 or later, and end after it starts", from, to)
+	}
+	if w.options.Decimals > MaxDecimals {
+		return fmt.Errorf("a Paje date cannot have %d decimals: ask for at most %d", w.options.Decimals, MaxDecimals)
 	}
 	if err := w.selectRanks(run); err != nil {
 		return err

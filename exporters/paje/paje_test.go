@@ -65,7 +65,7 @@ func TestPjDumpReadsWhatHappened(t *testing.T) {
 }
 
 func TestViTEGivesNoWarning(t *testing.T) {
-	eachOption(t, func(t *testing.T, text string, _, _ []string) { viteAccepts(t, text) })
+	eachOption(t, func(t *testing.T, text string, _, _ []string) { exporttest.ViTEAccepts(t, save(t, text)) })
 }
 
 func TestLinesAreInTimeOrder(t *testing.T) {
@@ -139,12 +139,33 @@ func TestDatesRoundToNineDecimals(t *testing.T) {
 	}
 }
 
+func TestDatesHaveTheDecimalsAskedFor(t *testing.T) {
+	sleep := tracing.NewAction(tracing.Sleep)
+	// Rounding it to nine decimals first would give 1.002 for three.
+	sleep.Amount = 1.0014999999996
+	s := exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{sleep}}))
+	for decimals, want := range map[int]string{
+		-1: "1", 0: "1.001500000", 3: "1.001", 9: "1.001500000", 13: "1.0014999999996",
+		paje.MaxDecimals: fmt.Sprintf("%.30f", sleep.Amount),
+	} {
+		t.Run(fmt.Sprint(decimals), func(t *testing.T) {
+			text, _ := write(t, s, paje.Options{Decimals: decimals})
+			if !strings.HasSuffix(text, " "+want+" R 1\n") {
+				t.Fatalf("the file does not end at %s:\n%s", want, text[len(text)-100:])
+			}
+			sameLines(t, "states", pjDump(t, text).columns("State", 6), []string{"sleep"})
+			exporttest.ViTEAccepts(t, save(t, text))
+		})
+	}
+}
+
 func TestWrongOptionsAreNamed(t *testing.T) {
 	for want, options := range map[string]paje.Options{
 		"from 2 s to 1 s":     {From: 2, To: 1},
 		"from -1 s":           {From: -1},
 		"to NaN s":            {To: math.NaN()},
 		"but the run ends at": {From: 1e6},
+		"31 decimals":         {Decimals: paje.MaxDecimals + 1},
 		"rank 4":              {Ranks: []tracing.Rank{4}},
 		"rank -1":             {Ranks: []tracing.Rank{-1}},
 	} {

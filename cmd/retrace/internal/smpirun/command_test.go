@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
 
 	"github.com/retrace-mpi/retrace/platform"
 )
@@ -67,17 +66,6 @@ func TestLog(t *testing.T) {
 		}
 		if stdout, stderr := logged(t, l); stdout != c.stdout || stderr != c.stderr {
 			t.Errorf("%s: got %q and %q, want %q and %q", c.controls, stdout, stderr, c.stdout, c.stderr)
-		}
-	}
-}
-
-func TestDatesAreRoundedHoweverTheTextIsCut(t *testing.T) {
-	const text = "% Time date\n12 v1 S compute \"0.5 0.5 0.5\"\n0 0.001499999 S 7 1.250\n2 9.999600000 S 7\n"
-	const want = "% Time date\n12 v1 S compute \"0.5 0.5 0.5\"\n0 0.001 S 7 1.250\n2 10.000 S 7\n"
-	for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
-		var got strings.Builder
-		if _, err := io.Copy(&dateRounder{w: &got, decimals: 3}, r); err != nil || got.String() != want {
-			t.Errorf("got %q, %v", &got, err)
 		}
 	}
 }

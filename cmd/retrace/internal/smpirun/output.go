@@ -21,14 +21,9 @@ type Output struct {
 	// TI chooses a re-trace over Paje, and OneFile merges its ranks.
 	TI, OneFile bool
 	Paje        paje.Options
-	// Decimals is the number that a Paje date has, from 0 to pajeDecimals.
-	Decimals int
 	// Comment and the content of CommentFile go at the top of a Paje file.
 	Comment, CommentFile string
 }
-
-// pajeDecimals is how many decimals package paje writes.
-const pajeDecimals = 9
 
 // A fixedKey is a setting that retrace's output always has one value of.
 type fixedKey struct {
@@ -62,7 +57,7 @@ type outputReader struct {
 // Output returns the file to write, or nil, and notes on the settings that it
 // does not follow. Those of the command line win over those of the platform.
 func (c *Command) Output(fromPlatform []platform.Setting) (*Output, []string, error) {
-	r := outputReader{Output: Output{Path: "simgrid.trace", Decimals: pajeDecimals}}
+	r := outputReader{Output: Output{Path: "simgrid.trace"}}
 	for _, s := range fromPlatform {
 		if !IsTracingKey(s.Key) {
 			continue
@@ -115,12 +110,7 @@ func (r *outputReader) set(key, value string) (err error) {
 			err = fmt.Errorf("%s is Paje or TI, not %q", key, value)
 		}
 	case key == "tracing/precision":
-		if r.Decimals, err = strconv.Atoi(value); err != nil || r.Decimals < 0 {
-			return fmt.Errorf("%s is a number of decimals, not %q", key, value)
-		} else if r.Decimals > pajeDecimals {
-			r.Decimals = pajeDecimals
-			r.notes = append(r.notes, fmt.Sprintf("%s:%s is not followed: dates have at most %d decimals", key, value, pajeDecimals))
-		}
+		err = r.setPrecision(key, value)
 	case fixed[key].why != "":
 		var on bool
 		if on, err = parseBool(key, value); on != fixed[key].value {
@@ -135,4 +125,19 @@ func (r *outputReader) set(key, value string) (err error) {
 		return fmt.Errorf("unknown key %s", key)
 	}
 	return err
+}
+
+func (r *outputReader) setPrecision(key, value string) error {
+	switch decimals, err := strconv.Atoi(value); {
+	case err != nil || decimals < 0:
+		return fmt.Errorf("%s is a number of decimals, not %q", key, value)
+	case decimals == 0:
+		r.Paje.Decimals = -1 // 0 would choose the default
+	case decimals > paje.MaxDecimals:
+		r.Paje.Decimals = paje.MaxDecimals
+		r.notes = append(r.notes, fmt.Sprintf("%s:%s is not followed: dates have at most %d decimals", key, value, paje.MaxDecimals))
+	default:
+		r.Paje.Decimals = decimals
+	}
+	return nil
 }
