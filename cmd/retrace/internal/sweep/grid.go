@@ -119,7 +119,7 @@ type point struct {
 }
 
 // axes lists the axes, from the one that varies slowest. Settings are in the
-// order of their keys, so that the order of the flags does not rename a point.
+// order of their keys, under one name each, so that how the flags are written does not rename a point.
 func (g Grid) axes() []axis {
 	axes := []axis{
 		fileAxis("platform", g.Platforms, func(p *point, i int) { p.platform = i }),
@@ -128,7 +128,7 @@ func (g Grid) axes() []axis {
 	values := map[string][]string{}
 	for _, setting := range g.Settings {
 		key, value, _ := strings.Cut(setting, ":")
-		if key, value = strings.TrimSpace(key), strings.TrimSpace(value); !slices.Contains(values[key], value) {
+		if key, value = replay.CanonicalKey(key), strings.TrimSpace(value); !slices.Contains(values[key], value) {
 			values[key] = append(values[key], value)
 		}
 	}

@@ -39,6 +39,17 @@ func TestSettingsAreAxesByKey(t *testing.T) {
 	}
 }
 
+func TestTwoNamesOfAKeyAreOneAxis(t *testing.T) {
+	var got []string
+	settings := []string{"network/bandwidth-factor:1", "smpi/bw-factor:0.5", "smpi/bw-factor:1", "precision/timing:1e-6"}
+	for _, p := range combine(Grid{Settings: settings}.axes()) {
+		got = append(got, strings.Join(p.settings, " "))
+	}
+	if want := []string{"smpi/bw-factor:1 surf/precision:1e-6", "smpi/bw-factor:0.5 surf/precision:1e-6"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestEveryCombinationComesOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := 1
