@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,7 @@ func Start(t *testing.T, maxArraySize int) {
 	for _, program := range []string{"munged", "slurmctld", "slurmd", "sbatch", "squeue", "scancel", "scontrol", "sinfo"} {
 		testenv.Need(t, program)
 	}
+	forgetOtherClusters(t)
 	// Not t.TempDir: the path of a socket must be short.
 	dir, err := os.MkdirTemp("", "slurm")
 	must(t, err)
@@ -35,19 +37,37 @@ func Start(t *testing.T, maxArraySize int) {
 	must(t, os.WriteFile(in("key"), []byte(rand.Text()+rand.Text()), 0o600))
 	must(t, os.WriteFile(in("slurm.conf"), []byte(config(t, dir, maxArraySize)), 0o644))
 	t.Setenv("SLURM_CONF", in("slurm.conf"))
+	t.Setenv(ownConfig, in("slurm.conf"))
+	local := localName(t, dir)
 
-	daemon(t, dir, "munged", "--foreground", "--key-file="+in("key"), "--socket="+in("munge"),
+	daemon(t, dir, nil, "munged", "--foreground", "--key-file="+in("key"), "--socket="+in("munge"),
 		"--pid-file="+in("munged.pid"), "--seed-file="+in("seed"), "--origin=127.0.0.1")
 	Eventually(t, "munged listens", func() bool {
 		_, err := os.Stat(in("munge"))
 		return err == nil
 	})
-	daemon(t, dir, "slurmctld", "-D")
-	daemon(t, dir, "slurmd", "-D", "-N", "node")
+	controller := daemon(t, dir, local, "slurmctld", "-D")
+	node := daemon(t, dir, local, "slurmd", "-D", "-N", "node")
 	Eventually(t, "the node is idle", func() bool {
 		state, _ := exec.Command("sinfo", "--noheader", "--format=%T").Output()
 		return string(state) == "idle\n"
 	})
+	listensOnLoopback(t, controller)
+	listensOnLoopback(t, node)
+}
+
+// ownConfig is the variable that says which SLURM_CONF is a test's.
+const ownConfig = "RETRACE_TEST_SLURM_CONF"
+
+// forgetOtherClusters unsets the variables that could lead a client elsewhere, such as SLURM_CLUSTERS.
+func forgetOtherClusters(t *testing.T) {
+	ofSlurm := regexp.MustCompile(`^(SLURM|SBATCH|SQUEUE|SCANCEL|SCONTROL|SINFO)\w*`)
+	for _, variable := range os.Environ() {
+		if name := ofSlurm.FindString(variable); name != "" {
+			t.Setenv(name, "") // to restore it
+			must(t, os.Unsetenv(name))
+		}
+	}
 }
 
 func config(t *testing.T, dir string, maxArraySize int) string {
@@ -67,6 +87,7 @@ SlurmctldPort=%[3]d
 SlurmdPort=%[4]d
 SlurmUser=%[2]s
 SlurmdUser=%[2]s
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthType=auth/munge
 CredType=cred/munge
 AuthInfo=socket=%[1]s/munge
@@ -85,27 +106,17 @@ SlurmdParameters=config_overrides
 MaxArraySize=%[5]d
 NodeName=node NodeHostname=localhost NodeAddr=127.0.0.1 CPUs=4
 PartitionName=main Nodes=node Default=YES State=UP
-`, dir, me.Username, ports[0], ports[1], maxArraySize) + listening(t)
+`, dir, me.Username, ports[0], ports[1], maxArraySize)
 }
 
-// listening keeps the daemons off other interfaces where Slurm can: it binds
-// either all addresses or that of the machine's name. munge's key guards them in any case.
-func listening(t *testing.T) string {
-	name, err := os.Hostname()
-	must(t, err)
-	if address, err := net.ResolveIPAddr("ip4", name); err != nil || address.String() != "127.0.0.1" {
-		return ""
-	}
-	return "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny\n"
-}
-
-// daemon starts a program that is stopped, by its id, when the test ends.
-func daemon(t *testing.T, dir, program string, args ...string) {
+// daemon starts a program that is stopped, by its id, when the test ends. env is added to its environment.
+func daemon(t *testing.T, dir string, env []string, program string, args ...string) *exec.Cmd {
 	log, err := os.Create(filepath.Join(dir, program+".log"))
 	must(t, err)
 	defer log.Close()
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.Env = append(os.Environ(), env...)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have died already
@@ -116,11 +127,15 @@ func daemon(t *testing.T, dir, program string, args ...string) {
 			t.Logf("%s said:\n%s", program, said)
 		}
 	})
+	return cmd
 }
 
-// Run runs one of Slurm's commands, and returns what it prints.
+// Run runs one of Slurm's commands on the test's cluster, and returns what it prints.
 func Run(t *testing.T, program string, args ...string) string {
 	t.Helper()
+	if own := os.Getenv(ownConfig); own == "" || os.Getenv("SLURM_CONF") != own {
+		t.Fatalf("%s would reach a cluster that is not the test's: call Start first", program)
+	}
 	out, err := exec.Command(program, args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s %q: %v\n%s", program, args, err, out)
