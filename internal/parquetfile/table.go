@@ -3,6 +3,7 @@
 // The encodings and the metadata are parquet-go's. Its own writers box every
 // value and hash every string, which takes several times longer than a replay,
 // so this package hands whole pages to the encoders and lays them out itself.
+// The tests read every value back with parquet-go's reader and with pandas.
 package parquetfile
 
 import (

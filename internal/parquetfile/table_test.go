@@ -2,13 +2,17 @@ package parquetfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"os/exec"
 	"reflect"
 	"strconv"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/retrace-mpi/retrace/internal/testenv"
 )
 
 type row struct {
@@ -65,5 +69,25 @@ func TestRowsComeBackAcrossPagesAndGroups(t *testing.T) {
 		if groups := len(opened.RowGroups()); groups != (n+groupRows-1)/groupRows {
 			t.Errorf("%d rows make %d row groups", n, groups)
 		}
+		if n > groupRows { // its first group and first page are whole, and its last ones are not
+			t.Run("pandas", func(t *testing.T) { pandasReads(t, file.Bytes(), want) })
+		}
+	}
+}
+
+// pandasReads checks every value with Arrow's reader, which shares no code with the encoders.
+func pandasReads(t *testing.T, file []byte, want []row) {
+	python := exec.Command(testenv.Python(t, "pandas, pyarrow"), "-c", `
+import io, json, sys, pandas
+frame = pandas.read_parquet(io.BytesIO(sys.stdin.buffer.read())).astype(object)
+print(json.dumps(frame.where(frame.notna(), None).to_dict('records')))`)
+	python.Stdin, python.Stderr = bytes.NewReader(file), t.Output()
+	out, err := python.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []row
+	if err := json.Unmarshal(out, &got); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%d rows come back as %d others: %v", len(want), len(got), err)
 	}
 }
