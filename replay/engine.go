@@ -25,6 +25,7 @@ type engine struct {
 
 	messages    []message
 	freeMessage messageID
+	pairing     pairing
 	matcher     matcher
 
 	requests    []request
@@ -40,7 +41,11 @@ type engine struct {
 
 	// overheads says that sending or receiving can take a process time.
 	overheads bool
-	stage     collective.Stage
+	// plain says that there are neither overheads nor hooks.
+	plain bool
+	// call and stage are scratch space for collectives.
+	call  collective.Call
+	stage collective.Stage
 	// backlog holds, by pid, the rest of a stage whose posting an overhead has interrupted.
 	backlog []collective.Stage
 
@@ -72,16 +77,15 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	if err := e.hooks.begin(e); err != nil {
 		return nil, err
 	}
-	e.launch()
+	woken := e.launch()
 	for {
-		for i := 0; i < len(e.ready) && e.err == nil; i++ {
-			e.resume(&e.processes[e.ready[i]])
-			if e.work++; e.work >= pollEvery {
-				e.poll(ctx)
-			}
+		for _, pid := range woken {
+			e.step(ctx, pid)
 		}
-		e.ready = e.ready[:0]
-		if e.err != nil {
+		for i := 0; i < len(e.ready); i++ {
+			e.step(ctx, e.ready[i])
+		}
+		if e.ready = e.ready[:0]; e.err != nil {
 			return nil, e.err
 		}
 		if e.running == 0 {
@@ -98,11 +102,10 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		if e.hooks != nil {
 			e.hooks.advanced(e, instant)
 		}
-		e.ready = append(e.ready, instant.Woken...)
 		for _, arrival := range instant.Arrived {
-			e.arrive(messageID(arrival.Transfer), arrival.Bottleneck)
+			e.arrive(messageID(arrival.Owner), platform.LinkID(arrival.Bottleneck))
 		}
-		if e.work++; e.work >= pollEvery {
+		if woken = instant.Woken; e.countWork() {
 			e.poll(ctx)
 		}
 	}
@@ -112,17 +115,33 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	return e.result(), nil
 }
 
-// launch starts the processes in the order of their jobs and ranks, whatever their pids.
-func (e *engine) launch() {
+// step resumes a process, unless the replay has failed.
+func (e *engine) step(ctx context.Context, pid tracing.PID) {
+	if e.err == nil {
+		if e.resume(&e.processes[pid]); e.work >= pollEvery {
+			e.poll(ctx)
+		}
+	}
+}
+
+// countWork reports whether it is time to poll.
+func (e *engine) countWork() bool {
+	e.work++
+	return e.work >= pollEvery
+}
+
+// launch starts the processes in the order of their jobs and ranks, whatever their pids. It returns those that start at once.
+func (e *engine) launch() (now []tracing.PID) {
 	for j := range e.jobs {
 		if e.jobs[j].Start == 0 {
-			e.ready = append(e.ready, e.jobs[j].pids...)
+			now = append(now, e.jobs[j].pids...)
 			continue
 		}
 		for _, pid := range e.jobs[j].pids {
 			e.machine.Wake(pid, e.jobs[j].Start)
 		}
 	}
+	return now
 }
 
 func (e *engine) poll(ctx context.Context) {

@@ -50,14 +50,15 @@ func (v envelope) key(p pattern) queues.Key {
 }
 
 // A matcher pairs each post with the oldest compatible one of the other kind,
-// in constant time. A receive waits under the key of its pattern, and a send
+// in constant time, for
+// traces with wildcards. A receive waits under the key of its pattern, and a send
 // under that of every pattern that the traces use. A queue therefore never
 // holds both sends and receives.
 type matcher struct {
 	waiting queues.Set[side]
 	// wildcards has bit p set for each open pattern p in use.
 	wildcards uint8
-	// posts is indexed by message, and kept only if there are wildcards.
+	// posts is indexed by message.
 	posts []post
 	clock int64
 }
@@ -73,12 +74,12 @@ func (m *matcher) expect(anySource bool, tag tracing.Tag) {
 
 func (m *matcher) uses(p pattern) bool { return p == exact || m.wildcards&(1<<p) != 0 }
 
+// serves reports whether a receive could leave open any part of an envelope.
+func (m *matcher) serves(v *envelope) bool { return m.wildcards != 0 && v.channel >= anyChannel }
+
 // matchSend returns the message of the receive that a send takes, or else a new one, which waits.
 func (e *engine) matchSend(v envelope) (id messageID, matched bool) {
 	m := &e.matcher
-	if m.wildcards == 0 || v.channel < anyChannel {
-		return e.matchExactly(v, sender)
-	}
 	var oldest struct {
 		slot queues.Slot
 		node queues.Node
@@ -95,6 +96,7 @@ func (e *engine) matchSend(v envelope) (id messageID, matched bool) {
 	}
 	if id != 0 {
 		m.waiting.Remove(oldest.slot, oldest.node)
+		e.messages[id].envelope = v
 		return id, true
 	}
 	id = e.newPost(v)
@@ -109,9 +111,6 @@ func (e *engine) matchSend(v envelope) (id messageID, matched bool) {
 // matchRecv is the same for a receive.
 func (e *engine) matchRecv(v envelope) (id messageID, matched bool) {
 	m := &e.matcher
-	if m.wildcards == 0 || v.channel < anyChannel {
-		return e.matchExactly(v, receiver)
-	}
 	slot := m.waiting.Find(v.key(exact))
 	if node, s := m.waiting.Head(slot); node != 0 && s.end() == sender {
 		id = s.message()
@@ -128,26 +127,11 @@ func (e *engine) matchRecv(v envelope) (id messageID, matched bool) {
 }
 
 func (e *engine) newPost(v envelope) messageID {
-	m, id := &e.matcher, e.newMessage()
-	e.messages[id].envelope = v
+	m, id := &e.matcher, e.newMessage(v)
 	for int(id) >= len(m.posts) {
 		m.posts = append(m.posts, post{})
 	}
 	m.clock++
 	m.posts[id].age = m.clock
 	return id
-}
-
-// matchExactly serves either end where no wildcard can take part.
-func (e *engine) matchExactly(v envelope, end int) (id messageID, matched bool) {
-	waiting, key := &e.matcher.waiting, v.key(exact)
-	slot := waiting.Find(key)
-	if node, s := waiting.Head(slot); node != 0 && s.end() != end {
-		waiting.Remove(slot, node)
-		return s.message(), true
-	}
-	id = e.newMessage()
-	e.messages[id].envelope = v
-	waiting.Push(slot, key, id.side(end))
-	return id, false
 }

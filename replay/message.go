@@ -32,7 +32,10 @@ type message struct {
 	// request's list, or into one of its process.
 	request [2]requestID
 	next    [2]side
-	flags   flags
+	// ring leads, while it waits in the pairing, to the next post of its envelope, and from the latest to the oldest.
+	ring  messageID
+	flags flags
+	_     [10]byte // fills a cache line
 }
 
 type flags uint16
@@ -46,7 +49,8 @@ const (
 	isStarted  flags = 1 << 7
 	isArrived  flags = 1 << 8
 
-	isOver = isReleased | isReleased<<receiver | isArrived
+	bothAwaited = isAwaited | isAwaited<<receiver
+	isOver      = isReleased | isReleased<<receiver | isArrived
 )
 
 // A sideList is a queue of sides.
@@ -71,21 +75,25 @@ func (m *message) owner(end int) tracing.PID {
 	return m.dst
 }
 
-func (e *engine) newMessage() messageID {
-	id := e.freeMessage
-	if id == 0 {
-		e.messages = slab.Grow(e.messages)
-		return messageID(len(e.messages) - 1)
+func (e *engine) newMessage(v envelope) messageID {
+	if e.freeMessage == 0 {
+		e.addMessage()
 	}
-	e.freeMessage = messageID(e.messages[id].next[0])
+	id := e.freeMessage
+	m := &e.messages[id]
+	m.envelope, e.freeMessage = v, m.ring
 	return id
+}
+
+func (e *engine) addMessage() {
+	e.freeMessage, e.messages = messageID(len(e.messages)), slab.Grow(e.messages)
 }
 
 // mark sets flags of a message, and frees it when they were the last that it needed.
 func (e *engine) mark(id messageID, set flags) {
 	m := &e.messages[id]
 	if m.flags |= set; m.flags&isOver == isOver {
-		m.flags, m.next[0], e.freeMessage = 0, side(e.freeMessage), id
+		m.flags, m.ring, e.freeMessage = 0, e.freeMessage, id
 	}
 }
 
@@ -103,9 +111,15 @@ func (e *engine) isDetached(bytes int64, mode sendMode) bool {
 
 // postSend returns the side to wait for, which a detached message does not have.
 func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) side {
-	id, matched := e.matchSend(to)
+	var id messageID
+	var matched bool
+	if e.matcher.serves(&to) {
+		id, matched = e.matchSend(to)
+	} else {
+		id, matched = e.pair(to, sender)
+	}
 	m := &e.messages[id]
-	m.envelope, m.bytes, m.index[sender] = to, bytes, p.index
+	m.bytes, m.index[sender] = bytes, p.index
 	m.flags |= isPosted << sender
 	p.job.Messages++
 	p.job.Bytes += bytes
@@ -125,7 +139,13 @@ func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) s
 }
 
 func (e *engine) postRecv(p *process, from envelope) side {
-	id, matched := e.matchRecv(from)
+	var id messageID
+	var matched bool
+	if e.matcher.serves(&from) {
+		id, matched = e.matchRecv(from)
+	} else {
+		id, matched = e.pair(from, receiver)
+	}
 	m := &e.messages[id]
 	m.index[receiver] = p.index
 	if m.flags |= isPosted << receiver; matched && m.flags&isStarted == 0 {
@@ -153,6 +173,17 @@ func (e *engine) arrive(id messageID, bottleneck platform.LinkID) {
 		e.hooks.arrived(e, id, bottleneck)
 	}
 	m := &e.messages[id]
+	if e.plain && m.request == [2]requestID{} {
+		// What follows comes down to this.
+		if m.flags&(isAwaited<<sender) != 0 {
+			e.countDown(m.src)
+		}
+		if m.flags&(isAwaited<<receiver) != 0 {
+			e.countDown(m.dst)
+		}
+		e.mark(id, isArrived|m.flags&bothAwaited*(isReleased/isAwaited))
+		return
+	}
 	for end := range 2 {
 		s := id.side(end)
 		if request := m.request[end]; request != 0 {
@@ -167,6 +198,14 @@ func (e *engine) arrive(id messageID, bottleneck platform.LinkID) {
 		}
 	}
 	e.mark(id, isArrived)
+}
+
+// countDown notes, in a plain engine, the arrival of a message that a process waits for.
+func (e *engine) countDown(pid tracing.PID) {
+	p := &e.processes[pid]
+	if p.outstanding--; p.outstanding == 0 && p.state == blocked {
+		p.state, e.ready = running, append(e.ready, pid)
+	}
 }
 
 // unblock readies a process, thanks to the arrival of a message.

@@ -165,14 +165,14 @@ func (e *engine) progress(p *process, id requestID, s side) {
 
 func (e *engine) noteEnded(p *process, id requestID) {
 	if r := &e.requests[id]; e.ended != nil && !r.spared && !r.placeholder {
-		e.ended[p.pid].Push(float64(r.serial), agenda.ID(id), nil)
+		e.ended[p.pid].Push(float64(r.serial), agenda.ID(id))
 	}
 }
 
 // oldestEnded returns the oldest ordinary request that has ended, if any, for the caller to take.
 func (e *engine) oldestEnded(p *process) requestID {
 	for ended := &e.ended[p.pid]; len(*ended) > 0; {
-		if entry := ended.Remove(0, nil); float64(e.requests[entry.ID].serial) == entry.Date() {
+		if entry := ended.Pop(); float64(e.requests[entry.ID].serial) == entry.Date() {
 			return requestID(entry.ID)
 		}
 	}

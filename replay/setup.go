@@ -10,6 +10,7 @@ import (
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
 	"github.com/retrace-mpi/retrace/replay/internal/machine"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -28,7 +29,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		options:  options,
 		running:  ranks,
 		jobs:     make([]job, len(jobs)),
-		messages: make([]message, 1, 1+ranks),
+		messages: slab.Make[message](1 + 2*ranks)[:1],
 		matcher:  matcher{waiting: queues.New[side]()},
 		requests: make([]request, 1),
 		named:    queues.New[requestID](),
@@ -47,6 +48,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if err := e.assignCores(); err != nil {
 		return nil, err
 	}
+	e.pairing.resize(1 << 10)
 	e.hooks = newHooks(options.Tracers, len(e.processes))
 	e.compile()
 	e.machine = machine.New(machine.Options{
@@ -145,7 +147,7 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 	for _, pid := range pids {
 		highest = max(highest, pid)
 	}
-	e.processes = make([]process, highest+1)
+	e.processes = slab.Make[process](int(highest) + 1)
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
 		*j = job{id: tracing.JobID(i), trace: given.Trace, actions: given.Trace.Contents().Actions, pids: pids[:ranks], tests: 1}
@@ -218,4 +220,5 @@ func (e *engine) compile() {
 	if e.overheads = e.params.Send != nil || e.params.Isend != nil || e.params.Recv != nil; e.overheads {
 		e.backlog = make([]collective.Stage, len(e.processes))
 	}
+	e.plain = !e.overheads && e.hooks == nil
 }

@@ -20,9 +20,9 @@ func (e *engine) collective(p *process, a *tracing.Action, root tracing.PID) boo
 		if p.phase == starting {
 			p.stage = 0
 		}
-		call := collective.Call{Action: a, Size: tracing.Rank(p.job.trace.Size(a.Comm)),
+		e.call = collective.Call{Action: a, Size: tracing.Rank(p.job.trace.Size(a.Comm)),
 			Rank: p.job.trace.RankIn(a.Comm, p.rank), Root: e.rankOf(a.Comm, root)}
-		call.Stage(int(p.stage), stage)
+		e.call.Stage(int(p.stage), stage)
 		if p.stage++; gathered {
 			p.request = e.newRequest(p, collectiveName)
 		}

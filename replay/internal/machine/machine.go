@@ -4,6 +4,7 @@ package machine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/agenda"
@@ -51,7 +52,6 @@ type Machine struct {
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
 	instant Instant
-	ended   []share.Ended
 }
 
 // A timer's stamp says what its id stands for.
@@ -139,61 +139,66 @@ type Instant struct {
 	Woken     []tracing.PID
 }
 
-// An Arrival is the end of a transfer.
-type Arrival struct {
-	Transfer   TransferID
-	Bottleneck platform.LinkID
-}
+// An Arrival is the end of a transfer, whose id is its Owner. Its Bottleneck is a link.
+type Arrival = share.Ended
 
 // Settle works out the effects of the present instant, for Options.Load to hear of the last one.
 func (m *Machine) Settle() { m.solver.Solve() }
 
-// Advance moves on to the next date. It returns nil when nothing is under way.
+// Advance moves on to the next date that concerns the caller. It returns nil when nothing is under way.
 func (m *Machine) Advance() (*Instant, error) {
-	m.solver.Solve()
-	if m.busy == 0 {
-		return nil, nil
-	}
-	now, timer, delay := m.solver.Next(), m.timers.Next(), m.delays.Next()
-	if timer < now {
-		now = timer
-	}
-	if delay < now {
-		now = delay
-	}
-	if !(now < endOfTime) {
-		return nil, ErrEndless
-	}
-	m.Now = now
-	limit := m.limit()
 	in := &m.instant
 	in.Arrived, in.Activated, in.Woken = in.Arrived[:0], in.Activated[:0], in.Woken[:0]
+	for m.solver.Solve(); m.busy > 0; m.solver.Solve() {
+		now := earlier(m.solver.Next(), earlier(m.timers.Next(), m.delays.Next()))
+		if !(now < endOfTime) {
+			return nil, ErrEndless
+		}
+		m.Now = now
+		limit := m.limit()
+		// Flows end first, so that one which starts now cannot pass for due.
+		if m.solver.Advance(now, limit, &in.Arrived); m.cpus != nil {
+			m.wakeComputers()
+		}
+		for m.timers.Next() < limit {
+			if err := m.ring(); err != nil {
+				return nil, err
+			}
+		}
+		for m.delays.Next() < limit {
+			id, _ := m.delays.First()
+			if m.delays.Pop(); m.Causes {
+				in.Activated = append(in.Activated, TransferID(m.solver.Owner(share.Flow(id))))
+			}
+			if m.profiles == nil {
+				m.solver.Activate(share.Flow(id))
+			} else if err := m.retune(share.Flow(id)); err != nil {
+				return nil, err
+			}
+		}
+		// Profiles can change for ever without an end, and the caller must be able to stop.
+		if done := len(in.Woken) + len(in.Arrived); done > 0 || m.Causes || m.profiles != nil {
+			m.busy -= done
+			return in, nil
+		}
+	}
+	return nil, nil
+}
 
-	// Flows end first, so that one which starts now cannot pass for due.
-	m.ended = m.solver.Advance(now, limit, m.ended[:0])
-	for _, end := range m.ended {
-		if end.Owner < 0 {
-			in.Woken = append(in.Woken, tracing.PID(-end.Owner))
-		} else {
-			in.Arrived = append(in.Arrived, Arrival{TransferID(end.Owner), platform.LinkID(end.Bottleneck)})
+// earlier is min without its care for NaN and signed zeros, which is slow. No date is negative.
+func earlier(a, b float64) float64 {
+	return math.Float64frombits(min(math.Float64bits(a), math.Float64bits(b)))
+}
+
+// wakeComputers moves the flows that are computations from those arrived to those woken.
+func (m *Machine) wakeComputers() {
+	in := &m.instant
+	in.Arrived = slices.DeleteFunc(in.Arrived, func(a Arrival) bool {
+		if a.Owner < 0 {
+			in.Woken = append(in.Woken, tracing.PID(-a.Owner))
 		}
-	}
-	for ; timer < limit; timer = m.timers.Next() {
-		if err := m.ring(); err != nil {
-			return nil, err
-		}
-	}
-	for ; delay < limit; delay = m.delays.Next() {
-		flow := share.Flow(m.delays.First().ID)
-		if m.delays.Pop(); m.Causes {
-			in.Activated = append(in.Activated, TransferID(m.solver.Owner(flow)))
-		}
-		if err := m.activate(flow); err != nil {
-			return nil, err
-		}
-	}
-	m.busy -= len(in.Woken) + len(in.Arrived)
-	return in, nil
+		return a.Owner < 0
+	})
 }
 
 // limit returns the first date that is not part of the present instant.
@@ -205,14 +210,15 @@ func (m *Machine) limit() float64 {
 }
 
 func (m *Machine) ring() error {
-	in, timer := &m.instant, *m.timers.First()
-	switch m.timers.Pop(); timer.Stamp {
+	in := &m.instant
+	id, kind := m.timers.First()
+	switch m.timers.Pop(); kind {
 	case wakeTimer:
-		in.Woken = append(in.Woken, tracing.PID(timer.ID))
+		in.Woken = append(in.Woken, tracing.PID(id))
 	case arriveTimer:
-		in.Arrived = append(in.Arrived, Arrival{TransferID(timer.ID), platform.NoLink})
+		in.Arrived = append(in.Arrived, Arrival{Owner: share.Owner(id), Bottleneck: share.NoResource})
 	case profileTimer:
-		return m.change(int(timer.ID))
+		return m.change(int(id))
 	}
 	return nil
 }

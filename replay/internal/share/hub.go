@@ -13,9 +13,9 @@ type hub struct {
 	// level is that of the count members, and weight their total here.
 	level, weight float64
 	// total is the weight of all flows and fresh that of the fresh ones. They only guide guesses.
-	total, fresh         float64
-	count                int32
-	queued, moved, dated bool
+	total, fresh  float64
+	count         int32
+	queued, moved bool
 
 	next *hub // in the queue
 	out  []edge
@@ -52,8 +52,8 @@ func (h *hub) clockAt(now float64) float64 { return h.clock + h.level*(now-h.sin
 // firstEnd returns when the first of a hub's members ends, which it leaves First in their queue.
 func (s *Solver) firstEnd(h *hub) float64 {
 	for {
-		if first := h.members.First(); s.holds(first) {
-			return h.since + (first.Date()-h.clock)/h.level
+		if s.holds(h.members.First()) {
+			return h.since + (h.members.Next()-h.clock)/h.level
 		}
 		h.members.Pop()
 	}
@@ -61,11 +61,9 @@ func (s *Solver) firstEnd(h *hub) float64 {
 
 // membersOf appends the members of a hub.
 func (s *Solver) membersOf(flows []Flow, h *hub) []Flow {
-	for _, part := range h.members.Parts() {
-		for i := range part {
-			if s.holds(&part[i]) {
-				flows = append(flows, Flow(part[i].ID))
-			}
+	for id, stamp := range h.members.All {
+		if s.holds(id, stamp) {
+			flows = append(flows, Flow(id))
 		}
 	}
 	return flows
@@ -78,12 +76,16 @@ func (s *Solver) openHub(r *Resource) {
 		h, s.freeHubs = s.freeHubs[n-1], s.freeHubs[:n-1]
 	} else {
 		h = &hub{id: agenda.ID(len(s.hubs))}
-		s.hubs, s.places = append(s.hubs, h), append(s.places, 0)
+		s.hubs = append(s.hubs, h)
 	}
 	r.hub, h.resource, h.capacity, h.total, h.fresh = h, r, r.Capacity, 0, 0
 	s.leaving = s.FlowsOn(s.leaving[:0], r)
 	for _, id := range s.leaving {
 		f := &s.flows[id]
+		if f.role == inTeam {
+			s.dismiss(id, f)
+		}
+		f.role = atHub
 		weight := f.weightOn(r)
 		if h.total += weight; f.state == fresh {
 			h.fresh += weight
@@ -106,8 +108,15 @@ func (s *Solver) closeHub(h *hub, last *flow) {
 // place puts a fresh flow where it most likely belongs: in the hub that
 // promises the lowest level, if that is below its ceiling. Settling mends a wrong guess.
 func (s *Solver) place(id Flow, f *flow) {
+	if f.state = placed; f.role != atHub {
+		if f.role == newcomer {
+			f.role = settled
+		}
+		s.join(id, f, nil)
+		return
+	}
 	var best *hub
-	level, crossesHub := f.ceiling, false
+	level := f.ceiling
 	for _, use := range f.uses {
 		h := use.Resource.hub
 		if h == nil {
@@ -118,17 +127,15 @@ func (s *Solver) place(id Flow, f *flow) {
 		if h.fresh -= use.Weight; h.count > 0 {
 			guess *= 1 - tolerance // of equal hubs, few should have members
 		}
-		if crossesHub = true; guess < level {
+		if guess < level {
 			best, level = h, guess
 		}
 	}
 	if best != nil && best.count == 0 {
 		best.level = level
 	}
-	f.state = placed
-	if s.join(id, f, best); crossesHub {
-		s.loadAll(f)
-	}
+	s.join(id, f, best)
+	s.loadAll(f)
 }
 
 // join makes a flow a member of a hub, whose level is set, or else loose.
@@ -169,13 +176,15 @@ func (s *Solver) leave(id Flow, f *flow) {
 	f.stint++
 	h := f.hub
 	if h == nil {
-		f.left = later(f.left-s.now, 0) * f.ceiling
+		if f.left = later(f.left-s.now, 0) * f.ceiling; s.observer != nil && f.role == inTeam {
+			s.observer.left(s, id, s.teammates[id].resource, s.teammates[id].ceiling)
+		}
 		return
 	}
 	h.count--
 	f.left = later(f.left-h.clockAt(s.now), 0)
 	if s.markMoved(h); s.observer != nil {
-		s.observer.left(s, id, f)
+		s.observer.left(s, id, h.resource, f.ceiling)
 	}
 }
 

@@ -50,12 +50,12 @@ func (o *observer) joined(s *Solver, id Flow, f *flow) {
 	}
 }
 
-// left notes how much longer than alone a flow's work has taken at the hub that it leaves.
-func (o *observer) left(s *Solver, id Flow, f *flow) {
+// left notes how much longer than alone a flow's work has taken at the hub or in the team that it leaves.
+func (o *observer) left(s *Solver, id Flow, at *Resource, ceiling float64) {
 	const noise = 1e-6
-	seen, r := &o.flows[id], f.hub.resource.id
+	seen, r := &o.flows[id], at.id
 	spent := s.now - seen.since
-	lost := spent - (seen.left-f.left)/f.ceiling
+	lost := spent - (seen.left-s.flows[id].left)/ceiling
 	if lost <= spent*noise || spent == 0 {
 		return
 	}

@@ -5,7 +5,7 @@
 // weight there times its level, and does that much work per second. Levels
 // rise together until a flow reaches its ceiling or one of its resources fills.
 //
-// Three ideas keep the cost of an event local:
+// Four ideas keep the cost of an event local:
 //
 //   - A resource that could serve all its flows at their ceilings holds nobody
 //     back, and is only a list and a sum. Any other resource gets a hub.
@@ -13,6 +13,7 @@
 //     virtual clock, so a new level is one update however many they are.
 //   - A hub knows the members of other hubs that cross it only by their total
 //     weight, so a new level costs one update for each hub downstream.
+//   - Flows that start and end together on an otherwise idle resource are a team, which needs no hub.
 package share
 
 import (
@@ -50,6 +51,7 @@ type flow struct {
 	// life stamps it in the lists of its resources, and stint in the queue of its hub or of the loose.
 	life, stint uint32
 	state       state
+	role        role
 }
 
 type state uint8
@@ -60,6 +62,16 @@ const (
 	placed       // a member or loose
 )
 
+// A role says what an active flow has to do with teams and hubs.
+type role uint8
+
+const (
+	newcomer role = iota // it is fresh and crosses no hub, so it may join a team
+	inTeam
+	settled // it is placed, or has left a team
+	atHub   // it crosses a hub, or has done so
+)
+
 // A Solver holds resources and flows.
 type Solver struct {
 	now      float64
@@ -68,15 +80,17 @@ type Solver struct {
 	freeFlow Flow
 	hubs     []*hub
 	freeHubs []*hub
+	// teammates is indexed by flow.
+	teammates []teammate
 
 	// loose has the end of each loose flow, and agenda that of the first member of each hub.
 	loose  agenda.Queue
-	agenda agenda.Heap
-	places agenda.Places
+	agenda agenda.Schedule
 
 	// What Solve has to do.
 	dirty               bool
 	fresh               []Flow
+	tight               []*Resource
 	unsettled, overfull hubQueue
 	moved               []*hub
 	next                float64
@@ -94,7 +108,7 @@ type Solver struct {
 func New(resources, flows int) *Solver {
 	return &Solver{
 		pages:  make([]*resourcePage, resources/pageSize+1),
-		flows:  make([]flow, 1, 1+flows),
+		flows:  slab.Make[flow](1 + flows)[:1],
 		margin: 1 + tolerance,
 		next:   infinity,
 	}
@@ -129,7 +143,7 @@ func (s *Solver) Owner(id Flow) Owner { return s.flows[id].owner }
 // Activate sets a flow going.
 func (s *Solver) Activate(id Flow) {
 	f := &s.flows[id]
-	f.state, s.dirty = fresh, true
+	f.state, f.role, s.dirty = fresh, newcomer, true
 	s.fresh = append(s.fresh, id)
 	listed, ceiling := listing{id, f.life}, f.ceiling
 	for _, use := range f.uses {
@@ -147,8 +161,9 @@ func (s *Solver) Activate(id Flow) {
 		if h := r.hub; h != nil {
 			h.total += use.Weight
 			h.fresh += use.Weight
-		} else if r.demand += use.Weight * ceiling; r.demand > r.Capacity*(1+tolerance) {
-			s.openHub(r)
+			f.role = atHub
+		} else if r.demand += use.Weight * ceiling; r.isTight() {
+			s.tight = append(s.tight, r)
 		}
 	}
 }
@@ -156,10 +171,13 @@ func (s *Solver) Activate(id Flow) {
 // Suspend stops a flow if it is active, and returns the work that it has left.
 func (s *Solver) Suspend(id Flow) float64 {
 	f := &s.flows[id]
-	switch f.state {
-	case idle:
+	if f.state == idle {
 		return f.left
-	case fresh:
+	}
+	if f.role == inTeam {
+		s.dismiss(id, f)
+	}
+	if f.state == fresh {
 		s.place(id, f)
 	}
 	s.leave(id, f)
@@ -201,46 +219,44 @@ type Ended struct {
 }
 
 // Advance moves the clock to now, which is not after Next. It removes the
-// flows that end before the later date limit, and appends them to ended.
-func (s *Solver) Advance(now, limit float64, ended []Ended) []Ended {
-	if s.now = now; s.next >= limit {
-		return ended
+// flows that end before the later date limit, and appends them to *ended.
+func (s *Solver) Advance(now, limit float64, ended *[]Ended) {
+	if s.now = now; s.next < limit {
+		s.endAll(limit, ended)
 	}
-	return s.endAll(limit, ended)
 }
 
-func (s *Solver) endAll(limit float64, ended []Ended) []Ended {
+func (s *Solver) endAll(limit float64, ended *[]Ended) {
 	for s.loose.Next() < limit {
-		first := *s.loose.First()
-		if s.loose.Pop(); s.holds(&first) {
-			ended = append(ended, s.end(Flow(first.ID)))
+		id, stamp := s.loose.First()
+		if s.loose.Pop(); s.holds(id, stamp) {
+			s.end(Flow(id), ended)
 		}
 	}
 	for s.agenda.Next() < limit {
-		h := s.hubs[s.agenda.Remove(0, s.places).ID]
-		h.dated = false
+		h := s.hubs[s.agenda.First()]
+		s.agenda.Cancel(h.id)
 		for due := true; due; due = h.count > 0 && s.firstEnd(h) < limit {
-			id := Flow(h.members.First().ID)
+			id, _ := h.members.First()
 			h.members.Pop()
-			ended = append(ended, s.end(id))
+			s.end(Flow(id), ended)
 		}
 	}
-	return ended
 }
 
 // holds reports whether the flow of a queue's entry is still there.
-func (s *Solver) holds(e *agenda.Entry) bool { return s.flows[e.ID].stint == e.Stamp }
+func (s *Solver) holds(id agenda.ID, stamp uint32) bool { return s.flows[id].stint == stamp }
 
-func (s *Solver) end(id Flow) Ended {
-	f := &s.flows[id]
-	s.leave(id, f)
-	s.unlist(id, f)
-	ended := Ended{f.owner, NoResource}
-	if s.observer != nil {
-		ended.Bottleneck = s.observer.flows[id].bottleneck
+func (s *Solver) end(id Flow, ended *[]Ended) {
+	f, bottleneck := &s.flows[id], NoResource
+	if f.hub != nil || s.observer != nil {
+		s.leave(id, f)
 	}
+	if s.unlist(id, f); s.observer != nil {
+		bottleneck = s.observer.flows[id].bottleneck
+	}
+	*ended = append(*ended, Ended{f.owner, bottleneck})
 	f.owner, s.freeFlow = Owner(s.freeFlow), id
-	return ended
 }
 
 // Solve works out the levels after flows have come and gone, and dates the flows again.
@@ -251,6 +267,9 @@ func (s *Solver) Solve() {
 }
 
 func (s *Solver) solve() {
+	if len(s.tight) > 0 {
+		s.relieve()
+	}
 	for _, id := range s.fresh {
 		if f := &s.flows[id]; f.state == fresh {
 			s.place(id, f)
@@ -263,24 +282,29 @@ func (s *Solver) solve() {
 	if s.observer != nil {
 		s.observer.solved(s)
 	}
-	for _, h := range s.moved {
-		switch {
-		case h.count > 0 && h.dated:
-			s.agenda.Move(s.places[h.id], later(s.firstEnd(h), s.now), s.places)
-		case h.count > 0:
-			s.agenda.Push(later(s.firstEnd(h), s.now), h.id, s.places)
-		case h.dated:
-			s.agenda.Remove(s.places[h.id], s.places)
-		}
-		h.moved, h.dated = false, h.count > 0
+	if len(s.moved) > 0 {
+		s.redate()
 	}
-	s.moved = s.moved[:0]
-	for s.next = s.agenda.Next(); s.loose.Next() < s.next; s.loose.Pop() {
-		if first := s.loose.First(); s.holds(first) {
-			s.next = first.Date()
+	next := s.agenda.Next()
+	for ; s.loose.Next() < next; s.loose.Pop() {
+		if s.holds(s.loose.First()) {
+			next = s.loose.Next()
 			break
 		}
 	}
+	s.next = next
+}
+
+// redate brings the agenda up to date with the hubs that have moved.
+func (s *Solver) redate() {
+	for _, h := range s.moved {
+		if h.moved = false; h.count > 0 {
+			s.agenda.Set(h.id, later(s.firstEnd(h), s.now))
+		} else {
+			s.agenda.Cancel(h.id)
+		}
+	}
+	s.moved = s.moved[:0]
 }
 
 // later is max without its care for NaN and signed zeros, which is slow.

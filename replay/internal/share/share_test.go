@@ -98,7 +98,9 @@ func fastEnds(s *Solver, flows []spec) []float64 {
 		if math.IsInf(now, 1) {
 			return ends
 		}
-		for _, end := range s.Advance(now, now+precision, nil) {
+		var ended []Ended
+		s.Advance(now, now+precision, &ended)
+		for _, end := range ended {
 			ends[end.Owner] = now
 		}
 		for ; started < len(flows) && flows[started].start <= now; started++ {
@@ -195,7 +197,7 @@ func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
 	start(s, 3, []use{{1, 2}}, 5, 20)
 	var ended []Ended
 	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
-		ended = s.Advance(s.Next(), s.Next()+precision, ended)
+		s.Advance(s.Next(), s.Next()+precision, &ended)
 	}
 	if want := []Ended{{1, 1}, {2, 1}, {3, NoResource}}; !slices.Equal(ended, want) {
 		t.Errorf("got %v, want %v", ended, want)

@@ -4,14 +4,30 @@ package slab
 
 import "unsafe"
 
-// Grow appends a zero value. It doubles a full slice, where append, which adds a
-// quarter to a large one, would touch five times the final size on the way.
+// hugePage is the size from which an array is worth huge pages.
+const hugePage = 2 << 20
+
+// Make is make for an array that may be large and is read in no order.
+func Make[T any](n int) []T {
+	s := make([]T, n)
+	if size := uintptr(n) * unsafe.Sizeof(s[0]); size >= 2*hugePage {
+		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
+	}
+	return s
+}
+
+// Grow appends an element, whose value is any that it had before. It doubles a full slice,
+// where append, which adds a quarter to a large one, would touch five times the final size on the way.
 func Grow[T any](s []T) []T {
 	if len(s) == cap(s) {
-		s = append(make([]T, 0, 2*len(s)+4), s...)
+		return doubled(s)
 	}
-	var zero T
-	return append(s, zero)
+	return s[:len(s)+1]
+}
+
+func doubled[T any](s []T) []T {
+	larger := Make[T](2*len(s) + 4)
+	return larger[:copy(larger, s)+1]
 }
 
 // Prefetch asks the processor to bring *p into its cache, and does not wait for it.
