@@ -63,6 +63,8 @@ const (
 	procNullNumber          = -666
 	// barrierTagNumber is the recorder's tag for an ibarrier. Any such tag means the oldest collective.
 	barrierTagNumber = -779
+	// unsignedUnknownCount is -1 as SimGrid's re-tracer prints it, to the nearest float64.
+	unsignedUnknownCount = 1 << 64
 )
 
 func (f field) String() string { return fieldNames[f] }
@@ -134,6 +136,8 @@ func unless(ok bool, code tracing.Code) tracing.Code {
 
 func (f field) setCount(a *tracing.Action, i int, x float64) tracing.Code {
 	switch {
+	case x == unsignedUnknownCount && f == capacity:
+		x = -1
 	case x < 0 && f != capacity:
 		return Negative
 	case x > tracing.MaxBytes:
@@ -155,6 +159,9 @@ func (f field) setCount(a *tracing.Action, i int, x float64) tracing.Code {
 func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 	switch f {
 	case source:
+		if n == recordedAnySourceNumber && c.NullSource {
+			n = procNullNumber
+		}
 		a.Src, ok = peer(n)
 	case destination, startPeer:
 		// The recorder has one number for every peer that is no rank, and a destination is never a wildcard.

@@ -29,7 +29,9 @@ type Context struct {
 	// Doubles makes DOUBLE the default datatype, as an init with a field does.
 	Doubles bool
 	// Omitted says that a collective that is one field short lacks its receive count.
-	Omitted     bool
+	Omitted bool
+	// NullSource says that a source of -333 is MPI_PROC_NULL, and not the wildcard that the recorder writes alike.
+	NullSource  bool
 	DerivedSize int
 }
 

@@ -42,6 +42,16 @@ func (l *Line) Field(i int) (float64, bool) {
 	return parseNumber(word)
 }
 
+// HasVagueSource reports whether the line is an irecv, a wait or a test with
+// the source that the recorder writes both for any source and for MPI_PROC_NULL.
+func (l *Line) HasVagueSource() bool {
+	if l.Kind != tracing.Irecv && l.Kind != tracing.Wait && l.Kind != tracing.Test {
+		return false
+	}
+	x, _ := l.Field(0)
+	return x == recordedAnySourceNumber
+}
+
 // Missing returns how many fields the line is short of the full form, for a
 // collective whose receive count the recorder may leave out. For any other it returns -1.
 func (l *Line) Missing() int {

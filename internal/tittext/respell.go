@@ -53,7 +53,7 @@ type Spelling struct {
 // them all. It reports false if none gives that action, or that action with pids.
 func (s *Spelling) Recover(text []byte, loaded *tracing.Action, rank tracing.Rank, ranks int) bool {
 	s.text, s.line = text, Split(text)
-	s.Context = Context{Ranks: ranks, Rank: rank}
+	s.Context = Context{Ranks: ranks, Rank: rank, NullSource: loaded.Src == tracing.ProcNull}
 	if s.line.Kind != loaded.Kind {
 		return false
 	}

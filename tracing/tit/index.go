@@ -85,10 +85,13 @@ func candidates(index, name string) iter.Seq[string] {
 		// A recording that was moved, and perhaps renamed, compressed or listed on Windows.
 		name = strings.ReplaceAll(name, `\`, "/")
 		parent, file := filepath.Split(name)
-		_ = yield(join(folder, filepath.Join(base+"_files", file))) &&
-			yield(join(folder, name)) &&
-			yield(join(folder, filepath.Join(filepath.Base(parent), file))) &&
-			yield(join(folder, name+".gz"))
+		for _, suffix := range [...]string{"", ".gz"} {
+			for _, place := range [...]string{filepath.Join(base+"_files", file), name, filepath.Join(filepath.Base(parent), file)} {
+				if !yield(join(folder, place+suffix)) {
+					return
+				}
+			}
+		}
 	}
 }
 

@@ -3,7 +3,8 @@
 //
 // [Read] takes every dialect that SimGrid's recorder, replayer or re-tracer has
 // had, and gives the trace as it is written. Package check repairs it. [Write]
-// writes today's dialect.
+// writes today's dialect. To replay a trace, call retrace.Load, which reads,
+// checks and repairs it; docs/traces.md describes the format.
 package tit
 
 import (

@@ -28,6 +28,7 @@ const (
 	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
 	codeOldRetrace       tracing.Code = "old-retrace"
 	codeCommentedInit    tracing.Code = "comment-after-init"
+	codeNullSource       tracing.Code = "null-source"
 )
 
 var (
@@ -48,6 +49,9 @@ var (
 	commentedInitFault = &tittext.Fault{Code: codeCommentedInit,
 		Cause:  "anything after init, a comment too, makes DOUBLE the default datatype instead of BYTE",
 		Remedy: "put the comment on a line of its own, or write \"init 1\" if DOUBLE is meant"}
+	nullSourceFault = &tittext.Fault{Code: codeNullSource,
+		Cause:  "no send is left for this receive, so its source is read as MPI_PROC_NULL; the recorder writes -333 for that and for any source alike",
+		Remedy: "retrace convert writes -666 for it; if any source is meant, write -555 and add the send"}
 )
 
 func noRankFault(word []byte) *tittext.Fault {
@@ -125,7 +129,7 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 
 func isWarning(code tracing.Code) bool {
 	switch code {
-	case codeAmbiguousDialect, codeOldRetrace, codeCommentedInit, codeNotForSimGrid, codeInexact:
+	case codeAmbiguousDialect, codeOldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
 		return true
 	}
 	return false

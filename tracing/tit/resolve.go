@@ -20,6 +20,8 @@ type resolver struct {
 	variants map[variantKey]variant
 	// whole is false if ranks are missing, so that the length of a list proves nothing.
 	whole bool
+	// nulls holds the inboxes whose vague sources are MPI_PROC_NULL.
+	nulls map[inbox]bool
 }
 
 // A trait is a reason to look at each use of a shape.
@@ -33,6 +35,7 @@ const (
 	// These alone are no such reason.
 	full       // a collective that could, but has all its fields
 	collective // any collective
+	vague      // a source of -333, which is any source or MPI_PROC_NULL
 
 	contextual = faulty | setsDoubles | persistent | short
 )
@@ -41,9 +44,9 @@ const (
 type origin struct{ scanner, shape int32 }
 
 type variantKey struct {
-	id               tracing.ActionID
-	rank             tracing.Rank
-	doubles, omitted bool
+	id                     tracing.ActionID
+	rank                   tracing.Rank
+	doubles, omitted, null bool
 }
 
 type variant struct {
@@ -69,7 +72,10 @@ func (r *reader) resolve(programs []tracing.Program, ranks int) []tracing.Action
 	for _, t := range v.traits {
 		all |= t
 	}
-	if all&contextual == 0 {
+	if all&vague != 0 && all&faulty == 0 && v.whole {
+		v.nulls = v.nullSources(programs)
+	}
+	if all&contextual == 0 && len(v.nulls) == 0 {
 		return v.actions
 	}
 	v.variants, v.origins = map[variantKey]variant{}, make([]origin, shapes)
@@ -106,6 +112,8 @@ func (v *resolver) parseShapes(table *shapeTable) {
 			t |= setsDoubles
 		case line.Kind == tracing.Start:
 			t |= persistent
+		case line.HasVagueSource():
+			t |= vague
 		case line.Missing() == 1:
 			t |= short
 		case line.Missing() == 0 && t == 0:
@@ -159,8 +167,12 @@ func (v *resolver) walk(rank tracing.Rank, program *tracing.Program, fullKinds [
 		if t&collective != 0 {
 			collectives++
 		}
+		key.null = t&vague != 0 && v.nulls[inbox{rank, v.actions[id].Tag}]
+		if key.null && v.actions[id].Kind == tracing.Irecv {
+			v.report.add(place{program.File, int(step.Line())}, nullSourceFault)
+		}
 		meaning := variant{id: id}
-		if t&contextual != 0 || doubles {
+		if t&contextual != 0 || doubles || key.null {
 			meaning = v.variant(key)
 		}
 		if meaning.fault == nil {
@@ -183,7 +195,7 @@ func (v *resolver) variant(key variantKey) variant {
 		return meaning
 	}
 	context, line := v.context, v.line(key.id)
-	context.Rank, context.Doubles, context.Omitted = key.rank, key.doubles, key.omitted
+	context.Rank, context.Doubles, context.Omitted, context.NullSource = key.rank, key.doubles, key.omitted, key.null
 	var a tracing.Action
 	meaning = variant{key.id, line.Parse(&a, &context)}
 	if meaning.fault == nil && a != v.actions[key.id] {
