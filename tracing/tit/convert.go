@@ -108,6 +108,8 @@ func whyNotForSimGrid(a *tracing.Action) string {
 	switch kind := a.Kind; {
 	case kind == tracing.Ssend, kind == tracing.Bsend, kind == tracing.Issend, kind == tracing.Ibsend, isUnpredictable(kind), kind != kind.Blocking():
 		return fmt.Sprintf("%v, and no other action has its meaning", kind)
+	case kind.IsCompletion() && a.Src == tracing.AnySource:
+		return fmt.Sprintf("a %v for a receive from any source, and skips the line", kind)
 	case max(a.SendCount, a.RecvCount) > math.MaxInt32:
 		return "a count above 2147483647"
 	}

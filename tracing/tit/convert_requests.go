@@ -185,8 +185,16 @@ func (c *converter) completeOne(a tracing.Action) {
 const inexactRemedy = "the times may differ; for exact ones replay the original trace"
 
 func (c *converter) waitFor(id requestID) {
-	c.writeNaming(tracing.Wait, id)
-	c.pending.finish(id)
+	p := &c.pending
+	if p.requests[id].written.src == tracing.AnySource && p.open == 1 && !p.unpredictable {
+		// SimGrid skips a wait that names any source.
+		all := tracing.NewAction(tracing.Waitall)
+		all.Number = 1
+		c.write(all)
+	} else {
+		c.writeNaming(tracing.Wait, id)
+	}
+	p.finish(id)
 }
 
 // writeNaming writes a wait or a test of one request. A line names the oldest
