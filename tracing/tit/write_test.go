@@ -45,6 +45,10 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 		{"unknown count", "0 send 1 0 5 0|1 recv 0 0 -1 0", "0 send 1 0 5 0|1 recv 0 0 40 6", ""},
 		{"derived datatype", "0 bcast 5 0 -1", "0 bcast 60 0 6 ", ""},
 		{"no such form", "0 Ssend 1 0 5 6|1 recv 0 0 5 6", "0 Ssend 1 0 5 6|1 recv 0 0 5 6", "not-for-simgrid@t:1"},
+		{"spared by waitAny", "0 isend 1 5|0 irecv 1 5|0 waitAny 2|0 wait|1 recv 0 5|1 send 0 5",
+			"0 isend 1 0 5 6|0 irecv 1 0 5 6|0 waitAny 2|0 wait 1 0 0|1 recv 0 0 5 6|1 send 0 0 5 6", "not-for-simgrid@t:3"},
+		{"older one of any source", "0 irecv -555 5|0 irecv -555 6|0 wait|0 wait|1 send 0 5|1 send 0 6",
+			"0 irecv -555 0 5 6|0 irecv -555 0 6 6|0 wait -555 0 0|0 waitall 1|1 send 0 0 5 6|1 send 0 0 6 6", "not-for-simgrid@t:3 inexact-conversion@t:3"},
 		{"large count", "0 bcast 3e9", "0 bcast 3000000000 0 6 ", "not-for-simgrid@t:1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
