@@ -9,6 +9,7 @@ import (
 	"github.com/retrace-mpi/retrace/replay/internal/machine"
 	"github.com/retrace-mpi/retrace/replay/internal/model"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -49,6 +50,7 @@ type engine struct {
 	// backlog holds, by pid, the rest of a stage whose posting an overhead has interrupted.
 	backlog []collective.Stage
 
+	// ready holds the processes that the arrivals of this instant have unblocked.
 	ready []tracing.PID
 	hooks *hooks // nil without tracers
 	// done counts the actions entered, and work all that the loop has done since it last polled.
@@ -77,17 +79,8 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	if err := e.hooks.begin(e); err != nil {
 		return nil, err
 	}
-	woken := e.launch()
-	for {
-		for _, pid := range woken {
-			e.step(ctx, pid)
-		}
-		for i := 0; i < len(e.ready); i++ {
-			e.step(ctx, e.ready[i])
-		}
-		if e.ready = e.ready[:0]; e.err != nil {
-			return nil, e.err
-		}
+	e.resumeAll(ctx, e.launch())
+	for e.err == nil {
 		if e.running == 0 {
 			e.machine.Settle()
 			break
@@ -102,10 +95,20 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		if e.hooks != nil {
 			e.hooks.advanced(e, instant)
 		}
-		for _, arrival := range instant.Arrived {
+		for i, arrival := range instant.Arrived {
+			if len(e.messages) >= slab.Large {
+				e.fetchArrivals(slab.Batch(instant.Arrived, i))
+			}
 			e.arrive(messageID(arrival.Owner), platform.LinkID(arrival.Bottleneck))
 		}
-		if woken = instant.Woken; e.countWork() {
+		if len(instant.Woken) > 0 {
+			e.resumeAll(ctx, instant.Woken)
+		}
+		if len(e.ready) > 0 {
+			e.resumeAll(ctx, e.ready)
+			e.ready = e.ready[:0]
+		}
+		if e.work++; e.work >= pollEvery {
 			e.poll(ctx)
 		}
 	}
@@ -115,19 +118,16 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	return e.result(), nil
 }
 
-// step resumes a process, unless the replay has failed.
-func (e *engine) step(ctx context.Context, pid tracing.PID) {
-	if e.err == nil {
-		if e.resume(&e.processes[pid]); e.work >= pollEvery {
+// resumeAll resumes the processes of a list, unless the replay fails.
+func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
+	for i := 0; i < len(list) && e.err == nil; i++ {
+		if len(e.processes) >= slab.Large {
+			e.fetchProcesses(slab.Batch(list, i))
+		}
+		if e.resume(&e.processes[list[i]]); e.work >= pollEvery {
 			e.poll(ctx)
 		}
 	}
-}
-
-// countWork reports whether it is time to poll.
-func (e *engine) countWork() bool {
-	e.work++
-	return e.work >= pollEvery
 }
 
 // launch starts the processes in the order of their jobs and ranks, whatever their pids. It returns those that start at once.

@@ -3,9 +3,10 @@ package replay
 import "github.com/retrace-mpi/retrace/replay/internal/slab"
 
 // A pairing holds the posts that wait for their other side, where no wildcard
-// can take part. It is on the path of nearly every message, so it has no memory
-// of its own but a hash table of eight bytes a slot: the posts of one envelope
-// form a ring through their messages, and a slot names the latest.
+// can take part. The posts of one envelope form a ring through their messages,
+// and a slot names the latest. Of an envelope's two processes, the one with the
+// higher pid keeps the slot if its own is vacant, which spares trees and
+// pipelines a cache miss. Other slots spill into this hash table.
 type pairing struct {
 	slots []pairSlot // open addressing, a power of two
 	used  int
@@ -26,39 +27,51 @@ func (v *envelope) hash() uint32 {
 
 // pair returns the message of the oldest post that one of the given end takes, or else a new one, which waits.
 func (e *engine) pair(v envelope, end int) (id messageID, matched bool) {
-	t, hash := &e.pairing, v.hash()
-	mask := uint32(len(t.slots) - 1)
-	i := hash & mask
-	for ; t.slots[i].latest != 0; i = (i + 1) & mask {
-		if t.slots[i].hash != hash {
-			continue
+	t, keeper, hash := &e.pairing, &e.processes[max(v.src, v.dst)], v.hash()
+	slot, i := &keeper.parked, uint32(0)
+	found := e.holds(*slot, hash, &v)
+	if !found && (keeper.spilled > 0 || slot.latest != 0) {
+		mask := uint32(len(t.slots) - 1)
+		for i = hash & mask; t.slots[i].latest != 0; i = (i + 1) & mask {
+			if found = e.holds(t.slots[i], hash, &v); found {
+				break
+			}
 		}
-		latest := t.slots[i].latest
-		last := &e.messages[latest.message()]
-		if last.envelope != v {
-			continue
+		if found || slot.latest != 0 {
+			slot = &t.slots[i]
 		}
-		oldest := last.ring
-		if latest.end() == end {
-			id = e.newMessage(v)
-			e.messages[id].ring, e.messages[latest.message()].ring, t.slots[i].latest = oldest, id, id.side(end)
-			return id, false
-		}
-		if oldest != latest.message() {
-			last.ring = e.messages[oldest].ring
-		} else if t.used--; t.slots[(i+1)&mask].latest == 0 {
-			t.slots[i].latest = 0
-		} else {
-			t.vacate(i)
-		}
-		return oldest, true
 	}
-	id = e.newMessage(v)
-	e.messages[id].ring, t.slots[i] = id, pairSlot{hash, id.side(end)}
-	if t.used++; t.used > t.limit {
-		t.resize(4 * len(t.slots))
+	if !found {
+		id = e.newMessage(v)
+		if e.messages[id].ring, *slot = id, (pairSlot{hash, id.side(end)}); slot != &keeper.parked {
+			keeper.spilled++
+			if t.used++; t.used > t.limit {
+				t.resize(4 * len(t.slots))
+			}
+		}
+		return id, false
 	}
-	return id, false
+	latest := slot.latest.message()
+	oldest := e.messages[latest].ring
+	switch {
+	case slot.latest.end() == end:
+		id = e.newMessage(v)
+		e.messages[id].ring, e.messages[latest].ring, slot.latest = oldest, id, id.side(end)
+		return id, false
+	case oldest != latest:
+		e.messages[latest].ring = e.messages[oldest].ring
+	case slot == &keeper.parked:
+		slot.latest = 0
+	default:
+		keeper.spilled--
+		t.vacate(i)
+	}
+	return oldest, true
+}
+
+// holds reports whether a slot is that of an envelope.
+func (e *engine) holds(s pairSlot, hash uint32, v *envelope) bool {
+	return s.hash == hash && s.latest != 0 && e.messages[s.latest.message()].envelope == *v
 }
 
 // vacate empties a slot, and moves back those that had been pushed past it.
@@ -70,6 +83,7 @@ func (t *pairing) vacate(hole uint32) {
 		}
 	}
 	t.slots[hole].latest = 0
+	t.used--
 }
 
 // resize makes the table one of n slots. It stays sparse while it fits the cache, as collisions cost more than room.

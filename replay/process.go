@@ -16,6 +16,9 @@ const (
 type process struct {
 	// outstanding counts the messages whose arrival it waits for.
 	outstanding int32
+	// parked is its slot of the pairing, and spilled counts those that it has in the table.
+	parked  pairSlot
+	spilled int32
 	// owed are those that have arrived and whose receive overhead it has yet to pay.
 	owed sideList
 	// inOrder are those that it will wait for one after the other.

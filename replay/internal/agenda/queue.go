@@ -2,6 +2,7 @@ package agenda
 
 import (
 	"math"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
@@ -78,11 +79,23 @@ func (q *Queue) Pop() {
 	}
 	e := q.run[q.head]
 	if len(q.early) > 0 && q.early[0].bits < e.bits {
+		if len(q.early) >= slab.Large && len(q.early) > len(q.run)-q.head {
+			q.merge()
+			q.Pop()
+			return
+		}
 		e = q.early.Pop()
 	} else if q.head++; q.head == len(q.run) {
 		q.run, q.head = q.run[:0], 0
 	}
 	q.first = Entry{e.bits ^ never, e.ID, e.Stamp}
+}
+
+// merge sorts a crowd of early entries into the run. A heap that outgrows the cache costs a miss on each level.
+func (q *Queue) merge() {
+	all := append(q.early, q.run[q.head:]...)
+	slices.SortFunc(all, func(a, b Entry) int { return less(b.bits, a.bits) - less(a.bits, b.bits) })
+	q.run, q.head, q.early = all, 0, q.run[:0]
 }
 
 // Clear removes every entry.

@@ -52,6 +52,7 @@ type Machine struct {
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
 	instant Instant
+	due     []share.Flow
 }
 
 // A timer's stamp says what its id stands for.
@@ -64,11 +65,8 @@ const (
 // New returns an idle machine at date 0.
 func New(options Options) *Machine {
 	p := options.Platform
-	m := &Machine{
-		Options:  options,
-		solver:   share.New(p.NumLinks()+p.NumHosts(), options.Processes),
-		firstCPU: share.ResourceID(p.NumLinks()),
-	}
+	m := &Machine{Options: options, firstCPU: share.ResourceID(p.NumLinks())}
+	m.solver = share.New(p.NumLinks()+p.NumHosts(), m.capacity, options.Processes)
 	m.routes.init()
 	if p.HasProfiles() {
 		m.profiles = &profiles{watchOf: map[subject]int{}}
@@ -165,14 +163,8 @@ func (m *Machine) Advance() (*Instant, error) {
 				return nil, err
 			}
 		}
-		for m.delays.Next() < limit {
-			id, _ := m.delays.First()
-			if m.delays.Pop(); m.Causes {
-				in.Activated = append(in.Activated, TransferID(m.solver.Owner(share.Flow(id))))
-			}
-			if m.profiles == nil {
-				m.solver.Activate(share.Flow(id))
-			} else if err := m.retune(share.Flow(id)); err != nil {
+		if m.delays.Next() < limit {
+			if err := m.endDelays(limit); err != nil {
 				return nil, err
 			}
 		}
@@ -183,6 +175,27 @@ func (m *Machine) Advance() (*Instant, error) {
 		}
 	}
 	return nil, nil
+}
+
+// endDelays activates the flows whose latency is over.
+func (m *Machine) endDelays(limit float64) error {
+	due := m.due[:0]
+	for ; m.delays.Next() < limit; m.delays.Pop() {
+		id, _ := m.delays.First()
+		if due = append(due, share.Flow(id)); m.Causes {
+			m.instant.Activated = append(m.instant.Activated, TransferID(m.solver.Owner(share.Flow(id))))
+		}
+	}
+	if m.due = due; m.profiles == nil {
+		m.solver.ActivateAll(due)
+		return nil
+	}
+	for _, flow := range due {
+		if err := m.retune(flow); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // earlier is min without its care for NaN and signed zeros, which is slow. No date is negative.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/share"
@@ -25,16 +24,21 @@ type route struct {
 	uses      []share.Use
 }
 
-// routeCache holds the routes in use. It is emptied when full, which bounds its memory.
+// routeCache holds the routes in use, up to a bound: in a larger cache a route takes longer to find than to build.
 type routeCache struct {
 	slots  []int32 // open addressing: 1 + an index in routes
 	routes []route
 	// room is where the uses of the next routes go; held counts those of the cached ones.
 	room []share.Use
 	held int
-	// links and uses are those of the route being built.
+	// refused counts the routes that have found the cache full.
+	refused int
+	// built, links and uses are those of the latest route that was built.
+	built route
 	links []platform.LinkID
 	uses  []share.Use
+	// places indexes uses, if they are many.
+	places map[*share.Resource]int
 
 	// The factors of the latest size. volume is the size on the wire over its bandwidth factor.
 	bytes                 int64
@@ -42,8 +46,10 @@ type routeCache struct {
 }
 
 const (
-	maxRoutes = 1 << 17
-	maxUses   = 1 << 22
+	maxRoutes = 1 << 15
+	maxUses   = 1 << 20
+	// maxRefused is when a full cache starts afresh, in case the program has moved on to other peers.
+	maxRefused = 32 * maxRoutes
 )
 
 func (c *routeCache) init() { c.slots, c.bytes = make([]int32, 1<<10), -1 }
@@ -52,7 +58,7 @@ func (c *routeCache) clear() {
 	for i := len(c.routes) - 1; i >= 0; i-- { // latest first, so that each is still found
 		*c.slot(c.routes[i].key) = 0
 	}
-	c.routes, c.held = c.routes[:0], 0
+	c.routes, c.held, c.refused = c.routes[:0], 0, 0
 }
 
 func (c *routeCache) slot(key uint64) *int32 {
@@ -73,6 +79,7 @@ func (c *routeCache) add(r route) *route {
 		}
 	}
 	c.routes, c.held = slab.Grow(c.routes), c.held+len(r.uses)
+	r.uses = c.keep(r.uses)
 	c.routes[len(c.routes)-1] = r
 	*c.slot(r.key) = int32(len(c.routes))
 	return &c.routes[len(c.routes)-1]
@@ -99,49 +106,62 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*route, error
 	if i := *c.slot(key); i != 0 {
 		return &c.routes[i-1], nil
 	}
-	if len(c.routes) >= maxRoutes || c.held >= maxUses {
-		c.clear()
-	}
-	r, err := m.buildRoute(src, dst, undelayed, 0)
-	if err != nil {
+	var err error
+	if c.built, err = m.buildRoute(src, dst, undelayed, 0); err != nil {
 		return nil, err
 	}
-	r.key = key
-	return c.add(r), nil
+	if len(c.routes) >= maxRoutes || c.held >= maxUses {
+		if c.refused++; c.refused < maxRefused {
+			return &c.built, nil
+		}
+		c.clear()
+	}
+	c.built.key = key
+	return c.add(c.built), nil
 }
 
-// buildRoute works out a route as it is now. A positive narrowest replaces the route's own in its bound.
+// buildRoute works out a route as it is now, whose uses hold until the next call.
+// A positive narrowest replaces the route's own in its bound.
 func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (route, error) {
 	c := &m.routes
 	r := route{narrowest: math.Inf(1)}
-	c.uses = c.uses[:0]
+	c.uses, c.places = c.uses[:0], nil
 	forward, err := m.findLinks(src, dst, &r.latency)
 	if err != nil || forward == 0 {
 		return r, err
 	}
 	bound := math.Inf(1)
 	for i, id := range c.links {
-		link, err := m.link(id)
-		if err != nil {
-			return r, err
+		link := m.Platform.Link(id)
+		if link.Unsupported != nil {
+			return r, link.Unsupported
 		}
+		bandwidth, latency := m.current(id, &link)
 		weight := crossWeight
 		if i < forward {
 			weight = 1
-			r.latency += link.Latency
-			r.penalty += m.Params.WeightS / link.Bandwidth
-			r.narrowest = min(r.narrowest, link.Bandwidth)
+			r.latency += latency
+			r.penalty += m.Params.WeightS / bandwidth
+			r.narrowest = min(r.narrowest, bandwidth)
 		}
+		use := share.Use{Weight: weight}
 		if link.FatPipe {
-			bound = min(bound, link.Bandwidth/weight)
+			bound = min(bound, bandwidth/weight)
 			if m.profiles == nil && m.Load == nil {
 				continue // it holds nobody back, and nobody asks who is on it
 			}
-			link.Bandwidth = math.Inf(1)
+			bandwidth = math.Inf(1)
 		}
-		resource := m.solver.Resource(share.ResourceID(id))
-		resource.Capacity = link.Bandwidth
-		c.uses = append(c.uses, share.Use{Weight: weight, Resource: resource})
+		if use.Resource = m.solver.Resource(share.ResourceID(id)); link.BandwidthProfile != nil {
+			use.Resource.Capacity = bandwidth
+		}
+		if j := c.placeOf(use.Resource); j < len(c.uses) {
+			c.uses[j].Weight += weight
+			use = c.uses[j]
+		} else {
+			c.uses = append(c.uses, use)
+		}
+		bound = min(bound, bandwidth/use.Weight)
 	}
 	if r.penalty += r.latency; undelayed || r.latency == 0 {
 		r.penalty = 1
@@ -150,12 +170,10 @@ func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 	if r.latency > 0 && m.Params.TCPGamma > 0 {
 		bound = min(bound, m.Params.TCPGamma/(2*r.latency))
 	}
-	uses := mergeUses(c.uses)
-	for i := range uses {
-		bound = min(bound, uses[i].Resource.Capacity/uses[i].Weight)
-		uses[i].Weight /= r.penalty
+	for i := range c.uses {
+		c.uses[i].Weight /= r.penalty
 	}
-	r.uses, r.ceiling = c.keep(uses), bound*r.penalty
+	r.uses, r.ceiling = c.uses, bound*r.penalty
 	return r, nil
 }
 
@@ -182,36 +200,55 @@ func (m *Machine) findLinks(src, dst platform.HostID, latency *float64) (forward
 	return forward, nil
 }
 
-// mergeUses adds up the weights on each resource, in place.
-func mergeUses(uses []share.Use) []share.Use {
-	slices.SortStableFunc(uses, func(a, b share.Use) int { return int(a.Resource.ID() - b.Resource.ID()) })
-	merged := uses[:0]
-	for _, use := range uses {
-		if n := len(merged); n > 0 && merged[n-1].Resource == use.Resource {
-			merged[n-1].Weight += use.Weight
-		} else {
-			merged = append(merged, use)
+// placeOf returns the place of a resource in the uses being built, or their number if it is new.
+func (c *routeCache) placeOf(r *share.Resource) int {
+	const few = 64
+	for i := range min(len(c.uses), few) {
+		if c.uses[i].Resource == r {
+			return i
 		}
 	}
-	return merged
+	if len(c.uses) >= few {
+		if i, ok := c.places[r]; ok {
+			return i
+		}
+		if c.places == nil {
+			c.places = map[*share.Resource]int{}
+		}
+		c.places[r] = len(c.uses)
+	}
+	return len(c.uses)
 }
 
-// link returns a link as it is now.
-func (m *Machine) link(id platform.LinkID) (platform.Link, error) {
-	link := m.Platform.Link(id)
-	if link.Unsupported != nil {
-		return link, link.Unsupported
-	}
+// declared returns the bandwidth and the latency of a link, before profiles and factors.
+func (m *Machine) declared(id platform.LinkID, link *platform.Link) (bandwidth, latency float64) {
 	if id == m.Platform.Loopback() {
-		link.Bandwidth, link.Latency = m.Params.LoopbackBandwidth, m.Params.LoopbackLatency
+		return m.Params.LoopbackBandwidth, m.Params.LoopbackLatency
 	}
+	return link.Bandwidth, link.Latency
+}
+
+// current returns the bandwidth and the latency of a link as they are now.
+func (m *Machine) current(id platform.LinkID, link *platform.Link) (float64, float64) {
+	bandwidth, delay := m.declared(id, link)
 	if link.BandwidthProfile != nil {
-		link.Bandwidth = m.follow(subject{share.ResourceID(id), rate}, link.BandwidthProfile, link.Bandwidth)
+		bandwidth = m.follow(subject{share.ResourceID(id), rate}, link.BandwidthProfile, bandwidth)
 	}
 	if link.LatencyProfile != nil {
-		link.Latency = m.follow(subject{share.ResourceID(id), latency}, link.LatencyProfile, link.Latency)
+		delay = m.follow(subject{share.ResourceID(id), latency}, link.LatencyProfile, delay)
 	}
-	link.Bandwidth *= m.Bandwidth
-	link.Latency *= m.Latency
-	return link, nil
+	return bandwidth * m.Bandwidth, delay * m.Latency
+}
+
+// capacity returns what the solver may share of a link without a profile. Others get theirs when they are used.
+func (m *Machine) capacity(r share.ResourceID) float64 {
+	if r >= m.firstCPU {
+		return 0
+	}
+	link := m.Platform.Link(platform.LinkID(r))
+	if link.FatPipe {
+		return math.Inf(1)
+	}
+	bandwidth, _ := m.declared(platform.LinkID(r), &link)
+	return bandwidth * m.Bandwidth
 }

@@ -48,7 +48,12 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 		return Launch{delay, true}, nil
 	}
 	work := m.routes.volume * r.penalty
-	flow := m.solver.Add(share.Owner(id), r.uses, r.ceiling, work)
+	var flow share.Flow
+	if r == &m.routes.built {
+		flow = m.solver.AddCopy(share.Owner(id), r.uses, r.ceiling, work)
+	} else {
+		flow = m.solver.Add(share.Owner(id), r.uses, r.ceiling, work)
+	}
 	if m.profiles != nil {
 		m.profiles.set(flow, activity{src, dst, m.routes.latencyFactor == 0, r.narrowest, r.penalty})
 	}

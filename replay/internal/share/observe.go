@@ -32,7 +32,7 @@ type observedLoad struct {
 func (s *Solver) Observe(report func(r ResourceID, load float64)) {
 	s.observer = &observer{report: report, flows: make([]observedFlow, 1)}
 	if report != nil {
-		s.observer.loads = make([]observedLoad, len(s.pages)*pageSize)
+		s.observer.loads = make([]observedLoad, s.resources)
 	}
 }
 

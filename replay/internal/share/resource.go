@@ -1,5 +1,7 @@
 package share
 
+import "github.com/retrace-mpi/retrace/replay/internal/slab"
+
 // A ResourceID is the caller's number for a resource, from 0.
 type ResourceID int32
 
@@ -26,24 +28,40 @@ type listing struct {
 }
 
 // Resources are made a page at a time, as a run may use few of a large platform's.
-const pageSize = 64
+const pageSize = 256
 
-type resourcePage [pageSize]Resource
-
-// Resource returns the resource of a number. It needs a Capacity before its first use.
-func (s *Solver) Resource(id ResourceID) *Resource {
-	page := s.pages[id/pageSize]
-	if page == nil {
-		page = new(resourcePage)
-		s.pages[id/pageSize] = page
-	}
-	r := &page[id%pageSize]
-	r.id = id
-	return r
+type resourceTable struct {
+	resources int
+	capacity  func(ResourceID) float64
+	// pages are slices, since Go would read an array to check its pointer. made counts their resources.
+	pages [][]Resource
+	made  int
+	spare []Resource
 }
 
-// ID returns the number of a resource.
-func (r *Resource) ID() ResourceID { return r.id }
+// Resource returns the resource of a number, without touching it.
+func (t *resourceTable) Resource(id ResourceID) *Resource {
+	page := &t.pages[uint32(id)/pageSize]
+	if *page == nil {
+		*page = t.newPage(id / pageSize * pageSize)
+	}
+	return &(*page)[uint32(id)%pageSize]
+}
+
+func (t *resourceTable) newPage(first ResourceID) []Resource {
+	n := min(pageSize, t.resources-int(first))
+	if len(t.spare) < n {
+		// Lots grow, so that those of a large run get huge pages of memory.
+		t.spare = slab.Make[Resource](min(max(t.made/4, n), t.resources-t.made))
+	}
+	page := t.spare[:n]
+	t.spare, t.made = t.spare[n:], t.made+n
+	for i := range page {
+		id := first + ResourceID(i)
+		page[i].id, page[i].Capacity = id, t.capacity(id)
+	}
+	return page
+}
 
 func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].life == l.life }
 

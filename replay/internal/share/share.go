@@ -52,6 +52,8 @@ type flow struct {
 	life, stint uint32
 	state       state
 	role        role
+	// ownsUses says that no other flow has these uses, so that the next one can take their memory.
+	ownsUses bool
 }
 
 type state uint8
@@ -74,8 +76,8 @@ const (
 
 // A Solver holds resources and flows.
 type Solver struct {
+	resourceTable
 	now      float64
-	pages    []*resourcePage
 	flows    []flow
 	freeFlow Flow
 	hubs     []*hub
@@ -104,41 +106,66 @@ type Solver struct {
 	observer *observer
 }
 
-// New returns a solver for resources of the given number. It sets room aside for so many flows.
-func New(resources, flows int) *Solver {
+// New returns a solver for resources of the given number and first capacities. It sets room aside for so many flows.
+func New(resources int, capacity func(ResourceID) float64, flows int) *Solver {
 	return &Solver{
-		pages:  make([]*resourcePage, resources/pageSize+1),
-		flows:  slab.Make[flow](1 + flows)[:1],
-		margin: 1 + tolerance,
-		next:   infinity,
+		resourceTable: resourceTable{resources: resources, capacity: capacity, pages: make([][]Resource, resources/pageSize+1)},
+		flows:         slab.Make[flow](1 + flows)[:1],
+		margin:        1 + tolerance,
+		next:          infinity,
 	}
 }
 
 // Add makes a flow that is not yet active. It keeps uses, in which each resource
 // occurs once. The ceiling is finite, and no higher than any of them allows a lone flow.
 func (s *Solver) Add(owner Owner, uses []Use, ceiling, work float64) Flow {
-	id := s.freeFlow
-	if id == 0 {
-		id = Flow(len(s.flows))
-		s.flows = slab.Grow(s.flows)
-	}
-	f := &s.flows[id]
-	s.freeFlow = Flow(f.owner)
-	f.owner, f.uses, f.ceiling, f.left = owner, uses, ceiling, work
-	if s.observer != nil {
-		s.observer.added(id)
-	}
+	id, f := s.newFlow()
+	f.owner, f.uses, f.ownsUses, f.ceiling, f.left = owner, uses, false, ceiling, work
 	return id
 }
 
-// Reshape gives a flow that is not active new uses, a new ceiling and new work.
+// AddCopy is like Add, but copies uses.
+func (s *Solver) AddCopy(owner Owner, uses []Use, ceiling, work float64) Flow {
+	id, f := s.newFlow()
+	f.owner = owner
+	s.Reshape(id, uses, ceiling, work)
+	return id
+}
+
+func (s *Solver) newFlow() (Flow, *flow) {
+	id := s.freeFlow
+	if id == 0 {
+		id, s.flows = Flow(len(s.flows)), slab.Grow(s.flows)
+	}
+	f := &s.flows[id]
+	if s.freeFlow = Flow(f.owner); len(s.flows) >= slab.Large {
+		slab.Prefetch(&s.flows[s.freeFlow])
+	}
+	if s.observer != nil {
+		s.observer.added(id)
+	}
+	return id, f
+}
+
+// Reshape gives a flow that is not active a copy of new uses, a new ceiling and new work.
 func (s *Solver) Reshape(id Flow, uses []Use, ceiling, work float64) {
 	f := &s.flows[id]
-	f.uses, f.ceiling, f.left = uses, ceiling, work
+	if !f.ownsUses {
+		f.uses, f.ownsUses = nil, true
+	}
+	f.uses, f.ceiling, f.left = append(f.uses[:0], uses...), ceiling, work
 }
 
 // Owner returns the owner of a flow.
 func (s *Solver) Owner(id Flow) Owner { return s.flows[id].owner }
+
+// ActivateAll sets some flows going.
+func (s *Solver) ActivateAll(flows []Flow) {
+	for i, id := range flows {
+		s.fetchAhead(flows, i)
+		s.Activate(id)
+	}
+}
 
 // Activate sets a flow going.
 func (s *Solver) Activate(id Flow) {
@@ -227,20 +254,25 @@ func (s *Solver) Advance(now, limit float64, ended *[]Ended) {
 }
 
 func (s *Solver) endAll(limit float64, ended *[]Ended) {
-	for s.loose.Next() < limit {
-		id, stamp := s.loose.First()
-		if s.loose.Pop(); s.holds(id, stamp) {
-			s.end(Flow(id), ended)
+	due := s.leaving[:0]
+	for ; s.loose.Next() < limit; s.loose.Pop() {
+		if id, stamp := s.loose.First(); s.holds(id, stamp) {
+			due = append(due, Flow(id))
 		}
 	}
 	for s.agenda.Next() < limit {
 		h := s.hubs[s.agenda.First()]
 		s.agenda.Cancel(h.id)
-		for due := true; due; due = h.count > 0 && s.firstEnd(h) < limit {
+		for left := h.count; left == h.count || left > 0 && s.firstEnd(h) < limit; left-- {
 			id, _ := h.members.First()
+			due = append(due, Flow(id))
 			h.members.Pop()
-			s.end(Flow(id), ended)
 		}
+	}
+	s.leaving = due
+	for i, id := range due {
+		s.fetchAhead(due, i)
+		s.end(id, ended)
 	}
 }
 
@@ -270,7 +302,8 @@ func (s *Solver) solve() {
 	if len(s.tight) > 0 {
 		s.relieve()
 	}
-	for _, id := range s.fresh {
+	for i, id := range s.fresh {
+		s.fetchAhead(s.fresh, i)
 		if f := &s.flows[id]; f.state == fresh {
 			s.place(id, f)
 		}

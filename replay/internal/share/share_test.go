@@ -111,11 +111,7 @@ func fastEnds(s *Solver, flows []spec) []float64 {
 }
 
 func newSolver(capacities []float64) *Solver {
-	s := New(len(capacities), 0)
-	for r, capacity := range capacities {
-		s.Resource(ResourceID(r)).Capacity = capacity
-	}
-	return s
+	return New(len(capacities), func(r ResourceID) float64 { return capacities[r] }, 0)
 }
 
 // scenario draws from few values half of the time, since ties are the hard case.

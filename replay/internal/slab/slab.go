@@ -32,3 +32,20 @@ func doubled[T any](s []T) []T {
 
 // Prefetch asks the processor to bring *p into its cache, and does not wait for it.
 func Prefetch[T any](p *T) { prefetch(unsafe.Pointer(p)) }
+
+const (
+	// Large is the number of elements from which a slab is unlikely to be in the cache.
+	Large = 1 << 13
+	// batch is about the number of misses that a processor can have under way.
+	batch = 32
+)
+
+// Batch returns the items to prefetch for before item i of a list is handled,
+// which mostly are none. In a [Large] slab each step from an item to its data is
+// a miss; taken for a whole batch at once, the misses overlap.
+func Batch[T any](list []T, i int) []T {
+	if i%batch != 0 || i+1 == len(list) {
+		return nil
+	}
+	return list[i:min(i+batch, len(list))]
+}

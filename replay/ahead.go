@@ -1,0 +1,36 @@
+package replay
+
+import (
+	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// fetchProcesses prefetches what a batch of processes will touch when they are resumed.
+func (e *engine) fetchProcesses(batch []tracing.PID) {
+	for _, pid := range batch {
+		p := &e.processes[pid]
+		slab.Prefetch(&p.outstanding)
+		slab.Prefetch(&p.op)
+		slab.Prefetch(&p.request)
+	}
+	for _, pid := range batch {
+		p := &e.processes[pid]
+		if next := int(p.index) + 1; next < len(p.steps) {
+			slab.Prefetch(&p.steps[next])
+		}
+		slab.Prefetch(&e.messages[p.parked.latest.message()])
+	}
+}
+
+// fetchArrivals does the same for messages that have arrived.
+func (e *engine) fetchArrivals(batch []machine.Arrival) {
+	for _, a := range batch {
+		slab.Prefetch(&e.messages[a.Owner])
+	}
+	for _, a := range batch {
+		m := &e.messages[a.Owner]
+		slab.Prefetch(&e.processes[m.src])
+		slab.Prefetch(&e.processes[m.dst])
+	}
+}

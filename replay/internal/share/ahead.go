@@ -1,0 +1,28 @@
+package share
+
+import "github.com/retrace-mpi/retrace/replay/internal/slab"
+
+// fetchAhead is called before the i-th flow of a list is handled.
+func (s *Solver) fetchAhead(list []Flow, i int) {
+	if len(s.flows) >= slab.Large {
+		s.fetch(list, i)
+	}
+}
+
+func (s *Solver) fetch(list []Flow, i int) {
+	batch := slab.Batch(list, i)
+	for _, id := range batch {
+		slab.Prefetch(&s.flows[id])
+	}
+	for _, id := range batch {
+		if uses := s.flows[id].uses; len(uses) > 0 {
+			slab.Prefetch(&uses[0])
+			slab.Prefetch(&uses[len(uses)-1])
+		}
+	}
+	for _, id := range batch {
+		for _, use := range s.flows[id].uses {
+			slab.Prefetch(use.Resource)
+		}
+	}
+}
