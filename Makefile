@@ -1,11 +1,13 @@
 export CGO_ENABLED := 0
+# The seed of the property tests; 0 draws a new one.
+export RAPID_SEED ?= 1
 
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
 MODULE := github.com/retrace-mpi/retrace
 BUILD := go build -trimpath -ldflags '-s -w $(if $(VERSION),-X $(MODULE).version=$(VERSION:v%=%))'
 FUZZTIME ?= 5m
 
-.PHONY: build test race lint bench fuzz dist clean
+.PHONY: build test race lint bench pgo fuzz dist clean
 
 build:
 	$(BUILD) -o retrace ./cmd/retrace
@@ -25,10 +27,16 @@ bench: build
 	go run ./internal/bench ./retrace
 	go test ./replay -run '^$$' -bench PendingRequests
 
+# Go optimises the command for this profile. Make it again when hot code has changed.
+pgo:
+	set -e; dir=$$(mktemp -d); trap 'rm -r $$dir' EXIT; \
+	go test -c -trimpath -pgo=off -o $$dir/profile ./cmd/retrace; \
+	$$dir/profile -test.run '^$$' -test.bench BenchmarkReplay -test.benchtime 4s -test.cpuprofile cmd/retrace/default.pgo
+
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test $$package -list '^Fuzz' | grep '^Fuzz'); do \
-			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME); \
+			go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x; \
 		done; \
 	done
 

@@ -74,8 +74,8 @@ func (m *matcher) expect(anySource bool, tag tracing.Tag) {
 
 func (m *matcher) uses(p pattern) bool { return p == exact || m.wildcards&(1<<p) != 0 }
 
-// serves reports whether a receive could leave open any part of an envelope.
-func (m *matcher) serves(v *envelope) bool { return m.wildcards != 0 && v.channel >= anyChannel }
+// serves reports whether a receive could leave open any part of an envelope on a channel.
+func (m *matcher) serves(c channel) bool { return m.wildcards != 0 && c >= anyChannel }
 
 // matchSend returns the message of the receive that a send takes, or else a new one, which waits.
 func (e *engine) matchSend(v envelope) (id messageID, matched bool) {

@@ -113,7 +113,7 @@ func (e *engine) isDetached(bytes int64, mode sendMode) bool {
 func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) side {
 	var id messageID
 	var matched bool
-	if e.matcher.serves(&to) {
+	if e.matcher.serves(to.channel) {
 		id, matched = e.matchSend(to)
 	} else {
 		id, matched = e.pair(to, sender)
@@ -141,7 +141,7 @@ func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) s
 func (e *engine) postRecv(p *process, from envelope) side {
 	var id messageID
 	var matched bool
-	if e.matcher.serves(&from) {
+	if e.matcher.serves(from.channel) {
 		id, matched = e.matchRecv(from)
 	} else {
 		id, matched = e.pair(from, receiver)

@@ -19,21 +19,21 @@ type pairSlot struct {
 	latest side // 0 in a vacant slot
 }
 
-func (v *envelope) hash() uint32 {
-	const golden, odd = 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93
-	h := (uint64(v.src)<<32|uint64(v.dst))*golden + (uint64(v.comm)<<32|uint64(uint32(v.channel)))*odd
-	return uint32((h ^ h>>32) * odd >> 32)
+func (v envelope) hash() uint32 {
+	const odd = 0xd6e8feb86659fd93
+	h := uint64(v.src)*0x3c6ef372f + uint64(v.dst)*0x61c88647 + uint64(v.channel)*0x1b873593 + uint64(v.comm)
+	return uint32((h ^ h>>29) * odd >> 32)
 }
 
 // pair returns the message of the oldest post that one of the given end takes, or else a new one, which waits.
 func (e *engine) pair(v envelope, end int) (id messageID, matched bool) {
 	t, keeper, hash := &e.pairing, &e.processes[max(v.src, v.dst)], v.hash()
 	slot, i := &keeper.parked, uint32(0)
-	found := e.holds(*slot, hash, &v)
+	found := e.holds(*slot, hash, v)
 	if !found && (keeper.spilled > 0 || slot.latest != 0) {
 		mask := uint32(len(t.slots) - 1)
 		for i = hash & mask; t.slots[i].latest != 0; i = (i + 1) & mask {
-			if found = e.holds(t.slots[i], hash, &v); found {
+			if found = e.holds(t.slots[i], hash, v); found {
 				break
 			}
 		}
@@ -70,8 +70,8 @@ func (e *engine) pair(v envelope, end int) (id messageID, matched bool) {
 }
 
 // holds reports whether a slot is that of an envelope.
-func (e *engine) holds(s pairSlot, hash uint32, v *envelope) bool {
-	return s.hash == hash && s.latest != 0 && e.messages[s.latest.message()].envelope == *v
+func (e *engine) holds(s pairSlot, hash uint32, v envelope) bool {
+	return s.hash == hash && s.latest != 0 && e.messages[s.latest.message()].envelope == v
 }
 
 // vacate empties a slot, and moves back those that had been pushed past it.

@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 )
 
@@ -45,7 +43,7 @@ type usageError struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func run(argv []string) int {
-	delayFirstCollection()
+	prepareHeap()
 	ctx, stop := interruptible()
 	defer stop()
 	args := argv[1:]
@@ -73,15 +71,6 @@ func run(argv []string) int {
 func isClosedStdout(err error) bool {
 	failed, ok := errors.AsType[*os.PathError](err)
 	return ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
-}
-
-// delayFirstCollection lets the heap reach 32 MB, not 4, before garbage is
-// first collected. Most replays are over by then, and nearly all that they allocate is live.
-func delayFirstCollection() {
-	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(800)
-		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
-	}
 }
 
 // interruptible returns a context that ends on a signal, so that a command

@@ -2,6 +2,7 @@ package tit
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -54,27 +55,23 @@ func (s *scanner) scan(file int32, chunk tittext.Chunk) {
 	}
 	steps, count := s.slab, 0
 	s.runs = s.runs[:0]
-	current := tracing.NoRank
+	current, opening := tracing.NoRank, lineOpening{}
 	for line := chunk.Line; len(text) > 0; line++ {
-		if text[0] == '\n' {
-			text = text[1:]
-			continue
-		}
-		rank, n := tittext.ScanRank(text)
-		if n == 0 || text[n] != ' ' || rank == tracing.MaxRanks || uint64(line) > maxLine {
-			if rank, n = s.scanUnusualStart(text, place{file, line}); rank == tracing.NoRank {
+		if opening.starts(text) {
+			text = text[opening.length:]
+		} else {
+			rank, n := s.scanStart(text, place{file, line})
+			if opening = (lineOpening{}); rank == tracing.NoRank {
 				text = text[n:]
 				continue
 			}
-		} else {
-			n++
-		}
-		text = text[n:]
-		if rank != current {
-			if current != tracing.NoRank {
+			if rank != current && current != tracing.NoRank {
 				s.runs = append(s.runs, run{current, int32(count)})
 			}
-			current = rank
+			if uint64(chunk.Line+chunk.Ends) <= maxLine {
+				opening = openingOf(text, n)
+			}
+			current, text = rank, text[n:]
 		}
 		if flops, n := tittext.ScanCompute(text); n > 0 && text[n] == '\n' {
 			steps[count], text = tracing.ComputeStep(flops, uint32(line)), text[n+1:]
@@ -91,6 +88,35 @@ func (s *scanner) scan(file int32, chunk tittext.Chunk) {
 		s.pieces = append(s.pieces, piece{file, steps[:count], slices.Clone(s.runs)})
 		s.slab = steps[count:]
 	}
+}
+
+// A lineOpening is the rank of a line with the blank after it, which the next line mostly repeats. The zero one starts no line.
+type lineOpening struct {
+	word, mask uint64
+	length     int
+}
+
+func openingOf(text []byte, length int) lineOpening {
+	if length > 8 || len(text) < 8 || text[length-1] != ' ' {
+		return lineOpening{}
+	}
+	mask := uint64(math.MaxUint64) >> (64 - 8*length)
+	return lineOpening{binary.LittleEndian.Uint64(text) & mask, mask, length}
+}
+
+func (o lineOpening) starts(text []byte) bool {
+	return len(text) >= 8 && binary.LittleEndian.Uint64(text)&o.mask == o.word && o.length > 0
+}
+
+// scanStart returns the rank of a line and where its action starts, or NoRank and the length of the line.
+func (s *scanner) scanStart(text []byte, at place) (tracing.Rank, int) {
+	if text[0] == '\n' {
+		return tracing.NoRank, 1
+	}
+	if rank, n := tittext.ScanRank(text); n > 0 && text[n] == ' ' && rank != tracing.MaxRanks && uint64(at.line) <= maxLine {
+		return rank, n + 1
+	}
+	return s.scanUnusualStart(text, at)
 }
 
 // withLineFeeds rewrites a chunk in place so that each line, the last too, ends in LF.
@@ -116,8 +142,7 @@ func withLineFeeds(chunk tittext.Chunk) []byte {
 	return text
 }
 
-// scanUnusualStart reads a line that does not start with a valid rank and a
-// blank. It returns the rank and where the action starts, or NoRank and the length of the line.
+// scanUnusualStart is scanStart for a line that does not start with a valid rank and a blank.
 func (s *scanner) scanUnusualStart(text []byte, at place) (tracing.Rank, int) {
 	line := text[:bytes.IndexByte(text, '\n')]
 	if tittext.IsIdle(line) {

@@ -87,7 +87,8 @@ func plainEnds(capacities []float64, flows []spec) []float64 {
 	return ends
 }
 
-func fastEnds(s *Solver, flows []spec) []float64 {
+// fastEnds uses the solver. Given a generator, it also suspends flows at random and sets them going again, which must change nothing.
+func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
 	ends := make([]float64, len(flows))
 	for started := 0; ; {
 		s.Solve()
@@ -106,6 +107,14 @@ func fastEnds(s *Solver, flows []spec) []float64 {
 		for ; started < len(flows) && flows[started].start <= now; started++ {
 			f := flows[started]
 			start(s, Owner(started), f.uses, f.ceiling, f.work)
+		}
+		if rng != nil {
+			for _, id := range s.FlowsOn(nil, s.Resource(ResourceID(rng.IntN(s.resources)))) {
+				if rng.IntN(2) == 0 {
+					s.Suspend(id)
+					s.Activate(id)
+				}
+			}
 		}
 	}
 }
@@ -128,12 +137,19 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 		capacities[r] = around(1, 10)
 	}
 	flows, start := make([]spec, 1+rng.IntN(60)), 0.0
+	pace := 1.0
+	if rng.IntN(2) == 0 {
+		pace = 8 // so that few flows meet, and teams last
+	}
 	for i := range flows {
 		if rng.IntN(4) == 0 {
-			start += around(0.5, 10)
+			start += around(0.5, 10) * pace
 		}
 		penalty := around(1, 100)
 		f := spec{start: start, ceiling: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
+		if i > 0 && flows[i-1].start == start && pace > 1 {
+			f.work = flows[i-1].work
+		}
 		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
 			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
 			f.uses, f.ceiling = append(f.uses, use{weight, ResourceID(r)}), min(f.ceiling, capacities[r]/weight)
@@ -146,9 +162,9 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 func TestEndsEqualThoseOfThePlainSolver(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		for range 10 {
+		for _, suspender := range slices.Repeat([]*rand.Rand{nil, rng}, 5) {
 			capacities, flows := scenario(rng)
-			want, got := plainEnds(capacities, flows), fastEnds(newSolver(capacities), flows)
+			want, got := plainEnds(capacities, flows), fastEnds(newSolver(capacities), flows, suspender)
 			for i := range want {
 				if math.Abs(got[i]-want[i]) > 1e-8*want[i] {
 					t.Fatalf("flow %d ends at %v, not %v", i, got[i], want[i])
@@ -170,7 +186,7 @@ func TestReportedLoadsCarryAllWorkWithinCapacity(t *testing.T) {
 			carried[r] += loads[r] * (s.now - since[r])
 			loads[r], since[r] = load, s.now
 		})
-		fastEnds(s, flows)
+		fastEnds(s, flows, nil)
 		want := make([]float64, len(capacities))
 		for _, f := range flows {
 			for _, use := range f.uses {
@@ -197,5 +213,19 @@ func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
 	}
 	if want := []Ended{{1, 1}, {2, 1}, {3, NoResource}}; !slices.Equal(ended, want) {
 		t.Errorf("got %v, want %v", ended, want)
+	}
+}
+
+func TestTeamKnowsItsBottleneck(t *testing.T) {
+	s := newSolver([]float64{10, 1})
+	s.Observe(nil)
+	start(s, 1, []use{{1, 0}, {1, 1}}, 1, 1)
+	start(s, 2, []use{{1, 0}, {1, 1}}, 1, 1)
+	s.Solve()
+	var ended []Ended
+	end := s.Next()
+	s.Advance(end, end+precision, &ended)
+	if want := []Ended{{1, 1}, {2, 1}}; end != 2 || !slices.Equal(ended, want) || len(s.hubs) != 0 {
+		t.Errorf("got %v at %v with %d hubs, want %v at 2 with none", ended, end, len(s.hubs), want)
 	}
 }

@@ -2,16 +2,17 @@
 // that of touching memory: fresh pages, and lines that are not in the cache.
 package slab
 
-import "unsafe"
+import (
+	"unsafe"
 
-// hugePage is the size from which an array is worth huge pages.
-const hugePage = 2 << 20
+	"github.com/retrace-mpi/retrace/internal/hugepage"
+)
 
 // Make is make for an array that may be large and is read in no order.
 func Make[T any](n int) []T {
 	s := make([]T, n)
-	if size := uintptr(n) * unsafe.Sizeof(s[0]); size >= 2*hugePage {
-		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
+	if size := uintptr(n) * unsafe.Sizeof(s[0]); size >= 2*hugepage.Size {
+		hugepage.Advise(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
 	}
 	return s
 }

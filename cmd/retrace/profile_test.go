@@ -1,0 +1,33 @@
+package main
+
+import (
+	"io"
+	"path/filepath"
+	"testing"
+
+	programs "github.com/retrace-mpi/retrace/internal/workload"
+)
+
+// BenchmarkReplay runs the command on each workload, alone and with outputs. Its profile is default.pgo.
+func BenchmarkReplay(b *testing.B) {
+	for _, w := range programs.All {
+		dir := b.TempDir()
+		if err := w.Write(dir, 1); err != nil {
+			b.Fatal(err)
+		}
+		in := func(name string) string { return filepath.Join(dir, name) }
+		measure := func(name string, more ...string) {
+			args := append([]string{"replay", in("trace.txt"), "--platform", in("platform.xml"), "--hostfile", in("hostfile")}, more...)
+			b.Run(name, func(b *testing.B) {
+				for b.Loop() {
+					if _, err := dispatch(b.Context(), &terminal{stdout: io.Discard, stderr: io.Discard}, args); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+		if measure(w.Name); w.Name == programs.Wavefront.Name {
+			measure("outputs", "--paje", in("run.paje"), "--tit", in("tit"), "--parquet", in("tables"))
+		}
+	}
+}
