@@ -11,9 +11,7 @@ import (
 // Make is make for an array that may be large and is read in no order.
 func Make[T any](n int) []T {
 	s := make([]T, n)
-	if size := uintptr(n) * unsafe.Sizeof(s[0]); size >= 2*hugepage.Size {
-		hugepage.Advise(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), size))
-	}
+	hugepage.Slice(s)
 	return s
 }
 

@@ -1,0 +1,42 @@
+package hugepage
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+)
+
+// isAdvised reports whether the kernel has noted the advice for the middle of b.
+func isAdvised(t *testing.T, b []byte) bool {
+	defer runtime.KeepAlive(b)
+	mappings, err := os.ReadFile("/proc/self/smaps")
+	if _, missing := os.Stat("/sys/kernel/mm/transparent_hugepage"); err != nil || missing != nil {
+		t.Skip("the system has no huge pages")
+	}
+	address, within := uintptr(unsafe.Pointer(&b[len(b)/2])), false
+	for line := range strings.Lines(string(mappings)) {
+		var from, to uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x", &from, &to); err == nil {
+			within = from <= address && address < to
+		} else if within && strings.HasPrefix(line, "VmFlags:") {
+			return slices.Contains(strings.Fields(line), "hg")
+		}
+	}
+	return false
+}
+
+// Heap leans on how Go places stacks and slices, which a new release may change.
+func TestAdviceReachesTheHeap(t *testing.T) {
+	Heap()
+	if !isAdvised(t, make([]byte, heapSize/2)) {
+		t.Error("memory allocated after Heap has no advice")
+	}
+	large := make([]byte, 4*heapSize)
+	if Slice(large); !isAdvised(t, large) {
+		t.Error("a large slice has no advice")
+	}
+}
