@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unsafe"
 )
 
@@ -32,8 +33,12 @@ func isAdvised(t *testing.T, b []byte) bool {
 // Heap leans on how Go places stacks and slices, which a new release may change.
 func TestAdviceReachesTheHeap(t *testing.T) {
 	Heap()
-	if !isAdvised(t, make([]byte, heapSize/2)) {
-		t.Error("memory allocated after Heap has no advice")
+	// The stack is freed just after Heap returns.
+	for tries := 0; !isAdvised(t, make([]byte, heapSize/2)); tries++ {
+		if tries == 10 {
+			t.Fatal("memory allocated after Heap has no advice")
+		}
+		time.Sleep(10 * time.Millisecond)
 	}
 	large := make([]byte, 4*heapSize)
 	if Slice(large); !isAdvised(t, large) {
