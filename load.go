@@ -6,7 +6,6 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/tittext"
@@ -36,7 +35,8 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 	}
 	if trace != nil {
 		var more []tracing.Finding
-		trace, more = check.Trace(trace, checkOptions(path, options.Check, findings))
+		options.Check.Exact = options.Check.Exact || isOTF2(path)
+		trace, more = check.Trace(trace, options.Check, findings...)
 		if !isOTF2(path) {
 			tittext.Quote(more)
 		}
@@ -67,30 +67,4 @@ func joinErrors(findings []tracing.Finding) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// checkOptions adds to the user's options what the reader has found out.
-func checkOptions(path string, options check.Options, findings []tracing.Finding) check.Options {
-	options.Exact = options.Exact || isOTF2(path)
-	var damaged []tracing.Rank
-	for _, f := range findings {
-		options.OldRetrace = options.OldRetrace || f.Code == "old-retrace"
-		if f.Severity != tracing.Error {
-			continue
-		}
-		// Only a line that is quoted, and stands for no others, tells which rank has lost an action.
-		words := append(strings.Fields(f.Text), "", "")
-		rank, err := strconv.ParseInt(words[0], 10, 32)
-		if err != nil || f.Count > 1 || f.Code == "mixed-dialects" {
-			options.Incomplete = func(tracing.Rank) bool { return true }
-			return options
-		}
-		if !strings.EqualFold(words[1], tracing.Compute.String()) {
-			damaged = append(damaged, tracing.Rank(rank))
-		}
-	}
-	if damaged != nil {
-		options.Incomplete = func(r tracing.Rank) bool { return slices.Contains(damaged, r) }
-	}
-	return options
 }

@@ -20,6 +20,7 @@ type ConfigError struct {
 	Err      error
 }
 
+// Error gives the setting, where it stands and what is wrong with it.
 func (e *ConfigError) Error() string {
 	if e.Position.File != "" {
 		return fmt.Sprintf("%v: setting %q: %v", e.Position, e.Setting, e.Err)
@@ -27,6 +28,7 @@ func (e *ConfigError) Error() string {
 	return fmt.Sprintf("setting %q: %v", e.Setting, e.Err)
 }
 
+// Unwrap returns Err.
 func (e *ConfigError) Unwrap() error { return e.Err }
 
 // CheckConfig returns the [*ConfigError] that a replay with these settings would.

@@ -13,6 +13,7 @@ type Position struct {
 	Line int    `json:"line"`
 }
 
+// String gives "file:line", or the file alone.
 func (p Position) String() string {
 	if p.Line == 0 {
 		return p.File

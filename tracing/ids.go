@@ -12,6 +12,7 @@ const (
 	ProcNull  Rank = -3 // MPI_PROC_NULL: that half of the action does nothing
 )
 
+// String gives the number, or "none", "any" or "null".
 func (r Rank) String() string {
 	switch r {
 	case NoRank:
@@ -37,6 +38,7 @@ const (
 	AnyTag Tag = -2 // MPI_ANY_TAG
 )
 
+// String gives the number, or "none" or "any".
 func (t Tag) String() string {
 	switch t {
 	case NoTag:

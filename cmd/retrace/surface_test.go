@@ -89,7 +89,11 @@ func describeObject(object types.Object) []string {
 			}
 			return "(" + strings.Join(parts, ", ") + ")"
 		}
-		return strings.TrimSuffix("func"+list(signature.Params())+" "+list(signature.Results()), " ()")
+		parameters := list(signature.Params())
+		if signature.Variadic() {
+			parameters = strings.TrimSuffix(parameters, ")") + "...)"
+		}
+		return strings.TrimSuffix("func"+parameters+" "+list(signature.Results()), " ()")
 	}
 	name := object.Name()
 	if constant, ok := object.(*types.Const); ok {
@@ -103,7 +107,9 @@ func describeObject(object types.Object) []string {
 	if ok {
 		lines[0] = "type " + name + " struct"
 		for field := range structure.Fields() {
-			if field.Exported() {
+			if field.Exported() && field.Embedded() {
+				lines = append(lines, name+" embeds "+text(field.Type()))
+			} else if field.Exported() {
 				lines = append(lines, name+"."+field.Name()+" "+text(field.Type()))
 			}
 		}
@@ -137,6 +143,7 @@ func dataSurface(t *testing.T) (lines []string) {
 	for name, text := range map[string]string{
 		"odd.txt":   "0 location a.c 1\n0 compute 1e6\n0 isend 1 0 1 -1\n0 isend 1 0 1 -1\n0 bcast 1 0\n1 recv 0 0 1 6\n1 recv 0 0 1 6\n1 bcast 1 0\n",
 		"other.txt": "0 location a.c 1\n0 compute 2e6\n0 isend 1 0 1 6\n0 isend 1 0 1 6\n0 bcast 1 1\n1 recv 0 0 1e0 6\n1 recv 0 0 1 6\n1 bcast 1 1\n",
+		"short.txt": "0 init\n",
 		"jobs.ini":  "[measured]\ntrace = otf2/traces.otf2\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
@@ -145,8 +152,8 @@ func dataSurface(t *testing.T) (lines []string) {
 	}
 	for _, line := range []string{
 		"replay --jobs testdata/jobs.ini --platform testdata/cluster.xml --explain --parquet tables",
-		"replay odd.txt --explain --otf2 otf2", "replay otf2/traces.otf2", "replay --jobs jobs.ini",
-		"check odd.txt", "diff odd.txt other.txt",
+		"replay odd.txt --explain --cfg smpi/init:0 --otf2 otf2", "replay otf2/traces.otf2", "replay --jobs jobs.ini",
+		"check odd.txt", "diff odd.txt other.txt", "diff odd.txt short.txt", "diff short.txt odd.txt",
 		"sweep odd.txt --platform testdata/cluster.xml --hostfile testdata/hostfile --cfg smpi/init:0 --cfg smpi/init:1e20 --out sweep",
 	} {
 		words := append(strings.Fields(line), "--json")

@@ -24,6 +24,12 @@ const (
 	NotText           tracing.Code = "not-text"
 )
 
+// The codes of the reader from which package check draws conclusions.
+const (
+	MixedDialects tracing.Code = "mixed-dialects"
+	OldRetrace    tracing.Code = "old-retrace"
+)
+
 // A Fault is what is wrong with a line or a file.
 type Fault struct {
 	Code          tracing.Code

@@ -11,8 +11,6 @@ import "github.com/retrace-mpi/retrace/tracing"
 type Options struct {
 	// Timeline keeps what each rank does when, as [Report.Timeline].
 	Timeline bool
-	// OnAction is called when a process leaves an action. The value is reused.
-	OnAction func(*ActionTimes)
 }
 
 // ActionTimes splits one action into classes, which add up to its length.
@@ -128,9 +126,6 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 	if e.Last {
 		a.running--
 		r.pieces = nil
-	}
-	if a.options.OnAction != nil {
-		a.options.OnAction(&a.last)
 	}
 }
 

@@ -66,24 +66,29 @@ func TestLinksAndTraffic(t *testing.T) {
 	}
 }
 
+// A follower keeps what the analyzer before it says of each action of rank 1.
+type follower struct {
+	tracing.NopTracer
+	analyzer *analysis.Analyzer
+	actions  []analysis.ActionTimes
+}
+
+func (f *follower) CommOut(e *tracing.CommOutEvent) {
+	if e.Rank == 1 {
+		f.actions = append(f.actions, *f.analyzer.Last())
+	}
+}
+
 func TestActionTimes(t *testing.T) {
-	var got []analysis.ActionTimes
-	analyzer := analysis.New(analysis.Options{OnAction: func(a *analysis.ActionTimes) {
-		if a.Rank == 1 {
-			got = append(got, *a)
-		}
-	}})
+	f := &follower{analyzer: analysis.New(analysis.Options{})}
 	options := paperOptions(t)
-	options.Tracers = []tracing.Tracer{analyzer}
+	options.Tracers = []tracing.Tracer{f.analyzer, f}
 	if _, err := replay.Run(t.Context(), paperTrace(t, relayRace), options); err != nil {
 		t.Fatal(err)
 	}
-	if len(got) != 2 || !nearTimes(got[0].Times, times{LateSender: 4, Transfer: 1.1}) || got[0].Culprit != 0 || got[0].Link != tracing.NoLink ||
+	if got := f.actions; len(got) != 2 || !nearTimes(got[0].Times, times{LateSender: 4, Transfer: 1.1}) || got[0].Culprit != 0 || got[0].Link != tracing.NoLink ||
 		!nearTimes(got[1].Times, times{Compute: 2}) || got[1].Culprit != tracing.NoRank || got[1].Index != 1 {
 		t.Errorf("got %+v", got)
-	}
-	if *analyzer.Last() != got[1] {
-		t.Errorf("Last gives %+v", analyzer.Last())
 	}
 }
 

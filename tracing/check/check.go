@@ -15,23 +15,20 @@ type Options struct {
 	PIDs PIDMode
 	// PIDFields limits [ForcePIDs] to some fields, and leaves the others to the evidence. 0 means all.
 	PIDFields PIDFields
-	// OldRetrace says that the trace's spelling shows it to be a re-trace by
-	// SimGrid 3.28 or older, which is evidence of pids in roots.
-	OldRetrace bool
 	// Exact says that the trace records communicators, tags and requests, as
 	// OTF2 does, so that nothing is inferred and nothing repaired.
 	Exact bool
-	// Incomplete, if not nil, reports whether lines of a rank could not be
-	// read. Findings that a missing line would explain are then left out.
-	Incomplete func(tracing.Rank) bool
 }
 
 // Trace checks a trace as it is written. It returns the trace to replay, which
 // has the same steps on the same lines and is t itself if nothing needed
 // repair, and all findings, errors first. Repeats are folded, so their number
 // is bounded. The trace must not be replayed if a finding is a [tracing.Error].
-func Trace(t *tracing.Trace, options Options) (repaired *tracing.Trace, findings []tracing.Finding) {
-	c := &checker{draft: newDraft(t), options: options}
+//
+// fromReader are the findings that came with t, if it was read from a file.
+// They are evidence of pids and of lost lines, and are not returned again.
+func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (repaired *tracing.Trace, findings []tracing.Finding) {
+	c := &checker{draft: newDraft(t), reading: readingOf(fromReader), options: options}
 	c.report.trace = t
 	if !options.Exact {
 		c.mendRootPIDs()
@@ -48,11 +45,8 @@ func Trace(t *tracing.Trace, options Options) (repaired *tracing.Trace, findings
 // A checker holds the state of one call of [Trace].
 type checker struct {
 	*draft
+	reading
 	options Options
 	survey  *survey
 	report  report
-}
-
-func (c *checker) incomplete(r tracing.Rank) bool {
-	return c.options.Incomplete != nil && c.options.Incomplete(r)
 }

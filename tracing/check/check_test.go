@@ -68,9 +68,12 @@ func repairs(t testing.TB, before, after *tracing.Trace) string {
 	return strings.Join(words, " ")
 }
 
+var oldRetrace = []tracing.Finding{{Code: "old-retrace", Severity: tracing.Warning}}
+
 type example struct {
 	name, trace       string
 	options           check.Options
+	fromReader        []tracing.Finding
 	findings, repairs string
 	// says is text that the findings must hold.
 	says string
@@ -80,7 +83,7 @@ func runExamples(t *testing.T, examples []example) {
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
 			trace := parse(t, e.trace)
-			repaired, findings := check.Trace(trace, e.options)
+			repaired, findings := check.Trace(trace, e.options, e.fromReader...)
 			if got := brief(findings); got != e.findings {
 				t.Errorf("findings are %q, want %q", got, e.findings)
 			}
@@ -179,7 +182,7 @@ func TestPIDs(t *testing.T) {
 		{name: "root beyond the ranks", trace: "0 bcast 1 1|0 reduce 1 0 2|0 gather 1 1 1 1 1|1 bcast 1 1|1 reduce 1 0 2|1 gather 1 1 1 1 1",
 			findings: "pid-in-root@2*4", repairs: "1:root=0 2:root=1 4:root=0 5:root=1"},
 		{name: "root of 1", trace: roots},
-		{name: "root in an old re-trace", trace: roots, options: check.Options{OldRetrace: true}, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0"},
+		{name: "root in an old re-trace", trace: roots, fromReader: oldRetrace, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0"},
 		{name: "root forced", trace: roots, options: force, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0", says: "as asked"},
 		{name: "other field forced", trace: roots, options: check.Options{PIDs: check.ForcePIDs, PIDFields: check.WaitPIDs}},
 		{name: "root of 0 forced", trace: "0 bcast 1 0|1 bcast 1 0", options: force, findings: "not-a-pid@1*2"},
@@ -270,12 +273,17 @@ func TestCollectives(t *testing.T) {
 }
 
 func TestIncompleteRanksCauseNoCascade(t *testing.T) {
-	runExamples(t, []example{{
-		name:     "rank 1 lost lines",
-		trace:    "0 send 1 1 1 1|0 barrier|0 send 2 4 1 1|1 wait 0 1 1|1 send 7 1 1 1|2 barrier",
-		options:  check.Options{Incomplete: func(r tracing.Rank) bool { return r == 1 }},
-		findings: "peer-out-of-range@5 unmatched-send@3",
-	}})
+	const trace = "0 send 1 1 1 1|0 barrier|0 send 2 4 1 1|1 wait 0 1 1|1 send 7 1 1 1|2 barrier"
+	lost := func(text string, count int) []tracing.Finding {
+		return []tracing.Finding{{Code: "field-count", Severity: tracing.Error, Text: text, Count: count}}
+	}
+	runExamples(t, []example{
+		{name: "rank 1 lost a line", trace: trace, fromReader: lost("1 irecv 0", 0), findings: "peer-out-of-range@5 unmatched-send@3"},
+		{name: "lines of any rank", trace: trace, fromReader: lost("1 irecv 0", 2), findings: "peer-out-of-range@5"},
+		{name: "a line without a rank", trace: trace, fromReader: lost("irecv 0", 0), findings: "peer-out-of-range@5"},
+		{name: "a computation explains nothing", trace: trace, fromReader: lost("1 compute", 0),
+			findings: "no-such-request@4 peer-out-of-range@5 collective-missing@6 unmatched-send@1 unmatched-send@3"},
+	})
 }
 
 func TestFindingsAreBounded(t *testing.T) {

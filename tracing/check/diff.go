@@ -52,6 +52,7 @@ type Excerpt struct {
 	Text string `json:"text,omitempty"`
 }
 
+// String gives the position and the line, or says that there is none.
 func (e Excerpt) String() string {
 	switch {
 	case e.Absent && e.Line > 0:

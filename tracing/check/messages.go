@@ -106,7 +106,7 @@ func (c *checker) reportMessages(m *matcher) {
 	}
 	for i := range m.receives {
 		receive := &m.receives[i]
-		if c.options.Incomplete != nil && (receive.peer < 0 || c.incomplete(receive.peer)) {
+		if c.lostLines() && (receive.peer < 0 || c.incomplete(receive.peer)) {
 			continue
 		}
 		v := relative(m.rank, receive.peer, receive.tag)

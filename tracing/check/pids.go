@@ -125,10 +125,10 @@ func (c *checker) mendRootPIDs() {
 	c.mendPIDs(RootPIDs, func() (place, string) {
 		// A root that only some of the ranks give is a slip, not a way of writing.
 		at, count := c.find(RootPIDs.holding(c.ranks()))
-		if count >= len(c.Programs) || count > 0 && c.options.Incomplete != nil {
+		if count >= len(c.Programs) || count > 0 && c.lostLines() {
 			return at, fmt.Sprintf("there is no rank %d", c.ranks())
 		}
-		if c.options.OldRetrace {
+		if c.oldRetrace {
 			at, _ = c.find(RootPIDs.apply)
 			return at, "the waitall lines are spelled as in such a re-trace"
 		}

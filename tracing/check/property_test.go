@@ -122,12 +122,16 @@ func TestPIDsAreFoundAndUndone(outer *testing.T) {
 		}
 		// Waits between a rank and itself can name a request either way, which is no evidence.
 		_, asRanks := check.Trace(fromActions(t, shifted...), check.Options{PIDs: check.ForbidPIDs})
-		options := check.Options{OldRetrace: slices.Contains(kinds, tracing.Bcast)}
+		var options check.Options
+		var fromReader []tracing.Finding
+		if slices.Contains(kinds, tracing.Bcast) {
+			fromReader = oldRetrace
+		}
 		if slices.Contains(kinds, tracing.Wait) && !slices.ContainsFunc(asRanks, func(f tracing.Finding) bool { return f.Code == check.NoSuchRequest }) {
 			options.PIDs, options.PIDFields = check.ForcePIDs, check.WaitPIDs
 		}
 		want, _ := check.Trace(fromActions(t, p...), check.Options{})
-		got, findings := check.Trace(fromActions(t, shifted...), options)
+		got, findings := check.Trace(fromActions(t, shifted...), options, fromReader...)
 		for _, f := range findings {
 			count -= max(f.Count, 1)
 		}

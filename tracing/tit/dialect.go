@@ -91,6 +91,6 @@ func (r *reader) reportMixture(tagged, untagged place) {
 	if at.compare(other) < 0 {
 		at, other, cause = untagged, tagged, "this line has no tag, as up to SimGrid 3.19, but %v has one"
 	}
-	r.report.add(at, &tittext.Fault{Code: codeMixedDialects, Cause: fmt.Sprintf(cause, other.position(r.files)),
+	r.report.add(at, &tittext.Fault{Code: tittext.MixedDialects, Cause: fmt.Sprintf(cause, other.position(r.files)),
 		Remedy: "write every send and receive as PEER TAG COUNT [DATATYPE], and every wait and test as SOURCE DESTINATION TAG"})
 }

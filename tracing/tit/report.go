@@ -20,13 +20,11 @@ const (
 	codeRankInTwoFiles tracing.Code = "rank-in-two-files"
 	codeTooManyRanks   tracing.Code = "too-many-ranks"
 	codeTooManyLines   tracing.Code = "too-many-lines"
-	codeMixedDialects  tracing.Code = "mixed-dialects"
 )
 
 // The codes of warnings.
 const (
 	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
-	codeOldRetrace       tracing.Code = "old-retrace"
 	codeCommentedInit    tracing.Code = "comment-after-init"
 	codeNullSource       tracing.Code = "null-source"
 )
@@ -43,7 +41,7 @@ var (
 	ambiguousDialectFault = &tittext.Fault{Code: codeAmbiguousDialect,
 		Cause:  "sends and receives are read as PEER TAG COUNT, but all would also fit PEER COUNT DATATYPE, as up to SimGrid 3.19",
 		Remedy: "say which with --dialect tagged or --dialect untagged"}
-	oldRetraceFault = &tittext.Fault{Code: codeOldRetrace,
+	oldRetraceFault = &tittext.Fault{Code: tittext.OldRetrace,
 		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
 		Remedy: "replay the original trace, or mend this one with retrace convert"}
 	commentedInitFault = &tittext.Fault{Code: codeCommentedInit,
@@ -129,7 +127,7 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 
 func isWarning(code tracing.Code) bool {
 	switch code {
-	case codeAmbiguousDialect, codeOldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
+	case codeAmbiguousDialect, tittext.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
 		return true
 	}
 	return false

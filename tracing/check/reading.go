@@ -1,0 +1,45 @@
+package check
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/tittext"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A reading is what a reader's findings say about its trace.
+type reading struct {
+	// oldRetrace says that the spelling is that of a re-trace by SimGrid 3.28
+	// or older, which is evidence of pids in roots.
+	oldRetrace bool
+	// damaged are the ranks that have lost a line, unless anyDamaged says that it may be any.
+	damaged    []tracing.Rank
+	anyDamaged bool
+}
+
+func readingOf(findings []tracing.Finding) (r reading) {
+	for _, f := range findings {
+		r.oldRetrace = r.oldRetrace || f.Code == tittext.OldRetrace
+		if f.Severity != tracing.Error {
+			continue
+		}
+		// Only a line that is quoted, and stands for no others, tells which rank has lost an action.
+		words := append(strings.Fields(f.Text), "", "")
+		switch rank, err := strconv.ParseInt(words[0], 10, 32); {
+		case err != nil || f.Count > 1 || f.Code == tittext.MixedDialects:
+			r.anyDamaged = true
+		case !strings.EqualFold(words[1], tracing.Compute.String()):
+			r.damaged = append(r.damaged, tracing.Rank(rank))
+		}
+	}
+	return r
+}
+
+// incomplete reports whether a rank may lack lines. Findings that a missing line would explain are then left out.
+func (r *reading) incomplete(rank tracing.Rank) bool {
+	return r.anyDamaged || slices.Contains(r.damaged, rank)
+}
+
+func (r *reading) lostLines() bool { return r.anyDamaged || len(r.damaged) > 0 }
