@@ -4,7 +4,7 @@ export RAPID_SEED ?= 1
 
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null)
 MODULE := github.com/retrace-mpi/retrace
-BUILD := go build -trimpath -ldflags '-s -w $(if $(VERSION),-X $(MODULE).version=$(VERSION:v%=%))'
+BUILD := go build -trimpath -ldflags '-s -w $(if $(VERSION),-X $(MODULE)/internal/version.linked=$(VERSION:v%=%))'
 FUZZTIME ?= 5m
 
 .PHONY: build test race lint bench pgo fuzz dist clean

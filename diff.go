@@ -3,11 +3,10 @@ package retrace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
 
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
@@ -27,8 +26,8 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 	}
 	var diffOptions check.DiffOptions
 	texts := lineHashes{seed: maphash.MakeSeed(), files: map[string][]uint64{}}
-	if !isOTF2(path) && !isOTF2(other) {
-		diffOptions.Respelled = func(a, b tracing.Position) bool { return texts.at(a) != texts.at(b) }
+	if !wire.IsAnchor(path) && !wire.IsAnchor(other) {
+		diffOptions.Respelled = func(a, b tracing.Position) bool { return texts.at(ctx, a) != texts.at(ctx, b) }
 	}
 	comparison := check.Diff(traces[0], traces[1], diffOptions)
 	if err := cmp.Or(ctx.Err(), texts.err); err != nil {
@@ -36,10 +35,10 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 	}
 	var excerpts []*check.Excerpt
 	for i := range comparison.Differences {
-		if e := &comparison.Differences[i].Trace; !e.Absent && !isOTF2(path) {
+		if e := &comparison.Differences[i].Trace; !e.Absent && !wire.IsAnchor(path) {
 			excerpts = append(excerpts, e)
 		}
-		if e := &comparison.Differences[i].Other; !e.Absent && !isOTF2(other) {
+		if e := &comparison.Differences[i].Other; !e.Absent && !wire.IsAnchor(other) {
 			excerpts = append(excerpts, e)
 		}
 	}
@@ -68,11 +67,11 @@ type lineHashes struct {
 	buffer []byte
 }
 
-func (h *lineHashes) at(p tracing.Position) uint64 {
+func (h *lineHashes) at(ctx context.Context, p tracing.Position) uint64 {
 	lines, known := h.files[p.File]
 	if !known {
-		var err error
-		if lines, err = h.read(p.File); err != nil && h.err == nil {
+		err := h.source.EachLine(ctx, p.File, &h.buffer, func(line []byte) { lines = append(lines, maphash.Bytes(h.seed, line)) })
+		if err != nil && h.err == nil {
 			h.err = fmt.Errorf("%s: reading the spelling of its lines: %w", p.File, err)
 		}
 		h.files[p.File] = lines
@@ -81,22 +80,4 @@ func (h *lineHashes) at(p tracing.Position) uint64 {
 		return 0
 	}
 	return lines[p.Line-1]
-}
-
-func (h *lineHashes) read(path string) (lines []uint64, err error) {
-	if err := h.source.Open(path, false); err != nil {
-		return nil, err
-	}
-	defer h.source.Close()
-	for {
-		chunk, err := h.source.Next(&h.buffer)
-		if errors.Is(err, io.EOF) {
-			return lines, nil
-		} else if err != nil {
-			return nil, err
-		}
-		for _, line := range chunk.Lines() {
-			lines = append(lines, maphash.Bytes(h.seed, line))
-		}
-	}
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"strings"
 
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
@@ -35,9 +34,9 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 	}
 	if trace != nil {
 		var more []tracing.Finding
-		options.Check.Exact = options.Check.Exact || isOTF2(path)
+		options.Check.Exact = options.Check.Exact || wire.IsAnchor(path)
 		trace, more = check.Trace(trace, options.Check, findings...)
-		if !isOTF2(path) {
+		if !wire.IsAnchor(path) {
 			tittext.Quote(more)
 		}
 		findings = append(findings, more...)
@@ -49,11 +48,9 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 	return trace, findings, nil
 }
 
-func isOTF2(path string) bool { return strings.EqualFold(filepath.Ext(path), ".otf2") }
-
 // read returns the trace as it is written.
 func read(ctx context.Context, path string, options LoadOptions) (*tracing.Trace, []tracing.Finding, error) {
-	if isOTF2(path) {
+	if wire.IsAnchor(path) {
 		return otf2.Read(ctx, path, options.OTF2)
 	}
 	return tit.Read(ctx, path, options.TIT)

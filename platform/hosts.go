@@ -2,6 +2,7 @@ package platform
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 )
 
@@ -111,7 +112,7 @@ func (p *Platform) hostRemedy(name string) string {
 }
 
 // namesLike yields the declared names and, of each series, the few that could be nearest to name.
-func (t *hostTable) namesLike(name string) func(yield func(string) bool) {
+func (t *hostTable) namesLike(name string) iter.Seq[string] {
 	previous, last := lastNumbers(name)
 	return func(yield func(string) bool) {
 		for i := range t.blocks {

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -162,7 +163,7 @@ func (t *linkTable) blocksFor(name string, last int) []int {
 }
 
 // namesLike yields the declared names and, of each generated block, one that is like name.
-func (t *linkTable) namesLike(name string) func(yield func(string) bool) {
+func (t *linkTable) namesLike(name string) iter.Seq[string] {
 	previous, last := lastNumbers(name)
 	names := make([]string, len(t.blocks))
 	for i := range t.blocks {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/exporters/html"
 	"github.com/retrace-mpi/retrace/exporters/otf2"
 	"github.com/retrace-mpi/retrace/exporters/paje"
@@ -93,7 +92,7 @@ func (f *outputFlags) openParquet(out *outputs) error {
 	if err != nil {
 		return err
 	}
-	options := parquet.Options{Version: retrace.Version()}
+	var options parquet.Options
 	if f.explain {
 		options.Analyzer = out.analyzer
 	}

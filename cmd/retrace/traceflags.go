@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
@@ -79,7 +79,7 @@ func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tr
 
 // warnUnused names the flags that are for traces of another format.
 func (f *traceFlags) warnUnused(term *terminal, path string) {
-	switch archive := strings.EqualFold(filepath.Ext(path), ".otf2"); {
+	switch archive := wire.IsAnchor(path); {
 	case archive && (f.chosen.TIT != tit.Options{} || f.chosen.Check.PIDs == check.ForcePIDs):
 		term.warnf("%s is an OTF2 archive, on which --dialect, --derived-size and --pids have no effect", path)
 	case !archive && f.chosen.OTF2 != otf2.Options{}:

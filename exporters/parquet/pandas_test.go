@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/internal/export/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -41,7 +42,7 @@ links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 content
 critical_path job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 class:str peer:Int32 link:str file:str line:Int64 `+
 		`step:Int64 site_file:str site_line:Int64
 {'retrace.options': 'network/TCP-gamma:0\nnetwork/crosstraffic:0', 'retrace.platform': 'odd.xml', `+
-		`'retrace.trace': 'trace.txt\ntrace.txt', 'retrace.version': 'v1.2.3'}
+		`'retrace.trace': 'trace.txt\ntrace.txt', 'retrace.version': '`+version.String()+`'}
 ['0', '2', 'say "hi"\\', 'two\nlines # 100%']`)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/retrace-mpi/retrace/internal/export"
 	"github.com/retrace-mpi/retrace/internal/parquetfile"
 	"github.com/retrace-mpi/retrace/internal/pipeline"
+	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -23,8 +24,6 @@ type Options struct {
 	// Analyzer adds each action's classes and culprits to events.parquet. It
 	// must come before the Writer among the tracers of the replay.
 	Analyzer *analysis.Analyzer
-	// Version is that of the program, for the files' metadata.
-	Version string
 }
 
 // A Writer is a [tracing.Tracer] that writes one replay as tables.
@@ -162,12 +161,12 @@ func (w *Writer) finish(t table) error {
 	for _, job := range w.roster.Jobs {
 		traces = append(traces, job.Trace.Path())
 	}
-	version := cmp.Or(w.options.Version, "unknown")
-	err := t.Close("retrace version "+version, map[string]string{
+	maker := version.String()
+	err := t.Close("retrace version "+maker, map[string]string{
 		"retrace.trace":    strings.Join(traces, "\n"),
 		"retrace.platform": w.roster.Platform,
 		"retrace.options":  strings.Join(w.roster.Options, "\n"),
-		"retrace.version":  version,
+		"retrace.version":  maker,
 	})
 	return cmp.Or(err, t.file.Close())
 }

@@ -53,7 +53,7 @@ func explain(t *testing.T, s exporttest.Scenario) (dir string, report *analysis.
 	t.Helper()
 	dir = t.TempDir()
 	analyzer := analysis.New(analysis.Options{})
-	w := parquet.New(dir, parquet.Options{Analyzer: analyzer, Version: "v1.2.3"})
+	w := parquet.New(dir, parquet.Options{Analyzer: analyzer})
 	s.Export(t, w, analyzer)
 	report = analyzer.Report(0)
 	if err := w.WriteReport(report); err != nil {

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -50,7 +49,7 @@ func (r *recorder) Begin(run *tracing.Run) error {
 	jobs := make([]*job, len(run.Jobs))
 	for i, j := range run.Jobs {
 		path := j.Trace.Path()
-		if strings.EqualFold(filepath.Ext(path), ".otf2") {
+		if wire.IsAnchor(path) {
 			return fmt.Errorf("%s: a re-trace follows the lines of a TIT trace, and this is OTF2; retrace convert writes it as TIT", path)
 		}
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

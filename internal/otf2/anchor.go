@@ -4,8 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
+	"strings"
 )
+
+// IsAnchor reports whether a path has the name of an anchor, which is how an archive is told from TIT.
+func IsAnchor(path string) bool { return strings.EqualFold(filepath.Ext(path), ".otf2") }
 
 // An Anchor is the file that names an archive.
 type Anchor struct {

@@ -35,9 +35,6 @@ func New[T any](consume func(batch []T) error) *Pipe[T] {
 	return &Pipe[T]{consume: consume}
 }
 
-// Put adds a record.
-func (p *Pipe[T]) Put(record T) { *p.Next() = record }
-
 // Next adds a record and returns it, to be filled in before the next call on
 // p. It holds an old record's values: set every field.
 func (p *Pipe[T]) Next() *T {

@@ -21,7 +21,7 @@ func TestRecordsArriveInOrderInRecycledBatches(t *testing.T) {
 			return nil
 		})
 		for i := range n {
-			p.Put(i)
+			*p.Next() = i
 		}
 		if err := p.Close(); err != nil || next != n {
 			t.Errorf("%d of %d records arrived: %v", next, n, err)
@@ -36,7 +36,7 @@ func TestFirstErrorSticks(t *testing.T) {
 	full, calls := errors.New("disk full"), 0
 	p := New(func([]int64) error { calls++; return full })
 	for i := range int64(3 * maxBatches * perBatch) {
-		p.Put(i)
+		*p.Next() = i
 	}
 	if !errors.Is(p.Err(), full) {
 		t.Errorf("before Close, Err is %v", p.Err())
@@ -50,8 +50,8 @@ func TestClosedPipeDropsRecords(t *testing.T) {
 	got := 0
 	p := New(func(batch []int64) error { got += len(batch); return nil })
 	for range 3 {
-		p.Put(1)
-		p.Put(2)
+		*p.Next() = 1
+		*p.Next() = 2
 		if err := p.Close(); err != nil {
 			t.Fatal(err)
 		}

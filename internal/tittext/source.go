@@ -2,6 +2,7 @@ package tittext
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -72,6 +73,27 @@ func (s *Source) Sniff(path string) (Wrapping, error) {
 	defer s.Close()
 	_, err := s.unwrap(make([]byte, 0, 16))
 	return s.Wrapping, err
+}
+
+// EachLine calls visit with each line of a regular file, without its end, and
+// leaves s closed. It reads into *buffer, like Next, so a line lasts only until visit returns.
+func (s *Source) EachLine(ctx context.Context, path string, buffer *[]byte, visit func(line []byte)) error {
+	if err := s.Open(path, false); err != nil {
+		return err
+	}
+	defer s.Close()
+	for ctx.Err() == nil {
+		chunk, err := s.Next(buffer)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, line := range chunk.Lines() {
+			visit(line)
+		}
+	}
+	return ctx.Err()
 }
 
 // Close closes the file, after an Open that has succeeded.

@@ -2,14 +2,12 @@ package smpirun
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"strings"
 
+	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -21,44 +19,25 @@ func (l *Log) WantsActions() bool { return l.wants(actionOrigin.category, action
 func (l *Log) Actions(ctx context.Context, trace *tracing.Trace) (tracing.Tracer, error) {
 	contents := trace.Contents()
 	a := &actionLogger{log: l, trace: trace, lines: make([][]string, len(contents.Files))}
-	if strings.EqualFold(filepath.Ext(trace.Path()), ".otf2") {
+	if wire.IsAnchor(trace.Path()) {
 		return a, nil
 	}
-	var reader lineReader
+	var source tittext.Source
+	var buffer []byte
 	for _, program := range contents.Programs {
-		if path := contents.Files[program.File]; a.lines[program.File] == nil {
-			var err error
-			if a.lines[program.File], err = reader.read(ctx, path); err != nil && !errors.Is(err, tittext.ErrNotRegular) {
-				return nil, fmt.Errorf("%s: %w", path, err)
-			}
+		if a.lines[program.File] != nil {
+			continue
 		}
+		path, lines := contents.Files[program.File], []string{}
+		err := source.EachLine(ctx, path, &buffer, func(line []byte) {
+			lines = append(lines, string(bytes.Join(bytes.Fields(line), []byte(" "))))
+		})
+		if err != nil && !errors.Is(err, tittext.ErrNotRegular) {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		a.lines[program.File] = lines
 	}
 	return a, nil
-}
-
-type lineReader struct {
-	source tittext.Source
-	buffer []byte
-}
-
-// read returns the lines of a file, with single blanks between their words.
-func (r *lineReader) read(ctx context.Context, path string) ([]string, error) {
-	lines := []string{}
-	if err := r.source.Open(path, false); err != nil {
-		return lines, err
-	}
-	defer r.source.Close()
-	for {
-		chunk, err := r.source.Next(&r.buffer)
-		if errors.Is(err, io.EOF) {
-			return lines, nil
-		} else if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		for _, line := range chunk.Lines() {
-			lines = append(lines, string(bytes.Join(bytes.Fields(line), []byte(" "))))
-		}
-	}
 }
 
 type actionLogger struct {

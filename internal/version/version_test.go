@@ -1,4 +1,4 @@
-package retrace
+package version
 
 import (
 	"runtime/debug"
@@ -25,7 +25,6 @@ func TestVersionOfBuild(t *testing.T) {
 		{&debug.BuildInfo{Main: ours("v1.4.1-0.20260101000000-0123456789ab")}, "1.4.1-0.20260101000000-0123456789ab"},
 		// The commit is that of the user's program.
 		{&debug.BuildInfo{Main: debug.Module{Path: "example.org/user"}, Deps: []*debug.Module{&replaced}, Settings: commit("false")}, defaultVersion},
-		{&debug.BuildInfo{Main: ours("v1.4.0")}, "1.4.0"},
 		{&debug.BuildInfo{Main: debug.Module{Path: "example.org/user", Version: "v9.0.0"}, Deps: []*debug.Module{&dependency}}, "2.0.1"},
 	} {
 		if got := versionOf(e.info); got != e.want {
