@@ -59,7 +59,7 @@ func wantFindings(t *testing.T, findings []tracing.Finding, want ...string) {
 	t.Helper()
 	var got []string
 	for _, f := range findings {
-		line := fmt.Sprintf("%s %s", f.Code, filepath.Base(f.String()))
+		line := fmt.Sprintf("%s %s", f.Code, filepath.Base(f.Position.String()))
 		if f.Count != 0 {
 			line += fmt.Sprintf(" ×%d", f.Count)
 		}
