@@ -27,7 +27,11 @@ A trace with warnings replays, and one with errors does not. The status is 1 if 
 		f.declare(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			f.warnUnused(term, operands[0])
-			trace, findings, err := retrace.Load(ctx, operands[0], f.options())
+			var trace *tracing.Trace
+			findings, err := whileReading(ctx, func() (findings []tracing.Finding, err error) {
+				trace, findings, err = retrace.Load(ctx, operands[0], f.options())
+				return findings, err
+			})
 			result := tally(findings)
 			if err != nil && (result.Errors == 0 || ctx.Err() != nil) {
 				return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/internal/stage"
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
@@ -33,7 +34,7 @@ only an index: for it, add --split and run it in DIR.`,
 
 func convert(ctx context.Context, term *terminal, f *traceFlags, options tit.WriteOptions, from, to string) error {
 	const name = "trace.txt"
-	trace, err := f.load(ctx, term, from)
+	trace, err := whileReading(ctx, func() (*tracing.Trace, error) { return f.load(ctx, term, from) })
 	if err != nil {
 		return err
 	}

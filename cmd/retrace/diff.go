@@ -25,7 +25,9 @@ of ranks, and spelling. The status is 0 if only the spelling differs.`,
 		asJSON := flags.Bool("json", false, "print the differences as JSON")
 		f.declareText(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
-			comparison, err := retrace.Diff(ctx, operands[0], operands[1], f.options())
+			comparison, err := whileReading(ctx, func() (*check.Comparison, error) {
+				return retrace.Diff(ctx, operands[0], operands[1], f.options())
+			})
 			if err != nil {
 				return err
 			}

@@ -38,6 +38,10 @@ type workload struct {
 }
 
 func (f *workloadFlags) load(ctx context.Context, term *terminal, operands []string) (*workload, error) {
+	return whileReading(ctx, func() (*workload, error) { return f.read(ctx, term, operands) })
+}
+
+func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []string) (*workload, error) {
 	w := &workload{listed: f.jobfile != "", builtIn: f.machine.platform == ""}
 	switch {
 	case w.listed && len(operands) > 0:

@@ -19,13 +19,15 @@ type file struct {
 }
 
 func (f *file) open(path string, pipe bool) error {
-	fd, err := uninterrupted(func() (int, error) {
-		return syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY|syscall.O_CLOEXEC, 0)
-	})
+	var stat syscall.Stat_t
+	mode := syscall.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY | syscall.O_CLOEXEC
+	if pipe && syscall.Stat(path, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFIFO {
+		mode &^= syscall.O_NONBLOCK // until its writer has come, a named pipe would read as empty
+	}
+	fd, err := uninterrupted(func() (int, error) { return syscall.Open(path, mode, 0) })
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	var stat syscall.Stat_t
 	_, err = uninterrupted(func() (int, error) { return 0, syscall.Fstat(fd, &stat) })
 	*f = file{fd, path, stat.Size}
 	switch kind := stat.Mode & syscall.S_IFMT; {

@@ -59,7 +59,7 @@ type Source struct {
 	ended bool
 }
 
-// Open opens a regular file or, if pipe is set, also a pipe. It never waits for a pipe's writer.
+// Open opens a regular file or, if pipe is set, also a pipe, whose writer it waits for.
 func (s *Source) Open(path string, pipe bool) error {
 	*s = Source{inflater: s.inflater, carry: s.carry[:0], line: 1}
 	return s.file.open(path, pipe)
