@@ -76,7 +76,15 @@ func (c *command) run(ctx context.Context, term *terminal, args []string) error 
 // parse sets the flags and returns the operands.
 func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	var unknown *pflag.NotExistError
-	switch err := flags.Parse(args); {
+	err := flags.ParseAll(args, func(f *pflag.Flag, value string) error {
+		if f.Value.Type() == "string" {
+			if err := checkName(flags, f, value); err != nil {
+				return err
+			}
+		}
+		return flags.Set(f.Name, value)
+	})
+	switch {
 	case errors.Is(err, pflag.ErrHelp):
 		return nil, err
 	case errors.As(err, &unknown):
@@ -90,17 +98,25 @@ func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	case err != nil:
 		return nil, usageError{err}
 	}
-	// An empty value is most often a shell variable that is not set.
-	var empty error
-	flags.Visit(func(f *pflag.Flag) {
-		if f.Value.Type() == "string" && f.Value.String() == "" {
-			empty = usagef("--%s has an empty value", f.Name)
-		}
-	})
-	if empty != nil {
-		return nil, empty
-	}
 	return flags.Args(), c.checkOperands(flags.Args())
+}
+
+// checkName refuses the value of a flag that names one thing, if it can only be a slip.
+func checkName(flags *pflag.FlagSet, f *pflag.Flag, value string) error {
+	placeholder, _ := pflag.UnquoteUsage(f)
+	next, isLong := strings.CutPrefix(value, "--")
+	next, _, _ = strings.Cut(next, "=")
+	switch {
+	case value == "": // most often a shell variable that is not set
+		return usagef("--%s has an empty value", f.Name)
+	case isLong && (next == "help" || flags.Lookup(next) != nil):
+		return usagef("--%s needs a %s before %s", f.Name, placeholder, value)
+	case value == "-" && placeholder == "DIR":
+		return usagef("--%s writes a folder, which cannot go to standard output", f.Name)
+	case f.Changed && value != f.Value.String():
+		return usagef("--%s takes one %s, but is given %q and %q", f.Name, placeholder, f.Value, value)
+	}
+	return nil
 }
 
 func (c *command) checkOperands(operands []string) error {
