@@ -3,15 +3,15 @@ package jobfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A hostRange is one word of a host list: "name" or "prefix[first-last]suffix", and perhaps ":count".
+// A hostRange is a part of a host list: "name" or "prefix[first-last]suffix", and perhaps ":count".
 type hostRange struct {
 	prefix, suffix string
 	// digits is the least width of a number, or 0 for a plain name.
@@ -19,14 +19,16 @@ type hostRange struct {
 	first, last, count int
 }
 
+// hostWord matches a word of a host list. Commas and blanks end it, except between brackets.
+var hostWord = regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,\s\pZ])+`)
+
 func parseHosts(value string) ([]hostRange, error) {
 	var ranges []hostRange
-	for _, word := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		r, ok := parseHostRange(word)
-		if !ok {
-			return nil, fmt.Errorf("cannot read the hosts %.80q\n  write names or ranges, each perhaps with its number of ranks: n0 n1:4 n[2-7] n[8-15]:2", word)
+	for _, word := range hostWord.FindAllString(value, -1) {
+		var ok bool
+		if ranges, ok = appendHostWord(ranges, word); !ok {
+			return nil, fmt.Errorf("cannot read the hosts %.80q\n  write names or ranges, each perhaps with its number of ranks: n0 n1:4 n[2-7] n[8,10-15]:2", word)
 		}
-		ranges = append(ranges, r)
 	}
 	if ranges == nil {
 		return nil, errors.New("no host is listed")
@@ -34,28 +36,35 @@ func parseHosts(value string) ([]hostRange, error) {
 	return ranges, nil
 }
 
-func parseHostRange(word string) (r hostRange, ok bool) {
-	r.count = 1
+// appendHostWord appends a range for a name, or for each item between the brackets, as Slurm lists nodes.
+func appendHostWord(ranges []hostRange, word string) (_ []hostRange, ok bool) {
+	r := hostRange{count: 1}
 	if colon := strings.LastIndexByte(word, ':'); colon >= 0 {
 		if r.count, ok = number(word[colon+1:]); !ok || r.count == 0 {
-			return r, false
+			return nil, false
 		}
 		word = word[:colon]
 	}
 	prefix, rest, ranged := strings.Cut(word, "[")
 	if r.prefix = prefix; !ranged {
-		return r, prefix != ""
+		return append(ranges, r), prefix != ""
 	}
-	span, suffix, closed := strings.Cut(rest, "]")
-	first, last, dashed := strings.Cut(span, "-")
-	if !dashed {
-		last = first
+	spans, suffix, closed := strings.Cut(rest, "]")
+	for span := range strings.SplitSeq(spans, ",") {
+		first, last, dashed := strings.Cut(strings.TrimSpace(span), "-")
+		if !dashed {
+			last = first
+		}
+		r.suffix, r.digits = suffix, len(first)
+		if r.first, ok = number(first); ok {
+			r.last, ok = number(last)
+		}
+		if !ok || r.first > r.last {
+			return nil, false
+		}
+		ranges = append(ranges, r)
 	}
-	r.suffix, r.digits = suffix, len(first)
-	if r.first, ok = number(first); ok {
-		r.last, ok = number(last)
-	}
-	return r, ok && closed && r.first <= r.last
+	return ranges, closed
 }
 
 func number(text string) (int, bool) {

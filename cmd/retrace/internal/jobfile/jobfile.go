@@ -28,6 +28,9 @@ import (
 // maxSize bounds a job file, in bytes.
 const maxSize = 16 << 20
 
+// latestStart is the engine's limit, in seconds. Checked here, its error has a line.
+const latestStart = 1e12
+
 // A Job is one section of the file.
 type Job struct {
 	Name string
@@ -172,8 +175,8 @@ func parseStart(value string) (float64, error) {
 		duration, err = time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(value), "")))
 		seconds = duration.Seconds()
 	}
-	if err != nil || !(seconds >= 0) || math.IsInf(seconds, 0) {
-		return 0, errors.New("the start is not a time from 0 on\n  write seconds, as in 0.25, or a unit, as in 250ms")
+	if err != nil || !(seconds >= 0) || seconds > latestStart {
+		return 0, fmt.Errorf("the start is not a time from 0 to %g s\n  write seconds, as in 0.25, or a unit, as in 250ms", latestStart)
 	}
 	return math.Abs(seconds), nil // not -0
 }
