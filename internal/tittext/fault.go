@@ -2,6 +2,7 @@ package tittext
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -144,26 +145,32 @@ func (f flaw) explain(kind tracing.Kind) *Fault {
 	case Negative:
 		return &Fault{Negative, subject + " is negative", "write 0 or more"}
 	case NotANumber:
-		return &Fault{NotANumber, subject + " is not a finite number", numberRemedy(f.word)}
+		return &Fault{NotANumber, subject + " is not a finite number",
+			cmp.Or(numberRemedy(f.word), f.remedy(), "write a number such as 1500, 1.5e3 or 0.25, without a unit")}
 	}
-	allowed := "a whole number below 2^31"
-	switch f.field {
-	case source:
-		allowed = "a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
-	case destination, startPeer:
-		allowed = "a rank, or -666 for MPI_PROC_NULL"
-	case root:
-		allowed = "a rank"
-	case sendTag:
-		allowed = "a whole number from 0 to 2147483647"
-	case recvTag:
-		allowed = "a whole number from 0 to 2147483647, or -444 for any tag"
-	case sendType, recvType:
-		allowed = "one of SimGrid's datatype ids, from -1 to 59: 0 is DOUBLE, 1 is INT and 6 is BYTE"
-	}
-	return &Fault{BadValue, subject + " is out of range", "write " + allowed}
+	return &Fault{BadValue, subject + " is out of range", cmp.Or(f.remedy(), "write a whole number below 2^31")}
 }
 
+// remedy says what the field takes, or is empty for one that holds an amount.
+func (f flaw) remedy() string {
+	switch f.field {
+	case source:
+		return "write a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
+	case destination, startPeer:
+		return "write a rank, or -666 for MPI_PROC_NULL"
+	case root:
+		return "write a rank"
+	case sendTag:
+		return "write a whole number from 0 to 2147483647"
+	case recvTag:
+		return "write a whole number from 0 to 2147483647, or -444 for any tag"
+	case sendType, recvType:
+		return "write one of SimGrid's datatype ids, from -1 to 59: 0 is DOUBLE, 1 is INT and 6 is BYTE"
+	}
+	return ""
+}
+
+// numberRemedy returns the remedy for a slip that shows in the word itself, or "".
 func numberRemedy(word []byte) string {
 	if _, ok := parseNumber(bytes.ReplaceAll(word, []byte(","), nil)); ok && word[len(word)-1] != ',' {
 		return "write a decimal point instead of a decimal comma, and no separator of thousands"
@@ -171,8 +178,5 @@ func numberRemedy(word []byte) string {
 	if word[0] == '#' {
 		return "put the comment on a line of its own"
 	}
-	if remedy := SeparatorRemedy(word); remedy != "" {
-		return remedy
-	}
-	return "write a number such as 1500, 1.5e3 or 0.25, without a unit"
+	return SeparatorRemedy(word)
 }

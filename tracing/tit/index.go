@@ -57,6 +57,8 @@ func (r *reader) readIndex(ctx context.Context, source *tittext.Source, chunk ti
 // addEntry adds an entry. lines holds the line of each earlier one.
 func (r *reader) addEntry(name []byte, line int, lines map[string]int) *tittext.Fault {
 	switch {
+	case len(r.entries) == 0 && (bytes.HasPrefix(name, []byte("<?xml")) || bytes.HasPrefix(name, []byte("<platform"))):
+		return &tittext.Fault{Code: codeBadEntry, Cause: "this is XML, not a trace", Remedy: "name the trace, and give the platform with --platform"}
 	case len(name) > maxPathLength:
 		return &tittext.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
 	case len(r.entries) == tracing.MaxRanks:
