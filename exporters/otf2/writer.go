@@ -4,12 +4,12 @@ package otf2
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 
+	"github.com/retrace-mpi/retrace/internal/export"
 	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -79,7 +79,7 @@ func New(dir string) *Writer { return &Writer{dir: dir} }
 // Begin makes the archive's folder.
 func (w *Writer) Begin(run *tracing.Run) error {
 	if w.run != nil {
-		return errors.New("an OTF2 writer serves one replay")
+		return export.ErrUsed
 	}
 	if w.err = os.MkdirAll(filepath.Join(w.dir, archiveName), 0o777); w.err != nil {
 		return w.err

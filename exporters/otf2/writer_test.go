@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/otf2"
+	"github.com/retrace-mpi/retrace/internal/export/exporttest"
 	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/testenv"
 	"github.com/retrace-mpi/retrace/replay"
@@ -204,4 +205,8 @@ func TestFailuresLeaveNoAnchor(t *testing.T) {
 	if err := otf2.New(t.TempDir()).Close(); err != nil {
 		t.Errorf("closing without a replay: %v", err)
 	}
+}
+
+func TestServesOneReplay(t *testing.T) {
+	exporttest.TwoJobs(t).ServesOneReplay(t, otf2.New(t.TempDir()))
 }

@@ -91,6 +91,9 @@ func New(w io.Writer, options Options) *Writer {
 
 // Begin checks the options against the run.
 func (w *Writer) Begin(run *tracing.Run) error {
+	if w.roster.Run != nil {
+		return export.ErrUsed
+	}
 	from, to := w.options.From, w.options.To
 	if !(from >= 0) || math.IsInf(from, 0) || to != 0 && !(to > from) {
 		return fmt.Errorf("the Paje window from %v s to %v s is not valid: it must start at 0 or later, and end after it starts", from, to)

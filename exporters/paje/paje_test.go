@@ -202,6 +202,10 @@ func TestSameBytesOnAnyCores(t *testing.T) {
 	})
 }
 
+func TestServesOneReplay(t *testing.T) {
+	exporttest.TwoJobs(t).ServesOneReplay(t, paje.New(io.Discard, paje.Options{}))
+}
+
 func TestStreams(t *testing.T) {
 	exporttest.Streams(t, paje.New(io.Discard, paje.Options{Collectives: true}))
 }

@@ -62,6 +62,9 @@ func New(dir string, options Options) *Writer {
 
 // Begin creates the files.
 func (w *Writer) Begin(run *tracing.Run) error {
+	if w.roster.Run != nil {
+		return export.ErrUsed
+	}
 	w.roster = export.NewRoster(run)
 	w.ranks = make([]rank, w.roster.Len())
 	if err := os.MkdirAll(w.dir, 0o777); err != nil {

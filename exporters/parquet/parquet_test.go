@@ -245,6 +245,10 @@ func TestSameBytesOnAnyCores(t *testing.T) {
 	})
 }
 
+func TestServesOneReplay(t *testing.T) {
+	exporttest.TwoJobs(t).ServesOneReplay(t, parquet.New(t.TempDir(), parquet.Options{}))
+}
+
 func TestStreams(t *testing.T) { exporttest.Streams(t, parquet.New(t.TempDir(), parquet.Options{})) }
 
 func BenchmarkReplay(b *testing.B) {

@@ -60,6 +60,9 @@ func New(w io.Writer, options Options) *Writer {
 
 // Begin notes the jobs and the platform.
 func (w *Writer) Begin(run *tracing.Run) error {
+	if w.roster.Run != nil {
+		return export.ErrUsed
+	}
 	w.roster = export.NewRoster(run)
 	w.tracks = &tracks{file: newFile(w.out, w.options, w.roster), tracks: make([]track, w.roster.Len())}
 	return nil

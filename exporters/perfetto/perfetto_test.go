@@ -203,6 +203,10 @@ func TestSameBytesOnAnyCores(t *testing.T) {
 	})
 }
 
+func TestServesOneReplay(t *testing.T) {
+	exporttest.TwoJobs(t).ServesOneReplay(t, perfetto.New(io.Discard, perfetto.Options{}))
+}
+
 func TestStreams(t *testing.T) { exporttest.Streams(t, perfetto.New(io.Discard, perfetto.Options{})) }
 
 func BenchmarkReplay(b *testing.B) {

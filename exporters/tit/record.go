@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/retrace-mpi/retrace/internal/export"
 	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -14,8 +15,9 @@ import (
 // keeps only what differs. So a faithful replay costs no memory per line.
 type recorder struct {
 	tracing.NopTracer
-	jobs []*job
-	err  error
+	jobs  []*job
+	err   error
+	begun bool
 }
 
 // A job is what the hooks have told about one trace.
@@ -46,6 +48,9 @@ const (
 
 // Begin refuses a trace that has no TIT files to take the spelling from.
 func (r *recorder) Begin(run *tracing.Run) error {
+	if r.begun {
+		return export.ErrUsed
+	}
 	jobs := make([]*job, len(run.Jobs))
 	for i, j := range run.Jobs {
 		path := j.Trace.Path()
@@ -57,7 +62,7 @@ func (r *recorder) Begin(run *tracing.Run) error {
 		}
 		jobs[i] = &job{Job: j, contents: j.Trace.Contents(), entered: make([]uint32, j.Trace.Ranks())}
 	}
-	r.jobs = jobs
+	r.jobs, r.begun = jobs, true
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/tit"
+	"github.com/retrace-mpi/retrace/internal/export/exporttest"
 	"github.com/retrace-mpi/retrace/internal/tracegen"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -141,4 +142,10 @@ func TestATraceWithoutFilesIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "regular file") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestServesOneReplay(t *testing.T) {
+	s := exporttest.Of(loadText(t, "0 compute 5\n"))
+	s.ServesOneReplay(t, tit.New(t.TempDir()))
+	s.ServesOneReplay(t, tit.NewComparer(tit.Options{}))
 }

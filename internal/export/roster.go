@@ -3,11 +3,15 @@
 package export
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
+
+// ErrUsed refuses a second replay, which would spoil the output of the first.
+var ErrUsed = errors.New("an exporter serves one replay: make a new one for each")
 
 // A Slot numbers the processes of all jobs from 0 without a gap, which pids need not do.
 type Slot int32

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/internal/export"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -88,14 +89,14 @@ func Deadlock(t testing.TB) Scenario {
 	}))
 }
 
-// SameOnAnyCores checks that export gives the same bytes with one core as with four.
-func SameOnAnyCores(t *testing.T, export func(Scenario) string) {
+// SameOnAnyCores checks that write gives the same bytes with one core as with four.
+func SameOnAnyCores(t *testing.T, write func(Scenario) string) {
 	t.Helper()
 	s := Of(Ring(t, 1, 8, 400))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	one := export(s)
+	one := write(s)
 	runtime.GOMAXPROCS(4)
-	if four := export(s); one != four || one == "" {
+	if four := write(s); one != four || one == "" {
 		t.Errorf("one core writes %d bytes, and four write %d other bytes", len(one), len(four))
 	}
 }
@@ -111,6 +112,23 @@ func Streams(t *testing.T, exporter Exporter) {
 	// The slack is for batches, of which a pipe takes more when its consumer lags.
 	if early, late := probe.heap[0], probe.heap[1]; late > early+5<<20 {
 		t.Errorf("the heap grows from %d to %d bytes in %d actions", early, late, probe.every)
+	}
+}
+
+// ServesOneReplay checks that an exporter refuses a second replay, before it is closed and after.
+func (s Scenario) ServesOneReplay(t *testing.T, exporter Exporter) {
+	t.Helper()
+	s.Options.Tracers = []tracing.Tracer{exporter}
+	if _, err := replay.RunJobs(t.Context(), s.Jobs, s.Options); err != nil {
+		t.Fatal(err)
+	}
+	for _, when := range []string{"before", "after"} {
+		if _, err := replay.RunJobs(t.Context(), s.Jobs, s.Options); !errors.Is(err, export.ErrUsed) {
+			t.Errorf("a second replay %s Close gives %v", when, err)
+		}
+		if err := exporter.Close(); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
