@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -112,8 +113,11 @@ func (d Dataset) owner() (in inputs, err error) {
 // claim makes d the dataset of these inputs: it sets aside the points of other
 // inputs, so that one name never stands for two contents.
 func (d Dataset) claim(in inputs, notef Printf) error {
-	if err := writeJSON(d.path(inputsFile), in); err != nil {
-		return err
+	// The file is missing for a moment while it is replaced, and the tasks of an earlier array may be reading it.
+	if owner, err := d.owner(); err != nil || !reflect.DeepEqual(owner, in) {
+		if err := writeJSON(d.path(inputsFile), in); err != nil {
+			return err
+		}
 	}
 	points, _, err := d.list()
 	if err != nil {

@@ -115,6 +115,20 @@ func TestLaterSweepKeepsEarlierOneOut(t *testing.T) {
 	}
 }
 
+// The tasks of an array read that file for each point, and must never find it missing.
+func TestSameSweepLeavesTheInputsFileInPlace(t *testing.T) {
+	options := oneSecond(t, Grid{})
+	run(t, options, counts{Replayed: 1}, 1)
+	before, err := os.Stat(options.Dataset.path(inputsFile))
+	must(t, err)
+	run(t, options, counts{Reused: 1}, 1)
+	after, err := os.Stat(options.Dataset.path(inputsFile))
+	must(t, err)
+	if !os.SameFile(before, after) {
+		t.Error("the file was replaced")
+	}
+}
+
 func TestEditDuringLoadIsRefused(t *testing.T) {
 	options := oneSecond(t, Grid{})
 	loadTrace := options.LoadTrace
