@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/tittext"
@@ -50,10 +54,27 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 
 // read returns the trace as it is written.
 func read(ctx context.Context, path string, options LoadOptions) (*tracing.Trace, []tracing.Finding, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, nil, folderError(path)
+	}
 	if wire.IsAnchor(path) {
 		return otf2.Read(ctx, path, options.OTF2)
 	}
 	return tit.Read(ctx, path, options.TIT)
+}
+
+// folderError says which file to name in place of a folder.
+func folderError(path string) error {
+	likely := []string{filepath.Join(path, "traces.otf2"), filepath.Join(path, "trace.txt"), filepath.Join(path, "smpi_simgrid.txt")}
+	if index, ok := strings.CutSuffix(filepath.Clean(path), "_files"); ok {
+		likely = append(likely, index)
+	}
+	for _, file := range likely {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			return fmt.Errorf("%s is a folder, not a trace\n  did you mean %s?", path, file)
+		}
+	}
+	return fmt.Errorf("%s is a folder, not a trace\n  name a merged file, an .otf2 anchor, or an index that lists the file of each rank on a line", path)
 }
 
 func joinErrors(findings []tracing.Finding) error {

@@ -100,6 +100,7 @@ func TestUnfitFiles(t *testing.T) {
 		{"gzip cut short", files{"t": whole[:len(whole)-6]}, "not-text@t", "cut short"},
 		{"title", files{"t": "My trace\n" + rank0}, "missing-file@t:1 missing-file@t:2", "a title needs a #"},
 		{"platform", files{"t": "<?xml version='1.0'?>\n<platform/>\n"}, "bad-index-entry@t:1", "--platform"},
+		{"Paje", files{"t": "#by SimGrid\n%EventDef PajeDefineContainerType 0\n"}, "bad-index-entry@t:2", "-trace-ti"},
 		{"one rank's file", files{"t": rank1}, "rank-gap@t:1", "give the index"},
 		{"missing", files{"t": "a\n\nb\n", "a": rank0}, "missing-file@t:3", "t_files"},
 		{"listed twice", files{"t": "a\n./a\n", "a": rank0}, "bad-index-entry@t:2", "on line 1"},

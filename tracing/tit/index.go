@@ -59,6 +59,8 @@ func (r *reader) addEntry(name []byte, line int, lines map[string]int) *tittext.
 	switch {
 	case len(r.entries) == 0 && (bytes.HasPrefix(name, []byte("<?xml")) || bytes.HasPrefix(name, []byte("<platform"))):
 		return &tittext.Fault{Code: codeBadEntry, Cause: "this is XML, not a trace", Remedy: "name the trace, and give the platform with --platform"}
+	case len(r.entries) == 0 && bytes.HasPrefix(name, []byte("%EventDef ")):
+		return &tittext.Fault{Code: codeBadEntry, Cause: "this is a Paje file, which cannot be replayed", Remedy: "record with smpirun -trace-ti in place of -trace"}
 	case len(name) > maxPathLength:
 		return &tittext.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
 	case len(r.entries) == tracing.MaxRanks:
