@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"os"
 
 	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/internal/tittext"
@@ -26,7 +27,7 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 	}
 	var diffOptions check.DiffOptions
 	texts := lineHashes{seed: maphash.MakeSeed(), files: map[string][]uint64{}}
-	if !wire.IsAnchor(path) && !wire.IsAnchor(other) {
+	if hasLines(path) && hasLines(other) {
 		diffOptions.Respelled = func(a, b tracing.Position) bool { return texts.at(ctx, a) != texts.at(ctx, b) }
 	}
 	comparison := check.Diff(traces[0], traces[1], diffOptions)
@@ -44,6 +45,12 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 	}
 	quote(excerpts)
 	return comparison, nil
+}
+
+// hasLines reports whether the trace is text that can be read a second time, which a pipe cannot.
+func hasLines(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && !wire.IsAnchor(path)
 }
 
 func quote(excerpts []*check.Excerpt) {
