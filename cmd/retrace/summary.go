@@ -18,7 +18,8 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	}
 	row("Simulated time", "%.9g s", o.SimulatedTime)
 	if measured := o.measured(); measured > 0 {
-		row("Measured time", "%.9g s (the prediction is %+.1f%%)", measured, 100*(o.SimulatedTime/measured-1))
+		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
+		row("Measured time", "%.9g s (the prediction is %s)", measured, off)
 	}
 	if o.builtIn {
 		row("Platform", "%s; name another with --platform", o.Platform.Name())

@@ -132,6 +132,7 @@ func testNamesStayText(t *testing.T, browser context.Context) {
 	b := open(t, browser, explain(t, options, job, job))
 	b.expect("header", name)
 	b.expect("#jobs", name)
+	b.expect("#jobs tr:nth-child(3) td", "2")
 	b.expect("#awaited", name+"0")
 	b.expect("#links", name+"_link_0_UP")
 	b.point(canvas, 0.25, 0.05)

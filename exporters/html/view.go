@@ -56,6 +56,7 @@ var wording = template.FuncMap{
 	"bytes":   func(n int64) string { return human.Bytes(float64(n)) },
 	"rate":    func(bandwidth float64) string { return human.Bytes(bandwidth) + "/s" },
 	"ratio":   ratio,
+	"ordinal": func(index int) int { return index + 1 },
 	"width":   func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
 	"short":   func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
 	"words":   func(name string) []string { return strings.SplitAfter(name, "_") },

@@ -15,7 +15,7 @@ function rankChart(data, numbering, width, height) {
   const inset = data.bars.length <= 64 ? 1 : 0;
   const plot = Plot.plot({
     width, height, marginLeft: 58, marginBottom: 36, style: chartStyle,
-    x: {label: "rank", labelArrow: false, ticks: numbering.ticks(0, numbering.count, width / (numbering.count > 99 ? 70 : 40)), tickFormat: n => numbering.tick(n)},
+    x: {label: "rank", labelArrow: false, ticks: numbering.ticks(0, numbering.count, width / (numbering.count > 99 || numbering.jobs.length > 1 ? 70 : 40)), tickFormat: n => numbering.tick(n)},
     y: {label: null, grid: true, tickFormat: t => seconds(t)},
     color: {domain: data.classes.map(c => c.key), range: data.classes.map(c => colourOf(c.key))},
     marks: [
