@@ -81,7 +81,8 @@ func TestFindingsAreFoldedAndTheRestIsKept(t *testing.T) {
 	for i := range 100 {
 		fmt.Fprintf(&distinct, "0 x%d\n", i)
 	}
-	if _, findings = readText(t, distinct.String(), tit.Options{}); len(findings) != 10 || findings[9].Count != 91 {
+	if _, findings = readText(t, distinct.String(), tit.Options{}); len(findings) != 11 || findings[9].Count != 0 ||
+		findings[10].Count != 90 || !strings.Contains(findings[10].Cause, "all further") {
 		t.Errorf("got %s", brief(findings))
 	}
 }

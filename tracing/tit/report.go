@@ -71,7 +71,7 @@ func (p place) position(files []string) tracing.Position {
 	return tracing.Position{File: files[p.file], Line: p.line}
 }
 
-// maxPerCode bounds the errors of one code. The last one counts the rest too.
+// maxPerCode bounds the errors of one code. Further ones are folded into one more.
 const maxPerCode = 10
 
 // A report folds equal faults into one finding. It is safe for concurrent use,
@@ -107,8 +107,9 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 	listed := map[tracing.Code][]int{}
 	for _, fault := range faults {
 		t := r.tallies[fault]
-		if same := listed[fault.Code]; len(same) == maxPerCode && !isWarning(fault.Code) {
-			last := &findings[same[maxPerCode-1]]
+		same := listed[fault.Code]
+		if len(same) > maxPerCode && !isWarning(fault.Code) {
+			last := &findings[same[maxPerCode]]
 			last.Count = max(last.Count, 1) + t.count
 			continue
 		}
@@ -118,8 +119,10 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 		}
 		if isWarning(fault.Code) {
 			finding.Severity = tracing.Warning
+		} else if len(same) == maxPerCode {
+			finding.Cause += "; all further findings of this code are counted here"
 		}
-		listed[fault.Code] = append(listed[fault.Code], len(findings))
+		listed[fault.Code] = append(same, len(findings))
 		findings = append(findings, finding)
 	}
 	return findings
