@@ -95,7 +95,10 @@ func TestLoadPicksOTF2ByExtension(t *testing.T) {
 
 // Real programs are correct, so any finding but a known loss of the recorder is a false alarm.
 func TestNoFalseAlarmsOnSharedCases(t *testing.T) {
-	cases, _ := filepath.Glob(filepath.Join(testenv.Shared(t, "cases"), "*", "*", "case.json"))
+	cases, err := filepath.Glob(filepath.Join(testenv.Shared(t, "cases"), "*", "*", "case.json"))
+	if err != nil || len(cases) == 0 {
+		t.Fatal("no cases", err)
+	}
 	for _, file := range cases {
 		folder := filepath.Dir(file)
 		spec := struct{ Expect, Trace string }{Trace: "trace.txt"}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/tit"
+	"github.com/retrace-mpi/retrace/internal/testenv"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -27,12 +28,13 @@ const soundTrace = `0 bcast 8 1 0
 // A fault changes an action, and returns any that follow it. pid gives a rank's pid in the guise of a rank.
 type fault func(a *tracing.Action, pid func(tracing.Rank) tracing.Rank) []tracing.Action
 
-// A faultyTracer stands for an engine with a fault in one kind of action of rank 0.
+// A faultyTracer stands for an engine with a fault in one kind of action of rank 0, or of all ranks.
 type faultyTracer struct {
 	*tit.Comparer
-	kind  tracing.Kind
-	fault fault
-	pids  []tracing.PID
+	kind     tracing.Kind
+	fault    fault
+	allRanks bool
+	pids     []tracing.PID
 }
 
 func (f *faultyTracer) Begin(run *tracing.Run) error {
@@ -43,7 +45,7 @@ func (f *faultyTracer) Begin(run *tracing.Run) error {
 func (f *faultyTracer) CommIn(e *tracing.CommInEvent) {
 	event := *e
 	var extra []tracing.Action
-	if e.Rank == 0 && e.Action.Kind == f.kind {
+	if (e.Rank == 0 || f.allRanks) && e.Action.Kind == f.kind {
 		extra = f.fault(&event.Action, func(r tracing.Rank) tracing.Rank { return tracing.Rank(f.pids[r]) })
 	}
 	f.Comparer.CommIn(&event)
@@ -52,12 +54,34 @@ func (f *faultyTracer) CommIn(e *tracing.CommInEvent) {
 	}
 }
 
+func pidRoot(a *tracing.Action, pid func(tracing.Rank) tracing.Rank) []tracing.Action {
+	a.Root = pid(a.Root)
+	return nil
+}
+
+func TestRoundtripShufflesPIDsAndCanFail(t *testing.T) {
+	var out strings.Builder
+	term := &terminal{stdout: &out, stderr: &out}
+	w, err := new(workloadFlags).load(t.Context(), term, []string{testenv.Root("testdata", "transpose", "trace.txt")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	faulty := &faultyTracer{Comparer: tit.NewComparer(tit.Options{}), kind: tracing.Bcast, fault: pidRoot, allRanks: true}
+	if err := roundtrip(t.Context(), term, w, faulty, faulty.Comparer); !errors.Is(err, errReported) {
+		t.Fatalf("got %v after %s", err, &out)
+	}
+	for _, want := range []string{"ranks/2.txt:3: the re-trace differs: a pid in place of a rank", `"2 bcast 1 2 1 "`, "8 differences"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("the report lacks %q:\n%s", want, &out)
+		}
+	}
+	if int(faulty.pids[0]) < len(faulty.pids) {
+		t.Errorf("the pids %v are not shuffled", faulty.pids)
+	}
+}
+
 func TestRoundtripCatchesAFaultyTracer(t *testing.T) {
 	type pidOf = func(tracing.Rank) tracing.Rank
-	pidRoot := func(a *tracing.Action, pid pidOf) []tracing.Action {
-		a.Root = pid(a.Root)
-		return nil
-	}
 	pidPeers := func(a *tracing.Action, pid pidOf) []tracing.Action {
 		a.Src, a.Dst = pid(a.Src), pid(a.Dst)
 		return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/exporters/html"
+	"github.com/retrace-mpi/retrace/internal/export/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
@@ -97,14 +98,8 @@ func TestSameBytesEachTime(t *testing.T) {
 	}
 }
 
-type fullDisk struct{}
-
-var errFull = errors.New("no space left")
-
-func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
-
 func TestWriteError(t *testing.T) {
-	if err := html.Write(fullDisk{}, stencil(t)); !errors.Is(err, errFull) {
+	if err := html.Write(exporttest.FullDisk{}, stencil(t)); !errors.Is(err, exporttest.ErrFull) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -15,14 +15,20 @@ import (
 
 func Example() {
 	barrier := []tracing.Action{tracing.NewAction(tracing.Barrier)}
-	trace, _ := tracing.FromActions("barrier", [][]tracing.Action{barrier, barrier})
-	dir, _ := os.MkdirTemp("", "tables")
+	trace, err := tracing.FromActions("barrier", [][]tracing.Action{barrier, barrier})
+	if err != nil {
+		log.Fatal(err)
+	}
+	dir, err := os.MkdirTemp("", "tables")
+	if err != nil {
+		log.Fatal(err)
+	}
 	defer os.RemoveAll(dir)
 
 	// The analyzer comes first, so that the writer finds each action's classes.
 	analyzer := analysis.New(analysis.Options{})
 	w := parquet.New(dir, parquet.Options{Analyzer: analyzer})
-	_, err := replay.Run(context.Background(), trace, replay.Options{Tracers: []tracing.Tracer{analyzer, w}})
+	_, err = replay.Run(context.Background(), trace, replay.Options{Tracers: []tracing.Tracer{analyzer, w}})
 	if err = errors.Join(err, w.Close()); err != nil {
 		log.Fatal(err)
 	}
