@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/configkey"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/model"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -56,16 +57,16 @@ func configure(settings []string, fromPlatform []platform.Setting) (model.Params
 		if err := reader.Set(key, value); err != nil {
 			return params, &ConfigError{Setting: setting, Err: err}
 		}
-		set[model.Canonical(key)] = true
+		set[configkey.Canonical(key)] = true
 	}
 	for _, s := range fromPlatform {
-		if set[model.Canonical(s.Key)] {
+		if set[configkey.Canonical(s.Key)] {
 			continue
 		}
 		if err := reader.Set(s.Key, s.Value); err != nil {
 			return params, &ConfigError{s.Key + ":" + s.Value, tracing.Position{File: s.File, Line: s.Line}, err}
 		}
-		set[model.Canonical(s.Key)] = true
+		set[configkey.Canonical(s.Key)] = true
 	}
 	return params, nil
 }

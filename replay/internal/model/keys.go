@@ -7,17 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/configkey"
 	"github.com/retrace-mpi/retrace/internal/suggest"
 )
-
-// newNames maps the names of SimGrid 3.33 and later to those of 3.32.
-var newNames = map[string]string{
-	"network/latency-factor":    "smpi/lat-factor",
-	"network/bandwidth-factor":  "smpi/bw-factor",
-	"smpi/barrier-finalization": "smpi/finalization-barrier",
-	"precision/timing":          "surf/precision",
-	"precision/work-amount":     "maxmin/precision",
-}
 
 // harmless keys have no bearing on the times of a replay. They tune SimGrid's
 // own machinery, its outputs, or calls and plugins that a replay never reaches.
@@ -99,24 +91,16 @@ type Reader struct {
 // NewReader returns a reader that changes p.
 func NewReader(p *Params) Reader { return Reader{p.setters()} }
 
-// Canonical returns the one name of a key that has two.
-func Canonical(key string) string {
-	if old, ok := newNames[key]; ok {
-		return old
-	}
-	return key
-}
-
 // Set applies one setting. The error gives the cause and the remedy.
 func (r Reader) Set(key, value string) error {
-	if set, ok := r.setters[Canonical(key)]; ok {
+	if set, ok := r.setters[configkey.Canonical(key)]; ok {
 		return set(strings.TrimSpace(value))
 	}
 	known := strings.Fields(harmless)
-	if slices.Contains(known, Canonical(key)) {
+	if slices.Contains(known, configkey.Canonical(key)) {
 		return nil
 	}
-	known = slices.AppendSeq(slices.AppendSeq(known, maps.Keys(r.setters)), maps.Keys(newNames))
+	known = slices.AppendSeq(slices.AppendSeq(known, maps.Keys(r.setters)), configkey.NewNames())
 	slices.Sort(known)
 	if near, ok := suggest.Nearest(key, slices.Values(known)); ok {
 		return fmt.Errorf("unknown key; did you mean %s?", near)

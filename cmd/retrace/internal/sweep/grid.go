@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/configkey"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
 )
@@ -128,7 +129,7 @@ func (g Grid) axes() []axis {
 	values := map[string][]string{}
 	for _, setting := range g.Settings {
 		key, value, _ := strings.Cut(setting, ":")
-		if key, value = replay.CanonicalKey(key), strings.TrimSpace(value); !slices.Contains(values[key], value) {
+		if key, value = configkey.Canonical(strings.TrimSpace(key)), strings.TrimSpace(value); !slices.Contains(values[key], value) {
 			values[key] = append(values[key], value)
 		}
 	}
