@@ -30,6 +30,7 @@ func read(source io.Reader, name string, files []string) (*Platform, error) {
 	document := &element{r: r, at: r.at}
 	document.children(r.readPlatform)
 	if r.hosts.count == 0 {
+		r.fail(r.emptyRadical)
 		r.failf("a platform is a <platform> element with a <cluster>, or a <zone> that holds a <host>", "the file declares no host")
 	}
 	if r.err == nil {

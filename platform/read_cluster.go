@@ -57,6 +57,8 @@ func (e *element) series(limit int) series {
 	values, ok := parseRadical(e.text("radical"), limit)
 	if !ok {
 		e.failValue("radical", `write numbers below 2147483648 and ranges of them, such as "0-3,8,20-22"`, "is not valid")
+	} else if values.size() == 0 {
+		e.r.emptyRadical = e.at.errorf(`write each range from low to high, such as "0-3"`, "radical=%.80q names no host", e.text("radical"))
 	}
 	return series{e.identifier("prefix"), e.identifier("suffix"), values}
 }

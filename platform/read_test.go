@@ -109,6 +109,7 @@ var faultyPlatforms = map[string]string{
 	`bb_bw="NaN"…finite number`:         file(cluster("0", `bb_bw="NaN"`)),
 	`core="0"`:                          file(cluster("0", `core="0"`)),
 	`pstate="1" is out of range`:        file(zoneOf("z", "Full", `<host id="a" speed="1" pstate="1"/>`)),
+	`radical="3-0" names no host`:       file(cluster("3-0", "")),
 	`radical="0..3"`:                    file(cluster("0..3", "")),
 	`names 4 hosts…has 6…"0-5"`:         file(cluster("0-3", `topology="TORUS" topo_parameters="2,3"`)),
 	`several dimensions of size 1`:      file(cluster("0-3", `topology="TORUS" topo_parameters="1,3,1"`)),

@@ -21,6 +21,8 @@ type reader struct {
 	profiles map[string]*profileText // by path
 	traces   map[string]*profileText // by id
 	connects []traceConnect
+	// emptyRadical is why there may be no host. Beside other hosts it is no fault.
+	emptyRadical error
 }
 
 // element is a start tag. The methods that read its attributes leave errors in the builder.

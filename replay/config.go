@@ -11,7 +11,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A ConfigError is a setting that is unknown, malformed, or that would change
+// A ConfigError is a setting that is unknown, malformed, or that could change
 // the times in a way that retrace does not model.
 type ConfigError struct {
 	// Setting is KEY:VALUE.

@@ -28,6 +28,7 @@ type Wait struct {
 	Cause, Hint string
 }
 
+// Error gives the date, each of the Waits at its position, and a remedy.
 func (e *DeadlockError) Error() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "deadlock at %.9g s: %d of %d ranks blocked for ever", e.Time, e.Blocked, e.Ranks)

@@ -132,12 +132,18 @@ func (x experiment) without(key string) experiment {
 	return x
 }
 
+// SimGrid can abort when eager messages overtake each other.
+const eagerKey = "smpi/async-small-thresh"
+
+func (x experiment) isEager() bool { return len(x.without(eagerKey).settings) < len(x.settings) }
+
 // departure names the known fault of SimGrid that causes a difference, if
 // the difference goes away with each of the conditions of that fault.
 func (x experiment) departure(t *testing.T) string {
-	if lazy := x.without("smpi/async-small-thresh"); len(lazy.settings) < len(x.settings) {
+	if x.isEager() { // SimGrid may fail on the variants
+		lazy := x.without(eagerKey)
 		if lazy.compare(t) == nil {
-			return "eager messages overtake"
+			return ""
 		}
 		x = lazy
 	}
@@ -195,7 +201,12 @@ func TestEndsEqualSimGrids(t *testing.T) {
 
 			outcome, err := "equal", x.compare(t)
 			if errors.Is(err, errSimGrid) {
-				outcome = errSimGrid.Error()
+				if outcome = errSimGrid.Error(); !x.isEager() {
+					t.Fatal(err)
+				}
+				if lazy := x.without(eagerKey); lazy.compare(t) != nil && lazy.departure(t) == "" {
+					t.Fatalf("%v; without eager messages: %v", err, lazy.compare(t))
+				}
 			} else if err != nil {
 				if outcome = x.departure(t); outcome == "" {
 					t.Fatal(err)

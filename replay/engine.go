@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/platform"
@@ -87,7 +88,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		}
 		instant, err := e.machine.Advance()
 		if err != nil {
-			return nil, err
+			return nil, e.locate(err)
 		}
 		if instant == nil {
 			return nil, e.deadlock()
@@ -164,6 +165,25 @@ func (e *engine) fail(err error) {
 // failAt reports a failure of the platform, with the action that met it.
 func (e *engine) failAt(p *process, err error) {
 	e.fail(fmt.Errorf("%w\n  needed by %v", err, p.position()))
+}
+
+// locate puts before the failure of a run that is too long the position of an action that outlasts it. All that are under way do.
+func (e *engine) locate(err error) error {
+	if !errors.Is(err, machine.ErrEndless) {
+		return err
+	}
+	for p := range e.eachProcess {
+		if p.state == running || p.state == paying {
+			return fmt.Errorf("%v: %w", p.position(), err)
+		}
+	}
+	for i := range e.messages {
+		if m := &e.messages[i]; m.flags&(isStarted|isArrived) == isStarted {
+			p := &e.processes[m.src]
+			return fmt.Errorf("%v: %w", p.positionOf(m.index[sender]), err)
+		}
+	}
+	return err
 }
 
 func (e *engine) result() *Result {

@@ -60,3 +60,23 @@ func TestSubCommunicators(t *testing.T) {
 	_, err = replay.Run(t.Context(), trace, replay.Options{})
 	wantError(t, err, "stranger:1", "no member")
 }
+
+func TestWaitTakesTheRequestOfItsCommunicator(t *testing.T) {
+	on := func(comm tracing.CommID, kind tracing.Kind, src, dst tracing.Rank) tracing.Action {
+		a := tracing.NewAction(kind)
+		a.Comm, a.Src, a.Dst, a.Tag, a.SendType, a.RecvType = comm, src, dst, 0, tracing.Byte, tracing.Byte
+		return a
+	}
+	const other, none = 1, tracing.NoRank
+	sleep := tracing.NewAction(tracing.Sleep)
+	sleep.Amount = 1
+	trace, err := tracing.FromActions("twins", [][]tracing.Action{
+		{on(other, tracing.Issend, none, 1), on(tracing.World, tracing.Issend, none, 1), on(tracing.World, tracing.Wait, 0, 1), sleep, on(other, tracing.Wait, 0, 1)},
+		{on(tracing.World, tracing.Recv, 0, none), sleep, on(other, tracing.Recv, 0, none)},
+	}, tracing.Comm{Members: []tracing.Rank{0, 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The sleeps overlap, unless the first wait takes the older request.
+	wantEnds(t, run(t, trace, plainOptions(t)), 1+2*plainTime(0), 1+2*plainTime(0))
+}

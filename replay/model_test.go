@@ -134,8 +134,10 @@ func TestRunsThatThePlatformCannotServe(t *testing.T) {
 	p := readPlatform(t, `<zone id="z" routing="Full"><host id="a" speed="1f"/><host id="b" speed="1f"/></zone>`)
 	_, err := replay.Run(t.Context(), parse(t, "0 send 1 0 1;1 recv 0 0 1"), replay.Options{Platform: p})
 	wantError(t, err, `from host "a" to "b" has no link`, "trace.txt:2")
-	_, err = replay.Run(t.Context(), parse(t, "0 compute 1e300"), replay.Options{Platform: p})
-	wantError(t, err, "passes 1e15 seconds")
+	_, err = replay.Run(t.Context(), parse(t, "0 recv 1 0 1;1 compute 1;1 compute 1e300;1 send 0 0 1"), replay.Options{Platform: p})
+	wantError(t, err, "trace.txt:3: the simulated time passes 1e15 seconds")
+	_, err = replay.Run(t.Context(), parse(t, "0 recv 1 0 1e15 6;1 isend 0 0 1e15 6;1 waitall"), replay.Options{Scale: replay.Scale{Bandwidth: 1e-12}})
+	wantError(t, err, "trace.txt:2: the simulated time passes 1e15 seconds")
 	_, err = replay.Run(t.Context(), parse(t, "0 init"), replay.Options{Platform: p, Hosts: []platform.HostID{2}})
 	wantError(t, err, "no host of id 2")
 }

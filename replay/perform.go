@@ -70,7 +70,7 @@ func (e *engine) send(p *process) bool {
 		s = e.postSend(p, envelope{p.pid, o.dst, channel(o.sendTag), o.comm}, o.bytes, o.mode)
 	}
 	if p.phase = finished; o.nonBlocking {
-		e.keep(p, s, name{p.pid, o.dst, o.sendTag})
+		e.keep(p, s, name{p.pid, o.dst, o.sendTag, o.comm})
 	} else if s != 0 {
 		e.await(p, s)
 	}
@@ -98,7 +98,7 @@ func (e *engine) recv(p *process) {
 		s = e.postRecv(p, envelope{src, p.pid, channel(o.recvTag), o.comm})
 	}
 	if p.phase = finished; o.nonBlocking {
-		e.keep(p, s, name{o.src, p.pid, o.recvTag})
+		e.keep(p, s, name{o.src, p.pid, o.recvTag, o.comm})
 	} else if s != 0 {
 		e.await(p, s)
 	}

@@ -67,8 +67,10 @@ const (
 	exited
 )
 
-func (p *process) position() tracing.Position {
-	return p.job.trace.Position(p.rank, int(min(p.index, int32(len(p.steps)-1))))
+func (p *process) position() tracing.Position { return p.positionOf(p.index) }
+
+func (p *process) positionOf(index int32) tracing.Position {
+	return p.job.trace.Position(p.rank, int(min(index, int32(len(p.steps)-1))))
 }
 
 // resume runs a process until it blocks, sleeps or ends.

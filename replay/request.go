@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"math"
+
 	"github.com/retrace-mpi/retrace/replay/internal/agenda"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
@@ -13,6 +15,7 @@ type requestID int32 // 0 is none
 type name struct {
 	src, dst tracing.PID
 	tag      tracing.Tag
+	comm     tracing.CommID
 }
 
 // Names that are not a triple. No process has pid 0.
@@ -65,8 +68,18 @@ func (p *pendingRequests) listOf(r *request) *requestList {
 // ended. It may also hold some that have been completed since.
 type endedRequests = agenda.Heap
 
+// key packs a name. One end of a request is its process, so the other and a direction are enough.
 func (p *process) key(n name) queues.Key {
-	return queues.NewKey(int32(p.pid), int32(n.src), int32(n.dst), int32(n.tag))
+	var peer int32
+	switch {
+	case n.dst == p.pid:
+		peer = int32(n.src)<<1 | 1
+	case n.src == p.pid:
+		peer = int32(n.dst) << 1
+	case n.src != 0: // a wait for what only other processes can have
+		peer = math.MinInt32
+	}
+	return queues.NewKey(int32(p.pid), peer, int32(n.tag), int32(n.comm))
 }
 
 func (e *engine) newRequest(p *process, n name) requestID {
@@ -181,7 +194,7 @@ func (e *engine) oldestEnded(p *process) requestID {
 
 // findRequest returns the request that the action under way asks for, if there is one.
 func (e *engine) findRequest(p *process, handle tracing.Handle) requestID {
-	n := name{p.op.src, p.op.dst, p.action.Tag}
+	n := name{p.op.src, p.op.dst, p.action.Tag, p.op.comm}
 	switch p.action.Target {
 	case tracing.Latest:
 		ordinary, spared := p.pending.ordinary.last, p.pending.spared.last

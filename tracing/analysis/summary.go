@@ -92,7 +92,7 @@ func (r *Report) writeLines(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, "Costliest on the critical path: %s in all, and these lines:\n", strings.Join(kinds, ", "))
 	for _, c := range lines[:min(summaryLines, len(lines))] {
-		where, who := c.Position, fmt.Sprintf("on rank %d", c.Rank)
+		where, who := c.Position, "on "+r.rankName(&RankTimes{Job: r.CriticalPath.Job, Rank: c.Rank})
 		if c.Site.File != "" {
 			where, who = c.Site, "("+human.Count(c.Count, "time")+")"
 		}

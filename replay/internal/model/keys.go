@@ -36,7 +36,7 @@ func only(what string, accepted ...string) setter {
 		if slices.ContainsFunc(accepted, func(a string) bool { return strings.EqualFold(a, value) }) {
 			return nil
 		}
-		return fmt.Errorf("%q would change the times, and retrace has only %s; remove the setting", value, what)
+		return fmt.Errorf("%q could change the times, and retrace has only %s; remove the setting", value, what)
 	}
 }
 
