@@ -28,10 +28,12 @@ bench: build
 	go test ./replay -run '^$$' -bench PendingRequests
 
 # Go optimises the command for this profile. Make it again when hot code has changed.
+# The pass through pprof keeps the temporary path out of it.
 pgo:
 	set -e; dir=$$(mktemp -d); trap 'rm -r $$dir' EXIT; \
 	go test -c -trimpath -pgo=off -o $$dir/profile ./cmd/retrace; \
-	$$dir/profile -test.run '^$$' -test.bench BenchmarkReplay -test.benchtime 4s -test.cpuprofile cmd/retrace/default.pgo
+	$$dir/profile -test.run '^$$' -test.bench BenchmarkReplay -test.benchtime 4s -test.cpuprofile $$dir/cpu; \
+	cd $$dir; go tool pprof -proto -symbolize none -output "$(CURDIR)/cmd/retrace/default.pgo" profile cpu
 
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
