@@ -6,11 +6,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -71,7 +73,7 @@ func (b *bench) race() {
 	product, apart := 1.0, 0.0
 	for _, w := range workload.All {
 		dir := b.write(w)
-		theirs, ours := b.simgrid(dir), b.retrace(dir, 5)
+		theirs, ours := b.duel(dir)
 		b.atLeast(fmt.Sprintf("%s: SimGrid %.2f s / retrace %.3f s", w.Name, theirs.seconds, ours.seconds), theirs.seconds/ours.seconds, 40)
 		product *= theirs.seconds / ours.seconds
 		if distance(theirs, ours) > tolerance { // SimGrid's default solver takes a shortcut
@@ -84,6 +86,20 @@ func (b *bench) race() {
 	}
 	b.atLeast("geometric mean without Paje", math.Pow(product, 1/float64(len(workload.All))), 70)
 	b.atMost("relative difference of the simulated times", apart, tolerance)
+}
+
+// duel runs the two in turn, and returns the round with the median ratio. Neighbours
+// slow a shared machine down for seconds at a time, which can hit one side of a round alone.
+func (b *bench) duel(dir string) (theirs, ours measure) {
+	type round struct{ theirs, ours measure }
+	rounds := make([]round, 5)
+	for i := range rounds {
+		rounds[i] = round{b.simgrid(dir), b.retrace(dir, 5)}
+	}
+	ratio := func(r round) float64 { return r.theirs.seconds / r.ours.seconds }
+	slices.SortFunc(rounds, func(a, b round) int { return cmp.Compare(ratio(a), ratio(b)) })
+	median := rounds[len(rounds)/2]
+	return median.theirs, median.ours
 }
 
 const tolerance = 1e-5
