@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -28,7 +29,7 @@ A trace with warnings replays, and one with errors does not. The status is 1 if 
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			f.warnUnused(term, operands[0])
 			var trace *tracing.Trace
-			findings, err := whileReading(ctx, func() (findings []tracing.Finding, err error) {
+			findings, err := blocking.Call(ctx, func() (findings []tracing.Finding, err error) {
 				trace, findings, err = retrace.Load(ctx, operands[0], f.options())
 				return findings, err
 			})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/retrace-mpi/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/internal/stage"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -34,7 +35,7 @@ only an index: for it, add --split and run it in DIR.`,
 
 func convert(ctx context.Context, term *terminal, f *traceFlags, options tit.WriteOptions, from, to string) error {
 	const name = "trace.txt"
-	trace, err := whileReading(ctx, func() (*tracing.Trace, error) { return f.load(ctx, term, from) })
+	trace, err := blocking.Call(ctx, func() (*tracing.Trace, error) { return f.load(ctx, term, from) })
 	if err != nil {
 		return err
 	}

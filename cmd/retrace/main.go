@@ -84,21 +84,3 @@ func interruptible() (context.Context, context.CancelFunc) {
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
 	return ctx, stop
 }
-
-// whileReading runs read, but returns without it as soon as ctx ends: no context
-// wakes a read from a silent pipe or terminal. So read must write no file.
-func whileReading[T any](ctx context.Context, read func() (T, error)) (none T, _ error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/jobfile"
+	"github.com/retrace-mpi/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -38,7 +39,7 @@ type workload struct {
 }
 
 func (f *workloadFlags) load(ctx context.Context, term *terminal, operands []string) (*workload, error) {
-	return whileReading(ctx, func() (*workload, error) { return f.read(ctx, term, operands) })
+	return blocking.Call(ctx, func() (*workload, error) { return f.read(ctx, term, operands) })
 }
 
 func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []string) (*workload, error) {
