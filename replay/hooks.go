@@ -149,7 +149,7 @@ func (e *engine) report(p *process, a *tracing.Action) {
 			a.Root = e.rankOf(a.Comm, p.op.dst)
 		}
 	case (a.Kind == tracing.Wait || a.Kind == tracing.Test) && a.Target == tracing.Named:
-		n := name{p.op.src, p.op.dst, a.Tag, a.Comm}
+		n := p.askedName()
 		if id := e.findRequest(p, 0); id != 0 {
 			n = e.requests[id].name
 		}

@@ -192,9 +192,12 @@ func (e *engine) oldestEnded(p *process) requestID {
 	return 0
 }
 
+// askedName is the name that the wait or test under way gives.
+func (p *process) askedName() name { return name{p.op.src, p.op.dst, p.action.Tag, p.op.comm} }
+
 // findRequest returns the request that the action under way asks for, if there is one.
 func (e *engine) findRequest(p *process, handle tracing.Handle) requestID {
-	n := name{p.op.src, p.op.dst, p.action.Tag, p.op.comm}
+	n := p.askedName()
 	switch p.action.Target {
 	case tracing.Latest:
 		ordinary, spared := p.pending.ordinary.last, p.pending.spared.last
