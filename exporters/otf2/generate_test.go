@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/retrace-mpi/retrace/internal/export/exporttest"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -73,18 +74,6 @@ func amount(kind tracing.Kind, v float64) tracing.Action {
 	return a
 }
 
-func send(kind tracing.Kind, to tracing.Rank, tag tracing.Tag, count int64) tracing.Action {
-	a := tracing.NewAction(kind)
-	a.Dst, a.Tag, a.SendCount, a.SendType = to, tag, count, tracing.Double
-	return a
-}
-
-func receive(kind tracing.Kind, from tracing.Rank, tag tracing.Tag) tracing.Action {
-	a := tracing.NewAction(kind)
-	a.Src, a.Tag, a.RecvCount, a.RecvType = from, tag, -1, tracing.Double
-	return a
-}
-
 func completion(kind tracing.Kind, target tracing.Target) tracing.Action {
 	a := tracing.NewAction(kind)
 	a.Target = target
@@ -104,12 +93,12 @@ func (g *generator) work() {
 func (g *generator) ring() {
 	for me := range g.members {
 		for _, offset := range []int{-1, 1} {
-			g.add(me, receive(tracing.Irecv, g.peer(me, offset), g.tag))
+			g.add(me, exporttest.Recv(tracing.Irecv, g.peer(me, offset), g.tag, -1))
 		}
-		g.add(me, receive(tracing.Irecv, tracing.ProcNull, g.tag), send(tracing.Isend, tracing.ProcNull, g.tag, 1))
+		g.add(me, exporttest.Recv(tracing.Irecv, tracing.ProcNull, g.tag, -1), exporttest.Send(tracing.Isend, tracing.ProcNull, g.tag, 1))
 		for _, offset := range []int{1, -1} {
 			mode := pick(g, tracing.Isend, tracing.Issend, tracing.Ibsend, tracing.Send, tracing.Ssend, tracing.Bsend, tracing.Start)
-			g.add(me, send(mode, g.peer(me, offset), g.tag, g.size()))
+			g.add(me, exporttest.Send(mode, g.peer(me, offset), g.tag, g.size()))
 		}
 		for range g.IntN(4) {
 			g.add(me, g.pause(), pick(g, completion(tracing.Test, tracing.Latest), tracing.NewAction(tracing.Waitany),
@@ -122,7 +111,7 @@ func (g *generator) ring() {
 // exchange shifts along a line, whose ends have no peer.
 func (g *generator) exchange() {
 	for me := range g.members {
-		a := send(tracing.SendRecv, g.peer(me, 1), g.tag, g.size())
+		a := exporttest.Send(tracing.SendRecv, g.peer(me, 1), g.tag, g.size())
 		a.Src, a.RecvTag, a.RecvCount, a.RecvType = g.peer(me, -1), g.tag, -1, tracing.Double
 		if me == 0 {
 			a.Src = tracing.ProcNull
@@ -137,12 +126,12 @@ func (g *generator) exchange() {
 // funnel sends to wildcards. One of their requests is spared by a waitall.
 func (g *generator) funnel() {
 	for me := 1; me < len(g.members); me++ {
-		g.add(me, g.pause(), send(tracing.Send, 0, g.tag, g.size()))
+		g.add(me, g.pause(), exporttest.Send(tracing.Send, 0, g.tag, g.size()))
 		if me > 1 {
-			g.add(0, receive(tracing.Recv, tracing.AnySource, g.tag))
+			g.add(0, exporttest.Recv(tracing.Recv, tracing.AnySource, g.tag, -1))
 			continue
 		}
-		spared := receive(tracing.Irecv, tracing.AnySource, g.tag)
+		spared := exporttest.Recv(tracing.Irecv, tracing.AnySource, g.tag, -1)
 		spared.Spared = true
 		g.add(0, spared, tracing.NewAction(tracing.Waitall))
 	}

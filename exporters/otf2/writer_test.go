@@ -34,8 +34,8 @@ func ring(t testing.TB, ranks, rounds int) *tracing.Trace {
 	programs := make([][]tracing.Action, ranks)
 	for r := range programs {
 		programs[r] = slices.Repeat([]tracing.Action{
-			receive(tracing.Irecv, tracing.Rank((r+ranks-1)%ranks), 1), amount(tracing.Compute, 1000),
-			send(tracing.Isend, tracing.Rank((r+1)%ranks), 1, 10), tracing.NewAction(tracing.Waitall),
+			exporttest.Recv(tracing.Irecv, tracing.Rank((r+ranks-1)%ranks), 1, -1), amount(tracing.Compute, 1000),
+			exporttest.Send(tracing.Isend, tracing.Rank((r+1)%ranks), 1, 10), tracing.NewAction(tracing.Waitall),
 		}, rounds)
 	}
 	return mustTrace(t, programs...)
@@ -61,8 +61,8 @@ func TestEventsOfARank(t *testing.T) {
 	reduce := amount(tracing.Reduce, 5e6)
 	reduce.Root, reduce.SendCount, reduce.SendType = 0, 3, tracing.Double
 	trace := mustTrace(t,
-		[]tracing.Action{amount(tracing.Compute, 2e10), send(tracing.Isend, 1, 7, 100), tracing.NewAction(tracing.Waitall), reduce, amount(tracing.Sleep, 0.25)},
-		[]tracing.Action{receive(tracing.Recv, tracing.AnySource, tracing.AnyTag), reduce})
+		[]tracing.Action{amount(tracing.Compute, 2e10), exporttest.Send(tracing.Isend, 1, 7, 100), tracing.NewAction(tracing.Waitall), reduce, amount(tracing.Sleep, 0.25)},
+		[]tracing.Action{exporttest.Recv(tracing.Recv, tracing.AnySource, tracing.AnyTag, -1), reduce})
 	p := cluster(t)
 	anchor, _ := export(t, t.TempDir(), replay.Options{Platform: p, Hosts: p.Hosts()[:2]}, replay.Job{Trace: trace})
 	wantListed(t, anchor, "MPI_COMMUNICATION_COMPLETE", "true", "Ticks per Seconds: 1000000000000",
@@ -172,7 +172,7 @@ func TestEventsDoNotStayInMemory(t *testing.T) {
 func TestAFailedReplayLeavesAValidArchive(t *testing.T) {
 	dir := t.TempDir()
 	writer := otf2.New(dir)
-	stuck := mustTrace(t, []tracing.Action{send(tracing.Send, 1, 1, 1)}, []tracing.Action{receive(tracing.Recv, 0, 2)})
+	stuck := mustTrace(t, []tracing.Action{exporttest.Send(tracing.Send, 1, 1, 1)}, []tracing.Action{exporttest.Recv(tracing.Recv, 0, 2, -1)})
 	if _, err := replay.Run(t.Context(), stuck, replay.Options{Tracers: []tracing.Tracer{writer}}); err == nil {
 		t.Fatal("want a deadlock")
 	}
