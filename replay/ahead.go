@@ -12,14 +12,12 @@ func (e *engine) fetchProcesses(batch []tracing.PID) {
 		p := &e.processes[pid]
 		slab.Prefetch(&p.outstanding)
 		slab.Prefetch(&p.op)
-		slab.Prefetch(&p.request)
 	}
 	for _, pid := range batch {
 		p := &e.processes[pid]
 		if next := int(p.index) + 1; next < len(p.steps) {
 			slab.Prefetch(&p.steps[next])
 		}
-		slab.Prefetch(&e.messages[p.parked.latest.message()])
 	}
 }
 

@@ -105,7 +105,8 @@ func (e *engine) stuckSides() []side {
 	for s := range e.unmatched {
 		m := &e.messages[s.message()]
 		p, request := &e.processes[m.owner(s.end())], m.request[s.end()]
-		awaited := m.flags&(isAwaited<<s.end()) != 0 || p.state == blockedAny && request != 0 && !e.requests[request].spared
+		awaited := m.flags&(isAwaited<<s.end()) != 0 || p.awaitsAll && m.flags&(isCounted<<s.end()) != 0 ||
+			p.state == blockedAny && request != 0 && !e.requests[request].spared
 		if awaited && m.flags&isArrived == 0 && (stuck[p.pid] == 0 || slices.Compare(order(s), order(stuck[p.pid])) < 0) {
 			stuck[p.pid] = s
 		}
@@ -146,7 +147,7 @@ func (e *engine) describeWait(p *process, s side) Wait {
 	if len(e.jobs) > 1 {
 		fmt.Fprintf(&b, "job %q: ", p.job.Name)
 	}
-	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
+	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.kind(), e.rankName(peer), [2]string{"receive", "send"}[s.end()])
 	switch {
 	case m.channel < anyChannel:
 		b.WriteString(" its part")
@@ -171,7 +172,7 @@ func (e *engine) hint(p *process, s side) string {
 	peer := m.owner(1 - s.end())
 	if m.channel < anyChannel {
 		if other := &e.processes[peer]; other.state != exited {
-			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.action.Kind, other.position())
+			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.kind(), other.position())
 		}
 		return ""
 	}

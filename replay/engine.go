@@ -27,7 +27,7 @@ type engine struct {
 
 	messages    []message
 	freeMessage messageID
-	pairing     pairing
+	lanes       laneTable
 	matcher     matcher
 
 	requests    []request
@@ -36,7 +36,7 @@ type engine struct {
 	// named holds the pending requests by name, if some action asks for one so.
 	named     queues.Set[requestID]
 	usesNames bool
-	// anonymous says that requests are only ever taken all together, and unobserved, so that their sides are enough.
+	// anonymous says that the engine is plain and that requests are only ever taken all together, so that a count of them is enough.
 	anonymous bool
 	// ended holds each process's requests that have ended, if some action takes the oldest such.
 	ended []endedRequests
@@ -45,6 +45,8 @@ type engine struct {
 	overheads bool
 	// plain says that there are neither overheads nor hooks.
 	plain bool
+	// brisk says that it is plain, computes, and has neither wildcards nor eager messages.
+	brisk bool
 	// call and stage are scratch space for collectives.
 	call  collective.Call
 	stage collective.Stage
@@ -64,9 +66,10 @@ type job struct {
 	JobResult
 	id    tracing.JobID
 	trace *tracing.Trace
-	// actions and ops are indexed by the steps.
-	actions []tracing.Action
-	ops     []op
+	// actions, ops and briskOps are indexed by the steps.
+	actions  []tracing.Action
+	ops      []op
+	briskOps []briskOp
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
 	// tests is the multiple of smpi/test that the next test pauses for. All ranks share it.
@@ -125,7 +128,10 @@ func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
 		if len(e.processes) >= slab.Large {
 			e.fetchProcesses(slab.Batch(list, i))
 		}
-		if e.resume(&e.processes[list[i]]); e.work >= pollEvery {
+		if p := &e.processes[list[i]]; !p.hurried || !e.hurry(p) {
+			e.resume(p)
+		}
+		if e.work++; e.work >= pollEvery {
 			e.poll(ctx)
 		}
 	}

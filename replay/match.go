@@ -127,7 +127,8 @@ func (e *engine) matchRecv(v envelope) (id messageID, matched bool) {
 }
 
 func (e *engine) newPost(v envelope) messageID {
-	m, id := &e.matcher, e.newMessage(v)
+	m := &e.matcher
+	id, _ := e.newMessage(v)
 	for int(id) >= len(m.posts) {
 		m.posts = append(m.posts, post{})
 	}

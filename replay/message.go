@@ -32,7 +32,7 @@ type message struct {
 	// request's list, or into one of its process.
 	request [2]requestID
 	next    [2]side
-	// ring leads, while it waits in the pairing, to the next post of its envelope, and from the latest to the oldest.
+	// ring leads, while it waits in a lane, to the next post of its envelope, and from the latest to the oldest.
 	ring  messageID
 	flags flags
 	_     [10]byte // fills a cache line
@@ -40,16 +40,18 @@ type message struct {
 
 type flags uint16
 
-// Each of the first three is the sender's flag, followed by the receiver's.
+// Each of the first four is the sender's flag, followed by the receiver's.
 const (
 	isPosted   flags = 1 << 0
 	isAwaited  flags = 1 << 2 // its process counts it as outstanding
 	isReleased flags = 1 << 4 // its process is done with it
-	isDetached flags = 1 << 6
-	isStarted  flags = 1 << 7
-	isArrived  flags = 1 << 8
+	isCounted  flags = 1 << 6 // it is a request of an anonymous engine
+	isDetached flags = 1 << 8
+	isStarted  flags = 1 << 9
+	isArrived  flags = 1 << 10
 
 	bothAwaited = isAwaited | isAwaited<<receiver
+	bothCounted = isCounted | isCounted<<receiver
 	isOver      = isReleased | isReleased<<receiver | isArrived
 )
 
@@ -75,14 +77,14 @@ func (m *message) owner(end int) tracing.PID {
 	return m.dst
 }
 
-func (e *engine) newMessage(v envelope) messageID {
+func (e *engine) newMessage(v envelope) (messageID, *message) {
 	if e.freeMessage == 0 {
 		e.addMessage()
 	}
 	id := e.freeMessage
 	m := &e.messages[id]
 	m.envelope, e.freeMessage = v, m.ring
-	return id
+	return id, m
 }
 
 func (e *engine) addMessage() {
@@ -109,16 +111,24 @@ func (e *engine) isDetached(bytes int64, mode sendMode) bool {
 	return mode == buffered || mode == standard && bytes < e.params.DetachedBelow
 }
 
+// post returns the message of the post that one of the given end takes, or else a new one, and its lane if it has one.
+func (e *engine) post(v envelope, end int) (id messageID, m *message, l *lane, matched bool) {
+	switch {
+	case !e.matcher.serves(v.channel):
+		l = e.lanes.lane(v)
+		id, m, matched = e.pair(l, v, end)
+		return id, m, l, matched
+	case end == sender:
+		id, matched = e.matchSend(v)
+	default:
+		id, matched = e.matchRecv(v)
+	}
+	return id, &e.messages[id], nil, matched
+}
+
 // postSend returns the side to wait for, which a detached message does not have.
 func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) side {
-	var id messageID
-	var matched bool
-	if e.matcher.serves(to.channel) {
-		id, matched = e.matchSend(to)
-	} else {
-		id, matched = e.pair(to, sender)
-	}
-	m := &e.messages[id]
+	id, m, l, matched := e.post(to, sender)
 	m.bytes, m.index[sender] = bytes, p.index
 	m.flags |= isPosted << sender
 	p.job.Messages++
@@ -133,33 +143,31 @@ func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) s
 	}
 	// A synchronous send must not end before its receive is posted, so it is never eager.
 	if matched || bytes < e.params.EagerBelow && mode != synchronous {
-		e.start(p, id, sender)
+		e.start(p, id, m, l, sender)
 	}
 	return s
 }
 
 func (e *engine) postRecv(p *process, from envelope) side {
-	var id messageID
-	var matched bool
-	if e.matcher.serves(from.channel) {
-		id, matched = e.matchRecv(from)
-	} else {
-		id, matched = e.pair(from, receiver)
-	}
-	m := &e.messages[id]
+	id, m, l, matched := e.post(from, receiver)
 	m.index[receiver] = p.index
 	if m.flags |= isPosted << receiver; matched && m.flags&isStarted == 0 {
-		e.start(p, id, receiver)
+		e.start(p, id, m, l, receiver)
 	}
 	return id.side(receiver)
 }
 
 // start begins the transfer of a message, at the post of one of its ends.
-func (e *engine) start(p *process, id messageID, by int) {
-	m := &e.messages[id]
+func (e *engine) start(p *process, id messageID, m *message, l *lane, by int) {
 	m.flags |= isStarted
-	e.work++
+	if e.work++; l != nil && l.route != nil {
+		e.machine.TransferOn(machine.TransferID(id), l.route, m.bytes)
+		return
+	}
 	launch, err := e.machine.Transfer(machine.TransferID(id), e.hostOf(m.src), e.hostOf(m.dst), m.bytes)
+	if l != nil {
+		l.route = launch.Route
+	}
 	if err != nil {
 		e.failAt(p, err)
 	} else if e.hooks != nil {
@@ -175,11 +183,11 @@ func (e *engine) arrive(id messageID, bottleneck platform.LinkID) {
 	m := &e.messages[id]
 	if e.plain && m.request == [2]requestID{} {
 		// What follows comes down to this.
-		if m.flags&(isAwaited<<sender) != 0 {
-			e.countDown(m.src)
+		if f := m.flags; f&(isAwaited|isCounted) != 0 {
+			e.countDown(m.src, f&isCounted != 0)
 		}
-		if m.flags&(isAwaited<<receiver) != 0 {
-			e.countDown(m.dst)
+		if f := m.flags >> receiver; f&(isAwaited|isCounted) != 0 {
+			e.countDown(m.dst, f&isCounted != 0)
 		}
 		e.mark(id, isArrived|m.flags&bothAwaited*(isReleased/isAwaited))
 		return
@@ -200,9 +208,15 @@ func (e *engine) arrive(id messageID, bottleneck platform.LinkID) {
 	e.mark(id, isArrived)
 }
 
-// countDown notes, in a plain engine, the arrival of a message that a process waits for.
-func (e *engine) countDown(pid tracing.PID) {
+// countDown notes, in a plain engine, the arrival of a message that a process waits for, or that it counts as a request.
+func (e *engine) countDown(pid tracing.PID, counted bool) {
 	p := &e.processes[pid]
+	if counted {
+		if p.travelling--; p.travelling > 0 || !p.awaitsAll {
+			return
+		}
+		p.awaitsAll = false
+	}
 	if p.outstanding--; p.outstanding == 0 && p.state == blocked {
 		p.state, e.ready = running, append(e.ready, pid)
 	}

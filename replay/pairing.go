@@ -1,102 +1,133 @@
 package replay
 
-import "github.com/retrace-mpi/retrace/replay/internal/slab"
+import (
+	"math/bits"
 
-// A pairing holds the posts that wait for their other side, where no wildcard
-// can take part. The posts of one envelope form a ring through their messages,
-// and a slot names the latest. Of an envelope's two processes, the one with the
-// higher pid keeps the slot if its own is vacant, which spares trees and
-// pipelines a cache miss. Other slots spill into this hash table.
-type pairing struct {
-	slots []pairSlot // open addressing, a power of two
-	used  int
-	// limit is the number of used slots at which the table grows.
-	limit int
+	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+)
+
+// A lane is where the posts of one envelope meet, if no wildcard can take part.
+// Those that wait for their other side form a ring through their messages.
+type lane struct {
+	key laneKey // zero in a vacant slot
+	// route is nil until a transfer has given one to keep.
+	route *machine.Route
+	// latest is the last of the posts that wait, or 0.
+	latest side
 }
 
-type pairSlot struct {
-	hash   uint32
-	latest side // 0 in a vacant slot
+// A laneKey is an envelope in two words.
+type laneKey struct{ ends, channel uint64 }
+
+func (v envelope) laneKey() laneKey {
+	return laneKey{uint64(uint32(v.src))<<32 | uint64(uint32(v.dst)), uint64(uint32(v.comm))<<32 | uint64(uint32(v.channel))}
 }
 
-func (v envelope) hash() uint32 {
-	const odd = 0xd6e8feb86659fd93
-	h := uint64(v.src)*0x3c6ef372f + uint64(v.dst)*0x61c88647 + uint64(v.channel)*0x1b873593 + uint64(v.comm)
-	return uint32((h ^ h>>29) * odd >> 32)
+func (k laneKey) hash() int {
+	high, low := bits.Mul64(k.ends^0x1d8e4e27c47d124f, k.channel^0x9e3779b97f4a7c15)
+	return int(high ^ low)
+}
+
+// A laneTable keeps idle lanes too, since programs loop, but only while there is room.
+type laneTable struct {
+	slots []lane // open addressing, a power of two
+	// room is how many more lanes it takes before it is rebuilt.
+	room int
+}
+
+// roomyLanes is the size up to which a table grows for idle lanes, and stays sparse.
+const roomyLanes = 1 << 16
+
+func newLaneTable(ranks int) laneTable {
+	var t laneTable
+	t.resize(min(32<<bits.Len(uint(ranks-1)), roomyLanes))
+	return t
+}
+
+// find returns the lane of a key, or else the vacant slot for it.
+func (t *laneTable) find(key laneKey) *lane {
+	for i := key.hash(); ; i++ {
+		if l := &t.slots[i&(len(t.slots)-1)]; l.key == key || l.key.ends == 0 {
+			return l
+		}
+	}
+}
+
+// lane returns the lane of an envelope, which holds until the next call.
+func (t *laneTable) lane(v envelope) *lane {
+	l := t.find(v.laneKey())
+	if l.key.ends == 0 {
+		return t.open(l, v.laneKey())
+	}
+	return l
+}
+
+func (t *laneTable) open(vacant *lane, key laneKey) *lane {
+	if t.room == 0 {
+		t.makeRoom()
+		vacant = t.find(key)
+	}
+	t.room--
+	vacant.key = key
+	return vacant
+}
+
+func (t *laneTable) makeRoom() {
+	if len(t.slots) < roomyLanes {
+		t.resize(2 * len(t.slots))
+	} else if t.dropIdle(); t.room < len(t.slots)/8 {
+		t.resize(2 * len(t.slots))
+	}
+}
+
+func (t *laneTable) resize(n int) {
+	old := t.slots
+	if t.slots, t.room = slab.Make[lane](n), n/2; n < roomyLanes {
+		t.room = n / 3
+	}
+	for _, l := range old {
+		if l.key.ends != 0 {
+			*t.open(t.find(l.key), l.key) = l
+		}
+	}
+}
+
+// dropIdle goes round from a vacant slot, so that a lane only ever moves back into slots that are done.
+func (t *laneTable) dropIdle() {
+	start := 0
+	for t.slots[start].key.ends != 0 {
+		start++
+	}
+	for i := range t.slots {
+		slot := &t.slots[(start+i)&(len(t.slots)-1)]
+		if l := *slot; l.latest != 0 {
+			*slot = lane{}
+			*t.find(l.key) = l
+		} else if l.key.ends != 0 {
+			*slot = lane{}
+			t.room++
+		}
+	}
 }
 
 // pair returns the message of the oldest post that one of the given end takes, or else a new one, which waits.
-func (e *engine) pair(v envelope, end int) (id messageID, matched bool) {
-	t, keeper, hash := &e.pairing, &e.processes[max(v.src, v.dst)], v.hash()
-	slot, i := &keeper.parked, uint32(0)
-	found := e.holds(*slot, hash, v)
-	if !found && (keeper.spilled > 0 || slot.latest != 0) {
-		mask := uint32(len(t.slots) - 1)
-		for i = hash & mask; t.slots[i].latest != 0; i = (i + 1) & mask {
-			if found = e.holds(t.slots[i], hash, v); found {
-				break
-			}
+func (e *engine) pair(l *lane, v envelope, end int) (id messageID, m *message, matched bool) {
+	if l.latest == 0 || l.latest.end() == end {
+		id, m = e.newMessage(v)
+		if m.ring = id; l.latest != 0 {
+			latest := &e.messages[l.latest.message()]
+			m.ring, latest.ring = latest.ring, id
 		}
-		if found || slot.latest != 0 {
-			slot = &t.slots[i]
-		}
+		l.latest = id.side(end)
+		return id, m, false
 	}
-	if !found {
-		id = e.newMessage(v)
-		if e.messages[id].ring, *slot = id, (pairSlot{hash, id.side(end)}); slot != &keeper.parked {
-			keeper.spilled++
-			if t.used++; t.used > t.limit {
-				t.resize(4 * len(t.slots))
-			}
-		}
-		return id, false
+	latest := &e.messages[l.latest.message()]
+	if id = latest.ring; id == l.latest.message() {
+		l.latest = 0
+		return id, latest, true
 	}
-	latest := slot.latest.message()
-	oldest := e.messages[latest].ring
-	switch {
-	case slot.latest.end() == end:
-		id = e.newMessage(v)
-		e.messages[id].ring, e.messages[latest].ring, slot.latest = oldest, id, id.side(end)
-		return id, false
-	case oldest != latest:
-		e.messages[latest].ring = e.messages[oldest].ring
-	case slot == &keeper.parked:
-		slot.latest = 0
-	default:
-		keeper.spilled--
-		t.vacate(i)
-	}
-	return oldest, true
-}
-
-// holds reports whether a slot is that of an envelope.
-func (e *engine) holds(s pairSlot, hash uint32, v envelope) bool {
-	return s.hash == hash && s.latest != 0 && e.messages[s.latest.message()].envelope == v
-}
-
-// vacate empties a slot, and moves back those that had been pushed past it.
-func (t *pairing) vacate(hole uint32) {
-	mask := uint32(len(t.slots) - 1)
-	for i := (hole + 1) & mask; t.slots[i].latest != 0; i = (i + 1) & mask {
-		if (i-t.slots[i].hash)&mask >= (i-hole)&mask {
-			t.slots[hole], hole = t.slots[i], i
-		}
-	}
-	t.slots[hole].latest = 0
-	t.used--
-}
-
-// resize makes the table one of n slots. It stays sparse while it fits the cache, as collisions cost more than room.
-func (t *pairing) resize(n int) {
-	old, mask := t.slots, uint32(n-1)
-	t.slots, t.limit = slab.Make[pairSlot](n), max(min(n/8, 1<<12), n/2-1<<14)
-	for _, s := range old {
-		if s.latest != 0 {
-			i := s.hash & mask
-			for t.slots[i].latest != 0 {
-				i = (i + 1) & mask
-			}
-			t.slots[i] = s
-		}
-	}
+	m = &e.messages[id]
+	latest.ring = m.ring
+	return id, m, true
 }

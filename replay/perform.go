@@ -108,7 +108,10 @@ func (e *engine) recv(p *process) {
 func (e *engine) keep(p *process, s side, n name) {
 	if e.anonymous {
 		if s != 0 {
-			e.appendSide(&p.pending.anonymous, s)
+			if e.messages[s.message()].flags&isArrived == 0 {
+				p.travelling++
+			}
+			e.mark(s.message(), (isCounted|isReleased)<<s.end())
 		}
 		return
 	}

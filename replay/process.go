@@ -12,40 +12,42 @@ const (
 	nullPID = tracing.PID(tracing.ProcNull)
 )
 
-// A process is one rank at work. What a message needs of it comes first, to share a cache line.
+// A process is one rank at work. What a message or a brisk step needs of it comes first, to share a cache line.
 type process struct {
-	// outstanding counts the messages whose arrival it waits for.
-	outstanding int32
-	// parked is its slot of the pairing, and spilled counts those that it has in the table.
-	parked  pairSlot
-	spilled int32
-	// owed are those that have arrived and whose receive overhead it has yet to pay.
-	owed sideList
-	// inOrder are those that it will wait for one after the other.
-	inOrder side
-	pid     tracing.PID
-	host    platform.HostID
+	// outstanding counts the messages whose arrival it waits for, and travelling its ordinary requests that have not ended.
+	outstanding, travelling int32
 	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
 	index int32
-	// phase is how far the action has got, and stage how far its collective has.
+	pid   tracing.PID
+	host  platform.HostID
+	// phase is how far the action has got.
 	phase phase
 	state state
-	stage int32
-	rank  tracing.Rank // in World
+	// awaitsAll says, in an anonymous engine, that the end of all its requests counts as one outstanding message.
+	awaitsAll bool
+	// hurried says that it has stopped in a brisk step, which leaves nothing to do.
+	hurried bool
 
 	job   *job
 	steps []tracing.Step
-	// action and op are the one under way, that of steps[index].
-	action *tracing.Action
-	op     *op
 	// speed is that of its own core, or 0 if it shares or follows a profile.
 	speed float64
+
+	// action and op are the one under way, that of steps[index], unless it is hurried.
+	action *tracing.Action
+	op     *op
 	// flops are still to be computed before the action ends.
 	flops float64
-
-	pending pendingRequests
+	rank  tracing.Rank // in World
+	// stage is how far its collective has got.
+	stage int32
+	// owed are the messages that have arrived and whose receive overhead it has yet to pay.
+	owed sideList
+	// inOrder are those that it will wait for one after the other.
+	inOrder side
 	// request is the one that the action makes or takes.
 	request requestID
+	pending pendingRequests
 }
 
 type phase uint8
@@ -73,6 +75,14 @@ func (p *process) positionOf(index int32) tracing.Position {
 	return p.job.trace.Position(p.rank, int(min(index, int32(len(p.steps)-1))))
 }
 
+// kind is that of the action under way.
+func (p *process) kind() tracing.Kind {
+	if p.hurried {
+		return p.job.trace.Action(p.steps[p.index]).Kind
+	}
+	return p.action.Kind
+}
+
 // resume runs a process until it blocks, sleeps or ends.
 func (e *engine) resume(p *process) {
 	for {
@@ -88,7 +98,7 @@ func (e *engine) resume(p *process) {
 				e.compute(p)
 				return
 			}
-			if !e.nextAction(p) {
+			if p.hurried = e.brisk && p.action != nil && e.hurry(p); p.hurried || !e.nextAction(p) {
 				return
 			}
 		}
@@ -140,7 +150,7 @@ func (e *engine) boundary(p *process) (*tracing.Action, bool) {
 		return nil, false
 	case p.action != nil && p.action.Kind == tracing.Finalize:
 		return nil, true
-	case p.action == nil || e.params.FinalBarrier || !p.pending.empty():
+	case p.action == nil || e.params.FinalBarrier || !p.pending.empty() || p.travelling > 0:
 		return &finalizeAction, true
 	}
 	return nil, true

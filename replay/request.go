@@ -47,14 +47,10 @@ type requestList struct{ first, last requestID }
 // pendingRequests are those of one process, oldest first.
 type pendingRequests struct {
 	ordinary, spared requestList
-	// anonymous stands in for ordinary where the engine is so.
-	anonymous sideList
-	// travelling counts the ordinary requests that have not ended.
-	travelling int32
 }
 
 func (p *pendingRequests) empty() bool {
-	return p.ordinary.first == 0 && p.spared.first == 0 && p.anonymous.first == 0
+	return p.ordinary.first == 0 && p.spared.first == 0
 }
 
 func (p *pendingRequests) listOf(r *request) *requestList {
@@ -135,7 +131,7 @@ func (e *engine) file(p *process, id requestID) {
 	if r.travelling == 0 {
 		e.noteEnded(p, id)
 	} else if !r.spared {
-		p.pending.travelling++
+		p.travelling++
 	}
 }
 
@@ -157,7 +153,7 @@ func (e *engine) unfile(p *process, id requestID) {
 		e.named.Remove(e.named.Find(p.key(r.name)), r.node)
 	}
 	if r.serial = 0; r.travelling > 0 && !r.spared {
-		p.pending.travelling--
+		p.travelling--
 	}
 	if e.ended != nil && p.pending.ordinary.first == 0 {
 		e.ended[p.pid] = e.ended[p.pid][:0]
@@ -170,7 +166,7 @@ func (e *engine) progress(p *process, id requestID, s side) {
 	if r.travelling--; r.travelling > 0 || r.spared || r.serial == 0 {
 		return
 	}
-	p.pending.travelling--
+	p.travelling--
 	if e.noteEnded(p, id); p.state == blockedAny {
 		e.unblock(p, s)
 	}

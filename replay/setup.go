@@ -30,6 +30,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		running:  ranks,
 		jobs:     make([]job, len(jobs)),
 		messages: slab.Make[message](1 + 2*ranks)[:1],
+		lanes:    newLaneTable(ranks),
 		matcher:  matcher{waiting: queues.New[side]()},
 		requests: make([]request, 1),
 		named:    queues.New[requestID](),
@@ -48,7 +49,6 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if err := e.assignCores(); err != nil {
 		return nil, err
 	}
-	e.pairing.resize(1 << 10)
 	e.hooks = newHooks(options.Tracers, len(e.processes))
 	e.compile()
 	e.machine = machine.New(machine.Options{
@@ -194,7 +194,7 @@ func (e *engine) eachProcess(yield func(*process) bool) {
 
 // compile makes the ops, and switches on the bookkeeping that only some traces and settings need.
 func (e *engine) compile() {
-	e.anonymous = e.hooks == nil
+	e.anonymous = true
 	for j := range e.jobs {
 		job := &e.jobs[j]
 		job.ops = make([]op, len(job.actions))
@@ -216,9 +216,19 @@ func (e *engine) compile() {
 			e.anonymous = e.anonymous && !a.Spared && o.verb != doTest && (o.verb != doCollective || !o.nonBlocking)
 		}
 	}
-	e.anonymous = e.anonymous && !e.usesNames && e.ended == nil
 	if e.overheads = e.params.Send != nil || e.params.Isend != nil || e.params.Recv != nil; e.overheads {
 		e.backlog = make([]collective.Stage, len(e.processes))
 	}
 	e.plain = !e.overheads && e.hooks == nil
+	e.anonymous = e.anonymous && e.plain && !e.usesNames && e.ended == nil
+	if e.brisk = e.plain && e.params.SimulateComputation && e.matcher.wildcards == 0 && e.params.EagerBelow <= 0; !e.brisk {
+		return
+	}
+	for j := range e.jobs {
+		job := &e.jobs[j]
+		job.briskOps = make([]briskOp, len(job.ops))
+		for i := range job.ops {
+			job.briskOps[i] = e.briskOpOf(&job.ops[i])
+		}
+	}
 }

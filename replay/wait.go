@@ -21,8 +21,9 @@ func (e *engine) takeAll(p *process, list *requestList) {
 
 func (e *engine) takeOrdinary(p *process) {
 	e.takeAll(p, &p.pending.ordinary)
-	e.awaitAll(p, p.pending.anonymous.first)
-	p.pending.anonymous.first = 0
+	if p.awaitsAll = p.travelling > 0; p.awaitsAll {
+		p.outstanding++
+	}
 }
 
 // wait performs a Wait, a Waitall or a Waitany.
@@ -35,7 +36,7 @@ func (e *engine) wait(p *process) bool {
 	case a.Kind == tracing.Waitany:
 		if id := e.oldestEnded(p); id != 0 {
 			e.take(p, id)
-		} else if p.pending.travelling > 0 {
+		} else if p.travelling > 0 {
 			e.block(p, blockedAny)
 			return false
 		}
@@ -78,7 +79,7 @@ func (e *engine) test(p *process) bool {
 
 // probe takes the requests that a test finds ended, and reports whether it has succeeded.
 func (e *engine) probe(p *process) bool {
-	idle := p.pending.travelling == 0
+	idle := p.travelling == 0
 	switch p.action.Kind {
 	case tracing.Test:
 		return e.probeOne(p, p.request)

@@ -24,14 +24,14 @@ func TestQueueGivesTheEarliestEntry(t *testing.T) {
 			dates[id] = float64(int(id)/3 + rng.IntN(1+int(seed)))
 			q.Push(dates[id], id, uint32(id)+7)
 			for len(dates) > 0 && rng.IntN(100) < 45 {
-				first, stamp := q.First()
+				first, stamp := q.First().ID, q.First().Stamp
 				if date, ok := dates[first]; !ok || date != earliest(dates) || stamp != uint32(first)+7 {
 					t.Fatalf("seed %d: the first is %d with stamp %d, of %v", seed, first, stamp, dates)
 				}
 				delete(dates, first)
 				q.Pop()
 			}
-			if q.Next() != earliest(dates) || q.Len() != len(dates) || len(maps.Collect(q.All)) != len(dates) {
+			if q.Next() != earliest(dates) || q.Len() != len(dates) || len(slices.Collect(q.All)) != len(dates) {
 				t.Fatalf("seed %d: %d entries from %v on, for %v", seed, q.Len(), q.Next(), dates)
 			}
 		}
@@ -46,7 +46,7 @@ func TestQueueSortsACrowd(t *testing.T) {
 	}
 	q.Push(math.Inf(1), n, 0)
 	for want := range ID(n + 1) {
-		if got, _ := q.First(); got != want || q.Len() != int(n+1-want) {
+		if got := q.First().ID; got != want || q.Len() != int(n+1-want) {
 			t.Fatalf("entry %d is %d, and %d are left", want, got, q.Len())
 		}
 		q.Pop()

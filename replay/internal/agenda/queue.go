@@ -8,49 +8,47 @@ import (
 )
 
 // A Queue gives entries by date, and costs next to nothing for those that come
-// in order, as equal messages do. The zero Queue is empty.
+// nearly in order, as like messages and computations do. The zero Queue is empty.
 type Queue struct {
-	// first is the earliest entry, but for its bits, which are flipped by never so that zero means none.
-	first Entry
-	// run[head:] is sorted. It holds the latest of the other entries, if there are any.
+	// next is the bits of the earliest date, flipped by never so that zero means none.
+	next uint64
+	// run[head:] is sorted, and none of it is after the date whose bits are last.
 	run  []Entry
 	head int
-	// early holds the entries that came out of order.
+	last uint64
+	// early holds the entries that came far out of order.
 	early Heap
 }
 
-// never is the bits of +Inf.
-const never = 0x7ff << 52
+const (
+	// never is the bits of +Inf.
+	never = 0x7ff << 52
+	// reach is how many entries of the run may be shifted for one that comes out of order.
+	reach = 24
+)
 
 // Len returns the number of entries.
-func (q *Queue) Len() int {
-	if q.first.bits == 0 {
-		return 0
-	}
-	return 1 + len(q.run) - q.head + len(q.early)
-}
+func (q *Queue) Len() int { return len(q.run) - q.head + len(q.early) }
 
 // Next returns the earliest date, or +Inf.
-func (q *Queue) Next() float64 { return math.Float64frombits(q.first.bits ^ never) }
+func (q *Queue) Next() float64 { return math.Float64frombits(q.next ^ never) }
 
-// First returns the id and the stamp of the earliest entry of a queue that is not empty.
-func (q *Queue) First() (ID, uint32) { return q.first.ID, q.first.Stamp }
+func (q *Queue) runIsFirst() bool { return len(q.early) == 0 || q.early[0].bits != q.next^never }
+
+// First returns the earliest entry of a queue that is not empty.
+func (q *Queue) First() Entry {
+	if q.runIsFirst() {
+		return q.run[q.head]
+	}
+	return q.early[0]
+}
 
 // Push adds an entry. An infinite date becomes the greatest finite one.
 func (q *Queue) Push(date float64, id ID, stamp uint32) {
 	e := Entry{min(math.Float64bits(date), never-1), id, stamp}
-	if first := q.first; e.bits < first.bits^never {
-		if q.first = (Entry{e.bits ^ never, id, stamp}); first.bits == 0 {
-			return
-		}
-		if e = (Entry{first.bits ^ never, first.ID, first.Stamp}); q.head > 0 {
-			q.head--
-			q.run[q.head] = e
-			return
-		}
-	}
-	if n := len(q.run); n < cap(q.run) && (n == 0 || e.bits >= q.run[n-1].bits) {
-		q.run = q.run[:n+1]
+	q.next = min(e.bits, q.next^never) ^ never
+	if n := len(q.run); n < cap(q.run) && e.bits >= q.last {
+		q.run, q.last = q.run[:n+1], e.bits
 		q.run[n] = e
 		return
 	}
@@ -58,57 +56,92 @@ func (q *Queue) Push(date float64, id ID, stamp uint32) {
 }
 
 func (q *Queue) insert(e Entry) {
-	switch n := len(q.run); {
-	case n > 0 && e.bits < q.run[n-1].bits:
+	n := len(q.run)
+	switch {
+	case n-q.head > reach && e.bits < q.run[n-reach].bits:
 		q.early = slab.Grow(q.early)
 		q.early.up(len(q.early)-1, e)
 		return
-	case q.head > n/2:
+	case n == cap(q.run) && q.head > n/2+reach:
 		q.run, q.head = q.run[:1+copy(q.run, q.run[q.head:])], 0
 	default:
 		q.run = slab.Grow(q.run)
 	}
-	q.run[len(q.run)-1] = e
+	run := q.run[q.head:]
+	i := len(run) - 1
+	for ; i > 0 && run[i-1].bits > e.bits; i-- {
+		run[i] = run[i-1]
+	}
+	run[i] = e
+	q.last = run[len(run)-1].bits
 }
 
 // Pop removes the First entry.
 func (q *Queue) Pop() {
-	if q.head >= len(q.run) {
-		q.first.bits = 0
-		return
+	if q.runIsFirst() {
+		q.head++
+	} else {
+		q.early.Pop()
 	}
-	e := q.run[q.head]
-	if len(q.early) > 0 && q.early[0].bits < e.bits {
-		if len(q.early) >= slab.Large && len(q.early) > len(q.run)-q.head {
-			q.merge()
-			q.Pop()
-			return
+	q.findNext()
+}
+
+func (q *Queue) findNext() {
+	next := uint64(never)
+	if q.head < len(q.run) {
+		next = q.run[q.head].bits
+	}
+	if len(q.early) > 0 {
+		next = min(next, q.early[0].bits)
+	}
+	q.next = next ^ never
+}
+
+// Take removes and returns, in order, the First entry, which is before limit, and
+// perhaps others that are. They hold until the queue is next changed.
+func (q *Queue) Take(limit float64) []Entry {
+	end := math.Float64bits(limit)
+	if len(q.early) > 0 {
+		if !q.runIsFirst() {
+			return q.takeEarly(limit)
 		}
-		e = q.early.Pop()
-	} else if q.head++; q.head == len(q.run) {
-		q.run, q.head = q.run[:0], 0
+		end = min(end, q.early[0].bits)
 	}
-	q.first = Entry{e.bits ^ never, e.ID, e.Stamp}
+	run := q.run[q.head:]
+	n := 1
+	for n < len(run) && run[n].bits < end {
+		n++
+	}
+	q.head += n
+	q.findNext()
+	return run[:n]
+}
+
+func (q *Queue) takeEarly(limit float64) []Entry {
+	if len(q.early) >= slab.Large && len(q.early) > len(q.run)-q.head {
+		q.merge()
+		return q.Take(limit)
+	}
+	first := q.early.Pop()
+	q.findNext()
+	return append(q.early[len(q.early):], first)
 }
 
 // merge sorts a crowd of early entries into the run. A heap that outgrows the cache costs a miss on each level.
 func (q *Queue) merge() {
 	all := append(q.early, q.run[q.head:]...)
 	slices.SortFunc(all, func(a, b Entry) int { return less(b.bits, a.bits) - less(a.bits, b.bits) })
-	q.run, q.head, q.early = all, 0, q.run[:0]
+	q.run, q.head, q.last, q.early = all, 0, all[len(all)-1].bits, q.run[:0]
 }
 
 // Clear removes every entry.
-func (q *Queue) Clear() { q.first.bits, q.run, q.head, q.early = 0, q.run[:0], 0, q.early[:0] }
+func (q *Queue) Clear() { q.next, q.run, q.head, q.last, q.early = 0, q.run[:0], 0, 0, q.early[:0] }
 
-// All yields the id and the stamp of each entry, in no particular order.
-func (q *Queue) All(yield func(ID, uint32) bool) {
-	if q.first.bits == 0 || !yield(q.First()) {
-		return
-	}
+// All yields each entry, in no particular order.
+func (q *Queue) All(yield func(Entry) bool) {
 	for _, part := range [...][]Entry{q.run[q.head:], q.early} {
 		for _, e := range part {
-			if !yield(e.ID, e.Stamp) {
+			if !yield(e) {
 				return
 			}
 		}

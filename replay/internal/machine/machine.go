@@ -48,11 +48,12 @@ type Machine struct {
 	cpus     []share.Use
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
+	// lastingRoutes says that a route depends on neither the date nor the size, and that no Launch is needed.
+	lastingRoutes bool
 
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
 	instant Instant
-	due     []share.Flow
 }
 
 // A timer's stamp says what its id stands for.
@@ -71,6 +72,7 @@ func New(options Options) *Machine {
 	if p.HasProfiles() {
 		m.profiles = &profiles{watchOf: map[subject]int{}}
 	}
+	m.lastingRoutes = m.profiles == nil && !options.Causes && !options.Params.LatencyFactor.HasZero()
 	if options.Load != nil {
 		m.solver.Observe(func(r share.ResourceID, load float64) {
 			if r < m.firstCPU {
@@ -159,12 +161,15 @@ func (m *Machine) Advance() (*Instant, error) {
 			m.wakeComputers()
 		}
 		for m.timers.Next() < limit {
-			if err := m.ring(); err != nil {
+			if timer := m.timers.First(); timer.Stamp == wakeTimer {
+				m.timers.Pop()
+				in.Woken = append(in.Woken, tracing.PID(timer.ID))
+			} else if err := m.ring(timer); err != nil {
 				return nil, err
 			}
 		}
-		if m.delays.Next() < limit {
-			if err := m.endDelays(limit); err != nil {
+		for m.delays.Next() < limit {
+			if err := m.endDelays(m.delays.Take(limit)); err != nil {
 				return nil, err
 			}
 		}
@@ -178,20 +183,18 @@ func (m *Machine) Advance() (*Instant, error) {
 }
 
 // endDelays activates the flows whose latency is over.
-func (m *Machine) endDelays(limit float64) error {
-	due := m.due[:0]
-	for ; m.delays.Next() < limit; m.delays.Pop() {
-		id, _ := m.delays.First()
-		if due = append(due, share.Flow(id)); m.Causes {
-			m.instant.Activated = append(m.instant.Activated, TransferID(m.solver.Owner(share.Flow(id))))
+func (m *Machine) endDelays(due []agenda.Entry) error {
+	if m.Causes {
+		for _, e := range due {
+			m.instant.Activated = append(m.instant.Activated, TransferID(m.solver.Owner(share.Flow(e.ID))))
 		}
 	}
-	if m.due = due; m.profiles == nil {
+	if m.profiles == nil {
 		m.solver.ActivateAll(due)
 		return nil
 	}
-	for _, flow := range due {
-		if err := m.retune(flow); err != nil {
+	for _, e := range due {
+		if err := m.retune(share.Flow(e.ID)); err != nil {
 			return err
 		}
 	}
@@ -222,16 +225,11 @@ func (m *Machine) limit() float64 {
 	return math.Float64frombits(math.Float64bits(m.Now) + 1)
 }
 
-func (m *Machine) ring() error {
-	in := &m.instant
-	id, kind := m.timers.First()
-	switch m.timers.Pop(); kind {
-	case wakeTimer:
-		in.Woken = append(in.Woken, tracing.PID(id))
-	case arriveTimer:
-		in.Arrived = append(in.Arrived, Arrival{Owner: share.Owner(id), Bottleneck: share.NoResource})
-	case profileTimer:
-		return m.change(int(id))
+// ring removes and handles the first timer, which wakes nobody.
+func (m *Machine) ring(timer agenda.Entry) error {
+	if m.timers.Pop(); timer.Stamp == profileTimer {
+		return m.change(int(timer.ID))
 	}
+	m.instant.Arrived = append(m.instant.Arrived, Arrival{Owner: share.Owner(timer.ID), Bottleneck: share.NoResource})
 	return nil
 }

@@ -7,15 +7,14 @@ import (
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/share"
-	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
 const crossWeight = 0.05
 
-// A route is what all transfers between two hosts have in common. Shares are
+// A Route is what all transfers between two hosts have in common. Shares are
 // fair in share × penalty, which is therefore the solver's level.
-type route struct {
+type Route struct {
 	key              uint64
 	latency, penalty float64
 	ceiling          float64
@@ -26,15 +25,17 @@ type route struct {
 
 // routeCache holds the routes in use, up to a bound: in a larger cache a route takes longer to find than to build.
 type routeCache struct {
-	slots  []int32 // open addressing: 1 + an index in routes
-	routes []route
-	// room is where the uses of the next routes go; held counts those of the cached ones.
-	room []share.Use
+	slots  []*Route // open addressing
+	routes []*Route
+	// The next routes go in spare and their uses in room. Neither is written again, since callers and flows outlive the cache.
+	spare []Route
+	room  []share.Use
+	// held counts the uses of the cached routes.
 	held int
 	// refused counts the routes that have found the cache full.
 	refused int
 	// built, links and uses are those of the latest route that was built.
-	built route
+	built Route
 	links []platform.LinkID
 	uses  []share.Use
 	// places indexes uses, if they are many.
@@ -52,59 +53,57 @@ const (
 	maxRefused = 32 * maxRoutes
 )
 
-func (c *routeCache) init() { c.slots, c.bytes = make([]int32, 1<<10), -1 }
+func (c *routeCache) init() { c.slots, c.bytes = make([]*Route, 1<<10), -1 }
 
 func (c *routeCache) clear() {
 	for i := len(c.routes) - 1; i >= 0; i-- { // latest first, so that each is still found
-		*c.slot(c.routes[i].key) = 0
+		*c.slot(c.routes[i].key) = nil
 	}
 	c.routes, c.held, c.refused = c.routes[:0], 0, 0
 }
 
-func (c *routeCache) slot(key uint64) *int32 {
+func (c *routeCache) slot(key uint64) **Route {
 	const golden = 0x9e3779b97f4a7c15
 	mask := len(c.slots) - 1
 	i := int((key^key>>29)*golden>>40) & mask
-	for c.slots[i] != 0 && c.routes[c.slots[i]-1].key != key {
+	for c.slots[i] != nil && c.slots[i].key != key {
 		i = (i + 1) & mask
 	}
 	return &c.slots[i]
 }
 
-func (c *routeCache) add(r route) *route {
+// add keeps a copy of the route that was built last.
+func (c *routeCache) add() *Route {
 	if 4*len(c.routes) >= len(c.slots) {
-		c.slots = make([]int32, 4*len(c.slots))
-		for i := range c.routes {
-			*c.slot(c.routes[i].key) = int32(i + 1)
+		c.slots = make([]*Route, 4*len(c.slots))
+		for _, r := range c.routes {
+			*c.slot(r.key) = r
 		}
 	}
-	c.routes, c.held = slab.Grow(c.routes), c.held+len(r.uses)
-	r.uses = c.keep(r.uses)
-	c.routes[len(c.routes)-1] = r
-	*c.slot(r.key) = int32(len(c.routes))
-	return &c.routes[len(c.routes)-1]
-}
-
-// keep returns a copy of uses that is never written again, since flows outlive the cache.
-func (c *routeCache) keep(uses []share.Use) []share.Use {
-	if len(c.room) < len(uses) {
-		c.room = make([]share.Use, max(len(uses), 1<<10))
+	if len(c.spare) == 0 {
+		c.spare = make([]Route, 1<<9)
 	}
-	kept := c.room[:copy(c.room, uses)]
-	c.room = c.room[len(kept):]
-	return kept
+	if len(c.room) < len(c.built.uses) {
+		c.room = make([]share.Use, max(len(c.built.uses), 1<<11))
+	}
+	r, n := &c.spare[0], copy(c.room, c.built.uses)
+	*r, c.spare = c.built, c.spare[1:]
+	r.uses, c.room = c.room[:n], c.room[n:]
+	c.routes, c.held = append(c.routes, r), c.held+n
+	*c.slot(r.key) = r
+	return r
 }
 
 // route returns the route between two hosts, which holds until the next call.
 // undelayed says that the transfer's latency factor is 0.
-func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*route, error) {
+func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*Route, error) {
 	c := &m.routes
 	key := uint64(src)<<32 | uint64(dst)
 	if undelayed {
 		key |= 1 << 63
 	}
-	if i := *c.slot(key); i != 0 {
-		return &c.routes[i-1], nil
+	if r := *c.slot(key); r != nil {
+		return r, nil
 	}
 	var err error
 	if c.built, err = m.buildRoute(src, dst, undelayed, 0); err != nil {
@@ -117,14 +116,14 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*route, error
 		c.clear()
 	}
 	c.built.key = key
-	return c.add(c.built), nil
+	return c.add(), nil
 }
 
 // buildRoute works out a route as it is now, whose uses hold until the next call.
 // A positive narrowest replaces the route's own in its bound.
-func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (route, error) {
+func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (Route, error) {
 	c := &m.routes
-	r := route{narrowest: math.Inf(1)}
+	r := Route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
 	forward, err := m.findLinks(src, dst, &r.latency)
 	if err != nil || forward == 0 {

@@ -24,6 +24,8 @@ type Launch struct {
 	Alone float64
 	// Active says that it will not be among Instant.Activated, having no delay or no link.
 	Active bool
+	// Route, if not nil, may serve [Machine.TransferOn] between the same hosts from now on.
+	Route *Route
 }
 
 // Transfer starts moving a message.
@@ -34,9 +36,7 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 		return Launch{Active: true}, nil
 	}
 	if bytes != m.routes.bytes {
-		m.routes.bytes = bytes
-		m.routes.latencyFactor = m.Params.LatencyFactor.Of(bytes + envelope)
-		m.routes.volume = float64(bytes+envelope) / m.Params.BandwidthFactor.Of(bytes+envelope)
+		m.setSize(bytes)
 	}
 	r, err := m.route(src, dst, m.routes.latencyFactor == 0)
 	if err != nil {
@@ -45,7 +45,7 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 	delay := r.latency * m.routes.latencyFactor
 	if r.penalty == 0 { // no links
 		m.timers.Push(m.Now+delay, agenda.ID(id), arriveTimer)
-		return Launch{delay, true}, nil
+		return Launch{Alone: delay, Active: true}, nil
 	}
 	work := m.routes.volume * r.penalty
 	var flow share.Flow
@@ -65,5 +65,23 @@ func (m *Machine) Transfer(id TransferID, src, dst platform.HostID, bytes int64)
 		return launch, m.activate(flow)
 	}
 	m.delays.Push(m.Now+delay, agenda.ID(flow), 0)
+	if m.lastingRoutes && r != &m.routes.built {
+		launch.Route = r
+	}
 	return launch, nil
+}
+
+// TransferOn is Transfer for a caller that has kept the route.
+func (m *Machine) TransferOn(id TransferID, r *Route, bytes int64) {
+	if m.busy++; bytes != m.routes.bytes {
+		m.setSize(bytes)
+	}
+	flow := m.solver.Add(share.Owner(id), r.uses, r.ceiling, m.routes.volume*r.penalty)
+	m.delays.Push(m.Now+r.latency*m.routes.latencyFactor, agenda.ID(flow), 0)
+}
+
+func (m *Machine) setSize(bytes int64) {
+	m.routes.bytes = bytes
+	m.routes.latencyFactor = m.Params.LatencyFactor.Of(bytes + envelope)
+	m.routes.volume = float64(bytes+envelope) / m.Params.BandwidthFactor.Of(bytes+envelope)
 }

@@ -1,18 +1,29 @@
 package share
 
-import "github.com/retrace-mpi/retrace/replay/internal/slab"
+import (
+	"github.com/retrace-mpi/retrace/replay/internal/agenda"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+)
 
 // fetchAhead is called before the i-th flow of a list is handled.
 func (s *Solver) fetchAhead(list []Flow, i int) {
 	if len(s.flows) >= slab.Large {
-		s.fetch(list, i)
+		s.fetch(slab.Batch(list, i))
 	}
 }
 
-func (s *Solver) fetch(list []Flow, i int) {
-	batch := slab.Batch(list, i)
+func (s *Solver) fetchEntries(batch []agenda.Entry) {
+	s.scratch = s.scratch[:0]
+	for _, e := range batch {
+		s.scratch = append(s.scratch, Flow(e.ID))
+	}
+	s.fetch(s.scratch)
+}
+
+func (s *Solver) fetch(batch []Flow) {
 	for _, id := range batch {
 		slab.Prefetch(&s.flows[id])
+		slab.Prefetch(&s.flows[id].state)
 	}
 	for _, id := range batch {
 		if uses := s.flows[id].uses; len(uses) > 0 {

@@ -61,9 +61,9 @@ func (s *Solver) firstEnd(h *hub) float64 {
 
 // membersOf appends the members of a hub.
 func (s *Solver) membersOf(flows []Flow, h *hub) []Flow {
-	for id, stamp := range h.members.All {
-		if s.holds(id, stamp) {
-			flows = append(flows, Flow(id))
+	for e := range h.members.All {
+		if s.holds(e) {
+			flows = append(flows, Flow(e.ID))
 		}
 	}
 	return flows
@@ -82,7 +82,7 @@ func (s *Solver) openHub(r *Resource) {
 	s.leaving = s.FlowsOn(s.leaving[:0], r)
 	for _, id := range s.leaving {
 		f := &s.flows[id]
-		if f.role == inTeam {
+		if f.role == paired || f.role == inTeam {
 			s.dismiss(id, f)
 		}
 		f.role = atHub
@@ -109,10 +109,7 @@ func (s *Solver) closeHub(h *hub, last *flow) {
 // promises the lowest level, if that is below its ceiling. Settling mends a wrong guess.
 func (s *Solver) place(id Flow, f *flow) {
 	if f.state = placed; f.role != atHub {
-		if f.role == newcomer {
-			f.role = settled
-		}
-		s.join(id, f, nil)
+		s.runLoose(id, f, f.level)
 		return
 	}
 	var best *hub
@@ -140,13 +137,12 @@ func (s *Solver) place(id Flow, f *flow) {
 
 // join makes a flow a member of a hub, whose level is set, or else loose.
 func (s *Solver) join(id Flow, f *flow, h *hub) {
+	if h == nil {
+		s.runLoose(id, f, f.ceiling)
+		return
+	}
 	if f.hub = h; s.observer != nil {
 		s.observer.joined(s, id, f)
-	}
-	if h == nil {
-		f.left = s.now + f.left/f.ceiling
-		s.loose.Push(f.left, agenda.ID(id), f.stint)
-		return
 	}
 	if h.count++; h.count == 1 {
 		h.clock, h.since, h.lowest = 0, s.now, f.ceiling
@@ -163,6 +159,22 @@ func (s *Solver) join(id Flow, f *flow, h *hub) {
 	s.markMoved(h)
 }
 
+func (s *Solver) runLoose(id Flow, f *flow, level float64) {
+	if f.hub, f.level = nil, level; s.observer != nil {
+		s.observer.joined(s, id, f)
+	}
+	f.left = s.now + f.left/level
+	s.loose.Push(f.left, agenda.ID(id), f.stint)
+}
+
+// stop undoes runLoose.
+func (s *Solver) stop(id Flow, f *flow) {
+	f.stint++
+	if f.left = later(f.left-s.now, 0) * f.level; s.observer != nil && f.level < f.ceiling {
+		s.observer.left(s, id, s.observer.flows[id].heldAt, f.ceiling)
+	}
+}
+
 func (s *Solver) tidyMembers(h *hub) {
 	s.scratch = s.membersOf(s.scratch[:0], h)
 	h.members.Clear()
@@ -173,14 +185,12 @@ func (s *Solver) tidyMembers(h *hub) {
 
 // leave undoes join, but for the flow's hub field, which unloading needs.
 func (s *Solver) leave(id Flow, f *flow) {
-	f.stint++
 	h := f.hub
 	if h == nil {
-		if f.left = later(f.left-s.now, 0) * f.ceiling; s.observer != nil && f.role == inTeam {
-			s.observer.left(s, id, s.teammates[id].resource, s.teammates[id].ceiling)
-		}
+		s.stop(id, f)
 		return
 	}
+	f.stint++
 	h.count--
 	f.left = later(f.left-h.clockAt(s.now), 0)
 	if s.markMoved(h); s.observer != nil {

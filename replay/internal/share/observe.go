@@ -17,6 +17,8 @@ type observedFlow struct {
 	// bottleneck is where the flow has lost most time in a row, and lost how much.
 	bottleneck ResourceID
 	lost       float64
+	// heldAt is what holds the flow back in its team.
+	heldAt *Resource
 	// The current spell may go on after a passing move to another hub.
 	spellOn   ResourceID
 	spellLost float64
@@ -46,7 +48,7 @@ func (o *observer) added(id Flow) {
 func (o *observer) joined(s *Solver, id Flow, f *flow) {
 	o.flows[id].left, o.flows[id].since = f.left, s.now
 	if f.hub == nil {
-		o.setLevel(s, id, f.ceiling)
+		o.setLevel(s, id, f.level)
 	}
 }
 

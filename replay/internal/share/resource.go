@@ -15,11 +15,15 @@ type Resource struct {
 	// demand is the load with every flow at its ceiling. It is not kept once there is a hub.
 	demand float64
 	hub    *hub
-	// first and others list the count flows that are on it, among some that have left.
-	first  listing
-	others []listing
-	count  int32
-	id     ResourceID
+	// count is the number of flows on it. They are among the listed, with some that have left.
+	count, listed int32
+	// few holds the first listings, and more the others.
+	few  [2]listing
+	more *[]listing
+	id   ResourceID
+	// inReview says that it waits in Solver.reviewed, and place where its knot last was in a team.
+	inReview bool
+	place    uint8
 }
 
 type listing struct {
@@ -65,37 +69,51 @@ func (t *resourceTable) newPage(first ResourceID) []Resource {
 
 func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].life == l.life }
 
-// relist adds to a list that is full. It makes room by dropping the flows that have left if they are many.
-func (s *Solver) relist(r *Resource, l listing) {
-	if int(r.count) <= len(r.others)/2+1 {
+func (r *Resource) listing(i int32) *listing {
+	if i < int32(len(r.few)) {
+		return &r.few[i]
+	}
+	return &(*r.more)[int(i)-len(r.few)]
+}
+
+func (r *Resource) room() int32 {
+	if r.more == nil {
+		return int32(len(r.few))
+	}
+	return int32(len(r.few) + len(*r.more))
+}
+
+// makeRoom drops from a full list the flows that have left if they are many, and else makes it longer.
+func (s *Solver) makeRoom(r *Resource) {
+	if r.count <= r.listed/2 {
 		s.tidy(r)
+		return
 	}
-	if len(r.others) == cap(r.others) {
-		r.others = append(make([]listing, 0, max(2*len(r.others), 4)), r.others...)
+	more := make([]listing, 2*r.listed+4)
+	if r.more != nil {
+		copy(more, *r.more)
 	}
-	r.others = append(r.others, l)
+	r.more = &more
 }
 
 func (s *Solver) tidy(r *Resource) {
-	kept := r.others[:0]
-	for _, l := range r.others {
-		if s.isListed(l) {
-			kept = append(kept, l)
+	kept := int32(0)
+	for i := range r.listed {
+		if l := *r.listing(i); s.isListed(l) {
+			*r.listing(kept) = l
+			kept++
 		}
 	}
-	r.others = kept
+	r.listed = kept
 }
 
 // FlowsOn appends the active flows that use a resource.
 func (s *Solver) FlowsOn(flows []Flow, r *Resource) []Flow {
-	if s.isListed(r.first) && r.count > 0 {
-		flows = append(flows, r.first.flow)
-	}
-	if len(r.others) > int(r.count)+8 {
+	if r.listed > r.count+8 {
 		s.tidy(r)
 	}
-	for _, l := range r.others {
-		if s.isListed(l) {
+	for i := range r.listed {
+		if l := *r.listing(i); s.isListed(l) {
 			flows = append(flows, l.flow)
 		}
 	}

@@ -8,12 +8,12 @@
 // Four ideas keep the cost of an event local:
 //
 //   - A resource that could serve all its flows at their ceilings holds nobody
-//     back, and is only a list and a sum. Any other resource gets a hub.
+//     back, and is only a list and a sum. Any other resource is tight, and gets a hub.
 //   - The flows that a hub holds back, its members, share its level and its
 //     virtual clock, so a new level is one update however many they are.
 //   - A hub knows the members of other hubs that cross it only by their total
 //     weight, so a new level costs one update for each hub downstream.
-//   - Flows that start and end together on an otherwise idle resource are a team, which needs no hub.
+//   - A few flows that contend only with each other are a team, which is solved directly and needs no hub.
 package share
 
 import (
@@ -44,16 +44,21 @@ type flow struct {
 	// left measures the work to do. For a placed flow it is the reading of its
 	// hub's clock, or if loose the date, at which it ends.
 	left float64
-	// hub holds the flow back. With none a placed flow is loose, and runs at its ceiling.
-	hub *hub
+	// hub holds the flow back. With none a placed flow is loose, and runs at level, which is its ceiling unless it is in a team.
+	hub   *hub
+	level float64
 	// A free flow links to the next through owner.
 	owner Owner
 	// life stamps it in the lists of its resources, and stint in the queue of its hub or of the loose.
 	life, stint uint32
-	state       state
-	role        role
+	// mate is the other flow of a pair.
+	mate  Flow
+	state state
+	role  role
 	// ownsUses says that no other flow has these uses, so that the next one can take their memory.
 	ownsUses bool
+	// place is where it last was in a team.
+	place uint8
 }
 
 type state uint8
@@ -68,10 +73,10 @@ const (
 type role uint8
 
 const (
-	newcomer role = iota // it is fresh and crosses no hub, so it may join a team
+	unhindered role = iota
+	paired          // it is one of a team of two, which know each other
 	inTeam
-	settled // it is placed, or has left a team
-	atHub   // it crosses a hub, or has done so
+	atHub // it crosses a hub, or has done so
 )
 
 // A Solver holds resources and flows.
@@ -82,8 +87,6 @@ type Solver struct {
 	freeFlow Flow
 	hubs     []*hub
 	freeHubs []*hub
-	// teammates is indexed by flow.
-	teammates []teammate
 
 	// loose has the end of each loose flow, and agenda that of the first member of each hub.
 	loose  agenda.Queue
@@ -92,7 +95,7 @@ type Solver struct {
 	// What Solve has to do.
 	dirty               bool
 	fresh               []Flow
-	tight               []*Resource
+	reviewed            []*Resource
 	unsettled, overfull hubQueue
 	moved               []*hub
 	next                float64
@@ -102,6 +105,7 @@ type Solver struct {
 	passengers []passenger
 	// leaving lists flows while they are moved, and scratch any others.
 	leaving, scratch []Flow
+	team             team
 
 	observer *observer
 }
@@ -159,39 +163,71 @@ func (s *Solver) Reshape(id Flow, uses []Use, ceiling, work float64) {
 // Owner returns the owner of a flow.
 func (s *Solver) Owner(id Flow) Owner { return s.flows[id].owner }
 
-// ActivateAll sets some flows going.
-func (s *Solver) ActivateAll(flows []Flow) {
-	for i, id := range flows {
-		s.fetchAhead(flows, i)
-		s.Activate(id)
+// ActivateAll sets going the flows that some entries name.
+func (s *Solver) ActivateAll(flows []agenda.Entry) {
+	for i := range flows {
+		if len(s.flows) >= slab.Large {
+			s.fetchEntries(slab.Batch(flows, i))
+		}
+		s.Activate(Flow(flows[i].ID))
 	}
 }
 
 // Activate sets a flow going.
 func (s *Solver) Activate(id Flow) {
+	s.dirty, s.fresh = true, append(s.fresh, id)
 	f := &s.flows[id]
-	f.state, f.role, s.dirty = fresh, newcomer, true
-	s.fresh = append(s.fresh, id)
-	listed, ceiling := listing{id, f.life}, f.ceiling
-	for _, use := range f.uses {
-		r := use.Resource
-		if r.count++; r.count == 1 {
-			r.demand, r.first = use.Weight*ceiling, listed
+	f.state, f.role, f.level = fresh, unhindered, f.ceiling
+	l, uses, ceiling := listing{id, f.life}, f.uses, f.ceiling
+	// A loop that calls nothing keeps its values in registers.
+	for i := range uses {
+		if !uses[i].takeIdle(l, ceiling) {
+			s.list(f, l, uses[i:])
+			return
+		}
+	}
+}
+
+// takeIdle lists a flow on a resource if it is the only one.
+func (u *Use) takeIdle(l listing, ceiling float64) bool {
+	r := u.Resource
+	if r.count != 0 {
+		return false
+	}
+	r.count, r.listed, r.demand, r.few[0] = 1, 1, u.Weight*ceiling, l
+	return true
+}
+
+func (s *Solver) list(f *flow, l listing, uses []Use) {
+	pairing := pairing{level: infinity}
+	for _, use := range uses {
+		if use.takeIdle(l, f.ceiling) {
 			continue
 		}
-		if n := len(r.others); n < cap(r.others) {
-			r.others = r.others[:n+1]
-			r.others[n] = listed
+		r := use.Resource
+		if r.listed == 1 {
+			r.few[1] = l
 		} else {
-			s.relist(r, listed)
+			if r.listed == r.room() {
+				s.makeRoom(r)
+			}
+			*r.listing(r.listed) = l
 		}
+		r.listed++
+		r.count++
 		if h := r.hub; h != nil {
 			h.total += use.Weight
 			h.fresh += use.Weight
 			f.role = atHub
-		} else if r.demand += use.Weight * ceiling; r.isTight() {
-			s.tight = append(s.tight, r)
+			continue
 		}
+		others := r.demand
+		if r.demand += use.Weight * f.ceiling; r.isTight() {
+			pairing = s.consider(pairing, use, others)
+		}
+	}
+	if pairing.mate != 0 && !s.pair(l.flow, f, pairing) {
+		s.reviewTight(f)
 	}
 }
 
@@ -201,37 +237,50 @@ func (s *Solver) Suspend(id Flow) float64 {
 	if f.state == idle {
 		return f.left
 	}
-	if f.role == inTeam {
-		s.dismiss(id, f)
-	}
 	if f.state == fresh {
 		s.place(id, f)
 	}
 	s.leave(id, f)
-	s.unlist(id, f)
+	if s.unlist(f, 0); s.observer != nil {
+		s.observer.setLevel(s, id, 0)
+	}
 	return f.left
 }
 
-// unlist takes a flow that has left its hub off its resources.
-func (s *Solver) unlist(id Flow, f *flow) {
+// unlist takes a flow that has left its hub off its resources. Those that end before limit are about to follow.
+func (s *Solver) unlist(f *flow, limit float64) {
 	f.state, s.dirty = idle, true
 	f.life++
+	if f.role > paired {
+		s.unlistContended(f)
+		return
+	}
+	ceiling := f.ceiling
+	for _, use := range f.uses {
+		use.Resource.count--
+		use.Resource.demand -= use.Weight * ceiling
+	}
+	if f.role == paired {
+		s.unpair(f.mate, limit)
+	}
+}
+
+func (s *Solver) unlistContended(f *flow) {
 	for _, use := range f.uses {
 		r := use.Resource
 		h := r.hub
-		if r.count--; r.count == 0 {
-			if r.others = r.others[:0]; h != nil {
-				s.closeHub(h, f)
-			}
-		} else if h != nil {
+		switch r.count--; {
+		case h != nil && r.count == 0:
+			s.closeHub(h, f)
+		case h != nil:
 			h.total -= use.Weight
 			s.unload(h, f, use.Weight)
-		} else {
+		case r.count > 0:
+			if r.isTight() {
+				s.review(r)
+			}
 			r.demand -= use.Weight * f.ceiling
 		}
-	}
-	if s.observer != nil {
-		s.observer.setLevel(s, id, 0)
 	}
 }
 
@@ -254,37 +303,49 @@ func (s *Solver) Advance(now, limit float64, ended *[]Ended) {
 }
 
 func (s *Solver) endAll(limit float64, ended *[]Ended) {
-	due := s.leaving[:0]
-	for ; s.loose.Next() < limit; s.loose.Pop() {
-		if id, stamp := s.loose.First(); s.holds(id, stamp) {
-			due = append(due, Flow(id))
+	for s.loose.Next() < limit {
+		due := s.loose.Take(limit)
+		for i := range due {
+			if len(s.flows) >= slab.Large {
+				s.fetchEntries(slab.Batch(due, i))
+			}
+			if s.holds(due[i]) {
+				s.end(Flow(due[i].ID), limit, ended)
+			}
 		}
 	}
+	if s.agenda.Next() < limit {
+		s.endMembers(limit, ended)
+	}
+}
+
+func (s *Solver) endMembers(limit float64, ended *[]Ended) {
+	due := s.leaving[:0]
 	for s.agenda.Next() < limit {
 		h := s.hubs[s.agenda.First()]
 		s.agenda.Cancel(h.id)
 		for left := h.count; left == h.count || left > 0 && s.firstEnd(h) < limit; left-- {
-			id, _ := h.members.First()
-			due = append(due, Flow(id))
+			due = append(due, Flow(h.members.First().ID))
 			h.members.Pop()
 		}
 	}
 	s.leaving = due
 	for i, id := range due {
 		s.fetchAhead(due, i)
-		s.end(id, ended)
+		s.end(id, limit, ended)
 	}
 }
 
 // holds reports whether the flow of a queue's entry is still there.
-func (s *Solver) holds(id agenda.ID, stamp uint32) bool { return s.flows[id].stint == stamp }
+func (s *Solver) holds(e agenda.Entry) bool { return s.flows[e.ID].stint == e.Stamp }
 
-func (s *Solver) end(id Flow, ended *[]Ended) {
+func (s *Solver) end(id Flow, limit float64, ended *[]Ended) {
 	f, bottleneck := &s.flows[id], NoResource
 	if f.hub != nil || s.observer != nil {
 		s.leave(id, f)
 	}
-	if s.unlist(id, f); s.observer != nil {
+	if s.unlist(f, limit); s.observer != nil {
+		s.observer.setLevel(s, id, 0)
 		bottleneck = s.observer.flows[id].bottleneck
 	}
 	*ended = append(*ended, Ended{f.owner, bottleneck})
@@ -299,7 +360,7 @@ func (s *Solver) Solve() {
 }
 
 func (s *Solver) solve() {
-	if len(s.tight) > 0 {
+	if len(s.reviewed) > 0 {
 		s.relieve()
 	}
 	for i, id := range s.fresh {
