@@ -48,14 +48,31 @@ func (t *Trace) index() error {
 	return nil
 }
 
+// infiniteHigh is the high bits of +Inf; those of a NaN are greater.
+const infiniteHigh = 0x7ff00000
+
+// areSound reports whether each step has finite flops or refers to one of so many actions.
+//
+//go:noinline
+func areSound(steps []Step, actions int) bool {
+	for i := range steps {
+		if s := &steps[i]; s.high >= infiniteHigh && (s.high != referenceBit || int(s.low) >= actions) {
+			return false
+		}
+	}
+	return true
+}
+
 func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
-	const infiniteHigh = 0x7ff00000 // the high bits of +Inf; those of a NaN are greater
 	c := &t.contents
 	program := &c.Programs[r]
 	if program.File < 0 || int(program.File) >= len(c.Files) {
 		return fmt.Errorf("%s: rank %d has no file", c.Path, r)
 	}
 	t.steps += len(program.Steps)
+	if faults == nil && areSound(program.Steps, len(c.Actions)) {
+		return nil
+	}
 	for i, s := range program.Steps {
 		var err error
 		switch id, ok := s.Action(); {

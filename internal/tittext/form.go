@@ -186,11 +186,24 @@ func (f *form) usage(kind tracing.Kind) string {
 	return strings.Join(words, " ")
 }
 
+// initials is the distance between the two cases of a letter.
+const initials = 'a' - 'A'
+
+var kindsByInitial = func() (kinds [initials][]tracing.Kind) {
+	for kind := tracing.Init; kind <= tracing.IreduceScatter; kind++ {
+		initial := kind.String()[0] % initials
+		kinds[initial] = append(kinds[initial], kind)
+	}
+	return kinds
+}()
+
 // KindOf returns the kind of action that a word names in any letter case, or 0.
 func KindOf(word []byte) tracing.Kind {
-	for kind := tracing.Init; kind <= tracing.IreduceScatter; kind++ {
-		name := kind.String()
-		if len(name) == len(word) && name[0]|' ' == word[0]|' ' && bytes.EqualFold(word, []byte(name)) {
+	if len(word) == 0 {
+		return 0
+	}
+	for _, kind := range kindsByInitial[word[0]%initials] {
+		if name := kind.String(); len(name) == len(word) && (name == string(word) || bytes.EqualFold(word, []byte(name))) {
 			return kind
 		}
 	}

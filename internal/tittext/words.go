@@ -29,13 +29,13 @@ func CutWord(line []byte) (word, rest []byte) {
 	return line[:i], line[i:]
 }
 
+var blanks = [256]uint8{' ': 1, '\t': 1}
+
 func countWords(line []byte) (n int) {
-	blank := true
+	before := 1 // the bytes seen as 1 for a blank and 0 for any other, since a branch on that is hard to predict
 	for _, c := range line {
-		if blank && !IsBlank(c) {
-			n++
-		}
-		blank = IsBlank(c)
+		blank := int(blanks[c])
+		n, before = n+before&^blank, blank
 	}
 	return n
 }

@@ -67,6 +67,9 @@ func newSurvey(d *draft) *survey {
 	return s
 }
 
+// sumDigests is kept out of its caller, where its sums would not stay in registers.
+//
+//go:noinline
 func sumDigests(steps []tracing.Step, digests []digest) (sent, received, sequence uint64, all class) {
 	for _, step := range steps {
 		id, ok := step.Action()

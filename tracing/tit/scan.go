@@ -82,6 +82,9 @@ func (s *scanner) scan(file int32, chunk tittext.Chunk) {
 			steps[count], text = s.step(text[:n], place{file, line}), text[n:]
 		}
 		count++
+		var repeated int
+		repeated, text = s.table.repeat(text, opening, steps[count:], uint32(line+1))
+		count, line = count+repeated, line+repeated
 	}
 	if count > 0 {
 		s.runs = append(s.runs, run{current, int32(count)})

@@ -1,8 +1,10 @@
 package tit
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -21,7 +23,8 @@ type shape struct {
 // in its slices, it costs the collector nothing when every line is distinct.
 type shapeTable struct {
 	shapes []shape
-	text   []byte
+	// text has room for a glance beyond its end.
+	text []byte
 	// slots is an open hash table, at most half full.
 	slots []slot
 	seed  maphash.Seed
@@ -52,6 +55,39 @@ func (t *shapeTable) guess(text []byte) (tracing.ActionID, int) {
 	return s.id, int(s.length)
 }
 
+// glance is the length of the longest shape that repeat takes.
+const glance = 32
+
+// ramp holds, from glance - n on, a mask for n bytes.
+var ramp = [2 * glance]byte([]byte(strings.Repeat("\xff", glance) + strings.Repeat("\x00", glance)))
+
+// repeat makes steps of the lines that text starts with, from the given line on, for as long as they have
+// the opening and guess would be right. It returns the number of steps and the rest of the text.
+// Most lines of most traces pass here, so it calls nothing, and leaves the last few to guess.
+func (t *shapeTable) repeat(text []byte, opening lineOpening, steps []tracing.Step, line uint32) (int, []byte) {
+	if len(t.shapes) == 0 || opening.length == 0 {
+		return 0, text
+	}
+	word := func(b *[glance]byte, i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
+	count, at, next := 0, 0, t.shapes[t.last].next
+	for ; count < len(steps) && at <= len(text)-(8+glance); count++ {
+		window, s := (*[8 + glance]byte)(text[at:]), &t.shapes[next]
+		n := uint(s.length)
+		if binary.LittleEndian.Uint64(window[:])&opening.mask != opening.word || n > glance {
+			break
+		}
+		found := (*[glance]byte)(window[(opening.length-1)&7+1:])
+		known, mask := (*[glance]byte)(t.text[s.start:s.start+glance]), (*[glance]byte)(ramp[glance-n:])
+		if (word(found, 0)^word(known, 0))&word(mask, 0)|(word(found, 1)^word(known, 1))&word(mask, 1)|
+			(word(found, 2)^word(known, 2))&word(mask, 2)|(word(found, 3)^word(known, 3))&word(mask, 3) != 0 {
+			break
+		}
+		steps[count] = tracing.ActionStep(s.id, line+uint32(count))
+		t.last, next, at = next, s.next, at+opening.length+int(n)
+	}
+	return count, text[at:]
+}
+
 // find returns the id of a text, or else the slot to add it in.
 func (t *shapeTable) find(text []byte) (id tracing.ActionID, free *slot, found bool) {
 	if 2*len(t.shapes) >= len(t.slots) {
@@ -72,8 +108,8 @@ func (t *shapeTable) find(text []byte) (id tracing.ActionID, free *slot, found b
 }
 
 func (t *shapeTable) add(free *slot, text []byte, id tracing.ActionID) {
-	if len(t.text)+len(text) > cap(t.text) {
-		t.text = slices.Grow(t.text, len(t.text)+len(text))
+	if needed := len(t.text) + len(text) + glance; needed > cap(t.text) {
+		t.text = slices.Grow(t.text, needed)
 	}
 	t.shapes = append(t.shapes, shape{start: len(t.text), length: int32(len(text)), id: id})
 	t.text = append(t.text, text...)
