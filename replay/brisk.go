@@ -80,7 +80,7 @@ func (e *engine) postBriskly(p *process, b *briskOp) bool {
 	if b.flags&(isPosted<<receiver) != 0 {
 		v.src, v.dst, end = v.dst, v.src, receiver
 	}
-	l := e.lanes.lane(v)
+	l := e.lanes.lane(p, v.laneKey(), end)
 	id, m, matched := e.pair(l, v, end)
 	m.index[end] = p.index
 	m.flags |= b.flags

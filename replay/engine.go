@@ -21,8 +21,9 @@ type engine struct {
 	params  model.Params
 	machine *machine.Machine
 	jobs    []job
-	// processes is indexed by pid. One without a job is a gap.
+	// processes and their hosts are indexed by pid. One without a job is a gap.
 	processes []process
+	hosts     []platform.HostID
 	running   int
 
 	messages    []message
@@ -201,4 +202,4 @@ func (e *engine) result() *Result {
 	return result
 }
 
-func (e *engine) hostOf(pid tracing.PID) platform.HostID { return e.processes[pid].host }
+func (e *engine) hostOf(pid tracing.PID) platform.HostID { return e.hosts[pid] }

@@ -112,10 +112,10 @@ func (e *engine) isDetached(bytes int64, mode sendMode) bool {
 }
 
 // post returns the message of the post that one of the given end takes, or else a new one, and its lane if it has one.
-func (e *engine) post(v envelope, end int) (id messageID, m *message, l *lane, matched bool) {
+func (e *engine) post(p *process, v envelope, end int) (id messageID, m *message, l *lane, matched bool) {
 	switch {
 	case !e.matcher.serves(v.channel):
-		l = e.lanes.lane(v)
+		l = e.lanes.lane(p, v.laneKey(), end)
 		id, m, matched = e.pair(l, v, end)
 		return id, m, l, matched
 	case end == sender:
@@ -128,7 +128,7 @@ func (e *engine) post(v envelope, end int) (id messageID, m *message, l *lane, m
 
 // postSend returns the side to wait for, which a detached message does not have.
 func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) side {
-	id, m, l, matched := e.post(to, sender)
+	id, m, l, matched := e.post(p, to, sender)
 	m.bytes, m.index[sender] = bytes, p.index
 	m.flags |= isPosted << sender
 	p.job.Messages++
@@ -149,7 +149,7 @@ func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) s
 }
 
 func (e *engine) postRecv(p *process, from envelope) side {
-	id, m, l, matched := e.post(from, receiver)
+	id, m, l, matched := e.post(p, from, receiver)
 	m.index[receiver] = p.index
 	if m.flags |= isPosted << receiver; matched && m.flags&isStarted == 0 {
 		e.start(p, id, m, l, receiver)

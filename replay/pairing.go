@@ -5,6 +5,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/replay/internal/machine"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // A lane is where the posts of one envelope meet, if no wildcard can take part.
@@ -15,7 +16,15 @@ type lane struct {
 	route *machine.Route
 	// latest is the last of the posts that wait, or 0.
 	latest side
+	// then has, for each end, the slot that its process went to next last time.
+	then [2]slotHint
 }
+
+// A slotHint is where a lane may be. It can be stale or cut short, so it is always checked.
+type slotHint uint16
+
+// A habit is what a process remembers of its last post. Programs loop, so it mostly tells the lane of the next one.
+type habit struct{ last, next slotHint }
 
 // A laneKey is an envelope in two words.
 type laneKey struct{ ends, channel uint64 }
@@ -46,31 +55,44 @@ func newLaneTable(ranks int) laneTable {
 }
 
 // find returns the lane of a key, or else the vacant slot for it.
-func (t *laneTable) find(key laneKey) *lane {
+func (t *laneTable) find(key laneKey) int {
 	for i := key.hash(); ; i++ {
-		if l := &t.slots[i&(len(t.slots)-1)]; l.key == key || l.key.ends == 0 {
-			return l
+		i &= len(t.slots) - 1
+		if l := &t.slots[i]; l.key == key || l.key.ends == 0 {
+			return i
 		}
 	}
 }
 
-// lane returns the lane of an envelope, which holds until the next call.
-func (t *laneTable) lane(v envelope) *lane {
-	l := t.find(v.laneKey())
-	if l.key.ends == 0 {
-		return t.open(l, v.laneKey())
+// lane returns the lane in which a process posts at one end. It holds until the next call.
+func (t *laneTable) lane(p *process, key laneKey, end int) *lane {
+	at := int(p.habit.next)
+	if t.slots[at].key != key {
+		at = t.learn(p, key)
 	}
+	l := &t.slots[at]
+	p.habit = habit{slotHint(at), l.then[end&1]}
+	slab.Prefetch(&t.slots[p.habit.next])
 	return l
 }
 
-func (t *laneTable) open(vacant *lane, key laneKey) *lane {
-	if t.room == 0 {
-		t.makeRoom()
-		vacant = t.find(key)
+// learn returns the slot of a lane that a process was not expected in.
+func (t *laneTable) learn(p *process, key laneKey) int {
+	at := t.find(key)
+	if t.slots[at].key.ends == 0 {
+		if t.room == 0 {
+			t.makeRoom()
+			at = t.find(key)
+		}
+		t.room--
+		t.slots[at].key = key
 	}
-	t.room--
-	vacant.key = key
-	return vacant
+	if last := &t.slots[p.habit.last]; tracing.PID(last.key.ends>>32) == p.pid {
+		last.then[sender] = slotHint(at)
+	} else {
+		last.then[receiver] = slotHint(at)
+	}
+	return at
 }
 
 func (t *laneTable) makeRoom() {
@@ -88,7 +110,8 @@ func (t *laneTable) resize(n int) {
 	}
 	for _, l := range old {
 		if l.key.ends != 0 {
-			*t.open(t.find(l.key), l.key) = l
+			t.slots[t.find(l.key)] = l
+			t.room--
 		}
 	}
 }
@@ -103,7 +126,7 @@ func (t *laneTable) dropIdle() {
 		slot := &t.slots[(start+i)&(len(t.slots)-1)]
 		if l := *slot; l.latest != 0 {
 			*slot = lane{}
-			*t.find(l.key) = l
+			t.slots[t.find(l.key)] = l
 		} else if l.key.ends != 0 {
 			*slot = lane{}
 			t.room++

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -19,7 +18,7 @@ type process struct {
 	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
 	index int32
 	pid   tracing.PID
-	host  platform.HostID
+	habit habit
 	// phase is how far the action has got.
 	phase phase
 	state state
@@ -199,7 +198,7 @@ func (e *engine) compute(p *process) {
 	}
 	if p.speed > 0 {
 		e.machine.Wake(p.pid, e.machine.Now+p.flops/p.speed)
-	} else if err := e.machine.Compute(p.pid, p.host, p.flops); err != nil {
+	} else if err := e.machine.Compute(p.pid, e.hosts[p.pid], p.flops); err != nil {
 		e.failAt(p, err)
 	}
 	p.flops = 0

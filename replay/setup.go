@@ -147,7 +147,7 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 	for _, pid := range pids {
 		highest = max(highest, pid)
 	}
-	e.processes = slab.Make[process](int(highest) + 1)
+	e.processes, e.hosts = slab.Make[process](int(highest)+1), slab.Make[platform.HostID](int(highest)+1)
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
 		*j = job{id: tracing.JobID(i), trace: given.Trace, actions: given.Trace.Contents().Actions, pids: pids[:ranks], tests: 1}
@@ -156,9 +156,9 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 		e.total += given.Trace.Len()
 		for r, pid := range j.pids {
 			p := &e.processes[pid]
-			p.job, p.pid, p.rank, p.host = j, pid, tracing.Rank(r), placements[i].host(r)
+			p.job, p.pid, p.rank, e.hosts[pid] = j, pid, tracing.Rank(r), placements[i].host(r)
 			p.steps, p.index = given.Trace.Steps(p.rank), -1
-			j.Ranks[r] = RankResult{PID: pid, Host: p.host}
+			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
 		}
 	}
 }
@@ -167,14 +167,14 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 func (e *engine) assignCores() error {
 	tenants := make([]int32, e.options.Platform.NumHosts())
 	for p := range e.eachProcess {
-		tenants[p.host]++
+		tenants[e.hosts[p.pid]]++
 	}
 	for p := range e.eachProcess {
-		host := e.options.Platform.Host(p.host)
+		host := e.options.Platform.Host(e.hosts[p.pid])
 		if host.Unsupported != nil {
 			return host.Unsupported
 		}
-		if int(tenants[p.host]) <= host.Cores && host.SpeedProfile == nil {
+		if int(tenants[e.hosts[p.pid]]) <= host.Cores && host.SpeedProfile == nil {
 			p.speed = host.Speed * e.options.Scale.Speed
 		}
 	}
