@@ -45,11 +45,42 @@ func TestQueueSortsACrowd(t *testing.T) {
 		q.Push(float64(i), ID(i), 0)
 	}
 	q.Push(math.Inf(1), n, 0)
-	for want := range ID(n + 1) {
-		if got := q.First().ID; got != want || q.Len() != int(n+1-want) {
-			t.Fatalf("entry %d is %d, and %d are left", want, got, q.Len())
+	for want := ID(0); want <= n; {
+		for _, e := range q.Take(math.Inf(1)) {
+			if e.ID != want {
+				t.Fatalf("entry %d is %d", want, e.ID)
+			}
+			want++
 		}
-		q.Pop()
+		if q.Len() != int(n+1-want) {
+			t.Fatalf("after %d entries, %d are left", want, q.Len())
+		}
+	}
+}
+
+func TestTakeGivesInOrderWhatIsBeforeTheLimit(t *testing.T) {
+	for seed := range uint64(50) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		var q Queue
+		var dates []float64
+		for now := 0.0; now < 300; now++ {
+			for range rng.IntN(10) {
+				dates = append(dates, now+float64(rng.IntN(1+2*int(seed)))/2)
+				q.Push(dates[len(dates)-1], 0, 0)
+			}
+			var got []float64
+			for q.Next() < now+1 {
+				for _, e := range q.Take(now + 1) {
+					got = append(got, e.Date())
+				}
+			}
+			slices.Sort(dates)
+			due, _ := slices.BinarySearch(dates, now+1)
+			if !slices.Equal(got, dates[:due]) {
+				t.Fatalf("seed %d: got %v, not %v", seed, got, dates[:due])
+			}
+			dates = dates[due:]
+		}
 	}
 }
 
