@@ -32,8 +32,8 @@ func looping(rng *rand.Rand, tangled bool) [][]tracing.Action {
 func TestShortcutsChangeNoResultAndNoDeadlockReport(t *testing.T) {
 	p, dir := cluster(t, `bb_bw="300MBps" bb_lat="1us"`), t.TempDir()
 	ended, stuck := 0, 0
-	for seed := range uint64(400) {
-		text := tracegen.Text(looping(rand.New(rand.NewPCG(seed, 0)), seed%2 == 0))
+	for seed := range uint64(1500) {
+		text := tracegen.Text(looping(rand.New(rand.NewPCG(seed, 0)), seed%8 != 0))
 		trace, _, err := retrace.Load(t.Context(), write(t, dir, fmt.Sprint(seed), text), retrace.LoadOptions{})
 		if err != nil {
 			continue // a swap can make a trace invalid
@@ -49,7 +49,7 @@ func TestShortcutsChangeNoResultAndNoDeadlockReport(t *testing.T) {
 			ended++
 		}
 	}
-	if ended < 200 || stuck < 20 {
+	if ended < 200 || stuck < 200 {
 		t.Errorf("only %d runs have ended and %d are stuck", ended, stuck)
 	}
 }

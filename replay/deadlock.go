@@ -94,20 +94,24 @@ func (e *engine) unmatched(yield func(side) bool) {
 	}
 }
 
+// precedes orders the posts of a job by what the trace says of them, since the ids of messages depend on the tracers.
+func (e *engine) precedes(a, b side) bool {
+	order := func(s side) []int32 {
+		m, end := &e.messages[s.message()], s.end()
+		return []int32{int32(e.rankOf(tracing.World, m.owner(end))), m.index[end], int32(e.rankOf(tracing.World, m.owner(1-end))), int32(end)}
+	}
+	return slices.Compare(order(a), order(b)) < 0
+}
+
 // stuckSides returns, by pid, the earliest post that each blocked process waits for.
 func (e *engine) stuckSides() []side {
 	stuck := make([]side, len(e.processes))
-	order := func(s side) []int32 {
-		m := &e.messages[s.message()]
-		peer := m.owner(1 - s.end())
-		return []int32{m.index[s.end()], int32(e.rankOf(tracing.World, peer))}
-	}
 	for s := range e.unmatched {
 		m := &e.messages[s.message()]
 		p, request := &e.processes[m.owner(s.end())], m.request[s.end()]
 		awaited := m.flags&(isAwaited<<s.end()) != 0 || p.awaitsAll && m.flags&(isCounted<<s.end()) != 0 ||
 			p.state == blockedAny && request != 0 && !e.requests[request].spared
-		if awaited && m.flags&isArrived == 0 && (stuck[p.pid] == 0 || slices.Compare(order(s), order(stuck[p.pid])) < 0) {
+		if awaited && m.flags&isArrived == 0 && (stuck[p.pid] == 0 || e.precedes(s, stuck[p.pid])) {
 			stuck[p.pid] = s
 		}
 	}
@@ -189,7 +193,7 @@ func (e *engine) hint(p *process, s side) string {
 		if candidate.end() == s.end() || c.channel < anyChannel || e.processes[c.dst].job != p.job {
 			continue
 		}
-		if score := closeness(m.envelope, c.envelope); score > best {
+		if score := closeness(m.envelope, c.envelope); score > best || score == best && best > 0 && e.precedes(candidate, nearest) {
 			nearest, best = candidate, score
 		}
 	}
