@@ -170,10 +170,13 @@ func (s *Solver) runLoose(id Flow, f *flow, level float64) {
 // stop undoes runLoose.
 func (s *Solver) stop(id Flow, f *flow) {
 	f.stint++
-	if f.left = later(f.left-s.now, 0) * f.level; s.observer != nil && f.level < f.ceiling {
-		s.observer.left(s, id, s.observer.flows[id].heldAt, f.ceiling)
+	if f.left = f.looseWork(s.now); s.observer != nil && f.level < f.ceiling {
+		s.observer.left(s, id, s.observer.flows[id].heldAt, f.left)
 	}
 }
+
+// looseWork returns the work that a loose flow has left.
+func (f *flow) looseWork(now float64) float64 { return later(f.left-now, 0) * f.level }
 
 func (s *Solver) tidyMembers(h *hub) {
 	s.scratch = s.membersOf(s.scratch[:0], h)
@@ -194,7 +197,7 @@ func (s *Solver) leave(id Flow, f *flow) {
 	h.count--
 	f.left = later(f.left-h.clockAt(s.now), 0)
 	if s.markMoved(h); s.observer != nil {
-		s.observer.left(s, id, h.resource, f.ceiling)
+		s.observer.left(s, id, h.resource, f.left)
 	}
 }
 

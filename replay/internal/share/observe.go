@@ -52,12 +52,22 @@ func (o *observer) joined(s *Solver, id Flow, f *flow) {
 	}
 }
 
-// left notes how much longer than alone a flow's work has taken at the hub or in the team that it leaves.
-func (o *observer) left(s *Solver, id Flow, at *Resource, ceiling float64) {
+// heldElsewhere notes what now holds back a flow of a team whose level has not changed.
+func (o *observer) heldElsewhere(s *Solver, id Flow, at *Resource) {
+	f, seen := &s.flows[id], &o.flows[id]
+	work := f.looseWork(s.now)
+	if f.level < f.ceiling {
+		o.left(s, id, seen.heldAt, work)
+	}
+	seen.left, seen.since, seen.heldAt = work, s.now, at
+}
+
+// left notes how much longer than alone a flow has taken, at the hub or in the team that it leaves with so much work to do.
+func (o *observer) left(s *Solver, id Flow, at *Resource, work float64) {
 	const noise = 1e-6
 	seen, r := &o.flows[id], at.id
 	spent := s.now - seen.since
-	lost := spent - (seen.left-s.flows[id].left)/ceiling
+	lost := spent - (seen.left-work)/s.flows[id].ceiling
 	if lost <= spent*noise || spent == 0 {
 		return
 	}

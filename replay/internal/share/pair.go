@@ -33,7 +33,7 @@ func (s *Solver) pair(id Flow, f *flow, p pairing) bool {
 		return false
 	}
 	mate := &s.flows[p.mate]
-	if mate.role != unhindered || p.level > f.ceiling || p.level > mate.ceiling {
+	if mate.role != unhindered || mate.paces >= mostPaces || p.level > f.ceiling || p.level > mate.ceiling {
 		return false
 	}
 	s.refresh(p.mate, mate)

@@ -8,12 +8,13 @@
 // Four ideas keep the cost of an event local:
 //
 //   - A resource that could serve all its flows at their ceilings holds nobody
-//     back, and is only a list and a sum. Any other resource is tight, and gets a hub.
+//     back, and is only a list and a sum. Any other resource is tight.
+//   - A few flows that contend only with each other are a team, which is solved
+//     directly. A tight resource gets a hub only if its flows are no team.
 //   - The flows that a hub holds back, its members, share its level and its
 //     virtual clock, so a new level is one update however many they are.
 //   - A hub knows the members of other hubs that cross it only by their total
 //     weight, so a new level costs one update for each hub downstream.
-//   - A few flows that contend only with each other are a team, which is solved directly and needs no hub.
 package share
 
 import (
@@ -59,6 +60,8 @@ type flow struct {
 	ownsUses bool
 	// place is where it last was in a team.
 	place uint8
+	// paces counts the times that a team has changed its level.
+	paces uint8
 }
 
 type state uint8
@@ -177,7 +180,7 @@ func (s *Solver) ActivateAll(flows []agenda.Entry) {
 func (s *Solver) Activate(id Flow) {
 	s.dirty, s.fresh = true, append(s.fresh, id)
 	f := &s.flows[id]
-	f.state, f.role, f.level = fresh, unhindered, f.ceiling
+	f.state, f.role, f.paces, f.level = fresh, unhindered, 0, f.ceiling
 	l, uses, ceiling := listing{id, f.life}, f.uses, f.ceiling
 	// A loop that calls nothing keeps its values in registers.
 	for i := range uses {

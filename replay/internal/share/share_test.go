@@ -229,3 +229,39 @@ func TestTeamKnowsItsBottleneck(t *testing.T) {
 		t.Errorf("got %v at %v with %d hubs, want %v at 2 with none", ended, end, len(s.hubs), want)
 	}
 }
+
+func TestBottleneckMovesWhileTheLevelStays(t *testing.T) {
+	s := newSolver([]float64{3, 3})
+	s.Observe(nil)
+	start(s, 1, []use{{1, 0}, {1, 1}}, 3, 100)
+	start(s, 2, []use{{1, 0}}, 3, 1)
+	start(s, 3, []use{{1, 0}}, 3, 1)
+	start(s, 4, []use{{1, 1}}, 3, 100)
+	start(s, 5, []use{{1, 1}}, 3, 100)
+	var ended []Ended
+	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+		s.Advance(s.Next(), s.Next()+precision, &ended)
+	}
+	if !slices.Contains(ended, Ended{1, 1}) {
+		t.Errorf("flow 1 is held at resource 0 for 1 s and at resource 1 for 99 s, but got %v", ended)
+	}
+}
+
+func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
+	const short, work, brief = 5000, 100, 1e-3
+	for _, long := range []int{1, 2, largestTeam - 1} {
+		s, uses := newSolver([]float64{1}), []use{{1, 0}}
+		flows := slices.Repeat([]spec{{ceiling: 1, work: work, uses: uses}}, long)
+		for i := range short {
+			flows = append(flows, spec{start: float64(10*i) * brief, ceiling: 1, work: brief, uses: uses})
+		}
+		longest := 0
+		s.Observe(func(ResourceID, float64) { longest = max(longest, s.loose.Len()) })
+		if got, want := fastEnds(s, flows, nil)[0], float64(long)*work+short*brief; math.Abs(got-want) > 1e-8*want {
+			t.Errorf("%d long flows end at %v, not %v", long, got, want)
+		}
+		if longest > 2*largestTeam*mostPaces {
+			t.Errorf("with %d long flows, the queue holds %d entries", long, longest)
+		}
+	}
+}

@@ -6,6 +6,8 @@ import "math/bits"
 const (
 	largestTeam = 8
 	mostKnots   = 16
+	// So is a flow that outlasts many mates: each new level also leaves a stale entry in the queue.
+	mostPaces = 16
 )
 
 // A team is a few flows that contend only with each other, as the messages of
@@ -90,7 +92,7 @@ func (s *Solver) gather(seed *Resource) bool {
 // enrol adds a flow and its tight resources, and reports whether it could.
 func (t *team) enrol(id Flow, f *flow) bool {
 	i := uint(t.size)
-	if i >= largestTeam || f.role == atHub {
+	if i >= largestTeam || f.role == atHub || f.paces >= mostPaces {
 		return false
 	}
 	t.size++
@@ -173,8 +175,12 @@ func (s *Solver) pace(id Flow, f *flow, level float64, at *Resource) {
 	}
 	if f.state == placed {
 		if level == f.level {
+			if s.observer != nil {
+				s.observer.heldElsewhere(s, id, at)
+			}
 			return
 		}
+		f.paces++
 		s.stop(id, f)
 	}
 	if f.state = placed; s.observer != nil {
@@ -192,6 +198,7 @@ func (s *Solver) dismiss(id Flow, f *flow) {
 // refresh takes a loose flow back to be placed again.
 func (s *Solver) refresh(id Flow, f *flow) {
 	if f.state == placed {
+		f.paces++
 		s.stop(id, f)
 		f.state, s.fresh = fresh, append(s.fresh, id)
 	}
