@@ -68,6 +68,7 @@ func (e *engine) hurry(p *process) (stopped bool) {
 			return false
 		}
 		e.done++
+		e.work++
 	}
 	// Ranks take turns, so the processor cannot see that each reads its steps in order.
 	slab.Prefetch(&p.steps[min(int(p.index)+8, len(p.steps)-1)])

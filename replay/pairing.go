@@ -35,7 +35,8 @@ func (v envelope) laneKey() laneKey {
 
 func (k laneKey) hash() int {
 	high, low := bits.Mul64(k.ends^0x1d8e4e27c47d124f, k.channel^0x9e3779b97f4a7c15)
-	return int(high ^ low)
+	// Without a second round, keys that zero the low bits of one factor would crowd together.
+	return int((high ^ low) * 0xd6e8feb86659fd93 >> 32)
 }
 
 // A laneTable keeps idle lanes too, since programs loop, but only while there is room.

@@ -33,3 +33,21 @@ func TestLanesKeepTheirPostsAndIdleOnesMakeWay(t *testing.T) {
 		}
 	}
 }
+
+func TestLanesOfOnePairSpreadOverTheTable(t *testing.T) {
+	const tags = 256
+	for dst := range tracing.PID(1 << 13) {
+		var taken [roomyLanes]bool
+		clashes := 0
+		for tag := range channel(tags) {
+			slot := &taken[envelope{1, dst, tag, tracing.World}.laneKey().hash()%roomyLanes]
+			if *slot {
+				clashes++
+			}
+			*slot = true
+		}
+		if clashes > tags/16 {
+			t.Fatalf("%d of %d lanes to pid %d clash", clashes, tags, dst)
+		}
+	}
+}

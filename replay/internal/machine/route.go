@@ -94,7 +94,7 @@ func (c *routeCache) add() *Route {
 	return r
 }
 
-// route returns the route between two hosts, which holds until the next call.
+// route returns the route between two hosts. One that the cache has no room for holds only until the next call.
 // undelayed says that the transfer's latency factor is 0.
 func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*Route, error) {
 	c := &m.routes
