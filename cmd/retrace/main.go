@@ -44,8 +44,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func run(argv []string) int {
 	prepareHeap()
-	ctx, stop := interruptible()
-	defer stop()
+	ctx := interruptible()
 	args := argv[1:]
 	if filepath.Base(argv[0]) == "smpirun" {
 		args = append([]string{"smpirun"}, args...)
@@ -75,12 +74,13 @@ func isClosedStdout(err error) bool {
 
 // interruptible returns a context that ends on a signal, so that a command
 // can clear away what it has half written. A second interrupt kills.
-func interruptible() (context.Context, context.CancelFunc) {
+func interruptible() context.Context {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	// The process ends without giving the signals back, which takes a thread switch for each.
+	ctx, _ := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	return ctx, stop
+	return ctx
 }
