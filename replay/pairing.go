@@ -55,7 +55,7 @@ func newLaneTable(ranks int) laneTable {
 	return t
 }
 
-// find returns the lane of a key, or else the vacant slot for it.
+// find returns the slot that holds a key, or else the vacant one for it.
 func (t *laneTable) find(key laneKey) int {
 	for i := key.hash(); ; i++ {
 		i &= len(t.slots) - 1

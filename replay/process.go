@@ -198,7 +198,7 @@ func (e *engine) compute(p *process) {
 	}
 	if p.speed > 0 {
 		e.machine.Wake(p.pid, e.machine.Now+p.flops/p.speed)
-	} else if err := e.machine.Compute(p.pid, e.hosts[p.pid], p.flops); err != nil {
+	} else if err := e.machine.Compute(p.pid, e.hostOf(p.pid), p.flops); err != nil {
 		e.failAt(p, err)
 	}
 	p.flops = 0

@@ -158,7 +158,7 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 			p := &e.processes[pid]
 			p.job, p.pid, p.rank, e.hosts[pid] = j, pid, tracing.Rank(r), placements[i].host(r)
 			p.steps, p.index = given.Trace.Steps(p.rank), -1
-			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
+			j.Ranks[r] = RankResult{PID: pid, Host: e.hostOf(pid)}
 		}
 	}
 }
@@ -167,14 +167,14 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 func (e *engine) assignCores() error {
 	tenants := make([]int32, e.options.Platform.NumHosts())
 	for p := range e.eachProcess {
-		tenants[e.hosts[p.pid]]++
+		tenants[e.hostOf(p.pid)]++
 	}
 	for p := range e.eachProcess {
-		host := e.options.Platform.Host(e.hosts[p.pid])
+		host := e.options.Platform.Host(e.hostOf(p.pid))
 		if host.Unsupported != nil {
 			return host.Unsupported
 		}
-		if int(tenants[e.hosts[p.pid]]) <= host.Cores && host.SpeedProfile == nil {
+		if int(tenants[e.hostOf(p.pid)]) <= host.Cores && host.SpeedProfile == nil {
 			p.speed = host.Speed * e.options.Scale.Speed
 		}
 	}

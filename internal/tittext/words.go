@@ -7,8 +7,10 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
+var blanks = [256]uint8{' ': 1, '\t': 1}
+
 // IsBlank reports whether c separates words.
-func IsBlank(c byte) bool { return c == ' ' || c == '\t' }
+func IsBlank(c byte) bool { return blanks[c] != 0 }
 
 // TrimBlanks returns text without the blanks that it starts with.
 func TrimBlanks(text []byte) []byte {
@@ -28,8 +30,6 @@ func CutWord(line []byte) (word, rest []byte) {
 	}
 	return line[:i], line[i:]
 }
-
-var blanks = [256]uint8{' ': 1, '\t': 1}
 
 func countWords(line []byte) (n int) {
 	before := 1 // the bytes seen as 1 for a blank and 0 for any other, since a branch on that is hard to predict
