@@ -24,7 +24,7 @@ lint:
 
 # Needs smpirun, a quiet machine, about seven minutes and 1 GB of temporary space.
 bench: build
-	go run ./internal/bench ./retrace
+	go run ./internal/testkit/bench ./retrace
 	go test ./replay -run '^$$' -bench PendingRequests
 
 # Go optimises the command for this profile. Make it again when hot code has changed.

@@ -7,10 +7,10 @@ import (
 	"hash/maphash"
 	"os"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // Diff compares the traces at two paths as they are written, with nothing
@@ -58,7 +58,7 @@ func quote(excerpts []*check.Excerpt) {
 	for i, e := range excerpts {
 		lines[i].Position = e.Position
 	}
-	tittext.Quote(lines)
+	syntax.Quote(lines)
 	for i, e := range excerpts {
 		e.Text = lines[i].Text
 	}
@@ -70,7 +70,7 @@ type lineHashes struct {
 	files map[string][]uint64
 	err   error
 
-	source tittext.Source
+	source syntax.Source
 	buffer []byte
 }
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/tracing/check"
 )
 

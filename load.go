@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // LoadOptions say how to read and check a trace. The zero value suits most.
@@ -41,7 +41,7 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 		options.Check.Exact = options.Check.Exact || wire.IsAnchor(path)
 		trace, more = check.Trace(trace, options.Check, findings...)
 		if !wire.IsAnchor(path) {
-			tittext.Quote(more)
+			syntax.Quote(more)
 		}
 		findings = append(findings, more...)
 	}

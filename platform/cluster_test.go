@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/retrace-mpi/retrace/internal/platformgen"
+	"github.com/retrace-mpi/retrace/internal/testkit/platformgen"
 )
 
 func TestClusterRoutes(t *testing.T) {

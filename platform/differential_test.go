@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrace-mpi/retrace/internal/platformgen"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/platformgen"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
 // TestSameAsSimGrid compares every host, link and route of random platforms with SimGrid's.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/platformgen"
+	"github.com/retrace-mpi/retrace/internal/testkit/platformgen"
 )
 
 func FuzzPlatform(f *testing.F) {

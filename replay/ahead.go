@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -22,7 +22,7 @@ func (e *engine) fetchProcesses(batch []tracing.PID) {
 }
 
 // fetchArrivals does the same for messages that have arrived.
-func (e *engine) fetchArrivals(batch []machine.Arrival) {
+func (e *engine) fetchArrivals(batch []network.Arrival) {
 	for _, a := range batch {
 		slab.Prefetch(&e.messages[a.Owner])
 	}

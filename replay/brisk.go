@@ -60,7 +60,7 @@ func (e *engine) hurry(p *process) (stopped bool) {
 			}
 			p.index++
 			stopped = e.postBriskly(p, b)
-		} else if flops := step.Flops(); flops > 0 && p.speed > 0 {
+		} else if flops := step.Amount(); flops > 0 && p.speed > 0 && !step.InSeconds() {
 			p.index++
 			e.machine.Wake(p.pid, e.machine.Now+flops/p.speed)
 			stopped = true

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/internal/tracegen"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/retrace-mpi/retrace/internal/configkey"
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/replay/internal/model"
+	"github.com/retrace-mpi/retrace/replay/internal/config"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -38,14 +37,17 @@ func CheckConfig(settings []string) error {
 	return err
 }
 
+// CanonicalKey returns the one name of a setting that SimGrid has spelled in several ways.
+func CanonicalKey(key string) string { return config.Canonical(key) }
+
 // configure applies the user's settings, of which the last for a key counts,
 // and then those of the platform for keys that are not yet set.
-func configure(settings []string, fromPlatform []platform.Setting) (model.Params, error) {
-	params := model.Default()
+func configure(settings []string, fromPlatform []platform.Setting) (config.Params, error) {
+	params := config.Default()
 	if len(settings)+len(fromPlatform) == 0 {
 		return params, nil
 	}
-	reader := model.NewReader(&params)
+	reader := config.NewReader(&params)
 	// smpirun always sets these two, so a platform never does.
 	set := map[string]bool{"network/model": true, "surf/precision": true}
 	for _, setting := range settings {
@@ -57,16 +59,16 @@ func configure(settings []string, fromPlatform []platform.Setting) (model.Params
 		if err := reader.Set(key, value); err != nil {
 			return params, &ConfigError{Setting: setting, Err: err}
 		}
-		set[configkey.Canonical(key)] = true
+		set[config.Canonical(key)] = true
 	}
 	for _, s := range fromPlatform {
-		if set[configkey.Canonical(s.Key)] {
+		if set[config.Canonical(s.Key)] {
 			continue
 		}
 		if err := reader.Set(s.Key, s.Value); err != nil {
 			return params, &ConfigError{s.Key + ":" + s.Value, tracing.Position{File: s.File, Line: s.Line}, err}
 		}
-		set[configkey.Canonical(s.Key)] = true
+		set[config.Canonical(s.Key)] = true
 	}
 	return params, nil
 }

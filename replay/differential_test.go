@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrace-mpi/retrace/internal/platformgen"
-	"github.com/retrace-mpi/retrace/internal/testenv"
-	"github.com/retrace-mpi/retrace/internal/tracegen"
+	"github.com/retrace-mpi/retrace/internal/testkit/platformgen"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
-	"github.com/retrace-mpi/retrace/replay/internal/model"
+	"github.com/retrace-mpi/retrace/replay/internal/config"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -18,8 +18,8 @@ import (
 // messages and requests live in slabs, and are reused.
 type engine struct {
 	options Options
-	params  model.Params
-	machine *machine.Machine
+	params  config.Params
+	machine *network.Machine
 	jobs    []job
 	// processes and their hosts are indexed by pid. One without a job is a gap.
 	processes []process
@@ -176,7 +176,7 @@ func (e *engine) failAt(p *process, err error) {
 
 // locate puts before the failure of a run that is too long the position of an action that outlasts it. All that are under way do.
 func (e *engine) locate(err error) error {
-	if !errors.Is(err, machine.ErrEndless) {
+	if !errors.Is(err, network.ErrEndless) {
 		return err
 	}
 	for p := range e.eachProcess {

@@ -2,7 +2,7 @@ package replay
 
 import (
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -173,7 +173,7 @@ func (h *hooks) busy(e *engine, p *process) {
 }
 
 // advanced tells of the processes that wake and of the transfers that become active at a new date.
-func (h *hooks) advanced(e *engine, instant *machine.Instant) {
+func (h *hooks) advanced(e *engine, instant *network.Instant) {
 	for _, pid := range instant.Woken {
 		if c := &h.calls[pid]; c.isBusy {
 			c.busy, c.isBusy = c.busy+(e.machine.Now-c.since), false
@@ -229,7 +229,7 @@ func (h *hooks) recv(e *engine, id messageID) {
 	}
 }
 
-func (h *hooks) started(e *engine, id messageID, byReceiver bool, launch machine.Launch) {
+func (h *hooks) started(e *engine, id messageID, byReceiver bool, launch network.Launch) {
 	if len(h.causes) == 0 {
 		return
 	}

@@ -2,7 +2,7 @@ package replay
 
 import (
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -161,10 +161,10 @@ func (e *engine) postRecv(p *process, from envelope) side {
 func (e *engine) start(p *process, id messageID, m *message, l *lane, by int) {
 	m.flags |= isStarted
 	if e.work++; l != nil && l.route != nil {
-		e.machine.TransferOn(machine.TransferID(id), l.route, m.bytes)
+		e.machine.TransferOn(network.TransferID(id), l.route, m.bytes)
 		return
 	}
-	launch, err := e.machine.Transfer(machine.TransferID(id), e.hostOf(m.src), e.hostOf(m.dst), m.bytes)
+	launch, err := e.machine.Transfer(network.TransferID(id), e.hostOf(m.src), e.hostOf(m.dst), m.bytes)
 	if l != nil {
 		l.route = launch.Route
 	}

@@ -46,6 +46,8 @@ var (
 	finalizeAction = tracing.NewAction(tracing.Finalize)
 	barrierAction  = tracing.NewAction(tracing.Barrier)
 
+	measuredAction = func() tracing.Action { a := computeAction; a.InSeconds = true; return a }()
+
 	computeOp  = op{verb: doCompute}
 	initOp     = op{verb: doInit}
 	finalizeOp = op{verb: doFinalize}

@@ -3,7 +3,7 @@ package replay
 import (
 	"math/bits"
 
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -13,7 +13,7 @@ import (
 type lane struct {
 	key laneKey // zero in a vacant slot
 	// route is nil until a transfer has given one to keep.
-	route *machine.Route
+	route *network.Route
 	// latest is the last of the posts that wait, or 0.
 	latest side
 	// then has, for each end, the slot that its process went to next last time.
@@ -106,7 +106,7 @@ func (t *laneTable) makeRoom() {
 
 func (t *laneTable) resize(n int) {
 	old := t.slots
-	if t.slots, t.room = slab.Make[lane](n), n/2; n < roomyLanes {
+	if t.slots, t.room = make([]lane, n), n/2; n < roomyLanes {
 		t.room = n / 3
 	}
 	for _, l := range old {

@@ -128,7 +128,10 @@ func (e *engine) nextAction(p *process) bool {
 			return e.reject(p)
 		}
 	} else {
-		p.action, p.op, p.flops = &computeAction, &computeOp, step.Flops()
+		p.action, p.op, p.flops = &computeAction, &computeOp, step.Amount()
+		if step.InSeconds() {
+			p.action = &measuredAction
+		}
 	}
 	// Ranks take turns, so the processor cannot see that each reads its steps in order.
 	if ahead := next + 8; next&3 == 0 && ahead < len(p.steps) {
@@ -195,6 +198,9 @@ func (e *engine) pause(p *process, seconds float64) bool {
 func (e *engine) compute(p *process) {
 	if e.hooks != nil {
 		e.hooks.busy(e, p)
+	}
+	if p.action.InSeconds {
+		p.flops *= e.options.Platform.Host(e.hostOf(p.pid)).Speed
 	}
 	if p.speed > 0 {
 		e.machine.Wake(p.pid, e.machine.Now+p.flops/p.speed)

@@ -3,7 +3,7 @@ package replay
 import (
 	"math"
 
-	"github.com/retrace-mpi/retrace/replay/internal/agenda"
+	"github.com/retrace-mpi/retrace/replay/internal/eventq"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -62,7 +62,7 @@ func (p *pendingRequests) listOf(r *request) *requestList {
 
 // endedRequests orders by serial the ordinary requests of a process that have
 // ended. It may also hold some that have been completed since.
-type endedRequests = agenda.Heap
+type endedRequests = eventq.Heap
 
 // key packs a name. One end of a request is its process, so the other and a direction are enough.
 func (p *process) key(n name) queues.Key {
@@ -174,7 +174,7 @@ func (e *engine) progress(p *process, id requestID, s side) {
 
 func (e *engine) noteEnded(p *process, id requestID) {
 	if r := &e.requests[id]; e.ended != nil && !r.spared && !r.placeholder {
-		e.ended[p.pid].Push(float64(r.serial), agenda.ID(id))
+		e.ended[p.pid].Push(float64(r.serial), eventq.ID(id))
 	}
 }
 

@@ -8,9 +8,8 @@ import (
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
-	"github.com/retrace-mpi/retrace/replay/internal/machine"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/queues"
-	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -29,7 +28,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		options:  options,
 		running:  ranks,
 		jobs:     make([]job, len(jobs)),
-		messages: slab.Make[message](1 + 2*ranks)[:1],
+		messages: make([]message, 1+2*ranks)[:1],
 		lanes:    newLaneTable(ranks),
 		matcher:  matcher{waiting: queues.New[side]()},
 		requests: make([]request, 1),
@@ -51,7 +50,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	}
 	e.hooks = newHooks(options.Tracers, len(e.processes))
 	e.compile()
-	e.machine = machine.New(machine.Options{
+	e.machine = network.New(network.Options{
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
 		Bandwidth: options.Scale.Bandwidth, Latency: options.Scale.Latency, Speed: options.Scale.Speed,
 		Causes: e.hooks != nil && len(e.hooks.causes) > 0, Load: e.hooks.linkLoad(e),
@@ -147,7 +146,7 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 	for _, pid := range pids {
 		highest = max(highest, pid)
 	}
-	e.processes, e.hosts = slab.Make[process](int(highest)+1), slab.Make[platform.HostID](int(highest)+1)
+	e.processes, e.hosts = make([]process, int(highest)+1), make([]platform.HostID, int(highest)+1)
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
 		*j = job{id: tracing.JobID(i), trace: given.Trace, actions: given.Trace.Contents().Actions, pids: pids[:ranks], tests: 1}

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/internal/workload"
+	"github.com/retrace-mpi/retrace/internal/testkit/workload"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"

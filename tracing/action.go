@@ -27,7 +27,10 @@ type Action struct {
 	// Spared marks a request that a later Wait names, and that Waitall,
 	// Waitany and their tests therefore leave alone.
 	Spared bool
-	Comm   CommID
+	// InSeconds says that the Amount of a Compute is a measured duration, which
+	// it keeps on a host of any speed.
+	InSeconds bool
+	Comm      CommID
 
 	Src, Dst, Root Rank
 	Tag, RecvTag   Tag
@@ -37,7 +40,7 @@ type Action struct {
 
 	SendType, RecvType   Datatype
 	SendCount, RecvCount int64
-	// Amount is flops, or seconds for a Sleep.
+	// Amount is flops, or seconds for a Sleep and where InSeconds is set.
 	Amount float64
 	// Number is how many requests the recorded call was given, or -1. It has no effect.
 	Number int64

@@ -26,7 +26,8 @@ type Severity string
 
 // The severities.
 const (
-	Warning Severity = "warning" // the trace replays, perhaps not as the program ran
+	Warning Severity = "warning" // harmless to the time, or an estimate that nothing in the trace could better
+	Partial Severity = "partial" // the recording lacks something that decides the time: it replays only on request
 	Error   Severity = "error"   // the trace cannot be replayed
 )
 

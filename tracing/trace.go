@@ -19,6 +19,10 @@ type Contents struct {
 	Comms []Comm
 	// Measured is how long the recorded run took, or 0 if the trace does not say.
 	Measured float64
+	// Hosts holds the name of the host that each rank was recorded on, or is nil.
+	Hosts []string
+	// Warnings are the findings that every result of the trace carries, the [Partial] ones first.
+	Warnings []Finding
 }
 
 // A Program is what one rank does.
@@ -63,6 +67,14 @@ func (t *Trace) Contents() Contents { return t.contents }
 // Path returns the file that t was read from.
 func (t *Trace) Path() string { return t.contents.Path }
 
+// Warnings returns the findings that every result of t carries.
+func (t *Trace) Warnings() []Finding { return t.contents.Warnings }
+
+// Partial reports whether the recording lacks something that decides the time. One of the Warnings says what.
+func (t *Trace) Partial() bool {
+	return slices.ContainsFunc(t.contents.Warnings, func(f Finding) bool { return f.Severity == Partial })
+}
+
 // Ranks returns the number of ranks.
 func (t *Trace) Ranks() int { return len(t.contents.Programs) }
 
@@ -78,7 +90,7 @@ func (t *Trace) Action(s Step) Action {
 		return t.contents.Actions[id]
 	}
 	compute := NewAction(Compute)
-	compute.Amount = s.Flops()
+	compute.Amount, compute.InSeconds = s.Amount(), s.InSeconds()
 	return compute
 }
 
@@ -146,6 +158,9 @@ func FromActions(name string, ranks [][]Action, comms ...Comm) (*Trace, error) {
 			line++
 			if a.Kind == Compute && a.Amount >= 0 {
 				steps[i] = ComputeStep(a.Amount, line)
+				if a.InSeconds {
+					steps[i] = SecondsStep(a.Amount, line)
+				}
 				continue
 			}
 			steps[i] = ActionStep(ActionID(len(c.Actions)), line)

@@ -51,12 +51,12 @@ func (t *Trace) index() error {
 // infiniteHigh is the high bits of +Inf; those of a NaN are greater.
 const infiniteHigh = 0x7ff00000
 
-// areSound reports whether each step has finite flops or refers to one of so many actions.
+// areSound reports whether each step has a finite length or refers to one of so many actions.
 //
 //go:noinline
 func areSound(steps []Step, actions int) bool {
 	for i := range steps {
-		if s := &steps[i]; s.high >= infiniteHigh && (s.high != referenceBit || int(s.low) >= actions) {
+		if s := &steps[i]; s.high&^referenceBit >= infiniteHigh || s.high == referenceBit && int(s.low) >= actions {
 			return false
 		}
 	}
@@ -76,8 +76,8 @@ func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
 	for i, s := range program.Steps {
 		var err error
 		switch id, ok := s.Action(); {
-		case !ok && s.high >= infiniteHigh:
-			err = errors.New("the flops are not finite")
+		case !ok && s.high&^referenceBit >= infiniteHigh:
+			err = errors.New("the length of the computation is not finite")
 		case ok && int(id) >= len(c.Actions):
 			err = errors.New("the step refers to no action")
 		case ok && faults != nil:

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retrace-mpi/retrace/internal/blocking"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
-	"github.com/retrace-mpi/retrace/internal/stage"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
@@ -39,7 +39,7 @@ func convert(ctx context.Context, term *terminal, f *traceFlags, options tit.Wri
 	if err != nil {
 		return err
 	}
-	set := stage.New(trace.Contents().Files...)
+	set := output.New(trace.Contents().Files...)
 	defer set.Discard()
 	dir, err := set.Dir(to, name)
 	if err != nil {

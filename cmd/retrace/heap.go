@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/retrace-mpi/retrace/internal/hugepage"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/hugepage"
 )
 
 // prepareHeap suits the heap to a replay of some tens of milliseconds, which

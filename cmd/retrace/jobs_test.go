@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
 func clusterXML(attributes string) string {

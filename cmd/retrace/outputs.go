@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/stage"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -20,7 +20,7 @@ type exporter interface {
 
 // outputs holds the tracers of one replay, and the files that they write.
 type outputs struct {
-	set     *stage.Set
+	set     *output.Set
 	tracers []tracing.Tracer
 	// open holds the exporters that are not closed yet.
 	open []exporter
@@ -39,7 +39,7 @@ type writtenOutput struct {
 	Path   string `json:"path"`
 }
 
-func newOutputs(w *workload) *outputs { return &outputs{set: stage.New(w.inputs()...)} }
+func newOutputs(w *workload) *outputs { return &outputs{set: output.New(w.inputs()...)} }
 
 func (o *outputs) file(ctx context.Context, format, path string) (io.Writer, error) {
 	if path == "-" {

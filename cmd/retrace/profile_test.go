@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	programs "github.com/retrace-mpi/retrace/internal/workload"
+	programs "github.com/retrace-mpi/retrace/internal/testkit/workload"
 )
 
 // BenchmarkReplay runs the command on each workload, alone and with outputs. Its profile is default.pgo.

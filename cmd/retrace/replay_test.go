@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
 func TestRecordedTracesEndAsUnderSimGrid(t *testing.T) {

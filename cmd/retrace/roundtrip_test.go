@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/tit"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
 const preciseLayout = "--log=smpi_replay.fmt:%.12r|%i|%m%n"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/slurm/slurmtest"
+	"github.com/retrace-mpi/retrace/internal/testkit/slurmtest"
 )
 
 // heldArray waits for the one array that is pending to be on record in the dataset, and returns its id.

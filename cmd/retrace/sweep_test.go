@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 

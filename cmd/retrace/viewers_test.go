@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
 func TestViTEOpensThePajeFileOfTheReadme(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/jobfile"
-	"github.com/retrace-mpi/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )

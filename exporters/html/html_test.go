@@ -10,8 +10,8 @@ import (
 
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/exporters/html"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"

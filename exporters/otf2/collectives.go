@@ -3,8 +3,8 @@ package otf2
 import (
 	"slices"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A collective is what the event at the end of one says.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // definitions lays out the global definitions. Readers want each one before

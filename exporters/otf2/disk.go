@@ -5,7 +5,7 @@ import (
 	"os"
 	"sync/atomic"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A disk writes files off the engine's core, in the order given, and nothing after an error.

@@ -3,8 +3,8 @@ package otf2
 import (
 	"math"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // The ids of the attributes, and that of the metric's member and class.

@@ -13,12 +13,12 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/otf2"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	importer "github.com/retrace-mpi/retrace/tracing/otf2"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 func mustTrace(t testing.TB, ranks ...[]tracing.Action) *tracing.Trace {
@@ -76,7 +76,7 @@ func TestEventsOfARank(t *testing.T) {
 	// A speed overrides the metric: the two seconds of computation are then worth 6 flops.
 	for options, want := range map[importer.Options]float64{{}: 2e10, {Counter: "flops"}: 2e10, {Speed: 3}: 6} {
 		back, _, err := importer.Read(t.Context(), anchor, options)
-		if err != nil || back.Steps(0)[0].Flops() != want {
+		if err != nil || back.Steps(0)[0].Amount() != want {
 			t.Errorf("%+v: want %v flops (%v)", options, want, err)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/retrace-mpi/retrace/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

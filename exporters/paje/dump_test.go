@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/paje"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/retrace-mpi/retrace/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

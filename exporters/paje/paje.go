@@ -10,8 +10,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/retrace-mpi/retrace/internal/export"
-	"github.com/retrace-mpi/retrace/internal/pipeline"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/paje"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/tracing"
 )

@@ -1,7 +1,7 @@
 package parquet
 
 import (
-	"github.com/retrace-mpi/retrace/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/internal/parquetfile"
 	"github.com/retrace-mpi/retrace/tracing"
 )

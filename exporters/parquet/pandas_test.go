@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 )

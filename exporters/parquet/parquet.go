@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/retrace-mpi/retrace/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
 	"github.com/retrace-mpi/retrace/internal/parquetfile"
-	"github.com/retrace-mpi/retrace/internal/pipeline"
 	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"

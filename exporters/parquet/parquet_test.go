@@ -10,7 +10,7 @@ import (
 	parquetgo "github.com/parquet-go/parquet-go"
 
 	"github.com/retrace-mpi/retrace/exporters/parquet"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )

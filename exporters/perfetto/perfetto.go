@@ -6,8 +6,8 @@ package perfetto
 import (
 	"io"
 
-	"github.com/retrace-mpi/retrace/internal/export"
-	"github.com/retrace-mpi/retrace/internal/pipeline"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/perfetto"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

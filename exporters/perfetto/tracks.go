@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/retrace-mpi/retrace/internal/export"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

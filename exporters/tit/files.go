@@ -9,8 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // retrace goes through the files with actions, on all cores, and keeps the
@@ -76,7 +76,7 @@ func writeFile(file int32, editors []*editor, path string) (found tally, err err
 
 // rewriteFile makes the file at path from the one at from, in the same wrapping.
 // edit writes the text, and reports whether it is that of the source.
-func rewriteFile(from, path string, source *tittext.Source, edit func(io.Writer) (same bool, err error)) error {
+func rewriteFile(from, path string, source *syntax.Source, edit func(io.Writer) (same bool, err error)) error {
 	wrapping, err := source.Sniff(from)
 	if err != nil {
 		return readError(from, err)
@@ -157,7 +157,7 @@ func editFile(file int32, editors []*editor, w io.Writer) (all tally, failure er
 
 // readError puts a fault in a source down to a change, since the source was sound when it was loaded.
 func readError(path string, err error) error {
-	if _, ok := errors.AsType[*tittext.Fault](err); ok {
+	if _, ok := errors.AsType[*syntax.Fault](err); ok {
 		return changedError(tracing.Position{File: path})
 	}
 	return err

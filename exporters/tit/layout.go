@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // maxNameLength leaves room, within the 255 bytes of a file's name, for what makes it unique.
@@ -79,7 +79,7 @@ func layOut(trace *tracing.Trace, dir string) ([]string, error) {
 			made = folder
 		}
 	}
-	return paths, rewriteFile(files[0], paths[0], new(tittext.Source), func(w io.Writer) (bool, error) {
+	return paths, rewriteFile(files[0], paths[0], new(syntax.Source), func(w io.Writer) (bool, error) {
 		i := -1
 		return slices.Equal(entries, newEntries), copyIndex(w, files, func(string) string {
 			i++
@@ -125,7 +125,7 @@ func asEntry(name string) string {
 
 // copyIndex writes the text of the index files[0] with each entry replaced.
 func copyIndex(w io.Writer, files []string, replace func(entry string) string) error {
-	var source tittext.Source
+	var source syntax.Source
 	if err := source.Open(files[0], false); err != nil {
 		return err
 	}
@@ -143,13 +143,13 @@ func copyIndex(w io.Writer, files []string, replace func(entry string) string) e
 		}
 		out = out[:0]
 		for text := chunk.Text; len(text) > 0; {
-			line, rest := tittext.CutLine(text, chunk.HasCR)
+			line, rest := syntax.CutLine(text, chunk.HasCR)
 			start := 0
-			if !tittext.IsIdle(line) {
+			if !syntax.IsIdle(line) {
 				if left--; left < 0 {
 					return changedError(tracing.Position{File: files[0]})
 				}
-				indent, entry := len(line)-len(tittext.TrimBlanks(line)), bytes.Trim(line, " \t")
+				indent, entry := len(line)-len(syntax.TrimBlanks(line)), bytes.Trim(line, " \t")
 				out, start = append(append(out, line[:indent]...), replace(string(entry))...), indent+len(entry)
 			}
 			out, text = append(out, text[start:len(text)-len(rest)]...), rest

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 const (
@@ -19,9 +19,9 @@ const (
 type editor struct {
 	*job
 	most     int
-	source   tittext.Source
+	source   syntax.Source
 	in, out  []byte
-	spelling tittext.Spelling
+	spelling syntax.Spelling
 	// next guesses the next step of a rank, which saves a search by line number.
 	next [cacheSize]uint32
 	// faithful holds texts that have exactly the values of an action.
@@ -42,12 +42,12 @@ type sourceLine struct {
 }
 
 // edit returns the re-trace of a chunk, which is the chunk itself where they are the same.
-func (e *editor) edit(file int32, chunk tittext.Chunk) (_ []byte, found tally, _ error) {
+func (e *editor) edit(file int32, chunk syntax.Chunk) (_ []byte, found tally, _ error) {
 	text, copied := chunk.Text, 0
 	e.out = e.out[:0]
 	for offset, number := 0, chunk.Line; offset < len(text); number++ {
-		rest := tittext.TrimBlanks(text[offset:])
-		rank, digits := tittext.ScanRank(rest)
+		rest := syntax.TrimBlanks(text[offset:])
+		rank, digits := syntax.ScanRank(rest)
 		step, isStep := 0, false
 		if digits > 0 {
 			step, isStep = e.find(file, rank, number)
@@ -60,7 +60,7 @@ func (e *editor) edit(file int32, chunk tittext.Chunk) (_ []byte, found tally, _
 				continue
 			}
 		}
-		line, after := tittext.CutLine(text[offset:], chunk.HasCR)
+		line, after := syntax.CutLine(text[offset:], chunk.HasCR)
 		end, at := len(text)-len(after), tracing.Position{File: e.contents.Files[file], Line: number}
 		if isStep {
 			e.out = append(e.out, text[copied:offset]...)
@@ -68,7 +68,7 @@ func (e *editor) edit(file int32, chunk tittext.Chunk) (_ []byte, found tally, _
 			if copied = end; !e.rewrite(&l, &found) {
 				return nil, found, changedError(at)
 			}
-		} else if !tittext.IsIdle(line) {
+		} else if !syntax.IsIdle(line) {
 			return nil, found, changedError(at)
 		}
 		offset = end
@@ -107,10 +107,10 @@ func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
 		if known := &e.faithful[id%cacheSize]; known.id == id && bytes.HasPrefix(text, known.text) {
 			n = len(known.text)
 		}
-	} else if flops, length := tittext.ScanCompute(text[1:]); length > 0 && flops == step.Flops() {
+	} else if flops, length := syntax.ScanCompute(text[1:]); length > 0 && flops == step.Amount() {
 		n = 1 + length
 	}
-	if end := tittext.EndLength(text[n:]); n > 0 && end > 0 {
+	if end := syntax.EndLength(text[n:]); n > 0 && end > 0 {
 		return n + end
 	}
 	return 0
@@ -135,7 +135,7 @@ func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 	switch start := len(e.out); {
 	case done == nil:
 		e.differ(found, l.at, l.text, nil, false)
-	case tittext.Same(done, &e.spelling.Written, &e.spelling.Context):
+	case syntax.Same(done, &e.spelling.Written, &e.spelling.Context):
 		e.out = append(append(e.out, l.text...), l.end...)
 		if id, shared := step.Action(); shared && len(patches) == 0 && len(text) <= maxCachedLength {
 			known := &e.faithful[id%cacheSize]
@@ -158,12 +158,12 @@ func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 func (e *editor) insert(l *sourceLine, a *tracing.Action, found *tally) {
 	end := l.end
 	if len(end) == 0 {
-		if end = []byte("\n"); len(e.out) > 0 && tittext.EndLength(e.out[len(e.out)-1:]) == 0 {
+		if end = []byte("\n"); len(e.out) > 0 && syntax.EndLength(e.out[len(e.out)-1:]) == 0 {
 			e.out = append(e.out, end...)
 		}
 	}
 	start := len(e.out)
-	e.out = tittext.AppendLine(e.out, l.rank, a, e.Trace.Ranks())
+	e.out = syntax.AppendLine(e.out, l.rank, a, e.Trace.Ranks())
 	e.differ(found, l.at, nil, e.out[start:], false)
 	e.out = append(e.out, end...)
 }
@@ -185,7 +185,7 @@ func (e *editor) onlyPIDsDiffer(loaded, done *tracing.Action) bool {
 	}
 	a := *done
 	a.Src, a.Dst, a.Root = rankOf(a.Src, loaded.Src), rankOf(a.Dst, loaded.Dst), rankOf(a.Root, loaded.Root)
-	return tittext.Same(&a, loaded, &e.spelling.Context)
+	return syntax.Same(&a, loaded, &e.spelling.Context)
 }
 
 func changedError(at tracing.Position) error {

@@ -13,10 +13,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/internal/tittext"
-	"github.com/retrace-mpi/retrace/internal/tracegen"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/tracing"
 	reader "github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 func TestRandomTracesComeBackByteForByte(t *testing.T) {
@@ -65,7 +65,7 @@ func wantRandomTraceBack(t rapid.TB, dir string, seed uint64, options tracegen.O
 			t.Fatalf("rank %d has %d actions, want %d", r, len(trace.Steps(rank)), len(want))
 		}
 		for i, got := range trace.Actions(rank) {
-			if !tittext.Same(&got, &want[i], &tittext.Context{Ranks: len(programs), Rank: rank}) {
+			if !syntax.Same(&got, &want[i], &syntax.Context{Ranks: len(programs), Rank: rank}) {
 				t.Fatalf("%q is read as %+v, want %+v", lines[r][i], got, want[i])
 			}
 		}

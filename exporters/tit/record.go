@@ -6,9 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/export"
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A recorder compares each action of the hooks with the step of the trace, and
@@ -105,7 +105,7 @@ func (j *job) holds(step tracing.Step, a *tracing.Action) bool {
 	if id, shared := step.Action(); shared {
 		return *a == j.contents.Actions[id]
 	}
-	return a.Kind == tracing.Compute && math.Float64bits(a.Amount) == math.Float64bits(step.Flops())
+	return a.Kind == tracing.Compute && math.Float64bits(a.Amount) == math.Float64bits(step.Amount())
 }
 
 func (j *job) note(rank tracing.Rank, p patch) {

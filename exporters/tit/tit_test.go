@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/tit"
-	"github.com/retrace-mpi/retrace/internal/export/exporttest"
-	"github.com/retrace-mpi/retrace/internal/tracegen"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )

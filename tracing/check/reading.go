@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // A reading is what a reader's findings say about its trace.
@@ -21,14 +21,14 @@ type reading struct {
 
 func readingOf(findings []tracing.Finding) (r reading) {
 	for _, f := range findings {
-		r.oldRetrace = r.oldRetrace || f.Code == tittext.OldRetrace
+		r.oldRetrace = r.oldRetrace || f.Code == syntax.OldRetrace
 		if f.Severity != tracing.Error {
 			continue
 		}
 		// Only a line that is quoted, and stands for no others, tells which rank has lost an action.
 		words := append(strings.Fields(f.Text), "", "")
 		switch rank, err := strconv.ParseInt(words[0], 10, 32); {
-		case err != nil || f.Count > 1 || f.Code == tittext.MixedDialects:
+		case err != nil || f.Count > 1 || f.Code == syntax.MixedDialects:
 			r.anyDamaged = true
 		case !strings.EqualFold(words[1], tracing.Compute.String()):
 			r.damaged = append(r.damaged, tracing.Rank(rank))

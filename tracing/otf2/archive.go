@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // An opener returns a file and its size.

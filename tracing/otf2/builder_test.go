@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A builder spells archives in either byte order, sound or not, apart from the product's encoder.

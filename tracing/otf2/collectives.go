@@ -3,8 +3,8 @@ package otf2
 import (
 	"fmt"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // readCollective returns the blocking action of a collective, if it moves data and can be replayed.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 const worldName = "MPI_COMM_WORLD"

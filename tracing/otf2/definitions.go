@@ -3,8 +3,8 @@ package otf2
 import (
 	"math"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // definitions are the global definitions as written, which may refer to each other in any order.

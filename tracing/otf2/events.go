@@ -8,8 +8,8 @@ import (
 	"math"
 	"strconv"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A rankReader turns the events of one master thread into a program.

@@ -4,8 +4,8 @@ import (
 	"math"
 	"sort"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // local holds the definitions of one location: what its references and its timestamps mean.

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A program is what one location yields. Its steps refer to its own actions.

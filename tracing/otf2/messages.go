@@ -3,8 +3,8 @@ package otf2
 import (
 	"math"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // communicate handles an event of MPI. One outside any region is a call of

@@ -17,8 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // DefaultSpeed is the flops that a second of recorded computation is worth

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
-	"github.com/retrace-mpi/retrace/internal/testenv"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 func mustReplay(t *testing.T, trace *tracing.Trace, tracers ...tracing.Tracer) []replay.RankResult {

@@ -3,8 +3,8 @@ package otf2
 import (
 	"strings"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // A region is a function of the program or of MPI. The events within a call

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // unknownStep holds the place of an action that only its completion describes.

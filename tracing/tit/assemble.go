@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 func (p *piece) start() place { return place{p.file, int(p.steps[0].Line())} }
@@ -111,12 +111,12 @@ func (r *reader) reportGap(pieces []piece, missing tracing.Rank) {
 	if len(r.files) == 1 && missing == 0 {
 		remedy += "; if this is the file of one rank, give the index that lists them all"
 	}
-	r.report.add(at, &tittext.Fault{Code: codeRankGap, Cause: cause, Remedy: remedy})
+	r.report.add(at, &syntax.Fault{Code: codeRankGap, Cause: cause, Remedy: remedy})
 }
 
 func (r *reader) reportSecondFile(at place, rank tracing.Rank, program *tracing.Program) {
 	first := place{program.File, int(program.Steps[0].Line())}
-	r.report.add(at, &tittext.Fault{Code: codeRankInTwoFiles,
+	r.report.add(at, &syntax.Fault{Code: codeRankInTwoFiles,
 		Cause:  fmt.Sprintf("rank %d has lines in another file already, from %v", rank, first.position(r.files)),
 		Remedy: "keep all the lines of a rank in one file, and list each file once"})
 }

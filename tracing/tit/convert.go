@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // The codes of what Write finds.
@@ -100,7 +100,7 @@ func (c *converter) write(a tracing.Action) {
 func (c *converter) warn(code tracing.Code, cause, remedy string) {
 	if c.emit != nil {
 		at := place{c.trace.Contents().Programs[c.rank].File, int(c.trace.Steps(c.rank)[c.step].Line())}
-		c.report.add(at, &tittext.Fault{Code: code, Cause: cause, Remedy: remedy})
+		c.report.add(at, &syntax.Fault{Code: code, Cause: cause, Remedy: remedy})
 	}
 }
 

@@ -3,8 +3,8 @@ package tit
 import (
 	"fmt"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // A sign is something that one line says about how to read them all.
@@ -37,11 +37,11 @@ func (s *survey) set(which sign, at place) {
 
 // note looks at the text of an action.
 func (s *survey) note(text []byte, at place) {
-	line := tittext.Split(text)
+	line := syntax.Split(text)
 	switch dialect := line.Dialect(); {
-	case dialect == tittext.Tagged:
+	case dialect == syntax.Tagged:
 		s.set(taggedLine, at)
-	case dialect == tittext.Untagged:
+	case dialect == syntax.Untagged:
 		s.set(untaggedLine, at)
 	case line.Kind >= tracing.Send && line.Kind <= tracing.Irecv && line.Fields == 3:
 		if x, _ := line.Field(2); x >= 0 && x <= lastOldDatatype {
@@ -52,14 +52,14 @@ func (s *survey) note(text []byte, at place) {
 	case line.Kind == tracing.Waitall && (line.Fields == 2 || line.Fields == 3):
 		s.set(oldWaitall, at)
 	case line.Kind == tracing.Init && line.Fields > 0:
-		if _, rest := tittext.CutWord(text); tittext.IsIdle(rest) {
+		if _, rest := syntax.CutWord(text); syntax.IsIdle(rest) {
 			s.set(commentedInit, at)
 		}
 	}
 }
 
 // chooseDialect returns the dialect to parse in, and reports what the signs give cause to.
-func (r *reader) chooseDialect() tittext.Dialect {
+func (r *reader) chooseDialect() syntax.Dialect {
 	var all survey
 	for _, s := range r.scanners {
 		for which, at := range s.survey {
@@ -74,16 +74,16 @@ func (r *reader) chooseDialect() tittext.Dialect {
 	}
 	switch {
 	case r.options.Dialect != Auto:
-		return tittext.Dialect(r.options.Dialect)
+		return syntax.Dialect(r.options.Dialect)
 	case all.has(taggedLine) && all.has(untaggedLine):
 		r.reportMixture(all[taggedLine], all[untaggedLine])
-		return tittext.Either
+		return syntax.Either
 	case all.has(untaggedLine):
-		return tittext.Untagged
+		return syntax.Untagged
 	case all.has(eitherLine) && !all.has(countLine) && !all.has(taggedLine):
 		r.report.add(all[eitherLine], ambiguousDialectFault)
 	}
-	return tittext.Tagged
+	return syntax.Tagged
 }
 
 func (r *reader) reportMixture(tagged, untagged place) {
@@ -91,6 +91,6 @@ func (r *reader) reportMixture(tagged, untagged place) {
 	if at.compare(other) < 0 {
 		at, other, cause = untagged, tagged, "this line has no tag, as up to SimGrid 3.19, but %v has one"
 	}
-	r.report.add(at, &tittext.Fault{Code: tittext.MixedDialects, Cause: fmt.Sprintf(cause, other.position(r.files)),
+	r.report.add(at, &syntax.Fault{Code: syntax.MixedDialects, Cause: fmt.Sprintf(cause, other.position(r.files)),
 		Remedy: "write every send and receive as PEER TAG COUNT [DATATYPE], and every wait and test as SOURCE DESTINATION TAG"})
 }

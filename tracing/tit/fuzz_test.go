@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
-	"github.com/retrace-mpi/retrace/internal/tracegen"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // readFuzzed reads any content at path. What it gives must be a trace or an error that says where and why.
@@ -68,12 +68,12 @@ func FuzzTrace(f *testing.F) {
 		}
 		// What was read can be written, and the line means the same.
 		for r := range tracing.Rank(trace.Ranks()) {
-			context := tittext.Context{Ranks: trace.Ranks(), Rank: r}
+			context := syntax.Context{Ranks: trace.Ranks(), Rank: r}
 			for _, a := range trace.Actions(r) {
-				_, text := tittext.CutWord(tittext.AppendLine(nil, r, &a, trace.Ranks()))
+				_, text := syntax.CutWord(syntax.AppendLine(nil, r, &a, trace.Ranks()))
 				var again tracing.Action
-				line := tittext.Split(text)
-				if fault := line.Parse(&again, &context); fault != nil || a.Kind != tracing.Location && !tittext.Same(&a, &again, &context) {
+				line := syntax.Split(text)
+				if fault := line.Parse(&again, &context); fault != nil || a.Kind != tracing.Location && !syntax.Same(&a, &again, &context) {
 					t.Fatalf("%+v is written as %q, and read as %+v (%v)", a, text, again, fault)
 				}
 			}

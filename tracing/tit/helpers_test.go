@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 type files = map[string]string
@@ -49,7 +49,7 @@ func plain(trace *tracing.Trace) string {
 	var all []string
 	for r := tracing.Rank(0); trace != nil && int(r) < trace.Ranks(); r++ {
 		for _, a := range trace.Actions(r) {
-			all = append(all, strings.TrimSpace(string(tittext.AppendLine(nil, r, &a, trace.Ranks()))))
+			all = append(all, strings.TrimSpace(string(syntax.AppendLine(nil, r, &a, trace.Ranks()))))
 		}
 	}
 	return strings.Join(all, "|")

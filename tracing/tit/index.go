@@ -12,8 +12,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 const (
@@ -31,11 +31,11 @@ type entry struct {
 }
 
 // readIndex reads the entries of an index, from its chunk with the first one. It stops at the first that is unfit.
-func (r *reader) readIndex(ctx context.Context, source *tittext.Source, chunk tittext.Chunk, buffer *[]byte) (err error) {
+func (r *reader) readIndex(ctx context.Context, source *syntax.Source, chunk syntax.Chunk, buffer *[]byte) (err error) {
 	lines := map[string]int{}
 	for ; err == nil && ctx.Err() == nil; chunk, err = source.Next(buffer) {
 		for number, line := range chunk.Lines() {
-			if tittext.IsIdle(line) {
+			if syntax.IsIdle(line) {
 				continue
 			}
 			if fault := r.addEntry(bytes.Trim(line, " \t"), number, lines); fault != nil {
@@ -43,7 +43,7 @@ func (r *reader) readIndex(ctx context.Context, source *tittext.Source, chunk ti
 				return nil
 			}
 			if len(r.entries)%probeInterval == 0 {
-				var probe tittext.Source
+				var probe syntax.Source
 				if _, failure := r.open(r.entries[len(r.entries)-1].name, &probe); failure != nil {
 					return nil //nolint:nilerr // it fails again, and is reported, when its turn comes
 				}
@@ -55,22 +55,22 @@ func (r *reader) readIndex(ctx context.Context, source *tittext.Source, chunk ti
 }
 
 // addEntry adds an entry. lines holds the line of each earlier one.
-func (r *reader) addEntry(name []byte, line int, lines map[string]int) *tittext.Fault {
+func (r *reader) addEntry(name []byte, line int, lines map[string]int) *syntax.Fault {
 	switch {
 	case len(r.entries) == 0 && (bytes.HasPrefix(name, []byte("<?xml")) || bytes.HasPrefix(name, []byte("<platform"))):
-		return &tittext.Fault{Code: codeBadEntry, Cause: "this is XML, not a trace", Remedy: "name the trace, and give the platform with --platform"}
+		return &syntax.Fault{Code: codeBadEntry, Cause: "this is XML, not a trace", Remedy: "name the trace, and give the platform with --platform"}
 	case len(r.entries) == 0 && bytes.HasPrefix(name, []byte("%EventDef ")):
-		return &tittext.Fault{Code: codeBadEntry, Cause: "this is a Paje file, which cannot be replayed", Remedy: "record with smpirun -trace-ti in place of -trace"}
+		return &syntax.Fault{Code: codeBadEntry, Cause: "this is a Paje file, which cannot be replayed", Remedy: "record with smpirun -trace-ti in place of -trace"}
 	case len(name) > maxPathLength:
-		return &tittext.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
+		return &syntax.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
 	case len(r.entries) == tracing.MaxRanks:
-		return &tittext.Fault{Code: codeTooManyRanks, Cause: fmt.Sprintf("the index lists more files than the limit of %d ranks", tracing.MaxRanks),
+		return &syntax.Fault{Code: codeTooManyRanks, Cause: fmt.Sprintf("the index lists more files than the limit of %d ranks", tracing.MaxRanks),
 			Remedy: "list one file for each rank"}
 	}
 	e := entry{string(name), line}
 	key := filepath.Clean(e.name)
 	if earlier, twice := lines[key]; twice {
-		return &tittext.Fault{Code: codeBadEntry, Cause: fmt.Sprintf("the index lists this file already, on line %d", earlier), Remedy: "list each file once"}
+		return &syntax.Fault{Code: codeBadEntry, Cause: fmt.Sprintf("the index lists this file already, on line %d", earlier), Remedy: "list each file once"}
 	}
 	lines[key] = line
 	r.entries = append(r.entries, e)
@@ -108,7 +108,7 @@ func join(folder, name string) string {
 }
 
 // open opens the first candidate that exists, and returns its path.
-func (r *reader) open(name string, source *tittext.Source) (path string, err error) {
+func (r *reader) open(name string, source *syntax.Source) (path string, err error) {
 	for path = range candidates(r.files[0], name) {
 		err = source.Open(path, false)
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
@@ -119,11 +119,11 @@ func (r *reader) open(name string, source *tittext.Source) (path string, err err
 }
 
 // openEntry opens a file of the index, or reports why it cannot.
-func (r *reader) openEntry(file int32, source *tittext.Source) bool {
+func (r *reader) openEntry(file int32, source *syntax.Source) bool {
 	e := r.entries[file-1]
 	path, err := r.open(e.name, source)
 	r.files[file] = path
-	fault := tittext.Fault{Code: codeBadEntry, Remedy: "list the files that hold the actions, one on each line"}
+	fault := syntax.Fault{Code: codeBadEntry, Remedy: "list the files that hold the actions, one on each line"}
 	switch {
 	case err == nil && filepath.Clean(path) != filepath.Clean(r.files[0]):
 		return true

@@ -17,8 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // A Dialect says whether point-to-point lines have tags.
@@ -26,9 +26,9 @@ type Dialect uint8
 
 // The dialects.
 const (
-	Auto     = Dialect(tittext.Either)   // as the lines show; tagged if none does
-	Tagged   = Dialect(tittext.Tagged)   // since SimGrid 3.20
-	Untagged = Dialect(tittext.Untagged) // no tags, and a bare wait takes the latest request
+	Auto     = Dialect(syntax.Either)   // as the lines show; tagged if none does
+	Tagged   = Dialect(syntax.Tagged)   // since SimGrid 3.20
+	Untagged = Dialect(syntax.Untagged) // no tags, and a bare wait takes the latest request
 )
 
 // Options say how to read a trace. The zero value suits most.
@@ -73,7 +73,7 @@ func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []
 // findings returns what has been reported, with the text of the lines.
 func (r *reader) findings() []tracing.Finding {
 	findings := r.report.findings(r.files)
-	tittext.Quote(findings)
+	syntax.Quote(findings)
 	return findings
 }
 
@@ -94,7 +94,7 @@ type reader struct {
 }
 
 func (r *reader) scan(ctx context.Context) error {
-	var source tittext.Source
+	var source syntax.Source
 	if err := source.Open(r.files[0], true); err != nil {
 		return err
 	}
@@ -118,33 +118,33 @@ func (r *reader) scan(ctx context.Context) error {
 }
 
 // firstMeaningful returns the first line that is neither blank nor a comment, and its chunk.
-func firstMeaningful(ctx context.Context, source *tittext.Source, buffer *[]byte) (tittext.Chunk, []byte, error) {
+func firstMeaningful(ctx context.Context, source *syntax.Source, buffer *[]byte) (syntax.Chunk, []byte, error) {
 	for ctx.Err() == nil {
 		chunk, err := source.Next(buffer)
 		if err != nil {
 			return chunk, nil, err
 		}
 		for _, line := range chunk.Lines() {
-			if !tittext.IsIdle(line) {
+			if !syntax.IsIdle(line) {
 				return chunk, line, nil
 			}
 		}
 	}
-	return tittext.Chunk{}, nil, ctx.Err()
+	return syntax.Chunk{}, nil, ctx.Err()
 }
 
 // isAction reports whether a line starts with an integer and a word.
 func isAction(line []byte) bool {
-	first, rest := tittext.CutWord(line)
+	first, rest := syntax.CutWord(line)
 	if first[0] == '-' || first[0] == '+' {
 		first = first[1:]
 	}
-	_, digits := tittext.ScanRank(first)
-	return digits > 0 && digits == len(first) && len(tittext.TrimBlanks(rest)) > 0
+	_, digits := syntax.ScanRank(first)
+	return digits > 0 && digits == len(first) && len(syntax.TrimBlanks(rest)) > 0
 }
 
 // scanShared scans the rest of one file on all cores, which take turns to read a chunk.
-func (r *reader) scanShared(ctx context.Context, file int32, source *tittext.Source) error {
+func (r *reader) scanShared(ctx context.Context, file int32, source *syntax.Source) error {
 	var turn sync.Mutex
 	return r.onScanners(runtime.GOMAXPROCS(0), func(s *scanner) error {
 		for ctx.Err() == nil {
@@ -164,7 +164,7 @@ func (r *reader) scanShared(ctx context.Context, file int32, source *tittext.Sou
 func (r *reader) scanEntries(ctx context.Context) error {
 	r.files = append(r.files, make([]string, len(r.entries))...)
 	if len(r.entries) == 1 {
-		var source tittext.Source
+		var source syntax.Source
 		if !r.openEntry(1, &source) {
 			return nil
 		}
@@ -173,7 +173,7 @@ func (r *reader) scanEntries(ctx context.Context) error {
 	}
 	var taken atomic.Int32
 	return r.onScanners(min(runtime.GOMAXPROCS(0), len(r.entries)), func(s *scanner) error {
-		var source tittext.Source
+		var source syntax.Source
 		for file := taken.Add(1); int(file) < len(r.files) && ctx.Err() == nil; file = taken.Add(1) {
 			if !r.openEntry(file, &source) {
 				continue
@@ -213,16 +213,16 @@ func (r *reader) onScanners(n int, work func(*scanner) error) error {
 }
 
 // readFailed sorts out why a source has stopped. It returns err only if that is no fault of the file's content.
-func (r *reader) readFailed(file int32, source *tittext.Source, err error) error {
+func (r *reader) readFailed(file int32, source *syntax.Source, err error) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	fault, ok := errors.AsType[*tittext.Fault](err)
+	fault, ok := errors.AsType[*syntax.Fault](err)
 	if !ok {
 		return err
 	}
 	at := place{file: file}
-	if fault.Code == tittext.LineTooLong {
+	if fault.Code == syntax.LineTooLong {
 		at.line = source.Line()
 	}
 	r.fail(at, fault)
@@ -230,7 +230,7 @@ func (r *reader) readFailed(file int32, source *tittext.Source, err error) error
 }
 
 // fail reports a fault that leaves too little of the trace to look at.
-func (r *reader) fail(at place, fault *tittext.Fault) {
+func (r *reader) fail(at place, fault *syntax.Fault) {
 	r.unreadable.Store(true)
 	r.report.add(at, fault)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // The codes of errors, besides those of single lines.
@@ -30,31 +30,31 @@ const (
 )
 
 var (
-	emptyFault = &tittext.Fault{Code: codeEmpty, Cause: "the file is empty, but for blank lines and comments",
+	emptyFault = &syntax.Fault{Code: codeEmpty, Cause: "the file is empty, but for blank lines and comments",
 		Remedy: "give a trace with lines of RANK ACTION FIELD..., or an index with one path on each line"}
-	emptyEntryFault = &tittext.Fault{Code: codeEmpty, Cause: "this file holds no action",
+	emptyEntryFault = &syntax.Fault{Code: codeEmpty, Cause: "this file holds no action",
 		Remedy: "a recording that was stopped early leaves empty files: record again, or remove the line"}
-	tooManyRanksFault = &tittext.Fault{Code: codeTooManyRanks, Cause: "the rank is beyond the limit of 16777216 ranks",
+	tooManyRanksFault = &syntax.Fault{Code: codeTooManyRanks, Cause: "the rank is beyond the limit of 16777216 ranks",
 		Remedy: "number the ranks from 0 without a gap"}
-	tooManyLinesFault = &tittext.Fault{Code: codeTooManyLines, Cause: "the file has more than the limit of 4294967295 lines",
+	tooManyLinesFault = &syntax.Fault{Code: codeTooManyLines, Cause: "the file has more than the limit of 4294967295 lines",
 		Remedy: "split it into one file for each rank"}
-	ambiguousDialectFault = &tittext.Fault{Code: codeAmbiguousDialect,
+	ambiguousDialectFault = &syntax.Fault{Code: codeAmbiguousDialect,
 		Cause:  "sends and receives are read as PEER TAG COUNT, but all would also fit PEER COUNT DATATYPE, as up to SimGrid 3.19",
 		Remedy: "say which with --dialect tagged or --dialect untagged"}
-	oldRetraceFault = &tittext.Fault{Code: tittext.OldRetrace,
+	oldRetraceFault = &syntax.Fault{Code: syntax.OldRetrace,
 		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
 		Remedy: "replay the original trace, or mend this one with retrace convert"}
-	commentedInitFault = &tittext.Fault{Code: codeCommentedInit,
+	commentedInitFault = &syntax.Fault{Code: codeCommentedInit,
 		Cause:  "anything after init, a comment too, makes DOUBLE the default datatype instead of BYTE",
 		Remedy: "put the comment on a line of its own, or write \"init 1\" if DOUBLE is meant"}
-	nullSourceFault = &tittext.Fault{Code: codeNullSource,
+	nullSourceFault = &syntax.Fault{Code: codeNullSource,
 		Cause:  "no send is left for this receive, so its source is read as MPI_PROC_NULL; the recorder writes -333 for that and for any source alike",
 		Remedy: "retrace convert writes -666 for it; if any source is meant, write -555 and add the send"}
 )
 
-func noRankFault(word []byte) *tittext.Fault {
-	return &tittext.Fault{Code: codeNoRank, Cause: "the line does not start with a rank",
-		Remedy: cmp.Or(tittext.SeparatorRemedy(word), "write RANK ACTION FIELD..., with ranks from 0; a comment needs a # before it")}
+func noRankFault(word []byte) *syntax.Fault {
+	return &syntax.Fault{Code: codeNoRank, Cause: "the line does not start with a rank",
+		Remedy: cmp.Or(syntax.SeparatorRemedy(word), "write RANK ACTION FIELD..., with ranks from 0; a comment needs a # before it")}
 }
 
 // A place is a line of one of the reader's files.
@@ -78,7 +78,7 @@ const maxPerCode = 10
 // and its findings do not depend on the order of the calls.
 type report struct {
 	mutex   sync.Mutex
-	tallies map[tittext.Fault]tally
+	tallies map[syntax.Fault]tally
 }
 
 type tally struct {
@@ -86,11 +86,11 @@ type tally struct {
 	count int
 }
 
-func (r *report) add(at place, fault *tittext.Fault) {
+func (r *report) add(at place, fault *syntax.Fault) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.tallies == nil {
-		r.tallies = map[tittext.Fault]tally{}
+		r.tallies = map[syntax.Fault]tally{}
 	}
 	t := r.tallies[*fault]
 	if t.count++; t.count == 1 || at.compare(t.first) < 0 {
@@ -101,7 +101,7 @@ func (r *report) add(at place, fault *tittext.Fault) {
 
 // findings returns the findings in the order of the files and their lines.
 func (r *report) findings(files []string) (findings []tracing.Finding) {
-	faults := slices.SortedFunc(maps.Keys(r.tallies), func(a, b tittext.Fault) int {
+	faults := slices.SortedFunc(maps.Keys(r.tallies), func(a, b syntax.Fault) int {
 		return cmp.Or(r.tallies[a].first.compare(r.tallies[b].first), cmp.Compare(a.Cause, b.Cause))
 	})
 	listed := map[tracing.Code][]int{}
@@ -130,7 +130,7 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 
 func isWarning(code tracing.Code) bool {
 	switch code {
-	case codeAmbiguousDialect, tittext.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
+	case codeAmbiguousDialect, syntax.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
 		return true
 	}
 	return false

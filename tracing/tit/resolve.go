@@ -3,15 +3,15 @@ package tit
 import (
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // A resolver gives shapes their meaning. Most mean the same wherever they
 // stand. For the others it walks the programs, and gives each use the action of its context.
 type resolver struct {
 	*reader
-	context tittext.Context
+	context syntax.Context
 	actions []tracing.Action
 	// traits and origins are indexed by the id of a shape.
 	traits  []trait
@@ -51,7 +51,7 @@ type variantKey struct {
 
 type variant struct {
 	id    tracing.ActionID
-	fault *tittext.Fault
+	fault *syntax.Fault
 }
 
 // resolve returns the actions that the steps refer to, and removes the steps of faulty lines.
@@ -59,7 +59,7 @@ func (r *reader) resolve(programs []tracing.Program, ranks int) []tracing.Action
 	shapes := r.shapes.Load()
 	v := &resolver{
 		reader:  r,
-		context: tittext.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: r.chooseDialect(), DerivedSize: r.options.DerivedSize},
+		context: syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: r.chooseDialect(), DerivedSize: r.options.DerivedSize},
 		actions: make([]tracing.Action, shapes),
 		traits:  make([]trait, shapes),
 		whole:   len(programs) == ranks,
@@ -94,9 +94,9 @@ func (r *reader) resolve(programs []tracing.Program, ranks int) []tracing.Action
 	return v.actions
 }
 
-func (t *shapeTable) line(index int) tittext.Line {
+func (t *shapeTable) line(index int) syntax.Line {
 	text := t.textOf(&t.shapes[index])
-	return tittext.Split(text[:len(text)-1])
+	return syntax.Split(text[:len(text)-1])
 }
 
 func (v *resolver) parseShapes(table *shapeTable) {
@@ -177,14 +177,14 @@ func (v *resolver) walk(rank tracing.Rank, program *tracing.Program, fullKinds [
 		}
 		if meaning.fault == nil {
 			kept = append(kept, tracing.ActionStep(meaning.id, step.Line()))
-		} else if v.whole || meaning.fault.Code != tittext.FieldCount {
+		} else if v.whole || meaning.fault.Code != syntax.FieldCount {
 			v.report.add(place{program.File, int(step.Line())}, meaning.fault)
 		}
 	}
 	program.Steps = slices.Clip(kept)
 }
 
-func (v *resolver) line(id tracing.ActionID) tittext.Line {
+func (v *resolver) line(id tracing.ActionID) syntax.Line {
 	from := v.origins[id]
 	return v.scanners[from.scanner].table.line(int(from.shape))
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 const (
@@ -45,7 +45,7 @@ type run struct {
 	end int32
 }
 
-func (s *scanner) scan(file int32, chunk tittext.Chunk) {
+func (s *scanner) scan(file int32, chunk syntax.Chunk) {
 	text := withLineFeeds(chunk)
 	// The shortest step is a digit and a line end.
 	most := min(chunk.Ends+1, len(text)/2)
@@ -73,7 +73,7 @@ func (s *scanner) scan(file int32, chunk tittext.Chunk) {
 			}
 			current, text = rank, text[n:]
 		}
-		if flops, n := tittext.ScanCompute(text); n > 0 && text[n] == '\n' {
+		if flops, n := syntax.ScanCompute(text); n > 0 && text[n] == '\n' {
 			steps[count], text = tracing.ComputeStep(flops, uint32(line)), text[n+1:]
 		} else if id, n := s.table.guess(text); n > 0 {
 			steps[count], text = tracing.ActionStep(id, uint32(line)), text[n:]
@@ -116,14 +116,14 @@ func (s *scanner) scanStart(text []byte, at place) (tracing.Rank, int) {
 	if text[0] == '\n' {
 		return tracing.NoRank, 1
 	}
-	if rank, n := tittext.ScanRank(text); n > 0 && text[n] == ' ' && rank != tracing.MaxRanks && uint64(at.line) <= maxLine {
+	if rank, n := syntax.ScanRank(text); n > 0 && text[n] == ' ' && rank != tracing.MaxRanks && uint64(at.line) <= maxLine {
 		return rank, n + 1
 	}
 	return s.scanUnusualStart(text, at)
 }
 
 // withLineFeeds rewrites a chunk in place so that each line, the last too, ends in LF.
-func withLineFeeds(chunk tittext.Chunk) []byte {
+func withLineFeeds(chunk syntax.Chunk) []byte {
 	text := chunk.Text
 	if chunk.HasCR {
 		kept := 0
@@ -148,11 +148,11 @@ func withLineFeeds(chunk tittext.Chunk) []byte {
 // scanUnusualStart is scanStart for a line that does not start with a valid rank and a blank.
 func (s *scanner) scanUnusualStart(text []byte, at place) (tracing.Rank, int) {
 	line := text[:bytes.IndexByte(text, '\n')]
-	if tittext.IsIdle(line) {
+	if syntax.IsIdle(line) {
 		return tracing.NoRank, len(line) + 1
 	}
-	word, rest := tittext.CutWord(line)
-	switch rank, digits := tittext.ScanRank(word); {
+	word, rest := syntax.CutWord(line)
+	switch rank, digits := syntax.ScanRank(word); {
 	case digits < len(word):
 		s.report.add(at, noRankFault(word))
 	case rank == tracing.MaxRanks:
@@ -160,7 +160,7 @@ func (s *scanner) scanUnusualStart(text []byte, at place) (tracing.Rank, int) {
 	case uint64(at.line) > maxLine:
 		s.fail(at, tooManyLinesFault)
 	default:
-		return rank, len(line) - len(tittext.TrimBlanks(rest))
+		return rank, len(line) - len(syntax.TrimBlanks(rest))
 	}
 	return tracing.NoRank, len(line) + 1
 }
@@ -170,9 +170,9 @@ func (s *scanner) step(text []byte, at place) tracing.Step {
 	id, slot, found := s.table.find(text)
 	if !found {
 		// Computations seldom repeat, however they are spelled, so they stay out of the table.
-		if name, _ := tittext.CutWord(text); len(name) > 0 && name[0]|' ' == 'c' {
+		if name, _ := syntax.CutWord(text); len(name) > 0 && name[0]|' ' == 'c' {
 			var a tracing.Action
-			if line := tittext.Split(text[:len(text)-1]); line.Kind == tracing.Compute && line.Parse(&a, &tittext.Context{}) == nil {
+			if line := syntax.Split(text[:len(text)-1]); line.Kind == tracing.Compute && line.Parse(&a, &syntax.Context{}) == nil {
 				return tracing.ComputeStep(a.Amount, uint32(at.line))
 			}
 		}

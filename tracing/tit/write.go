@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // traceName is that of the merged file, or of the index, that [Write] makes.
@@ -80,7 +80,7 @@ func (c *converter) writeRanks(ctx context.Context, out *bufio.Writer, from, to 
 	for r := from; r < to && err == nil; r++ {
 		lines := 0
 		emit := func(a tracing.Action) {
-			line = append(tittext.AppendLine(line[:0], r, &a, c.trace.Ranks()), '\n')
+			line = append(syntax.AppendLine(line[:0], r, &a, c.trace.Ranks()), '\n')
 			_, err = out.Write(line) // an error stays with out
 			lines++
 		}

@@ -2,18 +2,7 @@
 // that of touching memory: fresh pages, and lines that are not in the cache.
 package slab
 
-import (
-	"unsafe"
-
-	"github.com/retrace-mpi/retrace/internal/hugepage"
-)
-
-// Make is make for an array that may be large and is read in no order.
-func Make[T any](n int) []T {
-	s := make([]T, n)
-	hugepage.Slice(s)
-	return s
-}
+import "unsafe"
 
 // Grow appends an element, whose value is any that it had before. It doubles a full slice,
 // where append, which adds a quarter to a large one, would touch five times the final size on the way.
@@ -25,7 +14,7 @@ func Grow[T any](s []T) []T {
 }
 
 func doubled[T any](s []T) []T {
-	larger := Make[T](2*len(s) + 4)
+	larger := make([]T, 2*len(s)+4)
 	return larger[:copy(larger, s)+1]
 }
 

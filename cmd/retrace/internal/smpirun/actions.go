@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	wire "github.com/retrace-mpi/retrace/internal/otf2"
-	"github.com/retrace-mpi/retrace/internal/tittext"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // WantsActions reports whether the log has a line for each action.
@@ -22,7 +22,7 @@ func (l *Log) Actions(ctx context.Context, trace *tracing.Trace) (tracing.Tracer
 	if wire.IsAnchor(trace.Path()) {
 		return a, nil
 	}
-	var source tittext.Source
+	var source syntax.Source
 	var buffer []byte
 	for _, program := range contents.Programs {
 		if a.lines[program.File] != nil {
@@ -32,7 +32,7 @@ func (l *Log) Actions(ctx context.Context, trace *tracing.Trace) (tracing.Tracer
 		err := source.EachLine(ctx, path, &buffer, func(line []byte) {
 			lines = append(lines, string(bytes.Join(bytes.Fields(line), []byte(" "))))
 		})
-		if err != nil && !errors.Is(err, tittext.ErrNotRegular) {
+		if err != nil && !errors.Is(err, syntax.ErrNotRegular) {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		a.lines[program.File] = lines
@@ -68,5 +68,5 @@ func (a *actionLogger) words(r tracing.Rank, index int) string {
 		return lines[step.Line()-1]
 	}
 	action := a.trace.Action(step)
-	return strings.TrimSpace(string(tittext.AppendLine(nil, r, &action, a.trace.Size(action.Comm))))
+	return strings.TrimSpace(string(syntax.AppendLine(nil, r, &action, a.trace.Size(action.Comm))))
 }

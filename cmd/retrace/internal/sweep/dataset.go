@@ -14,8 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
-	"github.com/retrace-mpi/retrace/internal/stage"
 )
 
 // What a dataset holds beside its points. Readers of datasets skip names that start with "_" or ".".
@@ -199,7 +199,7 @@ func (d Dataset) put(row Row) error {
 
 // writeWhole makes a small file appear whole or not at all. An interrupt does not stop it.
 func writeWhole(path string, write func(io.Writer) error, spared ...string) error {
-	outputs := stage.New(spared...)
+	outputs := output.New(spared...)
 	defer outputs.Discard()
 	w, err := outputs.File(context.Background(), path)
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/retrace-mpi/retrace/internal/configkey"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
 )
@@ -129,7 +128,7 @@ func (g Grid) axes() []axis {
 	values := map[string][]string{}
 	for _, setting := range g.Settings {
 		key, value, _ := strings.Cut(setting, ":")
-		if key, value = configkey.Canonical(strings.TrimSpace(key)), strings.TrimSpace(value); !slices.Contains(values[key], value) {
+		if key, value = replay.CanonicalKey(strings.TrimSpace(key)), strings.TrimSpace(value); !slices.Contains(values[key], value) {
 			values[key] = append(values[key], value)
 		}
 	}

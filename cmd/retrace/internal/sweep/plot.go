@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-analyze/charts"
 
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
-	"github.com/retrace-mpi/retrace/internal/stage"
 )
 
 const (
@@ -35,7 +35,7 @@ func PlotFormat(path string) (string, error) {
 
 // CheckPlot says, before the work, why [Sweep.Plot] could not write to path.
 func (s *Sweep) CheckPlot(ctx context.Context, path string) error {
-	outputs := stage.New(s.files...)
+	outputs := output.New(s.files...)
 	defer outputs.Discard()
 	_, err := outputs.File(ctx, path)
 	return err

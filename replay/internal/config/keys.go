@@ -1,0 +1,125 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/suggest"
+)
+
+// harmless keys have no bearing on the times of a replay. They tune SimGrid's
+// own machinery, its outputs, or calls and plugins that a replay never reaches.
+const harmless = `bmf/max-iterations bmf/precision cmonkey/host cmonkey/link cmonkey/tell cmonkey/time
+contexts/factory contexts/guard-size contexts/nthreads contexts/stack-size contexts/synchro
+cpu/maxmin-selective-update cpu/optim debug/breakpoint debug/clean-atexit debug/stacktrace debug/verbose-exit
+disk/model disk/solver exception/cutpath help-nostop host/solver maxmin/precision model-check/replay
+model-check/timeout network/maxmin-selective-update network/optim ns3/TcpModel ns3/seed path
+plugin/dvfs/governor plugin/dvfs/max-pstate plugin/dvfs/min-pstate plugin/dvfs/sampling-rate
+smpi/IB-penalty-factors smpi/auto-shared-malloc-thresh smpi/cpu-threshold smpi/display-allocs
+smpi/display-timing smpi/errors-are-fatal smpi/host-speed smpi/iprobe smpi/iprobe-cpu-usage smpi/keep-temps
+smpi/list-leaks smpi/pedantic smpi/privatization smpi/privatize-libs smpi/shared-malloc
+smpi/shared-malloc-blocksize smpi/shared-malloc-hugepage smpi/tmpdir smpi/trace-call-location
+smpi/trace-call-use-absolute-path smpi/wtime
+tracing tracing/actor tracing/basic tracing/categorized tracing/comment tracing/comment-file
+tracing/disable-destroy tracing/disable_link tracing/disable_power tracing/filename tracing/platform
+tracing/platform/topology tracing/precision tracing/smpi tracing/smpi/computing tracing/smpi/display-sizes
+tracing/smpi/format tracing/smpi/format/ti-one-file tracing/smpi/group tracing/smpi/internals
+tracing/smpi/sleeping tracing/uncategorized tracing/vm`
+
+// only accepts the values that leave the model as it is, and refuses the others by name.
+func only(what string, accepted ...string) setter {
+	return func(value string) error {
+		if slices.ContainsFunc(accepted, func(a string) bool { return strings.EqualFold(a, value) }) {
+			return nil
+		}
+		return fmt.Errorf("%q could change the times, and retrace has only %s; remove the setting", value, what)
+	}
+}
+
+func (p *Params) setters() map[string]setter {
+	setters := map[string]setter{
+		"smpi/lat-factor":              factors(&p.LatencyFactor, 0),
+		"smpi/bw-factor":               factors(&p.BandwidthFactor, 1/largest),
+		"smpi/os":                      overheads(&p.Send),
+		"smpi/ois":                     overheads(&p.Isend),
+		"smpi/or":                      overheads(&p.Recv),
+		"smpi/send-is-detached-thresh": size(&p.DetachedBelow),
+		"smpi/async-small-thresh":      size(&p.EagerBelow),
+		"smpi/test":                    number(&p.Test),
+		"smpi/grow-injected-times":     boolean(&p.GrowTest),
+		"smpi/init":                    number(&p.Init),
+		"smpi/simulate-computation":    boolean(&p.SimulateComputation),
+		"smpi/finalization-barrier":    boolean(&p.FinalBarrier),
+		"network/crosstraffic":         boolean(&p.CrossTraffic),
+		"network/weight-S":             number(&p.WeightS),
+		"network/TCP-gamma":            number(&p.TCPGamma),
+		"network/loopback-bw":          positive(&p.LoopbackBandwidth),
+		"network/loopback-lat":         number(&p.LoopbackLatency),
+		"surf/precision":               positive(&p.Precision),
+
+		"network/model":             only("the SMPI network model", "SMPI"),
+		"cpu/model":                 only("the Cas01 processor model", "Cas01"),
+		"host/model":                only("the default host model", "default", "compound"),
+		"network/solver":            only("max-min sharing", "maxmin"),
+		"cpu/solver":                only("max-min sharing", "maxmin"),
+		"maxmin/concurrency-limit":  only("unlimited sharing", "-1"),
+		"smpi/comp-adjustment-file": only("the computations of the trace", ""),
+		"smpi/barrier-collectives":  only("collectives without barriers", "no", "off", "false", "0"),
+		"plugin":                    only("no plugins", ""),
+	}
+	for _, key := range strings.Fields(`coll-selector allgather allgatherv allreduce alltoall alltoallv
+		barrier bcast gather reduce reduce_scatter scatter`) {
+		setters["smpi/"+key] = only("the default collective algorithms", "default", "")
+	}
+	for _, key := range []string{"smpi/hostfile", "smpi/map", "smpi/np", "smpi/replay"} {
+		setters[key] = func(string) error {
+			return errors.New("it stands for an argument of smpirun; give that argument instead")
+		}
+	}
+	return setters
+}
+
+// A Reader applies settings to parameters.
+type Reader struct {
+	setters map[string]setter
+}
+
+// NewReader returns a reader that changes p.
+func NewReader(p *Params) Reader { return Reader{p.setters()} }
+
+// Set applies one setting. The error gives the cause and the remedy.
+func (r Reader) Set(key, value string) error {
+	if set, ok := r.setters[Canonical(key)]; ok {
+		return set(strings.TrimSpace(value))
+	}
+	known := strings.Fields(harmless)
+	if slices.Contains(known, Canonical(key)) {
+		return nil
+	}
+	known = slices.AppendSeq(slices.AppendSeq(known, maps.Keys(r.setters)), maps.Keys(newNames))
+	slices.Sort(known)
+	if near, ok := suggest.Nearest(key, slices.Values(known)); ok {
+		return fmt.Errorf("unknown key; did you mean %s?", near)
+	}
+	return errors.New("unknown key; docs/model.md lists the keys")
+}
+
+// newNames maps the names of SimGrid 3.33 and later to those of 3.32.
+var newNames = map[string]string{
+	"network/latency-factor":    "smpi/lat-factor",
+	"network/bandwidth-factor":  "smpi/bw-factor",
+	"smpi/barrier-finalization": "smpi/finalization-barrier",
+	"precision/timing":          "surf/precision",
+	"precision/work-amount":     "maxmin/precision",
+}
+
+// Canonical returns the one name of a key that has two.
+func Canonical(key string) string {
+	if old, ok := newNames[key]; ok {
+		return old
+	}
+	return key
+}

@@ -1,0 +1,121 @@
+package maxmin
+
+// An observer keeps what only some callers ask for, out of the way of the others.
+type observer struct {
+	flows []observedFlow
+	// report is nil unless loads are wanted.
+	report  func(r ResourceID, load float64)
+	loads   []observedLoad
+	changed []*Resource
+}
+
+type observedFlow struct {
+	// level is the one that the loads reflect.
+	level float64
+	// left is the work that remained at the date since, when the flow last changed hubs.
+	left, since float64
+	// bottleneck is where the flow has lost most time in a row, and lost how much.
+	bottleneck ResourceID
+	lost       float64
+	// heldAt is what holds the flow back in its team.
+	heldAt *Resource
+	// The current spell may go on after a passing move to another hub.
+	spellOn   ResourceID
+	spellLost float64
+}
+
+type observedLoad struct {
+	load, reported float64
+	changed        bool
+}
+
+// Observe makes the solver work out [Ended.Bottleneck] and, if report is not
+// nil, call it from Solve for each resource whose load has changed.
+func (s *Solver) Observe(report func(r ResourceID, load float64)) {
+	s.observer = &observer{report: report, flows: make([]observedFlow, 1)}
+	if report != nil {
+		s.observer.loads = make([]observedLoad, s.resources)
+	}
+}
+
+func (o *observer) added(id Flow) {
+	if int(id) == len(o.flows) {
+		o.flows = append(o.flows, observedFlow{})
+	}
+	o.flows[id] = observedFlow{bottleneck: NoResource, spellOn: NoResource}
+}
+
+func (o *observer) joined(s *Solver, id Flow, f *flow) {
+	o.flows[id].left, o.flows[id].since = f.left, s.now
+	if f.hub == nil {
+		o.setLevel(s, id, f.level)
+	}
+}
+
+// heldElsewhere notes what now holds back a flow of a team whose level has not changed.
+func (o *observer) heldElsewhere(s *Solver, id Flow, at *Resource) {
+	f, seen := &s.flows[id], &o.flows[id]
+	work := f.looseWork(s.now)
+	if f.level < f.ceiling {
+		o.left(s, id, seen.heldAt, work)
+	}
+	seen.left, seen.since, seen.heldAt = work, s.now, at
+}
+
+// left notes how much longer than alone a flow has taken, at the hub or in the team that it leaves with so much work to do.
+func (o *observer) left(s *Solver, id Flow, at *Resource, work float64) {
+	const noise = 1e-6
+	seen, r := &o.flows[id], at.id
+	spent := s.now - seen.since
+	lost := spent - (seen.left-work)/s.flows[id].ceiling
+	if lost <= spent*noise || spent == 0 {
+		return
+	}
+	if seen.spellOn != r {
+		seen.spellOn, seen.spellLost = r, 0
+	}
+	if seen.spellLost += lost; seen.spellLost > seen.lost {
+		seen.bottleneck, seen.lost = r, seen.spellLost
+	}
+}
+
+func (o *observer) setLevel(s *Solver, id Flow, level float64) {
+	change := level - o.flows[id].level
+	if change == 0 || o.report == nil {
+		return
+	}
+	o.flows[id].level = level
+	for _, use := range s.flows[id].uses {
+		l := &o.loads[use.Resource.id]
+		l.load += use.Weight * change
+		if !l.changed {
+			l.changed = true
+			o.changed = append(o.changed, use.Resource)
+		}
+	}
+}
+
+func (o *observer) solved(s *Solver) {
+	if o.report == nil {
+		return
+	}
+	for _, h := range s.moved {
+		s.scratch = s.membersOf(s.scratch[:0], h)
+		for _, id := range s.scratch {
+			o.setLevel(s, id, h.level)
+		}
+	}
+	const noise = 1e-9
+	for _, r := range o.changed {
+		l := &o.loads[r.id]
+		l.changed = false
+		if r.count == 0 {
+			l.load = 0
+		}
+		if l.load > l.reported*(1+noise) || l.load < l.reported*(1-noise) {
+			l.reported = l.load
+			o.report(r.id, l.load)
+		}
+	}
+	o.changed = o.changed[:0]
+}

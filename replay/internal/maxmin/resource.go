@@ -1,0 +1,129 @@
+package maxmin
+
+// A ResourceID is the caller's number for a resource, from 0.
+type ResourceID int32
+
+// NoResource stands where no resource applies.
+const NoResource ResourceID = -1
+
+// A Resource is a link or a processor.
+type Resource struct {
+	// Capacity is positive, perhaps infinite. It may change only while no active flow uses the resource.
+	Capacity float64
+	// demand is the load with every flow at its ceiling. It is not kept once there is a hub.
+	demand float64
+	hub    *hub
+	// count is the number of flows on it. They are among the listed, with some that have left.
+	count, listed int32
+	// few holds the first listings, and more the others.
+	few  [2]listing
+	more *[]listing
+	id   ResourceID
+	// inReview says that it waits in Solver.reviewed, and place where its knot last was in a team.
+	inReview bool
+	place    uint8
+}
+
+type listing struct {
+	flow Flow
+	life uint32
+}
+
+// Resources are made a page at a time, as a run may use few of a large platform's.
+const pageSize = 256
+
+type resourceTable struct {
+	resources int
+	capacity  func(ResourceID) float64
+	// pages are slices, since Go would read an array to check its pointer. made counts their resources.
+	pages [][]Resource
+	made  int
+	spare []Resource
+}
+
+// Resource returns the resource of a number, without touching it.
+func (t *resourceTable) Resource(id ResourceID) *Resource {
+	page := &t.pages[uint32(id)/pageSize]
+	if *page == nil {
+		*page = t.newPage(id / pageSize * pageSize)
+	}
+	return &(*page)[uint32(id)%pageSize]
+}
+
+func (t *resourceTable) newPage(first ResourceID) []Resource {
+	n := min(pageSize, t.resources-int(first))
+	if len(t.spare) < n {
+		// Lots grow, so that those of a large run get huge pages of memory.
+		t.spare = make([]Resource, min(max(t.made/4, n), t.resources-t.made))
+	}
+	page := t.spare[:n]
+	t.spare, t.made = t.spare[n:], t.made+n
+	for i := range page {
+		id := first + ResourceID(i)
+		page[i].id, page[i].Capacity = id, t.capacity(id)
+	}
+	return page
+}
+
+func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].life == l.life }
+
+func (r *Resource) listing(i int32) *listing {
+	if i < int32(len(r.few)) {
+		return &r.few[i]
+	}
+	return &(*r.more)[int(i)-len(r.few)]
+}
+
+func (r *Resource) room() int32 {
+	if r.more == nil {
+		return int32(len(r.few))
+	}
+	return int32(len(r.few) + len(*r.more))
+}
+
+// makeRoom drops from a full list the flows that have left if they are many, and else makes it longer.
+func (s *Solver) makeRoom(r *Resource) {
+	if r.count <= r.listed/2 {
+		s.tidy(r)
+		return
+	}
+	more := make([]listing, 2*r.listed+4)
+	if r.more != nil {
+		copy(more, *r.more)
+	}
+	r.more = &more
+}
+
+func (s *Solver) tidy(r *Resource) {
+	kept := int32(0)
+	for i := range r.listed {
+		if l := *r.listing(i); s.isListed(l) {
+			*r.listing(kept) = l
+			kept++
+		}
+	}
+	r.listed = kept
+}
+
+// FlowsOn appends the active flows that use a resource.
+func (s *Solver) FlowsOn(flows []Flow, r *Resource) []Flow {
+	if r.listed > r.count+8 {
+		s.tidy(r)
+	}
+	for i := range r.listed {
+		if l := *r.listing(i); s.isListed(l) {
+			flows = append(flows, l.flow)
+		}
+	}
+	return flows
+}
+
+// weightOn is 0 for a resource that the flow does not use.
+func (f *flow) weightOn(r *Resource) float64 {
+	for _, use := range f.uses {
+		if use.Resource == r {
+			return use.Weight
+		}
+	}
+	return 0
+}

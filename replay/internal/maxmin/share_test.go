@@ -1,0 +1,267 @@
+package maxmin
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// A spec is a flow of a scenario.
+type spec struct {
+	start, ceiling, work float64
+	uses                 []use
+}
+
+type use struct {
+	Weight   float64
+	Resource ResourceID
+}
+
+func start(s *Solver, owner Owner, uses []use, ceiling, work float64) {
+	var resolved []Use
+	for _, u := range uses {
+		resolved = append(resolved, Use{u.Weight, s.Resource(u.Resource)})
+	}
+	s.Activate(s.Add(owner, resolved, ceiling, work))
+}
+
+// plainLevels is max-min fairness as it is defined: raise one level, and freeze
+// the flows that reach their ceiling or cross a resource that fills.
+func plainLevels(capacities []float64, flows []spec, active []int) map[int]float64 {
+	levels := map[int]float64{}
+	for len(levels) < len(active) {
+		free, weight := slices.Clone(capacities), make([]float64, len(capacities))
+		next := math.Inf(1)
+		for _, i := range active {
+			level, frozen := levels[i]
+			for _, use := range flows[i].uses {
+				if free[use.Resource] -= use.Weight * level; !frozen {
+					weight[use.Resource] += use.Weight
+				}
+			}
+			if !frozen {
+				next = min(next, flows[i].ceiling)
+			}
+		}
+		for r := range capacities {
+			if weight[r] > 0 {
+				next = min(next, free[r]/weight[r])
+			}
+		}
+		for _, i := range active {
+			full := func(use use) bool { return free[use.Resource]/weight[use.Resource] <= next }
+			if _, frozen := levels[i]; !frozen && (flows[i].ceiling <= next || slices.ContainsFunc(flows[i].uses, full)) {
+				levels[i] = next
+			}
+		}
+	}
+	return levels
+}
+
+const precision = 1e-12
+
+// plainEnds solves everything again at every event. flows are in the order of their starts.
+func plainEnds(capacities []float64, flows []spec) []float64 {
+	ends, left := make([]float64, len(flows)), make([]float64, len(flows))
+	var active []int
+	for now, started := 0.0, 0; started < len(flows) || len(active) > 0; {
+		levels, next := plainLevels(capacities, flows, active), math.Inf(1)
+		if started < len(flows) {
+			next = flows[started].start
+		}
+		for _, i := range active {
+			next = min(next, now+left[i]/levels[i])
+		}
+		active = slices.DeleteFunc(active, func(i int) bool {
+			due := now+left[i]/levels[i] < next+precision
+			left[i], ends[i] = left[i]-levels[i]*(next-now), next
+			return due
+		})
+		for now = next; started < len(flows) && flows[started].start <= now; started++ {
+			active, left[started] = append(active, started), flows[started].work
+		}
+	}
+	return ends
+}
+
+// fastEnds uses the solver. Given a generator, it also suspends flows at random and sets them going again, which must change nothing.
+func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
+	ends := make([]float64, len(flows))
+	for started := 0; ; {
+		s.Solve()
+		now := s.Next()
+		if started < len(flows) {
+			now = min(now, flows[started].start)
+		}
+		if math.IsInf(now, 1) {
+			return ends
+		}
+		var ended []Ended
+		s.Advance(now, now+precision, &ended)
+		for _, end := range ended {
+			ends[end.Owner] = now
+		}
+		for ; started < len(flows) && flows[started].start <= now; started++ {
+			f := flows[started]
+			start(s, Owner(started), f.uses, f.ceiling, f.work)
+		}
+		if rng != nil {
+			for _, id := range s.FlowsOn(nil, s.Resource(ResourceID(rng.IntN(s.resources)))) {
+				if rng.IntN(2) == 0 {
+					s.Suspend(id)
+					s.Activate(id)
+				}
+			}
+		}
+	}
+}
+
+func newSolver(capacities []float64) *Solver {
+	return New(len(capacities), func(r ResourceID) float64 { return capacities[r] }, 0)
+}
+
+// scenario draws from few values half of the time, since ties are the hard case.
+func scenario(rng *rand.Rand) ([]float64, []spec) {
+	tied := rng.IntN(2) == 0
+	around := func(x, spread float64) float64 {
+		if tied {
+			return x * float64(1+rng.IntN(2))
+		}
+		return x * math.Pow(spread, rng.Float64())
+	}
+	capacities := make([]float64, 1+rng.IntN(20))
+	for r := range capacities {
+		capacities[r] = around(1, 10)
+	}
+	flows, start := make([]spec, 1+rng.IntN(60)), 0.0
+	pace := 1.0
+	if rng.IntN(2) == 0 {
+		pace = 8 // so that few flows meet, and teams last
+	}
+	for i := range flows {
+		if rng.IntN(4) == 0 {
+			start += around(0.5, 10) * pace
+		}
+		penalty := around(1, 100)
+		f := spec{start: start, ceiling: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
+		if i > 0 && flows[i-1].start == start && pace > 1 {
+			f.work = flows[i-1].work
+		}
+		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
+			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
+			f.uses, f.ceiling = append(f.uses, use{weight, ResourceID(r)}), min(f.ceiling, capacities[r]/weight)
+		}
+		flows[i] = f
+	}
+	return capacities, flows
+}
+
+func TestEndsEqualThoseOfThePlainSolver(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		for _, suspender := range slices.Repeat([]*rand.Rand{nil, rng}, 5) {
+			capacities, flows := scenario(rng)
+			want, got := plainEnds(capacities, flows), fastEnds(newSolver(capacities), flows, suspender)
+			for i := range want {
+				if math.Abs(got[i]-want[i]) > 1e-8*want[i] {
+					t.Fatalf("flow %d ends at %v, not %v", i, got[i], want[i])
+				}
+			}
+		}
+	})
+}
+
+func TestReportedLoadsCarryAllWorkWithinCapacity(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		capacities, flows := scenario(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))
+		s := newSolver(capacities)
+		loads, since, carried := make([]float64, len(capacities)), make([]float64, len(capacities)), make([]float64, len(capacities))
+		s.Observe(func(r ResourceID, load float64) {
+			if load > capacities[r]*(1+1e-8) {
+				t.Fatalf("resource %d carries %v of %v", r, load, capacities[r])
+			}
+			carried[r] += loads[r] * (s.now - since[r])
+			loads[r], since[r] = load, s.now
+		})
+		fastEnds(s, flows, nil)
+		want := make([]float64, len(capacities))
+		for _, f := range flows {
+			for _, use := range f.uses {
+				want[use.Resource] += use.Weight * f.work
+			}
+		}
+		for r := range want {
+			if loads[r] != 0 || math.Abs(carried[r]-want[r]) > 1e-7*want[r] {
+				t.Fatalf("resource %d carried %v, not %v, and ends at load %v", r, carried[r], want[r], loads[r])
+			}
+		}
+	})
+}
+
+func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
+	s := newSolver([]float64{10, 1, 5})
+	s.Observe(nil)
+	start(s, 1, []use{{1, 0}, {1, 1}}, 1, 1)
+	start(s, 2, []use{{1, 1}}, 1, 2)
+	start(s, 3, []use{{1, 2}}, 5, 20)
+	var ended []Ended
+	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+		s.Advance(s.Next(), s.Next()+precision, &ended)
+	}
+	if want := []Ended{{1, 1}, {2, 1}, {3, NoResource}}; !slices.Equal(ended, want) {
+		t.Errorf("got %v, want %v", ended, want)
+	}
+}
+
+func TestTeamKnowsItsBottleneck(t *testing.T) {
+	s := newSolver([]float64{10, 1})
+	s.Observe(nil)
+	start(s, 1, []use{{1, 0}, {1, 1}}, 1, 1)
+	start(s, 2, []use{{1, 0}, {1, 1}}, 1, 1)
+	s.Solve()
+	var ended []Ended
+	end := s.Next()
+	s.Advance(end, end+precision, &ended)
+	if want := []Ended{{1, 1}, {2, 1}}; end != 2 || !slices.Equal(ended, want) || len(s.hubs) != 0 {
+		t.Errorf("got %v at %v with %d hubs, want %v at 2 with none", ended, end, len(s.hubs), want)
+	}
+}
+
+func TestBottleneckMovesWhileTheLevelStays(t *testing.T) {
+	s := newSolver([]float64{3, 3})
+	s.Observe(nil)
+	start(s, 1, []use{{1, 0}, {1, 1}}, 3, 100)
+	start(s, 2, []use{{1, 0}}, 3, 1)
+	start(s, 3, []use{{1, 0}}, 3, 1)
+	start(s, 4, []use{{1, 1}}, 3, 100)
+	start(s, 5, []use{{1, 1}}, 3, 100)
+	var ended []Ended
+	for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+		s.Advance(s.Next(), s.Next()+precision, &ended)
+	}
+	if !slices.Contains(ended, Ended{1, 1}) {
+		t.Errorf("flow 1 is held at resource 0 for 1 s and at resource 1 for 99 s, but got %v", ended)
+	}
+}
+
+func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
+	const short, work, brief = 5000, 100, 1e-3
+	for _, long := range []int{1, 2, largestTeam - 1} {
+		s, uses := newSolver([]float64{1}), []use{{1, 0}}
+		flows := slices.Repeat([]spec{{ceiling: 1, work: work, uses: uses}}, long)
+		for i := range short {
+			flows = append(flows, spec{start: float64(10*i) * brief, ceiling: 1, work: brief, uses: uses})
+		}
+		longest := 0
+		s.Observe(func(ResourceID, float64) { longest = max(longest, s.loose.Len()) })
+		if got, want := fastEnds(s, flows, nil)[0], float64(long)*work+short*brief; math.Abs(got-want) > 1e-8*want {
+			t.Errorf("%d long flows end at %v, not %v", long, got, want)
+		}
+		if longest > 2*largestTeam*mostPaces {
+			t.Errorf("with %d long flows, the queue holds %d entries", long, longest)
+		}
+	}
+}

@@ -1,0 +1,166 @@
+// Package wire knows the bytes of an OTF2 archive: the anchor, chunks, records
+// and their fields. What the records mean for a replay is for the importer and
+// the exporter to say.
+package wire
+
+import "math"
+
+// The bounds of a chunk's size, in bytes.
+const (
+	MinChunk = 256 << 10
+	MaxChunk = 16 << 20
+)
+
+// Undefined32 and Undefined64 stand for no reference, no root and no date.
+const (
+	Undefined32 = math.MaxUint32
+	Undefined64 = math.MaxUint64
+)
+
+const (
+	headerMark   = 0x03
+	littleEndian = 0x42
+	bigEndian    = 0x23
+	headerSize   = 18
+	// lastEventOffset is where a chunk's header has the position of its last event.
+	lastEventOffset = 10
+	// escape is the size byte of an undefined value, and announces a long length.
+	escape = 0xff
+)
+
+// A RecordID is the first byte of a record. Its meaning depends on the kind of file.
+type RecordID uint8
+
+const (
+	endOfChunk  RecordID = 0
+	endOfBuffer RecordID = 1
+	endOfFile   RecordID = 2
+)
+
+// Global definitions.
+const (
+	DefClock          RecordID = 5
+	DefParadigm       RecordID = 6
+	DefString         RecordID = 10
+	DefAttribute      RecordID = 11
+	DefNode           RecordID = 12
+	DefLocationGroup  RecordID = 13
+	DefLocation       RecordID = 14
+	DefRegion         RecordID = 15
+	DefGroup          RecordID = 18
+	DefMetricMember   RecordID = 19
+	DefMetricClass    RecordID = 20
+	DefComm           RecordID = 22
+	DefNodeDomain     RecordID = 27
+	DefCallingContext RecordID = 34
+	DefInterComm      RecordID = 43
+)
+
+// Local definitions.
+const (
+	DefMapping     RecordID = 5
+	DefClockOffset RecordID = 6
+)
+
+// Records of an event file. The first two are not events themselves.
+const (
+	Timestamp          RecordID = 5
+	AttributeList      RecordID = 6
+	BufferFlush        RecordID = 10
+	MeasurementOnOff   RecordID = 11
+	Enter              RecordID = 12
+	Leave              RecordID = 13
+	Send               RecordID = 14
+	Isend              RecordID = 15
+	IsendComplete      RecordID = 16
+	IrecvRequest       RecordID = 17
+	Recv               RecordID = 18
+	Irecv              RecordID = 19
+	RequestTest        RecordID = 20
+	RequestCancelled   RecordID = 21
+	CollectiveBegin    RecordID = 22
+	CollectiveEnd      RecordID = 23
+	Metric             RecordID = 31
+	ContextEnter       RecordID = 66
+	ContextLeave       RecordID = 67
+	CollectiveRequest  RecordID = 85
+	CollectiveComplete RecordID = 86
+	lastKnownEvent     RecordID = 88
+)
+
+// isBare reports whether the event is one compressed integer, without a length.
+func (id RecordID) isBare() bool {
+	switch id {
+	case Enter, Leave, IsendComplete, IrecvRequest, RequestTest, RequestCancelled, 24, 28, 29, 30:
+		return true
+	}
+	return false
+}
+
+// IsMPI reports whether the event is part of a message or of a collective.
+func (id RecordID) IsMPI() bool {
+	return id >= Send && id <= CollectiveEnd || id == CollectiveRequest || id == CollectiveComplete
+}
+
+// IsOneSided reports whether the event is about remote memory access.
+func (id RecordID) IsOneSided() bool { return id >= 35 && id <= 52 }
+
+// IsIO reports whether the event is about a file.
+func (id RecordID) IsIO() bool { return id >= 69 && id <= 82 }
+
+// IsKnownEvent reports whether OTF2 3.0 has such an event.
+func (id RecordID) IsKnownEvent() bool { return id >= BufferFlush && id <= lastKnownEvent }
+
+// A Paradigm is the programming model that a definition belongs to.
+type Paradigm uint8
+
+// Paradigms.
+const (
+	User     Paradigm = 1
+	Compiler Paradigm = 2
+	MPI      Paradigm = 4
+)
+
+// A GroupType says what the members of a group are.
+type GroupType uint8
+
+// Types of group.
+const (
+	CommLocations GroupType = 4 // the location of each rank
+	CommGroup     GroupType = 5 // indices into CommLocations
+	CommSelf      GroupType = 6 // none: each process is alone in it
+)
+
+// Old returns the number that an MPI group of type t had before OTF2 1.2.
+func (t GroupType) Old() uint8 { return [...]uint8{CommLocations: 6, CommGroup: 4, CommSelf: 5}[t] }
+
+// GlobalMembers is the flag of a group whose events name ranks of the world.
+const GlobalMembers = 1
+
+// Types of location.
+const (
+	CPUThread      = 1
+	MetricLocation = 3
+)
+
+// A Type is that of the value of an attribute or a metric.
+type Type uint8
+
+// Types of value.
+const (
+	Uint64 Type = 4
+	Int64  Type = 8
+	Double Type = 10
+)
+
+// A MappingKind says which references a mapping table translates.
+type MappingKind uint8
+
+// Kinds of mapping.
+const (
+	MapAttribute MappingKind = 1
+	MapRegion    MappingKind = 3
+	MapMetric    MappingKind = 5
+	MapComm      MappingKind = 6
+	MapContext   MappingKind = 10
+)

@@ -1,0 +1,182 @@
+package syntax
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/retrace-mpi/retrace/internal/suggest"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// The codes of faults.
+const (
+	UnknownAction     tracing.Code = "unknown-action"
+	UnsupportedAction tracing.Code = "unsupported-action"
+	FieldCount        tracing.Code = "field-count"
+	NotANumber        tracing.Code = "not-a-number"
+	Negative          tracing.Code = "negative-value"
+	BadValue          tracing.Code = "bad-value"
+	TooLarge          tracing.Code = "too-large"
+	LineTooLong       tracing.Code = "line-too-long"
+	NotText           tracing.Code = "not-text"
+)
+
+// The codes of the reader from which package check draws conclusions.
+const (
+	MixedDialects tracing.Code = "mixed-dialects"
+	OldRetrace    tracing.Code = "old-retrace"
+)
+
+// A Fault is what is wrong with a line or a file.
+type Fault struct {
+	Code          tracing.Code
+	Cause, Remedy string
+}
+
+func (f *Fault) Error() string { return f.Cause }
+
+// At returns the fault as an error at a position.
+func (f *Fault) At(at tracing.Position) tracing.Finding {
+	return tracing.Finding{Code: f.Code, Severity: tracing.Error, Position: at, Cause: f.Cause, Remedy: f.Remedy}
+}
+
+// Excerpt returns as much of a line or a word as a message should hold.
+func Excerpt(text []byte) string {
+	const most = 200
+	if len(text) > most {
+		return strings.ToValidUTF8(string(text[:most]), "") + "..."
+	}
+	return string(text)
+}
+
+// SeparatorRemedy returns the remedy for a word that holds something other than a blank between fields, or "".
+func SeparatorRemedy(word []byte) string {
+	switch {
+	case bytes.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return "remove the invisible character, or replace it with a plain blank"
+	case bytes.ContainsAny(word, ",;|"):
+		return "separate fields with blanks or tabs"
+	}
+	return ""
+}
+
+func (l *Line) unknownAction() *Fault {
+	name := Excerpt(l.name)
+	if name == "" {
+		return &Fault{UnknownAction, "the line ends after its rank", "write RANK ACTION FIELD..., or remove the line; the file may be cut short"}
+	}
+	if fault := refusal(name); fault != nil {
+		return fault
+	}
+	remedy := SeparatorRemedy(l.name)
+	if remedy == "" {
+		remedy = "docs/traces.md lists the actions"
+		if nearest, ok := suggest.Nearest(name, kindNames); ok {
+			remedy = fmt.Sprintf("did you mean %q?", nearest)
+		}
+	}
+	return &Fault{UnknownAction, fmt.Sprintf("there is no action %q", name), remedy}
+}
+
+func kindNames(yield func(string) bool) {
+	for _, kind := range tracing.Kinds() {
+		if !yield(kind.String()) {
+			return
+		}
+	}
+}
+
+// refusal explains an action that the recorder writes with too little to replay it.
+func refusal(name string) *Fault {
+	var lost, remedy string
+	switch lower := strings.ToLower(name); {
+	case lower == "startall":
+		lost, remedy = "which requests it starts", "call MPI_Start for each request and record again, or record with Score-P (OTF2)"
+	case strings.HasPrefix(lower, "win_"), lower == "put", lower == "get", lower == "rput", lower == "rget",
+		strings.HasSuffix(lower, "accumulate"), lower == "compare_and_swap", lower == "fetch_and_op":
+		lost, remedy = "the windows of one-sided communication", "record a version of the program that sends messages instead"
+	case lower == "io":
+		lost, remedy = "the files and disks of MPI-IO", "remove these lines, or put a sleep in their place"
+	case lower == "migrate":
+		lost, remedy = "where the rank moves to", "remove these lines to replay with ranks that stay on their hosts"
+	default:
+		return nil
+	}
+	return &Fault{UnsupportedAction, fmt.Sprintf("%q cannot be replayed: the recorder leaves out %s", name, lost), remedy}
+}
+
+func (l *Line) wrongFieldCount(c *Context) *Fault {
+	list := formsOf(l.Kind)
+	f := &list[0]
+	for i := 1; !f.in(c.Dialect); i++ {
+		f = &list[i]
+	}
+	least := width(f.required, c.Ranks)
+	takes := strconv.Itoa(least)
+	if len(f.optional) > 0 {
+		takes += " to " + strconv.Itoa(least+len(f.optional))
+	}
+	remedy := "write " + f.usage(l.Kind)
+	switch {
+	case bytes.Contains(l.rest, []byte("#")):
+		remedy = "put the comment on a line of its own"
+	case f.has(sendCounts) || f.has(recvCounts):
+		takes += fmt.Sprintf(" with %d ranks", c.Ranks)
+		remedy += ", with one count for each rank; a shorter list comes from a sub-communicator, which only Score-P (OTF2) records"
+	case f.dialect == Tagged && l.Dialect() == Untagged, f.dialect == Untagged && l.Dialect() == Tagged:
+		remedy += ", or leave out --dialect: this line is in the other one"
+	}
+	return &Fault{FieldCount, fmt.Sprintf("the number of fields is %d, but %v takes %s", l.Fields, l.Kind, takes), remedy}
+}
+
+func tooLarge(kind tracing.Kind) *Fault {
+	return &Fault{TooLarge, fmt.Sprintf("this %v moves more than the limit of 2^50 bytes", kind), "correct the count, which is in elements of the datatype"}
+}
+
+func (f flaw) explain(kind tracing.Kind) *Fault {
+	subject := fmt.Sprintf("%q, the %v of this %v,", Excerpt(f.word), f.field, kind)
+	switch f.code {
+	case TooLarge:
+		return tooLarge(kind)
+	case Negative:
+		return &Fault{Negative, subject + " is negative", "write 0 or more"}
+	case NotANumber:
+		return &Fault{NotANumber, subject + " is not a finite number",
+			cmp.Or(numberRemedy(f.word), f.remedy(), "write a number such as 1500, 1.5e3 or 0.25, without a unit")}
+	}
+	return &Fault{BadValue, subject + " is out of range", cmp.Or(f.remedy(), "write a whole number below 2^31")}
+}
+
+// remedy says what the field takes, or is empty for one that holds an amount.
+func (f flaw) remedy() string {
+	switch f.field {
+	case source:
+		return "write a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
+	case destination, startPeer:
+		return "write a rank, or -666 for MPI_PROC_NULL"
+	case root:
+		return "write a rank"
+	case sendTag:
+		return "write a whole number from 0 to 2147483647"
+	case recvTag:
+		return "write a whole number from 0 to 2147483647, or -444 for any tag"
+	case sendType, recvType:
+		return "write one of SimGrid's datatype ids, from -1 to 59: 0 is DOUBLE, 1 is INT and 6 is BYTE"
+	}
+	return ""
+}
+
+// numberRemedy returns the remedy for a slip that shows in the word itself, or "".
+func numberRemedy(word []byte) string {
+	if _, ok := parseNumber(bytes.ReplaceAll(word, []byte(","), nil)); ok && word[len(word)-1] != ',' {
+		return "write a decimal point instead of a decimal comma, and no separator of thousands"
+	}
+	if word[0] == '#' {
+		return "put the comment on a line of its own"
+	}
+	return SeparatorRemedy(word)
+}

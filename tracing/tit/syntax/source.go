@@ -1,0 +1,251 @@
+package syntax
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxLineLength bounds a line, in bytes. It leaves room for an alltoallv of a million ranks.
+const MaxLineLength = 32 << 20
+
+// chunkSize keeps a chunk in the processor's cache between the read and the parse.
+const chunkSize = 128 << 10
+
+// ErrNotRegular says that a path leads to a folder, a pipe or a device.
+var ErrNotRegular = errors.New("it is not a regular file")
+
+// The byte order marks.
+const (
+	markUTF8    = "\xef\xbb\xbf"
+	markUTF16LE = "\xff\xfe"
+	markUTF16BE = "\xfe\xff"
+)
+
+// A Wrapping is what lies between the bytes of a file and its text.
+type Wrapping struct {
+	Gzip bool
+	// Mark is the byte order mark, if there is one.
+	Mark string
+}
+
+// A Chunk is some whole lines of a file, with their ends. Only the file's last line may lack one.
+type Chunk struct {
+	Text []byte
+	// Line is the number of the first line, and Ends the number of line ends.
+	Line, Ends int
+	// HasCR says whether any line ends in CR or CRLF.
+	HasCR bool
+}
+
+// A Source gives the text of one file after another, a chunk at a time. The zero Source is ready to Open.
+type Source struct {
+	// Wrapping is known after the first call of Next.
+	Wrapping
+	file     file
+	text     io.Reader
+	inflater *gzip.Reader
+	// carry is the start of the line that the last chunk stopped before.
+	carry []byte
+	line  int
+	ended bool
+}
+
+// Open opens a regular file or, if pipe is set, also a pipe, whose writer it waits for.
+func (s *Source) Open(path string, pipe bool) error {
+	*s = Source{inflater: s.inflater, carry: s.carry[:0], line: 1}
+	return s.file.open(path, pipe)
+}
+
+// Sniff returns the wrapping of a regular file, and leaves s closed.
+func (s *Source) Sniff(path string) (Wrapping, error) {
+	if err := s.Open(path, false); err != nil {
+		return Wrapping{}, err
+	}
+	defer s.Close()
+	_, err := s.unwrap(make([]byte, 0, 16))
+	return s.Wrapping, err
+}
+
+// EachLine calls visit with each line of a regular file, without its end, and
+// leaves s closed. It reads into *buffer, like Next, so a line lasts only until visit returns.
+func (s *Source) EachLine(ctx context.Context, path string, buffer *[]byte, visit func(line []byte)) error {
+	if err := s.Open(path, false); err != nil {
+		return err
+	}
+	defer s.Close()
+	for ctx.Err() == nil {
+		chunk, err := s.Next(buffer)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, line := range chunk.Lines() {
+			visit(line)
+		}
+	}
+	return ctx.Err()
+}
+
+// Close closes the file, after an Open that has succeeded.
+func (s *Source) Close() { s.file.close() }
+
+// Line returns the number of the first line that Next has not given.
+func (s *Source) Line() int { return s.line }
+
+// Next reads the next chunk into *buffer, which it grows as needed. It returns
+// io.EOF after the last, and a [*Fault] for a file that is no text within the limits.
+func (s *Source) Next(buffer *[]byte) (Chunk, error) {
+	if s.ended {
+		return Chunk{}, io.EOF
+	}
+	text := slices.Grow((*buffer)[:0], max(chunkSize, len(s.carry)+chunkSize/2))
+	text, err := s.readLines(append(text, s.carry...))
+	if *buffer = text; err != nil {
+		s.ended = true
+		return Chunk{}, err
+	}
+	if len(text) == 0 {
+		return Chunk{}, io.EOF
+	}
+	chunk := Chunk{Text: text, Line: s.line, Ends: bytes.Count(text, []byte("\n")), HasCR: bytes.IndexByte(text, '\r') >= 0}
+	if chunk.HasCR {
+		chunk.Ends += bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+	}
+	s.line += chunk.Ends
+	return chunk, nil
+}
+
+// readLines appends to text until it holds a line end, and moves what follows the last one to the carry.
+func (s *Source) readLines(text []byte) (_ []byte, err error) {
+	for {
+		searched := max(len(text)-1, 0)
+		if s.text == nil {
+			text, err = s.unwrap(text)
+		} else {
+			text, err = s.fill(text)
+		}
+		if err != nil {
+			return text, err
+		}
+		if len(text) > MaxLineLength && !bytes.ContainsAny(text[min(searched, MaxLineLength):MaxLineLength+1], "\r\n") {
+			return text, &Fault{LineTooLong, fmt.Sprintf("the line is longer than the limit of %d MiB", MaxLineLength>>20),
+				"write one action on each line"}
+		}
+		if s.ended {
+			return text, nil
+		}
+		// A CR at the very end may be half of a CRLF.
+		whole := bytes.TrimSuffix(text, []byte("\r"))
+		if i := bytes.LastIndexAny(whole[min(searched, len(whole)):], "\r\n"); i >= 0 {
+			s.carry = append(s.carry[:0], text[searched+i+1:]...)
+			return text[:searched+i+1], nil
+		}
+		if len(text) == cap(text) {
+			text = append(make([]byte, 0, min(4*len(text), MaxLineLength+chunkSize)), text...)
+		}
+	}
+}
+
+// fill appends a chunk's worth of text, as far as its capacity allows.
+func (s *Source) fill(text []byte) ([]byte, error) {
+	for end := min(cap(text), len(text)+chunkSize); len(text) < end; {
+		n, err := s.text.Read(text[len(text):end])
+		if text = text[:len(text)+n]; errors.Is(err, io.EOF) {
+			s.ended = true
+			break
+		} else if err != nil {
+			return text, s.explain(err)
+		}
+	}
+	return text, nil
+}
+
+func (s *Source) explain(err error) error {
+	if !s.Gzip {
+		return err
+	}
+	return &Fault{NotText, fmt.Sprintf("the gzip data is damaged or cut short: %v", err), "copy or compress the file again"}
+}
+
+// unwrap is the first fill. The first bytes say how to read the file.
+func (s *Source) unwrap(text []byte) (_ []byte, err error) {
+	s.text = &s.file
+	if text, err = s.fill(text); err != nil {
+		return text, err
+	}
+	again := func() io.Reader {
+		s.ended = false
+		return io.MultiReader(bytes.NewReader(bytes.Clone(text)), s.text)
+	}
+	if s.Gzip = bytes.HasPrefix(text, []byte("\x1f\x8b")); s.Gzip {
+		if s.inflater == nil {
+			s.inflater = new(gzip.Reader)
+		}
+		if err := s.inflater.Reset(again()); err != nil {
+			return text, s.explain(err)
+		}
+		s.text = s.inflater
+		if text, err = s.fill(text[:0]); err != nil {
+			return text, err
+		}
+	}
+	for _, mark := range [...]string{markUTF8, markUTF16LE, markUTF16BE} {
+		if bytes.HasPrefix(text, []byte(mark)) {
+			s.Mark = mark
+			s.text = transform.NewReader(again(), unicode.BOMOverride(transform.Nop))
+			text, err = s.fill(text[:0])
+			break
+		}
+	}
+	if err == nil && bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
+		err = &Fault{NotText, "the file is not text", "give a trace in UTF-8, or in UTF-16 with a byte order mark, plain or compressed with gzip"}
+	}
+	return text, err
+}
+
+// CutLine returns the first line of text without its end, and the text after the end.
+func CutLine(text []byte, hasCR bool) (line, rest []byte) {
+	var i int
+	if hasCR {
+		i = bytes.IndexAny(text, "\r\n")
+	} else {
+		i = bytes.IndexByte(text, '\n')
+	}
+	if i < 0 {
+		return text, nil
+	}
+	return text[:i], text[i+EndLength(text[i:]):]
+}
+
+// EndLength returns the length of the line end that text starts with, or 0.
+func EndLength(text []byte) int {
+	switch {
+	case len(text) == 0 || text[0] != '\n' && text[0] != '\r':
+		return 0
+	case text[0] == '\r' && len(text) > 1 && text[1] == '\n':
+		return 2
+	}
+	return 1
+}
+
+// Lines yields the lines, without their ends, by number.
+func (c Chunk) Lines() iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		var line []byte
+		for number, text := c.Line, c.Text; len(text) > 0; number++ {
+			if line, text = CutLine(text, c.HasCR); !yield(number, line) {
+				return
+			}
+		}
+	}
+}
