@@ -47,7 +47,7 @@ dist:
 	@set -e; for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64; do \
 		name=retrace-$${target%/*}-$${target#*/}; echo dist/$$name.tar.gz; \
 		GOOS=$${target%/*} GOARCH=$${target#*/} $(BUILD) -o dist/$$name/retrace ./cmd/retrace; \
-		cp -R README.md docs testdata dist/$$name; \
+		cp -R README.md CHANGELOG.md docs testdata dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
