@@ -16,6 +16,8 @@ require (
 	github.com/rs/zerolog v1.35.1
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/spf13/pflag v1.1.0
+	github.com/tdewolff/parse/v2 v2.25.0
+	github.com/ulikunitz/xz v0.5.18
 	golang.org/x/sync v0.25.0
 	golang.org/x/text v0.45.0
 	pgregory.net/rapid v1.3.0
