@@ -11,14 +11,14 @@ import (
 func TestBadSettingsAreNamed(t *testing.T) {
 	for setting, cause := range map[string]string{
 		"smpi/os":                   "no colon",
-		"network/TCP_gamma:1":       "did you mean network/TCP-gamma",
+		"network/TCP-gama:1":        "did you mean network/TCP-gamma",
 		"smpi/test:1,5":             "not a number",
 		"smpi/test:nan":             "not a number",
 		"smpi/init:-1":              "negative",
 		"surf/precision:0":          "not positive",
 		"network/crosstraffic:sure": "yes or no",
 		"smpi/bw-factor:0:0":        "positive factors",
-		"smpi/or:5":                 "has no value",
+		"smpi/or:0:1;5":             "has no value",
 		"smpi/coll-selector:mpich":  "default collective",
 		"smpi/bcast:binomial_tree":  "default collective",
 		"network/model:CM02":        "SMPI network model",
@@ -32,6 +32,18 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	harmless := "network/optim:Full smpi/host-speed:1Gf network/model:SMPI smpi/coll-selector:default smpi/os:0:0:0:0:0"
 	if err := replay.CheckConfig(strings.Fields(harmless)); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestSettingsOfOtherReleasesMeanTheSame(t *testing.T) {
+	trace := parse(t, "0 send 1 0 100;0 send 1 0 1e6;1 recv 0 0 100;1 recv 0 0 1e6")
+	for other, setting := range map[string]string{
+		"network/TCP_gamma:5000": "network/TCP-gamma:5000", "network/TCP-gamma:-1": "network/TCP-gamma:0",
+		"smpi/os:4e-3": "smpi/os:0:0.004:0", "smpi/or:0:4ms:1ns": "smpi/or:0:0.004:1e-9",
+		"smpi/send_is_detached_thres:1": "smpi/send-is-detached-thresh:1",
+		"smpi/running_power:1e9":        "smpi/host-speed:1e9", "smpi/privatize_global_variables:yes": "debug/fullstack:yes",
+	} {
+		wantEnds(t, run(t, trace, plainOptions(t, other)), run(t, trace, plainOptions(t, setting))...)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 const harmless = `bmf/max-iterations bmf/precision cmonkey/host cmonkey/link cmonkey/tell cmonkey/time
 contexts/factory contexts/guard-size contexts/nthreads contexts/stack-size contexts/synchro
 cpu/maxmin-selective-update cpu/optim debug/breakpoint debug/clean-atexit debug/stacktrace debug/verbose-exit
+cmonkey/pid debug/fullstack debug/lmm-leaks debug/stacktrace/ignore ns3/NetworkModel smpi/buffering
 disk/model disk/solver exception/cutpath help-nostop host/solver maxmin/precision model-check/replay
 model-check/timeout network/maxmin-selective-update network/optim ns3/TcpModel ns3/seed path
 plugin/dvfs/governor plugin/dvfs/max-pstate plugin/dvfs/min-pstate plugin/dvfs/sampling-rate
@@ -55,7 +56,7 @@ func (p *Params) setters() map[string]setter {
 		"smpi/finalization-barrier":    boolean(&p.FinalBarrier),
 		"network/crosstraffic":         boolean(&p.CrossTraffic),
 		"network/weight-S":             number(&p.WeightS),
-		"network/TCP-gamma":            number(&p.TCPGamma),
+		"network/TCP-gamma":            limit(&p.TCPGamma),
 		"network/loopback-bw":          positive(&p.LoopbackBandwidth),
 		"network/loopback-lat":         number(&p.LoopbackLatency),
 		"surf/precision":               positive(&p.Precision),
@@ -99,7 +100,7 @@ func (r Reader) Set(key, value string) error {
 	if slices.Contains(known, Canonical(key)) {
 		return nil
 	}
-	known = slices.AppendSeq(slices.AppendSeq(known, maps.Keys(r.setters)), maps.Keys(newNames))
+	known = slices.AppendSeq(slices.AppendSeq(known, maps.Keys(r.setters)), maps.Keys(otherNames))
 	slices.Sort(known)
 	if near, ok := suggest.Nearest(key, slices.Values(known)); ok {
 		return fmt.Errorf("unknown key; did you mean %s?", near)
@@ -107,8 +108,23 @@ func (r Reader) Set(key, value string) error {
 	return errors.New("unknown key; docs/model.md lists the keys")
 }
 
-// newNames maps the names of SimGrid 3.33 and later to those of 3.32.
-var newNames = map[string]string{
+// otherNames maps the names of earlier and later releases of SimGrid, with dashes for underscores, to those of 3.32.
+var otherNames = map[string]string{
+	"smpi/running-power":              "smpi/host-speed",
+	"smpi/privatize-global-variables": "smpi/privatization",
+	"smpi/use-shared-malloc":          "smpi/shared-malloc",
+	"smpi/async-small-thres":          "smpi/async-small-thresh",
+	"smpi/send-is-detached-thres":     "smpi/send-is-detached-thresh",
+	"smpi/simulation-computation":     "smpi/simulate-computation",
+	"smpi/reduce-scatter":             "smpi/reduce_scatter",
+	"tracing/disable-link":            "tracing/disable_link",
+	"tracing/disable-power":           "tracing/disable_power",
+	"TCP-gamma":                       "network/TCP-gamma",
+	"workstation/model":               "host/model",
+	"verbose-exit":                    "debug/verbose-exit",
+	"clean-atexit":                    "debug/clean-atexit",
+	"precision/bmf":                   "bmf/precision",
+
 	"network/latency-factor":    "smpi/lat-factor",
 	"network/bandwidth-factor":  "smpi/bw-factor",
 	"smpi/barrier-finalization": "smpi/finalization-barrier",
@@ -116,10 +132,11 @@ var newNames = map[string]string{
 	"precision/work-amount":     "maxmin/precision",
 }
 
-// Canonical returns the one name of a key that has two.
+// Canonical returns the one name of a key that has several.
 func Canonical(key string) string {
-	if old, ok := newNames[key]; ok {
-		return old
+	dashed := strings.ReplaceAll(key, "_", "-")
+	if name, ok := otherNames[dashed]; ok {
+		return name
 	}
-	return key
+	return dashed
 }

@@ -33,6 +33,15 @@ func number(target *float64) setter {
 	}
 }
 
+// limit reads a bound, which 0 or less lifts.
+func limit(target *float64) setter {
+	return func(value string) error {
+		n, err := parseNumber(value)
+		*target = max(n, 0)
+		return err
+	}
+}
+
 func positive(target *float64) setter {
 	return func(value string) (err error) {
 		if *target, err = parseNumber(value); err == nil && *target < 1/largest {
@@ -67,8 +76,25 @@ func boolean(target *bool) setter {
 	}
 }
 
+// parseSeconds reads a number that may have a unit of time.
+func parseSeconds(text string) (float64, error) {
+	if n, err := parseNumber(text); err == nil {
+		return n, nil
+	}
+	for _, unit := range []struct {
+		name    string
+		seconds float64
+	}{{"ps", 1e-12}, {"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"w", 604800}} {
+		number, found := strings.CutSuffix(strings.TrimSpace(text), unit.name)
+		if n, err := parseNumber(number); found && err == nil {
+			return n * unit.seconds, nil
+		}
+	}
+	return 0, fmt.Errorf("%q is not a time; write one such as 1e-6 or 1us, with a decimal point", text)
+}
+
 // parseTable reads "t:v…;t:v…;…" into rows, largest threshold first.
-func parseTable(text, form string) ([][]float64, error) {
+func parseTable(text, form string, parseValue func(string) (float64, error)) ([][]float64, error) {
 	var rows [][]float64
 	for entry := range strings.SplitSeq(text, ";") {
 		if strings.TrimSpace(entry) == "" {
@@ -76,7 +102,11 @@ func parseTable(text, form string) ([][]float64, error) {
 		}
 		var row []float64
 		for field := range strings.SplitSeq(entry, ":") {
-			n, err := parseNumber(field)
+			parse := parseValue
+			if row == nil {
+				parse = parseNumber
+			}
+			n, err := parse(field)
 			if err != nil {
 				return nil, err
 			}
@@ -97,7 +127,7 @@ func factors(target *Factors, least float64) setter {
 		if !strings.Contains(value, ":") {
 			value = "-1:" + value // a constant serves every size
 		}
-		rows, err := parseTable(value, "SIZE:FACTOR")
+		rows, err := parseTable(value, "SIZE:FACTOR", parseNumber)
 		*target = nil
 		for _, row := range rows {
 			if len(row) > 2 || row[1] < least {
@@ -111,7 +141,10 @@ func factors(target *Factors, least float64) setter {
 
 func overheads(target *Overheads) setter {
 	return func(value string) error {
-		rows, err := parseTable(value, "SIZE:SECONDS:SECONDS_PER_BYTE")
+		if value != "" && !strings.Contains(value, ":") {
+			value = "0:" + value // a constant serves every size
+		}
+		rows, err := parseTable(value, "SIZE:SECONDS:SECONDS_PER_BYTE", parseSeconds)
 		*target = nil
 		if !slices.ContainsFunc(rows, func(row []float64) bool { return slices.Max(row[1:]) > 0 }) {
 			return err
