@@ -17,19 +17,22 @@ const (
 
 // edge is a declared route, in one direction.
 type edge struct {
-	from, to    int32
-	links       []LinkID
-	exit, entry endpoint // the gateways, between zones
-	line        int
+	from, to  int32
+	links     []LinkID
+	*gateways // between zones
+	line      int32
 }
+
+type gateways struct{ exit, entry endpoint }
 
 // implicitLoop stands for the route from an endpoint to itself where none is declared.
 var implicitLoop = &edge{links: []LinkID{loopback}}
 
 // graph holds the declared routes of a Full, Floyd or Dijkstra zone.
 type graph struct {
-	kind   graphKind
-	byEnds map[uint64]*edge
+	kind graphKind
+	// out has the edges that leave each member, by destination once the graph is sealed.
+	out [][]*edge
 
 	// The rest serves Floyd and Dijkstra zones.
 	edges []*edge
@@ -44,29 +47,50 @@ type graph struct {
 
 const noEdge int32 = -1
 
-func ends(from, to int32) uint64 { return uint64(from)<<32 | uint64(to) }
-
-// add declares an edge, or returns the earlier one with the same ends.
-func (g *graph) add(e *edge) (earlier *edge) {
-	if earlier := g.byEnds[ends(e.from, e.to)]; earlier != nil {
-		return earlier
-	}
+// add declares an edge.
+func (g *graph) add(e *edge) {
 	if g.kind == dijkstra {
 		// SimGrid lists each edge of a Dijkstra path backwards.
 		slices.Reverse(e.links)
 	}
-	g.byEnds[ends(e.from, e.to)] = e
+	for int(e.from) >= len(g.out) {
+		g.out = append(g.out, nil)
+	}
+	g.out[e.from] = append(g.out[e.from], e)
 	if g.kind != full {
 		g.edges = append(g.edges, e)
 	}
-	return nil
 }
 
-// seal prepares the searches once all edges are declared.
-func (g *graph) seal(members int32) {
-	if g.kind == full {
-		return
+// direct returns the edge between two members, or nil.
+func (g *graph) direct(from, to int32) *edge {
+	if int(from) >= len(g.out) {
+		return nil
 	}
+	i, found := slices.BinarySearchFunc(g.out[from], to, func(e *edge, to int32) int { return int(e.to - to) })
+	if !found {
+		return nil
+	}
+	return g.out[from][i]
+}
+
+// seal prepares the searches once all edges are declared. It returns the first edge that has the ends of an earlier one, if any.
+func (g *graph) seal(members int32) (earlier, again *edge) {
+	for _, row := range g.out {
+		slices.SortStableFunc(row, func(a, b *edge) int { return int(a.to - b.to) })
+		for i := 1; i < len(row); i++ {
+			if row[i].to == row[i-1].to && (again == nil || row[i].line < again.line) {
+				earlier, again = row[i-1], row[i]
+			}
+		}
+	}
+	if g.kind != full {
+		g.prepareSearches(members)
+	}
+	return earlier, again
+}
+
+func (g *graph) prepareSearches(members int32) {
 	g.adjacent = make([][]int32, members)
 	g.order = make([]int32, members)
 	g.tables = make([]atomic.Pointer[[]int32], members)
@@ -89,7 +113,7 @@ func (g *graph) seal(members int32) {
 // appendPath fills an empty path with the edges between two members, if there is a way.
 func (g *graph) appendPath(path []*edge, from, to int32) []*edge {
 	if g.kind == full || from == to {
-		direct := g.byEnds[ends(from, to)]
+		direct := g.direct(from, to)
 		switch {
 		case direct == nil && from == to:
 			return append(path, implicitLoop)
@@ -118,8 +142,26 @@ func (g *graph) lastEdge(from, to int32) int32 {
 	if g.kind == floyd {
 		root, other = to, from
 	}
+	if len(g.adjacent[root]) != 1 {
+		return g.table(root)[other]
+	}
+	// Most hosts hang on one switch, whose table serves them all.
+	only := g.adjacent[root][0]
+	e := g.edges[only]
+	switch {
+	case e.from == from && e.to == to:
+		return only
+	case g.kind == dijkstra:
+		return g.table(e.to)[to]
+	case g.table(e.from)[from] == noEdge:
+		return noEdge
+	}
+	return only
+}
+
+func (g *graph) table(root int32) []int32 {
 	if table := g.tables[root].Load(); table != nil {
-		return (*table)[other]
+		return *table
 	}
 	search := g.searchFrom
 	if g.kind == floyd {
@@ -127,7 +169,7 @@ func (g *graph) lastEdge(from, to int32) int32 {
 	}
 	table := search(root)
 	g.tables[root].Store(&table)
-	return table[other]
+	return table
 }
 
 // searchFrom is Dijkstra's algorithm. It returns the last edge of the path to each member.
@@ -144,7 +186,9 @@ func (g *graph) searchFrom(source int32) []int32 {
 			e := g.edges[i]
 			if through := near.cost + len(e.links); through < cost[e.to] {
 				cost[e.to], last[e.to] = through, i
-				heap.Push(queue, reached{through, g.order[e.to], e.to})
+				if onward := g.adjacent[e.to]; len(onward) != 1 || g.edges[onward[0]].to != near.member { // no dead end
+					heap.Push(queue, reached{through, g.order[e.to], e.to})
+				}
 			}
 		}
 	}

@@ -3,7 +3,9 @@ package platform
 import (
 	"fmt"
 	"iter"
+	"net/netip"
 	"strconv"
+	"strings"
 )
 
 // endpoint is a host or a router: a member of a leaf zone.
@@ -101,6 +103,17 @@ func (p *Platform) HostByName(name string) (HostID, error) {
 		return id, nil
 	}
 	return NoHost, position{file: p.name}.errorf(p.hostRemedy(name), "no host is named %.80q", name)
+}
+
+// FindHost finds a host by a name that a launcher or a recording gives it, which may have more of
+// its domain than the platform's. It returns [NoHost] if there is none.
+func (p *Platform) FindHost(name string) HostID {
+	id := p.hosts.find([]byte(name))
+	_, err := netip.ParseAddr(name) // the dots of an address part no domain
+	for dot := strings.LastIndexByte(name, '.'); id == NoHost && dot > 0 && err != nil; dot = strings.LastIndexByte(name[:dot], '.') {
+		id = p.hosts.find([]byte(name[:dot]))
+	}
+	return id
 }
 
 func (p *Platform) hostRemedy(name string) string {

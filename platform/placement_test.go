@@ -11,6 +11,11 @@ import (
 )
 
 var hostfiles = map[string]string{
+	"n1 slots=2 max_slots=8\nn2 max-slots=2": "n1 n1 n2 n2",
+	"n1 2\nn2\t1 # why":                      "n1 n1 n2",
+	"n1:2 ifhn=eth0\nme@n2 port=22":          "n1 n1 n2",
+	"n[1-3,10],n0\nn1[0-1]:2":                "n1 n2 n3 n10 n0 n10 n10 n11 n11",
+	"n3.cluster.example:2\nn4.local":         "n3 n3 n4",
 	"n1:2\nn0\n":                             "n1 n1 n0",
 	"\n  n1 \t\n\nn0 : 2":                    "n1 n0 n0",
 	"n1:0\nn0:-3\nn2":                        "n2",
@@ -18,6 +23,12 @@ var hostfiles = map[string]string{
 }
 
 var faultyHostfiles = map[string]string{
+	"n0 slot=2":               `unknown option "slot"`,
+	"n0:2 slots=3":            "two numbers",
+	"n[3-1]":                  "no range of hosts",
+	"n[01-02]":                `no host named "n01"`,
+	"n[0-2000000000]":         `no host named "n12"`,
+	"PK\x03\x04":              "zip archive…unzip",
 	"n0\nN1":                  `h:2: p.xml has no host named "N1"…did you mean "n1"?`,
 	"n12:0":                   `no host named "n12"…did you mean "n11"?`,
 	"n01":                     `no host named "n01"`,

@@ -1,7 +1,9 @@
 package platform
 
 import (
+	"bytes"
 	"io"
+	"os"
 	"strings"
 )
 
@@ -20,15 +22,22 @@ func Load(path string) (*Platform, error) {
 func Read(r io.Reader, name string) (*Platform, error) { return read(r, name, nil) }
 
 func read(source io.Reader, name string, files []string) (*Platform, error) {
+	var text bytes.Buffer
+	if file, ok := source.(*os.File); ok {
+		if info, err := file.Stat(); err == nil {
+			text.Grow(int(info.Size()) + bytes.MinRead)
+		}
+	}
+	if _, err := text.ReadFrom(newTextReader(source, maxFileSize)); err != nil {
+		return nil, position{file: name}.readError(err)
+	}
 	r := &reader{
 		builder:  newBuilder(name),
-		decoder:  newDecoder(source),
 		profiles: map[string]*profileText{},
 		traces:   map[string]*profileText{},
 	}
 	r.files = files
-	document := &element{r: r, at: r.at}
-	document.children(r.readPlatform)
+	r.start(text.Bytes()).children(r.readPlatform)
 	if r.hosts.count == 0 {
 		r.fail(r.emptyRadical)
 		r.failf("a platform is a <platform> element with a <cluster>, or a <zone> that holds a <host>", "the file declares no host")
@@ -113,11 +122,11 @@ func (r *reader) readZone(e *element, parent *zone) {
 	z := &zone{name: e.identifier("id")}
 	switch e.choice("routing", "Full", "Floyd", "Dijkstra", "DijkstraCache", "Cluster", "Vivaldi", "None", "Wifi") {
 	case "Full":
-		z.graph = &graph{kind: full, byEnds: map[uint64]*edge{}}
+		z.graph = &graph{kind: full}
 	case "Floyd":
-		z.graph = &graph{kind: floyd, byEnds: map[uint64]*edge{}}
+		z.graph = &graph{kind: floyd}
 	case "Dijkstra", "DijkstraCache":
-		z.graph = &graph{kind: dijkstra, byEnds: map[uint64]*edge{}}
+		z.graph = &graph{kind: dijkstra}
 	case "Cluster":
 		z.star = newStar()
 	case "Vivaldi":
@@ -136,7 +145,7 @@ func (r *reader) readZone(e *element, parent *zone) {
 	switch {
 	case r.err != nil:
 	case z.graph != nil:
-		z.graph.seal(z.members)
+		r.seal(z)
 	case z.wifi != nil:
 		z.wifi.accessPoint, _ = r.findEndpoint(z.wifi.accessPointName)
 	}

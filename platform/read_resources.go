@@ -38,7 +38,7 @@ func (e *element) unusable(remedy, format string, args ...any) error {
 
 // unsupportedVersion3 refuses the attributes that later versions dropped, unless they change nothing.
 func (e *element) unsupportedVersion3() error {
-	for _, attribute := range schemas[e.name].version3 {
+	for _, attribute := range e.schema.version3 {
 		value := e.text(attribute)
 		if number, _ := parseFinite(value); value != "" && number != 1 && !strings.EqualFold(value, "ON") {
 			return e.unusable("remove the attribute, which SimGrid dropped with version 4", "has %s=%.80q, which is not supported", attribute, value)

@@ -51,6 +51,7 @@ func (r *reader) namedZone(e *element, attribute string) *zone {
 
 // readLinks reads the link_ctn children of a route, and gives the route's mirror too.
 func (r *reader) readLinks(e *element) (links, mirror []LinkID) {
+	r.forth, r.back = r.forth[:0], r.back[:0]
 	e.children(func(item *element) {
 		name := item.text("id")
 		ref, direction := r.namedLink(name), item.choice("direction", "NONE", "UP", "DOWN")
@@ -65,30 +66,45 @@ func (r *reader) readLinks(e *element) (links, mirror []LinkID) {
 		case direction == "DOWN":
 			forth++
 		}
-		links, mirror = append(links, forth), append(mirror, back)
+		r.forth, r.back = append(r.forth, forth), append(r.back, back)
 	})
-	if len(links) == 0 {
+	if len(r.forth) == 0 {
 		r.failf(`list its links, as <link_ctn id="…"/>`, "<%s> has no link", e.name)
 	}
-	slices.Reverse(mirror)
-	return links, mirror
+	slices.Reverse(r.back)
+	both := slices.Concat(r.forth, r.back)
+	return slices.Clip(both[:len(r.forth)]), both[len(r.forth):]
 }
 
 // declare reads the links of an edge, and adds it to a graph with its mirror.
 func (r *reader) declare(e *element, g *graph, forth edge) {
 	symmetrical := e.choice("symmetrical", "YES", "NO") == "YES"
 	links, mirror := r.readLinks(e)
-	forth.links, forth.line = links, e.at.line
-	add := func(added *edge, src, dst string) {
-		if earlier := g.add(added); earlier != nil {
-			r.failf(`a route also declares the way back, unless it has symmetrical="NO"`,
-				"the route from %q to %q is already declared, on line %d", e.text(src), e.text(dst), earlier.line)
-		}
-	}
-	add(&forth, "src", "dst")
+	forth.links, forth.line = links, int32(e.at.line)
+	both := [2]edge{forth, {from: forth.to, to: forth.from, links: mirror, line: forth.line}}
+	g.add(&both[0])
 	if symmetrical && forth.from != forth.to {
-		add(&edge{from: forth.to, to: forth.from, links: mirror, exit: forth.entry, entry: forth.exit, line: forth.line}, "dst", "src")
+		if forth.gateways != nil {
+			both[1].gateways = &gateways{exit: forth.entry, entry: forth.exit}
+		}
+		g.add(&both[1])
 	}
+}
+
+// seal ends the routes of a zone that has a graph.
+func (r *reader) seal(z *zone) {
+	earlier, again := z.graph.seal(z.members)
+	if again == nil {
+		return
+	}
+	name := func(member int32) string {
+		if len(z.children) > 0 {
+			return z.children[member].name
+		}
+		return r.endpointName(endpoint{z, member})
+	}
+	r.fail(position{r.name, int(again.line)}.errorf(`a route also declares the way back, unless it has symmetrical="NO"`,
+		"the route from %q to %q is already declared, on line %d", name(again.from), name(again.to), earlier.line))
 }
 
 func (r *reader) readRoute(e *element, z *zone) {
@@ -124,7 +140,7 @@ func (r *reader) readZoneRoute(e *element, z *zone) {
 	from, exit := end("src", "gw_src")
 	to, entry := end("dst", "gw_dst")
 	if r.err == nil {
-		r.declare(e, z.graph, edge{from: from, to: to, exit: exit, entry: entry})
+		r.declare(e, z.graph, edge{from: from, to: to, gateways: &gateways{exit, entry}})
 	}
 }
 
@@ -147,7 +163,7 @@ func (r *reader) readZoneBypass(e *element, z *zone) {
 	if z.zoneBypasses[pair] != nil {
 		r.failSecondBypass(e)
 	}
-	bypass := &edge{exit: r.namedEndpoint(e, "gw_src"), entry: r.namedEndpoint(e, "gw_dst")}
+	bypass := &edge{gateways: &gateways{r.namedEndpoint(e, "gw_src"), r.namedEndpoint(e, "gw_dst")}}
 	bypass.links, _ = r.readLinks(e)
 	z.zoneBypasses[pair] = bypass
 }

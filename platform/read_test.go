@@ -9,6 +9,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 func TestUnits(t *testing.T) {
@@ -89,39 +91,45 @@ func TestPlatformsAsSaved(t *testing.T) {
 
 // faultyPlatforms maps what a message must hold to the file that causes it.
 var faultyPlatforms = map[string]string{
-	`p.xml: the file declares no host`:  "",
-	`p.xml:2: unexpected text "n0"`:     "\nn0",
-	`NUL bytes`:                         "<\x00p\x00",
-	`p.xml:2: invalid XML`:              "<platform version='4'>\n</zone>",
-	`invalid XML…declare its encoding`:  file("<zone id='\xe9'/>"),
-	`unknown encoding`:                  `<?xml version="1.0" encoding="klingon"?>`,
-	`version="2" is not supported`:      `<platform version="2"/>`,
-	`lacks the attribute "version"`:     `<platform/>`,
-	`<zone> is outside <platform>`:      zoneOf("z", "Full", ""),
-	`<include> is not supported`:        file(`<include file="x"/>`),
-	`second top-level zone`:             file(cluster("0", "") + zoneOf("z", "Full", "")),
-	`p.xml:2: unknown element…"host"?`:  file(zoneOf("z", "Full", "\n<Host/>")),
-	`no attribute "topologie"…topology`: file(cluster("0", `topologie="TORUS"`)),
-	`attribute "bw" twice`:              file(cluster("0", `bw="1"`)),
-	`power is an attribute of version`:  file(zoneOf("z", "Full", `<host id="a" power="1"/>`)),
-	`routing="Floid"…"Floyd"?`:          file(zoneOf("z", "Floid", "")),
-	`unknown unit "GBPS"…letter case`:   file(cluster("0", `bb_bw="1GBPS"`)),
-	`bb_bw="NaN"…finite number`:         file(cluster("0", `bb_bw="NaN"`)),
-	`core="0"`:                          file(cluster("0", `core="0"`)),
-	`pstate="1" is out of range`:        file(zoneOf("z", "Full", `<host id="a" speed="1" pstate="1"/>`)),
-	`radical="3-0" names no host`:       file(cluster("3-0", "")),
-	`radical="0..3"`:                    file(cluster("0..3", "")),
-	`names 4 hosts…has 6…"0-5"`:         file(cluster("0-3", `topology="TORUS" topo_parameters="2,3"`)),
-	`several dimensions of size 1`:      file(cluster("0-3", `topology="TORUS" topo_parameters="1,3,1"`)),
-	`does not describe a FAT_TREE`:      file(cluster("0-3", `topology="FAT_TREE" topo_parameters="2;2,2;1;1,1"`)),
-	`does not describe a DRAGONFLY`:     file(cluster("0-3", `topology="DRAGONFLY" topo_parameters="1,1;0,1;1,1;1"`)),
-	`more switches (3) than hosts (2)`:  file(cluster("0-3", `topology="FAT_TREE" topo_parameters="1;2;3;1" limiter_link="1"`)),
-	`both zones and hosts`:              file(zoneOf("z", "Full", "@a "+cluster("0", ""))),
-	`<host> cannot be inside <host>`:    file(zoneOf("z", "Full", `<host id="a" speed="1"> @b </host>`)),
-	`<backbone> has no meaning`:         file(zoneOf("z", "Full", `<backbone id="a" bandwidth="1" latency="1"/>`)),
-	`coordinates="1 2"`:                 file(zoneOf("z", "Vivaldi", `<router id="a" coordinates="1 2"/>`)),
-	`"none.txt" is not found`:           file(zoneOf("z", "Full", `<host id="a" speed="1" speed_file="none.txt"/>`)),
-	`no trace is named "t"`:             file(zoneOf("z", "Full", `@a <trace_connect trace="t" element="a"/>`)),
+	`p.xml: the file declares no host`:             "",
+	`p.xml:2: unexpected text "n0"`:                "\nn0",
+	`NUL bytes`:                                    "<\x00p\x00",
+	`p.xml:2: invalid XML`:                         "<platform version='4'>\n</zone>",
+	`p.xml:2: invalid XML…"id" has no value`:       file("\n<zone id=z routing='Full'/>"),
+	`invalid XML…"id" has no value between quotes`: file(`<zone id="z><host id="a"/></zone>`),
+	`the file ends inside <zone>`:                  `<platform version="4"><zone id="z" routing="Full">`,
+	`the comment lacks its -->`:                    `<platform version="4"><!-- </platform>`,
+	"radical=…U+2212":                              file(cluster("0\u22123", "")),
+	`core="1.5" is not valid`:                      file(cluster("0-3", `core="1.5"`)),
+	`invalid XML…declare its encoding`:             file("<zone id='\xe9'/>"),
+	`unknown encoding`:                             `<?xml version="1.0" encoding="klingon"?>`,
+	`version="2" is not supported`:                 `<platform version="2"/>`,
+	`lacks the attribute "version"`:                `<platform/>`,
+	`<zone> is outside <platform>`:                 zoneOf("z", "Full", ""),
+	`<include> is not supported`:                   file(`<include file="x"/>`),
+	`second top-level zone`:                        file(cluster("0", "") + zoneOf("z", "Full", "")),
+	`p.xml:2: unknown element…"host"?`:             file(zoneOf("z", "Full", "\n<Host/>")),
+	`no attribute "topologie"…topology`:            file(cluster("0", `topologie="TORUS"`)),
+	`attribute "bw" twice`:                         file(cluster("0", `bw="1"`)),
+	`power is an attribute of version`:             file(zoneOf("z", "Full", `<host id="a" power="1"/>`)),
+	`routing="Floid"…"Floyd"?`:                     file(zoneOf("z", "Floid", "")),
+	`unknown unit "GBPS"…letter case`:              file(cluster("0", `bb_bw="1GBPS"`)),
+	`bb_bw="NaN"…finite number`:                    file(cluster("0", `bb_bw="NaN"`)),
+	`core="0"`:                                     file(cluster("0", `core="0"`)),
+	`pstate="1" is out of range`:                   file(zoneOf("z", "Full", `<host id="a" speed="1" pstate="1"/>`)),
+	`radical="3-0" names no host`:                  file(cluster("3-0", "")),
+	`radical="0..3"`:                               file(cluster("0..3", "")),
+	`names 4 hosts…has 6…"0-5"`:                    file(cluster("0-3", `topology="TORUS" topo_parameters="2,3"`)),
+	`several dimensions of size 1`:                 file(cluster("0-3", `topology="TORUS" topo_parameters="1,3,1"`)),
+	`does not describe a FAT_TREE`:                 file(cluster("0-3", `topology="FAT_TREE" topo_parameters="2;2,2;1;1,1"`)),
+	`does not describe a DRAGONFLY`:                file(cluster("0-3", `topology="DRAGONFLY" topo_parameters="1,1;0,1;1,1;1"`)),
+	`more switches (3) than hosts (2)`:             file(cluster("0-3", `topology="FAT_TREE" topo_parameters="1;2;3;1" limiter_link="1"`)),
+	`both zones and hosts`:                         file(zoneOf("z", "Full", "@a "+cluster("0", ""))),
+	`<host> cannot be inside <host>`:               file(zoneOf("z", "Full", `<host id="a" speed="1"> @b </host>`)),
+	`<backbone> has no meaning`:                    file(zoneOf("z", "Full", `<backbone id="a" bandwidth="1" latency="1"/>`)),
+	`coordinates="1 2"`:                            file(zoneOf("z", "Vivaldi", `<router id="a" coordinates="1 2"/>`)),
+	`"none.txt" is not found`:                      file(zoneOf("z", "Full", `<host id="a" speed="1" speed_file="none.txt"/>`)),
+	`no trace is named "t"`:                        file(zoneOf("z", "Full", `@a <trace_connect trace="t" element="a"/>`)),
 
 	`name "a" is used twice`:        file(zoneOf("z", "Full", "@a @a")),
 	`name "n2" is used twice`:       file(cluster("0-3,2", "")),
@@ -173,4 +181,27 @@ func TestUnusableLinksLoad(t *testing.T) {
 		}
 		wantError(t, p.Link(links[0]).Unsupported, want)
 	}
+}
+
+func TestFilesAsScriptsAndPeopleWriteThem(t *testing.T) {
+	text := `<?xml version='1.0' encoding='ASCII'?><!-- a ---wire--- b -->` +
+		file(`<zone id="z" routing="Full"><host id="a&amp;b" speed="1Gf,2Gf" pstate="1.0" core="4.0"/><disk id="d"><prop/></disk></zone>`)
+	for _, format := range []unpack.Format{unpack.Gzip, unpack.Zstd, unpack.XZ} {
+		var packed strings.Builder
+		w, err := format.NewWriter(&packed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := w.Write([]byte(text)); err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+		if p := mustRead(t, packed.String()); p.HostName(0) != "a&b" || p.Host(0).Speed != 2e9 || p.Host(0).Cores != 4 {
+			t.Errorf("%s: host %q is %+v", format, p.HostName(0), p.Host(0))
+		}
+	}
+}
+
+func TestAnEmptyRouteIsExplained(t *testing.T) {
+	wantError(t, mustRead(t, file(zoneOf("z", "Cluster", "@a @b"))).EmptyRouteError(0, 1), `p.xml:1: …"a" to "b" has no link…<host_link id="a"`)
+	wantError(t, mustRead(t, file(zoneOf("z", "Full", "@a @b"))).EmptyRouteError(0, 1), "declare a route")
 }

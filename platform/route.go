@@ -62,6 +62,20 @@ func (p *Platform) AppendRoute(links []LinkID, src, dst HostID) (route []LinkID,
 	return w.links, w.latency, nil
 }
 
+// EmptyRouteError says why the route between two hosts has neither a link nor a latency, and what to do.
+func (p *Platform) EmptyRouteError(src, dst HostID) error {
+	z := p.hosts.endpoint(src).zone
+	at, remedy := position{file: p.name}, "declare a route between them"
+	switch {
+	case z.star != nil && z == p.hosts.endpoint(dst).zone:
+		at = z.at
+		remedy = fmt.Sprintf(`in zone %q a host is joined to the others by a <host_link id="%s" up="…" down="…"/>; add one for each host`, z.name, p.HostName(src))
+	case src == dst:
+		remedy = "give the host a loopback (loopback_bw of a cluster), or put one rank on each host"
+	}
+	return at.errorf(remedy, "the route from host %q to %q has no link", p.HostName(src), p.HostName(dst))
+}
+
 // walk is a route being put together.
 type walk struct {
 	platform *Platform

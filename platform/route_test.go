@@ -95,10 +95,13 @@ func TestMissingRoutes(t *testing.T) {
 func TestFloydFollowsTheRecurrence(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.Int32Range(1, 12).Draw(t, "members")
-		g := &graph{kind: floyd, byEnds: map[uint64]*edge{}}
+		g := &graph{kind: floyd}
 		member := rapid.Int32Range(0, n-1)
 		for range rapid.Int32Range(0, 5*n).Draw(t, "edges") {
-			g.add(&edge{from: member.Draw(t, "from"), to: member.Draw(t, "to"), links: make([]LinkID, rapid.IntRange(1, 3).Draw(t, "cost"))})
+			e := &edge{from: member.Draw(t, "from"), to: member.Draw(t, "to"), links: make([]LinkID, rapid.IntRange(1, 3).Draw(t, "cost"))}
+			if !slices.ContainsFunc(g.edges, func(other *edge) bool { return other.from == e.from && other.to == e.to }) {
+				g.add(e)
+			}
 		}
 		g.seal(n)
 		want := floydWarshall(n, g.edges)

@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"encoding/xml"
 	"slices"
 	"strings"
 )
@@ -9,7 +8,7 @@ import (
 // schema lists the attributes and the children that an element can have.
 type schema struct{ required, optional, version3, children []string }
 
-var schemas = map[string]schema{
+var schemas = map[string]*schema{
 	"":         {children: []string{"platform"}}, // the document
 	"platform": {required: []string{"version"}, children: []string{"config", "zone", "cluster", "cabinet", "peer", "trace", "trace_connect"}},
 	"config":   {optional: []string{"id"}, children: []string{"prop"}},
@@ -75,15 +74,14 @@ func currentSpelling(name string) string {
 }
 
 // check holds an element to its schema.
-func (e *element) check(parent string) {
-	if !slices.Contains(schemas[parent].children, e.name) {
-		e.failMisplaced(parent)
+func (e *element) check(parent *element) {
+	if !slices.Contains(parent.schema.children, e.name) {
+		e.failMisplaced(parent.name)
 		return
 	}
-	s := schemas[e.name]
-	e.attributes = slices.DeleteFunc(e.attributes, func(a xml.Attr) bool { return a.Name.Space != "" || a.Name.Local == "xmlns" })
+	s := e.schema
 	for i := range e.attributes {
-		name := &e.attributes[i].Name.Local
+		name := &e.attributes[i].name
 		if *name == "power" && slices.Contains(s.required, "speed") {
 			if !e.r.version3 {
 				e.r.failf(`write speed= instead, or version="3" on <platform>`, "power is an attribute of version 3")
@@ -95,7 +93,7 @@ func (e *element) check(parent string) {
 			e.r.failf(didYouMean(*name, slices.Values(known), "its attributes are "+strings.Join(known, ", ")),
 				"<%s> has no attribute %.80q", e.name, *name)
 		}
-		if slices.ContainsFunc(e.attributes[:i], func(a xml.Attr) bool { return a.Name.Local == *name }) {
+		if slices.ContainsFunc(e.attributes[:i], func(a attribute) bool { return a.name == *name }) {
 			e.r.failf("keep one of them", "<%s> has the attribute %q twice", e.name, *name)
 		}
 		if e.r.err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 // openFile opens a file, unless it is known to be longer than limit bytes.
@@ -34,25 +36,35 @@ func (at position) readError(err error) *Error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return at.errorf("", "cannot read the file: %v", err)
+	remedy := ""
+	if archive, ok := errors.AsType[*unpack.ArchiveError](err); ok {
+		remedy = archive.Remedy
+	}
+	return at.errorf(remedy, "cannot read the file: %v", err)
 }
 
-// textReader gives at most limit bytes of text, without a byte order mark and with LF line ends.
+// textReader gives at most limit bytes of text, uncompressed, without a byte order mark and with LF line ends.
 type textReader struct {
 	source      io.Reader
+	err         error
 	limit, read int64
 	afterCR     bool
 }
 
 func newTextReader(r io.Reader, limit int64) *textReader {
-	return &textReader{source: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit: limit}
+	plain, _, err := unpack.NewReader(r)
+	return &textReader{source: transform.NewReader(plain, unicode.BOMOverride(transform.Nop)), err: err, limit: limit}
 }
 
 var errNotText = errors.New("it holds NUL bytes, so it is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
 
 func (t *textReader) Read(buffer []byte) (int, error) {
+	if t.err != nil {
+		return 0, t.err
+	}
 	n, err := t.source.Read(buffer)
-	if t.read += int64(n); t.read > t.limit {
+	t.read += int64(n)
+	if t.read > t.limit {
 		return 0, tooLong(t.limit)
 	}
 	if bytes.IndexByte(buffer[:n], 0) >= 0 {
