@@ -131,11 +131,12 @@ func (q *Queue) takeEarly(limit float64) []Entry {
 func (q *Queue) merge() {
 	all := append(q.early, q.run[q.head:]...)
 	slices.SortFunc(all, func(a, b Entry) int { return less(b.bits, a.bits) - less(a.bits, b.bits) })
-	q.run, q.head, q.last, q.early = all, 0, all[len(all)-1].bits, q.run[:0]
+	q.run, q.early = all, q.run[:0]
+	q.head, q.last = 0, all[len(all)-1].bits
 }
 
 // Clear removes every entry.
-func (q *Queue) Clear() { q.next, q.run, q.head, q.last, q.early = 0, q.run[:0], 0, 0, q.early[:0] }
+func (q *Queue) Clear() { *q = Queue{run: q.run[:0], early: q.early[:0]} }
 
 // All yields each entry, in no particular order.
 func (q *Queue) All(yield func(Entry) bool) {

@@ -38,23 +38,29 @@ func (s *Schedule) Cancel(id ID) {
 		return
 	}
 	place, last := int(s.places[id])-1, s.heap[len(s.heap)-1]
-	if s.places[id], s.heap = 0, s.heap[:len(s.heap)-1]; place < len(s.heap) {
+	s.places[id], s.heap = 0, s.heap[:len(s.heap)-1]
+	if place < len(s.heap) {
 		s.put(place, last)
 	}
 }
 
 // put fills the hole at i with e.
 func (s *Schedule) put(i int, e Entry) {
-	h, places := s.heap, s.places
+	h := s.heap
 	for i > 0 && e.bits < h[(i-1)>>2].bits {
 		parent := (i - 1) >> 2
-		h[i], places[h[parent].ID], i = h[parent], int32(i+1), parent
+		s.store(i, h[parent])
+		i = parent
 	}
 	for child := 4*i + 1; child < len(h); child = 4*i + 1 {
-		if child = h.earliestFrom(child); h[child].bits >= e.bits {
+		child = h.earliestFrom(child)
+		if h[child].bits >= e.bits {
 			break
 		}
-		h[i], places[h[child].ID], i = h[child], int32(i+1), child
+		s.store(i, h[child])
+		i = child
 	}
-	h[i], places[e.ID] = e, int32(i+1)
+	s.store(i, e)
 }
+
+func (s *Schedule) store(i int, e Entry) { s.heap[i], s.places[e.ID] = e, int32(i+1) }

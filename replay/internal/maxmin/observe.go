@@ -10,16 +10,16 @@ type observer struct {
 }
 
 type observedFlow struct {
-	// level is the one that the loads reflect.
-	level float64
-	// left is the work that remained at the date since, when the flow last changed hubs.
+	// rate is the one that the loads reflect.
+	rate float64
+	// left is the work that remained at the date since, when the flow last changed bottlenecks.
 	left, since float64
 	// bottleneck is where the flow has lost most time in a row, and lost how much.
 	bottleneck ResourceID
 	lost       float64
-	// heldAt is what holds the flow back in its team.
+	// heldAt is what holds the flow back in its component.
 	heldAt *Resource
-	// The current spell may go on after a passing move to another hub.
+	// The current spell may go on after a brief move to another bottleneck.
 	spellOn   ResourceID
 	spellLost float64
 }
@@ -47,44 +47,46 @@ func (o *observer) added(id Flow) {
 
 func (o *observer) joined(s *Solver, id Flow, f *flow) {
 	o.flows[id].left, o.flows[id].since = f.left, s.now
-	if f.hub == nil {
-		o.setLevel(s, id, f.level)
+	if f.bottleneck == nil {
+		o.setRate(s, id, f.rate)
 	}
 }
 
-// heldElsewhere notes what now holds back a flow of a team whose level has not changed.
+// heldElsewhere notes what now holds back a flow of a component whose rate has not changed.
 func (o *observer) heldElsewhere(s *Solver, id Flow, at *Resource) {
 	f, seen := &s.flows[id], &o.flows[id]
-	work := f.looseWork(s.now)
-	if f.level < f.ceiling {
+	work := f.unconstrainedWork(s.now)
+	if f.rate < f.bound {
 		o.left(s, id, seen.heldAt, work)
 	}
-	seen.left, seen.since, seen.heldAt = work, s.now, at
+	seen.left, seen.since = work, s.now
+	seen.heldAt = at
 }
 
-// left notes how much longer than alone a flow has taken, at the hub or in the team that it leaves with so much work to do.
+// left notes how much longer than alone a flow has taken, at the resource that it leaves with so much work to do.
 func (o *observer) left(s *Solver, id Flow, at *Resource, work float64) {
 	const noise = 1e-6
 	seen, r := &o.flows[id], at.id
 	spent := s.now - seen.since
-	lost := spent - (seen.left-work)/s.flows[id].ceiling
+	lost := spent - (seen.left-work)/s.flows[id].bound
 	if lost <= spent*noise || spent == 0 {
 		return
 	}
 	if seen.spellOn != r {
 		seen.spellOn, seen.spellLost = r, 0
 	}
-	if seen.spellLost += lost; seen.spellLost > seen.lost {
+	seen.spellLost += lost
+	if seen.spellLost > seen.lost {
 		seen.bottleneck, seen.lost = r, seen.spellLost
 	}
 }
 
-func (o *observer) setLevel(s *Solver, id Flow, level float64) {
-	change := level - o.flows[id].level
+func (o *observer) setRate(s *Solver, id Flow, rate float64) {
+	change := rate - o.flows[id].rate
 	if change == 0 || o.report == nil {
 		return
 	}
-	o.flows[id].level = level
+	o.flows[id].rate = rate
 	for _, use := range s.flows[id].uses {
 		l := &o.loads[use.Resource.id]
 		l.load += use.Weight * change
@@ -99,10 +101,10 @@ func (o *observer) solved(s *Solver) {
 	if o.report == nil {
 		return
 	}
-	for _, h := range s.moved {
-		s.scratch = s.membersOf(s.scratch[:0], h)
+	for _, b := range s.moved {
+		s.scratch = s.heldBy(s.scratch[:0], b)
 		for _, id := range s.scratch {
-			o.setLevel(s, id, h.level)
+			o.setRate(s, id, b.rate)
 		}
 	}
 	const noise = 1e-9

@@ -10,23 +10,23 @@ const NoResource ResourceID = -1
 type Resource struct {
 	// Capacity is positive, perhaps infinite. It may change only while no active flow uses the resource.
 	Capacity float64
-	// demand is the load with every flow at its ceiling. It is not kept once there is a hub.
-	demand float64
-	hub    *hub
+	// demand is the load with every flow at its bound. It is not kept once there is a bottleneck.
+	demand     float64
+	bottleneck *bottleneck
 	// count is the number of flows on it. They are among the listed, with some that have left.
 	count, listed int32
 	// few holds the first listings, and more the others.
 	few  [2]listing
 	more *[]listing
 	id   ResourceID
-	// inReview says that it waits in Solver.reviewed, and place where its knot last was in a team.
+	// inReview says that it waits in Solver.reviewed, and place where its constraint last was in a component.
 	inReview bool
 	place    uint8
 }
 
 type listing struct {
-	flow Flow
-	life uint32
+	flow           Flow
+	listGeneration uint32
 }
 
 // Resources are made a page at a time, as a run may use few of a large platform's.
@@ -65,7 +65,7 @@ func (t *resourceTable) newPage(first ResourceID) []Resource {
 	return page
 }
 
-func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].life == l.life }
+func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].listGeneration == l.listGeneration }
 
 func (r *Resource) listing(i int32) *listing {
 	if i < int32(len(r.few)) {

@@ -1,5 +1,6 @@
 // Package slab helps with the large arrays of the engine, where the cost is
 // that of touching memory: fresh pages, and lines that are not in the cache.
+// A slab is a plain slice that is indexed by an id. Nothing here changes a result.
 package slab
 
 import "unsafe"

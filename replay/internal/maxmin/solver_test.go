@@ -11,8 +11,8 @@ import (
 
 // A spec is a flow of a scenario.
 type spec struct {
-	start, ceiling, work float64
-	uses                 []use
+	start, bound, work float64
+	uses               []use
 }
 
 type use struct {
@@ -20,30 +20,30 @@ type use struct {
 	Resource ResourceID
 }
 
-func start(s *Solver, owner Owner, uses []use, ceiling, work float64) {
+func start(s *Solver, owner Owner, uses []use, bound, work float64) {
 	var resolved []Use
 	for _, u := range uses {
 		resolved = append(resolved, Use{u.Weight, s.Resource(u.Resource)})
 	}
-	s.Activate(s.Add(owner, resolved, ceiling, work))
+	s.Activate(s.Add(owner, resolved, bound, work))
 }
 
-// plainLevels is max-min fairness as it is defined: raise one level, and freeze
-// the flows that reach their ceiling or cross a resource that fills.
-func plainLevels(capacities []float64, flows []spec, active []int) map[int]float64 {
-	levels := map[int]float64{}
-	for len(levels) < len(active) {
+// plainRates is max-min fairness as it is defined: raise one rate, and freeze
+// the flows that reach their bound or cross a resource that fills.
+func plainRates(capacities []float64, flows []spec, active []int) map[int]float64 {
+	rates := map[int]float64{}
+	for len(rates) < len(active) {
 		free, weight := slices.Clone(capacities), make([]float64, len(capacities))
 		next := math.Inf(1)
 		for _, i := range active {
-			level, frozen := levels[i]
+			rate, frozen := rates[i]
 			for _, use := range flows[i].uses {
-				if free[use.Resource] -= use.Weight * level; !frozen {
+				if free[use.Resource] -= use.Weight * rate; !frozen {
 					weight[use.Resource] += use.Weight
 				}
 			}
 			if !frozen {
-				next = min(next, flows[i].ceiling)
+				next = min(next, flows[i].bound)
 			}
 		}
 		for r := range capacities {
@@ -53,12 +53,12 @@ func plainLevels(capacities []float64, flows []spec, active []int) map[int]float
 		}
 		for _, i := range active {
 			full := func(use use) bool { return free[use.Resource]/weight[use.Resource] <= next }
-			if _, frozen := levels[i]; !frozen && (flows[i].ceiling <= next || slices.ContainsFunc(flows[i].uses, full)) {
-				levels[i] = next
+			if _, frozen := rates[i]; !frozen && (flows[i].bound <= next || slices.ContainsFunc(flows[i].uses, full)) {
+				rates[i] = next
 			}
 		}
 	}
-	return levels
+	return rates
 }
 
 const precision = 1e-12
@@ -68,16 +68,16 @@ func plainEnds(capacities []float64, flows []spec) []float64 {
 	ends, left := make([]float64, len(flows)), make([]float64, len(flows))
 	var active []int
 	for now, started := 0.0, 0; started < len(flows) || len(active) > 0; {
-		levels, next := plainLevels(capacities, flows, active), math.Inf(1)
+		rates, next := plainRates(capacities, flows, active), math.Inf(1)
 		if started < len(flows) {
 			next = flows[started].start
 		}
 		for _, i := range active {
-			next = min(next, now+left[i]/levels[i])
+			next = min(next, now+left[i]/rates[i])
 		}
 		active = slices.DeleteFunc(active, func(i int) bool {
-			due := now+left[i]/levels[i] < next+precision
-			left[i], ends[i] = left[i]-levels[i]*(next-now), next
+			due := now+left[i]/rates[i] < next+precision
+			left[i], ends[i] = left[i]-rates[i]*(next-now), next
 			return due
 		})
 		for now = next; started < len(flows) && flows[started].start <= now; started++ {
@@ -106,7 +106,7 @@ func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
 		}
 		for ; started < len(flows) && flows[started].start <= now; started++ {
 			f := flows[started]
-			start(s, Owner(started), f.uses, f.ceiling, f.work)
+			start(s, Owner(started), f.uses, f.bound, f.work)
 		}
 		if rng != nil {
 			for _, id := range s.FlowsOn(nil, s.Resource(ResourceID(rng.IntN(s.resources)))) {
@@ -139,20 +139,20 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 	flows, start := make([]spec, 1+rng.IntN(60)), 0.0
 	pace := 1.0
 	if rng.IntN(2) == 0 {
-		pace = 8 // so that few flows meet, and teams last
+		pace = 8 // so that few flows meet, and components last
 	}
 	for i := range flows {
 		if rng.IntN(4) == 0 {
 			start += around(0.5, 10) * pace
 		}
 		penalty := around(1, 100)
-		f := spec{start: start, ceiling: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
+		f := spec{start: start, bound: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
 		if i > 0 && flows[i-1].start == start && pace > 1 {
 			f.work = flows[i-1].work
 		}
 		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
 			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
-			f.uses, f.ceiling = append(f.uses, use{weight, ResourceID(r)}), min(f.ceiling, capacities[r]/weight)
+			f.uses, f.bound = append(f.uses, use{weight, ResourceID(r)}), min(f.bound, capacities[r]/weight)
 		}
 		flows[i] = f
 	}
@@ -216,7 +216,7 @@ func TestBottleneckIsWhereTimeIsLost(t *testing.T) {
 	}
 }
 
-func TestTeamKnowsItsBottleneck(t *testing.T) {
+func TestComponentKnowsItsBottleneck(t *testing.T) {
 	s := newSolver([]float64{10, 1})
 	s.Observe(nil)
 	start(s, 1, []use{{1, 0}, {1, 1}}, 1, 1)
@@ -225,12 +225,12 @@ func TestTeamKnowsItsBottleneck(t *testing.T) {
 	var ended []Ended
 	end := s.Next()
 	s.Advance(end, end+precision, &ended)
-	if want := []Ended{{1, 1}, {2, 1}}; end != 2 || !slices.Equal(ended, want) || len(s.hubs) != 0 {
-		t.Errorf("got %v at %v with %d hubs, want %v at 2 with none", ended, end, len(s.hubs), want)
+	if want := []Ended{{1, 1}, {2, 1}}; end != 2 || !slices.Equal(ended, want) || len(s.bottlenecks) != 0 {
+		t.Errorf("got %v at %v with %d bottlenecks, want %v at 2 with none", ended, end, len(s.bottlenecks), want)
 	}
 }
 
-func TestBottleneckMovesWhileTheLevelStays(t *testing.T) {
+func TestBottleneckMovesWhileTheRateStays(t *testing.T) {
 	s := newSolver([]float64{3, 3})
 	s.Observe(nil)
 	start(s, 1, []use{{1, 0}, {1, 1}}, 3, 100)
@@ -249,18 +249,18 @@ func TestBottleneckMovesWhileTheLevelStays(t *testing.T) {
 
 func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
 	const short, work, brief = 5000, 100, 1e-3
-	for _, long := range []int{1, 2, largestTeam - 1} {
+	for _, long := range []int{1, 2, largestComponent - 1} {
 		s, uses := newSolver([]float64{1}), []use{{1, 0}}
-		flows := slices.Repeat([]spec{{ceiling: 1, work: work, uses: uses}}, long)
+		flows := slices.Repeat([]spec{{bound: 1, work: work, uses: uses}}, long)
 		for i := range short {
-			flows = append(flows, spec{start: float64(10*i) * brief, ceiling: 1, work: brief, uses: uses})
+			flows = append(flows, spec{start: float64(10*i) * brief, bound: 1, work: brief, uses: uses})
 		}
 		longest := 0
-		s.Observe(func(ResourceID, float64) { longest = max(longest, s.loose.Len()) })
+		s.Observe(func(ResourceID, float64) { longest = max(longest, s.unconstrained.Len()) })
 		if got, want := fastEnds(s, flows, nil)[0], float64(long)*work+short*brief; math.Abs(got-want) > 1e-8*want {
 			t.Errorf("%d long flows end at %v, not %v", long, got, want)
 		}
-		if longest > 2*largestTeam*mostPaces {
+		if longest > 2*largestComponent*mostRerates {
 			t.Errorf("with %d long flows, the queue holds %d entries", long, longest)
 		}
 	}

@@ -1,4 +1,6 @@
-// Package eventq holds the priority queues of dates behind the event loop.
+// Package eventq holds the event queues: a [Queue], whose entries stay until they are due,
+// and a [Schedule], whose dates change. No date is negative or NaN. The order among equal
+// dates depends only on the calls made.
 package eventq
 
 import "math"
@@ -18,7 +20,7 @@ type Entry struct {
 // Date returns when e is due.
 func (e Entry) Date() float64 { return math.Float64frombits(e.bits) }
 
-// A Heap is a four-way heap of entries. The zero Heap is empty.
+// A Heap is four-way, with the earliest entry first.
 type Heap []Entry
 
 // Push adds an entry.
@@ -29,12 +31,13 @@ func (h *Heap) Push(date float64, id ID) {
 
 // Pop removes the earliest entry.
 func (h *Heap) Pop() Entry {
-	old := *h
-	first, last, rest := old[0], old[len(old)-1], old[:len(old)-1]
-	*h = (*h)[:len(rest)]
+	old, rest := *h, (*h)[:len(*h)-1]
+	first, last := old[0], old[len(rest)]
+	*h = rest
 	i := 0
 	for child := 1; child < len(rest); child = 4*i + 1 {
-		if child = rest.earliestFrom(child); rest[child].bits >= last.bits {
+		child = rest.earliestFrom(child)
+		if rest[child].bits >= last.bits {
 			break
 		}
 		rest[i], i = rest[child], child

@@ -1,0 +1,220 @@
+package maxmin
+
+import "math/bits"
+
+// Bounds on a component. Each change costs in proportion to its size, so a larger one is better off with bottlenecks.
+const (
+	largestComponent = 8
+	mostConstraints  = 16
+	// So is a flow that outlasts many mates: each new rate also leaves a stale entry in the queue.
+	mostRerates = 16
+)
+
+// A component is a few flows that contend only with each other, as the messages of
+// neighbours mostly do. It is gathered and solved from scratch whenever it
+// changes, and its flows run unconstrained at their rates, so no bottleneck is built for them.
+//
+// Once solved, each tight resource either has a bottleneck, or all its flows are in one component and cross no bottleneck.
+type component struct {
+	size, tied  int
+	ids         [largestComponent]Flow
+	flows       [largestComponent]*flow
+	constraints [mostConstraints]constraint
+}
+
+// A constraint is a resource that ties flows of a component together.
+type constraint struct {
+	resource *Resource
+	// room is the capacity that the flows whose rate is known leave to the others, and weight the total of those others.
+	room, weight float64
+	count        int32
+	flows        flowSet
+	weights      [largestComponent]float64
+}
+
+// A flowSet has a bit for each place in a component.
+type flowSet uint32
+
+func (set flowSet) first() int { return bits.TrailingZeros32(uint32(set)) % largestComponent }
+
+// isTight reports whether a resource without a bottleneck cannot serve all its flows at their bounds.
+func (r *Resource) isTight() bool { return r.demand > r.Capacity*(1+tolerance) }
+
+// review notes a resource that is tight or has just been.
+func (s *Solver) review(r *Resource) {
+	if !r.inReview {
+		r.inReview, s.reviewed = true, append(s.reviewed, r)
+	}
+}
+
+// relieve solves the component of each resource under review, or else gives it a bottleneck.
+func (s *Solver) relieve() {
+	for i := 0; i < len(s.reviewed); i++ { // breaking up a component adds to the list
+		r := s.reviewed[i]
+		if !r.inReview {
+			continue
+		}
+		switch {
+		case r.count == 0 || r.bottleneck != nil:
+		case s.gather(r):
+			s.solveComponent()
+		default:
+			s.openBottleneck(r)
+		}
+		r.inReview = false
+	}
+	s.reviewed = s.reviewed[:0]
+}
+
+// gather makes the component of the flows on a resource and of all that they contend with, and reports whether it could.
+func (s *Solver) gather(seed *Resource) bool {
+	t := &s.component
+	t.size, t.tied = 0, 0
+	t.constraintOf(seed)
+	for j := 0; j < t.tied; j++ {
+		k := &t.constraints[j]
+		r := k.resource
+		if r.count > largestComponent {
+			return false
+		}
+		for i := int32(0); k.count < r.count; i++ {
+			l := r.listing(i)
+			f := &s.flows[l.flow]
+			known := int(f.place) < t.size && t.flows[f.place%largestComponent] == f
+			if f.listGeneration == l.listGeneration && !known && !t.enrol(l.flow, f) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// enrol adds a flow and its tight resources, and reports whether it could.
+func (t *component) enrol(id Flow, f *flow) bool {
+	i := uint(t.size)
+	if i >= largestComponent || f.role == atBottleneck || f.rerates >= mostRerates {
+		return false
+	}
+	t.size++
+	t.ids[i], t.flows[i] = id, f
+	f.place = uint8(i)
+	for _, use := range f.uses {
+		if r := use.Resource; r.isTight() || r.inReview {
+			k := t.constraintOf(r)
+			if k == nil {
+				return false
+			}
+			k.count++
+			k.flows |= 1 << i
+			k.weights[i] = use.Weight
+			k.weight += use.Weight
+		}
+	}
+	return true
+}
+
+// constraintOf finds or adds the constraint of a resource. It returns nil if there are too many.
+func (t *component) constraintOf(r *Resource) *constraint {
+	if k := &t.constraints[r.place%mostConstraints]; int(r.place) < t.tied && k.resource == r {
+		return k
+	}
+	if uint(t.tied) >= mostConstraints {
+		return nil
+	}
+	k := &t.constraints[t.tied]
+	k.resource, k.room = r, r.Capacity
+	k.count, k.flows = 0, 0
+	k.weight = 0
+	r.place = uint8(t.tied)
+	t.tied++
+	return k
+}
+
+// A stop is a rate that some flows cannot pass, because of a resource or, if that is nil, of their bound.
+type stop struct {
+	rate  float64
+	flows flowSet
+	at    *Resource
+}
+
+// solveComponent raises the rates of the gathered flows, and stops each at its bound or when one of its constraints is full.
+func (s *Solver) solveComponent() {
+	t := &s.component
+	constraints := t.constraints[:t.tied]
+	for rising, reached := flowSet(1)<<t.size-1, 0.0; ; {
+		next := stop{rate: infinity}
+		for j := range constraints {
+			k := &constraints[j]
+			k.resource.inReview = false
+			if k.flows&rising != 0 {
+				if full := k.room / k.weight; full < next.rate {
+					next = stop{full, k.flows & rising, k.resource}
+				}
+			}
+		}
+		for set := rising; set != 0; set &= set - 1 {
+			if bound := t.flows[set.first()].bound; bound <= next.rate {
+				next = stop{bound, set & -set, nil}
+			}
+		}
+		reached = later(next.rate, reached) // which rounding could undo
+		for set := next.flows; set != 0; set &= set - 1 {
+			s.rerate(t.ids[set.first()], t.flows[set.first()], reached, next.at)
+		}
+		rising &^= next.flows
+		if rising == 0 {
+			return
+		}
+		for j := range constraints {
+			constraints[j].stop(next.flows, rising, reached)
+		}
+	}
+}
+
+func (k *constraint) stop(stopped, rising flowSet, rate float64) {
+	for set := k.flows & stopped; set != 0; set &= set - 1 {
+		k.room -= k.weights[set.first()] * rate
+	}
+	k.weight = 0
+	for set := k.flows & rising; set != 0; set &= set - 1 {
+		k.weight += k.weights[set.first()]
+	}
+}
+
+// rerate lets a flow of a component run at a rate, to which a resource or, if that is nil, its bound holds it.
+func (s *Solver) rerate(id Flow, f *flow, rate float64, at *Resource) {
+	f.role = inComponent
+	if s.component.size == 1 {
+		f.role = alone
+	}
+	if f.state == placed {
+		if rate == f.rate {
+			if s.observer != nil {
+				s.observer.heldElsewhere(s, id, at)
+			}
+			return
+		}
+		f.rerates++
+		s.stop(id, f)
+	}
+	f.state = placed
+	if s.observer != nil {
+		s.observer.flows[id].heldAt = at
+	}
+	s.runUnconstrained(id, f, rate)
+}
+
+// dismiss makes a flow of a component fresh, for a bottleneck to have it.
+// Its tight resources then get bottlenecks too, which dismiss the others.
+func (s *Solver) dismiss(id Flow, f *flow) {
+	if f.state == placed {
+		s.stop(id, f)
+		f.state = fresh
+		s.fresh = append(s.fresh, id)
+	}
+	for _, use := range f.uses {
+		if r := use.Resource; r.bottleneck == nil && r.isTight() {
+			s.review(r)
+		}
+	}
+}
