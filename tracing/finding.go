@@ -50,8 +50,16 @@ type Finding struct {
 // String is Error, so that a Finding prints whole and not as its Position.
 func (f Finding) String() string { return f.Error() }
 
-// Error gives the position, the line and the cause, and under them the remedy.
+// Error gives [Finding.Brief], and under it the remedy.
 func (f *Finding) Error() string {
+	if f.Remedy == "" {
+		return f.Brief()
+	}
+	return f.Brief() + "\n  " + f.Remedy
+}
+
+// Brief gives the position, the line and the cause.
+func (f *Finding) Brief() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%v: ", f.Position)
 	if f.Text != "" {
@@ -60,9 +68,6 @@ func (f *Finding) Error() string {
 	fmt.Fprintf(&b, "%s [%s]", f.Cause, f.Code)
 	if f.Count > 1 {
 		fmt.Fprintf(&b, " (%d times)", f.Count)
-	}
-	if f.Remedy != "" {
-		fmt.Fprintf(&b, "\n  %s", f.Remedy)
 	}
 	return b.String()
 }

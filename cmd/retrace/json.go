@@ -6,20 +6,24 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
 // replayJSON is what replay --json prints, but for its last field, "ranks".
 type replayJSON struct {
-	SimulatedTime float64          `json:"simulated_time"`
-	MeasuredTime  float64          `json:"measured_time,omitempty"`
-	Platform      string           `json:"platform"`
-	Actions       int              `json:"actions"`
-	Messages      int64            `json:"messages"`
-	Bytes         int64            `json:"bytes"`
-	Outputs       []writtenOutput  `json:"outputs,omitempty"`
-	Jobs          []jobJSON        `json:"jobs,omitempty"`
-	Explain       *analysis.Report `json:"explain,omitempty"`
+	SimulatedTime float64 `json:"simulated_time"`
+	MeasuredTime  float64 `json:"measured_time,omitempty"`
+	tracing.Caveats
+	Platform  string            `json:"platform"`
+	Placement retrace.Placement `json:"placement"`
+	Actions   int               `json:"actions"`
+	Messages  int64             `json:"messages"`
+	Bytes     int64             `json:"bytes"`
+	Outputs   []writtenOutput   `json:"outputs,omitempty"`
+	Jobs      []jobJSON         `json:"jobs,omitempty"`
+	Explain   *analysis.Report  `json:"explain,omitempty"`
 }
 
 type jobJSON struct {
@@ -32,17 +36,18 @@ type jobJSON struct {
 	MeasuredTime float64 `json:"measured_time,omitempty"`
 	Messages     int64   `json:"messages"`
 	Bytes        int64   `json:"bytes"`
+	Partial      bool    `json:"partial"`
 }
 
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
-		Outputs: o.written, Explain: o.report}
+		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Outputs: o.written, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for i, slowdown := range o.slowdowns {
 		job, trace := &o.Jobs[i], o.jobs[i].Trace
 		head.Jobs = append(head.Jobs, jobJSON{job.Name, trace.Path(), len(job.Ranks), job.Start, job.End, slowdown,
-			trace.Contents().Measured, job.Messages, job.Bytes})
+			trace.Contents().Measured, job.Messages, job.Bytes, trace.Partial()})
 	}
 	text, err := json.Marshal(&head)
 	if err != nil {

@@ -6,17 +6,24 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // writeSummary prints the outcome for a person.
 func (o *outcome) writeSummary(w io.Writer) error {
 	var b strings.Builder
-	row := func(name, format string, args ...any) {
-		fmt.Fprintf(&b, "%-15s %s\n", name, fmt.Sprintf(format, args...))
+	row := func(name, format string, args ...any) { writeRow(&b, name, fmt.Sprintf(format, args...)) }
+	caveats, placement := o.caveats(), retrace.PlacementOf(o.Result)
+	if caveats.Partial {
+		row("Simulated time", "%.9g s, of a partial recording", o.SimulatedTime)
+	} else {
+		row("Simulated time", "%.9g s", o.SimulatedTime)
 	}
-	row("Simulated time", "%.9g s", o.SimulatedTime)
 	if measured := o.measured(); measured > 0 {
 		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
 		row("Measured time", "%.9g s (the prediction is %s)", measured, off)
@@ -26,6 +33,7 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	} else {
 		row("Platform", "%s", human.Name(o.Platform.Name()))
 	}
+	row("Hosts used", "%s of %s", humanize.Comma(int64(placement.Hosts)), humanize.Comma(int64(o.Platform.NumHosts())))
 	actions, messages, bytes := o.totals()
 	row("Replayed", "%s, %s, %s (%s)", human.Count(o.ranks(), "rank"), human.Count(actions, "action"),
 		human.Count(int(messages), "message"), human.Bytes(float64(bytes)))
@@ -35,6 +43,10 @@ func (o *outcome) writeSummary(w io.Writer) error {
 		of = " of " + human.Name(job.Name)
 	}
 	row("Slowest rank", "%d%s, on %s", rank, of, human.Name(o.Platform.HostName(job.Ranks[rank].Host)))
+	for _, note := range placement.Notes {
+		row("Note", "%s", note)
+	}
+	writeCaveats(&b, caveats)
 	for _, output := range o.written {
 		row("Wrote", "%s (%s)", human.Name(output.Path), output.Format)
 	}
@@ -50,6 +62,24 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func writeRow(b *strings.Builder, name, text string) { fmt.Fprintf(b, "%-15s %s\n", name, text) }
+
+// writeCaveats gives a row to each of the first findings. Standard error has them all, with their remedies.
+func writeCaveats(b *strings.Builder, caveats tracing.Caveats) {
+	const shown = 5
+	for i, finding := range caveats.Warnings {
+		name := "Warning"
+		if finding.Severity == tracing.Partial {
+			name = "Partial"
+		}
+		if i == shown {
+			writeRow(b, name, fmt.Sprintf("and %d more, which --json lists", len(caveats.Warnings)-shown))
+			return
+		}
+		writeRow(b, name, human.Name(finding.Brief()))
+	}
 }
 
 func (o *outcome) writeJobTable(b *strings.Builder) {

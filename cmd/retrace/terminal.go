@@ -40,6 +40,15 @@ func (t *terminal) warn(findings []tracing.Finding) {
 	}
 }
 
+// warnOfGaps says what a trace that is replayed all the same lacks. It does so however quiet the terminal is.
+func (t *terminal) warnOfGaps(trace *tracing.Trace) {
+	for _, finding := range trace.Warnings() {
+		if finding.Severity == tracing.Partial {
+			fmt.Fprintf(t.stderr, "warning: the recording is partial: %v\n", &finding)
+		}
+	}
+}
+
 // patience is how long work goes on before its progress is shown.
 const patience = 500 * time.Millisecond
 

@@ -74,6 +74,9 @@ func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tr
 	f.warnUnused(term, path)
 	trace, findings, err := retrace.Load(ctx, path, f.options())
 	term.warn(findings)
+	if err == nil {
+		term.warnOfGaps(trace)
+	}
 	return trace, err
 }
 

@@ -110,6 +110,14 @@ func (w *workload) ranks() (n int) {
 	return n
 }
 
+func (w *workload) caveats() tracing.Caveats {
+	traces := make([]*tracing.Trace, len(w.jobs))
+	for i, job := range w.jobs {
+		traces[i] = job.Trace
+	}
+	return tracing.CaveatsOf(traces...)
+}
+
 // inputs returns every file that was read.
 func (w *workload) inputs() []string {
 	var files []string

@@ -41,8 +41,8 @@ ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64
 links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 contention:float64 critical:float64
 critical_path job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 class:str peer:Int32 link:str file:str line:Int64 `+
 		`step:Int64 site_file:str site_line:Int64
-{'retrace.options': 'network/TCP-gamma:0\nnetwork/crosstraffic:0', 'retrace.platform': 'odd.xml', `+
-		`'retrace.trace': 'trace.txt\ntrace.txt', 'retrace.version': '`+version.String()+`'}
+{'retrace.options': 'network/TCP-gamma:0\nnetwork/crosstraffic:0', 'retrace.partial': 'false', 'retrace.platform': 'odd.xml', `+
+		`'retrace.trace': 'trace.txt\ntrace.txt', 'retrace.version': '`+version.String()+`', 'retrace.warnings': '[]'}
 ['0', '2', 'say "hi"\\', 'two\nlines # 100%']`)
 }
 

@@ -6,9 +6,11 @@ package parquet
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
@@ -164,12 +166,15 @@ func (w *Writer) finish(t table) error {
 	for _, job := range w.roster.Jobs {
 		traces = append(traces, job.Trace.Path())
 	}
-	maker := version.String()
+	maker, caveats := version.String(), w.roster.Caveats()
+	warnings, _ := json.Marshal(caveats.Warnings) // findings always have a form
 	err := t.Close("retrace version "+maker, map[string]string{
 		"retrace.trace":    strings.Join(traces, "\n"),
 		"retrace.platform": w.roster.Platform,
 		"retrace.options":  strings.Join(w.roster.Options, "\n"),
 		"retrace.version":  maker,
+		"retrace.partial":  strconv.FormatBool(caveats.Partial),
+		"retrace.warnings": string(warnings),
 	})
 	return cmp.Or(err, t.file.Close())
 }

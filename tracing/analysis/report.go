@@ -10,6 +10,8 @@ type Report struct {
 	Platform string   `json:"platform"`
 	Options  []string `json:"options"`
 	Jobs     []Job    `json:"jobs"`
+	// Caveats are those of the traces. The JSON of a replay has them beside the report.
+	Caveats tracing.Caveats `json:"-"`
 
 	SimulatedTime float64 `json:"simulated_time"`
 	// IdealTime is the simulated time on an ideal network.
@@ -93,7 +95,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 		return &Report{}
 	}
 	report := &Report{
-		Platform: a.run.Platform, Options: append([]string{}, a.run.Options...),
+		Platform: a.run.Platform, Options: append([]string{}, a.run.Options...), Caveats: a.run.Caveats(),
 		SimulatedTime: a.end, IdealTime: idealTime, Times: a.total,
 		Ranks: make([]RankTimes, 0, len(a.ranks)), Traffic: a.traffic.report(),
 	}
