@@ -20,7 +20,7 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 	var traces [2]*tracing.Trace
 	for i, name := range []string{path, other} {
 		trace, findings, err := read(ctx, name, options)
-		if err := cmp.Or(err, joinErrors(findings)); err != nil {
+		if err := cmp.Or(err, refusal(findings, tracing.Error)); err != nil {
 			return nil, err
 		}
 		traces[i] = trace

@@ -23,14 +23,21 @@ type LoadOptions struct {
 	TIT   tit.Options
 	OTF2  otf2.Options
 	Check check.Options
+	// Partial accepts a recording that lacks messages, sizes or the end of the
+	// run. What cannot be matched is left out, and [tracing.Trace.Partial] is true.
+	Partial bool
 }
+
+// partialOffer ends the message with which a partial trace is refused.
+const partialOffer = "to replay only what is there, add --partial; the time will then be too short"
 
 // Load reads, checks and repairs the trace at path: the anchor of an OTF2
 // archive if it ends in ".otf2", or else a merged TIT file or an index.
 //
-// The findings are all that is wrong with the trace, errors first. If there
-// are errors, the trace is nil and err joins them, each a [*tracing.Finding].
-// Any other err means that the trace could not be read.
+// The findings are all that is wrong with the trace: errors, then gaps, then
+// warnings. If there are errors, or gaps without options.Partial, the trace is
+// nil and err joins them, each a [*tracing.Finding]. Any other err means that
+// the trace could not be read. A trace carries its findings as its Warnings.
 func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace, []tracing.Finding, error) {
 	trace, findings, err := read(ctx, path, options)
 	if err != nil {
@@ -46,10 +53,13 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 		findings = append(findings, more...)
 	}
 	slices.SortStableFunc(findings, func(a, b tracing.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
-	if err := cmp.Or(ctx.Err(), joinErrors(findings)); err != nil {
+	if err := cmp.Or(ctx.Err(), refusal(findings, tracing.Error)); err != nil {
 		return nil, findings, err
 	}
-	return trace, findings, nil
+	if err := refusal(findings, tracing.Partial); err != nil && !options.Partial {
+		return nil, findings, fmt.Errorf("%w\n  %s", err, partialOffer)
+	}
+	return trace.WithWarnings(findings), findings, nil
 }
 
 // read returns the trace as it is written.
@@ -77,10 +87,11 @@ func folderError(path string) error {
 	return fmt.Errorf("%s is a folder, not a trace\n  name a merged file, an .otf2 anchor, or an index that lists the file of each rank on a line", path)
 }
 
-func joinErrors(findings []tracing.Finding) error {
+// refusal joins the findings of one severity, and is nil if there are none.
+func refusal(findings []tracing.Finding, severity tracing.Severity) error {
 	var errs []error
 	for _, f := range findings {
-		if f.Severity == tracing.Error {
+		if f.Severity == severity {
 			errs = append(errs, &f)
 		}
 	}

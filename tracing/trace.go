@@ -70,6 +70,13 @@ func (t *Trace) Path() string { return t.contents.Path }
 // Warnings returns the findings that every result of t carries.
 func (t *Trace) Warnings() []Finding { return t.contents.Warnings }
 
+// WithWarnings returns a trace that is like t, but carries these findings.
+func (t *Trace) WithWarnings(findings []Finding) *Trace {
+	changed := *t
+	changed.contents.Warnings = findings
+	return &changed
+}
+
 // Partial reports whether the recording lacks something that decides the time. One of the Warnings says what.
 func (t *Trace) Partial() bool {
 	return slices.ContainsFunc(t.contents.Warnings, func(f Finding) bool { return f.Severity == Partial })
