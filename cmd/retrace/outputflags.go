@@ -92,6 +92,10 @@ func (f *outputFlags) openParquet(out *outputs) error {
 	if err != nil {
 		return err
 	}
+	out.onSuccess = append(out.onSuccess, func() error {
+		out.set.Supersede(dir, parquet.Tables(f.parquet))
+		return nil
+	})
 	var options parquet.Options
 	if f.explain {
 		options.Analyzer = out.analyzer

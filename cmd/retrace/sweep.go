@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -131,13 +132,27 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 	if f.json {
 		err = printJSON(term.stdout, s.Report())
 	} else {
-		err = s.WriteTable(term.stdout)
+		err = writeSweep(term.stdout, s)
 	}
 	if err := errors.Join(err, s.Plot(f.plot)); err != nil {
 		return errors.Join(err, s.Failures())
 	}
 	notef("%s, and the plot %s", s.Summary(), f.plot)
 	return s.Failures()
+}
+
+// writeSweep prints the table, and under it what holds for all its rows.
+func writeSweep(w io.Writer, s *sweep.Sweep) error {
+	var b strings.Builder
+	if err := s.WriteTable(&b); err != nil {
+		return err
+	}
+	if caveats := s.Report().Caveats; len(caveats.Warnings) > 0 {
+		b.WriteByte('\n')
+		writeCaveats(&b, caveats)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
 }
 
 func (f *sweepFlags) replay(ctx context.Context, s *sweep.Sweep, path string) (complete bool, err error) {

@@ -2,21 +2,23 @@ package parquet
 
 import (
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
-	"github.com/retrace-mpi/retrace/internal/parquetfile"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// An event is a row of events.parquet.
+// An event is what the hooks note of an action.
 type event struct {
-	start, end, flops float64
-	step              int64
+	start, end float64
+	// amount is flops, or seconds if inSeconds.
+	amount     float64
+	step, line int64
 	export.Summary
-	slot export.Slot
-	line uint32
-	kind tracing.Kind
+	process   tracing.Process
+	kind      tracing.Kind
+	inSeconds bool
 }
 
+// An explainedEvent adds what the analyzer says of the action.
 type explainedEvent struct {
 	event
 	times   analysis.Times
@@ -24,123 +26,75 @@ type explainedEvent struct {
 	link    tracing.LinkID
 }
 
-// events is the table of actions, in the order in which they end.
-type events struct {
-	table  table
-	roster *export.Roster
-	// constants holds, by slot, the values that all rows of a rank share.
-	constants []rankValues
-	kinds     kindKeys
-
-	process                processColumns
-	action, file           *parquetfile.Text
-	start, end             *parquetfile.Column[float64]
-	flops                  *parquetfile.Nullable[float64]
-	peer, root, tag, comm  *parquetfile.Nullable[int32]
-	recvPeer, recvTag      *parquetfile.Nullable[int32]
-	bytes, recvBytes, line *parquetfile.Nullable[int64]
-	step                   *parquetfile.Nullable[int64]
-
-	classes     [analysis.Contention + 1]*parquetfile.Column[float64]
-	culpritRank *parquetfile.Nullable[int32]
-	culpritLink *parquetfile.Text
-	links       map[tracing.LinkID]parquetfile.Key
+// An eventRow is a row of events.parquet.
+type eventRow struct {
+	processColumns
+	Action    string          `parquet:"action,optional"`
+	Start     float64         `parquet:"start"`
+	End       float64         `parquet:"end"`
+	Peer      *tracing.Rank   `parquet:"peer"`
+	Root      *tracing.Rank   `parquet:"root"`
+	Tag       *tracing.Tag    `parquet:"tag"`
+	Bytes     *int64          `parquet:"bytes"`
+	Flops     *float64        `parquet:"flops"`
+	File      string          `parquet:"file,optional"`
+	Line      *int64          `parquet:"line"`
+	Step      *int64          `parquet:"step"`
+	Comm      *tracing.CommID `parquet:"comm"`
+	RecvPeer  *tracing.Rank   `parquet:"recv_peer"`
+	RecvTag   *tracing.Tag    `parquet:"recv_tag"`
+	RecvBytes *int64          `parquet:"recv_bytes"`
+	Seconds   *float64        `parquet:"seconds"`
 }
 
-type rankValues struct {
-	processValues
-	file parquetfile.Key
+// An explainedRow is a row of events.parquet when there is an analyzer.
+type explainedRow struct {
+	eventRow
+	Compute          float64       `parquet:"compute"`
+	LateSender       float64       `parquet:"late_sender"`
+	LateReceiver     float64       `parquet:"late_receiver"`
+	WaitInCollective float64       `parquet:"wait_in_collective"`
+	Transfer         float64       `parquet:"transfer"`
+	Contention       float64       `parquet:"contention"`
+	CulpritRank      *tracing.Rank `parquet:"culprit_rank"`
+	CulpritLink      string        `parquet:"culprit_link,optional"`
 }
 
-func newEvents(t table, roster *export.Roster, explained bool) *events {
-	e := &events{
-		table: t, roster: roster,
-		process:   newProcessColumns(t),
-		action:    parquetfile.NewText(t.Table, "action"),
-		start:     parquetfile.NewColumn[float64](t.Table, "start"),
-		end:       parquetfile.NewColumn[float64](t.Table, "end"),
-		peer:      parquetfile.NewNullable[int32](t.Table, "peer"),
-		root:      parquetfile.NewNullable[int32](t.Table, "root"),
-		tag:       parquetfile.NewNullable[int32](t.Table, "tag"),
-		bytes:     parquetfile.NewNullable[int64](t.Table, "bytes"),
-		flops:     parquetfile.NewNullable[float64](t.Table, "flops"),
-		file:      parquetfile.NewText(t.Table, "file"),
-		line:      parquetfile.NewNullable[int64](t.Table, "line"),
-		step:      parquetfile.NewNullable[int64](t.Table, "step"),
-		comm:      parquetfile.NewNullable[int32](t.Table, "comm"),
-		recvPeer:  parquetfile.NewNullable[int32](t.Table, "recv_peer"),
-		recvTag:   parquetfile.NewNullable[int32](t.Table, "recv_tag"),
-		recvBytes: parquetfile.NewNullable[int64](t.Table, "recv_bytes"),
+func (w *Writer) fillEvent(row *eventRow, e *event) bool {
+	*row = eventRow{
+		processColumns: w.processColumns(e.process),
+		Action:         e.kind.String(),
+		Start:          e.start,
+		End:            e.end,
+		Peer:           natural(&e.Peer),
+		Root:           natural(&e.Root),
+		Tag:            natural(&e.Tag),
+		Bytes:          natural(&e.Bytes),
+		Flops:          onlyIf(export.HasFlops(e.kind) && !e.inSeconds, &e.amount),
+		File:           validText(w.roster.Jobs[e.process.Job].Trace.Position(e.process.Rank, -1).File),
+		Line:           onlyIf(e.line > 0, &e.line),
+		Step:           natural(&e.step),
+		Comm:           natural(&e.Comm),
+		RecvPeer:       natural(&e.RecvPeer),
+		RecvTag:        natural(&e.RecvTag),
+		RecvBytes:      natural(&e.RecvBytes),
+		Seconds:        onlyIf(e.inSeconds, &e.amount),
 	}
-	if explained {
-		for class := range e.classes {
-			e.classes[class] = parquetfile.NewColumn[float64](t.Table, analysis.Class(class).String())
-		}
-		e.culpritRank = parquetfile.NewNullable[int32](t.Table, "culprit_rank")
-		e.culpritLink = parquetfile.NewText(t.Table, "culprit_link")
-		e.links = map[tracing.LinkID]parquetfile.Key{tracing.NoLink: parquetfile.Null}
-	}
-	e.kinds = newKindKeys(e.action)
-	return e
+	return true
 }
 
-// prepare waits for the first batch, so that the names of a million hosts are not hashed on the engine's core.
-func (e *events) prepare() {
-	if e.constants != nil {
-		return
+func (w *Writer) fillExplained(row *explainedRow, e *explainedEvent) bool {
+	*row = explainedRow{
+		Compute:          e.times.Compute,
+		LateSender:       e.times.LateSender,
+		LateReceiver:     e.times.LateReceiver,
+		WaitInCollective: e.times.WaitInCollective,
+		Transfer:         e.times.Transfer,
+		Contention:       e.times.Contention,
+		CulpritRank:      natural(&e.culprit),
 	}
-	e.constants = make([]rankValues, e.roster.Len())
-	for slot, p := range e.roster.All() {
-		file := e.roster.Jobs[p.Job].Trace.Position(p.Rank, -1).File
-		e.constants[slot] = rankValues{e.process.valuesOf(e.roster, p), e.file.Key(file)}
+	if e.link != tracing.NoLink {
+		row.CulpritLink = validText(w.roster.Link(e.link).Name)
 	}
-}
-
-func (e *events) add(batch []event) error {
-	e.prepare()
-	for i := range batch {
-		e.addValues(&batch[i])
-		e.table.EndRow()
-	}
-	return e.table.Err()
-}
-
-func (e *events) addExplained(batch []explainedEvent) error {
-	e.prepare()
-	for i := range batch {
-		row := &batch[i]
-		e.addValues(&row.event)
-		for class, column := range e.classes {
-			column.Add(row.times.Of(analysis.Class(class)))
-		}
-		e.culpritRank.AddNatural(int32(row.culprit))
-		link, ok := e.links[row.link]
-		if !ok {
-			link = e.culpritLink.Key(e.roster.Link(row.link).Name)
-			e.links[row.link] = link
-		}
-		e.culpritLink.Add(link)
-		e.table.EndRow()
-	}
-	return e.table.Err()
-}
-
-func (e *events) addValues(row *event) {
-	constants := &e.constants[row.slot]
-	e.process.add(&constants.processValues)
-	e.action.Add(e.kinds[row.kind])
-	e.start.Add(row.start)
-	e.end.Add(row.end)
-	e.peer.AddNatural(int32(row.Peer))
-	e.root.AddNatural(int32(row.Root))
-	e.tag.AddNatural(int32(row.Tag))
-	e.bytes.AddNatural(row.Bytes)
-	e.flops.Add(row.flops, export.HasFlops(row.kind))
-	e.file.Add(constants.file)
-	e.line.Add(int64(row.line), row.line > 0)
-	e.step.AddNatural(row.step)
-	e.comm.AddNatural(int32(row.Comm))
-	e.recvPeer.AddNatural(int32(row.RecvPeer))
-	e.recvTag.AddNatural(int32(row.RecvTag))
-	e.recvBytes.AddNatural(row.RecvBytes)
+	return w.fillEvent(&row.eventRow, &e.event)
 }

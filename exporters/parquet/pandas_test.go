@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/internal/version"
@@ -34,7 +35,7 @@ for table in ['events', 'messages', 'ranks', 'links', 'critical_path']:
 print(frame.attrs)
 print(list(read('ranks').host[:4]))`, `
 events job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 peer:Int32 root:Int32 tag:Int32 bytes:Int64 `+
-		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 compute:float64 `+
+		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 seconds:float64 compute:float64 `+
 		`late_sender:float64 late_receiver:float64 wait_in_collective:float64 transfer:float64 contention:float64 culprit_rank:Int32 culprit_link:str
 messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64
 ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64
@@ -121,4 +122,45 @@ print(len(events), '%.17g' % events.end.max(), len(messages), messages.bytes.sum
 func TestPandasReadsEmptyTables(t *testing.T) {
 	dir, _ := explain(t, exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(1)}})))
 	pandasPrints(t, dir, "\nprint(read('messages').shape, read('links').shape, read('messages').tag.dtype)", "(0, 12) (0, 7) Int32")
+}
+
+func TestFastparquetReadsWhatPyarrowDoes(t *testing.T) {
+	testenv.Python(t, "fastparquet")
+	for name, s := range map[string]exporttest.Scenario{
+		"odd names":          exporttest.TwoJobs(t),
+		"several row groups": exporttest.Of(exporttest.Ring(t, 1, 8, 4000)),
+		"no messages":        exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(1)}})),
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, _ := explain(t, s)
+			pandasPrints(t, dir, `
+import glob
+values = lambda frame: {name: column.astype(object).where(column.notna(), None).tolist() for name, column in frame.items()}
+for file in sorted(glob.glob('*.parquet')):
+    fast, arrow = (pandas.read_parquet(file, engine=engine) for engine in ['fastparquet', 'pyarrow'])
+    assert values(fast) == values(arrow) and fast.attrs == arrow.attrs, file
+print(len(glob.glob('*.parquet')))`, fmt.Sprint(len(parquet.Tables(dir))))
+		})
+	}
+}
+
+func TestStatisticsBoundEachRowGroup(t *testing.T) {
+	dir, _ := write(t, exporttest.Of(exporttest.Ring(t, 1, 8, 4000)))
+	pandasPrints(t, dir, `
+import pyarrow.compute, pyarrow.parquet
+for table in ['events', 'messages', 'ranks']:
+    file = pyarrow.parquet.ParquetFile(table + '.parquet')
+    for group in range(file.num_row_groups):
+        for index, column in enumerate(file.read_row_group(group).columns):
+            stated, true = file.metadata.row_group(group).column(index).statistics, pyarrow.compute.min_max(column).as_py()
+            assert (stated.min, stated.max, stated.null_count) == (true['min'], true['max'], column.null_count), (table, index, stated)
+    print(table, file.num_row_groups > 0)`, "events True\nmessages True\nranks True")
+}
+
+func TestSecondsAreNoFlops(t *testing.T) {
+	measured, sleep := exporttest.Compute(0.25), tracing.NewAction(tracing.Sleep)
+	measured.InSeconds, sleep.Amount = true, 2
+	dir, _ := write(t, exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(7), measured, sleep}})))
+	pandasPrints(t, dir, "\nprint(read('events')[['action', 'flops', 'seconds']].to_csv(index=False))",
+		"action,flops,seconds\ncompute,7.0,\ncompute,,0.25\nsleep,,2.0")
 }

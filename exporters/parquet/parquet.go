@@ -2,21 +2,18 @@
 // events.parquet has a row for each action, messages.parquet for each message
 // and ranks.parquet for each rank. An analysis adds columns to events.parquet,
 // and the tables links.parquet and critical_path.parquet.
+//
+// The hooks of a [Writer] only note compact records, which other cores turn into
+// rows. A table's columns are the fields of its row type. A folder holds the tables of one run.
 package parquet
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"io"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
-	"github.com/retrace-mpi/retrace/internal/parquetfile"
-	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -35,99 +32,107 @@ type Writer struct {
 	roster  export.Roster
 	ranks   []rank // by slot
 
-	// Between Begin and Close each of the two large tables is its pipe's own.
-	events      *events
-	messages    *messages
+	// From Begin to Close, the two large tables and inFlight are their pipes' own.
+	events   io.Closer
+	messages *table[messageRow]
+	inFlight export.InFlight[message]
+
 	eventPipe   *pipeline.Pipe[event]
 	messagePipe *pipeline.Pipe[message]
-	// explainedPipe replaces eventPipe when there is an Analyzer.
+	// explainedPipe serves in place of eventPipe when there is an Analyzer.
 	explainedPipe *pipeline.Pipe[explainedEvent]
 
 	err error
 }
 
-// A rank holds what a process is doing, and in the end when it ended.
+// A rank holds the action that a process is in, or has left last.
 type rank struct {
 	current event
-	end     float64
 	ended   bool
 }
 
 // New returns a Writer into a folder, which it makes if need be. The files are complete after [Writer.Close].
 func New(dir string, options Options) *Writer {
-	w := &Writer{dir: dir, options: options}
-	w.eventPipe = pipeline.New(func(batch []event) error { return w.events.add(batch) })
-	w.explainedPipe = pipeline.New(func(batch []explainedEvent) error { return w.events.addExplained(batch) })
-	w.messagePipe = pipeline.New(func(batch []message) error { return w.messages.add(batch) })
-	return w
+	return &Writer{dir: dir, options: options,
+		eventPipe: new(pipeline.Pipe[event]), messagePipe: new(pipeline.Pipe[message]), explainedPipe: new(pipeline.Pipe[explainedEvent])}
 }
 
-// Begin creates the files.
+// Begin removes the [Tables] of an earlier run, and creates the files.
 func (w *Writer) Begin(run *tracing.Run) error {
 	if w.roster.Run != nil {
 		return export.ErrUsed
 	}
 	w.roster = export.NewRoster(run)
 	w.ranks = make([]rank, w.roster.Len())
-	if err := os.MkdirAll(w.dir, 0o777); err != nil {
+	if err := clearFolder(w.dir); err != nil {
 		return err
 	}
-	eventFile, err := w.create("events")
+	messages, err := create[messageRow](w, messagesTable)
 	if err != nil {
 		return err
 	}
-	messageFile, err := w.create("messages")
-	if err != nil {
-		return errors.Join(err, eventFile.file.Close())
+	if err := w.createEvents(); err != nil {
+		return errors.Join(err, messages.Close())
 	}
-	w.events = newEvents(eventFile, &w.roster, w.options.Analyzer != nil)
-	w.messages = newMessages(messageFile, &w.roster)
+	w.messages, w.messagePipe = messages, pipeTo(messages, w.fillMessage)
 	return nil
+}
+
+func (w *Writer) createEvents() error {
+	if w.options.Analyzer != nil {
+		events, err := create[explainedRow](w, eventsTable)
+		w.events, w.explainedPipe = events, pipeTo(events, w.fillExplained)
+		return err
+	}
+	events, err := create[eventRow](w, eventsTable)
+	w.events, w.eventPipe = events, pipeTo(events, w.fillEvent)
+	return err
 }
 
 // CommIn notes an action.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
-	slot := w.roster.Slot(e.Process)
-	c := &w.ranks[slot].current
-	c.slot, c.kind, c.flops = slot, e.Action.Kind, e.Action.Amount
-	c.start, c.step, c.line = e.Time, int64(e.Index), uint32(e.Position.Line)
-	w.roster.Summarize(&c.Summary, e)
+	current := &w.ranks[w.roster.Slot(e.Process)].current
+	*current = event{
+		start:     e.Time,
+		amount:    e.Action.Amount,
+		step:      int64(e.Index),
+		line:      int64(e.Position.Line),
+		process:   e.Process,
+		kind:      e.Action.Kind,
+		inSeconds: e.Action.InSeconds || e.Action.Kind == tracing.Sleep,
+	}
+	w.roster.Summarize(&current.Summary, e)
 }
 
 // CommOut adds the action's row.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	r := &w.ranks[w.roster.Slot(e.Process)]
-	r.end, r.ended = e.Time, e.Last
+	r.current.end, r.ended = e.Time, e.Last
 	if w.options.Analyzer == nil {
-		row := w.eventPipe.Next()
-		*row = r.current
-		row.end = e.Time
+		*w.eventPipe.Next() = r.current
 		return
 	}
-	times := w.options.Analyzer.Last()
-	if times.Process != e.Process || times.Index != e.Index {
+	last := w.options.Analyzer.Last()
+	if last.Process != e.Process || last.Index != e.Index {
 		w.err = errAnalyzerOrder
 		return
 	}
-	row := w.explainedPipe.Next()
-	row.event, row.times, row.culprit, row.link = r.current, times.Times, times.Culprit, times.Link
-	row.end = e.Time
+	*w.explainedPipe.Next() = explainedEvent{r.current, last.Times, last.Culprit, last.Link}
 }
 
 var errAnalyzerOrder = errors.New("the Parquet writer's Analyzer has not seen the action: list it before the writer among the tracers")
 
 // Send notes a message.
 func (w *Writer) Send(e *tracing.SendEvent) {
-	m := w.messagePipe.Next()
-	m.id, m.time, m.step, m.received = e.ID, e.Time, int64(e.SendIndex), false
-	m.job, m.src, m.dst, m.comm = e.Src.Job, e.Src.Rank, e.Dst.Rank, e.Comm
-	m.tag, m.bytes, m.collective = e.Tag, e.Bytes, e.Collective
+	*w.messagePipe.Next() = message{
+		id: e.ID, sent: e.Time, sendStep: int64(e.SendIndex), recvStep: -1, bytes: e.Bytes,
+		job: e.Src.Job, src: e.Src.Rank, dst: e.Dst.Rank, comm: e.Comm, tag: e.Tag, collective: e.Collective,
+	}
 }
 
 // Recv adds the message's row.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
-	m := w.messagePipe.Next()
-	m.id, m.time, m.step, m.received = e.ID, e.Time, int64(e.RecvIndex), true
+	*w.messagePipe.Next() = message{id: e.ID, isReceived: true, received: e.Time, recvStep: int64(e.RecvIndex)}
 }
 
 // Err returns the error of a write that has failed so far.
@@ -138,43 +143,9 @@ func (w *Writer) Err() error {
 // Close adds the messages that nobody received, and completes the three tables.
 func (w *Writer) Close() error {
 	w.err = cmp.Or(w.err, w.eventPipe.Close(), w.explainedPipe.Close(), w.messagePipe.Close())
-	if w.events != nil {
-		w.messages.addUnreceived()
-		w.err = cmp.Or(w.err, w.finish(w.events.table), w.finish(w.messages.table), w.writeRanks())
-		w.events, w.messages, w.ranks = nil, nil, nil
+	if w.messages != nil {
+		w.err = cmp.Or(w.err, w.events.Close(), w.messages.add(w.unreceived), w.messages.Close(), writeTable(w, ranksTable, w.rankRows))
+		w.messages, w.ranks = nil, nil
 	}
 	return w.err
-}
-
-// A table is a file that is being written.
-type table struct {
-	*parquetfile.Table
-	file *os.File
-}
-
-func (w *Writer) create(name string) (table, error) {
-	file, err := os.Create(filepath.Join(w.dir, name+".parquet"))
-	if err != nil {
-		return table{}, err
-	}
-	return table{parquetfile.New(file), file}, nil
-}
-
-// finish completes a table, with a record of what made it.
-func (w *Writer) finish(t table) error {
-	var traces []string
-	for _, job := range w.roster.Jobs {
-		traces = append(traces, job.Trace.Path())
-	}
-	maker, caveats := version.String(), w.roster.Caveats()
-	warnings, _ := json.Marshal(caveats.Warnings) // findings always have a form
-	err := t.Close("retrace version "+maker, map[string]string{
-		"retrace.trace":    strings.Join(traces, "\n"),
-		"retrace.platform": w.roster.Platform,
-		"retrace.options":  strings.Join(w.roster.Options, "\n"),
-		"retrace.version":  maker,
-		"retrace.partial":  strconv.FormatBool(caveats.Partial),
-		"retrace.warnings": string(warnings),
-	})
-	return cmp.Or(err, t.file.Close())
 }

@@ -255,3 +255,19 @@ func BenchmarkReplay(b *testing.B) {
 	dir := b.TempDir()
 	exporttest.Benchmark(b, func() exporttest.Exporter { return parquet.New(dir, parquet.Options{}) })
 }
+
+func TestFolderHoldsOneRun(t *testing.T) {
+	s := exporttest.TwoJobs(t)
+	dir, _ := explain(t, s)
+	own := filepath.Join(dir, "links.parquet")
+	if err := parquetgo.WriteFile(own, []message{{ID: 7}}); err != nil {
+		t.Fatal(err)
+	}
+	s.Export(t, parquet.New(dir, parquet.Options{}))
+	if _, err := os.Stat(filepath.Join(dir, "critical_path.parquet")); err == nil {
+		t.Error("a table of the earlier run is left")
+	}
+	if rows := read[message](t, dir, "links"); len(rows) != 1 {
+		t.Errorf("the user's own table holds %v", rows)
+	}
+}

@@ -2,8 +2,9 @@ package parquet
 
 import (
 	"errors"
+	"iter"
 
-	"github.com/retrace-mpi/retrace/internal/parquetfile"
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
@@ -13,70 +14,69 @@ func (w *Writer) WriteReport(report *analysis.Report) error {
 	if w.roster.Run == nil {
 		return errors.New("the Parquet writer has seen no replay: list it among the tracers before writing a report")
 	}
-	if err := w.writeLinks(report.Links); err != nil {
+	if err := writeTable(w, linksTable, linkRows(report.Links)); err != nil {
 		return err
 	}
-	return w.writeCriticalPath(&report.CriticalPath)
+	return writeTable(w, pathTable, w.segmentRows(&report.CriticalPath))
 }
 
-func (w *Writer) writeLinks(links []analysis.Link) error {
-	t, err := w.create("links")
-	if err != nil {
-		return err
-	}
-	name := parquetfile.NewText(t.Table, "link")
-	bandwidth := parquetfile.NewColumn[float64](t.Table, "bandwidth")
-	messages := parquetfile.NewColumn[int64](t.Table, "messages")
-	bytes := parquetfile.NewColumn[int64](t.Table, "bytes")
-	busy := parquetfile.NewColumn[float64](t.Table, "busy")
-	contention := parquetfile.NewColumn[float64](t.Table, "contention")
-	critical := parquetfile.NewColumn[float64](t.Table, "critical")
-	for _, link := range links {
-		name.AddString(link.Name)
-		bandwidth.Add(link.Bandwidth)
-		messages.Add(link.Messages)
-		bytes.Add(link.Bytes)
-		busy.Add(link.Busy)
-		contention.Add(link.Contention)
-		critical.Add(link.Critical)
-		t.EndRow()
-	}
-	return w.finish(t)
+// A linkRow is a row of links.parquet.
+type linkRow struct {
+	Link       string  `parquet:"link,optional"`
+	Bandwidth  float64 `parquet:"bandwidth"`
+	Messages   int64   `parquet:"messages"`
+	Bytes      int64   `parquet:"bytes"`
+	Busy       float64 `parquet:"busy"`
+	Contention float64 `parquet:"contention"`
+	Critical   float64 `parquet:"critical"`
 }
 
-func (w *Writer) writeCriticalPath(path *analysis.CriticalPath) error {
-	t, err := w.create("critical_path")
-	if err != nil {
-		return err
+func linkRows(links []analysis.Link) iter.Seq[linkRow] {
+	return func(yield func(linkRow) bool) {
+		for _, l := range links {
+			if !yield(linkRow{validText(l.Name), l.Bandwidth, l.Messages, l.Bytes, l.Busy, l.Contention, l.Critical}) {
+				return
+			}
+		}
 	}
-	process := newProcessColumns(t)
-	action := parquetfile.NewText(t.Table, "action")
-	start := parquetfile.NewColumn[float64](t.Table, "start")
-	end := parquetfile.NewColumn[float64](t.Table, "end")
-	class := parquetfile.NewText(t.Table, "class")
-	peer := parquetfile.NewNullable[int32](t.Table, "peer")
-	link := parquetfile.NewText(t.Table, "link")
-	file := parquetfile.NewText(t.Table, "file")
-	line := parquetfile.NewNullable[int64](t.Table, "line")
-	step := parquetfile.NewNullable[int64](t.Table, "step")
-	siteFile := parquetfile.NewText(t.Table, "site_file")
-	siteLine := parquetfile.NewNullable[int64](t.Table, "site_line")
-	kinds := newKindKeys(action)
-	for s := range path.Segments() {
-		values := process.valuesOf(&w.roster, s.Process)
-		process.add(&values)
-		action.Add(kinds[s.Kind])
-		start.Add(s.Start)
-		end.Add(s.End)
-		class.AddString(s.Class.String())
-		peer.AddNatural(int32(s.Peer))
-		link.AddString(s.Link)
-		file.AddString(s.Position.File)
-		line.Add(int64(s.Position.Line), s.Position.Line > 0)
-		step.AddNatural(int64(s.Index))
-		siteFile.AddString(s.Site.File)
-		siteLine.Add(int64(s.Site.Line), s.Site.File != "")
-		t.EndRow()
+}
+
+// A segmentRow is a row of critical_path.parquet.
+type segmentRow struct {
+	processColumns
+	Action   string        `parquet:"action,optional"`
+	Start    float64       `parquet:"start"`
+	End      float64       `parquet:"end"`
+	Class    string        `parquet:"class,optional"`
+	Peer     *tracing.Rank `parquet:"peer"`
+	Link     string        `parquet:"link,optional"`
+	File     string        `parquet:"file,optional"`
+	Line     *int64        `parquet:"line"`
+	Step     *int64        `parquet:"step"`
+	SiteFile string        `parquet:"site_file,optional"`
+	SiteLine *int64        `parquet:"site_line"`
+}
+
+func (w *Writer) segmentRows(path *analysis.CriticalPath) iter.Seq[segmentRow] {
+	return func(yield func(segmentRow) bool) {
+		for s := range path.Segments() {
+			row := segmentRow{
+				processColumns: w.processColumns(s.Process),
+				Action:         kindName(s.Kind),
+				Start:          s.Start,
+				End:            s.End,
+				Class:          s.Class.String(),
+				Peer:           natural(new(s.Peer)),
+				Link:           validText(s.Link),
+				File:           validText(s.Position.File),
+				Line:           onlyIf(s.Position.Line > 0, new(int64(s.Position.Line))),
+				Step:           natural(new(int64(s.Index))),
+				SiteFile:       validText(s.Site.File),
+				SiteLine:       onlyIf(s.Site.File != "", new(int64(s.Site.Line))),
+			}
+			if !yield(row) {
+				return
+			}
+		}
 	}
-	return w.finish(t)
 }

@@ -32,6 +32,9 @@ func (s *Set) Commit(ctx context.Context) error {
 		}
 		err := m.makeFolder(filepath.Dir(o.target))
 		if err == nil {
+			err = m.removeOutdated(o, taken)
+		}
+		if err == nil {
 			err = m.merge(o.staged(), o.target, o.work)
 		}
 		if err != nil {
@@ -128,6 +131,25 @@ func (m *mover) rename(from, to string) error {
 	return nil
 }
 
+// removeOutdated moves away the outdated files of o that no output replaces.
+func (m *mover) removeOutdated(o *output, taken map[string]claim) error {
+	for _, name := range o.outdated {
+		path := filepath.Join(o.target, name)
+		if _, replaced := taken[path]; replaced {
+			continue
+		}
+		if err := m.putAway(path, o.work); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// putAway moves a file to the folder attic.
+func (m *mover) putAway(path, attic string) error {
+	return m.rename(path, filepath.Join(attic, strconv.Itoa(len(m.undo))))
+}
+
 // merge moves a file or a folder to its place. Earlier files go to the folder attic.
 func (m *mover) merge(from, to, attic string) error {
 	earlier, err := os.Lstat(to)
@@ -160,7 +182,7 @@ func (m *mover) replace(from, to string, earlier fs.FileInfo, attic string) erro
 	if earlier.Mode().IsRegular() {
 		_ = os.Chmod(from, earlier.Mode().Perm()) // some file systems have no permissions
 	}
-	if err := m.rename(to, filepath.Join(attic, strconv.Itoa(len(m.undo)))); err != nil {
+	if err := m.putAway(to, attic); err != nil {
 		return err
 	}
 	return m.rename(from, to)

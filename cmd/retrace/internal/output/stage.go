@@ -32,6 +32,8 @@ type output struct {
 	file *os.File
 	// stream identifies a device, a pipe or an inherited descriptor.
 	stream fs.FileInfo
+	// outdated names files in the target of a folder, which go even if it brings no new ones.
+	outdated []string
 }
 
 // staged returns where the output is while it is being written.
@@ -84,6 +86,15 @@ func (s *Set) Dir(name string, files ...string) (string, error) {
 		}
 	}
 	return o.staged(), nil
+}
+
+// Supersede makes [Set.Commit] remove some files of an earlier run from the folder for which [Set.Dir] returned dir.
+func (s *Set) Supersede(dir string, files []string) {
+	for _, o := range s.outputs {
+		if o.folder && o.staged() == dir {
+			o.outdated = files
+		}
+	}
 }
 
 func (s *Set) addDir(o *output) (err error) {

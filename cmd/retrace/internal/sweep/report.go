@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // varying returns the indices of the axes that have several values, or else that of the last.
@@ -120,13 +121,14 @@ type jsonPoint struct {
 type Report struct {
 	Trace   string  `json:"trace"`
 	Dataset Dataset `json:"dataset"`
+	tracing.Caveats
 	counts
 	Points []jsonPoint `json:"points"`
 }
 
 // Report returns every point of the grid, with its result or its error.
 func (s *Sweep) Report() Report {
-	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, counts: s.counts()}
+	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, Caveats: tracing.CaveatsOf(s.trace), counts: s.counts()}
 	reference := s.reference()
 	for _, p := range s.points {
 		r := &p.row

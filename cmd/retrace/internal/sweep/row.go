@@ -1,18 +1,18 @@
 package sweep
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/retrace-mpi/retrace/internal/parquetfile"
+	"github.com/parquet-go/parquet-go"
 )
 
 // A Row is a point and its result.
@@ -34,6 +34,9 @@ type Result struct {
 	Ranks         int32   `json:"ranks"`
 	Messages      int64   `json:"messages"`
 	Bytes         int64   `json:"bytes"`
+	Partial       bool    `json:"partial"`
+	// Warnings is the findings about the trace, as a JSON list.
+	Warnings string `json:"warnings"`
 }
 
 // id names a point by all that decides its result, and by no path.
@@ -42,62 +45,77 @@ func (r *Row) id() Digest {
 		r.Bandwidth, r.Latency, r.Speed, r.Config)
 }
 
-// rowKey is the metadata that repeats the row, so that reading it back takes no decoder of pages.
+// columns is a row as readers of the dataset see it. An empty string is null.
+type columns struct {
+	Platform      string  `parquet:"platform,optional"`
+	Hostfile      string  `parquet:"hostfile,optional"`
+	Config        string  `parquet:"config,optional"`
+	Bandwidth     float64 `parquet:"bandwidth"`
+	Latency       float64 `parquet:"latency"`
+	Speed         float64 `parquet:"speed"`
+	SimulatedTime float64 `parquet:"simulated_time"`
+	Ranks         int32   `parquet:"ranks"`
+	Messages      int64   `parquet:"messages"`
+	Bytes         int64   `parquet:"bytes"`
+	Trace         string  `parquet:"trace,optional"`
+	Point         Digest  `parquet:"point,optional"`
+	Partial       bool    `parquet:"partial"`
+	Warnings      string  `parquet:"warnings,optional"`
+}
+
+func (r *Row) columns() columns {
+	return columns{
+		Platform: r.Platform.Name, Hostfile: r.Hostfile.Name, Config: strings.ReplaceAll(r.Config, "\n", " "),
+		Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
+		SimulatedTime: r.SimulatedTime, Ranks: r.Ranks, Messages: r.Messages, Bytes: r.Bytes,
+		Trace: r.Trace.Name, Point: r.id(), Partial: r.Partial, Warnings: r.Warnings,
+	}
+}
+
+// rowKey is the metadata that holds the whole row, with the digests of its inputs.
 const rowKey = "retrace.point"
 
 // write writes a Parquet file of one row.
 func (r *Row) write(w io.Writer) error {
-	table := parquetfile.New(w)
-	text := func(name, value string) { parquetfile.NewText(table, name).AddString(value) }
-	text("platform", r.Platform.Name)
-	text("hostfile", r.Hostfile.Name)
-	text("config", strings.ReplaceAll(r.Config, "\n", " "))
-	parquetfile.NewColumn[float64](table, "bandwidth").Add(r.Bandwidth)
-	parquetfile.NewColumn[float64](table, "latency").Add(r.Latency)
-	parquetfile.NewColumn[float64](table, "speed").Add(r.Speed)
-	parquetfile.NewColumn[float64](table, "simulated_time").Add(r.SimulatedTime)
-	parquetfile.NewColumn[int32](table, "ranks").Add(r.Ranks)
-	parquetfile.NewColumn[int64](table, "messages").Add(r.Messages)
-	parquetfile.NewColumn[int64](table, "bytes").Add(r.Bytes)
-	text("trace", r.Trace.Name)
-	text("point", string(r.id()))
-	table.EndRow()
-
-	metadata := map[string]string{"retrace.trace": r.Trace.Name, "retrace.reading": r.Reading, "retrace.version": r.Version}
+	metadata := map[string]string{
+		"retrace.trace": r.Trace.Name, "retrace.reading": r.Reading, "retrace.version": r.Version,
+		"retrace.partial": strconv.FormatBool(r.Partial),
+	}
 	// pandas takes a dataset's attrs from one file, so they hold only what is true of all.
 	attrs, attrsErr := json.Marshal(metadata)
 	whole, wholeErr := json.Marshal(r)
 	if err := cmp.Or(attrsErr, wholeErr); err != nil {
 		return err
 	}
-	metadata["PANDAS_ATTRS"], metadata[rowKey] = string(attrs), string(whole)
+	metadata["PANDAS_ATTRS"] = string(attrs)
+	metadata[rowKey] = string(whole)
 	metadata["retrace.platform"] = cmp.Or(r.Platform.Name, "built-in cluster")
 	metadata["retrace.options"] = r.Config
-	return table.Close("retrace version "+r.Version, metadata)
+
+	// Plain pages of version 1 are what every reader knows.
+	options := []parquet.WriterOption{
+		parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain), parquet.CreatedBy("retrace", r.Version, "parquet-go"),
+	}
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		options = append(options, parquet.KeyValueMetadata(key, metadata[key]))
+	}
+	return parquet.Write(w, []columns{r.columns()}, options...)
 }
 
 var errDamaged = errors.New("it is not a whole point")
 
-// readRow reads a file that [Row.write] wrote.
+// readRow reads a file that [Row.write] wrote, in this version or an earlier one.
 func readRow(path string) (row Row, err error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return row, err
 	}
-	// A Parquet file ends with its footer, the footer's length, and a mark.
-	end := len(content) - 8
-	if end < 0 || string(content[end+4:]) != "PAR1" || int64(binary.LittleEndian.Uint32(content[end:])) > int64(end) {
+	file, err := parquet.OpenFile(bytes.NewReader(content), int64(len(content)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
 		return row, errDamaged
 	}
-	var footer format.FileMetaData
-	start := end - int(binary.LittleEndian.Uint32(content[end:]))
-	if thrift.Unmarshal(new(thrift.CompactProtocol), content[start:end], &footer) != nil {
+	if whole, _ := file.Lookup(rowKey); json.Unmarshal([]byte(whole), &row) != nil {
 		return row, errDamaged
 	}
-	for _, entry := range footer.KeyValueMetadata {
-		if entry.Key == rowKey && json.Unmarshal([]byte(entry.Value), &row) == nil {
-			return row, nil
-		}
-	}
-	return row, errDamaged
+	return row, nil
 }

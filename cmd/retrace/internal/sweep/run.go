@@ -2,12 +2,14 @@ package sweep
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // Run replays here the points that the dataset lacks. A point that fails is no error: see [Sweep.Failures].
@@ -87,6 +89,11 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 		return err
 	}
 	job := result.Jobs[0]
-	p.row.Result = Result{result.SimulatedTime, int32(len(job.Ranks)), job.Messages, job.Bytes}
-	return nil
+	caveats := tracing.CaveatsOf(s.trace)
+	warnings, err := json.Marshal(caveats.Warnings)
+	p.row.Result = Result{
+		SimulatedTime: result.SimulatedTime, Ranks: int32(len(job.Ranks)), Messages: job.Messages, Bytes: job.Bytes,
+		Partial: caveats.Partial, Warnings: string(warnings),
+	}
+	return err
 }
