@@ -1,9 +1,14 @@
 package tracing
 
+import (
+	"cmp"
+	"strings"
+)
+
 // A Kind says what an action does.
 type Kind uint8
 
-// The kinds of action. The zero Kind is none.
+// The kinds of action. The zero Kind is none, and their order means nothing.
 const (
 	Init Kind = iota + 1
 	Finalize
@@ -66,57 +71,165 @@ const (
 	IreduceScatter
 )
 
-var kindNames = [...]string{
-	"none", "init", "finalize", "compute", "sleep", "location", "comm_size", "comm_split", "comm_dup",
-	"send", "Ssend", "bsend", "isend", "ISsend", "ibsend", "recv", "irecv", "sendRecv", "Start",
-	"wait", "waitall", "waitAny", "test", "testall", "testany", "testsome",
-	"barrier", "bcast", "reduce", "allreduce", "scan", "exscan", "gather", "scatter", "allgather",
-	"alltoall", "gatherv", "scatterv", "allgatherv", "alltoallv", "reducescatter",
-	"ibarrier", "ibcast", "ireduce", "iallreduce", "iscan", "iexscan", "igather", "iscatter", "iallgather",
-	"ialltoall", "igatherv", "iscatterv", "iallgatherv", "ialltoallv", "ireducescatter",
+// A property is something that is true of some kinds of action.
+type property uint16
+
+const (
+	sends property = 1 << iota
+	receives
+	nonBlocking
+	waits
+	tests
+	collective
+	rooted
+	reduces
+	vector
+)
+
+// A description is all that a reader, a checker or an exporter knows of a kind.
+type description struct {
+	// name is the word in TIT, and function the call of MPI.
+	name, function string
+	// fields are the words that follow the name: see [Kind.Fields].
+	fields string
+	is     property
+	// twin is the non-blocking form of a collective. Its row is made from that
+	// of the blocking form, and has that as its twin.
+	twin Kind
+}
+
+const (
+	sendFields = "destination tag count [type]"
+	recvFields = "source receive-tag capacity [receive-type]"
+)
+
+// descriptions has a row for every value of a Kind. Those of no kind are empty.
+var descriptions = withTwins([1 << 8]description{
+	Init:      {name: "init", function: "MPI_Init", fields: "[anything]"},
+	Finalize:  {name: "finalize", function: "MPI_Finalize"},
+	Compute:   {name: "compute", fields: "work"},
+	Sleep:     {name: "sleep", fields: "seconds"},
+	Location:  {name: "location", fields: "file line"},
+	CommSize:  {name: "comm_size", function: "MPI_Comm_size", fields: "[anything]"},
+	CommSplit: {name: "comm_split", function: "MPI_Comm_split", fields: "[anything]"},
+	CommDup:   {name: "comm_dup", function: "MPI_Comm_dup", fields: "[anything]"},
+
+	Send:     {name: "send", function: "MPI_Send", fields: sendFields, is: sends},
+	Ssend:    {name: "Ssend", function: "MPI_Ssend", fields: sendFields, is: sends},
+	Bsend:    {name: "bsend", function: "MPI_Bsend", fields: sendFields, is: sends},
+	Isend:    {name: "isend", function: "MPI_Isend", fields: sendFields, is: sends | nonBlocking},
+	Issend:   {name: "ISsend", function: "MPI_Issend", fields: sendFields, is: sends | nonBlocking},
+	Ibsend:   {name: "ibsend", function: "MPI_Ibsend", fields: sendFields, is: sends | nonBlocking},
+	Recv:     {name: "recv", function: "MPI_Recv", fields: recvFields, is: receives},
+	Irecv:    {name: "irecv", function: "MPI_Irecv", fields: recvFields, is: receives | nonBlocking},
+	SendRecv: {name: "sendRecv", function: "MPI_Sendrecv", fields: "count destination capacity source [type receive-type]", is: sends | receives},
+	Start:    {name: "Start", function: "MPI_Start", fields: "peer peer-tag bytes [peer-type]", is: sends | receives | nonBlocking},
+
+	Wait:     {name: "wait", function: "MPI_Wait", fields: "source destination receive-tag", is: waits},
+	Waitall:  {name: "waitall", function: "MPI_Waitall", fields: "[number]", is: waits},
+	Waitany:  {name: "waitAny", function: "MPI_Waitany", fields: "[number]", is: waits},
+	Test:     {name: "test", function: "MPI_Test", fields: "source destination receive-tag", is: tests},
+	Testall:  {name: "testall", function: "MPI_Testall", fields: "[number]", is: tests},
+	Testany:  {name: "testany", function: "MPI_Testany", fields: "[number]", is: tests},
+	Testsome: {name: "testsome", function: "MPI_Testsome", fields: "[number]", is: tests},
+
+	Barrier:       {name: "barrier", function: "MPI_Barrier", is: collective, twin: Ibarrier},
+	Bcast:         {name: "bcast", function: "MPI_Bcast", fields: "count [root type]", is: collective | rooted, twin: Ibcast},
+	Reduce:        {name: "reduce", function: "MPI_Reduce", fields: "count flops [root type]", is: collective | rooted | reduces, twin: Ireduce},
+	Allreduce:     {name: "allreduce", function: "MPI_Allreduce", fields: "count flops [type]", is: collective | reduces, twin: Iallreduce},
+	Scan:          {name: "scan", function: "MPI_Scan", fields: "count flops [type]", is: collective | reduces, twin: Iscan},
+	Exscan:        {name: "exscan", function: "MPI_Exscan", fields: "count flops [type]", is: collective | reduces, twin: Iexscan},
+	Gather:        {name: "gather", function: "MPI_Gather", fields: "count receive-count [root type receive-type]", is: collective | rooted, twin: Igather},
+	Scatter:       {name: "scatter", function: "MPI_Scatter", fields: "count receive-count [root type receive-type]", is: collective | rooted, twin: Iscatter},
+	Allgather:     {name: "allgather", function: "MPI_Allgather", fields: "count receive-count [type receive-type]", is: collective, twin: Iallgather},
+	Alltoall:      {name: "alltoall", function: "MPI_Alltoall", fields: "count receive-count [type receive-type]", is: collective, twin: Ialltoall},
+	Gatherv:       {name: "gatherv", function: "MPI_Gatherv", fields: "count receive-counts [root type receive-type]", is: collective | rooted | vector, twin: Igatherv},
+	Scatterv:      {name: "scatterv", function: "MPI_Scatterv", fields: "counts receive-count [root type receive-type]", is: collective | rooted | vector, twin: Iscatterv},
+	Allgatherv:    {name: "allgatherv", function: "MPI_Allgatherv", fields: "count receive-counts [type receive-type]", is: collective | vector, twin: Iallgatherv},
+	Alltoallv:     {name: "alltoallv", function: "MPI_Alltoallv", fields: "total counts receive-total receive-counts [type receive-type]", is: collective | vector, twin: Ialltoallv},
+	ReduceScatter: {name: "reducescatter", function: "MPI_Reduce_scatter", fields: "receive-counts flops [receive-type]", is: collective | reduces | vector, twin: IreduceScatter},
+})
+
+// withTwins adds the rows of the non-blocking collectives.
+func withTwins(rows [1 << 8]description) [1 << 8]description {
+	for kind, row := range rows {
+		if row.twin == 0 || row.is&nonBlocking != 0 {
+			continue
+		}
+		twin := row
+		twin.name = "i" + row.name
+		twin.function = "MPI_I" + strings.ToLower(strings.TrimPrefix(row.function, "MPI_"))
+		twin.is |= nonBlocking
+		twin.twin = Kind(kind)
+		rows[row.twin] = twin
+	}
+	return rows
 }
 
 // Kinds returns every kind, in order.
-func Kinds() []Kind {
-	kinds := make([]Kind, len(kindNames)-1)
-	for i := range kinds {
-		kinds[i] = Kind(i + 1)
+func Kinds() (kinds []Kind) {
+	for kind := range descriptions {
+		if descriptions[kind].name != "" {
+			kinds = append(kinds, Kind(kind))
+		}
 	}
 	return kinds
 }
 
-// String returns the name that SimGrid's recorder gives the action.
-func (k Kind) String() string {
-	if int(k) >= len(kindNames) {
-		return "unknown"
-	}
-	return kindNames[k]
-}
+// String returns the name of the action in TIT, as SimGrid's recorder spells it.
+func (k Kind) String() string { return cmp.Or(descriptions[k].name, "none") }
 
-// IsCollective reports whether k is a collective, blocking or not.
-func (k Kind) IsCollective() bool { return k >= Barrier && k <= IreduceScatter }
+// Function returns the name of the call of MPI, or "" for an action that is none.
+func (k Kind) Function() string { return descriptions[k].function }
+
+// Fields returns the words that follow the name on a line of TIT. Those in
+// brackets may be left out from the right.
+func (k Kind) Fields() string { return descriptions[k].fields }
+
+func (k Kind) is(oneOf property) bool { return descriptions[k].is&oneOf != 0 }
 
 // IsPointToPoint reports whether k posts a send or a receive of its own.
-func (k Kind) IsPointToPoint() bool { return k >= Send && k <= Start }
+func (k Kind) IsPointToPoint() bool { return k.is(sends | receives) }
+
+// IsSend reports whether k posts a send, and can post no receive.
+func (k Kind) IsSend() bool { return k.is(sends) && !k.is(receives) }
+
+// IsRecv reports whether k posts a receive, and can post no send.
+func (k Kind) IsRecv() bool { return k.is(receives) && !k.is(sends) }
 
 // IsNonBlocking reports whether k leaves a request to be completed later.
-func (k Kind) IsNonBlocking() bool {
-	return k >= Isend && k <= Ibsend || k == Irecv || k == Start || k >= Ibarrier && k <= IreduceScatter
-}
+func (k Kind) IsNonBlocking() bool { return k.is(nonBlocking) }
 
 // IsCompletion reports whether k waits for requests or tests them.
-func (k Kind) IsCompletion() bool { return k >= Wait && k <= Testsome }
+func (k Kind) IsCompletion() bool { return k.is(waits | tests) }
+
+// IsTest reports whether k tests requests.
+func (k Kind) IsTest() bool { return k.is(tests) }
+
+// IsCollective reports whether k is a collective, blocking or not.
+func (k Kind) IsCollective() bool { return k.is(collective) }
+
+// HasRoot reports whether k is a collective with a root.
+func (k Kind) HasRoot() bool { return k.is(rooted) }
+
+// IsReduction reports whether k is a collective whose Amount is the flops of its operator.
+func (k Kind) IsReduction() bool { return k.is(reduces) }
+
+// IsVector reports whether k is a collective that can have a count for each peer.
+func (k Kind) IsVector() bool { return k.is(vector) }
 
 // Blocking returns the blocking form of a non-blocking collective, and any other kind unchanged.
 func (k Kind) Blocking() Kind {
-	if k >= Ibarrier && k <= IreduceScatter {
-		return k - Ibarrier + Barrier
+	if k.IsNonBlocking() {
+		return cmp.Or(descriptions[k].twin, k)
 	}
 	return k
 }
 
-// HasRoot reports whether k is a collective with a root.
-func (k Kind) HasRoot() bool {
-	k = k.Blocking()
-	return k == Bcast || k == Reduce || k == Gather || k == Scatter || k == Gatherv || k == Scatterv
+// NonBlocking returns the non-blocking form of a blocking collective, and any other kind unchanged.
+func (k Kind) NonBlocking() Kind {
+	if k.IsNonBlocking() {
+		return k
+	}
+	return cmp.Or(descriptions[k].twin, k)
 }

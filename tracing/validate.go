@@ -95,7 +95,7 @@ func (t *Trace) validate(a *Action) error {
 	switch {
 	case !(a.Amount >= 0) || math.IsInf(a.Amount, 0):
 		return fmt.Errorf("%v is not a number of flops or seconds", a.Amount)
-	case a.Kind == 0 || a.Kind == Compute || int(a.Kind) >= len(kindNames):
+	case a.Kind == Compute || descriptions[a.Kind].name == "":
 		return fmt.Errorf("a shared action cannot be of kind %v", a.Kind)
 	case a.Comm < 0 || int(a.Comm) >= len(t.contents.Comms):
 		return fmt.Errorf("there is no communicator %d", a.Comm)

@@ -68,7 +68,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 		return
 	}
 	tick := w.tick(e.Time)
-	isTest := l.kind >= tracing.Test && l.kind <= tracing.Testsome
+	isTest := l.kind.IsTest()
 	for _, index := range e.Completed {
 		c, ok := l.pending[index]
 		delete(l.pending, index)

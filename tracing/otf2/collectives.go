@@ -39,7 +39,7 @@ func (r *rankReader) readCollective(d *wire.Decoder) (tracing.Action, bool) {
 	default:
 		a.SendCount, a.SendType, a.RecvCount, a.RecvType = r.count(send), tracing.Byte, r.count(recv), tracing.Byte
 	}
-	if kind >= tracing.Gatherv && op != wire.OpReduceScatterBlock && t.ranks > 1 {
+	if kind.IsVector() && op != wire.OpReduceScatterBlock && t.ranks > 1 {
 		r.lose(spreadEvenly, r.event, wire.RegionName(kind))
 	}
 	return a, true

@@ -32,8 +32,8 @@ func kindsByName() map[string]tracing.Kind {
 		"mpi_alltoallw": tracing.Alltoallv, "mpi_ialltoallw": tracing.Ialltoallv,
 		"mpi_reduce_scatter_block": tracing.ReduceScatter, "mpi_ireduce_scatter_block": tracing.IreduceScatter,
 	}
-	for kind := tracing.Init; kind <= tracing.IreduceScatter; kind++ {
-		if name := wire.RegionName(kind); name != "" {
+	for _, kind := range tracing.Kinds() {
+		if name := wire.RegionName(kind); name != "" && kinds[strings.ToLower(name)] == 0 {
 			kinds[strings.ToLower(name)] = kind
 		}
 	}

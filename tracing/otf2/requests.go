@@ -69,7 +69,7 @@ func (r *rankReader) describe(q *request, a tracing.Action) {
 	case a.Kind == tracing.Recv:
 		a.Kind = tracing.Irecv
 	case a.Kind.IsCollective():
-		a.Kind += tracing.Ibarrier - tracing.Barrier
+		a.Kind = a.Kind.NonBlocking()
 	}
 	a.Handle = q.handle
 	r.steps[q.step] = tracing.ActionStep(r.intern(a, nil), q.event)

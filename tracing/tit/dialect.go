@@ -43,7 +43,7 @@ func (s *survey) note(text []byte, at place) {
 		s.set(taggedLine, at)
 	case dialect == syntax.Untagged:
 		s.set(untaggedLine, at)
-	case line.Kind >= tracing.Send && line.Kind <= tracing.Irecv && line.Fields == 3:
+	case (line.Kind.IsSend() || line.Kind.IsRecv()) && line.Fields == 3:
 		if x, _ := line.Field(2); x >= 0 && x <= lastOldDatatype {
 			s.set(eitherLine, at)
 		} else {

@@ -78,10 +78,4 @@ func sum(peers int, bytes func(tracing.Rank) int64) (total int64) {
 }
 
 // HasFlops reports whether the Amount of an action of this kind is a number of flops.
-func HasFlops(kind tracing.Kind) bool {
-	switch kind.Blocking() {
-	case tracing.Compute, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan, tracing.ReduceScatter:
-		return true
-	}
-	return false
-}
+func HasFlops(kind tracing.Kind) bool { return kind == tracing.Compute || kind.IsReduction() }

@@ -13,12 +13,12 @@ func (g *generator) vector() {
 
 // nonBlockingCollectives overlaps one or two with a computation.
 func (g *generator) nonBlockingCollectives() {
-	const nonBlocking = tracing.Ibarrier - tracing.Barrier
 	count := 1 + g.IntN(2)
 	for range count {
 		pick(g.Rand, g.collective, g.collective, g.vector)()
 		for _, actions := range g.programs {
-			actions[len(actions)-1].Kind += nonBlocking
+			last := &actions[len(actions)-1]
+			last.Kind = last.Kind.NonBlocking()
 		}
 	}
 	if !g.options.Lockstep {

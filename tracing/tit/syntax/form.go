@@ -77,7 +77,7 @@ var (
 
 // forms lists the ways to write each action. The first is today's, and the
 // first that fits a line wins. A non-blocking collective has those of the blocking one.
-var forms = [...][]form{
+var forms = [1 << 8][]form{
 	tracing.Init:      freeForms,
 	tracing.Finalize:  bareForms,
 	tracing.Compute:   {{required: fields{flops}}},
@@ -190,7 +190,7 @@ func (f *form) usage(kind tracing.Kind) string {
 const initials = 'a' - 'A'
 
 var kindsByInitial = func() (kinds [initials][]tracing.Kind) {
-	for kind := tracing.Init; kind <= tracing.IreduceScatter; kind++ {
+	for _, kind := range tracing.Kinds() {
 		initial := kind.String()[0] % initials
 		kinds[initial] = append(kinds[initial], kind)
 	}

@@ -34,7 +34,7 @@ func appendAction(b []byte, a *tracing.Action, c *Context) []byte {
 
 // plainForm returns the form in which to write an action that has no line yet.
 func plainForm(a *tracing.Action) *form {
-	if a.Kind == 0 || a.Kind > tracing.IreduceScatter {
+	if len(formsOf(a.Kind)) == 0 {
 		return &bareForms[0]
 	}
 	list := formsOf(a.Kind)
