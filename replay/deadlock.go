@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -56,12 +58,12 @@ func (e *engine) deadlock() *DeadlockError {
 	peerOf := func(pid tracing.PID) tracing.PID {
 		s := stuck[pid]
 		if s == 0 {
-			return anyPID
+			return match.AnySource
 		}
-		return e.messages[s.message()].owner(1 - s.end())
+		return e.messages[s.message()].owner(s.end().Other())
 	}
 	cycle := e.findCycle(peerOf)
-	report := &DeadlockError{Time: e.machine.Now, Blocked: e.running, Cycle: len(cycle)}
+	report := &DeadlockError{Time: e.network.Now, Blocked: e.running, Cycle: len(cycle)}
 	shown := slices.Clone(cycle[:min(len(cycle), shownWaits)])
 	for _, rootCauses := range []bool{true, false} {
 		for p := range e.eachProcess {
@@ -85,20 +87,21 @@ func (e *engine) deadlock() *DeadlockError {
 
 // unmatched yields the side of each message that only one process has posted.
 func (e *engine) unmatched(yield func(side) bool) {
-	for id := range messageID(len(e.messages)) {
-		for end := range 2 {
-			if e.messages[id].flags&(isPosted|isPosted<<receiver) == isPosted<<end && !yield(id.side(end)) {
+	for id := range protocol.MessageID(len(e.messages)) {
+		for _, end := range []match.End{match.Sender, match.Receiver} {
+			sides := &e.messages[id].sides
+			if sides[end].stage >= inFlight && sides[end.Other()].stage < inFlight && !yield(sideOf(id, end)) {
 				return
 			}
 		}
 	}
 }
 
-// precedes orders the posts of a job by what the trace says of them, since the ids of messages depend on the tracers.
+// precedes orders the posts of a job by what the trace says of them, not by the ids of their messages.
 func (e *engine) precedes(a, b side) bool {
 	order := func(s side) []int32 {
 		m, end := &e.messages[s.message()], s.end()
-		return []int32{int32(e.rankOf(tracing.World, m.owner(end))), m.index[end], int32(e.rankOf(tracing.World, m.owner(1-end))), int32(end)}
+		return []int32{int32(e.rankOf(tracing.World, m.owner(end))), m.sides[end].index, int32(e.rankOf(tracing.World, m.owner(end.Other()))), int32(end)}
 	}
 	return slices.Compare(order(a), order(b)) < 0
 }
@@ -107,11 +110,12 @@ func (e *engine) precedes(a, b side) bool {
 func (e *engine) stuckSides() []side {
 	stuck := make([]side, len(e.processes))
 	for s := range e.unmatched {
-		m := &e.messages[s.message()]
-		p, request := &e.processes[m.owner(s.end())], m.request[s.end()]
-		awaited := m.flags&(isAwaited<<s.end()) != 0 || p.awaitsAll && m.flags&(isCounted<<s.end()) != 0 ||
-			p.state == blockedAny && request != 0 && !e.requests[request].spared
-		if awaited && m.flags&isArrived == 0 && (stuck[p.pid] == 0 || e.precedes(s, stuck[p.pid])) {
+		p, state := &e.processes[e.messages[s.message()].owner(s.end())], e.state(s)
+		needed := state.stage == awaited
+		if r := &e.requests[state.request]; state.request != 0 && state.stage == inFlight {
+			needed = r.serial == 0 || p.state == blockedAny && !r.spared
+		}
+		if needed && (stuck[p.pid] == 0 || e.precedes(s, stuck[p.pid])) {
 			stuck[p.pid] = s
 		}
 	}
@@ -146,21 +150,21 @@ func (e *engine) rankName(pid tracing.PID) string {
 
 func (e *engine) describeWait(p *process, s side) Wait {
 	m := &e.messages[s.message()]
-	peer := m.owner(1 - s.end())
+	peer := m.owner(s.end().Other())
 	var b strings.Builder
 	if len(e.jobs) > 1 {
 		fmt.Fprintf(&b, "job %q: ", p.job.Name)
 	}
-	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.kind(), e.rankName(peer), [2]string{"receive", "send"}[s.end()])
+	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.op.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
 	switch {
-	case m.channel < anyChannel:
+	case m.Channel.IsPrivate():
 		b.WriteString(" its part")
-	case m.channel == anyChannel:
+	case m.Channel == match.AnyTag:
 		b.WriteString(" any tag")
 	default:
-		fmt.Fprintf(&b, " tag %d", m.channel)
+		fmt.Fprintf(&b, " tag %d", m.Channel)
 	}
-	if index := m.index[s.end()]; index != p.index {
+	if index := m.sides[s.end()].index; index != p.index {
 		fmt.Fprintf(&b, " (posted at %v)", p.job.trace.Position(p.rank, int(index)))
 	}
 	if peer > 0 && e.processes[peer].state == exited {
@@ -173,10 +177,10 @@ func (e *engine) describeWait(p *process, s side) Wait {
 // peer's own, further down; one of another tag; or one of another rank.
 func (e *engine) hint(p *process, s side) string {
 	m := &e.messages[s.message()]
-	peer := m.owner(1 - s.end())
-	if m.channel < anyChannel {
+	peer := m.owner(s.end().Other())
+	if m.Channel.IsPrivate() {
 		if other := &e.processes[peer]; other.state != exited {
-			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.kind(), other.position())
+			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.op.action.Kind, other.position())
 		}
 		return ""
 	}
@@ -190,10 +194,10 @@ func (e *engine) hint(p *process, s side) string {
 	nearest, best := side(0), 0
 	for candidate := range e.unmatched {
 		c := &e.messages[candidate.message()]
-		if candidate.end() == s.end() || c.channel < anyChannel || e.processes[c.dst].job != p.job {
+		if candidate.end() == s.end() || c.Channel.IsPrivate() || e.processes[c.Dst].job != p.job {
 			continue
 		}
-		if score := closeness(m.envelope, c.envelope); score > best || score == best && best > 0 && e.precedes(candidate, nearest) {
+		if score := closeness(m.Envelope, c.Envelope); score > best || score == best && best > 0 && e.precedes(candidate, nearest) {
 			nearest, best = candidate, score
 		}
 	}
@@ -202,23 +206,23 @@ func (e *engine) hint(p *process, s side) string {
 	}
 	c := &e.messages[nearest.message()]
 	other := &e.processes[c.owner(nearest.end())]
-	at := other.job.trace.Position(other.rank, int(c.index[nearest.end()]))
+	at := other.job.trace.Position(other.rank, int(c.sides[nearest.end()].index))
 	if best == samePeers {
-		return fmt.Sprintf("rank %d %s tag %v, you %s tag %v (%v)", other.rank, theirs, tracing.Tag(c.channel), yours, tracing.Tag(m.channel), at)
+		return fmt.Sprintf("rank %d %s tag %v, you %s tag %v (%v)", other.rank, theirs, tracing.Tag(c.Channel), yours, tracing.Tag(m.Channel), at)
 	}
-	return fmt.Sprintf("rank %d %s tag %v %s %s, which nothing matches (%v)", other.rank, theirs, tracing.Tag(c.channel),
+	return fmt.Sprintf("rank %d %s tag %v %s %s, which nothing matches (%v)", other.rank, theirs, tracing.Tag(c.Channel),
 		[2]string{"from", "to"}[s.end()], e.rankName(c.owner(s.end())), at)
 }
 
 const samePeers = 2
 
 // closeness is samePeers for envelopes that differ in their tag, 1 for those that differ in one peer, and else 0.
-func closeness(a, b envelope) int {
-	src, dst := a.src == b.src || a.src == anyPID || b.src == anyPID, a.dst == b.dst
+func closeness(a, b match.Envelope) int {
+	src, dst := a.Src == b.Src || a.Src == match.AnySource || b.Src == match.AnySource, a.Dst == b.Dst
 	switch {
 	case src && dst:
 		return samePeers
-	case (src || dst) && a.channel == b.channel:
+	case (src || dst) && a.Channel == b.Channel:
 		return 1
 	}
 	return 0
@@ -227,16 +231,16 @@ func closeness(a, b envelope) int {
 // laterCounterpart returns the index of the peer's first action still to come that would match a side, or -1.
 func (e *engine) laterCounterpart(s side) int {
 	m := &e.messages[s.message()]
-	peer, me := &e.processes[m.owner(1-s.end())], m.owner(s.end())
+	peer, me := &e.processes[m.owner(s.end().Other())], m.owner(s.end())
 	for i := int(peer.index) + 1; i < len(peer.steps); i++ {
 		id, shared := peer.steps[i].Action()
-		if !shared || peer.job.ops[id].comm != m.comm {
+		if !shared || peer.job.ops[id].comm != m.Comm {
 			continue
 		}
 		o := &peer.job.ops[id]
-		receives := o.receives() && (o.anySource || o.src == me) && (o.recvTag == tracing.AnyTag || channel(o.recvTag) == m.channel)
-		sends := o.sends() && o.dst == me && (m.channel == anyChannel || channel(o.sendTag) == m.channel)
-		if s.end() == sender && receives || s.end() == receiver && sends {
+		receives := o.receives() && (o.anySource || o.src == me) && (o.recvTag == tracing.AnyTag || match.Channel(o.recvTag) == m.Channel)
+		sends := o.sends() && o.dst == me && (m.Channel == match.AnyTag || match.Channel(o.sendTag) == m.Channel)
+		if s.end() == match.Sender && receives || s.end() == match.Receiver && sends {
 			return i
 		}
 	}

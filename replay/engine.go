@@ -8,55 +8,49 @@ import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
 	"github.com/retrace-mpi/retrace/replay/internal/config"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
-	"github.com/retrace-mpi/retrace/replay/internal/queues"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // An engine is one replay. Processes are state machines that one loop steps;
-// messages and requests live in slabs, and are reused.
+// messages, requests and calls are reused.
 type engine struct {
-	options Options
-	params  config.Params
-	machine *network.Machine
-	jobs    []job
+	options  Options
+	params   config.Params
+	network  *network.Network
+	protocol protocol.Protocol
+	// overheads says that the protocol can take a process time.
+	overheads bool
+	hooks     *hooks // nil without tracers
+
+	jobs []job
 	// processes and their hosts are indexed by pid. One without a job is a gap.
 	processes []process
 	hosts     []platform.HostID
 	running   int
+	// ready holds the processes that have been unblocked in this instant.
+	ready []tracing.PID
 
 	messages    []message
-	freeMessage messageID
-	lanes       laneTable
-	matcher     matcher
+	freeMessage protocol.MessageID
+	matcher     match.Matcher
 
 	requests    []request
 	freeRequest requestID
 	serial      int64
 	// named holds the pending requests by name, if some action asks for one so.
-	named     queues.Set[requestID]
+	named     slab.Queues[requestID]
 	usesNames bool
-	// anonymous says that the engine is plain and that requests are only ever taken all together, so that a count of them is enough.
-	anonymous bool
 	// ended holds each process's requests that have ended, if some action takes the oldest such.
 	ended []endedRequests
 
-	// overheads says that sending or receiving can take a process time.
-	overheads bool
-	// plain says that there are neither overheads nor hooks.
-	plain bool
-	// brisk says that it is plain, computes, and has neither wildcards nor eager messages.
-	brisk bool
-	// call and stage are scratch space for collectives.
-	call  collective.Call
-	stage collective.Stage
-	// backlog holds, by pid, the rest of a stage whose posting an overhead has interrupted.
-	backlog []collective.Stage
+	freeCall *call
+	// icollectives counts the non-blocking collectives that each member has started.
+	icollectives map[member]int32
 
-	// ready holds the processes that the arrivals of this instant have unblocked.
-	ready []tracing.PID
-	hooks *hooks // nil without tracers
 	// done counts the actions entered, and work all that the loop has done since it last polled.
 	done, total, work int
 	// err is the first failure. The loop stops at the end of the instant.
@@ -67,74 +61,83 @@ type job struct {
 	JobResult
 	id    tracing.JobID
 	trace *tracing.Trace
-	// actions, ops and briskOps are indexed by the steps.
-	actions  []tracing.Action
+	// ops is indexed by the steps, and barrier is the one that may end the trace.
 	ops      []op
-	briskOps []briskOp
+	barrier  op
+	selector collective.Selector
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
-	// tests is the multiple of smpi/test that the next test pauses for. All ranks share it.
-	tests float64
+	// failedTests counts the tests of all its ranks that have failed since one succeeded.
+	failedTests int
 }
 
 // pollEvery is how much work passes between two looks at the context and at the tracers.
 const pollEvery = 1 << 14
 
 func (e *engine) run(ctx context.Context) (*Result, error) {
-	if err := e.hooks.begin(e); err != nil {
+	if err := e.hooks.begin(); err != nil {
 		return nil, err
 	}
-	e.resumeAll(ctx, e.launch())
-	for e.err == nil {
-		if e.running == 0 {
-			e.machine.Settle()
-			break
-		}
-		instant, err := e.machine.Advance()
+	e.ready = e.launch()
+	e.resumeReady(ctx)
+	for e.err == nil && e.running > 0 {
+		instant, err := e.network.Advance()
 		if err != nil {
 			return nil, e.locate(err)
 		}
 		if instant == nil {
 			return nil, e.deadlock()
 		}
-		if e.hooks != nil {
-			e.hooks.advanced(e, instant)
-		}
-		for i, arrival := range instant.Arrived {
-			if len(e.messages) >= slab.Large {
-				e.fetchArrivals(slab.Batch(instant.Arrived, i))
-			}
-			e.arrive(messageID(arrival.Owner), platform.LinkID(arrival.Bottleneck))
-		}
-		if len(instant.Woken) > 0 {
-			e.resumeAll(ctx, instant.Woken)
-		}
-		if len(e.ready) > 0 {
-			e.resumeAll(ctx, e.ready)
-			e.ready = e.ready[:0]
-		}
-		if e.work++; e.work >= pollEvery {
-			e.poll(ctx)
-		}
+		e.handle(ctx, instant)
 	}
-	if e.poll(ctx); e.err != nil {
+	e.network.Settle()
+	e.poll(ctx)
+	if e.err != nil {
 		return nil, e.err
 	}
 	return e.result(), nil
 }
 
-// resumeAll resumes the processes of a list, unless the replay fails.
-func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
-	for i := 0; i < len(list) && e.err == nil; i++ {
+// handle takes the transfers of an instant, and then runs the processes that can go on.
+func (e *engine) handle(ctx context.Context, instant *network.Instant) {
+	if e.hooks != nil {
+		e.hooks.woken(instant.Woken)
+	}
+	for _, transfer := range instant.Activated {
+		e.protocol.Activate(transfer)
+	}
+	for i, arrival := range instant.Arrived {
+		if len(e.messages) >= slab.Large {
+			e.prefetchArrivals(slab.Batch(instant.Arrived, i))
+		}
+		e.arrive(arrival)
+	}
+	e.resumeAll(ctx, &instant.Woken)
+	e.resumeReady(ctx)
+	e.count(ctx)
+}
+
+func (e *engine) resumeReady(ctx context.Context) {
+	e.resumeAll(ctx, &e.ready)
+	e.ready = e.ready[:0]
+}
+
+// resumeAll resumes the processes of a list, which may grow meanwhile, unless the replay fails.
+func (e *engine) resumeAll(ctx context.Context, list *[]tracing.PID) {
+	for i := 0; i < len(*list) && e.err == nil; i++ {
 		if len(e.processes) >= slab.Large {
-			e.fetchProcesses(slab.Batch(list, i))
+			e.prefetchProcesses(slab.Batch(*list, i))
 		}
-		if p := &e.processes[list[i]]; !p.hurried || !e.hurry(p) {
-			e.resume(p)
-		}
-		if e.work++; e.work >= pollEvery {
-			e.poll(ctx)
-		}
+		e.resume(&e.processes[(*list)[i]])
+		e.count(ctx)
+	}
+}
+
+// count notes a piece of work, and polls when there has been enough.
+func (e *engine) count(ctx context.Context) {
+	e.work++
+	if e.work >= pollEvery {
+		e.poll(ctx)
 	}
 }
 
@@ -146,7 +149,7 @@ func (e *engine) launch() (now []tracing.PID) {
 			continue
 		}
 		for _, pid := range e.jobs[j].pids {
-			e.machine.Wake(pid, e.jobs[j].Start)
+			e.network.Wake(pid, e.jobs[j].Start)
 		}
 	}
 	return now
@@ -180,14 +183,15 @@ func (e *engine) locate(err error) error {
 		return err
 	}
 	for p := range e.eachProcess {
-		if p.state == running || p.state == paying {
+		if p.state == running || p.state == receiving {
 			return fmt.Errorf("%v: %w", p.position(), err)
 		}
 	}
 	for i := range e.messages {
-		if m := &e.messages[i]; m.flags&(isStarted|isArrived) == isStarted {
-			p := &e.processes[m.src]
-			return fmt.Errorf("%v: %w", p.positionOf(m.index[sender]), err)
+		m := &e.messages[i]
+		send, recv := m.sides[match.Sender], m.sides[match.Receiver]
+		if send.stage > unposted && (recv.stage == inFlight || recv.stage == awaited) {
+			return fmt.Errorf("%v: %w", e.processes[m.Src].positionOf(send.index), err)
 		}
 	}
 	return err
@@ -201,5 +205,3 @@ func (e *engine) result() *Result {
 	}
 	return result
 }
-
-func (e *engine) hostOf(pid tracing.PID) platform.HostID { return e.hosts[pid] }

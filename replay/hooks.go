@@ -1,8 +1,11 @@
 package replay
 
 import (
+	"cmp"
+
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -12,7 +15,8 @@ type hooks struct {
 	causes  []tracing.CauseTracer
 	links   []tracing.LinkTracer
 
-	calls     []call             // by pid
+	engine    *engine
+	stories   []story            // by pid
 	transfers []tracing.Transfer // by message
 	sent      tracing.MessageID
 
@@ -26,8 +30,8 @@ type hooks struct {
 	route    []platform.LinkID
 }
 
-// A call is the story of the action that a process is in.
-type call struct {
+// A story is that of the action that a process is in.
+type story struct {
 	entered, busy float64
 	// since is when the process blocked, or when it began to compute or pause if isBusy.
 	since      float64
@@ -36,11 +40,12 @@ type call struct {
 	completed  []int
 }
 
-func newHooks(tracers []tracing.Tracer, pids int) *hooks {
+func newHooks(e *engine) *hooks {
+	tracers := e.options.Tracers
 	if len(tracers) == 0 {
 		return nil
 	}
-	h := &hooks{tracers: tracers, calls: make([]call, pids)}
+	h := &hooks{engine: e, tracers: tracers, stories: make([]story, len(e.processes))}
 	for _, tracer := range tracers {
 		if t, ok := tracer.(tracing.CauseTracer); ok {
 			h.causes = append(h.causes, t)
@@ -52,12 +57,14 @@ func newHooks(tracers []tracing.Tracer, pids int) *hooks {
 	return h
 }
 
-// begin, failure and linkLoad also serve a replay without hooks.
-func (h *hooks) begin(e *engine) error {
+func (h *hooks) now() float64 { return h.engine.network.Now }
+
+// begin, failure, observer and linkLoad also serve a replay without hooks.
+func (h *hooks) begin() error {
 	if h == nil {
 		return nil
 	}
-	run := describe(e)
+	run := describe(h.engine)
 	for _, tracer := range h.tracers {
 		if t, ok := tracer.(tracing.Beginner); ok {
 			if err := t.Begin(run); err != nil {
@@ -82,7 +89,7 @@ func describe(e *engine) *tracing.Run {
 		j := &e.jobs[i]
 		hosts := make([]string, len(j.pids))
 		for r, pid := range j.pids {
-			hosts[r] = p.HostName(e.hostOf(pid))
+			hosts[r] = p.HostName(e.hosts[pid])
 		}
 		run.Jobs = append(run.Jobs, tracing.Job{Name: j.Name, Trace: j.trace, Start: j.Start, PIDs: j.pids, Hosts: hosts})
 	}
@@ -101,19 +108,6 @@ func (h *hooks) failure() error {
 	return nil
 }
 
-func (h *hooks) linkLoad(e *engine) func(platform.LinkID, float64) {
-	if h == nil || len(h.links) == 0 {
-		return nil
-	}
-	event := new(tracing.LinkLoadEvent)
-	return func(link platform.LinkID, load float64) {
-		*event = tracing.LinkLoadEvent{Time: e.machine.Now, Link: tracing.LinkID(link), Load: load}
-		for _, t := range h.links {
-			t.LinkLoad(event)
-		}
-	}
-}
-
 func (p *process) identity() tracing.Process {
 	return tracing.Process{Job: p.job.id, Rank: p.rank, PID: p.pid}
 }
@@ -126,12 +120,13 @@ func (p *process) publicIndex(index int32) int {
 	return int(index)
 }
 
-func (h *hooks) commIn(e *engine, p *process) {
-	c, event := &h.calls[p.pid], &h.in
-	c.entered, c.busy, c.releasedBy, c.completed = e.machine.Now, 0, 0, c.completed[:0]
-	event.Time, event.Process, event.Index = e.machine.Now, p.identity(), p.publicIndex(p.index)
+func (h *hooks) commIn(p *process) {
+	s, event := &h.stories[p.pid], &h.in
+	*s = story{entered: h.now(), completed: s.completed[:0]}
+	event.Time, event.Process = h.now(), p.identity()
+	event.Index = p.publicIndex(p.index)
 	event.Position = p.job.trace.Position(p.rank, event.Index)
-	e.report(p, &event.Action)
+	h.engine.report(p, &event.Action)
 	for _, t := range h.tracers {
 		t.CommIn(event)
 	}
@@ -139,7 +134,8 @@ func (h *hooks) commIn(e *engine, p *process) {
 
 // report says what a process is about to do, from the pids and the request that the engine will use.
 func (e *engine) report(p *process, a *tracing.Action) {
-	switch *a = *p.action; {
+	*a = *p.op.action
+	switch {
 	case a.Kind == tracing.Compute:
 		a.Amount = p.flops
 	case a.Kind.IsPointToPoint():
@@ -150,114 +146,67 @@ func (e *engine) report(p *process, a *tracing.Action) {
 		}
 	case (a.Kind == tracing.Wait || a.Kind == tracing.Test) && a.Target == tracing.Named:
 		n := p.askedName()
-		if id := e.findRequest(p, 0); id != 0 {
+		if id := e.findRequest(p); id != 0 {
 			n = e.requests[id].name
 		}
-		a.Src, a.Dst, a.Tag = e.rankOf(a.Comm, n.src), e.rankOf(a.Comm, n.dst), n.tag
+		a.Src, a.Dst = e.rankOf(a.Comm, n.src), e.rankOf(a.Comm, n.dst)
+		a.Tag = n.tag
 	}
 }
 
-func (h *hooks) commOut(e *engine, p *process, last bool) {
-	c, event := &h.calls[p.pid], &h.out
-	event.Time, event.Process, event.Kind, event.Index = e.machine.Now, p.identity(), p.action.Kind, p.publicIndex(p.index)
-	event.Entered, event.Busy, event.ReleasedBy, event.Completed, event.Last = c.entered, c.busy, c.releasedBy, c.completed, last
+func (h *hooks) commOut(p *process, last bool) {
+	s := &h.stories[p.pid]
+	h.out = tracing.CommOutEvent{Time: h.now(), Process: p.identity(), Kind: p.op.action.Kind, Index: p.publicIndex(p.index),
+		Entered: s.entered, Busy: s.busy, ReleasedBy: s.releasedBy, Completed: s.completed, Last: last}
 	for _, t := range h.tracers {
-		t.CommOut(event)
+		t.CommOut(&h.out)
 	}
 }
 
 // busy notes that a process computes or pauses until it is next woken.
-func (h *hooks) busy(e *engine, p *process) {
-	c := &h.calls[p.pid]
-	c.since, c.isBusy = e.machine.Now, true
+func (h *hooks) busy(p *process) {
+	s := &h.stories[p.pid]
+	s.since, s.isBusy = h.now(), true
 }
 
-// advanced tells of the processes that wake and of the transfers that become active at a new date.
-func (h *hooks) advanced(e *engine, instant *network.Instant) {
-	for _, pid := range instant.Woken {
-		if c := &h.calls[pid]; c.isBusy {
-			c.busy, c.isBusy = c.busy+(e.machine.Now-c.since), false
+func (h *hooks) woken(pids []tracing.PID) {
+	for _, pid := range pids {
+		if s := &h.stories[pid]; s.isBusy {
+			s.busy += h.now() - s.since
+			s.isBusy = false
 		}
 	}
-	for _, id := range instant.Activated {
-		h.phase(e, messageID(id), tracing.Active)
-	}
 }
 
-func (h *hooks) blocked(e *engine, p *process) { h.calls[p.pid].since = e.machine.Now }
+func (h *hooks) blocked(p *process) { h.stories[p.pid].since = h.now() }
 
 func (h *hooks) completed(p *process, index int32) {
-	c := &h.calls[p.pid]
-	c.completed = append(c.completed, int(index))
+	s := &h.stories[p.pid]
+	s.completed = append(s.completed, int(index))
 }
 
-func (h *hooks) resumed(e *engine, p *process, by side) {
-	c, transfer := &h.calls[p.pid], &h.transfers[by.message()]
-	c.releasedBy = transfer.ID
-	for _, t := range h.causes {
-		h.resume = tracing.ResumeEvent{Time: e.machine.Now, Since: c.since, Process: p.identity(),
-			Sending: by.end() == sender, Transfer: *transfer}
-		t.Resume(&h.resume)
-	}
-}
-
-func (h *hooks) send(e *engine, p *process, id messageID) {
+func (h *hooks) send(p *process, id protocol.MessageID) {
 	for int(id) >= len(h.transfers) {
 		h.transfers = append(h.transfers, tracing.Transfer{})
 	}
 	h.sent++
-	m, public := &e.messages[id], &h.transfers[id].Message
-	*public = tracing.Message{ID: h.sent, Src: p.identity(), Dst: e.processes[m.dst].identity(), Comm: m.comm,
-		Tag: tracing.Tag(m.channel), Bytes: m.bytes, Sent: e.machine.Now, SendIndex: p.publicIndex(p.index)}
-	if m.channel < anyChannel {
-		if public.Tag, public.Collective = tracing.NoTag, p.action.Kind; p.action.Kind == tracing.Finalize {
-			public.Collective = tracing.Barrier
-		}
+	m, public := &h.engine.messages[id], &h.transfers[id].Message
+	*public = tracing.Message{ID: h.sent, Src: p.identity(), Dst: h.engine.processes[m.Dst].identity(), Comm: m.Comm,
+		Tag: tracing.Tag(m.Channel), Bytes: m.Bytes, Sent: h.now(), SendIndex: p.publicIndex(p.index)}
+	if m.Channel.IsPrivate() {
+		public.Tag, public.Collective = tracing.NoTag, cmp.Or(p.posting, p.call).kind
 	}
-	h.posted.Time, h.posted.Message = e.machine.Now, *public
+	h.posted.Time, h.posted.Message = h.now(), *public
 	for _, t := range h.tracers {
 		t.Send(&h.posted)
 	}
 }
 
-func (h *hooks) recv(e *engine, id messageID) {
-	m, event := &e.messages[id], &h.received
-	event.Time, event.Message = e.machine.Now, h.transfers[id].Message
-	event.RecvIndex = e.processes[m.dst].publicIndex(m.index[receiver])
+func (h *hooks) recv(id protocol.MessageID) {
+	m, event := &h.engine.messages[id], &h.received
+	event.Time, event.Message = h.now(), h.transfers[id].Message
+	event.RecvIndex = h.engine.processes[m.Dst].publicIndex(m.sides[match.Receiver].index)
 	for _, t := range h.tracers {
 		t.Recv(event)
-	}
-}
-
-func (h *hooks) started(e *engine, id messageID, byReceiver bool, launch network.Launch) {
-	if len(h.causes) == 0 {
-		return
-	}
-	transfer := &h.transfers[id]
-	transfer.Started, transfer.ByReceiver, transfer.Alone, transfer.Bottleneck = e.machine.Now, byReceiver, launch.Alone, tracing.NoLink
-	if h.phase(e, id, tracing.Started); launch.Active {
-		h.phase(e, id, tracing.Active)
-	}
-}
-
-func (h *hooks) arrived(e *engine, id messageID, bottleneck platform.LinkID) {
-	if len(h.causes) > 0 {
-		h.transfers[id].Bottleneck = tracing.LinkID(bottleneck)
-		h.phase(e, id, tracing.Arrived)
-	}
-}
-
-func (h *hooks) phase(e *engine, id messageID, phase tracing.Phase) {
-	m, event := &e.messages[id], &h.transfer
-	event.Time, event.Phase, event.Transfer, event.Route = e.machine.Now, phase, h.transfers[id], event.Route[:0]
-	if !e.options.IdealNetwork {
-		// The transfer has started on this route, so there is one.
-		h.route, _, _ = e.options.Platform.AppendRoute(h.route[:0], e.hostOf(m.src), e.hostOf(m.dst))
-		for _, link := range h.route {
-			event.Route = append(event.Route, tracing.LinkID(link))
-		}
-	}
-	for _, t := range h.causes {
-		t.Transfer(event)
 	}
 }

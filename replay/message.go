@@ -1,305 +1,220 @@
 package replay
 
 import (
-	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-type messageID int32 // 0 is none
-
-// A side is the sending or the receiving end of a message. 0 is none.
+// A side is one end of one message. 0 is none.
 type side int32
 
-const (
-	sender   = 0
-	receiver = 1
-)
+func sideOf(id protocol.MessageID, end match.End) side { return side(id)<<1 | side(end) }
 
-func (m messageID) side(end int) side { return side(m)<<1 | side(end) }
-func (s side) message() messageID     { return messageID(s >> 1) }
-func (s side) end() int               { return int(s & 1) }
+func (s side) message() protocol.MessageID { return protocol.MessageID(s >> 1) }
+func (s side) end() match.End              { return match.End(s & 1) }
 
-// A message is made by the first of its two posts, and freed once it has
-// arrived and both its processes are done with it.
+// A message is made by the first of its two posts, and freed once both its processes have released it.
 type message struct {
-	envelope
-	bytes int64
-	// index is that of the action that posted each side.
-	index [2]int32
-	// request is the one that each side belongs to. next links a side into that
-	// request's list, or into one of its process.
-	request [2]requestID
-	next    [2]side
-	// ring leads, while it waits in a lane, to the next post of its envelope, and from the latest to the oldest.
-	ring  messageID
-	flags flags
-	_     [10]byte // fills a cache line
+	protocol.Message
+	// sides is indexed by end. A free message links to the next through the sender's.
+	sides [2]sideState
 }
 
-type flags uint16
+type sideState struct {
+	// index is that of the action that posted it.
+	index int32
+	// request is the one that it belongs to, if any. next links it into that
+	// request's list, or into the pending overheads of its process.
+	request requestID
+	next    side
+	stage   stage
+}
 
-// Each of the first four is the sender's flag, followed by the receiver's.
+// A stage is how far a side has got. They come in this order, though some may be skipped.
+type stage uint8
+
 const (
-	isPosted   flags = 1 << 0
-	isAwaited  flags = 1 << 2 // its process counts it as outstanding
-	isReleased flags = 1 << 4 // its process is done with it
-	isCounted  flags = 1 << 6 // it is a request of an anonymous engine
-	isDetached flags = 1 << 8
-	isStarted  flags = 1 << 9
-	isArrived  flags = 1 << 10
-
-	bothAwaited = isAwaited | isAwaited<<receiver
-	bothCounted = isCounted | isCounted<<receiver
-	isOver      = isReleased | isReleased<<receiver | isArrived
+	unposted   stage = iota
+	unexpected       // its message has arrived before it is posted
+	inFlight
+	awaited  // in flight, and its process counts it as outstanding
+	done     // the protocol has finished with it
+	released // and so has its process
 )
+
+func (m *message) owner(end match.End) tracing.PID {
+	if end == match.Sender {
+		return m.Src
+	}
+	return m.Dst
+}
+
+func (e *engine) state(s side) *sideState { return &e.messages[s.message()].sides[s.end()] }
 
 // A sideList is a queue of sides.
 type sideList struct{ first, last side }
 
 func (e *engine) appendSide(list *sideList, s side) {
-	e.messages[s.message()].next[s.end()] = 0
+	e.state(s).next = 0
 	if list.first == 0 {
 		list.first = s
 	} else {
-		e.messages[list.last.message()].next[list.last.end()] = s
+		e.state(list.last).next = s
 	}
 	list.last = s
 }
 
-func (e *engine) nextSide(s side) side { return e.messages[s.message()].next[s.end()] }
-
-func (m *message) owner(end int) tracing.PID {
-	if end == sender {
-		return m.src
-	}
-	return m.dst
-}
-
-func (e *engine) newMessage(v envelope) (messageID, *message) {
+// post returns the message of the post that a new one takes, or else a new message.
+func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, matched bool) {
 	if e.freeMessage == 0 {
-		e.addMessage()
+		e.freeMessage = protocol.MessageID(len(e.messages))
+		e.messages = slab.Grow(e.messages)
 	}
-	id := e.freeMessage
+	e.work++
+	id = protocol.MessageID(e.matcher.Match(v, end, match.Post(e.freeMessage)))
+	matched = id != 0
+	if !matched {
+		id = e.freeMessage
+		m := &e.messages[id]
+		e.freeMessage = protocol.MessageID(m.sides[match.Sender].next)
+		m.Envelope = v
+		m.sides[end.Other()].stage = unposted
+	}
+	return id, matched
+}
+
+// postSend returns the side to wait for, or 0 if the sender is done at once.
+func (e *engine) postSend(p *process, to match.Envelope, bytes int64, mode protocol.Mode) side {
+	id, matched := e.post(to, match.Sender)
 	m := &e.messages[id]
-	m.envelope, e.freeMessage = v, m.ring
-	return id, m
-}
-
-func (e *engine) addMessage() {
-	e.freeMessage, e.messages = messageID(len(e.messages)), slab.Grow(e.messages)
-}
-
-// mark sets flags of a message, and frees it when they were the last that it needed.
-func (e *engine) mark(id messageID, set flags) {
-	m := &e.messages[id]
-	if m.flags |= set; m.flags&isOver == isOver {
-		m.flags, m.ring, e.freeMessage = 0, e.freeMessage, id
-	}
-}
-
-type sendMode uint8
-
-const (
-	standard sendMode = iota
-	synchronous
-	buffered
-)
-
-func (e *engine) isDetached(bytes int64, mode sendMode) bool {
-	return mode == buffered || mode == standard && bytes < e.params.DetachedBelow
-}
-
-// post returns the message of the post that one of the given end takes, or else a new one, and its lane if it has one.
-func (e *engine) post(p *process, v envelope, end int) (id messageID, m *message, l *lane, matched bool) {
-	switch {
-	case !e.matcher.serves(v.channel):
-		l = e.lanes.lane(p, v.laneKey(), end)
-		id, m, matched = e.pair(l, v, end)
-		return id, m, l, matched
-	case end == sender:
-		id, matched = e.matchSend(v)
-	default:
-		id, matched = e.matchRecv(v)
-	}
-	return id, &e.messages[id], nil, matched
-}
-
-// postSend returns the side to wait for, which a detached message does not have.
-func (e *engine) postSend(p *process, to envelope, bytes int64, mode sendMode) side {
-	id, m, l, matched := e.post(p, to, sender)
-	m.bytes, m.index[sender] = bytes, p.index
-	m.flags |= isPosted << sender
+	m.Envelope = to // the receive may have had wildcards
+	m.Bytes, m.Mode = bytes, mode
+	sender := &m.sides[match.Sender]
+	sender.index, sender.stage = p.index, inFlight
 	p.job.Messages++
 	p.job.Bytes += bytes
-	s := id.side(sender)
-	if e.isDetached(bytes, mode) {
-		m.flags |= isDetached | isReleased<<sender
-		s = 0
-	}
 	if e.hooks != nil {
-		e.hooks.send(e, p, id)
+		e.hooks.send(p, id)
 	}
-	// A synchronous send must not end before its receive is posted, so it is never eager.
-	if matched || bytes < e.params.EagerBelow && mode != synchronous {
-		e.start(p, id, m, l, sender)
-	}
-	return s
-}
-
-func (e *engine) postRecv(p *process, from envelope) side {
-	id, m, l, matched := e.post(p, from, receiver)
-	m.index[receiver] = p.index
-	if m.flags |= isPosted << receiver; matched && m.flags&isStarted == 0 {
-		e.start(p, id, m, l, receiver)
-	}
-	return id.side(receiver)
-}
-
-// start begins the transfer of a message, at the post of one of its ends.
-func (e *engine) start(p *process, id messageID, m *message, l *lane, by int) {
-	m.flags |= isStarted
-	if e.work++; l != nil && l.route != nil {
-		e.machine.TransferOn(network.TransferID(id), l.route, m.bytes)
-		return
-	}
-	launch, err := e.machine.Transfer(network.TransferID(id), e.hostOf(m.src), e.hostOf(m.dst), m.bytes)
-	if l != nil {
-		l.route = launch.Route
-	}
+	detached, err := e.protocol.Send(id, &m.Message, matched)
 	if err != nil {
 		e.failAt(p, err)
-	} else if e.hooks != nil {
-		e.hooks.started(e, id, by == receiver, launch)
 	}
+	if detached {
+		sender.stage = released
+		return 0
+	}
+	return sideOf(id, match.Sender)
+}
+
+func (e *engine) postRecv(p *process, from match.Envelope) side {
+	id, matched := e.post(from, match.Receiver)
+	m := &e.messages[id]
+	receiver := &m.sides[match.Receiver]
+	receiver.index = p.index
+	if matched && receiver.stage == unexpected {
+		receiver.stage = done
+	} else {
+		receiver.stage = inFlight
+	}
+	if matched {
+		if err := e.protocol.Recv(id, &m.Message); err != nil {
+			e.failAt(p, err)
+		}
+	}
+	return sideOf(id, match.Receiver)
 }
 
 // arrive handles the end of a transfer.
-func (e *engine) arrive(id messageID, bottleneck platform.LinkID) {
-	if e.hooks != nil {
-		e.hooks.arrived(e, id, bottleneck)
+func (e *engine) arrive(a network.Arrival) {
+	id, ends := e.protocol.Arrive(a)
+	if ends&protocol.SenderDone != 0 {
+		e.finish(sideOf(id, match.Sender))
 	}
-	m := &e.messages[id]
-	if e.plain && m.request == [2]requestID{} {
-		// What follows comes down to this.
-		if f := m.flags; f&(isAwaited|isCounted) != 0 {
-			e.countDown(m.src, f&isCounted != 0)
-		}
-		if f := m.flags >> receiver; f&(isAwaited|isCounted) != 0 {
-			e.countDown(m.dst, f&isCounted != 0)
-		}
-		e.mark(id, isArrived|m.flags&bothAwaited*(isReleased/isAwaited))
-		return
-	}
-	for end := range 2 {
-		s := id.side(end)
-		if request := m.request[end]; request != 0 {
-			e.progress(&e.processes[m.owner(end)], request, s)
-		} else if m.flags&(isAwaited<<end) != 0 {
-			p := &e.processes[m.owner(end)]
-			p.outstanding--
-			if p.state == blocked && (p.outstanding == 0 || e.recvOverhead(s) > 0) {
-				e.unblock(p, s)
-			}
-			e.accept(p, s)
-		}
-	}
-	e.mark(id, isArrived)
-}
-
-// countDown notes, in a plain engine, the arrival of a message that a process waits for, or that it counts as a request.
-func (e *engine) countDown(pid tracing.PID, counted bool) {
-	p := &e.processes[pid]
-	if counted {
-		if p.travelling--; p.travelling > 0 || !p.awaitsAll {
-			return
-		}
-		p.awaitsAll = false
-	}
-	if p.outstanding--; p.outstanding == 0 && p.state == blocked {
-		p.state, e.ready = running, append(e.ready, pid)
+	if ends&protocol.ReceiverDone != 0 {
+		e.finish(sideOf(id, match.Receiver))
 	}
 }
 
-// unblock readies a process, thanks to the arrival of a message.
-func (e *engine) unblock(p *process, by side) {
-	p.state = running
-	e.ready = append(e.ready, p.pid)
-	if e.hooks != nil {
-		e.hooks.resumed(e, p, by)
+// finish notes that a side is done, for the request or the process that waits for it.
+func (e *engine) finish(s side) {
+	m := &e.messages[s.message()]
+	state := &m.sides[s.end()]
+	switch state.stage {
+	case unposted:
+		state.stage = unexpected
+	case inFlight:
+		state.stage = done
+		if state.request != 0 {
+			e.finishPart(&e.processes[m.owner(s.end())], state.request, s)
+		}
+	case awaited:
+		state.stage = done
+		p := &e.processes[m.owner(s.end())]
+		p.outstanding--
+		if p.state == blocked && (p.outstanding == 0 || e.recvOverhead(s) > 0) {
+			e.unblock(p, s)
+		}
+		e.accept(p, s)
 	}
 }
 
 // await makes a side one of those that the process waits for before it goes on.
 func (e *engine) await(p *process, s side) {
-	m := &e.messages[s.message()]
-	if m.flags&isArrived != 0 {
+	state := e.state(s)
+	if state.stage == done {
 		e.accept(p, s)
 		return
 	}
-	m.flags |= isAwaited << s.end()
+	state.stage = awaited
 	p.outstanding++
 }
 
-// awaitAll awaits a list of sides.
-func (e *engine) awaitAll(p *process, s side) {
-	for s != 0 {
-		next := e.nextSide(s)
-		e.await(p, s)
-		s = next
-	}
-}
-
-// accept takes a side that has arrived, or queues it if that costs time. The
-// queue is in the order of arrival, not of posting: as the process is never idle
-// while something is owed, it is done at the same date.
+// accept releases a side that is done, or queues it if that costs time. The queue
+// is in the order of arrival, not of posting: as the process is never idle while an
+// overhead is pending, it is through with them at the same date.
 func (e *engine) accept(p *process, s side) {
 	if e.recvOverhead(s) > 0 {
-		e.appendSide(&p.owed, s)
+		e.appendSide(&p.overheads, s)
 	} else {
 		e.release(s)
 	}
 }
 
 func (e *engine) recvOverhead(s side) float64 {
-	if e.params.Recv == nil || s.end() == sender || e.messages[s.message()].flags&isDetached == 0 {
+	if !e.overheads || s.end() == match.Sender {
 		return 0
 	}
-	return e.params.Recv.Of(e.messages[s.message()].bytes)
+	return e.protocol.RecvOverhead(&e.messages[s.message()].Message)
 }
 
+// spendOverheads sleeps for the first pending receive overhead, and reports whether none is left.
+func (e *engine) spendOverheads(p *process) bool {
+	if p.state == receiving {
+		s := p.overheads.first
+		p.state, p.overheads.first = running, e.state(s).next
+		e.release(s)
+	}
+	if p.overheads.first == 0 {
+		return true
+	}
+	p.state = receiving
+	e.sleep(p, e.recvOverhead(p.overheads.first))
+	return false
+}
+
+// release frees the message of a side, unless its other side still needs it.
 func (e *engine) release(s side) {
-	if e.hooks != nil && s.end() == receiver {
-		e.hooks.recv(e, s.message())
+	if e.hooks != nil && s.end() == match.Receiver {
+		e.hooks.recv(s.message())
 	}
-	e.mark(s.message(), isReleased<<s.end())
-}
-
-// collect goes on with the waits of a process, and reports whether they are over.
-func (e *engine) collect(p *process) bool {
-	for {
-		switch s := p.owed.first; {
-		case p.state == paying:
-			p.state, p.owed.first = running, e.nextSide(s)
-			e.release(s)
-		case s != 0:
-			p.state = paying
-			return !e.sleep(p, e.recvOverhead(s))
-		case p.outstanding > 0:
-			e.block(p, blocked)
-			return false
-		case p.inOrder != 0:
-			s, p.inOrder = p.inOrder, e.nextSide(p.inOrder)
-			e.await(p, s)
-		default:
-			return true
-		}
-	}
-}
-
-func (e *engine) block(p *process, how state) {
-	if p.state = how; e.hooks != nil {
-		e.hooks.blocked(e, p)
+	m := &e.messages[s.message()]
+	m.sides[s.end()].stage = released
+	if m.sides[s.end().Other()].stage == released {
+		m.sides[match.Sender].next = side(e.freeMessage)
+		e.freeMessage = s.message()
 	}
 }

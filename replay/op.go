@@ -3,80 +3,87 @@ package replay
 import (
 	"fmt"
 
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// An op is an action of a job with its ranks turned into pids: all that the
-// engine needs of the common ones, in a third of the space.
+// An op is an action of a job with its ranks turned into pids, and all that the engine needs of the common ones.
 type op struct {
-	bytes int64 // of its send
+	action *tracing.Action
+	bytes  int64 // of its send
 	// src and dst are its peers; dst is also a collective's root.
 	src, dst         tracing.PID
 	sendTag, recvTag tracing.Tag
 	comm             tracing.CommID
-	verb             verb
-	mode             sendMode
+	handle           tracing.Handle
+	opcode           opcode
+	mode             protocol.Mode
 	nonBlocking      bool
+	spared           bool
+	inSeconds        bool
 	// anySource is also set for a persistent receive, whose src only names it.
 	anySource bool
 }
 
-// A verb says which code performs an op.
-type verb uint8
+// An opcode says which code performs an op.
+type opcode uint8
 
 const (
-	doInvalid verb = iota
+	doInvalid opcode = iota
 	doNothing
 	doCompute
 	doSend
 	doRecv
 	doSendRecv
 	doWait
+	doWaitall
+	doWaitany
+	doWaitHandles
 	doTest
 	doSleep
 	doInit
 	doFinalize
 	doCollective
+	doIcollective
 )
 
-// Actions that are not in a trace's table.
+// Ops that are not in a trace's table.
 var (
-	computeAction  = tracing.NewAction(tracing.Compute)
-	initAction     = tracing.NewAction(tracing.Init)
-	finalizeAction = tracing.NewAction(tracing.Finalize)
-	barrierAction  = tracing.NewAction(tracing.Barrier)
-
-	measuredAction = func() tracing.Action { a := computeAction; a.InSeconds = true; return a }()
-
-	computeOp  = op{verb: doCompute}
-	initOp     = op{verb: doInit}
-	finalizeOp = op{verb: doFinalize}
+	flopsOp    = madeUp(tracing.Compute, false)
+	secondsOp  = madeUp(tracing.Compute, true)
+	initOp     = madeUp(tracing.Init, false)
+	finalizeOp = madeUp(tracing.Finalize, false)
 )
+
+func madeUp(kind tracing.Kind, inSeconds bool) op {
+	a := tracing.NewAction(kind)
+	a.InSeconds = inSeconds
+	return op{action: &a, opcode: opcodeOf(&a), inSeconds: inSeconds}
+}
 
 // compile makes the op of an action. For one that package check would not
-// have let through, the verb is doInvalid and fault says why.
+// have let through, the opcode is doInvalid and fault says why.
 func (j *job) compile(a *tracing.Action) (o op, fault string) {
-	o = op{bytes: a.SendBytes(), sendTag: a.Tag, recvTag: a.Tag, comm: a.Comm, verb: verbOf(a),
-		nonBlocking: a.Kind.IsNonBlocking(), anySource: a.Src == tracing.AnySource || a.Kind == tracing.Start}
+	o = op{action: a, bytes: a.SendBytes(), sendTag: a.Tag, recvTag: a.Tag, comm: a.Comm, handle: a.Handle,
+		opcode: opcodeOf(a), nonBlocking: a.Kind.IsNonBlocking(), spared: a.Spared, inSeconds: a.InSeconds,
+		anySource: a.Src == tracing.AnySource || a.Kind == tracing.Start}
 	dst := a.Dst
-	switch a.Kind {
-	case tracing.Ssend, tracing.Issend:
-		o.mode = synchronous
-	case tracing.Bsend, tracing.Ibsend:
-		o.mode = buffered
-	case tracing.SendRecv:
+	switch {
+	case a.Kind == tracing.Ssend || a.Kind == tracing.Issend:
+		o.mode = protocol.Synchronous
+	case a.Kind == tracing.Bsend || a.Kind == tracing.Ibsend:
+		o.mode = protocol.Buffered
+	case a.Kind == tracing.SendRecv:
 		o.recvTag = a.RecvTag
-	default:
-		if o.verb == doCollective && !a.Kind.HasRoot() {
-			dst = 0
-		} else if o.verb == doCollective {
-			dst = a.Root
-		}
+	case a.Kind.HasRoot():
+		dst = a.Root
+	case a.Kind.IsCollective():
+		dst = 0
 	}
 	switch size := j.trace.Size(a.Comm); {
 	case int(max(a.Src, dst)) >= size:
 		fault = fmt.Sprintf("it names rank %d, but the ranks run from 0 to %d", max(a.Src, dst), size-1)
-	case o.verb == doCollective && dst < 0:
+	case a.Kind.HasRoot() && dst < 0:
 		fault = "it has no root"
 	case o.sends() && dst != tracing.ProcNull && (dst < 0 || o.sendTag < 0):
 		fault = "a send needs one destination and one tag"
@@ -86,14 +93,24 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 		o.src, o.dst = j.pidOf(a.Comm, a.Src), j.pidOf(a.Comm, dst)
 		return o, ""
 	}
-	return op{}, fault
+	return op{action: a}, fault
 }
 
-func (o *op) sends() bool    { return o.verb == doSend || o.verb == doSendRecv }
-func (o *op) receives() bool { return o.verb == doRecv || o.verb == doSendRecv }
+func (o *op) sends() bool    { return o.opcode == doSend || o.opcode == doSendRecv }
+func (o *op) receives() bool { return o.opcode == doRecv || o.opcode == doSendRecv }
 
-func verbOf(a *tracing.Action) verb {
+func opcodeOf(a *tracing.Action) opcode {
+	switch {
+	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
+		return doIcollective
+	case a.Kind.IsCollective():
+		return doCollective
+	case a.Kind.IsCompletion() && a.Target == tracing.ByHandle:
+		return doWaitHandles
+	}
 	switch a.Kind {
+	case tracing.Compute:
+		return doCompute
 	case tracing.Send, tracing.Ssend, tracing.Bsend, tracing.Isend, tracing.Issend, tracing.Ibsend:
 		return doSend
 	case tracing.Recv, tracing.Irecv:
@@ -105,8 +122,12 @@ func verbOf(a *tracing.Action) verb {
 			return doRecv
 		}
 		return doSend
-	case tracing.Wait, tracing.Waitall, tracing.Waitany:
+	case tracing.Wait:
 		return doWait
+	case tracing.Waitall:
+		return doWaitall
+	case tracing.Waitany:
+		return doWaitany
 	case tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome:
 		return doTest
 	case tracing.Sleep:
@@ -115,10 +136,8 @@ func verbOf(a *tracing.Action) verb {
 		return doInit
 	case tracing.Finalize:
 		return doFinalize
-	case tracing.Location, tracing.CommSize, tracing.CommSplit, tracing.CommDup:
-		return doNothing
 	}
-	return doCollective
+	return doNothing
 }
 
 // pidOf and rankOf are the only conversions between ranks and pids.
@@ -140,11 +159,11 @@ func (e *engine) rankOf(comm tracing.CommID, pid tracing.PID) tracing.Rank {
 
 // reject fails on the action under way.
 func (e *engine) reject(p *process) bool {
-	_, fault := p.job.compile(p.action)
+	_, fault := p.job.compile(p.op.action)
 	if fault == "" {
 		fault = "its rank is no member of its communicator"
 	}
 	e.fail(&tracing.Finding{Code: "invalid-action", Severity: tracing.Error, Position: p.position(),
-		Cause: fmt.Sprintf("this %v cannot be replayed: %s", p.action.Kind, fault), Remedy: "check the trace before replaying it"})
+		Cause: fmt.Sprintf("this %v cannot be replayed: %s", p.op.action.Kind, fault), Remedy: "check the trace before replaying it"})
 	return false
 }

@@ -1,11 +1,16 @@
 package replay
 
+import (
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+)
+
 // perform takes the action under way one phase further. It returns false when
 // the process has gone to sleep or is blocked on its own account.
 func (e *engine) perform(p *process) bool {
-	switch p.op.verb {
+	switch p.op.opcode {
 	case doCompute:
-		if p.phase = finished; !e.params.SimulateComputation {
+		if !e.params.SimulateComputation {
 			p.flops = 0
 		}
 	case doSend:
@@ -14,29 +19,38 @@ func (e *engine) perform(p *process) bool {
 		e.recv(p)
 	case doSendRecv:
 		if p.op.src == p.pid && p.op.dst == p.pid {
-			p.phase = finished
-		} else if e.send(p) {
-			e.recv(p)
-		} else {
+			break
+		}
+		if !e.send(p) {
 			return false
 		}
+		e.recv(p)
 	case doWait:
-		return e.wait(p)
+		if id := e.findRequest(p); id != 0 {
+			e.take(p, id)
+		}
+	case doWaitall:
+		e.takeAll(p, &p.pending.ordinary)
+	case doWaitHandles:
+		e.takeHandles(p)
+	case doWaitany:
+		return e.waitAny(p)
 	case doTest:
 		return e.test(p)
+	case doCollective:
+		return e.collective(p, p.op)
+	case doIcollective:
+		return e.icollective(p)
 	case doSleep:
 		p.phase = finished
-		return !e.pause(p, p.action.Amount)
+		return !e.pause(p, p.op.action.Amount)
 	case doInit:
 		p.phase = finished
 		return p.index > 0 || !e.pause(p, e.params.Init)
 	case doFinalize:
 		return e.finalize(p)
-	case doCollective:
-		return e.collective(p, p.action, p.op.dst)
-	default:
-		p.phase = finished
 	}
+	p.phase = finished
 	return true
 }
 
@@ -46,13 +60,14 @@ func (e *engine) finalize(p *process) bool {
 	case int(p.index) < len(p.steps)-1:
 		p.phase = finished
 	case p.phase == starting:
-		e.takeOrdinary(p)
+		e.takeAll(p, &p.pending.ordinary)
 		e.takeAll(p, &p.pending.spared)
-		if p.phase = finished; e.params.FinalBarrier {
-			p.phase, p.stage = posted, 0
+		p.phase = finished
+		if e.params.FinalBarrier {
+			p.phase = closing
 		}
 	default:
-		return e.collective(p, &barrierAction, p.job.pids[0])
+		return e.collective(p, &p.job.barrier)
 	}
 	return true
 }
@@ -62,56 +77,40 @@ func (e *engine) send(p *process) bool {
 	o := p.op
 	var s side
 	if o.dst != nullPID {
+		to := match.Envelope{Src: p.pid, Dst: o.dst, Channel: match.Channel(o.sendTag), Comm: o.comm}
 		if e.overheads && p.phase == starting {
-			if p.phase = paused; e.sleep(p, e.sendOverhead(o.bytes, o.mode, o.verb == doSend && !o.nonBlocking)) {
+			p.phase = paused
+			m := protocol.Message{Envelope: to, Bytes: o.bytes, Mode: o.mode}
+			if e.sleep(p, e.protocol.SendOverhead(m, o.opcode == doSend && !o.nonBlocking)) {
 				return false
 			}
 		}
-		s = e.postSend(p, envelope{p.pid, o.dst, channel(o.sendTag), o.comm}, o.bytes, o.mode)
+		s = e.postSend(p, to, o.bytes, o.mode)
 	}
-	if p.phase = finished; o.nonBlocking {
-		e.keep(p, s, name{p.pid, o.dst, o.sendTag, o.comm})
-	} else if s != 0 {
-		e.await(p, s)
-	}
+	p.phase = finished
+	e.hold(p, s, name{p.pid, o.dst, o.sendTag, o.comm})
 	return true
-}
-
-func (e *engine) sendOverhead(bytes int64, mode sendMode, blocking bool) float64 {
-	switch {
-	case !blocking:
-		return e.params.Isend.Of(bytes)
-	case e.isDetached(bytes, mode):
-		return e.params.Send.Of(bytes)
-	}
-	return 0
 }
 
 // recv posts the receiving half of a point-to-point action.
 func (e *engine) recv(p *process) {
 	o := p.op
 	var s side
-	if src := o.src; src != nullPID {
+	if o.src != nullPID {
+		from := match.Envelope{Src: o.src, Dst: p.pid, Channel: match.Channel(o.recvTag), Comm: o.comm}
 		if o.anySource {
-			src = anyPID
+			from.Src = match.AnySource
 		}
-		s = e.postRecv(p, envelope{src, p.pid, channel(o.recvTag), o.comm})
+		s = e.postRecv(p, from)
 	}
-	if p.phase = finished; o.nonBlocking {
-		e.keep(p, s, name{o.src, p.pid, o.recvTag, o.comm})
-	} else if s != 0 {
-		e.await(p, s)
-	}
+	e.hold(p, s, name{o.src, p.pid, o.recvTag, o.comm})
 }
 
-// keep makes a request of a side that was just posted, or of none.
-func (e *engine) keep(p *process, s side, n name) {
-	if e.anonymous {
+// hold waits for a side that was just posted, or makes a request of it. The side may be none.
+func (e *engine) hold(p *process, s side, n name) {
+	if !p.op.nonBlocking {
 		if s != 0 {
-			if e.messages[s.message()].flags&isArrived == 0 {
-				p.travelling++
-			}
-			e.mark(s.message(), (isCounted|isReleased)<<s.end())
+			e.await(p, s)
 		}
 		return
 	}
@@ -119,5 +118,5 @@ func (e *engine) keep(p *process, s side, n name) {
 	if s != 0 {
 		e.attach(id, s)
 	}
-	e.file(p, id)
+	e.enqueue(p, id)
 }

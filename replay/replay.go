@@ -1,5 +1,15 @@
-// Package replay simulates traces on a platform, with the timing model of
-// SimGrid's SMPI, and tells [tracing.Tracer]s what happens.
+// Package replay simulates traces on a platform, and tells [tracing.Tracer]s what happens.
+//
+// [Run] replays one trace and [RunJobs] several; [Options] say where and how.
+// A result depends on neither the tracers, the pids nor the number of cores.
+//
+// The engine compiles each action into an op, whose peers are pids (op.go). Each
+// rank is a state machine (process.go), and one loop steps them all (engine.go).
+// It keeps the state of messages, requests and collective calls, and leaves each
+// decision to a package under internal: which send meets which receive (match),
+// how a message of some size travels (protocol), which messages make a collective
+// (collective), and when transfers and computations end (network, maxmin).
+// Settings are read in config.
 package replay
 
 import (

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/replay/internal/eventq"
-	"github.com/retrace-mpi/retrace/replay/internal/queues"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -26,20 +25,21 @@ func handleName(h tracing.Handle) name { return name{tag: tracing.Tag(h)} }
 // A request is a non-blocking operation that its process has not yet completed.
 type request struct {
 	name name
-	// serial orders requests by age; it is 0 for a free one.
+	// serial orders the pending requests by age; it is 0 for any other.
 	serial int64
-	// flops are those that end a non-blocking reduction.
-	flops float64
-	sides sideList
-	// travelling counts the sides that have not arrived.
-	travelling int32
+	sides  sideList
+	// call is that of a collective with rounds still to post.
+	call *call
+	// parts counts the sides that are in flight, and one more for a call. At 0 the request has ended.
+	parts int32
 	// index is that of the action that made it.
 	index      int32
 	prev, next requestID
-	node       queues.Node
 	spared     bool
 	// A placeholder stands for a request that a test has completed, for the wait that may follow.
 	placeholder bool
+	collective  bool
+	node        slab.Node
 }
 
 type requestList struct{ first, last requestID }
@@ -47,11 +47,11 @@ type requestList struct{ first, last requestID }
 // pendingRequests are those of one process, oldest first.
 type pendingRequests struct {
 	ordinary, spared requestList
+	// inFlight counts the ordinary ones that have not ended.
+	inFlight int32
 }
 
-func (p *pendingRequests) empty() bool {
-	return p.ordinary.first == 0 && p.spared.first == 0
-}
+func (p *pendingRequests) empty() bool { return p.ordinary.first == 0 && p.spared.first == 0 }
 
 func (p *pendingRequests) listOf(r *request) *requestList {
 	if r.spared {
@@ -65,7 +65,7 @@ func (p *pendingRequests) listOf(r *request) *requestList {
 type endedRequests = eventq.Heap
 
 // key packs a name. One end of a request is its process, so the other and a direction are enough.
-func (p *process) key(n name) queues.Key {
+func (p *process) key(n name) slab.Key {
 	var peer int32
 	switch {
 	case n.dst == p.pid:
@@ -75,9 +75,10 @@ func (p *process) key(n name) queues.Key {
 	case n.src != 0: // a wait for what only other processes can have
 		peer = math.MinInt32
 	}
-	return queues.NewKey(int32(p.pid), peer, int32(n.tag), int32(n.comm))
+	return slab.NewKey(int32(p.pid), peer, int32(n.tag), int32(n.comm))
 }
 
+// newRequest makes the request of the action under way. It is not yet pending.
 func (e *engine) newRequest(p *process, n name) requestID {
 	id := e.freeRequest
 	if id != 0 {
@@ -86,38 +87,49 @@ func (e *engine) newRequest(p *process, n name) requestID {
 		id = requestID(len(e.requests))
 		e.requests = slab.Grow(e.requests)
 	}
-	if p.action.Handle != 0 {
-		n = handleName(p.action.Handle)
+	if p.op.handle != 0 {
+		n = handleName(p.op.handle)
 	}
-	e.requests[id] = request{name: n, index: p.index, spared: p.action.Spared}
+	e.requests[id] = request{name: n, index: p.index, spared: p.op.spared}
 	return id
 }
 
 // attach makes a side that was just posted part of a request.
 func (e *engine) attach(id requestID, s side) {
-	r, m := &e.requests[id], &e.messages[s.message()]
+	r, state := &e.requests[id], e.state(s)
 	e.appendSide(&r.sides, s)
-	if m.request[s.end()] = id; m.flags&isArrived == 0 {
-		r.travelling++
+	state.request = id
+	if state.stage != done {
+		r.parts++
 	}
 }
 
-// dissolve frees a request that is not filed, and returns the first of its sides.
-func (e *engine) dissolve(id requestID) side {
+// awaitSides takes the sides out of a request, for its process to wait for.
+func (e *engine) awaitSides(p *process, r *request) {
+	for s := r.sides.first; s != 0; {
+		state := e.state(s)
+		next := state.next
+		state.request = 0
+		e.await(p, s)
+		s = next
+	}
+	r.sides.first = 0
+}
+
+// free awaits what is left of a request that is not pending, and frees it.
+func (e *engine) free(p *process, id requestID) {
 	r := &e.requests[id]
-	for s := r.sides.first; s != 0; s = e.nextSide(s) {
-		e.messages[s.message()].request[s.end()] = 0
-	}
+	e.awaitSides(p, r)
 	r.next, e.freeRequest = e.freeRequest, id
-	return r.sides.first
 }
 
-// file makes a request the latest of its process and of its name.
-func (e *engine) file(p *process, id requestID) {
+// enqueue makes a request the latest pending one of its process and of its name.
+func (e *engine) enqueue(p *process, id requestID) {
 	r := &e.requests[id]
 	list := p.pending.listOf(r)
 	e.serial++
-	r.serial, r.prev, r.next = e.serial, list.last, 0
+	r.serial = e.serial
+	r.prev, r.next = list.last, 0
 	if list.last != 0 {
 		e.requests[list.last].next = id
 	} else {
@@ -128,15 +140,15 @@ func (e *engine) file(p *process, id requestID) {
 		key := p.key(r.name)
 		r.node = e.named.Push(e.named.Find(key), key, id)
 	}
-	if r.travelling == 0 {
+	if r.parts == 0 {
 		e.noteEnded(p, id)
 	} else if !r.spared {
-		p.travelling++
+		p.pending.inFlight++
 	}
 }
 
-// unfile undoes file.
-func (e *engine) unfile(p *process, id requestID) {
+// dequeue undoes enqueue.
+func (e *engine) dequeue(p *process, id requestID) {
 	r := &e.requests[id]
 	list := p.pending.listOf(r)
 	if r.prev != 0 {
@@ -152,23 +164,28 @@ func (e *engine) unfile(p *process, id requestID) {
 	if e.usesNames {
 		e.named.Remove(e.named.Find(p.key(r.name)), r.node)
 	}
-	if r.serial = 0; r.travelling > 0 && !r.spared {
-		p.travelling--
+	r.serial = 0
+	if r.parts > 0 && !r.spared {
+		p.pending.inFlight--
 	}
 	if e.ended != nil && p.pending.ordinary.first == 0 {
 		e.ended[p.pid] = e.ended[p.pid][:0]
 	}
 }
 
-// progress notes that a side of a request has arrived.
-func (e *engine) progress(p *process, id requestID, s side) {
+// finishPart notes that a part of a request is done, thanks to a side if that is not 0.
+func (e *engine) finishPart(p *process, id requestID, by side) {
 	r := &e.requests[id]
-	if r.travelling--; r.travelling > 0 || r.spared || r.serial == 0 {
-		return
-	}
-	p.travelling--
-	if e.noteEnded(p, id); p.state == blockedAny {
-		e.unblock(p, s)
+	r.parts--
+	switch {
+	case r.parts == 1 && r.call != nil:
+		e.endRound(p, r.call, by)
+	case r.parts == 0 && !r.spared:
+		p.pending.inFlight--
+		e.noteEnded(p, id)
+		if p.state == blockedAny {
+			e.unblock(p, by)
+		}
 	}
 }
 
@@ -189,12 +206,11 @@ func (e *engine) oldestEnded(p *process) requestID {
 }
 
 // askedName is the name that the wait or test under way gives.
-func (p *process) askedName() name { return name{p.op.src, p.op.dst, p.action.Tag, p.op.comm} }
+func (p *process) askedName() name { return name{p.op.src, p.op.dst, p.op.sendTag, p.op.comm} }
 
 // findRequest returns the request that the action under way asks for, if there is one.
-func (e *engine) findRequest(p *process, handle tracing.Handle) requestID {
-	n := p.askedName()
-	switch p.action.Target {
+func (e *engine) findRequest(p *process) requestID {
+	switch p.op.action.Target {
 	case tracing.Latest:
 		ordinary, spared := p.pending.ordinary.last, p.pending.spared.last
 		if e.requests[spared].serial > e.requests[ordinary].serial {
@@ -202,10 +218,12 @@ func (e *engine) findRequest(p *process, handle tracing.Handle) requestID {
 		}
 		return ordinary
 	case tracing.OldestCollective:
-		n = collectiveName
-	case tracing.ByHandle:
-		n = handleName(handle)
+		return e.oldestNamed(p, collectiveName)
 	}
+	return e.oldestNamed(p, p.askedName())
+}
+
+func (e *engine) oldestNamed(p *process, n name) requestID {
 	_, id := e.named.Head(e.named.Find(p.key(n)))
 	return id
 }

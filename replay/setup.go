@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/replay/internal/collective"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
-	"github.com/retrace-mpi/retrace/replay/internal/queues"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -25,20 +27,17 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		return nil, err
 	}
 	e := &engine{
-		options:  options,
-		running:  ranks,
-		jobs:     make([]job, len(jobs)),
-		messages: make([]message, 1+2*ranks)[:1],
-		lanes:    newLaneTable(ranks),
-		matcher:  matcher{waiting: queues.New[side]()},
-		requests: make([]request, 1),
-		named:    queues.New[requestID](),
+		options:      options,
+		running:      ranks,
+		jobs:         make([]job, len(jobs)),
+		messages:     make([]message, 1, 1+2*ranks),
+		matcher:      match.New(ranks),
+		requests:     make([]request, 1),
+		named:        slab.NewQueues[requestID](),
+		icollectives: map[member]int32{},
 	}
 	if e.params, err = configure(options.Config, options.Platform.Config()); err != nil {
 		return nil, err
-	}
-	if options.IdealNetwork {
-		e.params.Send, e.params.Isend, e.params.Recv = nil, nil, nil
 	}
 	hosts, err := placeJobs(jobs, options)
 	if err != nil {
@@ -48,13 +47,17 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if err := e.assignCores(); err != nil {
 		return nil, err
 	}
-	e.hooks = newHooks(options.Tracers, len(e.processes))
-	e.compile()
-	e.machine = network.New(network.Options{
+	for j := range e.jobs {
+		e.compile(&e.jobs[j])
+	}
+	e.hooks = newHooks(e)
+	e.network = network.New(network.Options{
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
 		Bandwidth: options.Scale.Bandwidth, Latency: options.Scale.Latency, Speed: options.Scale.Speed,
-		Causes: e.hooks != nil && len(e.hooks.causes) > 0, Load: e.hooks.linkLoad(e),
+		Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
 	})
+	e.protocol = protocol.New(protocol.Options{Params: &e.params, Network: e.network, Hosts: e.hosts, Observer: e.hooks.observer()})
+	e.overheads = e.protocol.HasOverheads()
 	return e, nil
 }
 
@@ -83,42 +86,12 @@ func (j Job) name() string { return cmp.Or(j.Name, j.Trace.Path()) }
 func (s Scale) filled() (Scale, error) {
 	const extreme = 1e12
 	for _, factor := range []*float64{&s.Bandwidth, &s.Latency, &s.Speed} {
-		if *factor = cmp.Or(*factor, 1); !(*factor >= 1/extreme && *factor <= extreme) {
+		*factor = cmp.Or(*factor, 1)
+		if !(*factor >= 1/extreme && *factor <= extreme) {
 			return s, fmt.Errorf("%v is no factor for a platform; give one from %g to %g", *factor, 1/extreme, extreme)
 		}
 	}
 	return s, nil
-}
-
-// A placement puts rank r on entry offset + r of a list, round and round.
-type placement struct {
-	list   []platform.HostID
-	offset int
-}
-
-func (p placement) host(r int) platform.HostID { return p.list[(p.offset+r)%len(p.list)] }
-
-func placeJobs(jobs []Job, options Options) ([]placement, error) {
-	placements := make([]placement, len(jobs))
-	common := placement{list: options.Hosts}
-	for i, j := range jobs {
-		if placements[i].list = j.Hosts; len(j.Hosts) == 0 {
-			if len(common.list) == 0 {
-				common.list = options.Platform.Hosts()
-			}
-			placements[i] = common
-			common.offset += j.Trace.Ranks()
-		}
-		if len(placements[i].list) == 0 {
-			return nil, fmt.Errorf("%s: the platform has no host; declare a host or a cluster", options.Platform.Name())
-		}
-		for r := range j.Trace.Ranks() {
-			if host := placements[i].host(r); host < 0 || int(host) >= options.Platform.NumHosts() {
-				return nil, fmt.Errorf("%s has no host of id %d", options.Platform.Name(), host)
-			}
-		}
-	}
-	return placements, nil
 }
 
 // drawPIDs returns a pid for each of n processes.
@@ -142,38 +115,35 @@ func drawPIDs(n int, seed uint64) []tracing.PID {
 }
 
 func (e *engine) createProcesses(jobs []Job, placements []placement, pids []tracing.PID) {
-	var highest tracing.PID
-	for _, pid := range pids {
-		highest = max(highest, pid)
-	}
-	e.processes, e.hosts = make([]process, int(highest)+1), make([]platform.HostID, int(highest)+1)
+	e.processes = make([]process, 1+slices.Max(pids))
+	e.hosts = make([]platform.HostID, len(e.processes))
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
-		*j = job{id: tracing.JobID(i), trace: given.Trace, actions: given.Trace.Contents().Actions, pids: pids[:ranks], tests: 1}
+		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks]}
 		j.JobResult = JobResult{Name: given.name(), Start: given.Start, Ranks: make([]RankResult, ranks)}
 		pids = pids[ranks:]
 		e.total += given.Trace.Len()
 		for r, pid := range j.pids {
-			p := &e.processes[pid]
-			p.job, p.pid, p.rank, e.hosts[pid] = j, pid, tracing.Rank(r), placements[i].host(r)
-			p.steps, p.index = given.Trace.Steps(p.rank), -1
-			j.Ranks[r] = RankResult{PID: pid, Host: e.hostOf(pid)}
+			rank := tracing.Rank(r)
+			e.processes[pid] = process{job: j, pid: pid, rank: rank, steps: given.Trace.Steps(rank), index: -1}
+			e.hosts[pid] = placements[i].host(r)
+			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
 		}
 	}
 }
 
 // assignCores gives a speed to each process that is sure of a steady core of its own.
 func (e *engine) assignCores() error {
-	tenants := make([]int32, e.options.Platform.NumHosts())
+	tenants := map[platform.HostID]int{}
 	for p := range e.eachProcess {
-		tenants[e.hostOf(p.pid)]++
+		tenants[e.hosts[p.pid]]++
 	}
 	for p := range e.eachProcess {
-		host := e.options.Platform.Host(e.hostOf(p.pid))
+		host := e.options.Platform.Host(e.hosts[p.pid])
 		if host.Unsupported != nil {
 			return host.Unsupported
 		}
-		if int(tenants[e.hostOf(p.pid)]) <= host.Cores && host.SpeedProfile == nil {
+		if tenants[e.hosts[p.pid]] <= host.Cores && host.SpeedProfile == nil {
 			p.speed = host.Speed * e.options.Scale.Speed
 		}
 	}
@@ -191,43 +161,22 @@ func (e *engine) eachProcess(yield func(*process) bool) {
 	}
 }
 
-// compile makes the ops, and switches on the bookkeeping that only some traces and settings need.
-func (e *engine) compile() {
-	e.anonymous = true
-	for j := range e.jobs {
-		job := &e.jobs[j]
-		job.ops = make([]op, len(job.actions))
-		for i := range job.actions {
-			a, o := &job.actions[i], &job.ops[i]
-			if *o, _ = job.compile(a); o.receives() {
-				e.matcher.expect(o.anySource, o.recvTag)
-			}
-			switch a.Kind {
-			case tracing.Wait, tracing.Test:
-				e.usesNames = true
-			case tracing.Waitall:
-				e.usesNames = e.usesNames || a.Target == tracing.ByHandle
-			case tracing.Waitany, tracing.Testany, tracing.Testsome:
-				if e.ended == nil {
-					e.ended = make([]endedRequests, len(e.processes))
-				}
-			}
-			e.anonymous = e.anonymous && !a.Spared && o.verb != doTest && (o.verb != doCollective || !o.nonBlocking)
-		}
-	}
-	if e.overheads = e.params.Send != nil || e.params.Isend != nil || e.params.Recv != nil; e.overheads {
-		e.backlog = make([]collective.Stage, len(e.processes))
-	}
-	e.plain = !e.overheads && e.hooks == nil
-	e.anonymous = e.anonymous && e.plain && !e.usesNames && e.ended == nil
-	if e.brisk = e.plain && e.params.SimulateComputation && e.matcher.wildcards == 0 && e.params.EagerBelow <= 0; !e.brisk {
-		return
-	}
-	for j := range e.jobs {
-		job := &e.jobs[j]
-		job.briskOps = make([]briskOp, len(job.ops))
-		for i := range job.ops {
-			job.briskOps[i] = e.briskOpOf(&job.ops[i])
+// compile makes the ops of a job, and switches on the bookkeeping that only some actions need.
+func (e *engine) compile(j *job) {
+	barrier := tracing.NewAction(tracing.Barrier)
+	j.barrier, _ = j.compile(&barrier)
+	actions := j.trace.Contents().Actions
+	j.ops = make([]op, len(actions))
+	for i := range actions {
+		a, o := &actions[i], &j.ops[i]
+		*o, _ = j.compile(a)
+		switch {
+		case o.receives():
+			e.matcher.Expect(o.anySource, o.recvTag == tracing.AnyTag)
+		case o.opcode == doWait || o.opcode == doWaitHandles || a.Kind == tracing.Test:
+			e.usesNames = true
+		case (o.opcode == doWaitany || o.opcode == doTest) && e.ended == nil:
+			e.ended = make([]endedRequests, len(e.processes))
 		}
 	}
 }

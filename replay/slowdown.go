@@ -32,7 +32,8 @@ func Slowdowns(ctx context.Context, jobs []Job, options Options, together *Resul
 			if err != nil {
 				return err
 			}
-			if slowdowns[i] = 1; alone.SimulatedTime > job.Start {
+			slowdowns[i] = 1
+			if alone.SimulatedTime > job.Start {
 				slowdowns[i] = (shared.End - job.Start) / (alone.SimulatedTime - job.Start)
 			}
 			return nil

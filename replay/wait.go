@@ -4,13 +4,19 @@ import "github.com/retrace-mpi/retrace/tracing"
 
 // take completes a pending request: the process waits for it before it goes on.
 func (e *engine) take(p *process, id requestID) {
-	e.unfile(p, id)
+	e.dequeue(p, id)
 	r := &e.requests[id]
 	if e.hooks != nil && !r.placeholder {
 		e.hooks.completed(p, r.index)
 	}
-	p.flops += r.flops
-	e.awaitAll(p, e.dissolve(id))
+	if r.collective {
+		p.flops += p.job.trace.Action(p.steps[r.index]).Amount
+	}
+	if r.call != nil {
+		p.outstanding++ // until its last round is posted
+		return
+	}
+	e.free(p, id)
 }
 
 func (e *engine) takeAll(p *process, list *requestList) {
@@ -19,91 +25,98 @@ func (e *engine) takeAll(p *process, list *requestList) {
 	}
 }
 
-func (e *engine) takeOrdinary(p *process) {
-	e.takeAll(p, &p.pending.ordinary)
-	if p.awaitsAll = p.travelling > 0; p.awaitsAll {
-		p.outstanding++
+// takeHandles takes exactly the requests that an action says it has completed.
+func (e *engine) takeHandles(p *process) {
+	a := p.op.action
+	handles := []tracing.Handle{a.Handle}
+	if a.Extra != nil && a.Extra.Handles != nil {
+		handles = a.Extra.Handles
+	}
+	for _, handle := range handles {
+		if id := e.oldestNamed(p, handleName(handle)); id != 0 && handle != 0 {
+			e.take(p, id)
+		}
 	}
 }
 
-// wait performs a Wait, a Waitall or a Waitany.
-func (e *engine) wait(p *process) bool {
-	switch a := p.action; {
-	case a.Kind == tracing.Wait:
-		if id := e.findRequest(p, a.Handle); id != 0 {
-			e.take(p, id)
-		}
-	case a.Kind == tracing.Waitany:
-		if id := e.oldestEnded(p); id != 0 {
-			e.take(p, id)
-		} else if p.travelling > 0 {
-			e.block(p, blockedAny)
-			return false
-		}
-	case a.Target != tracing.ByHandle:
-		e.takeOrdinary(p)
-	case a.Extra != nil:
-		for _, handle := range a.Extra.Handles {
-			if id := e.findRequest(p, handle); id != 0 {
-				e.take(p, id)
-			}
-		}
+// waitAny takes the oldest request that has ended, or blocks until there is one.
+func (e *engine) waitAny(p *process) bool {
+	switch id := e.oldestEnded(p); {
+	case id != 0:
+		e.take(p, id)
+	case p.due.first != nil:
+		e.nextRound(p)
+		return true
+	case p.pending.inFlight > 0:
+		e.block(p, blockedAny)
+		return false
 	}
 	p.phase = finished
 	return true
 }
 
-// test performs a Test, a Testall, a Testany or a Testsome.
+// test performs a Test, a Testall, a Testany or a Testsome whose outcome the trace does not give.
 func (e *engine) test(p *process) bool {
 	if p.phase == starting {
-		if p.action.Kind == tracing.Test {
-			if p.request = e.findRequest(p, p.action.Handle); p.request == 0 || e.requests[p.request].placeholder {
-				if p.phase = finished; p.request != 0 {
-					e.take(p, p.request)
-				}
-				return true
-			}
+		if p.op.action.Kind == tracing.Test && e.skipTest(p) {
+			p.phase = finished
+			return true
 		}
-		if p.phase = paused; e.pause(p, p.job.tests*e.params.Test) {
+		p.phase = paused
+		if e.pause(p, e.protocol.TestPause(p.job.failedTests)) {
 			return false
 		}
 	}
+	if p.due.first != nil {
+		e.nextRound(p)
+		return true
+	}
 	p.phase = finished
-	if e.probe(p) {
-		p.job.tests = 1
-	} else if e.params.GrowTest {
-		p.job.tests++
+	if e.takeEnded(p) {
+		p.job.failedTests = 0
+	} else {
+		p.job.failedTests++
 	}
 	return true
 }
 
-// probe takes the requests that a test finds ended, and reports whether it has succeeded.
-func (e *engine) probe(p *process) bool {
-	idle := p.travelling == 0
-	switch p.action.Kind {
+// skipTest reports whether a Test has no request left to ask about. It drops the placeholder of one.
+func (e *engine) skipTest(p *process) bool {
+	id := e.findRequest(p)
+	placeholder := id != 0 && e.requests[id].placeholder
+	if placeholder {
+		e.take(p, id)
+	}
+	return id == 0 || placeholder
+}
+
+// takeEnded takes the requests that a test finds ended, and reports whether it has succeeded.
+func (e *engine) takeEnded(p *process) bool {
+	kind, idle := p.op.action.Kind, p.pending.inFlight == 0
+	switch kind {
 	case tracing.Test:
-		return e.probeOne(p, p.request)
+		return e.testOne(p, e.findRequest(p))
 	case tracing.Testall:
 		if idle {
-			e.takeOrdinary(p)
+			e.takeAll(p, &p.pending.ordinary)
 		}
 		return idle
 	}
 	id := e.oldestEnded(p)
 	found := id != 0
 	for ; id != 0; id = e.oldestEnded(p) {
-		if e.take(p, id); p.action.Kind == tracing.Testany {
+		e.take(p, id)
+		if kind == tracing.Testany {
 			break
 		}
 	}
 	return found || idle
 }
 
-func (e *engine) probeOne(p *process, id requestID) bool {
-	r := &e.requests[id]
-	ended := r.travelling == 0
-	// Requests that share a triple go round, as in SimGrid. The others have no name to share.
-	byTriple, n := p.action.Target == tracing.Named || p.action.Target == tracing.Latest, r.name
+func (e *engine) testOne(p *process, id requestID) bool {
+	n, ended := e.requests[id].name, e.requests[id].parts == 0
+	// Requests that share a triple go round, as in SimGrid. Collectives have no name to share.
+	byTriple := p.op.action.Target != tracing.OldestCollective
 	if ended {
 		e.take(p, id)
 	}
@@ -111,10 +124,10 @@ func (e *engine) probeOne(p *process, id requestID) bool {
 	case byTriple && ended:
 		id = e.newRequest(p, n)
 		e.requests[id].placeholder = true
-		e.file(p, id)
+		e.enqueue(p, id)
 	case byTriple:
-		e.unfile(p, id)
-		e.file(p, id)
+		e.dequeue(p, id)
+		e.enqueue(p, id)
 	}
 	return ended
 }

@@ -11,15 +11,76 @@ type Call struct {
 	Size, Rank, Root tracing.Rank
 }
 
-// An Op posts one send or receive. The size of a message is the sender's alone.
+// An Op is one instruction of a schedule. The size of a message is the sender's alone.
 type Op struct {
-	// Bytes is negative for a receive.
 	Bytes int64
-	Peer  tracing.Rank
+	// Peer is, for a Wait, the number of a non-blocking post since the last Waitall.
+	Peer    tracing.Rank
+	Opcode  Opcode
+	Channel tracing.Kind
 }
 
-// IsRecv reports whether op is a receive.
-func (op Op) IsRecv() bool { return op.Bytes < 0 }
+// An Opcode says what an Op does.
+type Opcode uint8
+
+// The opcodes.
+const (
+	Send Opcode = iota
+	Ssend
+	Recv
+	Isend
+	Irecv
+	Wait
+	Waitall
+)
+
+// A Selector chooses schedules. The zero Selector is SimGrid's default.
+type Selector struct{}
+
+// A Schedule is the state of one call.
+type Schedule struct {
+	call  Call
+	fill  schedule
+	next  int
+	stage Stage
+}
+
+// Start chooses the schedule of a call.
+func (*Selector) Start(s *Schedule, call Call) error {
+	*s = Schedule{call: call, stage: Stage{Ops: s.stage.Ops}}
+	s.fill = choose(&s.call)
+	return nil
+}
+
+// Next returns the next few ops, which hold until the next call, or none at the end.
+func (s *Schedule) Next() []Op {
+	for stage := &s.stage; !stage.Last; {
+		*stage = Stage{Ops: stage.Ops[:0], Channel: s.call.Action.Kind, Last: true}
+		s.fill(&s.call, s.next, stage)
+		s.next++
+		if len(stage.Ops) > 0 {
+			return stage.complete()
+		}
+	}
+	return nil
+}
+
+// complete gives the posts of a stage their channel and their waits.
+func (s *Stage) complete() []Op {
+	for i := range s.Ops {
+		s.Ops[i].Channel = s.Channel
+		switch s.Mode {
+		case Blocking:
+			s.Ops[i].Opcode = [...]Opcode{Isend: Send, Irecv: Recv}[s.Ops[i].Opcode]
+		case InOrder:
+			s.Ops = append(s.Ops, Op{Opcode: Wait, Peer: tracing.Rank(i)})
+		}
+	}
+	if s.Mode == Batch {
+		s.Ops = append(s.Ops, Op{Opcode: Waitall})
+	}
+	return s.Ops
+}
 
 // A Mode says how the operations of a stage are posted and waited for.
 type Mode uint8
@@ -41,16 +102,11 @@ type Stage struct {
 	Last bool
 }
 
-// Stage fills s with the stage of the given number, from 0, reusing its Ops.
-// A non-blocking collective has one stage.
-func (c *Call) Stage(n int, s *Stage) {
-	*s = Stage{Ops: s.Ops[:0], Channel: c.Action.Kind, Last: true}
-	choose(c)(c, n, s)
+func (s *Stage) send(to tracing.Rank, bytes int64) {
+	s.Ops = append(s.Ops, Op{Opcode: Isend, Peer: to, Bytes: bytes})
 }
 
-func (s *Stage) send(to tracing.Rank, bytes int64) { s.Ops = append(s.Ops, Op{bytes, to}) }
-
-func (s *Stage) recv(from tracing.Rank) { s.Ops = append(s.Ops, Op{-1, from}) }
+func (s *Stage) recv(from tracing.Rank) { s.Ops = append(s.Ops, Op{Opcode: Irecv, Peer: from}) }
 
 // shift returns the rank that is i places after the caller's, round the ring.
 func (c *Call) shift(i tracing.Rank) tracing.Rank {

@@ -68,13 +68,15 @@ func (w *watch) catchUp(date float64) {
 	events, period := w.profile.Events, w.profile.Period
 	if period > 0 && w.index < len(events) {
 		if cycle := math.Floor(date/period) - 1; cycle > w.cycle {
-			w.cycle, w.index, w.value = cycle, 0, events[len(events)-1].Value
+			w.index, w.cycle = 0, cycle
+			w.value = events[len(events)-1].Value
 		}
 	}
 	for w.next() < date {
 		w.value = events[w.index].Value
+		w.index++
 		// A profile of one value is over after one round, as is one whose period is lost in rounding.
-		if w.index++; w.index == len(events) && date+period > date && varies(events) {
+		if w.index == len(events) && date+period > date && varies(events) {
 			w.index, w.cycle = 0, w.cycle+1
 		}
 	}
@@ -92,8 +94,8 @@ func varies(events []platform.ProfileEvent) bool {
 }
 
 // follow returns the value that a profile has now, and sees to it that its next change is noticed.
-func (m *Machine) follow(s subject, profile *platform.Profile, declared float64) float64 {
-	p := m.profiles
+func (n *Network) follow(s subject, profile *platform.Profile, declared float64) float64 {
+	p := n.profiles
 	i, ok := p.watchOf[s]
 	if !ok {
 		i = len(p.watches)
@@ -102,9 +104,10 @@ func (m *Machine) follow(s subject, profile *platform.Profile, declared float64)
 	}
 	w := &p.watches[i]
 	if !w.timed {
-		w.catchUp(m.limit())
-		if w.timed = !math.IsInf(w.next(), 1); w.timed {
-			m.timers.Push(w.next(), eventq.ID(i), profileTimer)
+		w.catchUp(n.limit())
+		w.timed = !math.IsInf(w.next(), 1)
+		if w.timed {
+			n.timers.Push(w.next(), eventq.ID(i), profileTimer)
 		}
 	}
 	return w.value
@@ -112,16 +115,16 @@ func (m *Machine) follow(s subject, profile *platform.Profile, declared float64)
 
 // change handles an event of a profile. Shaping the flows again takes up the
 // new value and sets the next timer; with no flow, the profile rests until it is needed.
-func (m *Machine) change(i int) error {
-	p := m.profiles
+func (n *Network) change(i int) error {
+	p := n.profiles
 	p.watches[i].timed = false
-	m.routes.clear()
-	flows := m.solver.FlowsOn(nil, m.solver.Resource(p.watches[i].resource))
+	n.routes.clear()
+	flows := n.solver.FlowsOn(nil, n.solver.Resource(p.watches[i].resource))
 	for _, flow := range flows {
-		m.solver.Suspend(flow)
+		n.solver.Suspend(flow)
 	}
 	for _, flow := range flows {
-		if err := m.retune(flow); err != nil {
+		if err := n.retune(flow); err != nil {
 			return err
 		}
 	}
@@ -129,22 +132,22 @@ func (m *Machine) change(i int) error {
 }
 
 // retune shapes a flow that is not active for the platform as it is now, and sets it going.
-func (m *Machine) retune(flow maxmin.Flow) error {
-	a, left := &m.profiles.activities[flow], m.solver.Suspend(flow)
+func (n *Network) retune(flow maxmin.Flow) error {
+	a, left := &n.profiles.activities[flow], n.solver.Suspend(flow)
 	if a.dst == platform.NoHost {
-		speed, err := m.speed(a.src)
+		speed, err := n.speed(a.src)
 		if err != nil {
 			return err
 		}
-		m.solver.Reshape(flow, m.cpus[a.src:a.src+1], speed, left)
+		n.solver.Reshape(flow, n.cpus[a.src], speed, left)
 	} else {
-		r, err := m.buildRoute(a.src, a.dst, a.undelayed, a.narrowest)
+		r, err := n.buildRoute(a.src, a.dst, a.undelayed, a.narrowest)
 		if err != nil {
 			return err
 		}
-		m.solver.Reshape(flow, r.uses, r.ceiling, left/a.penalty*r.penalty)
+		n.solver.Reshape(flow, r.uses, r.bound, left/a.penalty*r.penalty)
 		a.penalty = r.penalty
 	}
-	m.solver.Activate(flow)
+	n.solver.Activate(flow)
 	return nil
 }

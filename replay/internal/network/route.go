@@ -12,12 +12,12 @@ import (
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
 const crossWeight = 0.05
 
-// A Route is what all transfers between two hosts have in common. Shares are
-// fair in share × penalty, which is therefore the solver's level.
-type Route struct {
+// A route is what all transfers between two hosts have in common. Shares are
+// fair in share × penalty, which is therefore the solver's rate.
+type route struct {
 	key              uint64
 	latency, penalty float64
-	ceiling          float64
+	bound            float64
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
 	uses      []maxmin.Use
@@ -25,25 +25,21 @@ type Route struct {
 
 // routeCache holds the routes in use, up to a bound: in a larger cache a route takes longer to find than to build.
 type routeCache struct {
-	slots  []*Route // open addressing
-	routes []*Route
-	// The next routes go in spare and their uses in room. Neither is written again, since callers and flows outlive the cache.
-	spare []Route
+	slots  []*route // open addressing
+	routes []*route
+	// The next routes go in spare and their uses in room. Neither is written again, since flows outlive the cache.
+	spare []route
 	room  []maxmin.Use
 	// held counts the uses of the cached routes.
 	held int
 	// refused counts the routes that have found the cache full.
 	refused int
 	// built, links and uses are those of the latest route that was built.
-	built Route
+	built route
 	links []platform.LinkID
 	uses  []maxmin.Use
 	// places indexes uses, if they are many.
 	places map[*maxmin.Resource]int
-
-	// The factors of the latest size. volume is the size on the wire over its bandwidth factor.
-	bytes                 int64
-	latencyFactor, volume float64
 }
 
 const (
@@ -53,16 +49,17 @@ const (
 	maxRefused = 32 * maxRoutes
 )
 
-func (c *routeCache) init() { c.slots, c.bytes = make([]*Route, 1<<10), -1 }
+func (c *routeCache) init() { c.slots = make([]*route, 1<<10) }
 
 func (c *routeCache) clear() {
 	for i := len(c.routes) - 1; i >= 0; i-- { // latest first, so that each is still found
 		*c.slot(c.routes[i].key) = nil
 	}
-	c.routes, c.held, c.refused = c.routes[:0], 0, 0
+	c.routes = c.routes[:0]
+	c.held, c.refused = 0, 0
 }
 
-func (c *routeCache) slot(key uint64) **Route {
+func (c *routeCache) slot(key uint64) **route {
 	const golden = 0x9e3779b97f4a7c15
 	mask := len(c.slots) - 1
 	i := int((key^key>>29)*golden>>40) & mask
@@ -73,15 +70,15 @@ func (c *routeCache) slot(key uint64) **Route {
 }
 
 // add keeps a copy of the route that was built last.
-func (c *routeCache) add() *Route {
+func (c *routeCache) add() *route {
 	if 4*len(c.routes) >= len(c.slots) {
-		c.slots = make([]*Route, 4*len(c.slots))
+		c.slots = make([]*route, 4*len(c.slots))
 		for _, r := range c.routes {
 			*c.slot(r.key) = r
 		}
 	}
 	if len(c.spare) == 0 {
-		c.spare = make([]Route, 1<<9)
+		c.spare = make([]route, 1<<9)
 	}
 	if len(c.room) < len(c.built.uses) {
 		c.room = make([]maxmin.Use, max(len(c.built.uses), 1<<11))
@@ -94,10 +91,10 @@ func (c *routeCache) add() *Route {
 	return r
 }
 
-// route returns the route between two hosts. One that the cache has no room for holds only until the next call.
+// findRoute returns the route between two hosts. One that the cache has no room for holds only until the next call.
 // undelayed says that the transfer's latency factor is 0.
-func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*Route, error) {
-	c := &m.routes
+func (n *Network) findRoute(src, dst platform.HostID, undelayed bool) (*route, error) {
+	c := &n.routes
 	key := uint64(src)<<32 | uint64(dst)
 	if undelayed {
 		key |= 1 << 63
@@ -106,11 +103,12 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*Route, error
 		return r, nil
 	}
 	var err error
-	if c.built, err = m.buildRoute(src, dst, undelayed, 0); err != nil {
+	if c.built, err = n.buildRoute(src, dst, undelayed, 0); err != nil {
 		return nil, err
 	}
 	if len(c.routes) >= maxRoutes || c.held >= maxUses {
-		if c.refused++; c.refused < maxRefused {
+		c.refused++
+		if c.refused < maxRefused {
 			return &c.built, nil
 		}
 		c.clear()
@@ -121,37 +119,38 @@ func (m *Machine) route(src, dst platform.HostID, undelayed bool) (*Route, error
 
 // buildRoute works out a route as it is now, whose uses hold until the next call.
 // A positive narrowest replaces the route's own in its bound.
-func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (Route, error) {
-	c := &m.routes
-	r := Route{narrowest: math.Inf(1)}
+func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (route, error) {
+	c := &n.routes
+	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
-	forward, err := m.findLinks(src, dst, &r.latency)
+	forward, err := n.findLinks(src, dst, &r.latency)
 	if err != nil || forward == 0 {
 		return r, err
 	}
 	bound := math.Inf(1)
 	for i, id := range c.links {
-		link := m.Platform.Link(id)
+		link := n.Platform.Link(id)
 		if link.Unsupported != nil {
 			return r, link.Unsupported
 		}
-		bandwidth, latency := m.current(id, &link)
+		bandwidth, latency := n.current(id, &link)
 		weight := crossWeight
 		if i < forward {
 			weight = 1
 			r.latency += latency
-			r.penalty += m.Params.WeightS / bandwidth
+			r.penalty += n.Params.WeightS / bandwidth
 			r.narrowest = min(r.narrowest, bandwidth)
 		}
 		use := maxmin.Use{Weight: weight}
 		if link.FatPipe {
 			bound = min(bound, bandwidth/weight)
-			if m.profiles == nil && m.Load == nil {
+			if n.profiles == nil && n.Load == nil {
 				continue // it holds nobody back, and nobody asks who is on it
 			}
 			bandwidth = math.Inf(1)
 		}
-		if use.Resource = m.solver.Resource(maxmin.ResourceID(id)); link.BandwidthProfile != nil {
+		use.Resource = n.solver.Resource(maxmin.ResourceID(id))
+		if link.BandwidthProfile != nil {
 			use.Resource.Capacity = bandwidth
 		}
 		if j := c.placeOf(use.Resource); j < len(c.uses) {
@@ -162,36 +161,38 @@ func (m *Machine) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		}
 		bound = min(bound, bandwidth/use.Weight)
 	}
-	if r.penalty += r.latency; undelayed || r.latency == 0 {
+	r.penalty += r.latency
+	if undelayed || r.latency == 0 {
 		r.penalty = 1
 	}
 	bound = min(bound, cmp.Or(narrowest, r.narrowest))
-	if r.latency > 0 && m.Params.TCPGamma > 0 {
-		bound = min(bound, m.Params.TCPGamma/(2*r.latency))
+	if r.latency > 0 && n.Params.TCPGamma > 0 {
+		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
 		c.uses[i].Weight /= r.penalty
 	}
-	r.uses, r.ceiling = c.uses, bound*r.penalty
+	r.uses, r.bound = c.uses, bound*r.penalty
 	return r, nil
 }
 
 // findLinks leaves in the cache the links to dst, whose number it returns, and
 // then those of the way back. It sets the latency that is not that of a link.
-func (m *Machine) findLinks(src, dst platform.HostID, latency *float64) (forward int, err error) {
-	c, p := &m.routes, m.Platform
+func (n *Network) findLinks(src, dst platform.HostID, latency *float64) (forward int, err error) {
+	c, p := &n.routes, n.Platform
 	if c.links, *latency, err = p.AppendRoute(c.links[:0], src, dst); err != nil {
 		return 0, err
 	}
-	if forward = len(c.links); forward == 0 && *latency == 0 {
+	forward = len(c.links)
+	if forward == 0 && *latency == 0 {
 		remedy := "declare a route between them"
 		if src == dst {
 			remedy = "give the host a loopback (loopback_bw of a cluster), or put one rank on each host"
 		}
 		return 0, fmt.Errorf("%s: the route from host %q to %q has no link\n  %s", p.Name(), p.HostName(src), p.HostName(dst), remedy)
 	}
-	*latency *= m.Latency
-	if m.Params.CrossTraffic && forward > 0 {
+	*latency *= n.Latency
+	if n.Params.CrossTraffic && forward > 0 {
 		if c.links, _, err = p.AppendRoute(c.links, dst, src); err != nil {
 			return 0, fmt.Errorf("%w\n  (acknowledgements take this way back, unless network/crosstraffic is no)", err)
 		}
@@ -220,34 +221,34 @@ func (c *routeCache) placeOf(r *maxmin.Resource) int {
 }
 
 // declared returns the bandwidth and the latency of a link, before profiles and factors.
-func (m *Machine) declared(id platform.LinkID, link *platform.Link) (bandwidth, latency float64) {
-	if id == m.Platform.Loopback() {
-		return m.Params.LoopbackBandwidth, m.Params.LoopbackLatency
+func (n *Network) declared(id platform.LinkID, link *platform.Link) (bandwidth, latency float64) {
+	if id == n.Platform.Loopback() {
+		return n.Params.LoopbackBandwidth, n.Params.LoopbackLatency
 	}
 	return link.Bandwidth, link.Latency
 }
 
 // current returns the bandwidth and the latency of a link as they are now.
-func (m *Machine) current(id platform.LinkID, link *platform.Link) (float64, float64) {
-	bandwidth, delay := m.declared(id, link)
+func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, float64) {
+	bandwidth, delay := n.declared(id, link)
 	if link.BandwidthProfile != nil {
-		bandwidth = m.follow(subject{maxmin.ResourceID(id), rate}, link.BandwidthProfile, bandwidth)
+		bandwidth = n.follow(subject{maxmin.ResourceID(id), rate}, link.BandwidthProfile, bandwidth)
 	}
 	if link.LatencyProfile != nil {
-		delay = m.follow(subject{maxmin.ResourceID(id), latency}, link.LatencyProfile, delay)
+		delay = n.follow(subject{maxmin.ResourceID(id), latency}, link.LatencyProfile, delay)
 	}
-	return bandwidth * m.Bandwidth, delay * m.Latency
+	return bandwidth * n.Bandwidth, delay * n.Latency
 }
 
 // capacity returns what the solver may share of a link without a profile. Others get theirs when they are used.
-func (m *Machine) capacity(r maxmin.ResourceID) float64 {
-	if r >= m.firstCPU {
+func (n *Network) capacity(r maxmin.ResourceID) float64 {
+	if r >= n.firstCPU {
 		return 0
 	}
-	link := m.Platform.Link(platform.LinkID(r))
+	link := n.Platform.Link(platform.LinkID(r))
 	if link.FatPipe {
 		return math.Inf(1)
 	}
-	bandwidth, _ := m.declared(platform.LinkID(r), &link)
-	return bandwidth * m.Bandwidth
+	bandwidth, _ := n.declared(platform.LinkID(r), &link)
+	return bandwidth * n.Bandwidth
 }

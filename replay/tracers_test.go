@@ -28,8 +28,7 @@ func looping(rng *rand.Rand, tangled bool) [][]tracing.Action {
 	return programs
 }
 
-// Any tracer turns the brisk steps and the counted requests off.
-func TestShortcutsChangeNoResultAndNoDeadlockReport(t *testing.T) {
+func TestTracersChangeNoResultAndNoDeadlockReport(t *testing.T) {
 	p, dir := cluster(t, `bb_bw="300MBps" bb_lat="1us"`), t.TempDir()
 	ended, stuck := 0, 0
 	for seed := range uint64(1500) {

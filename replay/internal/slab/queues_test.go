@@ -1,4 +1,4 @@
-package queues
+package slab
 
 import (
 	"math/rand/v2"
@@ -12,7 +12,7 @@ func TestSetBehavesLikeAMapOfSlices(t *testing.T) {
 		value int
 	}
 	rng := rand.New(rand.NewPCG(1, 0))
-	set, model := New[int](), map[Key][]item{}
+	set, model := NewQueues[int](), map[Key][]item{}
 	for value := 1; value < 200_000; value++ {
 		key := NewKey(rng.Int32N(10), rng.Int32N(10)-2, rng.Int32N(10)-5, rng.Int32N(2))
 		at, queue := set.Find(key), model[key]

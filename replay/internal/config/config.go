@@ -2,8 +2,6 @@
 // SimGrid's configuration keys.
 package config
 
-import "slices"
-
 // Params are the parameters of the timing model, in seconds and bytes.
 type Params struct {
 	LatencyFactor, BandwidthFactor Factors
@@ -65,11 +63,6 @@ func (table Factors) Of(size int64) float64 {
 		}
 	}
 	return 1
-}
-
-// HasZero reports whether some size has a factor of 0.
-func (table Factors) HasZero() bool {
-	return slices.ContainsFunc(table, func(entry Factor) bool { return entry.Value == 0 })
 }
 
 // Overheads is a table by message size, largest threshold first. It is nil when all are 0.

@@ -1,5 +1,10 @@
 // Package network is the simulated hardware. It is given sleeps, computations
 // and transfers, and says when they end. It knows nothing of MPI.
+//
+// A transfer first spends the delay of its route, and is then a flow on the
+// route's links; a computation on a crowded host is a flow on its cores. Package
+// maxmin gives the flows their shares. A [Network] moves from one [Instant] to the
+// next, and all that is due within the precision of the model belongs to one instant.
 package network
 
 import (
@@ -16,7 +21,7 @@ import (
 // A TransferID is the caller's name for a transfer. It is positive.
 type TransferID int32
 
-// Options describe a machine.
+// Options describe a network.
 type Options struct {
 	Platform *platform.Platform
 	Params   *config.Params
@@ -32,8 +37,8 @@ type Options struct {
 	Load func(link platform.LinkID, load float64)
 }
 
-// A Machine is a platform at work.
-type Machine struct {
+// A Network is a platform at work.
+type Network struct {
 	Options
 	// Now is the simulated date.
 	Now float64
@@ -45,11 +50,9 @@ type Machine struct {
 	// delays has the flows to activate, apart from the other timers since they mostly come in order.
 	delays, timers eventq.Queue
 	// cpus has, by host, the one use of its computations.
-	cpus     []maxmin.Use
+	cpus     map[platform.HostID][]maxmin.Use
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
-	// lastingRoutes says that a route depends on neither the date nor the size, and that no Launch is needed.
-	lastingRoutes bool
 
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
@@ -63,72 +66,73 @@ const (
 	profileTimer        // a watch
 )
 
-// New returns an idle machine at date 0.
-func New(options Options) *Machine {
+// New returns an idle network at date 0.
+func New(options Options) *Network {
 	p := options.Platform
-	m := &Machine{Options: options, firstCPU: maxmin.ResourceID(p.NumLinks())}
-	m.solver = maxmin.New(p.NumLinks()+p.NumHosts(), m.capacity, options.Processes)
-	m.routes.init()
+	n := &Network{Options: options, firstCPU: maxmin.ResourceID(p.NumLinks())}
+	n.solver = maxmin.New(p.NumLinks()+p.NumHosts(), n.capacity, options.Processes)
+	n.routes.init()
 	if p.HasProfiles() {
-		m.profiles = &profiles{watchOf: map[subject]int{}}
+		n.profiles = &profiles{watchOf: map[subject]int{}}
 	}
-	m.lastingRoutes = m.profiles == nil && !options.Causes && !options.Params.LatencyFactor.HasZero()
 	if options.Load != nil {
-		m.solver.Observe(func(r maxmin.ResourceID, load float64) {
-			if r < m.firstCPU {
+		n.solver.Observe(func(r maxmin.ResourceID, load float64) {
+			if r < n.firstCPU {
 				options.Load(platform.LinkID(r), load)
 			}
 		})
 	} else if options.Causes {
-		m.solver.Observe(nil)
+		n.solver.Observe(nil)
 	}
-	return m
+	return n
 }
 
 // Wake wakes a process at a date that is not past.
-func (m *Machine) Wake(pid tracing.PID, date float64) {
-	m.busy++
-	m.timers.Push(date, eventq.ID(pid), wakeTimer)
+func (n *Network) Wake(pid tracing.PID, date float64) {
+	n.busy++
+	n.timers.Push(date, eventq.ID(pid), wakeTimer)
 }
 
 // Compute wakes a process when its host has done the flops, on cores that it
 // may have to share. A process that has a steady core of its own needs only Wake.
-func (m *Machine) Compute(pid tracing.PID, host platform.HostID, flops float64) error {
-	m.busy++
-	speed, err := m.speed(host)
+func (n *Network) Compute(pid tracing.PID, host platform.HostID, flops float64) error {
+	n.busy++
+	speed, err := n.speed(host)
 	if err != nil {
 		return err
 	}
-	flow := m.solver.Add(maxmin.Owner(-pid), m.cpus[host:host+1], speed, flops)
-	if m.profiles != nil {
-		m.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
+	flow := n.solver.Add(maxmin.Owner(-pid), n.cpus[host], speed, flops)
+	if n.profiles != nil {
+		n.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
 	}
-	return m.activate(flow)
+	return n.activate(flow)
 }
 
 // speed returns what one core of a host does now, and gives the solver the host's capacity.
-func (m *Machine) speed(id platform.HostID) (float64, error) {
-	host := m.Platform.Host(id)
-	speed, r := host.Speed*m.Speed, m.firstCPU+maxmin.ResourceID(id)
+func (n *Network) speed(id platform.HostID) (float64, error) {
+	host := n.Platform.Host(id)
+	speed, r := host.Speed*n.Speed, n.firstCPU+maxmin.ResourceID(id)
 	if host.Unsupported != nil {
 		return 0, host.Unsupported
 	}
 	if host.SpeedProfile != nil {
-		speed *= m.follow(subject{r, rate}, host.SpeedProfile, 1)
+		speed *= n.follow(subject{r, rate}, host.SpeedProfile, 1)
 	}
-	if m.cpus == nil {
-		m.cpus = make([]maxmin.Use, m.Platform.NumHosts())
+	if n.cpus == nil {
+		n.cpus = map[platform.HostID][]maxmin.Use{}
 	}
-	m.cpus[id] = maxmin.Use{Weight: 1, Resource: m.solver.Resource(r)}
-	m.cpus[id].Resource.Capacity = speed * float64(host.Cores)
+	if n.cpus[id] == nil {
+		n.cpus[id] = []maxmin.Use{{Weight: 1, Resource: n.solver.Resource(r)}}
+	}
+	n.solver.Resource(r).Capacity = speed * float64(host.Cores)
 	return speed, nil
 }
 
-func (m *Machine) activate(flow maxmin.Flow) error {
-	if m.profiles != nil {
-		return m.retune(flow)
+func (n *Network) activate(flow maxmin.Flow) error {
+	if n.profiles != nil {
+		return n.retune(flow)
 	}
-	m.solver.Activate(flow)
+	n.solver.Activate(flow)
 	return nil
 }
 
@@ -143,39 +147,40 @@ type Instant struct {
 type Arrival = maxmin.Ended
 
 // Settle works out the effects of the present instant, for Options.Load to hear of the last one.
-func (m *Machine) Settle() { m.solver.Solve() }
+func (n *Network) Settle() { n.solver.Solve() }
 
 // Advance moves on to the next date that concerns the caller. It returns nil when nothing is under way.
-func (m *Machine) Advance() (*Instant, error) {
-	in := &m.instant
-	in.Arrived, in.Activated, in.Woken = in.Arrived[:0], in.Activated[:0], in.Woken[:0]
-	for m.solver.Solve(); m.busy > 0; m.solver.Solve() {
-		now := earlier(m.solver.Next(), earlier(m.timers.Next(), m.delays.Next()))
+func (n *Network) Advance() (*Instant, error) {
+	in := &n.instant
+	*in = Instant{Arrived: in.Arrived[:0], Activated: in.Activated[:0], Woken: in.Woken[:0]}
+	for n.solver.Solve(); n.busy > 0; n.solver.Solve() {
+		now := earlier(n.solver.Next(), earlier(n.timers.Next(), n.delays.Next()))
 		if !(now < endOfTime) {
 			return nil, ErrEndless
 		}
-		m.Now = now
-		limit := m.limit()
+		n.Now = now
+		limit := n.limit()
 		// Flows end first, so that one which starts now cannot pass for due.
-		if m.solver.Advance(now, limit, &in.Arrived); m.cpus != nil {
-			m.wakeComputers()
+		n.solver.Advance(now, limit, &in.Arrived)
+		if n.cpus != nil {
+			n.wakeComputers()
 		}
-		for m.timers.Next() < limit {
-			if timer := m.timers.First(); timer.Stamp == wakeTimer {
-				m.timers.Pop()
+		for n.timers.Next() < limit {
+			if timer := n.timers.First(); timer.Stamp == wakeTimer {
+				n.timers.Pop()
 				in.Woken = append(in.Woken, tracing.PID(timer.ID))
-			} else if err := m.ring(timer); err != nil {
+			} else if err := n.ring(timer); err != nil {
 				return nil, err
 			}
 		}
-		for m.delays.Next() < limit {
-			if err := m.endDelays(m.delays.Take(limit)); err != nil {
+		for n.delays.Next() < limit {
+			if err := n.endDelays(n.delays.Take(limit)); err != nil {
 				return nil, err
 			}
 		}
 		// Profiles can change for ever without an end, and the caller must be able to stop.
-		if done := len(in.Woken) + len(in.Arrived); done > 0 || m.Causes || m.profiles != nil {
-			m.busy -= done
+		if done := len(in.Woken) + len(in.Arrived); done > 0 || n.Causes || n.profiles != nil {
+			n.busy -= done
 			return in, nil
 		}
 	}
@@ -183,18 +188,18 @@ func (m *Machine) Advance() (*Instant, error) {
 }
 
 // endDelays activates the flows whose latency is over.
-func (m *Machine) endDelays(due []eventq.Entry) error {
-	if m.Causes {
+func (n *Network) endDelays(due []eventq.Entry) error {
+	if n.Causes {
 		for _, e := range due {
-			m.instant.Activated = append(m.instant.Activated, TransferID(m.solver.Owner(maxmin.Flow(e.ID))))
+			n.instant.Activated = append(n.instant.Activated, TransferID(n.solver.Owner(maxmin.Flow(e.ID))))
 		}
 	}
-	if m.profiles == nil {
-		m.solver.ActivateAll(due)
+	if n.profiles == nil {
+		n.solver.ActivateAll(due)
 		return nil
 	}
 	for _, e := range due {
-		if err := m.retune(maxmin.Flow(e.ID)); err != nil {
+		if err := n.retune(maxmin.Flow(e.ID)); err != nil {
 			return err
 		}
 	}
@@ -207,8 +212,8 @@ func earlier(a, b float64) float64 {
 }
 
 // wakeComputers moves the flows that are computations from those arrived to those woken.
-func (m *Machine) wakeComputers() {
-	in := &m.instant
+func (n *Network) wakeComputers() {
+	in := &n.instant
 	in.Arrived = slices.DeleteFunc(in.Arrived, func(a Arrival) bool {
 		if a.Owner < 0 {
 			in.Woken = append(in.Woken, tracing.PID(-a.Owner))
@@ -218,18 +223,19 @@ func (m *Machine) wakeComputers() {
 }
 
 // limit returns the first date that is not part of the present instant.
-func (m *Machine) limit() float64 {
-	if limit := m.Now + m.Params.Precision; limit > m.Now {
+func (n *Network) limit() float64 {
+	if limit := n.Now + n.Params.Precision; limit > n.Now {
 		return limit
 	}
-	return math.Float64frombits(math.Float64bits(m.Now) + 1)
+	return math.Float64frombits(math.Float64bits(n.Now) + 1)
 }
 
 // ring removes and handles the first timer, which wakes nobody.
-func (m *Machine) ring(timer eventq.Entry) error {
-	if m.timers.Pop(); timer.Stamp == profileTimer {
-		return m.change(int(timer.ID))
+func (n *Network) ring(timer eventq.Entry) error {
+	n.timers.Pop()
+	if timer.Stamp == profileTimer {
+		return n.change(int(timer.ID))
 	}
-	m.instant.Arrived = append(m.instant.Arrived, Arrival{Owner: maxmin.Owner(timer.ID), Bottleneck: maxmin.NoResource})
+	n.instant.Arrived = append(n.instant.Arrived, Arrival{Owner: maxmin.Owner(timer.ID), Bottleneck: maxmin.NoResource})
 	return nil
 }

@@ -1,9 +1,4 @@
-// Package queues keeps first-in first-out queues by key, at a constant cost
-// per operation. It is on the path of every message, where a built-in map of
-// slices takes several times as long.
-package queues
-
-import "github.com/retrace-mpi/retrace/replay/internal/slab"
+package slab
 
 // A Key names a queue. The caller gives meaning to its parts.
 type Key struct{ high, low uint64 }
@@ -29,8 +24,9 @@ type node[V any] struct {
 	prev, next Node
 }
 
-// A Set holds queues of values.
-type Set[V any] struct {
+// Queues keeps first-in first-out queues by key, at a constant cost per
+// operation. A built-in map of slices takes several times as long.
+type Queues[V any] struct {
 	slots []slot // open addressing, a power of two, at most half full, and less while that fits the cache
 	shift uint8
 	used  int
@@ -38,20 +34,20 @@ type Set[V any] struct {
 	free  Node
 }
 
-// New returns an empty set.
-func New[V any]() Set[V] {
+// NewQueues returns queues that are all empty.
+func NewQueues[V any]() Queues[V] {
 	const bits = 8
-	return Set[V]{slots: make([]slot, 1<<bits), shift: 64 - bits, nodes: make([]node[V], 1)}
+	return Queues[V]{slots: make([]slot, 1<<bits), shift: 64 - bits, nodes: make([]node[V], 1)}
 }
 
-func (s *Set[V]) home(key Key) int {
+func (s *Queues[V]) home(key Key) int {
 	const golden, odd = 0x9e3779b97f4a7c15, 0xd6e8feb86659fd93
 	h := key.high*golden + key.low*odd
 	return int((h ^ h>>32) * odd >> (s.shift & 63))
 }
 
 // Find returns the slot of a key.
-func (s *Set[V]) Find(key Key) Slot {
+func (s *Queues[V]) Find(key Key) Slot {
 	i := s.home(key)
 	for s.slots[i].head != 0 && s.slots[i].key != key {
 		i = (i + 1) & (len(s.slots) - 1)
@@ -60,19 +56,19 @@ func (s *Set[V]) Find(key Key) Slot {
 }
 
 // Head returns the oldest node of a queue and its value, or zeros.
-func (s *Set[V]) Head(at Slot) (Node, V) {
+func (s *Queues[V]) Head(at Slot) (Node, V) {
 	head := s.slots[at].head
 	return head, s.nodes[head].value
 }
 
 // Push appends a value to the queue of key, which Find has put at a slot.
-func (s *Set[V]) Push(at Slot, key Key, value V) Node {
+func (s *Queues[V]) Push(at Slot, key Key, value V) Node {
 	id := s.free
 	if id != 0 {
 		s.free = s.nodes[id].next
 	} else {
 		id = Node(len(s.nodes))
-		s.nodes = slab.Grow(s.nodes)
+		s.nodes = Grow(s.nodes)
 	}
 	queue := &s.slots[at]
 	if queue.head != 0 {
@@ -82,14 +78,15 @@ func (s *Set[V]) Push(at Slot, key Key, value V) Node {
 	}
 	s.nodes[id] = node[V]{value: value}
 	*queue = slot{key, id, id}
-	if s.used++; 8*s.used > len(s.slots) && (len(s.slots) < 1<<12 || 2*s.used > len(s.slots)) {
+	s.used++
+	if 8*s.used > len(s.slots) && (len(s.slots) < 1<<12 || 2*s.used > len(s.slots)) {
 		s.grow()
 	}
 	return id
 }
 
 // Remove takes a node out of the queue at a slot.
-func (s *Set[V]) Remove(at Slot, id Node) {
+func (s *Queues[V]) Remove(at Slot, id Node) {
 	queue, n := &s.slots[at], &s.nodes[id]
 	if n.prev != 0 {
 		s.nodes[n.prev].next = n.next
@@ -108,7 +105,7 @@ func (s *Set[V]) Remove(at Slot, id Node) {
 }
 
 // vacate moves back the slots that had been pushed past a hole.
-func (s *Set[V]) vacate(hole int) {
+func (s *Queues[V]) vacate(hole int) {
 	s.used--
 	mask := len(s.slots) - 1
 	for i := (hole + 1) & mask; s.slots[i].head != 0; i = (i + 1) & mask {
@@ -119,7 +116,7 @@ func (s *Set[V]) vacate(hole int) {
 	}
 }
 
-func (s *Set[V]) grow() {
+func (s *Queues[V]) grow() {
 	old := s.slots
 	s.slots, s.shift = make([]slot, 2*len(old)), s.shift-1
 	for _, queue := range old {

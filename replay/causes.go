@@ -1,0 +1,68 @@
+package replay
+
+import (
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// observer returns what follows the journeys of messages for the [tracing.CauseTracer]s, or nil without any.
+func (h *hooks) observer() protocol.Observer {
+	if h == nil || len(h.causes) == 0 {
+		return nil
+	}
+	return h
+}
+
+func (h *hooks) Started(id protocol.MessageID, by match.End, alone float64) {
+	transfer := &h.transfers[id]
+	*transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), ByReceiver: by == match.Receiver,
+		Alone: alone, Bottleneck: tracing.NoLink}
+	h.phase(id, tracing.Started)
+}
+
+func (h *hooks) Active(id protocol.MessageID) { h.phase(id, tracing.Active) }
+
+func (h *hooks) Arrived(id protocol.MessageID, bottleneck platform.LinkID) {
+	h.transfers[id].Bottleneck = tracing.LinkID(bottleneck)
+	h.phase(id, tracing.Arrived)
+}
+
+func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
+	e, event := h.engine, &h.transfer
+	*event = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: h.transfers[id], Route: event.Route[:0]}
+	if m := &e.messages[id]; !e.options.IdealNetwork {
+		// The transfer has started on this route, so there is one.
+		h.route, _, _ = e.options.Platform.AppendRoute(h.route[:0], e.hosts[m.Src], e.hosts[m.Dst])
+		for _, link := range h.route {
+			event.Route = append(event.Route, tracing.LinkID(link))
+		}
+	}
+	for _, t := range h.causes {
+		t.Transfer(event)
+	}
+}
+
+func (h *hooks) resumed(p *process, by side) {
+	s, transfer := &h.stories[p.pid], &h.transfers[by.message()]
+	s.releasedBy = transfer.ID
+	for _, t := range h.causes {
+		h.resume = tracing.ResumeEvent{Time: h.now(), Since: s.since, Process: p.identity(),
+			Sending: by.end() == match.Sender, Transfer: *transfer}
+		t.Resume(&h.resume)
+	}
+}
+
+func (h *hooks) linkLoad() func(platform.LinkID, float64) {
+	if h == nil || len(h.links) == 0 {
+		return nil
+	}
+	event := new(tracing.LinkLoadEvent)
+	return func(link platform.LinkID, load float64) {
+		*event = tracing.LinkLoadEvent{Time: h.now(), Link: tracing.LinkID(link), Load: load}
+		for _, t := range h.links {
+			t.LinkLoad(event)
+		}
+	}
+}

@@ -1,0 +1,255 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/retrace-mpi/retrace/replay/internal/collective"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A call is one process's part in a collective: a schedule, and how far the process has followed it.
+//
+// A blocking call is the action under way. A non-blocking one belongs to a request, and goes
+// in rounds, from one wait of its schedule to the next. The process posts the first at once,
+// and each later one when the round before has ended and it is waiting or testing.
+type call struct {
+	// ops are those that the schedule has given and the process has yet to perform.
+	ops []collective.Op
+	// posts holds the sides of a blocking call's non-blocking posts, from number firstPost on; 0 once waited for.
+	posts     []side
+	firstPost int32
+	comm      tracing.CommID
+	kind      tracing.Kind
+	// spent says that the overhead of the next op has been spent.
+	spent bool
+	// request and channel are those of a non-blocking call.
+	request requestID
+	channel match.Channel
+	// next links the calls whose next round is due, and the free ones.
+	next     *call
+	schedule collective.Schedule
+}
+
+type callList struct{ first, last *call }
+
+// A member is a process in one of its communicators.
+type member struct {
+	pid  tracing.PID
+	comm tracing.CommID
+}
+
+// startCall chooses the schedule of a collective. It returns nil if the replay fails.
+func (e *engine) startCall(p *process, o *op) *call {
+	c := e.freeCall
+	if c == nil {
+		c = new(call)
+	}
+	e.freeCall = c.next
+	c.comm, c.kind = o.comm, o.action.Kind
+	c.request = 0
+	trace := p.job.trace
+	err := p.job.selector.Start(&c.schedule, collective.Call{Action: o.action,
+		Size: tracing.Rank(trace.Size(o.comm)), Rank: trace.RankIn(o.comm, p.rank), Root: e.rankOf(o.comm, o.dst)})
+	if err != nil {
+		e.failAt(p, err)
+		return nil
+	}
+	return c
+}
+
+func (e *engine) endCall(c *call) {
+	c.posts, c.firstPost = c.posts[:0], 0
+	c.next, e.freeCall = e.freeCall, c
+}
+
+// peek returns the next op, or nil at the end of the schedule.
+func (c *call) peek() *collective.Op {
+	if len(c.ops) == 0 {
+		c.ops = c.schedule.Next()
+	}
+	if len(c.ops) == 0 {
+		return nil
+	}
+	return &c.ops[0]
+}
+
+func isWait(op *collective.Op) bool {
+	return op != nil && (op.Opcode == collective.Wait || op.Opcode == collective.Waitall)
+}
+
+func isBlocking(op *collective.Op) bool {
+	return op.Opcode != collective.Isend && op.Opcode != collective.Irecv
+}
+
+// postOp posts a send or a receive of a schedule. It returns false if the process sleeps for its overhead first.
+func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
+	peer := p.job.pidOf(c.comm, op.Peer)
+	v := match.Envelope{Src: p.pid, Dst: peer, Channel: c.channel, Comm: c.comm}
+	if c.request == 0 {
+		v.Channel = match.Private(int32(op.Channel))
+	}
+	mode := protocol.Standard
+	switch op.Opcode {
+	case collective.Recv, collective.Irecv:
+		v.Src, v.Dst = peer, p.pid
+		return e.postRecv(p, v), true
+	case collective.Ssend:
+		mode = protocol.Synchronous
+	}
+	if e.overheads && !c.spent {
+		m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode}
+		c.spent = e.sleep(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op)))
+		if c.spent {
+			return 0, false
+		}
+	}
+	c.spent = false
+	return e.postSend(p, v, op.Bytes, mode), true
+}
+
+// collective follows the schedule of a blocking collective until the process has to wait or sleep.
+func (e *engine) collective(p *process, o *op) bool {
+	if p.call == nil {
+		p.call = e.startCall(p, o)
+	}
+	c := p.call
+	if c == nil {
+		return false
+	}
+	for op := c.peek(); op != nil; op = c.peek() {
+		// Where taking a message costs nothing, waiting for several in turn is waiting for them all.
+		if p.waits() && (e.overheads || !isWait(op)) {
+			return true
+		}
+		switch op.Opcode {
+		case collective.Waitall:
+			for i := range c.posts {
+				e.awaitPost(p, c, int32(i))
+			}
+			c.posts, c.firstPost = c.posts[:0], 0
+		case collective.Wait:
+			e.awaitPost(p, c, int32(op.Peer)-c.firstPost)
+		default:
+			s, posted := e.postOp(p, c, op)
+			switch {
+			case !posted:
+				return false
+			case !isBlocking(op):
+				c.keep(s)
+			case s != 0:
+				e.await(p, s)
+			}
+		}
+		c.ops = c.ops[1:]
+	}
+	e.endCall(c)
+	p.call, p.phase = nil, finished
+	p.flops += o.action.Amount
+	return true
+}
+
+// keep notes a non-blocking post. It forgets those at the front that are over, so that a long ring needs no long list.
+func (c *call) keep(s side) {
+	if n := len(c.posts); n == cap(c.posts) {
+		over := 0
+		for over < n && c.posts[over] == 0 {
+			over++
+		}
+		if 2*over >= n {
+			c.posts = slices.Delete(c.posts, 0, over)
+			c.firstPost += int32(over)
+		}
+	}
+	c.posts = append(c.posts, s)
+}
+
+func (e *engine) awaitPost(p *process, c *call, i int32) {
+	if i >= 0 && c.posts[i] != 0 {
+		e.await(p, c.posts[i])
+		c.posts[i] = 0
+	}
+}
+
+// icollective makes the request of a non-blocking collective, and has its first round posted.
+func (e *engine) icollective(p *process) bool {
+	c := e.startCall(p, p.op)
+	if c == nil {
+		return false
+	}
+	// Calls may overtake each other, so each has a channel of its own, above those of the kinds.
+	const kinds, channels = 1 << 8, 1 << 30
+	me := member{p.pid, c.comm}
+	c.channel = match.Private(kinds + e.icollectives[me])
+	e.icollectives[me] = (e.icollectives[me] + 1) % channels
+	c.request = e.newRequest(p, collectiveName)
+	r := &e.requests[c.request]
+	r.call, r.parts = c, 1
+	r.collective = true
+	e.enqueue(p, c.request)
+	p.posting, p.phase = c, finished
+	return true
+}
+
+// postRound posts the round that the process has begun. It returns false if the process sleeps for an overhead.
+func (e *engine) postRound(p *process) bool {
+	c := p.posting
+	for op := c.peek(); op != nil && !isWait(op); op = c.peek() {
+		s, posted := e.postOp(p, c, op)
+		if !posted {
+			return false
+		}
+		if s != 0 {
+			e.attach(c.request, s)
+		}
+		c.ops = c.ops[1:]
+		if isBlocking(op) {
+			break
+		}
+	}
+	for isWait(c.peek()) {
+		c.ops = c.ops[1:]
+	}
+	p.posting = nil
+	r := &e.requests[c.request]
+	if c.peek() != nil {
+		if r.parts == 1 {
+			e.endRound(p, c, 0)
+		}
+		return true
+	}
+	r.call = nil
+	if r.serial == 0 { // a wait has taken it already
+		p.outstanding--
+		e.free(p, c.request)
+	} else {
+		e.finishPart(p, c.request, 0)
+	}
+	e.endCall(c)
+	return true
+}
+
+// endRound notes that nothing of a call is in flight, since a side is done.
+func (e *engine) endRound(p *process, c *call, by side) {
+	if p.posting == c {
+		return
+	}
+	c.next = nil
+	if p.due.first == nil {
+		p.due.first = c
+	} else {
+		p.due.last.next = c
+	}
+	p.due.last = c
+	if p.state == blocked || p.state == blockedAny {
+		e.unblock(p, by)
+	}
+}
+
+// nextRound takes the messages of the first call that is due, and begins its next round.
+func (e *engine) nextRound(p *process) {
+	c := p.due.first
+	p.due.first, p.posting = c.next, c
+	e.awaitSides(p, &e.requests[c.request])
+}

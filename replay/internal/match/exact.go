@@ -1,0 +1,89 @@
+package match
+
+import (
+	"math/bits"
+
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+)
+
+// exactQueues has one match queue for each envelope with posts that wait, all of
+// one end. It is a hash table that chains the oldest post of each queue. A queue
+// vanishes with its last post, so the table stays as small as the traffic under way.
+type exactQueues struct {
+	buckets []Post // a power of two
+	posts   []exactPost
+	queues  int
+}
+
+type exactPost struct {
+	Envelope
+	// younger is the next post of its queue.
+	younger Post
+	// chain is the next queue of the bucket, and youngest the last post of this one. Only the oldest post has them.
+	chain, youngest Post
+	end             End
+}
+
+// sparseBuckets is the size up to which the table is kept sparse, as it still fits the cache.
+const sparseBuckets = 1 << 15
+
+func newExactQueues(processes int) exactQueues {
+	return exactQueues{buckets: make([]Post, 256), posts: make([]exactPost, 1, 1+2*processes)}
+}
+
+func (q *exactQueues) bucket(v Envelope) *Post {
+	ends := uint64(uint32(v.Src))<<32 | uint64(uint32(v.Dst))
+	channel := uint64(uint32(v.Comm))<<32 | uint64(uint32(v.Channel))
+	high, low := bits.Mul64(ends^0x1d8e4e27c47d124f, channel^0x9e3779b97f4a7c15)
+	// Without a second round, keys that zero the low bits of one factor would crowd together.
+	hash := (high ^ low) * 0xd6e8feb86659fd93 >> 32
+	return &q.buckets[hash&uint64(len(q.buckets)-1)]
+}
+
+func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
+	for int(fresh) >= len(q.posts) {
+		q.posts = slab.Grow(q.posts)
+	}
+	link := q.bucket(v)
+	for *link != 0 && q.posts[*link].Envelope != v {
+		link = &q.posts[*link].chain
+	}
+	id := *link
+	oldest := &q.posts[id]
+	switch {
+	case id == 0:
+		q.posts[fresh] = exactPost{Envelope: v, youngest: fresh, end: end}
+		*link = fresh
+		q.queues++
+		if 8*q.queues > len(q.buckets) && (len(q.buckets) < sparseBuckets || 2*q.queues > len(q.buckets)) {
+			q.grow()
+		}
+		return 0
+	case oldest.end == end:
+		q.posts[fresh] = exactPost{Envelope: v, end: end}
+		q.posts[oldest.youngest].younger = fresh
+		oldest.youngest = fresh
+		return 0
+	case oldest.younger == 0:
+		*link = oldest.chain
+		q.queues--
+	default:
+		heir := &q.posts[oldest.younger]
+		heir.chain, heir.youngest = oldest.chain, oldest.youngest
+		*link = oldest.younger
+	}
+	return id
+}
+
+func (q *exactQueues) grow() {
+	old := q.buckets
+	q.buckets = make([]Post, 4*len(old))
+	for _, id := range old {
+		for id != 0 {
+			oldest := &q.posts[id]
+			next, bucket := oldest.chain, q.bucket(oldest.Envelope)
+			oldest.chain, *bucket = *bucket, id
+			id = next
+		}
+	}
+}

@@ -1,0 +1,96 @@
+// Package protocol decides how a message of some size goes between two places.
+//
+// The engine tells a [Protocol] when each end of a [Message] is posted. The
+// protocol starts transfers on the network, and says when each end is done and
+// what processor time it costs. It knows nothing of matching, requests or
+// collectives, and the engine nothing of sizes, thresholds or transfers.
+//
+// The engine may reuse a [MessageID] once both ends are done, so no transfer outlives that.
+package protocol
+
+import (
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/config"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A Protocol carries the messages of one replay.
+type Protocol interface {
+	// Send is told that a send is posted, and whether its receive already is.
+	// It reports whether the sender is done at once.
+	Send(id MessageID, m *Message, matched bool) (done bool, err error)
+	// Recv is told that a receive has taken a send that was posted before it.
+	Recv(id MessageID, m *Message) error
+	// Activate and Arrive are told of each transfer of a [network.Instant].
+	// Arrive returns the ends that are now done, of which there may be none.
+	Activate(network.TransferID)
+	Arrive(network.Arrival) (MessageID, Ends)
+	// Carried returns the message that a transfer is part of.
+	Carried(network.TransferID) MessageID
+
+	// HasOverheads reports whether the next two ever return more than 0.
+	HasOverheads() bool
+	// SendOverhead is the time that the sender spends before it posts.
+	SendOverhead(m Message, blocking bool) float64
+	// RecvOverhead is the time that the receiver spends to take a message that has arrived.
+	RecvOverhead(m *Message) float64
+	// TestPause is the time that a test takes, after so many tests of its job have failed in a row.
+	TestPause(failures int) float64
+}
+
+// A MessageID is the engine's name for a message. It is positive and small.
+type MessageID int32
+
+// A Message is what a protocol knows of one. It is complete once the send is
+// posted. A pointer to it holds only during the call that it is passed to.
+type Message struct {
+	match.Envelope
+	Bytes int64
+	Mode  Mode
+}
+
+// A Mode is one of MPI's ways to send.
+type Mode uint8
+
+// The modes.
+const (
+	Standard    Mode = iota
+	Synchronous      // not done before the receive is posted
+	Buffered         // done at once
+)
+
+// Ends is a set of ends of a message.
+type Ends uint8
+
+// The ends.
+const (
+	SenderDone   Ends = 1 << match.Sender
+	ReceiverDone Ends = 1 << match.Receiver
+)
+
+// An Observer follows the journey of each message, for tracers that explain a run.
+type Observer interface {
+	// Started is told whose post has set the message going, and how long it would take on an empty network.
+	Started(id MessageID, by match.End, alone float64)
+	// Active is told that its bytes have begun to flow.
+	Active(id MessageID)
+	// Arrived is told on which link it lost most time, if on any.
+	Arrived(id MessageID, bottleneck platform.LinkID)
+}
+
+// Options are what any protocol works with.
+type Options struct {
+	Params  *config.Params
+	Network *network.Network
+	// Hosts is indexed by pid.
+	Hosts []platform.HostID
+	// Observer may be nil.
+	Observer Observer
+}
+
+// New returns the protocol that the parameters ask for.
+func New(options Options) Protocol { return &simGrid{Options: options, bytes: -1} }
+
+func (o *Options) host(pid tracing.PID) platform.HostID { return o.Hosts[pid] }
