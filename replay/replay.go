@@ -26,8 +26,11 @@ type Options struct {
 	Platform *platform.Platform
 	// Hosts is the host list of [Run], and of each [Job] that has none: rank r
 	// runs on entry r modulo its length. The default is [platform.Platform.Hosts];
-	// jobs that use it take its entries one after the other.
+	// jobs that use it take its entries one after the other. But a lone trace
+	// that names its hosts keeps them by default, if the platform has them all.
 	Hosts []platform.HostID
+	// KeepGrouping puts ranks that were recorded on one host on one host of the list, and others apart.
+	KeepGrouping bool
 	// Config holds settings of the model as KEY:VALUE. They win over those of the platform.
 	Config []string
 	// Scale changes the platform for a what-if.
@@ -43,7 +46,9 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// Scale holds factors on all links and hosts. A factor of 0 stands for 1.
+// Scale holds factors on the network and on the hosts. A factor of 0 stands for 1.
+// Bandwidth and Latency leave messages inside a host alone. Speed also applies
+// to computations that were measured in seconds.
 type Scale struct {
 	Bandwidth, Latency, Speed float64
 }

@@ -53,8 +53,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	e.hooks = newHooks(e)
 	e.network = network.New(network.Options{
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
-		Bandwidth: options.Scale.Bandwidth, Latency: options.Scale.Latency, Speed: options.Scale.Speed,
-		Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
+		Scale: network.Scale(options.Scale), Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
 	})
 	e.protocol = protocol.New(protocol.Options{Params: &e.params, Network: e.network, Hosts: e.hosts, Observer: e.hooks.observer()})
 	e.overheads = e.protocol.HasOverheads()
@@ -114,7 +113,7 @@ func drawPIDs(n int, seed uint64) []tracing.PID {
 	return pids
 }
 
-func (e *engine) createProcesses(jobs []Job, placements []placement, pids []tracing.PID) {
+func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pids []tracing.PID) {
 	e.processes = make([]process, 1+slices.Max(pids))
 	e.hosts = make([]platform.HostID, len(e.processes))
 	for i, given := range jobs {
@@ -126,7 +125,7 @@ func (e *engine) createProcesses(jobs []Job, placements []placement, pids []trac
 		for r, pid := range j.pids {
 			rank := tracing.Rank(r)
 			e.processes[pid] = process{job: j, pid: pid, rank: rank, steps: given.Trace.Steps(rank), index: -1}
-			e.hosts[pid] = placements[i].host(r)
+			e.hosts[pid] = placements[i][r]
 			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
 		}
 	}

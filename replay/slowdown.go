@@ -17,7 +17,8 @@ func Slowdowns(ctx context.Context, jobs []Job, options Options, together *Resul
 	if len(jobs) != len(together.Jobs) {
 		return nil, fmt.Errorf("the result is that of %d jobs, not %d", len(together.Jobs), len(jobs))
 	}
-	options.Platform, options.Tracers, options.Progress = together.Platform, nil, nil
+	options.Platform, options.KeepGrouping = together.Platform, false
+	options.Tracers, options.Progress = nil, nil
 	slowdowns := make([]float64, len(jobs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))

@@ -21,12 +21,14 @@ import (
 // A TransferID is the caller's name for a transfer. It is positive.
 type TransferID int32
 
+// Scale holds factors on the links between hosts, and on the hosts.
+type Scale struct{ Bandwidth, Latency, Speed float64 }
+
 // Options describe a network.
 type Options struct {
 	Platform *platform.Platform
 	Params   *config.Params
-	// Bandwidth, Latency and Speed are factors on the whole platform.
-	Bandwidth, Latency, Speed float64
+	Scale
 	// Ideal makes every transfer instant.
 	Ideal bool
 	// Processes is a hint for allocation.

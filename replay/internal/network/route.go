@@ -124,8 +124,18 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
 	forward, err := n.findLinks(src, dst, &r.latency)
-	if err != nil || forward == 0 {
+	if err != nil {
 		return r, err
+	}
+	// A what-if leaves traffic inside a host alone: it gets the figures that were
+	// declared, and takes the same fraction of each link as it did.
+	scale := n.Scale
+	if src == dst {
+		scale = Scale{Bandwidth: 1, Latency: 1}
+	}
+	r.latency *= scale.Latency
+	if forward == 0 {
+		return r, nil
 	}
 	bound := math.Inf(1)
 	for i, id := range c.links {
@@ -133,11 +143,12 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		if link.Unsupported != nil {
 			return r, link.Unsupported
 		}
-		bandwidth, latency := n.current(id, &link)
+		unscaled, latency := n.current(id, &link)
+		bandwidth := unscaled * scale.Bandwidth
 		weight := crossWeight
 		if i < forward {
 			weight = 1
-			r.latency += latency
+			r.latency += latency * scale.Latency
 			r.penalty += n.Params.WeightS / bandwidth
 			r.narrowest = min(r.narrowest, bandwidth)
 		}
@@ -147,11 +158,11 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 			if n.profiles == nil && n.Load == nil {
 				continue // it holds nobody back, and nobody asks who is on it
 			}
-			bandwidth = math.Inf(1)
+			bandwidth, unscaled = math.Inf(1), math.Inf(1)
 		}
 		use.Resource = n.solver.Resource(maxmin.ResourceID(id))
 		if link.BandwidthProfile != nil {
-			use.Resource.Capacity = bandwidth
+			use.Resource.Capacity = unscaled * n.Bandwidth
 		}
 		if j := c.placeOf(use.Resource); j < len(c.uses) {
 			c.uses[j].Weight += weight
@@ -170,6 +181,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
+		c.uses[i].Weight *= n.Bandwidth / scale.Bandwidth
 		c.uses[i].Weight /= r.penalty
 	}
 	r.uses, r.bound = c.uses, bound*r.penalty
@@ -191,7 +203,6 @@ func (n *Network) findLinks(src, dst platform.HostID, latency *float64) (forward
 		}
 		return 0, fmt.Errorf("%s: the route from host %q to %q has no link\n  %s", p.Name(), p.HostName(src), p.HostName(dst), remedy)
 	}
-	*latency *= n.Latency
 	if n.Params.CrossTraffic && forward > 0 {
 		if c.links, _, err = p.AppendRoute(c.links, dst, src); err != nil {
 			return 0, fmt.Errorf("%w\n  (acknowledgements take this way back, unless network/crosstraffic is no)", err)
@@ -228,7 +239,7 @@ func (n *Network) declared(id platform.LinkID, link *platform.Link) (bandwidth, 
 	return link.Bandwidth, link.Latency
 }
 
-// current returns the bandwidth and the latency of a link as they are now.
+// current returns the bandwidth and the latency of a link as they are now, before factors.
 func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, float64) {
 	bandwidth, delay := n.declared(id, link)
 	if link.BandwidthProfile != nil {
@@ -237,7 +248,7 @@ func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, flo
 	if link.LatencyProfile != nil {
 		delay = n.follow(subject{maxmin.ResourceID(id), latency}, link.LatencyProfile, delay)
 	}
-	return bandwidth * n.Bandwidth, delay * n.Latency
+	return bandwidth, delay
 }
 
 // capacity returns what the solver may share of a link without a profile. Others get theirs when they are used.
