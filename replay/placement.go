@@ -6,8 +6,8 @@ import (
 	"github.com/retrace-mpi/retrace/platform"
 )
 
-// placeJobs returns the host of each rank of each job.
-func placeJobs(jobs []Job, options Options) ([][]platform.HostID, error) {
+// placeJobs returns the host of each rank of each job, which have so many ranks in all.
+func placeJobs(jobs []Job, ranks int, options Options) ([][]platform.HostID, error) {
 	p := options.Platform
 	// Several jobs may have been recorded on the same hosts at different times, so only a lone one keeps its own.
 	if len(jobs) == 1 && len(jobs[0].Hosts) == 0 && len(options.Hosts) == 0 {
@@ -22,7 +22,7 @@ func placeJobs(jobs []Job, options Options) ([][]platform.HostID, error) {
 		if len(j.Hosts) > 0 {
 			list = &hostList{entries: j.Hosts}
 		} else if len(common.entries) == 0 {
-			common.entries = p.Hosts()
+			common.entries = p.FirstHosts(ranks)
 		}
 		if len(list.entries) == 0 {
 			return nil, fmt.Errorf("%s: the platform has no host; declare a host or a cluster", p.Name())
@@ -45,8 +45,8 @@ func placeJobs(jobs []Job, options Options) ([][]platform.HostID, error) {
 // hostsNamed returns the hosts of some names, or nil unless the platform has them all.
 func hostsNamed(p *platform.Platform, names []string) (hosts []platform.HostID) {
 	for _, name := range names {
-		host, err := p.HostByName(name)
-		if err != nil {
+		host := p.FindHost(name)
+		if host == platform.NoHost {
 			return nil
 		}
 		hosts = append(hosts, host)

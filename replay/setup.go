@@ -39,7 +39,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if e.params, err = configure(options.Config, options.Platform.Config()); err != nil {
 		return nil, err
 	}
-	hosts, err := placeJobs(jobs, options)
+	hosts, err := placeJobs(jobs, ranks, options)
 	if err != nil {
 		return nil, err
 	}

@@ -15,18 +15,20 @@ type pair struct {
 func traffic(t *testing.T, a *tracing.Action, size, root tracing.Rank) (sends, recvs map[pair]int) {
 	sends, recvs = map[pair]int{}, map[pair]int{}
 	for rank := range size {
-		call, stage := Call{a, size, rank, root}, Stage{}
-		for n := 0; !stage.Last; n++ {
-			if call.Stage(n, &stage); n > int(size)+40 || a.Kind.IsNonBlocking() && n > 0 || stage.Mode == Blocking && len(stage.Ops) > 1 {
-				t.Fatalf("%v of %d ranks: stage %d is %+v", a.Kind, size, n, stage)
-			}
-			for _, op := range stage.Ops {
-				if op.Peer == rank || op.Peer < 0 || op.Peer >= size {
+		var s Schedule
+		if err := new(Selector).Start(&s, Call{a, size, rank, root}); err != nil {
+			t.Fatal(err)
+		}
+		for ops := s.Next(); len(ops) > 0; ops = s.Next() {
+			for _, op := range ops {
+				switch {
+				case op.Opcode == Wait || op.Opcode == Waitall:
+				case op.Peer == rank || op.Peer < 0 || op.Peer >= size:
 					t.Fatalf("%v of %d ranks: rank %d talks to %d", a.Kind, size, rank, op.Peer)
-				} else if op.IsRecv() {
-					recvs[pair{op.Peer, rank, stage.Channel}]++
-				} else {
-					sends[pair{rank, op.Peer, stage.Channel}]++
+				case op.Opcode == Recv || op.Opcode == Irecv:
+					recvs[pair{op.Peer, rank, op.Channel}]++
+				default:
+					sends[pair{rank, op.Peer, op.Channel}]++
 				}
 			}
 		}

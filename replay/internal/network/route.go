@@ -197,11 +197,7 @@ func (n *Network) findLinks(src, dst platform.HostID, latency *float64) (forward
 	}
 	forward = len(c.links)
 	if forward == 0 && *latency == 0 {
-		remedy := "declare a route between them"
-		if src == dst {
-			remedy = "give the host a loopback (loopback_bw of a cluster), or put one rank on each host"
-		}
-		return 0, fmt.Errorf("%s: the route from host %q to %q has no link\n  %s", p.Name(), p.HostName(src), p.HostName(dst), remedy)
+		return 0, p.EmptyRouteError(src, dst)
 	}
 	if n.Params.CrossTraffic && forward > 0 {
 		if c.links, _, err = p.AppendRoute(c.links, dst, src); err != nil {
