@@ -20,12 +20,14 @@ var checkCommand = command{
 	operands: "TRACE",
 	summary:  "list all that is wrong with a trace",
 	about: `Lists the findings about TRACE, each with its code, place, cause and remedy. It needs no platform.
-A trace with warnings replays, and one with errors does not. The status is 1 if there is any finding.`,
+A trace with warnings replays, one with gaps only with --partial, and one with errors does not.
+The status is 1 if there is any finding.`,
 	example: "retrace check trace.txt",
 	setup: func(flags *pflag.FlagSet) action {
 		var f traceFlags
 		asJSON := flags.Bool("json", false, "print the findings as JSON")
-		f.declare(flags)
+		f.declareReaders(flags)
+		f.chosen.Partial = true // gaps are listed like the other findings
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			f.warnUnused(term, operands[0])
 			var trace *tracing.Trace
@@ -53,6 +55,7 @@ A trace with warnings replays, and one with errors does not. The status is 1 if 
 // checkJSON is what check --json prints.
 type checkJSON struct {
 	Errors   int               `json:"errors"`
+	Gaps     int               `json:"gaps"`
 	Warnings int               `json:"warnings"`
 	Findings []tracing.Finding `json:"findings"`
 }
@@ -60,9 +63,12 @@ type checkJSON struct {
 func tally(findings []tracing.Finding) *checkJSON {
 	c := &checkJSON{Findings: append([]tracing.Finding{}, findings...)}
 	for _, f := range findings {
-		if f.Severity == tracing.Error {
+		switch f.Severity {
+		case tracing.Error:
 			c.Errors++
-		} else {
+		case tracing.Partial:
+			c.Gaps++
+		default:
 			c.Warnings++
 		}
 	}
@@ -74,9 +80,12 @@ func (c *checkJSON) write(w io.Writer, trace *tracing.Trace) error {
 	for i := range c.Findings {
 		fmt.Fprintf(&b, "%s: %v\n", c.Findings[i].Severity, &c.Findings[i])
 	}
-	if len(c.Findings) == 0 {
+	switch {
+	case len(c.Findings) == 0:
 		fmt.Fprintf(&b, "No findings in %s of %s.\n", human.Count(trace.Len(), "action"), human.Count(trace.Ranks(), "rank"))
-	} else {
+	case c.Gaps > 0:
+		fmt.Fprintf(&b, "%s, %s, %s.\n", human.Count(c.Errors, "error"), human.Count(c.Gaps, "gap"), human.Count(c.Warnings, "warning"))
+	default:
 		fmt.Fprintf(&b, "%s, %s.\n", human.Count(c.Errors, "error"), human.Count(c.Warnings, "warning"))
 	}
 	_, err := io.WriteString(w, b.String())

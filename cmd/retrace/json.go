@@ -16,6 +16,8 @@ type replayJSON struct {
 	SimulatedTime float64 `json:"simulated_time"`
 	MeasuredTime  float64 `json:"measured_time,omitempty"`
 	tracing.Caveats
+	// Speed is the factor of --speed.
+	Speed     float64           `json:"speed,omitempty"`
 	Platform  string            `json:"platform"`
 	Placement retrace.Placement `json:"placement"`
 	Actions   int               `json:"actions"`
@@ -42,7 +44,7 @@ type jobJSON struct {
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
-		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Outputs: o.written, Explain: o.report}
+		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for i, slowdown := range o.slowdowns {
 		job, trace := &o.Jobs[i], o.jobs[i].Trace

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -36,13 +37,44 @@ smpirun does the same.
   --cfg=KEY:VALUE                    settings of the model and of tracing
   --log=CATEGORY.KEY:VALUE           thresholds, layouts and appenders of the log
 
--no-privatize, -keep-temps, -tmpdir DIR, -foreground and -quiet have no bearing on a replay.`,
-	example:   "retrace smpirun -platform cluster.xml -hostfile hosts -replay trace.txt --log=smpi_replay.thresh:verbose",
-	setup:     func(*pflag.FlagSet) action { return runSmpirun },
+-no-privatize, -keep-temps, -tmpdir DIR, -foreground and -quiet have no bearing on a replay.
+The flags below are retrace's own.`,
+	example: "retrace smpirun -platform cluster.xml -hostfile hosts -replay trace.txt --log=smpi_replay.thresh:verbose",
+	setup: func(flags *pflag.FlagSet) action {
+		var f workloadFlags
+		f.trace.declare(flags)
+		return func(ctx context.Context, term *terminal, args []string) error {
+			args, err := takeFlags(flags, args)
+			if err != nil {
+				return usageError{err}
+			}
+			return runSmpirun(ctx, term, &f, args)
+		}
+	},
 	ownSyntax: true,
 }
 
-func runSmpirun(ctx context.Context, term *terminal, args []string) error {
+// takeFlags sets retrace's own flags among the arguments, and returns those that are for smpirun.
+func takeFlags(flags *pflag.FlagSet, args []string) (rest []string, err error) {
+	var own []string
+	for i := 0; i < len(args); i++ {
+		name, isLong := strings.CutPrefix(args[i], "--")
+		name, _, joined := strings.Cut(name, "=")
+		flag := flags.Lookup(name)
+		if !isLong || flag == nil {
+			rest = append(rest, args[i])
+			continue
+		}
+		own = append(own, args[i])
+		if !joined && flag.NoOptDefVal == "" && i+1 < len(args) {
+			i++
+			own = append(own, args[i])
+		}
+	}
+	return rest, flags.Parse(own)
+}
+
+func runSmpirun(ctx context.Context, term *terminal, flags *workloadFlags, args []string) error {
 	c, err := smpirun.Parse(args)
 	switch {
 	case err != nil:
@@ -53,7 +85,7 @@ func runSmpirun(ctx context.Context, term *terminal, args []string) error {
 		return printVersion(ctx, term, nil)
 	}
 	term.quiet, term.noProgress = !c.Log.WantsWarnings(), !c.Log.WantsWarnings() || c.Log.WantsActions()
-	flags := workloadFlags{machine: platformFlags{c.Platform, c.Hostfile, c.Config}}
+	flags.machine = platformFlags{c.Platform, c.Hostfile, c.Config}
 	w, err := flags.load(ctx, term, []string{c.Trace})
 	if err != nil {
 		return err

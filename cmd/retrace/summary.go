@@ -33,6 +33,9 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	} else {
 		row("Platform", "%s", human.Name(o.Platform.Name()))
 	}
+	if speed := o.options.Scale.Speed; speed != 0 {
+		row("Computations", "%g times as fast", speed)
+	}
 	row("Hosts used", "%s of %s", humanize.Comma(int64(placement.Hosts)), humanize.Comma(int64(o.Platform.NumHosts())))
 	actions, messages, bytes := o.totals()
 	row("Replayed", "%s, %s, %s (%s)", human.Count(o.ranks(), "rank"), human.Count(actions, "action"),

@@ -22,6 +22,12 @@ import (
 type traceFlags struct{ chosen retrace.LoadOptions }
 
 func (f *traceFlags) declare(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.chosen.Partial, "partial", false, "take a recording that lacks messages, sizes or its end, and say so in every result")
+	f.declareReaders(flags)
+}
+
+// declareReaders declares only the flags that say what a trace means.
+func (f *traceFlags) declareReaders(flags *pflag.FlagSet) {
 	f.declareText(flags)
 	flags.Func("pids", "`MODE` for pids in place of ranks: detect (default), forbid, force, or the fields to force, of wait,root,sendRecv", f.setPIDs)
 	flags.Func("otf2-speed", "`FLOPS` per second of the machine that recorded an OTF2 archive", func(value string) (err error) {
@@ -40,7 +46,7 @@ func (f *traceFlags) declareText(flags *pflag.FlagSet) {
 		f.chosen.TIT.Dialect, err = choose(value, []string{"auto", "tagged", "untagged"}, tit.Auto, tit.Tagged, tit.Untagged)
 		return err
 	})
-	flags.Func("derived-size", "`BYTES` in an element of a derived datatype, which traces do not record (default 0)", func(value string) (err error) {
+	flags.Func("derived-size", "`BYTES` in an element of a derived datatype, which SimGrid's recorder leaves out", func(value string) (err error) {
 		f.chosen.TIT.DerivedSize, err = strconv.Atoi(value)
 		if size := f.chosen.TIT.DerivedSize; err != nil || size < 0 || size > tracing.MaxElementSize {
 			return fmt.Errorf("want a number of bytes from 0 to %d", tracing.MaxElementSize)

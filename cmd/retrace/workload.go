@@ -9,6 +9,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/jobfile"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -18,11 +19,17 @@ type workloadFlags struct {
 	trace   traceFlags
 	machine platformFlags
 	jobfile string
+	// options holds the flags that are options of a replay as they stand.
+	options replay.Options
 }
 
 func (f *workloadFlags) declare(flags *pflag.FlagSet) {
 	f.machine.declare(flags)
 	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
+	flags.Func("speed", "a `FACTOR` on the speed of all computations, those measured in seconds too", func(value string) (err error) {
+		f.options.Scale.Speed, err = sweep.ParseFactor(value)
+		return err
+	})
 	f.trace.declare(flags)
 }
 
@@ -74,7 +81,10 @@ func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []str
 	if err != nil {
 		return nil, err
 	}
-	w.options = replay.Options{Platform: m.platform, Hosts: m.hosts, Config: f.machine.config}
+	w.options = f.options
+	w.options.Platform = m.platform
+	w.options.Hosts = m.hosts
+	w.options.Config = f.machine.config
 	w.files = append([]string{f.machine.hostfile, f.jobfile}, m.platform.Files()...)
 	for i, job := range listed {
 		if w.jobs[i].Hosts, err = job.Hosts(m.platform, w.jobs[i].Trace.Ranks()); err != nil {

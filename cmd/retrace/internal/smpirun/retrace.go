@@ -35,7 +35,7 @@ func (o *Output) NewRetrace(index io.Writer, dir string) *Retrace {
 // Begin takes the files and the communicators of the trace, but none of its actions.
 func (r *Retrace) Begin(run *tracing.Run) error {
 	source := run.Jobs[0].Trace.Contents()
-	r.contents = tracing.Contents{Path: source.Path, Files: source.Files, Comms: source.Comms}
+	r.contents = tracing.Contents{Path: source.Path, Files: source.Files, Comms: source.Comms, Warnings: source.Warnings}
 	for _, program := range source.Programs {
 		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File})
 	}
@@ -48,6 +48,9 @@ func (r *Retrace) CommIn(e *tracing.CommInEvent) {
 		return
 	}
 	step := tracing.ComputeStep(e.Action.Amount, uint32(e.Position.Line))
+	if e.Action.InSeconds {
+		step = tracing.SecondsStep(e.Action.Amount, step.Line())
+	}
 	if e.Action.Kind != tracing.Compute {
 		id, known := r.ids[e.Action]
 		if !known {

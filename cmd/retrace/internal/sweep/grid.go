@@ -52,10 +52,10 @@ func (f *Factors) Set(list string) error {
 		if !isRange {
 			last = first
 		}
-		low, lowErr := parseFactor(first)
-		high, highErr := parseFactor(last)
+		low, lowErr := ParseFactor(first)
+		high, highErr := ParseFactor(last)
 		if err := cmp.Or(lowErr, highErr); err != nil {
-			return err
+			return fmt.Errorf("%w, a list 0.5,1,2 or a range 1..16", err)
 		}
 		if low > high || strings.HasPrefix(last, ".") && isRange {
 			return errors.New("write a range as LOW..HIGH, such as 0.25..4")
@@ -70,11 +70,12 @@ func (f *Factors) Set(list string) error {
 	return nil
 }
 
-func parseFactor(text string) (float64, error) {
+// ParseFactor reads one factor.
+func ParseFactor(text string) (float64, error) {
 	const extreme = 1e12 // as in the engine
 	factor, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil || !(factor >= 1/extreme && factor <= extreme) {
-		return 0, fmt.Errorf("%q is no factor; give numbers from %g to %g without a unit, such as 0.5,1,2 or 1..16", text, 1/extreme, extreme)
+		return 0, fmt.Errorf("%q is no factor; give numbers from %g to %g without a unit, such as 0.5", text, 1/extreme, extreme)
 	}
 	return factor, nil
 }
