@@ -78,7 +78,7 @@ func TestGeneratedNames(t *testing.T) {
 		for i := range rapid.IntRange(1, 3).Draw(t, "clusters") {
 			prefix, suffix := affix.Draw(t, "prefix"), affix.Draw(t, "suffix")
 			low, count := rapid.IntRange(0, 120).Draw(t, "low"), rapid.IntRange(1, 30).Draw(t, "count")
-			fmt.Fprintf(&clusters, `<cluster id="c%d" prefix="%s" suffix="%s" radical="%d-%d" speed="1" bw="1" lat="1"/>`,
+			fmt.Fprintf(&clusters, `<cluster id="c%d" prefix="%s" suffix="%s" radical="%d-%d" speed="1f" bw="1Bps" lat="1s"/>`,
 				i, prefix, suffix, low, low+count-1)
 			for j := range count {
 				names = append(names, fmt.Sprintf("%s%d%s", prefix, low+j, suffix))

@@ -11,8 +11,11 @@ import (
 func (r *reader) readHost(e *element) Host {
 	host := Host{Cores: e.count("core", 1)}
 	inForce, states := e.count("pstate", 0), 0
+	e.checkDecimalComma("speed")
 	for item := range strings.SplitSeq(e.text("speed"), ",") {
-		if speed := e.parseQuantity("speed", item, flopsPerSecond); states == inForce {
+		speed := e.parseQuantity("speed", item, flopsPerSecond)
+		e.checkRate("speed", item, speed, flopsPerSecond)
+		if states == inForce {
 			host.Speed = speed
 		}
 		states++
@@ -51,6 +54,8 @@ func (e *element) unsupportedVersion3() error {
 // that tries.
 func (e *element) link(bandwidth, latency string) Link {
 	link := Link{Bandwidth: e.quantity(bandwidth, bytesPerSecond), Latency: e.quantity(latency, seconds)}
+	e.checkRate(bandwidth, e.text(bandwidth), link.Bandwidth, bytesPerSecond)
+	e.checkLatency(latency, link.Latency)
 	if link.Bandwidth <= 0 {
 		link.Unsupported = e.unusable("give it a positive "+bandwidth, "has a bandwidth of %g", link.Bandwidth)
 	} else if link.Latency < 0 {

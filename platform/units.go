@@ -11,15 +11,17 @@ import (
 // dimension is a kind of quantity.
 type dimension struct {
 	factor func(unit string) (float64, bool)
-	remedy string
+	// usual is the unit that people leave out, base the one that is then taken, and spelled that one in words.
+	usual, base, spelled string
+	remedy               string
 }
 
 var (
-	seconds = dimension{timeFactor,
+	seconds = dimension{timeFactor, "us", "s", "s",
 		"write a time such as 50us; the units are ps, ns, us, ms, s, m, h, d and w"}
-	bytesPerSecond = dimension{bandwidthFactor,
+	bytesPerSecond = dimension{bandwidthFactor, "Gbps", "Bps", "bytes/s",
 		"write a bandwidth such as 125MBps (bytes) or 1Gbps (bits); letter case matters, and the prefixes are k, M, G, T… and Ki, Mi, Gi, Ti…"}
-	flopsPerSecond = dimension{speedFactor,
+	flopsPerSecond = dimension{speedFactor, "Gf", "f", "flop/s",
 		"write a speed such as 2.5Gf or 2.5gigaflops; letter case matters, and the units are f, kf, Mf, Gf, Tf…"}
 )
 

@@ -94,7 +94,7 @@ func (g *generator) name(stem string) string {
 }
 
 func (g *generator) speed() string {
-	return fmt.Sprint(g.between(1, 40), pick(g, "Gf", "00Mf", ".5gigaflops", "e9", "e6kf"))
+	return fmt.Sprint(g.between(1, 40), pick(g, "Gf", "00Mf", ".5gigaflops", "e9f", "e6kf"))
 }
 
 func (g *generator) bandwidth() string {
