@@ -39,7 +39,7 @@ func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (re
 	c.checkLines()
 	c.checkCollectives()
 	c.checkMessages()
-	return c.finish(), c.report.findings()
+	return c.trace, c.report.findings()
 }
 
 // A checker holds the state of one call of [Trace].

@@ -165,7 +165,7 @@ func (c *checker) compareSizes(model, other sequence) {
 // agreedBytes is like commonBytes, but leaves out a root that may work in place.
 func (c *checker) agreedBytes(at place) int64 {
 	a := c.at(at)
-	if kind := a.Kind.Blocking(); (kind == tracing.Gather || kind == tracing.Scatter) && a.Root == c.original.RankIn(a.Comm, at.rank) {
+	if kind := a.Kind.Blocking(); (kind == tracing.Gather || kind == tracing.Scatter) && a.Root == c.trace.RankIn(a.Comm, at.rank) {
 		return -1
 	}
 	return commonBytes(a)

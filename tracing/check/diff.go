@@ -152,7 +152,7 @@ func (d *differ) visit(i, j int) {
 	}
 	for side := range f.values {
 		v := &f.values[side]
-		v.src, v.dst, v.root, v.amount = 0, 0, 0, 0
+		*v = meaning{kind: v.kind, target: v.target, comm: v.comm, tag: v.tag, recvTag: v.recvTag, send: v.send, receive: v.receive}
 	}
 	if _, known := d.folds[f]; f.reason.class() != Real || !known && len(d.differences) >= maxDetailed {
 		f.values = [2]meaning{}

@@ -9,18 +9,34 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A draft is a trace under repair. It shares with the original all that is unchanged.
+// A draft is a trace at one stage of its repair. It is immutable: a repair
+// makes the next draft, which shares with it all that is unchanged.
 type draft struct {
-	original *tracing.Trace
+	trace *tracing.Trace
 	tracing.Contents
-	ownActions, ownPrograms bool
 }
 
-func newDraft(t *tracing.Trace) *draft { return &draft{original: t, Contents: t.Contents()} }
+func newDraft(t *tracing.Trace) *draft { return &draft{t, t.Contents()} }
+
+func draftOf(contents tracing.Contents) *draft {
+	t, err := tracing.New(contents)
+	if err != nil {
+		panic(err) // repairs change ranks, tags and marks, and make counts smaller, none of which New can refuse
+	}
+	return newDraft(t)
+}
+
+// A place is one step of one rank.
+type place struct {
+	rank  tracing.Rank
+	index int32
+}
 
 func (d *draft) ranks() tracing.Rank { return tracing.Rank(len(d.Programs)) }
 
-func (d *draft) position(p place) tracing.Position { return d.original.Position(p.rank, int(p.index)) }
+func (d *draft) position(p place) tracing.Position { return d.trace.Position(p.rank, int(p.index)) }
+
+func (d *draft) last(r tracing.Rank) place { return place{r, int32(len(d.Programs[r].Steps) - 1)} }
 
 // at returns the action of a step that is not a computation.
 func (d *draft) at(p place) *tracing.Action {
@@ -39,121 +55,101 @@ func (d *draft) actionsOf(r tracing.Rank) iter.Seq2[place, *tracing.Action] {
 	}
 }
 
+// anyAction reports whether some shared action matches. It reads no step.
+func (d *draft) anyAction(matches func(*tracing.Action) bool) bool {
+	for id := range d.Actions {
+		if matches(&d.Actions[id]) {
+			return true
+		}
+	}
+	return false
+}
+
 // find returns the first step whose action matches, and the number of such
 // steps. It reads no step unless some shared action matches.
 func (d *draft) find(matches func(*tracing.Action) bool) (first place, count int) {
-	var matching []bool
-	for id := range d.Actions {
-		if matches(&d.Actions[id]) {
-			if matching == nil {
-				matching = make([]bool, len(d.Actions))
-			}
-			matching[id] = true
-		}
-	}
-	if matching == nil {
+	if !d.anyAction(matches) {
 		return first, 0
 	}
 	for r := range d.ranks() {
-		for i, s := range d.Programs[r].Steps {
-			if id, ok := s.Action(); ok && matching[id] {
-				if count++; count == 1 {
-					first = place{r, int32(i)}
-				}
+		for at, a := range d.actionsOf(r) {
+			if !matches(a) {
+				continue
 			}
+			if count == 0 {
+				first = at
+			}
+			count++
 		}
 	}
 	return first, count
 }
 
-// editActions makes the shared actions the draft's own, to be changed for all their steps.
-func (d *draft) editActions() {
-	if !d.ownActions {
-		d.Actions, d.ownActions = slices.Clone(d.Actions), true
+// edited returns a draft in which every shared action has been through change.
+func (d *draft) edited(change func(*tracing.Action)) *draft {
+	contents := d.Contents
+	contents.Actions = slices.Clone(d.Actions)
+	for id := range contents.Actions {
+		change(&contents.Actions[id])
 	}
+	return draftOf(contents)
 }
 
-// A patch changes one field of the action of one step.
+// A patch changes the action of one step.
 type patch struct {
 	place
-	change
+	change func(*tracing.Action)
 }
 
-type change struct {
-	field field
-	value int32
-}
-
-type field uint8
-
-const (
-	sparedField field = iota
-	sourceField
-	tagField
-	recvTagField
-)
-
-func (c change) applyTo(a *tracing.Action) {
-	switch c.field {
-	case sparedField:
-		a.Spared = true
-	case sourceField:
-		a.Src = tracing.Rank(c.value)
-	case tagField:
-		a.Tag = tracing.Tag(c.value)
-	case recvTagField:
-		a.RecvTag = tracing.Tag(c.value)
-	}
-}
-
-// apply points each patched step at a changed copy of its action.
-func (d *draft) apply(patches []patch) {
+// patched returns a draft in which each patched step has a changed copy of its action.
+func (d *draft) patched(patches []patch) *draft {
 	if len(patches) == 0 {
-		return
+		return d
 	}
-	d.editActions()
-	if !d.ownPrograms {
-		d.Programs, d.ownPrograms = slices.Clone(d.Programs), true
-	}
-	type origin struct {
-		id tracing.ActionID
-		change
-	}
-	copies := map[origin]tracing.ActionID{}
+	next := draft{Contents: d.Contents}
+	next.Actions, next.Programs = slices.Clone(d.Actions), slices.Clone(d.Programs)
+	copies := map[tracing.Action]tracing.ActionID{}
+	var changed tracing.Action
 	for _, p := range patches {
-		program := &d.Programs[p.rank]
-		if &program.Steps[0] == &d.original.Steps(p.rank)[0] {
+		program := &next.Programs[p.rank]
+		if &program.Steps[0] == &d.Programs[p.rank].Steps[0] {
 			program.Steps = slices.Clone(program.Steps)
 		}
-		step := &program.Steps[p.index]
-		id, _ := step.Action()
-		changed, known := copies[origin{id, p.change}]
+		changed = *next.at(p.place)
+		p.change(&changed)
+		id, known := copies[changed]
 		if !known {
-			changed = tracing.ActionID(len(d.Actions))
-			copies[origin{id, p.change}] = changed
-			d.Actions = append(d.Actions, d.Actions[id])
-			p.applyTo(&d.Actions[changed])
+			id = tracing.ActionID(len(next.Actions))
+			copies[changed] = id
+			next.Actions = append(next.Actions, changed)
 		}
-		*step = tracing.ActionStep(changed, step.Line())
+		program.Steps[p.index] = tracing.ActionStep(id, program.Steps[p.index].Line())
 	}
+	return draftOf(next.Contents)
 }
 
-func (d *draft) finish() *tracing.Trace {
-	if !d.ownActions {
-		return d.original
+// without returns a draft that lacks some steps.
+func (d *draft) without(removed map[place]bool) *draft {
+	contents := d.Contents
+	contents.Programs = make([]tracing.Program, len(d.Programs))
+	for r, program := range d.Programs {
+		kept := program
+		kept.Steps = nil
+		for i, step := range program.Steps {
+			if !removed[place{tracing.Rank(r), int32(i)}] {
+				kept.Steps = append(kept.Steps, step)
+			}
+		}
+		contents.Programs[r] = kept
 	}
-	t, err := tracing.New(d.Contents)
-	if err != nil {
-		panic(err) // repairs touch only ranks, tags and marks, on which New has no view
-	}
-	return t
+	return draftOf(contents)
 }
 
 // inParts splits the ranks among the cores, and returns the results in the order of the ranks.
 func inParts[T any](d *draft, work func(from, to tracing.Rank) T) []T {
 	const stepsPerPart = 1 << 18 // fewer are done before another core has woken up
 	ranks := len(d.Programs)
-	results := make([]T, max(1, min(runtime.GOMAXPROCS(0), ranks, d.original.Len()/stepsPerPart)))
+	results := make([]T, max(1, min(runtime.GOMAXPROCS(0), ranks, d.trace.Len()/stepsPerPart)))
 	run := func(part int) {
 		results[part] = work(tracing.Rank(ranks*part/len(results)), tracing.Rank(ranks*(part+1)/len(results)))
 	}

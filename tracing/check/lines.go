@@ -23,7 +23,7 @@ func (c *checker) checkLines() {
 }
 
 func (c *checker) checkLine(at place, a *tracing.Action) {
-	self := c.original.RankIn(a.Comm, at.rank)
+	self := c.trace.RankIn(a.Comm, at.rank)
 	if self == tracing.NoRank {
 		c.report.add(NotAMember, variant{int32(a.Comm)}, at, 1, func() (string, string) {
 			return fmt.Sprintf("rank %d calls %v on %s, of which it is no member", at.rank, a.Kind, c.commText(a.Comm)),
@@ -64,7 +64,7 @@ func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tra
 		code = RootOutOfRange
 	}
 	c.report.add(code, variant{int32(rank)}, at, 1, func() (cause, remedy string) {
-		size, owner := c.original.Size(a.Comm), "the trace"
+		size, owner := c.trace.Size(a.Comm), "the trace"
 		if a.Comm != tracing.World {
 			owner = c.commText(a.Comm)
 		}

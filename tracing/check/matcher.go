@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // none stands where there is no index of an end.
@@ -20,7 +21,7 @@ type end struct {
 	matched, ofSendRecv bool
 }
 
-func (h half) key() key { return key{src: h.peer, tag: h.tag, comm: h.comm} }
+func (h half) key() request.Name { return request.Name{Src: h.peer, Tag: h.tag, Comm: h.comm} }
 
 // A queue holds the sends that one pattern of source and tag accepts.
 type queue struct {
@@ -33,7 +34,7 @@ type queue struct {
 type matcher struct {
 	rank            tracing.Rank
 	sends, receives []end
-	queues          table[queue]
+	queues          request.Table[queue]
 	unmatched       int
 }
 
@@ -59,7 +60,7 @@ func (m *matcher) load(d *draft, r tracing.Rank, sends []place) {
 
 // doesNothing reports whether a is a sendRecv of a rank with itself.
 func (d *draft) doesNothing(r tracing.Rank, a *tracing.Action) bool {
-	return a.Kind == tracing.SendRecv && a.Src == a.Dst && a.Src == d.original.RankIn(a.Comm, r)
+	return a.Kind == tracing.SendRecv && a.Src == a.Dst && a.Src == d.trace.RankIn(a.Comm, r)
 }
 
 // A pattern says which fields of a receive are wildcards.
@@ -103,7 +104,7 @@ func (m *matcher) match() {
 		used[m.receives[i].pattern()] = true
 	}
 	m.unmatched = len(m.sends) + len(m.receives)
-	m.queues.clear()
+	m.queues.Clear()
 	for p := range pattern(patterns) {
 		if used[p] {
 			m.serve(p)
@@ -117,7 +118,7 @@ func (m *matcher) match() {
 func (m *matcher) serve(p pattern) {
 	for i := int32(len(m.sends) - 1); i >= 0; i-- {
 		send := &m.sends[i]
-		q := m.queues.at(send.widen(p).key())
+		q := m.queues.At(send.widen(p).key())
 		if q.sends++; q.sends == 1 {
 			q.head, q.smallest = none, i
 		}
@@ -133,7 +134,7 @@ func (m *matcher) serve(p pattern) {
 		if receive.pattern() != p {
 			continue
 		}
-		q := m.queues.find(receive.key())
+		q := m.queues.Find(receive.key())
 		if q == nil {
 			continue
 		}
@@ -158,7 +159,7 @@ func (m *matcher) serve(p pattern) {
 func (m *matcher) doubtOrder() {
 	for i := range m.receives {
 		if receive := &m.receives[i]; receive.matched {
-			if q := m.queues.find(receive.key()); q.sends != q.receives {
+			if q := m.queues.Find(receive.key()); q.sends != q.receives {
 				receive.surely = q.smallest
 			}
 		}
@@ -172,10 +173,10 @@ func (m *matcher) forgiveRivals() {
 	next := 0
 	for i := range m.receives {
 		receive := &m.receives[i]
-		if receive.matched || receive.pattern() != anySource || m.queues.find(receive.key()) == nil {
+		if receive.matched || receive.pattern() != anySource || m.queues.Find(receive.key()) == nil {
 			continue
 		}
-		for next < len(m.sends) && (m.sends[next].matched || m.queues.find(m.sends[next].widen(anyTag).key()).receives == 0) {
+		for next < len(m.sends) && (m.sends[next].matched || m.queues.Find(m.sends[next].widen(anyTag).key()).receives == 0) {
 			next++
 		}
 		if next == len(m.sends) {

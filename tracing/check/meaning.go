@@ -17,6 +17,8 @@ type meaning struct {
 	tag, recvTag   tracing.Tag
 	send, receive  size
 	amount         float64
+	// requests is a fingerprint of those that a completion takes by their handles, or 0 if it takes all that are pending.
+	requests uint64
 }
 
 // A size is the bytes of a block, or a fingerprint of a list of blocks.
@@ -69,7 +71,7 @@ func meaningOf(a *tracing.Action, self tracing.Rank) meaning {
 		m.kind, m.src = tracing.Irecv, tracing.AnySource
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
-	case kind == tracing.Waitall:
+	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:
 		m.target = tracing.Named
 	case a.Target == tracing.OldestCollective:
 		m.src, m.dst, m.tag = tracing.NoRank, tracing.NoRank, tracing.NoTag
@@ -101,7 +103,7 @@ func (m meaning) fingerprint() uint64 {
 	var h uint64
 	for _, word := range [...]uint64{
 		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24 | uint64(m.comm)<<32,
-		pack(int32(m.src), int32(m.dst)), pack(int32(m.root), int32(m.tag)), uint64(m.recvTag),
+		pack(int32(m.src), int32(m.dst)), pack(int32(m.root), int32(m.tag)), uint64(m.recvTag), m.requests,
 		uint64(m.send.value), uint64(m.receive.value), math.Float64bits(round(m.amount, printedDigits)),
 	} {
 		h = mix(h + word)
@@ -128,112 +130,4 @@ func isRounding(x, y float64) bool {
 		}
 	}
 	return false
-}
-
-// A line is a step, made ready for alignment.
-type line struct {
-	// exact is the fingerprint of its meaning, and withPIDs that of the same with pids.
-	exact, withPIDs uint64
-	// request is the index of the step that posted what a wait or test without a triple means, or none.
-	request int32
-	kind    tracing.Kind
-	// idle says that the line may be left out with no change in meaning.
-	idle bool
-}
-
-// A script is the lines of one rank of one trace.
-type script struct {
-	trace *tracing.Trace
-	rank  tracing.Rank
-	lines []line
-
-	// posted holds the steps whose requests may be pending, of which certain are sure to be.
-	posted   []int32
-	certain  int
-	requests table[requestState]
-}
-
-type requestState struct {
-	index  int32
-	tested bool
-}
-
-func (s *script) action(index int) tracing.Action {
-	return s.trace.Action(s.trace.Steps(s.rank)[index])
-}
-
-// meaning gives every wait for a message the triple of its request, whatever the dialect.
-func (s *script) meaning(index int) meaning {
-	a := s.action(index)
-	if request := s.lines[index].request; request != none {
-		posted := s.action(int(request))
-		posted.Handle = 0
-		k := postedKey(s.trace, s.rank, &posted)
-		a.Target, a.Src, a.Dst, a.Tag, a.Comm = tracing.Named, k.src, k.dst, k.tag, k.comm
-		if k == collectivesKey {
-			a.Target = tracing.OldestCollective
-		}
-	}
-	return meaningOf(&a, s.trace.RankIn(a.Comm, s.rank))
-}
-
-func (s *script) load(r tracing.Rank) {
-	s.rank, s.lines, s.posted, s.certain = r, s.lines[:0], s.posted[:0], 0
-	s.requests.clear()
-	for i, a := range s.trace.Actions(r) {
-		s.lines = append(s.lines, line{request: none})
-		l := &s.lines[i]
-		s.follow(l, int32(i), &a)
-		m := s.meaning(i)
-		l.kind, l.exact = m.kind, m.fingerprint()
-		if l.withPIDs = l.exact; m.namesRank() {
-			l.withPIDs = m.withPIDs().fingerprint()
-		}
-	}
-}
-
-// follow keeps track of requests, to find the lines that SimGrid leaves out of
-// a re-trace because a test has already completed theirs, or there are none.
-func (s *script) follow(l *line, index int32, a *tracing.Action) {
-	switch a.Kind {
-	case tracing.Init, tracing.Finalize, tracing.Location, tracing.CommSize, tracing.CommSplit, tracing.CommDup:
-		l.idle = true
-	case tracing.Compute, tracing.Sleep:
-		l.idle = a.Amount == 0
-	case tracing.Waitall:
-		l.idle = s.certain == 0
-		if a.Target != tracing.ByHandle {
-			s.posted, s.certain = s.posted[:0], 0
-			s.requests.clear()
-		}
-	case tracing.Wait, tracing.Test:
-		s.followCompletion(l, a)
-	default:
-		if a.Kind.IsNonBlocking() {
-			s.posted = append(s.posted, index)
-			s.certain++
-			if a.Handle != 0 {
-				*s.requests.at(handleKey(a.Handle)) = requestState{index: index}
-			}
-		}
-	}
-}
-
-func (s *script) followCompletion(l *line, a *tracing.Action) {
-	k := wantedKey(a)
-	switch latest := len(s.posted) - 1; {
-	case a.Target == tracing.Latest && latest >= 0:
-		l.request = s.posted[latest]
-		k = handleKey(tracing.Handle(l.request)) // any name will do that is this request's alone
-		if a.Kind == tracing.Wait {
-			s.posted = s.posted[:latest]
-		}
-	case a.Target == tracing.ByHandle && s.requests.find(k) != nil:
-		l.request = s.requests.find(k).index
-	}
-	state := s.requests.at(k)
-	l.idle, state.tested = state.tested, a.Kind == tracing.Test
-	if !l.idle {
-		s.certain = max(s.certain-1, 0)
-	}
 }

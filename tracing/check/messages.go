@@ -29,7 +29,7 @@ func (c *checker) checkMessages() {
 		}
 		c.reportMessages(&m)
 	}
-	c.apply(patches)
+	c.draft = c.patched(patches)
 }
 
 // suspects marks the ranks whose incoming messages may be unmatched or too large.

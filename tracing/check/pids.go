@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // A PIDMode says how to read the fields in which some versions of SimGrid
@@ -65,15 +66,12 @@ func rankOfPID(pid tracing.Rank) tracing.Rank {
 
 // withRanks returns a draft in which the fields are read as pids.
 func (d *draft) withRanks(fields PIDFields) *draft {
-	mended := *d
-	mended.ownActions = false
-	mended.editActions()
-	for id := range mended.Actions {
-		if a := &mended.Actions[id]; fields.apply(a) {
-			a.Src, a.Dst, a.Root = rankOfPID(a.Src), rankOfPID(a.Dst), rankOfPID(a.Root)
+	return d.edited(func(a *tracing.Action) {
+		if fields.apply(a) {
+			a.Src, a.Dst = rankOfPID(a.Src), rankOfPID(a.Dst)
+			a.Root = rankOfPID(a.Root)
 		}
-	}
-	return &mended
+	})
 }
 
 // mendPIDs reads one kind of field as pids if the options say so, or if
@@ -110,15 +108,6 @@ func (c *checker) mendPIDs(fields PIDFields, evidence func() (at place, reason s
 	})
 	c.draft = c.withRanks(fields)
 	return true
-}
-
-func (d *draft) anyAction(matches func(*tracing.Action) bool) bool {
-	for id := range d.Actions {
-		if matches(&d.Actions[id]) {
-			return true
-		}
-	}
-	return false
 }
 
 func (c *checker) mendRootPIDs() {
@@ -173,7 +162,7 @@ func (d *draft) exchanges() bool {
 
 // unpaired counts the halves of the chosen actions that lack a counterpart, whatever their tags.
 func (d *draft) unpaired(chosen func(*tracing.Action) bool) (count int) {
-	var surplus table[int]
+	var surplus request.Table[int]
 	wildcards := make([]int32, d.ranks())
 	for r := range d.ranks() {
 		for _, a := range d.actionsOf(r) {
@@ -181,20 +170,20 @@ func (d *draft) unpaired(chosen func(*tracing.Action) bool) (count int) {
 				continue
 			}
 			if h, ok := d.sendHalf(a); ok {
-				*surplus.at(key{src: r, dst: h.peer})++
+				*surplus.At(request.Name{Src: r, Dst: h.peer})++
 			}
 			if h, ok := d.receiveHalf(a); ok && h.peer == tracing.AnySource {
 				wildcards[r]++
 			} else if ok {
-				*surplus.at(key{src: h.peer, dst: r})--
+				*surplus.At(request.Name{Src: h.peer, Dst: r})--
 			}
 		}
 	}
-	for _, pair := range surplus.entries {
-		if pair.value < 0 {
-			count -= pair.value
+	for pair, sends := range surplus.All {
+		if sends < 0 {
+			count -= sends
 		} else {
-			wildcards[pair.key.dst] -= int32(pair.value)
+			wildcards[pair.Dst] -= int32(sends)
 		}
 	}
 	for _, n := range wildcards {

@@ -28,28 +28,30 @@ const (
 	otherComm
 	otherRank
 	otherTag
+	otherRequests
 	otherSize
 	otherAmount
 )
 
 // causes has KIND where the name of the action goes.
 var causes = [...]string{
-	otherText:   "the same action is written differently (blanks, letter case, form of numbers or defaults)",
-	otherForm:   "KIND is in another form with the same effect",
-	rounded:     "the number in KIND is rounded",
-	idleInTrace: "only the first trace has this KIND, which has no effect there",
-	idleInOther: "only the second trace has this KIND, which has no effect there",
-	pidInTrace:  "in KIND, the first trace has pids (rank + 1) in place of ranks",
-	pidInOther:  "in KIND, the second trace has pids (rank + 1) in place of ranks",
-	onlyInTrace: "only the first trace has this KIND",
-	onlyInOther: "only the second trace has this KIND",
-	flopsTwice:  "one trace repeats the flops of a reduction as a compute, as SimGrid's re-trace does, so that they count twice",
-	otherKind:   "the second trace has another action in place of KIND",
-	otherComm:   "KIND is on another communicator",
-	otherRank:   "KIND names another rank",
-	otherTag:    "KIND has another tag",
-	otherSize:   "KIND has another size",
-	otherAmount: "KIND has other flops or seconds",
+	otherText:     "the same action is written differently (blanks, letter case, form of numbers or defaults)",
+	otherForm:     "KIND is in another form with the same effect",
+	rounded:       "the number in KIND is rounded",
+	idleInTrace:   "only the first trace has this KIND, which has no effect there",
+	idleInOther:   "only the second trace has this KIND, which has no effect there",
+	pidInTrace:    "in KIND, the first trace has pids (rank + 1) in place of ranks",
+	pidInOther:    "in KIND, the second trace has pids (rank + 1) in place of ranks",
+	onlyInTrace:   "only the first trace has this KIND",
+	onlyInOther:   "only the second trace has this KIND",
+	flopsTwice:    "one trace repeats the flops of a reduction as a compute, as SimGrid's re-trace does, so that they count twice",
+	otherKind:     "the second trace has another action in place of KIND",
+	otherComm:     "KIND is on another communicator",
+	otherRank:     "KIND names another rank",
+	otherTag:      "KIND has another tag",
+	otherRequests: "KIND completes other requests",
+	otherSize:     "KIND has another size",
+	otherAmount:   "KIND has other flops or seconds",
 }
 
 func (r reason) describe(kind tracing.Kind) string {
@@ -94,6 +96,8 @@ func compareMeanings(a, b meaning) reason {
 	switch {
 	case a.tag != b.tag || a.recvTag != b.recvTag:
 		return otherTag
+	case a.requests != b.requests:
+		return otherRequests
 	case sizesDiffer:
 		return otherSize
 	case a.amount != b.amount && !isRounding(a.amount, b.amount):

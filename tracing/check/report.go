@@ -11,12 +11,6 @@ import (
 // maxVariants bounds the findings of one code. Further ones are folded into one more.
 const maxVariants = 10
 
-// A place is one step of one rank.
-type place struct {
-	rank  tracing.Rank
-	index int32
-}
-
 // A variant tells apart the faults of one code that are not repeats of each other.
 type variant [2]int32
 

@@ -6,12 +6,63 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
+
+// A naming is the outcome of working out which request each wait names.
+type naming struct {
+	patches []patch
+	// orphans are the waits that name no request.
+	orphans []place
+	// misses counts the orphans, and the tests whose triple no request ever had.
+	misses    int
+	firstMiss place
+}
+
+func (c *checker) nameRequests(d *draft) (all naming) {
+	if c.survey.all&namesRequest == 0 {
+		return all
+	}
+	for _, part := range inParts(d, func(from, to tracing.Rank) (n naming) {
+		var resolver request.Resolver
+		for r := from; r < to; r++ {
+			if c.survey.classes[r]&namesRequest != 0 && !c.incomplete(r) {
+				n.add(r, resolver.Infer(d.trace, r))
+			}
+		}
+		return n
+	}) {
+		if all.misses == 0 {
+			all.firstMiss = part.firstMiss
+		}
+		all.misses += part.misses
+		all.patches = append(all.patches, part.patches...)
+		all.orphans = append(all.orphans, part.orphans...)
+	}
+	return all
+}
+
+func (n *naming) add(r tracing.Rank, found request.Inference) {
+	for _, step := range found.Spared {
+		n.patches = append(n.patches, patch{place{r, int32(step)}, func(a *tracing.Action) { a.Spared = true }})
+	}
+	for _, source := range found.Sources {
+		n.patches = append(n.patches, patch{place{r, int32(source.Step)}, func(a *tracing.Action) { a.Src = source.Rank }})
+	}
+	for _, step := range found.Orphans {
+		n.orphans = append(n.orphans, place{r, int32(step)})
+	}
+	misses := slices.Concat(found.Orphans, found.Strays)
+	if n.misses == 0 && len(misses) > 0 {
+		n.firstMiss = place{r, int32(slices.Min(misses))}
+	}
+	n.misses += len(misses)
+}
 
 // checkRequests ties waits to requests, and reports those of either that are left over.
 func (c *checker) checkRequests() {
 	named := c.mendWaitPIDs()
-	c.apply(named.patches)
+	c.draft = c.patched(named.patches)
 	for _, at := range named.orphans {
 		a := c.at(at)
 		c.report.add(NoSuchRequest, relative(at.rank, a.Src+a.Dst-at.rank, a.Tag), at, 1, func() (string, string) {
@@ -62,7 +113,7 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 	for p, a := range c.actionsOf(at.rank) {
 		if p.index < at.index && a.Kind.IsNonBlocking() && a.Kind.IsPointToPoint() {
 			latest, latestAt = a, p
-			if postedKey(c.original, at.rank, a) == wantedKey(wait) {
+			if request.Posted(c.trace, at.rank, a) == request.Wanted(wait) {
 				same, sameAt = true, p
 			}
 		}
@@ -72,9 +123,9 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 		return fmt.Sprintf("%s left: an earlier wait takes that of line %d", cause, c.position(sameAt).Line),
 			"remove one of the waits, or add the missing isend or irecv"
 	case latest != nil:
-		k := postedKey(c.original, at.rank, latest)
+		k := request.Posted(c.trace, at.rank, latest)
 		remedy += fmt.Sprintf("; the latest (line %d) is from %s to %s with %s",
-			c.position(latestAt).Line, rankText(k.src), rankText(k.dst), tagText(k.tag))
+			c.position(latestAt).Line, rankText(k.Src), rankText(k.Dst), tagText(k.Tag))
 	}
 	return cause, remedy
 }
@@ -92,7 +143,7 @@ func (c *checker) explainLeak(at place) (cause, remedy string) {
 // A leakFinder looks for requests that nothing can complete. It reads a rank
 // backwards, and lets each request use up a later wait or test that may take it.
 type leakFinder struct {
-	takers table[takers]
+	takers request.Table[takers]
 	leaks  []place
 }
 
@@ -104,7 +155,7 @@ type takers struct {
 }
 
 func (f *leakFinder) run(d *draft, r tracing.Rank) {
-	f.takers.clear()
+	f.takers.Clear()
 	first, takersOfAny := len(f.leaks), 0
 	steps := d.Programs[r].Steps
 scan:
@@ -115,7 +166,7 @@ scan:
 		}
 		switch a := &d.Actions[id]; {
 		case a.Kind.IsNonBlocking():
-			t := f.takers.at(postedKey(d.original, r, a))
+			t := f.takers.At(request.Posted(d.trace, r, a))
 			if t.last == 0 || a.Handle != 0 {
 				t.last = i + 1
 			}
@@ -128,14 +179,14 @@ scan:
 				f.leaks = append(f.leaks, place{r, t.last - 1})
 			}
 		case !a.Kind.IsCompletion():
+		case a.Target == tracing.ByHandle:
+			for _, h := range request.Handles(a, new([1]tracing.Handle)) {
+				f.takers.At(request.OfHandle(h)).count++
+			}
 		case a.Kind == tracing.Waitany, a.Kind == tracing.Testany, a.Target == tracing.Latest:
 			takersOfAny++
 		case a.Kind == tracing.Wait, a.Kind == tracing.Test:
-			f.takers.at(wantedKey(a)).count++
-		case a.Target == tracing.ByHandle:
-			for _, h := range handles(a) {
-				f.takers.at(handleKey(h)).count++
-			}
+			f.takers.At(request.Wanted(a)).count++
 		default:
 			break scan // it may take all that came before
 		}

@@ -9,7 +9,7 @@ type class uint8
 
 const (
 	postsRequest    class = 1 << iota
-	namesRequest          // a Wait or Test, or a Waitall with handles
+	namesRequest          // a Wait or Test, or any completion with handles
 	takesAny              // a receive with a wildcard
 	mayBeTooSmall         // a receive smaller than some send that has its tag
 	doubtful              // checkLines may have something to say
@@ -36,6 +36,15 @@ type digest struct {
 	send, receive uint64
 	collective    uint32
 	class         class
+}
+
+func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
+
+// mix is the finaliser of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
 }
 
 func sourceFactor(r tracing.Rank) uint64      { return mix(pack(1, int32(r))) | 1 }
@@ -127,7 +136,7 @@ func (d *draft) classify(a *tracing.Action) (c class) {
 	if a.Kind.IsNonBlocking() {
 		c |= postsRequest
 	}
-	if a.Kind == tracing.Wait || a.Kind == tracing.Test || a.Kind == tracing.Waitall && a.Target == tracing.ByHandle {
+	if a.Kind == tracing.Wait || a.Kind == tracing.Test || a.Target == tracing.ByHandle {
 		c |= namesRequest
 	}
 	if a.Kind.IsCollective() && a.Comm != tracing.World {
@@ -157,7 +166,7 @@ func isReceive(a *tracing.Action) bool {
 }
 
 func (d *draft) inRange(comm tracing.CommID, r tracing.Rank) bool {
-	return r >= 0 && int(r) < d.original.Size(comm)
+	return r >= 0 && int(r) < d.trace.Size(comm)
 }
 
 // sendHalf returns the message that a sends, if it sends one to a rank that exists.
@@ -165,7 +174,7 @@ func (d *draft) sendHalf(a *tracing.Action) (half, bool) {
 	if !a.Kind.IsPointToPoint() || isReceive(a) || !d.inRange(a.Comm, a.Dst) {
 		return half{}, false
 	}
-	return half{d.original.WorldRank(a.Comm, a.Dst), a.Tag, a.Comm}, true
+	return half{d.trace.WorldRank(a.Comm, a.Dst), a.Tag, a.Comm}, true
 }
 
 // receiveHalf is like sendHalf for what a receives.
@@ -182,7 +191,7 @@ func (d *draft) receiveHalf(a *tracing.Action) (half, bool) {
 	if a.Src != tracing.AnySource && !d.inRange(a.Comm, a.Src) {
 		return half{}, false
 	}
-	return half{d.original.WorldRank(a.Comm, a.Src), tag, a.Comm}, true
+	return half{d.trace.WorldRank(a.Comm, a.Src), tag, a.Comm}, true
 }
 
 // capacity returns the bytes that a receive has room for, or a negative number if that is not known.

@@ -43,7 +43,7 @@ func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
 		}
 		for _, loan := range loans {
 			loan.half.tag = loan.line.tag
-			patches = append(patches, patch{loan.half.place, change{loan.field, int32(loan.line.tag)}})
+			patches = append(patches, loan.patch())
 			c.report.add(SendRecvTags, variant{}, loan.half.place, 1, func() (string, string) {
 				return fmt.Sprintf("the tags of sendRecv are not recorded, and the messages from rank %d to rank %d balance only if this one has %s, like %v",
 						source, m.rank, tagText(loan.line.tag), c.position(loan.line.place)),
@@ -89,7 +89,16 @@ func (e *end) lacksTag() bool { return e.ofSendRecv && e.tag == 0 }
 // A loan gives a half of a sendRecv the tag of a line of its peer.
 type loan struct {
 	half, line *end
-	field      field
+	// receives says that half is the receiving one.
+	receives bool
+}
+
+func (l loan) patch() patch {
+	tag := l.line.tag
+	if l.receives {
+		return patch{l.half.place, func(a *tracing.Action) { a.RecvTag = tag }}
+	}
+	return patch{l.half.place, func(a *tracing.Action) { a.Tag = tag }}
 }
 
 func borrowTags(sends, receives side) []loan {
@@ -100,8 +109,8 @@ func borrowTags(sends, receives side) []loan {
 	if loans := borrowInStep(sends, receives); loans != nil {
 		return loans
 	}
-	forSends, sendsOK := borrowInOrder(sends, receives, tagField)
-	forReceives, receivesOK := borrowInOrder(receives, sends, recvTagField)
+	forSends, sendsOK := borrowInOrder(sends, receives, false)
+	forReceives, receivesOK := borrowInOrder(receives, sends, true)
 	if !sendsOK || !receivesOK {
 		return nil
 	}
@@ -118,9 +127,9 @@ func borrowInStep(sends, receives side) (loans []loan) {
 		switch receive := receives[n]; {
 		case send.tag == receive.tag, receive.tag == tracing.AnyTag:
 		case send.lacksTag():
-			loans = append(loans, loan{send, receive, tagField})
+			loans = append(loans, loan{send, receive, false})
 		case receive.lacksTag():
-			loans = append(loans, loan{receive, send, recvTagField})
+			loans = append(loans, loan{receive, send, true})
 		default:
 			return nil
 		}
@@ -130,14 +139,14 @@ func borrowInStep(sends, receives side) (loans []loan) {
 
 // borrowInOrder gives halves of one side the tags of the unmatched lines of the
 // other. Messages match oldest first, so the halves left over are the last ones.
-func borrowInOrder(borrowers, lenders side, f field) (loans []loan, ok bool) {
+func borrowInOrder(borrowers, lenders side, receives bool) (loans []loan, ok bool) {
 	halves := borrowers.halves()
 	lines := lenders.filter(func(e *end) bool { return !e.matched && e.tag > 0 })
 	if len(lines) > len(halves) {
 		return nil, false
 	}
 	for n, half := range halves[len(halves)-len(lines):] {
-		loans = append(loans, loan{half, lines[n], f})
+		loans = append(loans, loan{half, lines[n], receives})
 	}
 	return loans, true
 }

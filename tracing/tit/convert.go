@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
@@ -41,6 +42,7 @@ func (c *converter) plan(ctx context.Context) error {
 		return err
 	}
 	c.separateCommunicators()
+	c.tags.wanted = map[request.Name][]half{}
 	if slices.ContainsFunc(c.trace.Contents().Actions, func(a tracing.Action) bool { return a.RecvCount < 0 }) {
 		c.largest = make([]int64, c.trace.Ranks())
 		for m := range c.halves {
@@ -61,12 +63,10 @@ func (c *converter) plan(ctx context.Context) error {
 // translate passes the actions to write for a rank to emit.
 func (c *converter) translate(ctx context.Context, rank tracing.Rank, emit func(tracing.Action)) error {
 	c.rank, c.emit = rank, emit
-	c.pending.reset()
-	for _, a := range c.trace.Actions(rank) {
-		c.pending.unpredictable = c.pending.unpredictable || isUnpredictable(a.Kind)
-	}
+	c.pending.reset(c.trace, rank)
 	for step, a := range c.trace.Actions(rank) {
-		if c.step = step; step%(1<<16) == 0 && ctx.Err() != nil {
+		c.step = step
+		if step%(1<<16) == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		switch {
@@ -106,7 +106,7 @@ func (c *converter) warn(code tracing.Code, cause, remedy string) {
 
 func whyNotForSimGrid(a *tracing.Action) string {
 	switch kind := a.Kind; {
-	case kind == tracing.Ssend, kind == tracing.Bsend, kind == tracing.Issend, kind == tracing.Ibsend, isUnpredictable(kind), kind != kind.Blocking():
+	case kind == tracing.Ssend, kind == tracing.Bsend, kind == tracing.Issend, kind == tracing.Ibsend, isUnpredictable(a), kind != kind.Blocking():
 		return fmt.Sprintf("%v, and no other action has its meaning", kind)
 	case kind.IsCompletion() && a.Src == tracing.AnySource:
 		return fmt.Sprintf("a %v for a receive from any source, and skips the line", kind)
@@ -119,15 +119,17 @@ func whyNotForSimGrid(a *tracing.Action) string {
 func (c *converter) pointToPoint(a tracing.Action) {
 	m := c.halfOf(c.rank, c.step, &a, isReceive(&a))
 	line := c.lineOf(m, a)
-	if c.write(line); a.Kind.IsNonBlocking() {
-		c.pending.post(request{half: m.half, given: c.givenName(&a), written: m.name(), spared: a.Spared})
+	c.write(line)
+	if a.Kind.IsNonBlocking() {
+		c.pending.post(posting{half: m.half, given: request.Posted(c.trace, c.rank, &a), written: m.name()}, a.Spared)
 	}
 }
 
 // lineOf returns the send or receive that is written for a half of a.
 func (c *converter) lineOf(m message, a tracing.Action) tracing.Action {
 	line := tracing.NewAction(a.Kind)
-	if line.Tag = m.tag; m.receive {
+	line.Tag = m.tag
+	if m.receive {
 		line.Src, line.RecvCount, line.RecvType = m.src, a.RecvCount, a.RecvType
 	} else {
 		line.Dst, line.SendCount, line.SendType = m.dst, a.SendCount, a.SendType
@@ -136,7 +138,8 @@ func (c *converter) lineOf(m message, a tracing.Action) tracing.Action {
 		line.SendType, line.RecvType = tracing.Byte, tracing.Byte
 	}
 	if a.Kind == tracing.Start || a.Kind == tracing.SendRecv {
-		if line.Kind = tracing.Isend; m.receive {
+		line.Kind = tracing.Isend
+		if m.receive {
 			line.Kind = tracing.Irecv
 		}
 	}
@@ -153,22 +156,24 @@ func (c *converter) sendRecv(a tracing.Action) {
 		return
 	}
 	// Only a receive has an overhead to pay, so waiting for it first takes as long as waiting for both at once.
-	var requests []requestID
+	var requests []request.ID
 	for _, m := range [...]message{send, recv} {
 		if !m.isNull() {
 			c.write(c.lineOf(m, a))
-			requests = append(requests, c.pending.post(request{half: m.half, given: noName, written: m.name()}))
+			requests = append(requests, c.pending.post(posting{half: m.half, given: unnamed, written: m.name()}, false))
 		}
 	}
 	for _, id := range slices.Backward(requests) {
+		c.pending.given.Complete(id)
 		c.waitFor(id)
 	}
 }
 
 func (c *converter) collective(a tracing.Action) {
 	if c.isWhole(a.Comm) {
-		if c.write(a); a.Kind.IsNonBlocking() {
-			c.pending.post(request{given: c.givenName(&a), written: collectiveName, spared: a.Spared})
+		c.write(a)
+		if a.Kind.IsNonBlocking() {
+			c.pending.post(posting{given: request.Posted(c.trace, c.rank, &a), written: request.Collectives}, a.Spared)
 		}
 	} else if a.Amount > 0 {
 		// On a communicator of one rank, only the flops are left of it.

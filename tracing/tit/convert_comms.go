@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // separateCommunicators gives new tags to a communicator where an earlier one has sent the same to the same rank.
@@ -12,12 +13,12 @@ func (c *converter) separateCommunicators() {
 	if len(c.trace.Contents().Comms) == 1 {
 		return
 	}
-	owners, byComm := map[name]tracing.CommID{}, map[commTag]tracing.Tag{}
+	owners, byComm := map[request.Name]tracing.CommID{}, map[commTag]tracing.Tag{}
 	for m := range c.halves {
 		if m.isNull() || m.tag == tracing.AnyTag {
 			continue
 		}
-		n, key := name{dst: m.dst, tag: m.tag}, commTag{m.comm, m.tag}
+		n, key := request.Name{Dst: m.dst, Tag: m.tag}, commTag{m.comm, m.tag}
 		if owner, known := owners[n]; !known {
 			owners[n] = m.comm
 		} else if _, done := byComm[key]; owner != m.comm && !done {
@@ -51,7 +52,8 @@ func (c *converter) checkCommunicators() error {
 				if n == len(order) {
 					order = append(order, a.Comm)
 				}
-				if n++; order[n-1] != a.Comm {
+				n++
+				if order[n-1] != a.Comm {
 					return c.refuse(rank, step, a.Comm, "the ranks call this %v of communicator %q and the collectives of another in different orders", a.Kind)
 				}
 			case c.trace.Size(a.Comm) > 1 || a.Kind.IsNonBlocking():

@@ -4,258 +4,194 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// A name is what a wait asks for a request by.
-type name struct {
-	src, dst tracing.Rank
-	tag      tracing.Tag
-	comm     tracing.CommID
-	handle   tracing.Handle
-}
+// unnamed is the name that the trace has for the requests that the converter adds.
+var unnamed = request.OfHandle(-1)
 
-var (
-	collectiveName = name{src: tracing.NoRank, dst: tracing.NoRank, tag: tracing.NoTag}
-	// noName is that of the requests that the converter adds.
-	noName = name{handle: -1}
-)
-
-// A requestID is an index into pending.requests.
-type requestID int
-
-const noRequest requestID = -1
-
-type request struct {
+// A posting is a non-blocking line of the output.
+type posting struct {
 	half
-	// given is its name in the trace, and written that in the output.
-	given, written name
-	spared, done   bool
+	// given is the name of its request in the trace, and written that in the output.
+	given, written request.Name
 	tested         bool
 }
 
-// queues holds the requests of each name, oldest first. Those that are done leave when they come first.
-type queues map[name][]requestID
-
 // pending follows the requests of a rank, as far as they do not depend on the platform.
 type pending struct {
-	requests       []request
-	given, written queues
-	// stack holds all requests, and ordinary those since the last waitall that are not spared. Some may be done.
-	stack, ordinary []requestID
-	// open counts the requests that are not done, and spared those of them that are spared.
-	open, spared int
-	// takenByAny counts the open requests that a waitAny has taken, nobody knows which.
+	// given reads the trace, and written the output. Both have the same requests, with the same ids.
+	given, written request.Resolver
+	// postings is indexed by request.ID.
+	postings []posting
+	// takenByAny counts the pending requests that a waitAny has taken, nobody knows which.
 	takenByAny int
 	// unpredictable is set for a rank with any action whose requests depend on the platform.
 	unpredictable bool
 }
 
-func isUnpredictable(kind tracing.Kind) bool {
-	return kind == tracing.Waitany || kind == tracing.Testall || kind == tracing.Testany || kind == tracing.Testsome
+// isUnpredictable reports whether the requests that a completes depend on the platform.
+func isUnpredictable(a *tracing.Action) bool {
+	switch a.Kind {
+	case tracing.Waitany, tracing.Testall, tracing.Testany, tracing.Testsome:
+		return a.Target != tracing.ByHandle
+	}
+	return false
 }
 
-func (p *pending) reset() {
-	*p = pending{requests: p.requests[:0], stack: p.stack[:0], ordinary: p.ordinary[:0]}
-}
-
-func (p *pending) post(r request) requestID {
-	if p.given == nil {
-		p.given, p.written = queues{}, queues{}
-	}
-	id := requestID(len(p.requests))
-	p.requests, p.stack = append(p.requests, r), append(p.stack, id)
-	p.given[r.given], p.written[r.written] = append(p.given[r.given], id), append(p.written[r.written], id)
-	if p.open++; r.spared {
-		p.spared++
-	} else {
-		p.ordinary = append(p.ordinary, id)
-	}
-	return id
-}
-
-func (p *pending) finish(id requestID) {
-	r := &p.requests[id]
-	if r.done, p.open = true, p.open-1; r.spared {
-		p.spared--
-	}
-	p.oldest(p.given, r.given)
-	p.oldest(p.written, r.written)
-}
-
-func (p *pending) oldest(q queues, n name) requestID {
-	list := q[n]
-	for len(list) > 0 && p.requests[list[0]].done {
-		list = list[1:]
-	}
-	if len(list) == 0 {
-		delete(q, n)
-		return noRequest
-	}
-	q[n] = list
-	return list[0]
-}
-
-// rotate makes a request the latest of its name if it is the oldest, as a test does.
-func (p *pending) rotate(q queues, n name, id requestID) {
-	if p.oldest(q, n) == id {
-		q[n] = append(q[n][1:], id)
+func (p *pending) reset(trace *tracing.Trace, rank tracing.Rank) {
+	p.given.Reset(trace, rank)
+	p.written.Reset(trace, rank)
+	p.postings = append(p.postings[:0], posting{})
+	p.takenByAny, p.unpredictable = 0, false
+	for _, a := range trace.Actions(rank) {
+		p.unpredictable = p.unpredictable || isUnpredictable(&a)
 	}
 }
 
-func (p *pending) latest() requestID {
-	for ; len(p.stack) > 0; p.stack = p.stack[:len(p.stack)-1] {
-		if id := p.stack[len(p.stack)-1]; !p.requests[id].done {
-			return id
-		}
-	}
-	return noRequest
+func (p *pending) post(line posting, spared bool) request.ID {
+	p.postings = append(p.postings, line)
+	p.given.PostAs(line.given, line.step, spared)
+	return p.written.PostAs(line.written, line.step, spared)
 }
 
-// sweep returns the requests that a waitall takes.
-func (p *pending) sweep() []requestID {
-	ids := slices.DeleteFunc(p.ordinary, func(id requestID) bool { return p.requests[id].done })
-	p.ordinary, p.takenByAny = p.ordinary[:0], 0
-	return ids
-}
-
-// givenName returns the name that the trace has for the request of a non-blocking action.
-func (c *converter) givenName(a *tracing.Action) name {
-	self := c.trace.RankIn(a.Comm, c.rank)
-	switch {
-	case a.Handle != 0:
-		return name{handle: a.Handle}
-	case a.Kind.IsCollective():
-		return collectiveName
-	case isReceive(a):
-		return name{src: a.Src, dst: self, tag: a.Tag, comm: a.Comm}
-	}
-	return name{src: self, dst: a.Dst, tag: a.Tag, comm: a.Comm}
+// open returns the number of requests that the output has not yet completed.
+func (p *pending) open() int {
+	all, _ := p.written.Pending()
+	return all
 }
 
 func (c *converter) complete(a tracing.Action) {
 	p := &c.pending
-	switch a.Kind {
-	case tracing.Wait, tracing.Test:
-		c.completeOne(a)
-	case tracing.Waitall:
-		c.waitall(a)
-	case tracing.Waitany:
-		if p.takenByAny++; p.takenByAny >= p.open-p.spared {
-			for _, id := range p.sweep() {
-				p.finish(id)
-			}
-		}
-		c.write(a)
-	default:
-		c.write(a)
-	}
-}
-
-func (c *converter) completeOne(a tracing.Action) {
-	p := &c.pending
-	var id requestID
-	switch a.Target {
-	case tracing.Latest:
-		// A second test may find that the first has succeeded, and then drops the request.
-		if id = p.latest(); id != noRequest && (p.takenByAny > 0 || a.Kind == tracing.Test && p.requests[id].tested && p.open > 1) {
-			c.warn(codeInexact, "which request is the latest here depends on the platform, so no tagged line can name it", inexactRemedy)
-		}
-	case tracing.OldestCollective:
-		id = p.oldest(p.given, collectiveName)
-	case tracing.ByHandle:
-		id = p.oldest(p.given, name{handle: a.Handle})
-	default:
-		id = p.oldest(p.given, name{src: a.Src, dst: a.Dst, tag: a.Tag, comm: a.Comm})
+	if a.Target == tracing.Latest {
+		c.doubtLatest(&a)
 	}
 	switch {
-	case id == noRequest:
-		// It does nothing, and SimGrid would abort.
-	case a.Kind == tracing.Wait:
-		c.waitFor(id)
-	default:
-		c.writeNaming(tracing.Test, id)
-		r := &p.requests[id]
-		if r.tested = true; r.written != collectiveName {
-			p.rotate(p.given, r.given, id)
-			p.rotate(p.written, r.written, id)
+	case a.Kind == tracing.Test && a.Target != tracing.ByHandle:
+		c.test(p.given.Find(&a))
+	case a.Kind == tracing.Wait, a.Kind == tracing.Test:
+		// A wait that names nothing does nothing, and SimGrid would abort.
+		for _, id := range p.given.Take(&a) {
+			c.waitFor(id)
 		}
+	case !isUnpredictable(&a):
+		c.waitall(&a)
+	case a.Kind == tracing.Waitany:
+		c.waitAny()
+		c.write(a)
+	default:
+		c.write(a)
 	}
 }
 
 const inexactRemedy = "the times may differ; for exact ones replay the original trace"
 
-func (c *converter) waitFor(id requestID) {
+func (c *converter) doubtLatest(a *tracing.Action) {
 	p := &c.pending
-	if p.requests[id].written.src == tracing.AnySource && p.open == 1 && !p.unpredictable {
-		// SimGrid skips a wait that names any source.
-		all := tracing.NewAction(tracing.Waitall)
-		all.Number = 1
-		c.write(all)
+	id := p.given.Find(a)
+	// A second test may find that the first has succeeded, and then drops the request.
+	retested := a.Kind == tracing.Test && p.postings[id].tested && p.open() > 1
+	if id != request.None && (p.takenByAny > 0 || retested) {
+		c.warn(codeInexact, "which request is the latest here depends on the platform, so no tagged line can name it", inexactRemedy)
+	}
+}
+
+func (c *converter) test(id request.ID) {
+	if id == request.None {
+		return
+	}
+	p := &c.pending
+	c.writeNaming(tracing.Test, id)
+	line := &p.postings[id]
+	line.tested = true
+	if line.written != request.Collectives {
+		p.given.Requeue(line.given, id)
+		p.written.Requeue(line.written, id)
+	}
+}
+
+// waitAny completes the requests once there has been a waitAny for each.
+func (c *converter) waitAny() {
+	p := &c.pending
+	p.takenByAny++
+	if all, spared := p.given.Pending(); p.takenByAny < all-spared {
+		return
+	}
+	p.takenByAny = 0
+	waitall := tracing.NewAction(tracing.Waitall)
+	for _, id := range p.given.Take(&waitall) {
+		p.written.Complete(id)
+	}
+}
+
+// waitFor writes the wait for a request that the trace has completed.
+func (c *converter) waitFor(id request.ID) {
+	p := &c.pending
+	if p.postings[id].written.Src == tracing.AnySource && p.open() == 1 && !p.unpredictable {
+		c.writeWaitall(1) // SimGrid skips a wait that names any source
 	} else {
 		c.writeNaming(tracing.Wait, id)
 	}
-	p.finish(id)
+	p.written.Complete(id)
+}
+
+func (c *converter) writeWaitall(number int64) {
+	waitall := tracing.NewAction(tracing.Waitall)
+	waitall.Number = number
+	c.write(waitall)
 }
 
 // writeNaming writes a wait or a test of one request. A line names the oldest
 // of a name, so any other needs a tag of its own, which the rehearsal asks for.
-func (c *converter) writeNaming(kind tracing.Kind, id requestID) {
-	r := &c.pending.requests[id]
+func (c *converter) writeNaming(kind tracing.Kind, id request.ID) {
+	line := &c.pending.postings[id]
+	name := line.written
 	a := tracing.NewAction(kind)
-	if a.Src, a.Dst, a.Tag = r.written.src, r.written.dst, r.written.tag; r.written == collectiveName {
+	a.Src, a.Dst = name.Src, name.Dst
+	a.Tag = name.Tag
+	if name == request.Collectives {
 		a.Target = tracing.OldestCollective
 	}
-	if c.pending.oldest(c.pending.written, r.written) != id && a.Src != tracing.ProcNull && a.Dst != tracing.ProcNull {
-		if c.tags.wanted == nil {
-			c.tags.wanted = map[name][]half{}
-		}
+	if c.pending.written.Named(name) != id && !name.IsNull() {
 		if c.emit == nil {
-			c.tags.wanted[r.written] = append(c.tags.wanted[r.written], r.half)
+			c.tags.wanted[name] = append(c.tags.wanted[name], line.half)
 		}
 		c.warn(codeInexact, "in TIT this takes an older request than it should, since a wildcard or a collective cannot be given a tag of its own", inexactRemedy)
 	}
 	c.write(a)
 }
 
-// waitall writes a waitall that leaves requests pending as one wait for each
-// that it takes, because SimGrid's takes all.
-func (c *converter) waitall(a tracing.Action) {
+// waitall writes a completion that leaves requests pending as one wait for each
+// that it takes, because SimGrid's waitall takes all.
+func (c *converter) waitall(a *tracing.Action) {
 	p := &c.pending
-	var ids []requestID
-	if a.Target != tracing.ByHandle {
-		ids = p.sweep()
-	} else if a.Extra != nil {
-		for _, handle := range a.Extra.Handles {
-			if id := p.oldest(p.given, name{handle: handle}); id != noRequest {
-				ids = append(ids, id)
-			}
-		}
-		slices.Sort(ids)
-		ids = slices.Compact(ids)
+	ids := p.given.Take(a)
+	byHandle := a.Target == tracing.ByHandle
+	if !byHandle {
+		p.takenByAny = 0
 	}
 	// Where the requests are not known, a reader finds the spared ones again from the waits that follow.
-	if len(ids) == p.open || p.unpredictable && a.Target != tracing.ByHandle {
+	if len(ids) == p.open() || p.unpredictable && !byHandle {
 		for _, id := range ids {
-			p.finish(id)
+			p.written.Complete(id)
 		}
-		whole := tracing.NewAction(tracing.Waitall)
-		if whole.Number = a.Number; a.Number < 0 {
-			whole.Number = int64(len(ids))
+		if a.Number < 0 {
+			a.Number = int64(len(ids))
 		}
-		c.write(whole)
+		c.writeWaitall(a.Number)
 		return
 	}
 	// What costs time once it has ended comes before what merely blocks, but flops come last.
-	order := func(id requestID) int {
-		switch r := &p.requests[id]; {
-		case r.written == collectiveName:
+	order := func(id request.ID) int {
+		switch line := &p.postings[id]; {
+		case line.written == request.Collectives:
 			return 2
-		case r.receive:
+		case line.receive:
 			return 0
 		}
 		return 1
 	}
-	slices.SortStableFunc(ids, func(a, b requestID) int { return order(a) - order(b) })
+	slices.SortStableFunc(ids, func(a, b request.ID) int { return order(a) - order(b) })
 	for _, id := range ids {
 		c.waitFor(id)
 	}

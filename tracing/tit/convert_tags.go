@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // A half is the sending or the receiving part of a step.
@@ -22,7 +23,7 @@ type message struct {
 	bytes    int64
 }
 
-func (m message) name() name { return name{src: m.src, dst: m.dst, tag: m.tag} }
+func (m message) name() request.Name { return request.Name{Src: m.src, Dst: m.dst, Tag: m.tag} }
 
 func (m message) isNull() bool { return m.src == tracing.ProcNull || m.dst == tracing.ProcNull }
 
@@ -33,7 +34,7 @@ type tagPlan struct {
 	// own holds the tags that let a wait name a request which is not the oldest of its name.
 	own map[half]tracing.Tag
 	// wanted are the halves that need such a tag, by their name so far.
-	wanted map[name][]half
+	wanted map[request.Name][]half
 
 	used map[tracing.Tag]bool
 	last tracing.Tag
@@ -106,8 +107,8 @@ func (c *converter) giveOwnTags() {
 		return
 	}
 	type channel struct{ sends, receives []half }
-	channels, wildcards := map[name]*channel{}, map[name]bool{}
-	var order []name
+	channels, wildcards := map[request.Name]*channel{}, map[request.Name]bool{}
+	var order []request.Name
 	for m := range c.halves {
 		n := m.name()
 		if m.src == tracing.AnySource || m.tag == tracing.AnyTag {
@@ -128,8 +129,8 @@ func (c *converter) giveOwnTags() {
 	}
 	c.tags.own = map[half]tracing.Tag{}
 	for _, n := range order {
-		if wildcards[name{src: tracing.AnySource, dst: n.dst, tag: n.tag}] || wildcards[name{src: n.src, dst: n.dst, tag: tracing.AnyTag}] ||
-			wildcards[name{src: tracing.AnySource, dst: n.dst, tag: tracing.AnyTag}] {
+		if wildcards[request.Name{Src: tracing.AnySource, Dst: n.Dst, Tag: n.Tag}] || wildcards[request.Name{Src: n.Src, Dst: n.Dst, Tag: tracing.AnyTag}] ||
+			wildcards[request.Name{Src: tracing.AnySource, Dst: n.Dst, Tag: tracing.AnyTag}] {
 			continue
 		}
 		for _, h := range c.tags.wanted[n] {
