@@ -126,6 +126,7 @@ func (h *hooks) commIn(p *process) {
 	event.Time, event.Process = h.now(), p.identity()
 	event.Index = p.publicIndex(p.index)
 	event.Position = p.job.trace.Position(p.rank, event.Index)
+	event.Call = p.job.trace.Call(p.rank, event.Index)
 	h.engine.report(p, &event.Action)
 	for _, t := range h.tracers {
 		t.CommIn(event)

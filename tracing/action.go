@@ -1,5 +1,11 @@
 package tracing
 
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
 // An Action is one thing that a rank does, in no particular dialect. Start
 // from [NewAction], which marks every field as not applying. Ranks are those
 // of Comm, and counts are elements.
@@ -11,7 +17,12 @@ package tracing
 //	                   are bytes, and the receive takes any source, Src being
 //	                   only the one by which its wait names it
 //	Wait, Test         Target; for a Named one Src, Dst and Tag
-//	Waitall, Waitany   Number
+//	other completions  Number; Target and Extra.Handles
+//	RequestFree        Handle
+//	Probe              Src, Tag
+//	Poll               Number, Amount
+//	Enter, Leave       Region
+//	Gap                Extra.Call
 //	Compute, Sleep     Amount
 //	Location           Extra.Site
 //	Bcast              SendCount, SendType, Root
@@ -20,29 +31,34 @@ package tracing
 //	other collectives  both counts, per peer, and both types; Root if they have one
 //
 // A vector collective has a list in Extra in place of a count. Without the
-// list, the count holds for every peer.
+// list, the count holds for every peer; but a neighbourhood collective has
+// no peers other than those of its Extra.Sends and Extra.Recvs.
 type Action struct {
 	Kind   Kind
 	Target Target
 	// Spared marks a request that a later Wait names, and that Waitall,
 	// Waitany and their tests therefore leave alone.
 	Spared bool
-	// InSeconds says that the Amount of a Compute is a measured duration, which
+	// InSeconds says that the Amount of a Compute or a Poll is a measured duration, which
 	// it keeps on a host of any speed.
 	InSeconds bool
-	Comm      CommID
+	// InPlace says that a collective was given MPI_IN_PLACE. Its counts are the true ones all the same.
+	InPlace bool
+	Comm    CommID
+	Region  RegionID
 
 	Src, Dst, Root Rank
 	Tag, RecvTag   Tag
 	// Handle names the request of a non-blocking action, or the one that a
-	// Wait or Test takes, in traces that record requests. It is 0 in TIT.
+	// Wait or Test takes, in traces that record requests. It is 0 in others.
 	Handle Handle
 
 	SendType, RecvType   Datatype
 	SendCount, RecvCount int64
 	// Amount is flops, or seconds for a Sleep and where InSeconds is set.
 	Amount float64
-	// Number is how many requests the recorded call was given, or -1. It has no effect.
+	// Number is how many requests the recorded call was given, or how many calls
+	// a Poll stands for, or -1. It has no effect.
 	Number int64
 	Extra  *Extra
 }
@@ -51,10 +67,22 @@ type Action struct {
 type Extra struct {
 	// SendCounts and RecvCounts have one count for each rank of the communicator.
 	SendCounts, RecvCounts []int64
-	// Handles are the requests of a Waitall whose Target is [ByHandle].
+	// Sends and Recvs stand in for them where most counts are 0: they list the
+	// other peers, in rising order. Those of a neighbourhood collective are
+	// in the order of its topology, and may name a peer twice.
+	Sends, Recvs []Block
+	// Handles are the requests of a completion, other than a Wait or a Test, whose Target is [ByHandle].
 	Handles []Handle
 	// Site is the place in the program's source that a Location gives.
 	Site Position
+	// Call is the function that a Gap stands for.
+	Call string
+}
+
+// A Block is what a collective sends to one peer or receives from it, in elements.
+type Block struct {
+	Peer  Rank
+	Count int64
 }
 
 // A Handle names a request among those that its rank has pending. It is positive.
@@ -68,12 +96,16 @@ const (
 	Named            Target = iota // the oldest with this source, destination and tag
 	Latest                         // the rank's latest pending request
 	OldestCollective               // the rank's oldest non-blocking collective
-	ByHandle                       // Handle, or Extra.Handles for a Waitall
+	ByHandle                       // exactly those that [Action.Requests] yields
 )
 
 // NewAction returns an action of the given kind, none of whose fields apply yet.
 func NewAction(kind Kind) Action {
-	return Action{Kind: kind, Src: NoRank, Dst: NoRank, Root: NoRank, Tag: NoTag, RecvTag: NoTag, Number: -1}
+	a := Action{Kind: kind, Src: NoRank, Dst: NoRank, Root: NoRank, Tag: NoTag, RecvTag: NoTag, Number: -1}
+	if kind == CommCreate || kind == IcommCreate {
+		a.SendCount, a.SendType = 1, Double // the members agree on its number
+	}
+	return a
 }
 
 // SendBytes returns the size of the block that a sends, to each peer if it
@@ -89,20 +121,85 @@ func (a *Action) RecvBytes() int64 {
 }
 
 // SendBytesTo returns the size of the block that a collective has for peer.
-func (a *Action) SendBytesTo(peer Rank) int64 {
-	if a.Extra != nil && a.Extra.SendCounts != nil {
-		return a.Extra.SendCounts[peer] * a.SendType.Size()
-	}
-	return a.SendBytes()
-}
+// For a neighbourhood collective, see [Action.SendBlocks].
+func (a *Action) SendBytesTo(peer Rank) int64 { return a.SendCountTo(peer) * a.SendType.Size() }
 
 // RecvBytesFrom returns the size of the block that a collective expects from
 // peer or, for ReduceScatter, the size of peer's share.
-func (a *Action) RecvBytesFrom(peer Rank) int64 {
-	if a.Extra != nil && a.Extra.RecvCounts != nil {
-		return a.Extra.RecvCounts[peer] * a.RecvType.Size()
+func (a *Action) RecvBytesFrom(peer Rank) int64 { return a.RecvCountFrom(peer) * a.RecvType.Size() }
+
+// SendCountTo is [Action.SendBytesTo] in elements.
+func (a *Action) SendCountTo(peer Rank) int64 {
+	if a.Extra == nil {
+		return a.SendCount
 	}
-	return a.RecvBytes()
+	return countOf(peer, a.SendCount, a.Extra.SendCounts, a.Extra.Sends)
+}
+
+// RecvCountFrom is [Action.RecvBytesFrom] in elements.
+func (a *Action) RecvCountFrom(peer Rank) int64 {
+	if a.Extra == nil {
+		return a.RecvCount
+	}
+	return countOf(peer, a.RecvCount, a.Extra.RecvCounts, a.Extra.Recvs)
+}
+
+func countOf(peer Rank, count int64, dense []int64, sparse []Block) int64 {
+	switch {
+	case dense != nil:
+		return dense[peer]
+	case sparse == nil:
+		return count
+	}
+	if i, found := slices.BinarySearchFunc(sparse, peer, func(b Block, peer Rank) int { return cmp.Compare(b.Peer, peer) }); found {
+		return sparse[i].Count
+	}
+	return 0
+}
+
+// SendBlocks yields each peer and count of what a vector collective sends,
+// among so many ranks. Peers that it leaves out get nothing.
+func (a *Action) SendBlocks(ranks int) iter.Seq2[Rank, int64] {
+	lists := cmp.Or(a.Extra, &noExtra)
+	return blocksOf(ranks, a.SendCount, lists.SendCounts, lists.Sends)
+}
+
+// RecvBlocks is like [Action.SendBlocks] for what it receives.
+func (a *Action) RecvBlocks(ranks int) iter.Seq2[Rank, int64] {
+	lists := cmp.Or(a.Extra, &noExtra)
+	return blocksOf(ranks, a.RecvCount, lists.RecvCounts, lists.Recvs)
+}
+
+var noExtra Extra
+
+func blocksOf(ranks int, count int64, dense []int64, sparse []Block) iter.Seq2[Rank, int64] {
+	return func(yield func(Rank, int64) bool) {
+		if sparse != nil || dense == nil && count == 0 {
+			for _, block := range sparse {
+				if !yield(block.Peer, block.Count) {
+					return
+				}
+			}
+			return
+		}
+		for peer := range Rank(ranks) {
+			if !yield(peer, countOf(peer, count, dense, nil)) {
+				return
+			}
+		}
+	}
+}
+
+// Requests yields the handles that a completion or a RequestFree names, if its Target is [ByHandle].
+func (a *Action) Requests(yield func(Handle) bool) {
+	if a.Handle != 0 && !yield(a.Handle) || a.Extra == nil {
+		return
+	}
+	for _, handle := range a.Extra.Handles {
+		if !yield(handle) {
+			return
+		}
+	}
 }
 
 func (a *Action) bytes(count int64, datatype Datatype) int64 {

@@ -8,6 +8,7 @@ const (
 	idBits    = 8
 	idBias    = 2 // keeps the zero Datatype apart from ids -1 and 0
 	derivedID = -1
+	emptyID   = 55 // MPI_UB, which has no bytes
 
 	// MaxElementSize bounds the size given to [Derived].
 	MaxElementSize = 1<<(32-idBits) - 1
@@ -43,6 +44,14 @@ func DatatypeByID(id int) (Datatype, bool) {
 // Derived returns the datatype of id -1, whose size a trace does not record,
 // with elements of the given size, from 0 to [MaxElementSize].
 func Derived(size int) Datatype { return Datatype(size)<<idBits | (derivedID + idBias) }
+
+// DatatypeOfSize returns a datatype whose elements are known to have the given size, from 0 to [MaxElementSize].
+func DatatypeOfSize(size int) Datatype {
+	if size == 0 {
+		return emptyID + idBias
+	}
+	return Derived(size)
+}
 
 // ID returns the number that stands for d in a trace.
 func (d Datatype) ID() int { return int(d&(1<<idBits-1)) - idBias }

@@ -52,8 +52,20 @@ func (t Tag) String() string {
 // A CommID numbers a communicator within its trace.
 type CommID int32
 
-// World is the communicator of all ranks. TIT knows no other.
+// World is the communicator of all ranks.
 const World CommID = 0
+
+// A SiteID is an index into [Contents.Sites].
+type SiteID int32
+
+// NoSite stands where the trace does not say who made a call.
+const NoSite SiteID = 0
+
+// A RegionID is an index into [Contents.Regions].
+type RegionID int32
+
+// NoRegion stands for the program outside every region.
+const NoRegion RegionID = 0
 
 // A JobID is an index into [Run.Jobs].
 type JobID int32

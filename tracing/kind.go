@@ -69,6 +69,31 @@ const (
 	Iallgatherv
 	Ialltoallv
 	IreduceScatter
+
+	Probe // blocks until a message can be received, and leaves it there
+	Poll  // tests and probes that failed: it computes, makes progress and completes nothing
+	Waitsome
+	RequestFree // the request is no longer pending, and its operation goes on
+	Enter       // a region of the program begins
+	Leave
+	Gap // a call that cannot be replayed, which makes the trace partial
+
+	CommCreate // any call that makes a communicator
+	IcommCreate
+	Alltoallw
+	Ialltoallw
+	ReduceScatterBlock
+	IreduceScatterBlock
+	NeighborAllgather
+	IneighborAllgather
+	NeighborAllgatherv
+	IneighborAllgatherv
+	NeighborAlltoall
+	IneighborAlltoall
+	NeighborAlltoallv
+	IneighborAlltoallv
+	NeighborAlltoallw
+	IneighborAlltoallw
 )
 
 // A property is something that is true of some kinds of action.
@@ -84,6 +109,7 @@ const (
 	rooted
 	reduces
 	vector
+	neighborhood
 )
 
 // A description is all that a reader, a checker or an exporter knows of a kind.
@@ -96,11 +122,14 @@ type description struct {
 	// twin is the non-blocking form of a collective. Its row is made from that
 	// of the blocking form, and has that as its twin.
 	twin Kind
+	// like is the collective that sends the same messages, if that is another one.
+	like Kind
 }
 
 const (
-	sendFields = "destination tag count [type]"
-	recvFields = "source receive-tag capacity [receive-type]"
+	sendFields  = "destination tag count [type]"
+	recvFields  = "source receive-tag capacity [receive-type]"
+	blockFields = "blocks receive-blocks [type receive-type]"
 )
 
 // descriptions has a row for every value of a Kind. Those of no kind are empty.
@@ -148,7 +177,29 @@ var descriptions = withTwins([1 << 8]description{
 	Allgatherv:    {name: "allgatherv", function: "MPI_Allgatherv", fields: "count receive-counts [type receive-type]", is: collective | vector, twin: Iallgatherv},
 	Alltoallv:     {name: "alltoallv", function: "MPI_Alltoallv", fields: "total counts receive-total receive-counts [type receive-type]", is: collective | vector, twin: Ialltoallv},
 	ReduceScatter: {name: "reducescatter", function: "MPI_Reduce_scatter", fields: "receive-counts flops [receive-type]", is: collective | reduces | vector, twin: IreduceScatter},
+
+	Probe:       {name: "probe", function: "MPI_Probe", fields: "source receive-tag"},
+	Poll:        {name: "poll", function: "MPI_Test", fields: "number work"},
+	Waitsome:    {name: "waitsome", function: "MPI_Waitsome", fields: "[number]", is: waits},
+	RequestFree: {name: "request_free", function: "MPI_Request_free"},
+	Enter:       {name: "enter", fields: "region"},
+	Leave:       {name: "leave", fields: "region"},
+	Gap:         {name: "gap", fields: "call"},
+
+	CommCreate:         {name: "comm_create", function: "MPI_Comm_create", is: collective, twin: IcommCreate, like: Allreduce},
+	Alltoallw:          {name: "alltoallw", function: "MPI_Alltoallw", fields: blockFields, is: collective | vector, twin: Ialltoallw, like: Alltoallv},
+	ReduceScatterBlock: {name: "reducescatter_block", function: "MPI_Reduce_scatter_block", fields: "receive-count flops [receive-type]", is: collective | reduces, twin: IreduceScatterBlock, like: ReduceScatter},
+	NeighborAllgather:  neighborhoodRow("allgather", IneighborAllgather),
+	NeighborAllgatherv: neighborhoodRow("allgatherv", IneighborAllgatherv),
+	NeighborAlltoall:   neighborhoodRow("alltoall", IneighborAlltoall),
+	NeighborAlltoallv:  neighborhoodRow("alltoallv", IneighborAlltoallv),
+	NeighborAlltoallw:  neighborhoodRow("alltoallw", IneighborAlltoallw),
 })
+
+func neighborhoodRow(name string, twin Kind) description {
+	return description{name: "neighbor_" + name, function: "MPI_Neighbor_" + name, fields: blockFields,
+		is: collective | vector | neighborhood, twin: twin, like: NeighborAlltoallv}
+}
 
 // withTwins adds the rows of the non-blocking collectives.
 func withTwins(rows [1 << 8]description) [1 << 8]description {
@@ -163,6 +214,7 @@ func withTwins(rows [1 << 8]description) [1 << 8]description {
 		twin.twin = Kind(kind)
 		rows[row.twin] = twin
 	}
+	rows[IcommCreate].function = "MPI_Comm_idup"
 	return rows
 }
 
@@ -233,3 +285,11 @@ func (k Kind) NonBlocking() Kind {
 	}
 	return cmp.Or(descriptions[k].twin, k)
 }
+
+// IsNeighborhood reports whether k is a collective among the neighbours in a topology.
+func (k Kind) IsNeighborhood() bool { return k.is(neighborhood) }
+
+// Pattern returns the blocking collective whose fields k has and whose messages
+// it sends: Alltoallv for Ialltoallw, Allreduce for CommCreate, and NeighborAlltoallv
+// for every neighbourhood collective. A kind that is no collective is unchanged.
+func (k Kind) Pattern() Kind { return cmp.Or(descriptions[k].like, k.Blocking()) }

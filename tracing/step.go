@@ -6,46 +6,118 @@ import "math"
 type ActionID uint32
 
 // A Step is one line of a rank, in 12 bytes. Programs repeat themselves but
-// for the length of their computations, so a step holds either such a
-// length or a reference to an action that many steps share.
+// for the length of their computations and the sizes and tags of their
+// messages. So a step holds either such a length, or a reference to an action
+// that many steps share with offsets to add to its count and its tag.
 type Step struct {
 	line uint32
-	// high and low are the bits of a float64: flops, or seconds if it is
-	// negative. Where high is the sign bit alone, low is an ActionID.
+	// The top bits of high say what high and low hold:
+	//
+	//	0   flops, as a float64
+	//	10  the offsets of the tag and of the count; low is an ActionID
+	//	11  seconds, as a float64 with one bit less of exponent
 	high, low uint32
 }
 
-const referenceBit = 1 << 31
+const (
+	formShift     = 30
+	referenceForm = 0b10
+	secondsForm   = 0b11
+
+	countBits = 20
+	countMask = 1<<countBits - 1
+	tagMask   = 1<<(formShift-countBits) - 1
+
+	// The seconds of a step are 0, or within these bounds. secondsBias takes the lower one to secondsForm.
+	leastSeconds, mostSeconds = 0x1p-511, 0x1p+512
+	secondsBias               = secondsForm<<formShift - 512<<20
+)
 
 // ComputeStep returns the step of a computation of flops, which is not negative.
 func ComputeStep(flops float64, line uint32) Step {
-	bits := math.Float64bits(flops)
-	return Step{line, uint32(bits>>32) &^ referenceBit, uint32(bits)}
+	bits := math.Float64bits(math.Abs(flops))
+	return Step{line, uint32(bits >> 32), uint32(bits)}
 }
 
 // SecondsStep returns the step of a computation that was measured in seconds, which are not negative.
 func SecondsStep(seconds float64, line uint32) Step {
-	step := ComputeStep(seconds, line)
-	if step.high == 0 { // no time at all, in either unit
+	switch {
+	case seconds < leastSeconds: // no time at all, in either unit
 		return Step{line: line}
+	case !(seconds <= mostSeconds):
+		return ComputeStep(math.Inf(1), line)
 	}
-	step.high |= referenceBit
+	step := ComputeStep(seconds, line)
+	step.high += secondsBias
 	return step
 }
 
-// ActionStep returns the step of a shared action.
-func ActionStep(id ActionID, line uint32) Step { return Step{line, referenceBit, uint32(id)} }
+// ActionStep returns the step of a shared action, without offsets.
+func ActionStep(id ActionID, line uint32) Step {
+	return Step{line, referenceForm << formShift, uint32(id)}
+}
 
-// Action returns the action that s refers to; ok is false for a computation.
-func (s Step) Action() (id ActionID, ok bool) { return ActionID(s.low), s.high == referenceBit }
+// SharingStep moves the low bits of the count and the tag of a send, a receive
+// or a wait out of a, so that many lines can share it. They are the offsets
+// of the step that it returns, which [Step.WithAction] has yet to give its id.
+func SharingStep(a *Action, line uint32) Step {
+	step := ActionStep(0, line)
+	switch {
+	case a.Kind.IsSend() && a.SendCount > 0:
+		step.high |= uint32(a.SendCount & countMask)
+		a.SendCount &^= countMask
+	case a.Kind.IsRecv() && a.RecvCount > 0:
+		step.high |= uint32(a.RecvCount & countMask)
+		a.RecvCount &^= countMask
+	}
+	if a.Tag > 0 && (a.Kind.IsSend() || a.Kind.IsRecv() || a.Kind.IsCompletion()) {
+		step.high |= uint32(a.Tag&tagMask) << countBits
+		a.Tag &^= tagMask
+	}
+	return step
+}
+
+// WithAction returns s, which is no computation, with another shared action and the same offsets.
+func (s Step) WithAction(id ActionID) Step { return Step{s.line, s.high, uint32(id)} }
+
+// WithLine returns s on another line.
+func (s Step) WithLine(line uint32) Step { return Step{line, s.high, s.low} }
+
+// Action returns the shared action that s refers to; ok is false for a
+// computation. Its count and its tag lack the [Step.Offsets].
+func (s Step) Action() (id ActionID, ok bool) {
+	return ActionID(s.low), s.high>>formShift == referenceForm
+}
+
+// Offsets returns what to add to the count of a shared send or receive, and to
+// the Tag of such an action or of a completion. They are 0 for other kinds, for
+// an unknown count and for AnyTag, and mean nothing for a computation.
+func (s Step) Offsets() (count int64, tag Tag) {
+	return int64(s.high & countMask), Tag(s.high >> countBits & tagMask)
+}
+
+// Complete returns the shared action of s with the offsets added.
+func (s Step) Complete(shared Action) Action {
+	count, tag := s.Offsets()
+	shared.Tag += tag
+	if shared.Dst == NoRank {
+		shared.RecvCount += count
+	} else {
+		shared.SendCount += count
+	}
+	return shared
+}
 
 // Amount returns the length of a computation: flops, or seconds if [Step.InSeconds].
 func (s Step) Amount() float64 {
-	return math.Float64frombits(uint64(s.high&^referenceBit)<<32 | uint64(s.low))
+	if s.InSeconds() {
+		s.high -= secondsBias
+	}
+	return math.Float64frombits(uint64(s.high)<<32 | uint64(s.low))
 }
 
 // InSeconds reports whether s is a [SecondsStep].
-func (s Step) InSeconds() bool { return s.high > referenceBit }
+func (s Step) InSeconds() bool { return s.high>>formShift == secondsForm }
 
 // Line returns the line of s in its file, or its event number in an OTF2 location, from 1.
 func (s Step) Line() uint32 { return s.line }

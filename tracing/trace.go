@@ -21,6 +21,13 @@ type Contents struct {
 	Measured float64
 	// Hosts holds the name of the host that each rank was recorded on, or is nil.
 	Hosts []string
+	// Library is the MPI that was recorded: "openmpi", "mpich", or "" if it is unknown.
+	Library string
+	// Sites is indexed by [SiteID] and Regions by [RegionID]. Each is empty, or starts with an entry for none.
+	Sites   []Site
+	Regions []string
+	// Exact says that the trace records communicators, tags and requests, so that nothing is to be inferred or repaired.
+	Exact bool
 	// Warnings are the findings that every result of the trace carries, the [Partial] ones first.
 	Warnings []Finding
 }
@@ -30,6 +37,25 @@ type Program struct {
 	// File is the index in [Contents.Files] of the file that holds the steps.
 	File  int32
 	Steps []Step
+	// Calls is nil, or has an entry for each step.
+	Calls []Call
+	// Start and End are when the recorded rank began and ended, in seconds
+	// after the first rank began. Both are 0 if the trace does not say.
+	Start, End float64
+}
+
+// A Call is what a recording knows of one step besides its action.
+type Call struct {
+	Site SiteID
+	// Took is how long it lasted in the recorded run, or 0 if that is unknown.
+	Took float64
+}
+
+// A Site is a place in a program that calls MPI. Any of its parts may be unknown, and is then zero.
+type Site struct {
+	Function string
+	File     string
+	Line     int
 }
 
 // A Comm is a communicator.
@@ -94,11 +120,19 @@ func (t *Trace) Steps(r Rank) []Step { return t.contents.Programs[r].Steps }
 // Action returns the action that a step stands for.
 func (t *Trace) Action(s Step) Action {
 	if id, ok := s.Action(); ok {
-		return t.contents.Actions[id]
+		return s.Complete(t.contents.Actions[id])
 	}
 	compute := NewAction(Compute)
 	compute.Amount, compute.InSeconds = s.Amount(), s.InSeconds()
 	return compute
+}
+
+// Call returns the site and the measured time of a rank's step. They are zero for an index outside its steps.
+func (t *Trace) Call(r Rank, index int) Call {
+	if calls := t.contents.Programs[r].Calls; index >= 0 && index < len(calls) {
+		return calls[index]
+	}
+	return Call{}
 }
 
 // Actions yields the actions of a rank with their indices.

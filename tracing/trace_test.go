@@ -30,7 +30,7 @@ func TestDatatypeSizes(t *testing.T) {
 func TestNewRefusesPartsThatDoNotFit(t *testing.T) {
 	for cause, spoil := range map[string]func(*Action){
 		"not a number of flops": func(a *Action) { a.Amount = math.NaN() },
-		"are not finite":        func(a *Action) { a.Kind, a.Amount = Compute, math.Inf(1) },
+		"is not finite":         func(a *Action) { a.Kind, a.Amount = Compute, math.Inf(1) },
 		"no communicator 3":     func(a *Action) { a.Comm = 3 },
 		"2 counts for 1 ranks":  func(a *Action) { a.Extra = &Extra{SendCounts: []int64{1, 2}} },
 		"negative count":        func(a *Action) { a.SendCount = -1 },

@@ -66,6 +66,8 @@ type CommInEvent struct {
 	// Index is the action's place among the steps of its rank.
 	Index    int
 	Position Position
+	// Call is the site and the measured time of the step.
+	Call Call
 }
 
 // A CommOutEvent says that a process leaves the action that it entered last.

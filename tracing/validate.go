@@ -1,9 +1,11 @@
 package tracing
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Limits of a trace. Below them, sums of sizes cannot overflow.
@@ -48,35 +50,21 @@ func (t *Trace) index() error {
 	return nil
 }
 
-// infiniteHigh is the high bits of +Inf; those of a NaN are greater.
-const infiniteHigh = 0x7ff00000
-
-// areSound reports whether each step has a finite length or refers to one of so many actions.
-//
-//go:noinline
-func areSound(steps []Step, actions int) bool {
-	for i := range steps {
-		if s := &steps[i]; s.high&^referenceBit >= infiniteHigh || s.high == referenceBit && int(s.low) >= actions {
-			return false
-		}
-	}
-	return true
-}
-
 func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
 	c := &t.contents
 	program := &c.Programs[r]
 	if program.File < 0 || int(program.File) >= len(c.Files) {
 		return fmt.Errorf("%s: rank %d has no file", c.Path, r)
 	}
-	t.steps += len(program.Steps)
-	if faults == nil && areSound(program.Steps, len(c.Actions)) {
-		return nil
+	unknownSite := func(call Call) bool { return call.Site != NoSite && uint(call.Site) >= uint(len(c.Sites)) }
+	if program.Calls != nil && (len(program.Calls) != len(program.Steps) || slices.ContainsFunc(program.Calls, unknownSite)) {
+		return fmt.Errorf("%s: the calls of rank %d do not fit its steps and the sites", c.Path, r)
 	}
+	t.steps += len(program.Steps)
 	for i, s := range program.Steps {
 		var err error
 		switch id, ok := s.Action(); {
-		case !ok && s.high&^referenceBit >= infiniteHigh:
+		case !ok && s.high-infiniteHigh < 1<<20:
 			err = errors.New("the length of the computation is not finite")
 		case ok && int(id) >= len(c.Actions):
 			err = errors.New("the step refers to no action")
@@ -91,6 +79,9 @@ func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
 	return nil
 }
 
+// infiniteHigh is the high bits of +Inf. Those of a NaN differ only below the exponent.
+const infiniteHigh = 0x7ff00000
+
 func (t *Trace) validate(a *Action) error {
 	switch {
 	case !(a.Amount >= 0) || math.IsInf(a.Amount, 0):
@@ -99,28 +90,35 @@ func (t *Trace) validate(a *Action) error {
 		return fmt.Errorf("a shared action cannot be of kind %v", a.Kind)
 	case a.Comm < 0 || int(a.Comm) >= len(t.contents.Comms):
 		return fmt.Errorf("there is no communicator %d", a.Comm)
+	case a.Region != NoRegion && uint(a.Region) >= uint(len(t.contents.Regions)):
+		return fmt.Errorf("there is no region %d", a.Region)
 	}
-	var sendCounts, recvCounts []int64
-	if a.Extra != nil {
-		sendCounts, recvCounts = a.Extra.SendCounts, a.Extra.RecvCounts
-	}
-	if err := t.validateCounts(a, a.SendCount, sendCounts, a.SendType); err != nil {
+	lists := cmp.Or(a.Extra, &noExtra)
+	if err := t.validateCounts(a, a.SendCount, lists.SendCounts, lists.Sends, a.SendType); err != nil {
 		return err
 	}
-	return t.validateCounts(a, max(a.RecvCount, 0), recvCounts, a.RecvType)
+	return t.validateCounts(a, max(a.RecvCount, 0), lists.RecvCounts, lists.Recvs, a.RecvType)
 }
 
-func (t *Trace) validateCounts(a *Action, count int64, list []int64, datatype Datatype) error {
-	if list != nil && len(list) != t.Size(a.Comm) {
-		return fmt.Errorf("%v has %d counts for %d ranks", a.Kind, len(list), t.Size(a.Comm))
+func (t *Trace) validateCounts(a *Action, count int64, dense []int64, sparse []Block, datatype Datatype) error {
+	size := t.Size(a.Comm)
+	if dense != nil && len(dense) != size {
+		return fmt.Errorf("%v has %d counts for %d ranks", a.Kind, len(dense), size)
 	}
 	total := float64(count)
-	if list == nil && a.Kind.Blocking() == ReduceScatter {
-		total *= float64(t.Size(a.Comm)) // its shares travel as one block
+	if dense == nil && a.Kind.Pattern() == ReduceScatter {
+		total *= float64(size) // its shares travel as one block
 	}
-	for _, n := range list {
+	for _, n := range dense {
 		count = min(count, n)
 		total += float64(n)
+	}
+	for i, block := range sparse {
+		if uint(block.Peer) >= uint(size) || i > 0 && block.Peer <= sparse[i-1].Peer && !a.Kind.IsNeighborhood() {
+			return fmt.Errorf("%v lists rank %d out of order, or there is no such rank", a.Kind, block.Peer)
+		}
+		count = min(count, block.Count)
+		total += float64(block.Count)
 	}
 	if count < 0 {
 		return fmt.Errorf("%v has the negative count %d", a.Kind, count)

@@ -110,7 +110,7 @@ const (
 // colorOf gives each family of actions a hue: green for work, blue for sends,
 // red for receives, orange and yellow for waits and tests, purple for collectives.
 func colorOf(kind tracing.Kind) color {
-	switch kind.Blocking() {
+	switch kind.Pattern() {
 	case tracing.Compute:
 		return 0x8fd19e
 	case tracing.Sleep:
@@ -127,9 +127,9 @@ func colorOf(kind tracing.Kind) color {
 		return 0x1fb5c4
 	case tracing.Wait:
 		return 0xf07c28
-	case tracing.Waitall, tracing.Waitany:
+	case tracing.Waitall, tracing.Waitany, tracing.Waitsome, tracing.Probe:
 		return 0xf9ad47
-	case tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome:
+	case tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome, tracing.Poll:
 		return 0xf5e05f
 	case tracing.Barrier:
 		return 0x5b4a8a
@@ -141,7 +141,7 @@ func colorOf(kind tracing.Kind) color {
 		return 0x9b59d0
 	case tracing.Allgather, tracing.Allgatherv:
 		return 0x7f7fe8
-	case tracing.Alltoall, tracing.Alltoallv:
+	case tracing.Alltoall, tracing.Alltoallv, tracing.NeighborAlltoallv:
 		return 0xc2389b
 	}
 	return 0xb0b0b0

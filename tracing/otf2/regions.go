@@ -33,7 +33,7 @@ func kindsByName() map[string]tracing.Kind {
 		"mpi_reduce_scatter_block": tracing.ReduceScatter, "mpi_ireduce_scatter_block": tracing.IreduceScatter,
 	}
 	for _, kind := range tracing.Kinds() {
-		if name := wire.RegionName(kind); name != "" && kinds[strings.ToLower(name)] == 0 {
+		if name := wire.RegionName(kind); name != "" && kinds[strings.ToLower(name)] == 0 && kind.Pattern() == kind.Blocking() && kind != tracing.Probe && kind != tracing.RequestFree {
 			kinds[strings.ToLower(name)] = kind
 		}
 	}

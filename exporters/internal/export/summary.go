@@ -1,6 +1,10 @@
 package export
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"iter"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // A Summary is what tables and viewers show of an action. Ranks are those of
 // [tracing.World]. A field is negative where it does not apply, is a wildcard or is unknown.
@@ -53,26 +57,26 @@ func (s *Summary) collective(a *tracing.Action, trace *tracing.Trace) {
 	if a.Kind.HasRoot() {
 		s.Root = trace.WorldRank(a.Comm, a.Root)
 	}
-	switch peers := trace.Size(a.Comm); a.Kind.Blocking() {
+	switch peers := trace.Size(a.Comm); a.Kind.Pattern() {
 	case tracing.Barrier:
 	case tracing.Gather, tracing.Scatter, tracing.Allgather, tracing.Alltoall:
 		s.Bytes, s.RecvBytes = a.SendBytes(), a.RecvBytes()
 	case tracing.Gatherv, tracing.Allgatherv:
-		s.Bytes, s.RecvBytes = a.SendBytes(), sum(peers, a.RecvBytesFrom)
+		s.Bytes, s.RecvBytes = a.SendBytes(), sum(a.RecvBlocks(peers), a.RecvType)
 	case tracing.Scatterv:
-		s.Bytes, s.RecvBytes = sum(peers, a.SendBytesTo), a.RecvBytes()
-	case tracing.Alltoallv:
-		s.Bytes, s.RecvBytes = sum(peers, a.SendBytesTo), sum(peers, a.RecvBytesFrom)
+		s.Bytes, s.RecvBytes = sum(a.SendBlocks(peers), a.SendType), a.RecvBytes()
+	case tracing.Alltoallv, tracing.NeighborAlltoallv:
+		s.Bytes, s.RecvBytes = sum(a.SendBlocks(peers), a.SendType), sum(a.RecvBlocks(peers), a.RecvType)
 	case tracing.ReduceScatter:
-		s.Bytes = sum(peers, a.RecvBytesFrom)
+		s.Bytes = sum(a.RecvBlocks(peers), a.RecvType)
 	default:
 		s.Bytes = a.SendBytes()
 	}
 }
 
-func sum(peers int, bytes func(tracing.Rank) int64) (total int64) {
-	for peer := range tracing.Rank(peers) {
-		total += bytes(peer)
+func sum(blocks iter.Seq2[tracing.Rank, int64], datatype tracing.Datatype) (total int64) {
+	for _, count := range blocks {
+		total += count * datatype.Size()
 	}
 	return total
 }

@@ -53,5 +53,5 @@ func (op Op) Kind() (kind tracing.Kind, ok bool) {
 
 // OpOf returns the operation of a collective action.
 func OpOf(kind tracing.Kind) Op {
-	return Op(slices.Index(opKinds[:], kind.Blocking()))
+	return Op(slices.Index(opKinds[:], kind.Pattern()))
 }

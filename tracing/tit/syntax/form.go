@@ -191,6 +191,9 @@ const initials = 'a' - 'A'
 
 var kindsByInitial = func() (kinds [initials][]tracing.Kind) {
 	for _, kind := range tracing.Kinds() {
+		if formsOf(kind) == nil {
+			continue
+		}
 		initial := kind.String()[0] % initials
 		kinds[initial] = append(kinds[initial], kind)
 	}
