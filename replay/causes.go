@@ -50,6 +50,10 @@ func (h *hooks) resumed(p *process, by side) {
 	for _, t := range h.causes {
 		h.resume = tracing.ResumeEvent{Time: h.now(), Since: s.since, Process: p.identity(),
 			Sending: by.end() == match.Sender, Transfer: *transfer}
+		if h.engine.state(by).stage < done {
+			h.resume.Probed = true
+			h.resume.Transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), Bottleneck: tracing.NoLink}
+		}
 		t.Resume(&h.resume)
 	}
 }

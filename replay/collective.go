@@ -187,6 +187,7 @@ func (e *engine) icollective(p *process) bool {
 	r := &e.requests[c.request]
 	r.call, r.parts = c, 1
 	r.collective = true
+	p.icalls++
 	e.enqueue(p, c.request)
 	p.posting, p.phase = c, finished
 	return true
@@ -220,6 +221,7 @@ func (e *engine) postRound(p *process) bool {
 		return true
 	}
 	r.call = nil
+	p.icalls--
 	if r.serial == 0 { // a wait has taken it already
 		p.outstanding--
 		e.free(p, c.request)
@@ -242,7 +244,7 @@ func (e *engine) endRound(p *process, c *call, by side) {
 		p.due.last.next = c
 	}
 	p.due.last = c
-	if p.state == blocked || p.state == blockedAny {
+	if p.state == blocked || p.state == blockedAny || p.state == probing {
 		e.unblock(p, by)
 	}
 }

@@ -79,6 +79,13 @@ func (e *engine) deadlock() *DeadlockError {
 	for _, pid := range shown {
 		report.Waits = append(report.Waits, e.describeWait(&e.processes[pid], stuck[pid]))
 	}
+	for p := range e.eachProcess {
+		if p.state == probing && len(report.Waits) < shownWaits {
+			v := p.wanted(p.op, p.index)
+			cause := fmt.Sprintf("rank %d probes for %s to send tag %v", p.rank, e.rankName(v.Src), tracing.Tag(v.Channel))
+			report.Waits = append(report.Waits, Wait{Process: p.identity(), Position: p.position(), Cause: cause})
+		}
+	}
 	for j := range e.jobs {
 		report.Ranks += len(e.jobs[j].pids)
 	}
@@ -231,15 +238,16 @@ func closeness(a, b match.Envelope) int {
 // laterCounterpart returns the index of the peer's first action still to come that would match a side, or -1.
 func (e *engine) laterCounterpart(s side) int {
 	m := &e.messages[s.message()]
-	peer, me := &e.processes[m.owner(s.end().Other())], m.owner(s.end())
+	peer := &e.processes[m.owner(s.end().Other())]
 	for i := int(peer.index) + 1; i < len(peer.steps); i++ {
 		id, shared := peer.steps[i].Action()
 		if !shared || peer.job.ops[id].comm != m.Comm {
 			continue
 		}
 		o := &peer.job.ops[id]
-		receives := o.receives() && (o.anySource || o.src == me) && (o.recvTag == tracing.AnyTag || match.Channel(o.recvTag) == m.Channel)
-		sends := o.sends() && o.dst == me && (m.Channel == match.AnyTag || match.Channel(o.sendTag) == m.Channel)
+		_, tag := peer.steps[i].Offsets()
+		receives := o.receives() && peer.wanted(o, int32(i)).Accepts(m.Envelope)
+		sends := o.sends() && m.Accepts(match.Envelope{Src: peer.pid, Dst: o.dst, Channel: match.Channel(o.sendTag + tag), Comm: o.comm})
 		if s.end() == match.Sender && receives || s.end() == match.Receiver && sends {
 			return i
 		}

@@ -37,6 +37,8 @@ type engine struct {
 	messages    []message
 	freeMessage protocol.MessageID
 	matcher     match.Matcher
+	// probing counts the processes in that state.
+	probing int
 
 	requests    []request
 	freeRequest requestID
@@ -51,7 +53,7 @@ type engine struct {
 	// icollectives counts the non-blocking collectives that each member has started.
 	icollectives map[member]int32
 
-	// done counts the actions entered, and work all that the loop has done since it last polled.
+	// done counts the actions entered, and work all that the loop has done since it last looked up.
 	done, total, work int
 	// err is the first failure. The loop stops at the end of the instant.
 	err error
@@ -71,8 +73,8 @@ type job struct {
 	failedTests int
 }
 
-// pollEvery is how much work passes between two looks at the context and at the tracers.
-const pollEvery = 1 << 14
+// lookEvery is how much work passes between two looks at the context and at the tracers.
+const lookEvery = 1 << 14
 
 func (e *engine) run(ctx context.Context) (*Result, error) {
 	if err := e.hooks.begin(); err != nil {
@@ -91,7 +93,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 		e.handle(ctx, instant)
 	}
 	e.network.Settle()
-	e.poll(ctx)
+	e.look(ctx)
 	if e.err != nil {
 		return nil, e.err
 	}
@@ -133,11 +135,11 @@ func (e *engine) resumeAll(ctx context.Context, list *[]tracing.PID) {
 	}
 }
 
-// count notes a piece of work, and polls when there has been enough.
+// count notes a piece of work, and looks up when there has been enough.
 func (e *engine) count(ctx context.Context) {
 	e.work++
-	if e.work >= pollEvery {
-		e.poll(ctx)
+	if e.work >= lookEvery {
+		e.look(ctx)
 	}
 }
 
@@ -155,7 +157,8 @@ func (e *engine) launch() (now []tracing.PID) {
 	return now
 }
 
-func (e *engine) poll(ctx context.Context) {
+// look sees whether the replay is to stop, and reports its progress.
+func (e *engine) look(ctx context.Context) {
 	e.work = 0
 	if ctx.Err() != nil {
 		e.fail(context.Cause(ctx))

@@ -136,10 +136,13 @@ func (h *hooks) commIn(p *process) {
 // report says what a process is about to do, from the pids and the request that the engine will use.
 func (e *engine) report(p *process, a *tracing.Action) {
 	*a = *p.op.action
+	if a.Kind.IsPointToPoint() || a.Kind.IsCompletion() {
+		*a = p.steps[p.index].Complete(*a)
+	}
 	switch {
 	case a.Kind == tracing.Compute:
 		a.Amount = p.flops
-	case a.Kind.IsPointToPoint():
+	case a.Kind.IsPointToPoint() || a.Kind == tracing.Probe:
 		a.Src, a.Dst = e.rankOf(a.Comm, p.op.src), e.rankOf(a.Comm, p.op.dst)
 	case a.Kind.IsCollective():
 		if a.Kind.HasRoot() {

@@ -103,6 +103,9 @@ func (e *engine) postSend(p *process, to match.Envelope, bytes int64, mode proto
 	if err != nil {
 		e.failAt(p, err)
 	}
+	if e.probing > 0 && !matched {
+		e.announce(id)
+	}
 	if detached {
 		sender.stage = released
 		return 0

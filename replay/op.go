@@ -10,7 +10,8 @@ import (
 // An op is an action of a job with its ranks turned into pids, and all that the engine needs of the common ones.
 type op struct {
 	action *tracing.Action
-	bytes  int64 // of its send
+	// bytes are those of its send, and unit those of one element. Like its tags, they lack the offsets of the step.
+	bytes, unit int64
 	// src and dst are its peers; dst is also a collective's root.
 	src, dst         tracing.PID
 	sendTag, recvTag tracing.Tag
@@ -40,6 +41,9 @@ const (
 	doWaitany
 	doWaitHandles
 	doTest
+	doFree
+	doProbe
+	doPoll
 	doSleep
 	doInit
 	doFinalize
@@ -64,7 +68,7 @@ func madeUp(kind tracing.Kind, inSeconds bool) op {
 // compile makes the op of an action. For one that package check would not
 // have let through, the opcode is doInvalid and fault says why.
 func (j *job) compile(a *tracing.Action) (o op, fault string) {
-	o = op{action: a, bytes: a.SendBytes(), sendTag: a.Tag, recvTag: a.Tag, comm: a.Comm, handle: a.Handle,
+	o = op{action: a, bytes: a.SendBytes(), unit: a.SendType.Size(), sendTag: a.Tag, recvTag: a.Tag, comm: a.Comm, handle: a.Handle,
 		opcode: opcodeOf(a), nonBlocking: a.Kind.IsNonBlocking(), spared: a.Spared, inSeconds: a.InSeconds,
 		anySource: a.Src == tracing.AnySource || a.Kind == tracing.Start}
 	dst := a.Dst
@@ -87,7 +91,7 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 		fault = "it has no root"
 	case o.sends() && dst != tracing.ProcNull && (dst < 0 || o.sendTag < 0):
 		fault = "a send needs one destination and one tag"
-	case o.receives() && a.Src != tracing.ProcNull && (a.Src < 0 && !o.anySource || o.recvTag < 0 && o.recvTag != tracing.AnyTag):
+	case (o.receives() || o.opcode == doProbe) && a.Src != tracing.ProcNull && (a.Src < 0 && !o.anySource || o.recvTag < 0 && o.recvTag != tracing.AnyTag):
 		fault = "a receive needs a source and a tag"
 	default:
 		o.src, o.dst = j.pidOf(a.Comm, a.Src), j.pidOf(a.Comm, dst)
@@ -107,14 +111,16 @@ func opcodeOf(a *tracing.Action) opcode {
 		return doCollective
 	case a.Kind.IsCompletion() && a.Target == tracing.ByHandle:
 		return doWaitHandles
+	case a.Kind.IsTest():
+		return doTest
+	case a.Kind.IsSend():
+		return doSend
+	case a.Kind.IsRecv():
+		return doRecv
 	}
 	switch a.Kind {
 	case tracing.Compute:
 		return doCompute
-	case tracing.Send, tracing.Ssend, tracing.Bsend, tracing.Isend, tracing.Issend, tracing.Ibsend:
-		return doSend
-	case tracing.Recv, tracing.Irecv:
-		return doRecv
 	case tracing.SendRecv:
 		return doSendRecv
 	case tracing.Start:
@@ -124,12 +130,16 @@ func opcodeOf(a *tracing.Action) opcode {
 		return doSend
 	case tracing.Wait:
 		return doWait
-	case tracing.Waitall:
+	case tracing.RequestFree:
+		return doFree
+	case tracing.Probe:
+		return doProbe
+	case tracing.Poll:
+		return doPoll
+	case tracing.Waitall, tracing.Waitsome:
 		return doWaitall
 	case tracing.Waitany:
 		return doWaitany
-	case tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome:
-		return doTest
 	case tracing.Sleep:
 		return doSleep
 	case tracing.Init:

@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // perform takes the action under way one phase further. It returns false when
@@ -37,6 +38,12 @@ func (e *engine) perform(p *process) bool {
 		return e.waitAny(p)
 	case doTest:
 		return e.test(p)
+	case doFree:
+		e.freeRequests(p)
+	case doProbe:
+		return e.probe(p)
+	case doPoll:
+		return e.poll(p)
 	case doCollective:
 		return e.collective(p, p.op)
 	case doIcollective:
@@ -75,35 +82,44 @@ func (e *engine) finalize(p *process) bool {
 // send posts the sending half of a point-to-point action, after its overhead.
 func (e *engine) send(p *process) bool {
 	o := p.op
+	count, tag := p.steps[p.index].Offsets()
+	bytes := o.bytes + count*o.unit
+	tag += o.sendTag
 	var s side
 	if o.dst != nullPID {
-		to := match.Envelope{Src: p.pid, Dst: o.dst, Channel: match.Channel(o.sendTag), Comm: o.comm}
+		to := match.Envelope{Src: p.pid, Dst: o.dst, Channel: match.Channel(tag), Comm: o.comm}
 		if e.overheads && p.phase == starting {
 			p.phase = paused
-			m := protocol.Message{Envelope: to, Bytes: o.bytes, Mode: o.mode}
+			m := protocol.Message{Envelope: to, Bytes: bytes, Mode: o.mode}
 			if e.sleep(p, e.protocol.SendOverhead(m, o.opcode == doSend && !o.nonBlocking)) {
 				return false
 			}
 		}
-		s = e.postSend(p, to, o.bytes, o.mode)
+		s = e.postSend(p, to, bytes, o.mode)
 	}
 	p.phase = finished
-	e.hold(p, s, name{p.pid, o.dst, o.sendTag, o.comm})
+	e.hold(p, s, name{p.pid, o.dst, tag, o.comm})
 	return true
 }
 
 // recv posts the receiving half of a point-to-point action.
 func (e *engine) recv(p *process) {
-	o := p.op
+	from := p.wanted(p.op, p.index)
 	var s side
-	if o.src != nullPID {
-		from := match.Envelope{Src: o.src, Dst: p.pid, Channel: match.Channel(o.recvTag), Comm: o.comm}
-		if o.anySource {
-			from.Src = match.AnySource
-		}
+	if p.op.src != nullPID {
 		s = e.postRecv(p, from)
 	}
-	e.hold(p, s, name{o.src, p.pid, o.recvTag, o.comm})
+	e.hold(p, s, name{p.op.src, p.pid, tracing.Tag(from.Channel), from.Comm})
+}
+
+// wanted returns the envelope that a step receives or probes for.
+func (p *process) wanted(o *op, index int32) match.Envelope {
+	_, tag := p.steps[index].Offsets()
+	v := match.Envelope{Src: o.src, Dst: p.pid, Channel: match.Channel(o.recvTag + tag), Comm: o.comm}
+	if o.anySource {
+		v.Src = match.AnySource
+	}
+	return v
 }
 
 // hold waits for a side that was just posted, or makes a request of it. The side may be none.

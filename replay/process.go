@@ -18,6 +18,8 @@ type process struct {
 	// phase is how far the action has got.
 	phase phase
 	state state
+	// polled counts the slices of a Poll that it has begun to compute.
+	polled, slices uint8
 	// overheads are the messages that have arrived and whose receive overhead it has yet to spend.
 	overheads sideList
 	// op is the action under way, that of steps[index]; nil before the first.
@@ -36,6 +38,8 @@ type process struct {
 	// call is the blocking collective that it is in, and due are the non-blocking ones whose round has ended.
 	call *call
 	due  callList
+	// icalls counts its non-blocking collectives that have rounds to post.
+	icalls int32
 }
 
 type phase uint8
@@ -53,6 +57,7 @@ const (
 	running    state = iota // or asleep, or computing
 	blocked                 // until outstanding is 0, or it has an overhead to spend or a round to post
 	blockedAny              // until one of its requests ends, or it has a round to post
+	probing                 // until the send that it probes for is posted, or it has a round to post
 	receiving               // asleep for the first of its overheads
 	exited
 )
@@ -170,8 +175,11 @@ func (e *engine) block(p *process, how state) {
 	}
 }
 
-// unblock readies a process, thanks to a side that is done.
+// unblock readies a process, thanks to a side that is done or to a send that it probes for.
 func (e *engine) unblock(p *process, by side) {
+	if p.state == probing {
+		e.probing--
+	}
 	p.state = running
 	e.ready = append(e.ready, p.pid)
 	if e.hooks != nil {

@@ -18,7 +18,7 @@ type name struct {
 }
 
 // Names that are not a triple. No process has pid 0.
-var collectiveName = name{}
+var collectiveName, freedName = name{}, name{tag: tracing.NoTag}
 
 func handleName(h tracing.Handle) name { return name{tag: tracing.Tag(h)} }
 
@@ -206,7 +206,10 @@ func (e *engine) oldestEnded(p *process) requestID {
 }
 
 // askedName is the name that the wait or test under way gives.
-func (p *process) askedName() name { return name{p.op.src, p.op.dst, p.op.sendTag, p.op.comm} }
+func (p *process) askedName() name {
+	_, tag := p.steps[p.index].Offsets()
+	return name{p.op.src, p.op.dst, p.op.sendTag + tag, p.op.comm}
+}
 
 // findRequest returns the request that the action under way asks for, if there is one.
 func (e *engine) findRequest(p *process) requestID {

@@ -170,9 +170,9 @@ func (e *engine) compile(j *job) {
 		a, o := &actions[i], &j.ops[i]
 		*o, _ = j.compile(a)
 		switch {
-		case o.receives():
+		case o.receives() || o.opcode == doProbe:
 			e.matcher.Expect(o.anySource, o.recvTag == tracing.AnyTag)
-		case o.opcode == doWait || o.opcode == doWaitHandles || a.Kind == tracing.Test:
+		case o.opcode == doWait || o.opcode == doWaitHandles || o.opcode == doFree || a.Kind == tracing.Test:
 			e.usesNames = true
 		case (o.opcode == doWaitany || o.opcode == doTest) && e.ended == nil:
 			e.ended = make([]endedRequests, len(e.processes))

@@ -27,14 +27,25 @@ func (e *engine) takeAll(p *process, list *requestList) {
 
 // takeHandles takes exactly the requests that an action says it has completed.
 func (e *engine) takeHandles(p *process) {
-	a := p.op.action
-	handles := []tracing.Handle{a.Handle}
-	if a.Extra != nil && a.Extra.Handles != nil {
-		handles = a.Extra.Handles
-	}
-	for _, handle := range handles {
-		if id := e.oldestNamed(p, handleName(handle)); id != 0 && handle != 0 {
+	for handle := range p.op.action.Requests {
+		if id := e.oldestNamed(p, handleName(handle)); id != 0 {
 			e.take(p, id)
+		}
+	}
+}
+
+// freeRequests gives up the handles of requests. One that has not ended is waited for at the end of the trace.
+func (e *engine) freeRequests(p *process) {
+	for handle := range p.op.action.Requests {
+		id := e.oldestNamed(p, handleName(handle))
+		switch r := &e.requests[id]; {
+		case id == 0:
+		case r.parts == 0:
+			e.take(p, id)
+		default:
+			e.dequeue(p, id)
+			r.name, r.spared = freedName, true
+			e.enqueue(p, id)
 		}
 	}
 }

@@ -48,7 +48,9 @@ type ResumeEvent struct {
 	Time  float64
 	Since float64
 	Process
-	Sending  bool
+	Sending bool
+	// Probed says that a probe has ended, on the post of the message and not on its arrival.
+	Probed   bool
 	Transfer Transfer
 }
 

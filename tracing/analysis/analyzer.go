@@ -110,7 +110,7 @@ func (a *Analyzer) CommIn(e *tracing.CommInEvent) {
 func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 	r := &a.ranks[a.row(e.Process)]
 	switch {
-	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep:
+	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep || e.Kind == tracing.Poll:
 		r.spend(e.Rank, Compute, e.Time)
 	case e.Busy == 0:
 		r.spend(e.Rank, Transfer, e.Time)
@@ -188,6 +188,14 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 // Resume implements [tracing.CauseTracer].
 func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	r, t := &a.ranks[a.row(e.Process)], &e.Transfer
+	if e.Probed {
+		sender := &a.ranks[a.row(t.Src)]
+		sender.spend(t.Src.Rank, Transfer, e.Time)
+		r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
+		r.classify(piece{e.Time, t.Src.Rank, tracing.NoLink, LateSender})
+		r.chain = sender.chain
+		return
+	}
 	f := a.flights.get(t.ID)
 	peer, late, needs := t.Src.Rank, LateSender, f.sender
 	if e.Sending {

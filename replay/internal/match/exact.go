@@ -40,14 +40,20 @@ func (q *exactQueues) bucket(v Envelope) *Post {
 	return &q.buckets[hash&uint64(len(q.buckets)-1)]
 }
 
-func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
-	for int(fresh) >= len(q.posts) {
-		q.posts = slab.Grow(q.posts)
-	}
+// find returns what leads to the oldest post of an envelope, or would.
+func (q *exactQueues) find(v Envelope) *Post {
 	link := q.bucket(v)
 	for *link != 0 && q.posts[*link].Envelope != v {
 		link = &q.posts[*link].chain
 	}
+	return link
+}
+
+func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
+	for int(fresh) >= len(q.posts) {
+		q.posts = slab.Grow(q.posts)
+	}
+	link := q.find(v)
 	id := *link
 	oldest := &q.posts[id]
 	switch {

@@ -80,3 +80,13 @@ func (m *Matcher) Match(v Envelope, end End, fresh Post) Post {
 	}
 	return m.wildcard.recv(v, fresh)
 }
+
+// HasSend reports whether a send waits that a receive would take.
+func (m *Matcher) HasSend(v Envelope) bool {
+	if m.wildcard.serves(v.Channel) {
+		_, id := m.wildcard.queues.Head(m.wildcard.queues.Find(v.key(closed)))
+		return id != 0 && m.wildcard.posts[id].end == Sender
+	}
+	id := *m.exact.find(v)
+	return id != 0 && m.exact.posts[id].end == Sender
+}

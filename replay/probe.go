@@ -1,0 +1,56 @@
+package replay
+
+import (
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+)
+
+// probe blocks until a send is posted that a receive would take.
+func (e *engine) probe(p *process) bool {
+	switch {
+	case p.op.src == nullPID || e.matcher.HasSend(p.wanted(p.op, p.index)):
+		p.phase = finished
+	case p.due.first != nil:
+		e.nextRound(p)
+	default:
+		e.probing++
+		e.block(p, probing)
+		return false
+	}
+	return true
+}
+
+// announce tells the process that a send is for, if it probes for one like it.
+func (e *engine) announce(id protocol.MessageID) {
+	v := e.messages[id].Envelope
+	if p := &e.processes[v.Dst]; p.state == probing && p.wanted(p.op, p.index).Accepts(v) {
+		e.unblock(p, sideOf(id, match.Receiver))
+	}
+}
+
+// pollSlices bounds how often a Poll stops computing, whatever number of calls it stands for.
+const pollSlices = 64
+
+// poll computes, and in between posts the rounds that fall due, as the tests that it stands for would.
+func (e *engine) poll(p *process) bool {
+	a := p.op.action
+	if p.phase == starting {
+		p.phase = paused
+		p.polled, p.slices = 0, 1
+		if p.icalls > 0 {
+			p.slices = uint8(min(max(a.Number, 1), pollSlices))
+		}
+	}
+	switch {
+	case p.due.first != nil:
+		e.nextRound(p)
+	case p.polled == p.slices || a.Amount == 0 || !e.params.SimulateComputation:
+		p.phase = finished
+	default:
+		p.polled++
+		p.flops = a.Amount / float64(p.slices)
+		e.compute(p)
+		return false
+	}
+	return true
+}
