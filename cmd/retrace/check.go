@@ -55,8 +55,8 @@ The status is 1 if there is any finding.`,
 // checkJSON is what check --json prints.
 type checkJSON struct {
 	Errors   int               `json:"errors"`
-	Gaps     int               `json:"gaps"`
 	Warnings int               `json:"warnings"`
+	Gaps     int               `json:"gaps"`
 	Findings []tracing.Finding `json:"findings"`
 }
 
