@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -32,4 +33,27 @@ func Example() {
 	}
 	fmt.Printf("%d warnings, %.2f s, bytes sent: %v\n", len(warnings), result.SimulatedTime, sent.bytes)
 	// Output: 0 warnings, 0.60 s, bytes sent: [8000 16000 24000]
+}
+
+// Replay a trace, and say what bounds it.
+func ExampleExplain() {
+	ctx := context.Background()
+	trace, _, err := retrace.Load(ctx, "testdata/transpose/trace.txt", retrace.LoadOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	cluster, err := platform.Load("testdata/cluster.xml")
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := retrace.ExplainOptions{Options: replay.Options{Platform: cluster}}
+	run, err := retrace.Explain(ctx, []replay.Job{{Trace: trace}}, options)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.4f s on %d hosts, %.4f s on an ideal network\n", run.SimulatedTime, retrace.PlacementOf(run.Result).Hosts, run.Report.IdealTime)
+	fmt.Println(run.Report.Verdict.Headline)
+	// Output:
+	// 0.0326 s on 8 hosts, 0.0090 s on an ideal network
+	// Network contention bounds the run
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -31,7 +30,7 @@ The status is 1 if there is any finding.`,
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			f.warnUnused(term, operands[0])
 			var trace *tracing.Trace
-			findings, err := blocking.Call(ctx, func() (findings []tracing.Finding, err error) {
+			findings, err := untilDone(ctx, func() (findings []tracing.Finding, err error) {
 				trace, findings, err = retrace.Load(ctx, operands[0], f.options())
 				return findings, err
 			})

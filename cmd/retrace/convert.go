@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -35,7 +34,7 @@ only an index: for it, add --split and run it in DIR.`,
 
 func convert(ctx context.Context, term *terminal, f *traceFlags, options tit.WriteOptions, from, to string) error {
 	const name = "trace.txt"
-	trace, err := blocking.Call(ctx, func() (*tracing.Trace, error) { return f.load(ctx, term, from) })
+	trace, err := untilDone(ctx, func() (*tracing.Trace, error) { return f.load(ctx, term, from) })
 	if err != nil {
 		return err
 	}

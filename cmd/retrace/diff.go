@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 	"github.com/retrace-mpi/retrace/tracing/check"
 )
 
@@ -26,7 +25,7 @@ of ranks, and spelling. The status is 0 if only the spelling differs.`,
 		asJSON := flags.Bool("json", false, "print the differences as JSON")
 		f.declareText(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
-			comparison, err := blocking.Call(ctx, func() (*check.Comparison, error) {
+			comparison, err := untilDone(ctx, func() (*check.Comparison, error) {
 				return retrace.Diff(ctx, operands[0], operands[1], f.options())
 			})
 			if err != nil {

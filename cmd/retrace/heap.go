@@ -4,14 +4,12 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/hugepage"
 )
 
 // prepareHeap suits the heap to a replay of some tens of milliseconds, which
 // would otherwise spend a third of them on page faults and on collecting garbage.
 func prepareHeap() {
-	hugepage.Heap()
+	adviseHugePages()
 	// The first collection comes at 32 MB, not at 4. Most replays are over by then, and nearly all that they allocate is live.
 	if os.Getenv("GOGC") == "" {
 		usual := debug.SetGCPercent(800)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 )
@@ -70,17 +69,4 @@ func run(argv []string) int {
 func isClosedStdout(err error) bool {
 	failed, ok := errors.AsType[*os.PathError](err)
 	return ok && failed.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
-}
-
-// interruptible returns a context that ends on a signal, so that a command
-// can clear away what it has half written. A second interrupt kills.
-func interruptible() context.Context {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	// The process ends without giving the signals back, which takes a thread switch for each.
-	ctx, _ := signal.NotifyContext(context.Background(), signals...)
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-	return ctx
 }

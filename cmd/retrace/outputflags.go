@@ -36,9 +36,7 @@ func (f *outputFlags) declare(flags *pflag.FlagSet) {
 // open makes sure that each output can be written, and attaches its exporter.
 func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error {
 	if f.explain || f.html != "" {
-		// It comes first, since the Parquet writer asks it about the action that has just ended.
 		out.analyzer = analysis.New(analysis.Options{Timeline: f.html != ""})
-		out.tracers = append(out.tracers, out.analyzer)
 	}
 	if f.paje.path != "" {
 		file, err := out.file(ctx, "paje", f.paje.path)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -60,7 +59,8 @@ func (f *replayFlags) run(ctx context.Context, term *terminal, operands []string
 	if err := f.outputs.paje.validate(); err != nil {
 		return err
 	}
-	term.quiet, term.noProgress = f.level > zerolog.WarnLevel, f.level != zerolog.InfoLevel
+	term.quiet = f.level > zerolog.WarnLevel
+	term.noProgress = f.level != zerolog.InfoLevel
 	w, err := f.workload.load(ctx, term, operands)
 	if err != nil {
 		return err
@@ -99,34 +99,22 @@ func (f *replayFlags) run(ctx context.Context, term *terminal, operands []string
 }
 
 // simulate replays a workload into its outputs, and puts them in place.
-func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (o *outcome, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var awaitIdeal func() (float64, error)
-	if out.analyzer != nil {
-		awaitIdeal = w.startIdeal(ctx)
-	}
-	o = &outcome{workload: w, written: out.written}
-	if o.Result, err = w.run(ctx, term, out.tracers); err != nil {
+func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (*outcome, error) {
+	run, err := w.run(ctx, term, out.tracers, out.analyzer)
+	if err != nil {
 		return nil, out.set.Reword(err)
 	}
+	if run.IdealDeadlock {
+		term.warnf("on an ideal network the trace deadlocks, so serialisation and transfer efficiency are not told apart")
+	}
+	o := &outcome{workload: w, Result: run.Result, written: out.written}
 	if w.listed {
-		o.slowdowns, err = replay.Slowdowns(ctx, w.jobs, w.options, o.Result)
-	}
-	if err == nil && awaitIdeal != nil {
-		var ideal float64
-		ideal, err = awaitIdeal()
-		if _, stuck := errors.AsType[*replay.DeadlockError](err); stuck {
-			// Wildcard receives may match otherwise at other dates.
-			term.warnf("on an ideal network the trace deadlocks, so serialisation and transfer efficiency are not told apart")
-			err = nil
+		if o.slowdowns, err = replay.Slowdowns(ctx, w.jobs, w.options, run.Result); err != nil {
+			return nil, err
 		}
-		out.report = out.analyzer.Report(ideal)
 	}
-	if err == nil {
-		err = out.finish()
-	}
-	if err != nil {
+	out.report = run.Report
+	if err := out.finish(); err != nil {
 		return nil, out.set.Reword(err)
 	}
 	return o, out.set.Commit(ctx)

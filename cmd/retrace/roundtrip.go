@@ -41,7 +41,7 @@ const pidSeed = 1
 // roundtrip replays into tracer, which feeds comparer, and reports what that finds.
 func roundtrip(ctx context.Context, term *terminal, w *workload, tracer tracing.Tracer, comparer *tit.Comparer) error {
 	w.options.ShufflePIDs = pidSeed
-	_, err := w.run(ctx, term, []tracing.Tracer{tracer})
+	_, err := w.run(ctx, term, []tracing.Tracer{tracer}, nil)
 	if err := cmp.Or(err, comparer.Close()); err != nil {
 		return err
 	}

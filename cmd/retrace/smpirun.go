@@ -84,7 +84,8 @@ func runSmpirun(ctx context.Context, term *terminal, flags *workloadFlags, args 
 	case c.Version:
 		return printVersion(ctx, term, nil)
 	}
-	term.quiet, term.noProgress = !c.Log.WantsWarnings(), !c.Log.WantsWarnings() || c.Log.WantsActions()
+	term.quiet = !c.Log.WantsWarnings()
+	term.noProgress = term.quiet || c.Log.WantsActions()
 	flags.machine = platformFlags{c.Platform, c.Hostfile, c.Config}
 	w, err := flags.load(ctx, term, []string{c.Trace})
 	if err != nil {
@@ -177,14 +178,14 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 		out.tracers = append(out.tracers, tracer)
 	}
 	start := time.Now()
-	result, err := w.run(ctx, term, out.tracers)
+	run, err := w.run(ctx, term, out.tracers, nil)
 	if err == nil {
 		err = out.finish() // no time is logged for a run whose output has failed
 	}
 	if err == nil {
-		log.PrintEnd(result, c.InitDelay(machine.Config()))
+		log.PrintEnd(run.Result, c.InitDelay(machine.Config()))
 		if c.Timing {
-			log.PrintTiming(result.SimulatedTime, time.Since(start))
+			log.PrintTiming(run.SimulatedTime, time.Since(start))
 		}
 	}
 	if err := cmp.Or(err, log.Flush()); err != nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	goconstant "go/constant"
 	"go/importer"
 	"go/token"
 	"go/types"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,52 +25,101 @@ import (
 
 var update = flag.Bool("update", false, "add what is new to testdata/surface.txt")
 
-// TestSurface lists all that a user's program can depend on, so that a break shows.
+// TestSurface holds the product to what a user's program can depend on: commands, flags, JSON
+// fields, Parquet columns, and the Go names that the manual shows. Run it with -update before a release.
 func TestSurface(t *testing.T) {
 	const path = "testdata/surface.txt"
 	promised := strings.FieldsFunc(readFile(t, path), func(r rune) bool { return r == '\n' })
-	present := slices.Concat(goSurface(t), flagSurface(), dataSurface(t))
-	slices.Sort(present)
+	objects := exportedObjects(publicPackages(t))
+	others := slices.Concat(flagSurface(), dataSurface(t))
+	present := slices.Concat(others, describeObjects(objects))
 	for _, line := range promised {
 		if !slices.Contains(present, line) {
 			t.Errorf("a promise is broken: %s", line)
 		}
 	}
-	for _, line := range slices.Compact(present) {
-		if slices.Contains(promised, line) {
-			continue
-		}
-		if promised = append(promised, line); !*update {
-			t.Errorf("new, and for ever once released (add it with -update): %s", line)
-		}
-	}
 	if *update {
+		promised = slices.Concat(promised, others, shownLines(t, objects))
 		slices.Sort(promised)
-		if err := os.WriteFile(path, []byte(strings.Join(promised, "\n")+"\n"), 0o666); err != nil {
+		if err := os.WriteFile(path, []byte(strings.Join(slices.Compact(promised), "\n")+"\n"), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
 }
 
-func goSurface(t *testing.T) (lines []string) {
-	const module = "github.com/retrace-mpi/retrace"
-	listing, _ := execute(t, testenv.Root(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "./...")
+const module = "github.com/retrace-mpi/retrace"
+
+func publicPackages(t *testing.T) (packages []*types.Package) {
+	listing, _ := execute(t, testenv.Root(), "go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", ".", "./exporters/...", "./measure/...")
+	exports := map[string]string{}
 	for line := range strings.Lines(listing) {
 		path, export, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if strings.Contains(path, "/internal/") || strings.Contains(path, "/cmd/") {
+		exports[path] = export
+	}
+	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	for path := range exports {
+		if !strings.HasPrefix(path, module) || slices.Contains(strings.Split(path, "/"), "internal") {
 			continue
 		}
-		open := func(string) (io.ReadCloser, error) { return os.Open(export) }
-		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", open).Import(path)
+		pkg, err := compiled.Import(path)
 		if err != nil {
 			t.Fatal(err)
 		}
+		packages = append(packages, pkg)
+	}
+	return packages
+}
+
+func exportedObjects(packages []*types.Package) (objects []types.Object) {
+	for _, pkg := range packages {
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
-				for _, text := range describeObject(object) {
-					lines = append(lines, "go "+strings.TrimPrefix(path, filepath.Dir(module)+"/")+": "+text)
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects
+}
+
+// shownLines describes the names that the README, the manual and the runnable examples show, and
+// the types that those hand to a user. Of fields and methods it keeps the ones that are shown.
+func shownLines(t *testing.T, objects []types.Object) (lines []string) {
+	var manual strings.Builder
+	for _, pattern := range []string{"README.md", "docs/*.md", "example_test.go", "*/example_test.go", "*/*/example_test.go"} {
+		files, _ := filepath.Glob(testenv.Root(pattern))
+		for _, file := range files {
+			if filepath.Base(file) != "contributing.md" {
+				manual.WriteString(readFile(t, file))
+			}
+		}
+	}
+	qualified := regexp.MustCompile(`\b[a-z]\w*\.[A-Z]\w*`)
+	member := regexp.MustCompile(`^go \S+ \w+\.(\w+) `)
+	reached := qualified.FindAllString(manual.String(), -1)
+	for i := 0; i < len(reached); i++ {
+		if slices.Index(reached, reached[i]) < i {
+			continue
+		}
+		for _, object := range objects {
+			if object.Pkg().Name()+"."+object.Name() != reached[i] {
+				continue
+			}
+			for _, line := range describeObjects([]types.Object{object}) {
+				m := member.FindStringSubmatch(line)
+				if m == nil || regexp.MustCompile(`\.`+m[1]+`\b|[{ \t]`+m[1]+`: |`+"`"+m[1]+"`").MatchString(manual.String()) {
+					lines = append(lines, line)
+					reached = append(reached, qualified.FindAllString(line, -1)...)
 				}
 			}
+		}
+	}
+	return lines
+}
+
+func describeObjects(objects []types.Object) (lines []string) {
+	for _, object := range objects {
+		for _, text := range describeObject(object) {
+			lines = append(lines, "go retrace"+strings.TrimPrefix(object.Pkg().Path(), module)+": "+text)
 		}
 	}
 	return lines
@@ -96,7 +147,7 @@ func describeObject(object types.Object) []string {
 		return strings.TrimSuffix("func"+parameters+" "+list(signature.Results()), " ()")
 	}
 	name := object.Name()
-	if constant, ok := object.(*types.Const); ok {
+	if constant, ok := object.(*types.Const); ok && constant.Val().Kind() == goconstant.String {
 		return []string{fmt.Sprintf("%s %s = %v", name, text(object.Type()), constant.Val())}
 	}
 	if _, ok := object.(*types.TypeName); !ok {
@@ -152,9 +203,9 @@ func dataSurface(t *testing.T) (lines []string) {
 	}
 	for _, line := range []string{
 		"replay --jobs testdata/jobs.ini --platform testdata/cluster.xml --explain --parquet tables",
-		"replay odd.txt --explain --cfg smpi/init:0 --otf2 otf2", "replay otf2/traces.otf2", "replay --jobs jobs.ini",
+		"replay odd.txt --partial --explain --cfg smpi/init:0 --otf2 otf2", "replay otf2/traces.otf2 --partial", "replay --jobs jobs.ini --partial",
 		"check odd.txt", "diff odd.txt other.txt", "diff odd.txt short.txt", "diff short.txt odd.txt",
-		"sweep odd.txt --platform testdata/cluster.xml --hostfile testdata/hostfile --cfg smpi/init:0 --cfg smpi/init:1e20 --out sweep",
+		"sweep odd.txt --partial --platform testdata/cluster.xml --hostfile testdata/hostfile --cfg smpi/init:0 --cfg smpi/init:1e20 --out sweep",
 	} {
 		words := append(strings.Fields(line), "--json")
 		command := exec.CommandContext(t.Context(), "retrace", words...)
@@ -181,7 +232,7 @@ func dataSurface(t *testing.T) (lines []string) {
 			name = "sweep"
 		}
 		for _, column := range table.Schema().Fields() {
-			lines = append(lines, fmt.Sprintf("parquet %s %s %v", name, column.Name(), column.Type()))
+			lines = append(lines, fmt.Sprintf("parquet %s %s %v", name, column.Name(), column.Type().Kind()))
 		}
 	}
 	return lines

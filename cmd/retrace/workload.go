@@ -7,11 +7,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/jobfile"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
 // workloadFlags say what is replayed, and where.
@@ -46,7 +47,7 @@ type workload struct {
 }
 
 func (f *workloadFlags) load(ctx context.Context, term *terminal, operands []string) (*workload, error) {
-	return blocking.Call(ctx, func() (*workload, error) { return f.read(ctx, term, operands) })
+	return untilDone(ctx, func() (*workload, error) { return f.read(ctx, term, operands) })
 }
 
 func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []string) (*workload, error) {
@@ -137,31 +138,15 @@ func (w *workload) inputs() []string {
 	return append(files, w.files...)
 }
 
-// run replays the jobs together, with a progress bar if that takes long.
-func (w *workload) run(ctx context.Context, term *terminal, tracers []tracing.Tracer) (*replay.Result, error) {
-	options := w.options
-	options.Tracers = tracers
-	var wipe func()
-	options.Progress, wipe = term.progress("replaying")
+// run replays the jobs together, with a progress bar if that takes long. Without an analyzer there is no report.
+func (w *workload) run(ctx context.Context, term *terminal, tracers []tracing.Tracer, analyzer *analysis.Analyzer) (*retrace.Explanation, error) {
+	progress, wipe := term.progress("replaying")
 	defer wipe()
-	return replay.RunJobs(ctx, w.jobs, options)
-}
-
-// startIdeal replays on an ideal network beside the caller. The function returned waits for the simulated time.
-func (w *workload) startIdeal(ctx context.Context) func() (float64, error) {
 	options := w.options
-	options.IdealNetwork = true
-	var result *replay.Result
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = replay.RunJobs(ctx, w.jobs, options)
-		done <- err
-	}()
-	return func() (float64, error) {
-		if err := <-done; err != nil {
-			return 0, err
-		}
-		return result.SimulatedTime, nil
+	options.Tracers, options.Progress = tracers, progress
+	if analyzer != nil {
+		return retrace.Explain(ctx, w.jobs, retrace.ExplainOptions{Options: options, Analyzer: analyzer})
 	}
+	result, err := replay.RunJobs(ctx, w.jobs, options)
+	return &retrace.Explanation{Result: result}, err
 }

@@ -46,7 +46,8 @@ func appendHostWord(ranges []hostRange, word string) (_ []hostRange, ok bool) {
 		word = word[:colon]
 	}
 	prefix, rest, ranged := strings.Cut(word, "[")
-	if r.prefix = prefix; !ranged {
+	r.prefix = prefix
+	if !ranged {
 		return append(ranges, r), prefix != ""
 	}
 	spans, suffix, closed := strings.Cut(rest, "]")

@@ -118,7 +118,8 @@ func (p *parser) parseLine(line string) error {
 
 func (p *parser) parseHeader(line string) error {
 	name, closed := strings.CutSuffix(line[1:], "]")
-	if name = strings.TrimSpace(name); !closed || name == "" {
+	name = strings.TrimSpace(name)
+	if !closed || name == "" {
 		return errors.New(`a job starts with its name in brackets, as in "[heat]"`)
 	}
 	if earlier, twice := p.named[name]; twice {

@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/blocking"
 )
 
 // resolve returns the absolute path, free of links, of a file that need not exist yet.
@@ -155,11 +153,20 @@ func (s *Set) addStream(ctx context.Context, o *output, info fs.FileInfo) (err e
 
 // openStream opens a device or a pipe. Both that and a write can block for ever, so ctx ends them.
 func openStream(ctx context.Context, name string) (*os.File, error) {
-	return blocking.Call(ctx, func() (*os.File, error) {
-		file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	var file *os.File
+	opened := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
 		if err == nil {
 			context.AfterFunc(ctx, func() { file.Close() })
 		}
+		opened <- err
+	}()
+	select {
+	case err := <-opened:
 		return file, err
-	})
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }

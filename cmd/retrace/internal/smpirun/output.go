@@ -106,7 +106,8 @@ func (r *outputReader) set(key, value string) (err error) {
 	case texts[key] != nil:
 		*texts[key] = value
 	case key == "tracing/smpi/format":
-		if r.TI = strings.EqualFold(value, "TI"); !r.TI && !strings.EqualFold(value, "Paje") {
+		r.TI = strings.EqualFold(value, "TI")
+		if !r.TI && !strings.EqualFold(value, "Paje") {
 			err = fmt.Errorf("%s is Paje or TI, not %q", key, value)
 		}
 	case key == "tracing/precision":

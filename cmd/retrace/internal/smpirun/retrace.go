@@ -55,7 +55,8 @@ func (r *Retrace) CommIn(e *tracing.CommInEvent) {
 		id, known := r.ids[e.Action]
 		if !known {
 			id = tracing.ActionID(len(r.contents.Actions))
-			r.ids[e.Action], r.contents.Actions = id, append(r.contents.Actions, e.Action)
+			r.ids[e.Action] = id
+			r.contents.Actions = append(r.contents.Actions, e.Action)
 		}
 		step = tracing.ActionStep(id, step.Line())
 	}

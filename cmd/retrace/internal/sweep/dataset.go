@@ -172,13 +172,15 @@ func (d Dataset) get(id Digest) (Row, error) {
 func (d Dataset) recall(p *point) {
 	id := p.row.id()
 	if row, err := d.get(id); err == nil {
-		p.row.Result, p.done, p.err = row.Result, true, nil
+		p.row.Result = row.Result
+		p.done, p.err = true, nil
 		return
 	}
 	aside := Dataset(d.path(asideFolder))
 	if row, err := aside.get(id); err == nil {
 		p.row.Result = row.Result
-		if p.done = d.put(p.row) == nil; p.done {
+		p.done = d.put(p.row) == nil
+		if p.done {
 			_ = os.Remove(aside.path(fileOf(id))) // a spare copy does no harm
 		}
 	}

@@ -129,7 +129,8 @@ func (g Grid) axes() []axis {
 	values := map[string][]string{}
 	for _, setting := range g.Settings {
 		key, value, _ := strings.Cut(setting, ":")
-		if key, value = replay.CanonicalKey(strings.TrimSpace(key)), strings.TrimSpace(value); !slices.Contains(values[key], value) {
+		key, value = replay.CanonicalKey(strings.TrimSpace(key)), strings.TrimSpace(value)
+		if !slices.Contains(values[key], value) {
 			values[key] = append(values[key], value)
 		}
 	}

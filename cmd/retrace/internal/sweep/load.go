@@ -94,7 +94,8 @@ func (s *Sweep) loadPlatforms(began time.Time) error {
 		if isNew, err := s.identify(&s.inputs.Platforms, path, p.Files(), began); err != nil {
 			return err
 		} else if isNew {
-			kept, s.machines = append(kept, path), append(s.machines, machine{platform: p})
+			kept = append(kept, path)
+			s.machines = append(s.machines, machine{platform: p})
 		}
 	}
 	s.options.Grid.Platforms = kept
@@ -106,7 +107,8 @@ func (s *Sweep) loadTrace(ctx context.Context, began time.Time) (err error) {
 		return err
 	}
 	if len(s.machines) == 0 {
-		s.machines, s.inputs.Platforms = []machine{{platform: platform.Default(s.trace.Ranks())}}, []source{{}}
+		s.machines = []machine{{platform: platform.Default(s.trace.Ranks())}}
+		s.inputs.Platforms = []source{{}}
 	}
 	s.files = append(s.files, s.trace.Contents().Files...)
 	s.inputs.Reading, s.inputs.Version = validText(s.options.Reading), s.options.Version
@@ -132,7 +134,8 @@ func (s *Sweep) loadHostfiles(began time.Time) error {
 			s.place(placements)
 		}
 	}
-	if s.options.Grid.Hostfiles = kept; len(kept) == 0 {
+	s.options.Grid.Hostfiles = kept
+	if len(kept) == 0 {
 		s.inputs.Hostfiles = []source{{}}
 		s.place(make([]placement, len(s.machines)))
 	}

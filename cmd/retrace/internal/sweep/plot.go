@@ -19,7 +19,8 @@ const (
 	// maxCurves is as many as a reader can tell apart by colour.
 	maxCurves = 8
 	// The size of a chart, and the height of each line of its legend, in pixels.
-	chartWidth, chartHeight, legendLine = 900, 380, 20
+	chartWidth, chartHeight = 900, 380
+	legendLine              = 20
 )
 
 // PlotFormat returns the format that a file's name asks for.

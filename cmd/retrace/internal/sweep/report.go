@@ -160,7 +160,8 @@ func (s *Sweep) Failures() error {
 	for _, p := range s.points {
 		if p.err != nil {
 			cause := p.err.Error()
-			if victims[cause] = append(victims[cause], p); len(victims[cause]) == 1 {
+			victims[cause] = append(victims[cause], p)
+			if len(victims[cause]) == 1 {
 				causes = append(causes, cause)
 			}
 		}

@@ -34,7 +34,8 @@ func (s *Sweep) resume() ([]*point, error) {
 // recall looks points up in the dataset, and returns those that are not there.
 func (s *Sweep) recall(points []*point) (missing []*point) {
 	for _, p := range points {
-		if s.options.Dataset.recall(p); !p.done {
+		s.options.Dataset.recall(p)
+		if !p.done {
 			missing = append(missing, p)
 		}
 	}

@@ -144,7 +144,11 @@ func (s *Sweep) cancel(b *batch) {
 
 // await returns when all tasks have ended. It asks less and less often, to spare the controller, and outlasts its restart.
 func (s *Sweep) await(ctx context.Context, batches []*batch) error {
-	const firstPause, longestPause, patience = 200 * time.Millisecond, 30 * time.Second, 5 * time.Minute
+	const (
+		firstPause   = 200 * time.Millisecond
+		longestPause = 30 * time.Second
+		patience     = 5 * time.Minute
+	)
 	answered := time.Now()
 	for pause := firstPause; ; pause = min(pause+pause/5, longestPause) {
 		switch left, total, err := pollAll(ctx, batches); {

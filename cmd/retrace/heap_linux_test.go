@@ -1,4 +1,4 @@
-package hugepage
+package main
 
 import (
 	"fmt"
@@ -30,13 +30,13 @@ func isAdvised(t *testing.T, b []byte) bool {
 	return false
 }
 
-// Heap leans on how Go places stacks and slices, which a new release may change.
+// adviseHugePages leans on how Go places stacks and slices, which a new release may change.
 func TestAdviceReachesTheHeap(t *testing.T) {
-	Heap()
-	// The stack is freed just after Heap returns.
-	for tries := 0; !isAdvised(t, make([]byte, heapSize/2)); tries++ {
+	adviseHugePages()
+	// The stack is freed just after adviseHugePages returns.
+	for tries := 0; !isAdvised(t, make([]byte, advisedBytes/2)); tries++ {
 		if tries == 10 {
-			t.Fatal("memory allocated after Heap has no advice")
+			t.Fatal("memory allocated after adviseHugePages has no advice")
 		}
 		time.Sleep(10 * time.Millisecond)
 	}

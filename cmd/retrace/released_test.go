@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// releasedDesk returns a copy of the files of the first release.
+func releasedDesk(t *testing.T) sweepDesk {
+	d := sweepDesk{t, t.TempDir()}
+	d.must(os.CopyFS(d.dir, os.DirFS("testdata/released/0.1.0")))
+	return d
+}
+
+func TestReleasedSweepLosesNoPoint(t *testing.T) {
+	d := releasedDesk(t)
+	var inputs struct{ Version string }
+	d.must(json.Unmarshal([]byte(readFile(t, d.path("sweep/_inputs.json"))), &inputs))
+	earlier := d.points("sweep")
+
+	// Another version replays the points, and keeps the earlier ones aside.
+	d.start(strings.Fields("trace.txt --platform cluster.xml --hostfile hostfile --bandwidth 1,2 --cfg network/crosstraffic:0 --dialect tagged --json")...).
+		end(0, "retrace is no longer version "+inputs.Version+": moved 2 points").equalsReplays(2, 0, 0)
+	for _, name := range earlier {
+		if readFile(t, d.path("sweep/_outdated"), name) != readFile(t, "testdata/released/0.1.0/sweep", name) {
+			t.Errorf("%s has changed", name)
+		}
+	}
+
+	// Under their own version they have the same names as ever, and need no replay.
+	s, err := sweep.Load(t.Context(), sweep.Options{
+		Trace: d.path("trace.txt"), Reading: "--dialect=tagged", Version: inputs.Version, Dataset: sweep.Dataset(d.path("sweep")),
+		LoadTrace: func(ctx context.Context) (*tracing.Trace, error) {
+			trace, _, err := retrace.Load(ctx, d.path("trace.txt"), retrace.LoadOptions{})
+			return trace, err
+		},
+		Grid: sweep.Grid{Platforms: []string{d.path("cluster.xml")}, Hostfiles: []string{d.path("hostfile")},
+			Bandwidth: sweep.Factors{1, 2}, Settings: []string{"network/crosstraffic:0"}},
+		Warnf: t.Errorf, Notef: t.Logf,
+	})
+	d.must(err)
+	d.must(s.Run(t.Context()))
+	if report := s.Report(); report.Reused != 2 {
+		t.Errorf("%d of 2 points are reused", report.Reused)
+	}
+}
+
+func TestReleasedJobFileGivesTheReleasedTables(t *testing.T) {
+	d := releasedDesk(t)
+	execute(t, d.dir, strings.Fields("retrace replay --jobs jobs.ini --platform cluster.xml --explain --parquet today")...)
+	stdout, _ := execute(t, d.dir, testenv.Python(t, "pandas, pyarrow"), "-c", `
+import os, pandas
+for name in sorted(os.listdir('tables')):
+    released, today = (pandas.read_parquet(f'{folder}/{name}') for folder in ['tables', 'today'])
+    pandas.testing.assert_frame_equal(today[released.columns], released, rtol=1e-12, atol=1e-15)
+    assert released.attrs.keys() <= today.attrs.keys()
+    print(name)`)
+	if tables := strings.Fields(stdout); len(tables) != 5 {
+		t.Errorf("only %q are compared", tables)
+	}
+}
+
+func TestReleasedTablesGiveWayToANewRun(t *testing.T) {
+	d := releasedDesk(t)
+	execute(t, d.dir, "retrace", "replay", "--jobs", "jobs.ini", "--platform", "cluster.xml", "--parquet", "tables")
+	if left, _ := filepath.Glob(d.path("tables/*")); len(left) != 3 {
+		t.Errorf("the folder holds %q", left)
+	}
+}

@@ -1,0 +1,66 @@
+package retrace
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// ExplainOptions say how to replay, and what to keep. The zero value replays on the built-in cluster.
+type ExplainOptions struct {
+	replay.Options
+	// Analyzer observes the replay, before the Tracers. Give one to keep a
+	// timeline, or to share it with a tracer such as the Parquet writer.
+	Analyzer *analysis.Analyzer
+}
+
+// An Explanation is the result of a replay, and what bounds it.
+type Explanation struct {
+	*replay.Result
+	Report *analysis.Report
+	// IdealDeadlock says that the jobs deadlock on an ideal network, where wildcard receives
+	// may match otherwise. The report then does not tell serialisation from transfer efficiency.
+	IdealDeadlock bool
+}
+
+// Explain replays jobs and says what bounds the run. On another core it replays
+// them a second time, on an ideal network and unseen by the tracers.
+func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*Explanation, error) {
+	analyzer := options.Analyzer
+	if analyzer == nil {
+		analyzer = analysis.New(analysis.Options{})
+	}
+	observed := options.Options
+	observed.Tracers = slices.Concat([]tracing.Tracer{analyzer}, options.Tracers)
+	ideal := options.Options
+	ideal.IdealNetwork = true
+	ideal.Tracers, ideal.Progress = nil, nil
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var beside errgroup.Group
+	var idealTime float64
+	beside.Go(func() error {
+		result, err := replay.RunJobs(ctx, jobs, ideal)
+		if err == nil {
+			idealTime = result.SimulatedTime
+		}
+		return err
+	})
+	result, err := replay.RunJobs(ctx, jobs, observed)
+	if err != nil {
+		return nil, err
+	}
+	err = beside.Wait()
+	_, deadlock := errors.AsType[*replay.DeadlockError](err)
+	if err != nil && !deadlock {
+		return nil, err
+	}
+	return &Explanation{result, analyzer.Report(idealTime), deadlock}, nil
+}
