@@ -67,10 +67,9 @@ func (w *Writer) writeDefinitions() error {
 	d.defineAmounts()
 	d.stream.End()
 
-	anchor := wire.Anchor{
-		EventChunk: wire.MinChunk, DefinitionChunk: chunkSize, Locations: uint64(len(w.locations)), Definitions: d.count,
-		Creator: wire.Creator, Description: "A simulated replay", Complete: w.unreceived == 0,
-	}
+	anchor := w.anchor()
+	anchor.DefinitionChunk = chunkSize
+	anchor.Locations, anchor.Definitions = uint64(len(w.locations)), d.count
 	base := filepath.Join(w.dir, archiveName)
 	w.disk.write(base+".def", d.stream.Take())
 	w.disk.write(base+".otf2", []wire.Piece{{Data: anchor.Bytes()}})
@@ -102,7 +101,7 @@ func (w *Writer) defineLocations(d *definitions) {
 	}
 	for i := range w.locations {
 		events := w.locations[i].stream.Events()
-		d.add(wire.DefLocation, ref(uint32(i)).C32(d.text("Master thread")).U8(wire.CPUThread).C64(events).C32(uint32(i)))
+		d.add(wire.DefLocation, ref(uint32(i)).C32(d.text("Master thread")).U8(uint8(wire.CPUThread)).C64(events).C32(uint32(i)))
 	}
 }
 
@@ -202,4 +201,6 @@ func (d *definitions) defineAmounts() {
 		C32(d.text("Flops of the reduction's operator")))
 	d.add(wire.DefAttribute, ref(sleepAttribute).C32(d.text(wire.SleepAttribute)).U8(uint8(wire.Double)).
 		C32(d.text("Seconds of the sleep, or of the test's pause")))
+	d.add(wire.DefAttribute, ref(secondsAttribute).C32(d.text(wire.SecondsAttribute)).U8(uint8(wire.Double)).
+		C32(d.text("Seconds that the computation was measured to take")))
 }

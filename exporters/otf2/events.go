@@ -9,9 +9,10 @@ import (
 
 // The ids of the attributes, and that of the metric's member and class.
 const (
-	flopsAttribute = 0
-	sleepAttribute = 1
-	flopsMetric    = 0
+	flopsAttribute   = 0
+	sleepAttribute   = 1
+	secondsAttribute = 2
+	flopsMetric      = 0
 )
 
 // requestID names a request by the action that made it.
@@ -22,13 +23,17 @@ func (w *Writer) event(l *location, tick uint64, id wire.RecordID, body wire.Fie
 }
 
 // cross enters or leaves the region of the current action, after a sample of the flops.
-func (w *Writer) cross(l *location, tick uint64, id wire.RecordID, slept float64) {
+func (w *Writer) cross(l *location, tick uint64, id wire.RecordID, seconds float64) {
 	if w.regionOf[l.kind] == 0 {
 		w.regions = append(w.regions, l.kind)
 		w.regionOf[l.kind] = uint32(len(w.regions))
 	}
 	w.event(l, tick, wire.Metric, w.body.C32(flopsMetric).U8(1).U8(uint8(wire.Double)).C64(math.Float64bits(l.flops)))
-	w.emit(l, tick, id, w.body.C32(w.regionOf[l.kind]-1), sleepAttribute, slept)
+	var attribute uint32 = sleepAttribute
+	if l.kind == tracing.Compute {
+		attribute = secondsAttribute
+	}
+	w.emit(l, tick, id, w.body.C32(w.regionOf[l.kind]-1), attribute, seconds)
 }
 
 // CommIn enters the region of an action, and posts a receive or begins a collective.
@@ -39,6 +44,7 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	}
 	l, tick := w.locate(e.Process), w.tick(e.Time)
 	l.kind, l.index, l.amount = a.Kind, e.Index, a.Amount
+	l.inSeconds = a.InSeconds
 	w.cross(l, tick, wire.Enter, 0)
 	switch {
 	case a.Kind == tracing.Irecv && a.Src != tracing.ProcNull, a.Kind == tracing.Start && a.Dst == tracing.NoRank:
@@ -81,19 +87,19 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 			w.event(l, tick, wire.IsendComplete, w.body.C64(requestID(index)))
 		}
 	}
-	var slept float64
+	var seconds float64
 	switch {
-	case l.kind == tracing.Compute:
+	case l.kind == tracing.Compute && !l.inSeconds:
 		l.flops += l.amount
-	case l.kind == tracing.Sleep:
-		slept = l.amount
+	case l.kind == tracing.Compute || l.kind == tracing.Sleep:
+		seconds = l.amount
 	case isTest:
-		slept = e.Busy
+		seconds = e.Busy
 	case l.kind.IsCollective() && !l.kind.IsNonBlocking():
 		l.flops += l.amount
 		w.emit(l, tick, wire.CollectiveEnd, l.collective.append(w.body), flopsAttribute, l.amount)
 	}
-	w.cross(l, tick, wire.Leave, slept)
+	w.cross(l, tick, wire.Leave, seconds)
 	l.kind = 0
 }
 

@@ -43,12 +43,12 @@ func export(t rapid.TB, dir string, options replay.Options, jobs ...replay.Job) 
 // wantSameEnds loads an archive as the command does, and replays it.
 func wantSameEnds(t rapid.TB, anchor string, options replay.Options, want *replay.Result) {
 	t.Helper()
-	trace, findings, err := retrace.Load(context.Background(), anchor, retrace.LoadOptions{})
+	trace, findings, err := retrace.Load(context.Background(), anchor, retrace.LoadOptions{Partial: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range findings {
-		if f.Code != "vector-collective" {
+		if f.Code != "vector-collective" && f.Position.File != anchor { // where the caveats of the first trace are
 			t.Errorf("%v", &f)
 		}
 	}
@@ -131,8 +131,7 @@ func TestRandomTITComesBack(t *testing.T) {
 
 // isSpread reports whether OTF2 lacks sizes that the time of an action depends on.
 func isSpread(a tracing.Action) bool {
-	kind := a.Kind.Blocking()
-	return kind == tracing.Scatterv || kind == tracing.Alltoallv || kind == tracing.ReduceScatter
+	return a.Kind.Blocking() == tracing.Alltoallv
 }
 
 func TestGeneratedArchivesAreValid(t *testing.T) {
@@ -177,7 +176,7 @@ func TestSharedApplications(t *testing.T) {
 }
 
 func checkApplication(t *testing.T, path string, options replay.Options) {
-	trace, _, err := retrace.Load(t.Context(), path, retrace.LoadOptions{})
+	trace, _, err := retrace.Load(t.Context(), path, retrace.LoadOptions{Partial: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,6 +66,7 @@ type location struct {
 	index int
 	// amount is the flops or seconds of that action, and collective its outcome if it is one.
 	amount     float64
+	inSeconds  bool
 	collective collective
 	flops      float64 // so far
 	// pending has the sends and collectives that a later action completes, by their index.

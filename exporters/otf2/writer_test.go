@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/exporters/otf2"
 	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
@@ -95,7 +96,7 @@ func TestVectorCollectivesKeepTheirTotals(t *testing.T) {
 	if err != nil || len(findings) != 1 || findings[0].Code != "vector-collective" {
 		t.Fatal(findings, err)
 	}
-	if a := back.Action(back.Steps(0)[0]); a.SendBytesTo(1) != 40 || a.RecvBytesFrom(1) != 120 {
+	if a := back.Action(back.Steps(0)[0]); a.SendBytesTo(0)+a.SendBytesTo(1) != 80 || a.RecvBytesFrom(0)+a.RecvBytesFrom(1) != 240 {
 		t.Errorf("got %+v", a)
 	}
 }
@@ -209,4 +210,42 @@ func TestFailuresLeaveNoAnchor(t *testing.T) {
 
 func TestServesOneReplay(t *testing.T) {
 	exporttest.TwoJobs(t).ServesOneReplay(t, otf2.New(t.TempDir()))
+}
+
+func TestCaveatsAndSecondsComeBack(t *testing.T) {
+	measured := amount(tracing.Compute, 0.25)
+	measured.InSeconds = true
+	trace := exporttest.WithCaveats(mustTrace(t, []tracing.Action{measured, amount(tracing.Compute, 7)}))
+	p := cluster(t)
+	anchor, _ := export(t, t.TempDir(), replay.Options{Platform: p, Hosts: p.Hosts()[3:4]}, replay.Job{Trace: trace})
+	back, findings, err := importer.Read(t.Context(), anchor, importer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.EqualFunc(findings, trace.Warnings(), func(got, want tracing.Finding) bool {
+		return got.Code == want.Code && got.Severity == want.Severity && strings.Contains(got.Cause, want.Position.String())
+	}) {
+		t.Errorf("got %v, want %v", findings, trace.Warnings())
+	}
+	steps := back.Steps(0)
+	if len(steps) != 2 || back.Action(steps[0]) != measured || back.Action(steps[1]) != amount(tracing.Compute, 7) {
+		t.Errorf("the computations come back as %v", steps)
+	}
+	if hosts := back.Contents().Hosts; !slices.Equal(hosts, []string{p.HostName(p.Hosts()[3])}) {
+		t.Errorf("the hosts come back as %v", hosts)
+	}
+	wantListed(t, anchor, "PARTIAL", "RETRACE::PARTIAL", "RETRACE::WARNINGS", "a-gap", "a-doubt")
+}
+
+// testdata/v0.1.0 is what version 0.1.0 wrote of testdata/every-action.txt.
+func TestAnArchiveOfTheFirstReleaseReplays(t *testing.T) {
+	trace, _, err := retrace.Load(t.Context(), "testdata/every-action.txt", retrace.LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want, err := replay.Run(t.Context(), trace, replay.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantSameEnds(t, "testdata/v0.1.0/traces.otf2", replay.Options{}, want)
 }

@@ -34,6 +34,7 @@ func (f *file) begin(date float64) {
 		f.setTime(date)
 		f.defineLines()
 		f.defineTypes()
+		f.writeNotes()
 		f.createRanks()
 	}
 }

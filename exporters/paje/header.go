@@ -24,6 +24,8 @@ const (
 	defineVariableType
 	defineLinkType
 	defineEntityValue
+	defineEventType
+	newEvent
 )
 
 // The aliases of types. Most lines hold one, so they are short.
@@ -36,6 +38,8 @@ const (
 	arrowType     = "A"
 	bandwidthType = "B"
 	loadType      = "U"
+	partialType   = "P"
+	noteType      = "T"
 )
 
 // arrowValue is spelt out in each line: ViTE complains when a link's value is defined, as an alias would need.
@@ -65,6 +69,8 @@ func (f *file) defineLines() {
 	define(defineVariableType, "DefineVariableType", named+",Color color")
 	define(defineLinkType, "DefineLinkType", "Alias string,Type string,StartContainerType string,EndContainerType string,Name string")
 	define(defineEntityValue, "DefineEntityValue", named+",Color color")
+	define(defineEventType, "DefineEventType", named)
+	define(newEvent, "NewEvent", event+",Value string")
 }
 
 func (f *file) defineTypes() {

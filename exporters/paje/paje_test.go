@@ -213,3 +213,17 @@ func TestStreams(t *testing.T) {
 func BenchmarkReplay(b *testing.B) {
 	exporttest.Benchmark(b, func() exporttest.Exporter { return paje.New(io.Discard, paje.Options{}) })
 }
+
+func TestCaveats(t *testing.T) {
+	partial := exporttest.WithCaveats(exporttest.Ring(t, 1, 2, 1))
+	for holder, trace := range map[string]*tracing.Trace{
+		"PARTIAL: the recording lacks part of the run": partial, "0": partial.WithWarnings(partial.Warnings()[1:]),
+	} {
+		text, _ := write(t, exporttest.Of(trace), paje.Options{})
+		notes := pjDump(t, text).columns("Event", 0, 1, 3)
+		if len(notes) != len(trace.Warnings()) || !strings.HasPrefix(notes[len(notes)-1], holder+"|NOTE|warning: trace.txt:3: # 100% long") {
+			t.Errorf("the notes are %q", notes)
+		}
+		exporttest.ViTEAccepts(t, save(t, text))
+	}
+}

@@ -48,9 +48,19 @@ func (f *file) begin() {
 		firstJob = max(firstJob, int64(p.PID)+1)
 	}
 	f.network = firstJob + int64(len(f.roster.Jobs))
-	f.printf(`{"displayTimeUnit":"ns","traceEvents":[`+"\n"+
-		`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"links"}}`, f.network)
+	f.printf(`{"displayTimeUnit":"ns",`)
+	if caveats := f.roster.Caveats(); len(caveats.Warnings) > 0 {
+		metadata, _ := json.Marshal(caveats) // texts and integers always encode
+		f.printf(`"metadata":%s,`, metadata)
+	}
+	f.printf(`"traceEvents":[`+"\n"+`{"ph":"M","name":"process_name","pid":%d,"args":{"name":"links"}}`, f.network)
+	for _, note := range export.Notes(f.roster.Run) {
+		f.printf(next+`"i","s":"g","name":%s,"ts":0,"args":{"text":%s}}`, quote(note.Topic), quote(note.Text))
+	}
 	for id, label := range f.roster.Labels {
+		if f.roster.Jobs[id].Trace.Partial() {
+			label += " (" + export.PartialLabel + ")"
+		}
 		f.printf(next+`"M","name":"process_name","pid":%d,"args":{"name":%s}}`, firstJob+int64(id), quote(label))
 	}
 	f.threads = make([]thread, f.roster.Len())

@@ -212,3 +212,19 @@ func TestStreams(t *testing.T) { exporttest.Streams(t, perfetto.New(io.Discard, 
 func BenchmarkReplay(b *testing.B) {
 	exporttest.Benchmark(b, func() exporttest.Exporter { return perfetto.New(io.Discard, perfetto.Options{}) })
 }
+
+func TestCaveats(t *testing.T) {
+	trace := exporttest.WithCaveats(exporttest.Ring(t, 1, 2, 1))
+	text, _ := write(t, exporttest.Of(trace), perfetto.Options{})
+	var file struct{ Metadata tracing.Caveats }
+	if err := json.Unmarshal(text, &file); err != nil || !file.Metadata.Partial || !slices.Equal(file.Metadata.Warnings, trace.Warnings()) {
+		t.Errorf("the metadata are %+v (%v)", file.Metadata, err)
+	}
+	events := byPhase(t, text)
+	if notes := events["i"]; len(notes) < 2 || notes[0].Name != "partial" || notes[0].Args["text"] != trace.Warnings()[0].Brief() {
+		t.Errorf("the notes are %+v", notes)
+	}
+	if job := events["M"][1].Args["name"]; job != "trace.txt (PARTIAL: the recording lacks part of the run)" {
+		t.Errorf("the job is named %q", job)
+	}
+}

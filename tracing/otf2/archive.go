@@ -1,10 +1,12 @@
 package otf2
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -33,12 +35,11 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 
 // An archive is what all locations share. It does not change while they are read.
 type archive struct {
-	open   opener
-	path   string
-	base   string // path without its extension
-	anchor wire.Anchor
-	// ours is set for an archive that retrace wrote, where computations and sleeps are regions.
-	ours bool
+	open     opener
+	path     string
+	base     string // path without its extension
+	anchor   wire.Anchor
+	recorder recorder
 	// size counts the bytes of the files opened, which bound what may be allocated.
 	size atomic.Int64
 
@@ -46,12 +47,13 @@ type archive struct {
 	// locations has the master thread of each rank, and then all others.
 	locations  []location
 	ranks      int
-	regions    map[uint32]*region
-	contexts   map[uint32]*region
-	comms      map[uint32]*comm
-	attributes map[uint32]string
+	hosts      []string // by rank, or nil
+	regions    map[wire.Ref]*region
+	contexts   map[wire.Ref]*region
+	comms      map[wire.Ref]*comm
+	attributes map[wire.Ref]string
 
-	// Either speed or counter makes flops.
+	// Either speed or counter makes flops. With neither, computations are seconds.
 	speed   float64
 	counter *counter
 }
@@ -80,37 +82,79 @@ func openArchive(open opener, path string, options Options) (*archive, error) {
 	} else if err != nil {
 		return nil, damaged(at, "%v", err)
 	}
-	a.ours = a.anchor.Creator == wire.Creator
 
-	defs, err := a.readDefinitions()
+	defs, err := readFile(a, a.definitionsPath(), (&wire.Reader{Anchor: &a.anchor}).Definitions)
 	if err != nil {
-		return nil, err
+		return nil, fileError(tracing.Position{File: a.definitionsPath()}, err)
 	}
 	if err := a.resolve(defs); err != nil {
 		return nil, err
 	}
-	return a, a.chooseFlops(defs, options)
+	return a, a.chooseUnit(defs, options)
 }
 
 func (a *archive) definitionsPath() string { return a.base + ".def" }
 
 func (a *archive) locationPath(l *location, extension string) string {
-	return filepath.Join(a.base, strconv.FormatUint(l.id, 10)+extension)
+	return filepath.Join(a.base, strconv.FormatUint(l.ID, 10)+extension)
 }
 
-// scan points scanner at a file, which the caller closes.
-func (a *archive) scan(scanner *wire.Scanner, path string, events bool) (io.Closer, error) {
+// readFile hands a file of the archive to read.
+func readFile[T any](a *archive, path string, read func(wire.File) (T, error)) (value T, err error) {
 	file, size, err := a.open(path)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
+	defer file.Close()
 	a.size.Add(size)
-	chunkSize := a.anchor.DefinitionChunk
-	if events {
-		chunkSize = a.anchor.EventChunk
+	return read(wire.File{Reader: file, Size: size})
+}
+
+// readEvents hands each event of a location to handle, until that fails. It
+// returns the path of the location's definitions, or "" if it has none.
+func (a *archive) readEvents(ctx context.Context, reader *wire.Reader, l *location, handle func(*wire.Event) error) (string, error) {
+	localPath := a.locationPath(l, ".def")
+	local, err := readFile(a, localPath, reader.Local)
+	if errors.Is(err, fs.ErrNotExist) {
+		localPath, local = "", new(wire.Local)
+	} else if err != nil {
+		return "", fileError(tracing.Position{File: localPath}, err)
 	}
-	scanner.Reset(file, size, chunkSize, events)
-	return file, nil
+	path := a.locationPath(l, ".evt")
+	count, err := readFile(a, path, func(file wire.File) (count int, err error) {
+		for e, err := range reader.Events(file, local) {
+			count++
+			if err == nil && count%cancelEvery == 0 {
+				err = checkProgress(ctx, path, count)
+			}
+			if err == nil {
+				err = handle(e)
+			}
+			if err != nil {
+				return count, err
+			}
+		}
+		return count, nil
+	})
+	at := tracing.Position{File: path, Line: count}
+	if err != nil {
+		return "", fileError(at, err)
+	}
+	if uint64(count) < l.Events && l.Events != wire.Undefined64 && !l.sharesCount {
+		return "", damaged(at, "the file has %d events, and the definitions announce %d", count, l.Events)
+	}
+	return localPath, nil
+}
+
+// cancelEvery is the number of events between two looks at the context.
+const cancelEvery = 1 << 16
+
+func checkProgress(ctx context.Context, path string, events int) error {
+	if events > math.MaxInt32-cancelEvery {
+		return refusal("unsupported-archive", tracing.Position{File: path}, "the location has 2³¹ events or more",
+			"record a shorter run, or filter its regions")
+	}
+	return ctx.Err()
 }
 
 // fileError explains why a file of the archive could not be read to its end.
@@ -130,10 +174,6 @@ const damagedCode tracing.Code = "damaged-archive"
 func damaged(at tracing.Position, format string, args ...any) error {
 	return refusal(damagedCode, at, fmt.Sprintf(format, args...),
 		"copy the archive again, or record again: a run that is killed or fills its disk leaves a broken one")
-}
-
-func malformed(at tracing.Position, id wire.RecordID) error {
-	return damaged(at, "a record of type %d is malformed", id)
 }
 
 func refusal(code tracing.Code, at tracing.Position, cause, remedy string) error {

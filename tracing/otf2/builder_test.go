@@ -81,6 +81,8 @@ func (b builder) file(events int, records ...[]byte) []byte {
 	return b.fields(b.header(), fixed(1), fixed(events), slices.Concat(records...), []byte{2, 1})
 }
 
+const commMapping = 6
+
 // The regions of the sample.
 const (
 	initRegion = iota
@@ -88,16 +90,17 @@ const (
 	irecvRegion
 	waitRegion
 	bcastRegion
+	finalizeRegion
 )
 
 // definitions are those of two ranks, with a clock in microseconds.
 func (b builder) definitions(events0, events1 int) [][]byte {
 	defs := [][]byte{b.record(wire.DefClock, 1_000_000, 0, 100_000, -1)}
-	for id, text := range []string{"MPI_Init", "MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Bcast", "MPI_COMM_WORLD", "x"} {
+	for id, text := range []string{"MPI_Init", "MPI_Send", "MPI_Irecv", "MPI_Wait", "MPI_Bcast", "MPI_COMM_WORLD", "x", "MPI_Finalize"} {
 		defs = append(defs, b.record(wire.DefString, id, text))
 	}
-	for id := range bcastRegion + 1 {
-		defs = append(defs, b.record(wire.DefRegion, id, id, 6, byte(0), 6, 0, 0, id, byte(1), byte(4), 0))
+	for id, name := range []int{0, 1, 2, 3, 4, 7} {
+		defs = append(defs, b.record(wire.DefRegion, id, name, 6, byte(0), 6, 0, 0, name, byte(1), byte(4), 0))
 	}
 	defs = append(defs, b.record(wire.DefNode, 0, 6, 6, -1))
 	for id, events := range []int{events0, events1} {
@@ -128,18 +131,19 @@ func (b builder) sample() files {
 		return slices.Concat(b.at(time), b.bare(wire.Enter, region), slices.Concat(events...), b.at(time+10), b.bare(wire.Leave, region))
 	}
 	bcast := func(comm, sent int) []byte {
-		return call(2000, bcastRegion, b.record(wire.CollectiveBegin), b.record(wire.CollectiveEnd, byte(1), comm, 0, sent, 70000))
+		return slices.Concat(call(2000, bcastRegion, b.record(wire.CollectiveBegin), b.record(wire.CollectiveEnd, byte(1), comm, 0, sent, 70000)),
+			call(2010, finalizeRegion))
 	}
-	defs := b.definitions(9, 12)
+	defs := b.definitions(11, 14)
 	return files{
 		anchorFile: b.fields(b.header(), "OTF2", []byte{3, 2, 3, 0, 2}, fixed(wire.MinChunk), fixed(wire.MinChunk), []byte{1, 1},
 			fixed(2), fixed(len(defs)), "", "", "", []byte{0, 0, 0, 0}, fixed(1), fixed(0), []byte{2, 1, 0}),
 		defsFile: b.file(0, defs...),
 		local0:   b.file(0),
-		local1: b.file(0, b.record(wire.DefMapping, byte(wire.MapComm), 1, byte(1), 300, 0),
+		local1: b.file(0, b.record(wire.DefMapping, byte(commMapping), 1, byte(1), 300, 0),
 			b.record(wire.DefClockOffset, fixed(0), 0, fixed(0)), b.record(wire.DefClockOffset, fixed(1000), 1000, fixed(0))),
-		events0: b.file(9, call(100, initRegion), call(400, sendRegion, b.record(wire.Send, 1, 0, 513, 66051)), bcast(0, 140000)),
-		events1: b.file(12, call(100, initRegion), call(200, irecvRegion, b.bare(wire.IrecvRequest, 258)),
+		events0: b.file(11, call(100, initRegion), call(400, sendRegion, b.record(wire.Send, 1, 0, 513, 66051)), bcast(0, 140000)),
+		events1: b.file(14, call(100, initRegion), call(200, irecvRegion, b.bare(wire.IrecvRequest, 258)),
 			call(210, waitRegion, b.record(wire.Irecv, 0, 300, 513, 66051, 258)), bcast(300, 0)),
 	}
 }

@@ -2,9 +2,9 @@ package otf2
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // maxNesting bounds the calls within calls, which only callbacks make.
@@ -17,23 +17,41 @@ type call struct {
 	kind   tracing.Kind
 	open   bool
 	event  uint32 // its Enter
-	// communicates is set once it holds an event of MPI.
-	communicates bool
+	// recorded is set once it holds an event that says what it did.
+	recorded bool
 	// exchange collects the halves of an MPI_Sendrecv.
 	exchange tracing.Action
 }
 
-// cross enters or leaves a region.
-func (r *rankReader) cross(enter bool, regions map[uint32]*region, id uint32) {
-	region := regions[id]
+func (c *call) name() string {
+	if c.region == nil {
+		return "a collective"
+	}
+	return c.region.name
+}
+
+func (r *rankReader) enter(region *region) {
+	if region == nil {
+		r.fail("region %d is not defined", r.event.Ref)
+		return
+	}
+	if lost := region.loss(); lost != noLoss {
+		r.lose(lost, r.number, region.name)
+	}
+	switch {
+	case !region.isCall:
+	case len(r.outer) == maxNesting:
+		r.fail("%d calls of MPI are entered and not left", maxNesting)
+	default:
+		r.beginCall(region)
+	}
+}
+
+func (r *rankReader) leave(region *region) {
 	switch {
 	case region == nil:
-		r.fail("region %d is not defined", id)
+		r.fail("region %d is not defined", r.event.Ref)
 	case !region.isCall:
-	case enter && len(r.outer) == maxNesting:
-		r.fail("%d calls of MPI are entered and not left", maxNesting)
-	case enter:
-		r.beginCall(region)
 	case r.call.region == region:
 		r.endCall()
 	case r.call.open || r.started && !r.meter.switched:
@@ -42,8 +60,20 @@ func (r *rankReader) cross(enter bool, regions map[uint32]*region, id uint32) {
 		// The call began before the measurement did: the time since is MPI's.
 		r.meter.work = r.meter.atSwitch
 		r.beginCall(region)
-		r.call.communicates = true
+		r.call.recorded = true
 		r.endCall()
+	}
+}
+
+// begin starts the part of the rank's events that is replayed.
+func (r *rankReader) begin() {
+	r.started = true
+	r.start = r.meter.now
+	r.computingSince = r.number
+	r.meter.running = true
+	if r.recorder == retrace && r.start > 0 { // a job that began after the others
+		r.sleep(r.seconds(r.start))
+		r.start = 0
 	}
 }
 
@@ -51,19 +81,13 @@ func (r *rankReader) beginCall(region *region) {
 	if r.call.open {
 		r.outer = append(r.outer, r.call)
 	}
-	r.call = call{region: region, open: true, event: r.event}
+	r.call = call{region: region, open: true, event: r.number}
+	r.called = true
 	if region != nil {
 		r.call.kind = region.kind
-		if region.loss != noLoss {
-			r.lose(region.loss, r.event, region.name)
-		}
 	}
 	if !r.started {
-		r.started, r.start = true, r.meter.now
-		if r.ours && r.start > 0 { // a job that began after the others
-			r.sleep(float64(r.start) / r.resolution)
-			r.start = 0
-		}
+		r.begin()
 	}
 	if !r.ended {
 		r.end = r.meter.now
@@ -72,39 +96,70 @@ func (r *rankReader) beginCall(region *region) {
 }
 
 func (r *rankReader) endCall() {
+	r.addCall()
+	if r.call.region != nil {
+		r.checkRecorded()
+	}
+	if !r.ended {
+		r.end = r.meter.now
+	}
+	if r.computingSince == 0 {
+		r.computingSince = r.number
+	}
+	recorded := r.call.recorded
+	r.call = call{}
+	if last := len(r.outer) - 1; last >= 0 {
+		r.call, r.outer = r.outer[last], r.outer[:last]
+		r.call.recorded = r.call.recorded || recorded
+	}
+	r.meter.atCall = r.meter.work
+	r.meter.running = !r.ended && !r.call.open && r.recorder != retrace
+}
+
+// addCall appends the actions that are known only at the end of a call.
+func (r *rankReader) addCall() {
 	c := &r.call
-	r.sleep(r.amounts.sleep)
+	r.sleep(r.amount(wire.SleepAttribute))
 	if c.exchange.Kind != 0 {
 		r.add(c.exchange, nil)
 	}
 	r.wait()
 	switch c.kind {
 	case tracing.Compute:
-		r.steps = append(r.steps, tracing.ComputeStep(r.meter.take(r.archive), c.event))
+		step := r.step(r.meter.work, c.event)
+		if seconds := r.amount(wire.SecondsAttribute); seconds != 0 && r.speed == 0 {
+			step = tracing.SecondsStep(seconds, c.event)
+		}
+		r.steps = append(r.steps, step)
+		r.meter.reset()
 	case tracing.Init:
-		if !r.ours && len(r.steps) == 0 {
-			r.meter.take(r.archive)
+		if r.recorder != retrace && len(r.steps) == 0 {
+			r.meter.reset()
 			r.start = r.meter.now
 		}
+		r.initialized = true
 		r.add(tracing.NewAction(tracing.Init), nil)
 	case tracing.Finalize:
 		r.add(tracing.NewAction(tracing.Finalize), nil)
-		r.ended = !r.ours
+		r.ended = r.recorder != retrace
 	}
-	if c.region != nil && !c.communicates && c.region.needsEvents {
+}
+
+// checkRecorded notes a call that may have communicated, and has no events to show for it.
+func (r *rankReader) checkRecorded() {
+	c := &r.call
+	switch effect := c.region.effect; {
+	case c.recorded && effect == pointToPoint:
+		r.census.recorded[c.region.name] = true
+	case c.recorded || r.recorder == retrace:
+	case effect == pointToPoint:
+		r.lose(silentCall, c.event, c.region.name)
+		r.expectReceive()
+	case effect == neighbourhood:
+		r.lose(unnamedNeighbours, c.event, c.region.name)
+	case effect == collective || effect == unknown:
 		r.lose(unrecordedCall, c.event, c.region.name)
 	}
-	if !r.ended {
-		r.end = r.meter.now
-	}
-	if r.gap == 0 {
-		r.gap = r.event
-	}
-	r.call, r.meter.atCall = call{}, r.meter.work
-	if last := len(r.outer) - 1; last >= 0 {
-		r.call, r.outer = r.outer[last], r.outer[:last]
-	}
-	r.meter.running = !r.ended && !r.call.open
 }
 
 func (r *rankReader) sleep(seconds float64) {
@@ -117,29 +172,34 @@ func (r *rankReader) sleep(seconds float64) {
 
 // compute appends the computation in hand. Calls that are no actions, such as MPI_Comm_rank, do not split one.
 func (r *rankReader) compute() {
-	if flops := r.meter.take(r.archive); flops != 0 {
-		r.steps = append(r.steps, tracing.ComputeStep(flops, r.gap))
+	if step := r.step(r.meter.work, r.computingSince); step.Amount() != 0 {
+		r.steps = append(r.steps, step)
 	}
-	r.gap = 0
+	r.meter.reset()
+	r.computingSince = 0
+}
+
+// reserve appends a step of the current call that is filled in later, and returns its index.
+func (r *rankReader) reserve() int {
+	r.compute()
+	r.steps = append(r.steps, noStep)
+	return len(r.steps) - 1
 }
 
 // add appends an action of the current call.
 func (r *rankReader) add(a tracing.Action, handles []tracing.Handle) {
-	r.compute()
-	r.steps = append(r.steps, tracing.ActionStep(r.intern(a, handles), r.call.event))
+	step := r.reserve()
+	r.steps[step] = tracing.ActionStep(r.intern(a, handles), r.call.event)
 }
 
 // interrupt ends the calls whose Leave will not come.
 func (r *rankReader) interrupt() {
 	for r.call.open {
-		name := "a collective"
-		if r.call.region != nil {
-			name = r.call.region.name
+		// A recorder may well stop in MPI_Finalize, or be told to in MPI_Pcontrol.
+		if c := &r.call; c.region == nil || c.region.effect != harmless || c.kind.IsCompletion() {
+			r.lose(unfinishedCall, c.event, c.name())
 		}
-		if r.call.kind != tracing.Finalize { // where a recorder may well stop
-			r.lose(unfinishedCall, r.call.event, name)
-		}
-		r.call.communicates = true
+		r.call.recorded = true
 		r.endCall()
 	}
 }
@@ -147,10 +207,21 @@ func (r *rankReader) interrupt() {
 // finish closes what the end of the events leaves open.
 func (r *rankReader) finish() {
 	r.interrupt()
-	r.meter.work = r.meter.atCall // what follows the last call is not between two
+	if r.recorder == ezTrace {
+		r.end = r.meter.now // its last event stands for the call of MPI_Finalize
+	} else {
+		r.meter.work = r.meter.atCall // what follows the last call is not between two
+	}
 	r.compute()
+	if r.initialized && !r.ended && r.recorder != retrace {
+		if !r.meter.off {
+			r.lose(unfinishedRun, r.number, r.rank.String())
+		}
+		r.call.event = r.number
+		r.add(tracing.NewAction(tracing.Finalize), nil)
+	}
+	r.notePauses(false)
 	r.abandonRequests()
-	r.steps = slices.DeleteFunc(r.steps, func(s tracing.Step) bool { return s == unknownStep })
 	if r.counter != nil && r.started && !r.meter.sampled {
 		r.err = refusal("unusable-counter", r.position(0),
 			fmt.Sprintf("rank %d has no sample of the counter %q", r.rank, r.counter.name),

@@ -1,131 +1,159 @@
 package otf2
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// readCollective returns the blocking action of a collective, if it moves data and can be replayed.
-func (r *rankReader) readCollective(d *wire.Decoder) (tracing.Action, bool) {
-	op, commID, root, sent, received := wire.Op(d.U8()), d.C32(), d.C32(), d.C64(), d.C64()
-	kind, known := op.Kind()
-	if !known {
-		r.lose(unknownEvent, r.event, fmt.Sprintf("the collective operation %d", op))
+// A part is one rank's record of a collective. Its step is filled in once the
+// parts of the other members are known.
+type part struct {
+	comm           *comm
+	sent, received int64
+	flops          float64
+	step           int
+	event          uint32
+	me, root       tracing.Rank
+	// handle is 0 if the collective blocks.
+	handle tracing.Handle
+	op     wire.Op
+}
+
+// collective handles the event that ends a collective.
+func (r *rankReader) collective(e *wire.Event) {
+	var q *request
+	if e.Type == wire.CollectiveComplete {
+		q = r.take(e, wire.CollectiveRequest)
 	}
-	if kind == 0 {
-		return tracing.Action{}, false
+	p, ok := r.readPart(e)
+	if e.Type == wire.CollectiveComplete && q != nil {
+		ok = ok && !q.neighbourly
+		q.described = ok
+		r.complete(q)
 	}
-	c, me, ok := r.communicator(commID)
 	if !ok {
-		return tracing.Action{}, false
+		return
 	}
-	a := tracing.NewAction(kind)
-	a.Comm, a.Amount = c.id, r.amounts.flops
+	if e.Type == wire.CollectiveEnd && r.call.kind.IsNonBlocking() { // a recorder from before OTF2 3.0
+		q = r.newRequest(wire.CollectiveRequest)
+		r.guessCompletion(q)
+	}
+	if q == nil {
+		p.step, p.event = r.reserve(), r.call.event
+	} else {
+		p.step, p.event = q.step, q.event
+		p.handle = q.handle
+	}
+	r.parts = append(r.parts, p)
+}
+
+// readPart returns the rank's part in a collective, if it moves data and can be replayed.
+func (r *rankReader) readPart(e *wire.Event) (part, bool) {
+	kind, known := e.Op.Kind()
+	if !known {
+		r.lose(unknownEvent, r.number, fmt.Sprintf("the collective operation %d", e.Op))
+	}
+	if kind == 0 || r.losesNeighbours() {
+		return part{}, false
+	}
+	c, me, ok := r.communicator(e.Ref)
+	if !ok {
+		return part{}, false
+	}
+	p := part{comm: c, op: e.Op, me: me, root: tracing.NoRank, flops: r.amount(wire.FlopsAttribute)}
+	if kind != tracing.Barrier {
+		p.sent, p.received = r.count(e.Bytes), r.count(e.Received)
+	}
 	if kind.HasRoot() {
-		a.Root = r.peerIn(c, root)
+		p.root = r.peerIn(c, e.Peer)
 	}
-	if kind == tracing.Barrier {
-		return a, true
-	}
-	t := totals{sent: sent, received: received, ranks: uint64(c.size()), me: uint64(me), isRoot: a.Root == me}
-	send, recv := t.blocks(kind)
-	switch kind {
-	case tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan:
-		a.SendCount, a.SendType = r.count(send), tracing.Byte
-	case tracing.ReduceScatter:
-		a.RecvCount, a.RecvType = r.count(recv), tracing.Byte
-	default:
-		a.SendCount, a.SendType, a.RecvCount, a.RecvType = r.count(send), tracing.Byte, r.count(recv), tracing.Byte
-	}
-	if kind.IsVector() && op != wire.OpReduceScatterBlock && t.ranks > 1 {
-		r.lose(spreadEvenly, r.event, wire.RegionName(kind))
-	}
-	return a, true
+	return p, true
 }
 
-// totals are the bytes of one rank in a collective, summed over its peers and itself.
-type totals struct {
-	sent, received uint64
-	ranks, me      uint64
-	isRoot         bool
+// losesNeighbours reports whether the current call is a neighbourhood collective,
+// and notes the loss. Score-P gives one the operation of a dense collective.
+func (r *rankReader) losesNeighbours() bool {
+	if r.call.region == nil || r.call.region.effect != neighbourhood {
+		return false
+	}
+	r.lose(unnamedNeighbours, r.call.event, r.call.name())
+	return true
 }
 
-// blocks returns the bytes for one peer and from one. Where the rank's totals
-// say nothing about one of the two, which is then not used, it is like the other.
-func (t *totals) blocks(kind tracing.Kind) (send, recv uint64) {
-	var both uint64
-	switch kind {
-	case tracing.Bcast:
-		if both = t.received; both == 0 {
-			both = t.each(t.sent)
-		}
-	case tracing.Reduce, tracing.Gather:
-		if both = t.sent; both == 0 && t.isRoot {
-			both = t.eachOther(t.received)
-		}
-	case tracing.Scatter:
-		if both = t.received; t.isRoot && both == 0 {
-			both = t.eachOther(t.sent)
-		} else if t.isRoot {
-			return t.each(t.sent), both
-		}
-	case tracing.Allreduce:
-		both = t.each(max(t.sent, t.received))
-	case tracing.Scan:
-		both = t.prefixBlock(1, 0)
-	case tracing.Exscan:
-		both = t.prefixBlock(0, 1)
-	case tracing.Allgather, tracing.Alltoall:
-		return t.each(t.sent), t.each(t.received)
-	case tracing.Gatherv:
-		return t.sent, t.spread(t.received)
-	case tracing.Scatterv:
-		return t.spread(t.sent), t.received
-	case tracing.Allgatherv:
-		return t.each(t.sent), t.spread(t.received)
-	case tracing.Alltoallv:
-		return t.spread(t.sent), t.spread(t.received)
-	case tracing.ReduceScatter:
-		// What a rank sends is all the shares, and so the same on every rank.
-		both = t.each(t.sent)
-	}
-	return both, both
+func (p *part) kind() tracing.Kind {
+	kind, _ := p.op.Kind()
+	return kind
 }
 
-// spread divides a total evenly, to the nearest byte.
-func (t *totals) spread(total uint64) uint64 { return total/t.ranks + 2*(total%t.ranks)/t.ranks }
-
-// each divides a total of equal blocks. With MPI_IN_PLACE it lacks the rank's
-// own, which shows only when it does not divide otherwise.
-func (t *totals) each(total uint64) uint64 {
-	if total%t.ranks != 0 {
-		return t.eachOther(total)
-	}
-	return total / t.ranks
+// A member is a part, and the program that it is in.
+type member struct {
+	*part
+	program *program
 }
 
-// eachOther divides a total that should lack the rank's own block.
-func (t *totals) eachOther(total uint64) uint64 {
-	if t.ranks > 1 && total%(t.ranks-1) == 0 {
-		return total / (t.ranks - 1)
+// addCollectives fills in the steps of all collectives. The n-th parts of the
+// ranks of a communicator belong together, as far as they agree.
+func (m *merger) addCollectives(ranks []program) error {
+	var byComm [][][]member // by communicator and rank in it
+	for rank := range ranks {
+		p := &ranks[rank]
+		slices.SortFunc(p.parts, func(x, y part) int { return cmp.Compare(x.step, y.step) })
+		for i := range p.parts {
+			part := &p.parts[i]
+			id, err := m.number(part.comm, tracing.Rank(rank))
+			if err != nil {
+				return err
+			}
+			for int(id) >= len(byComm) {
+				byComm = append(byComm, nil)
+			}
+			if byComm[id] == nil {
+				byComm[id] = make([][]member, part.comm.size())
+			}
+			byComm[id][part.me] = append(byComm[id][part.me], member{part, p})
+		}
 	}
-	return t.spread(total)
+	var members []member
+	for id, lists := range byComm {
+		for len(lists) > 0 {
+			lists = slices.DeleteFunc(lists, func(list []member) bool { return len(list) == 0 })
+			members = members[:0]
+			for i, list := range lists {
+				members = append(members, list[0])
+				lists[i] = list[1:]
+			}
+			m.addCollective(tracing.CommID(id), members)
+		}
+	}
+	return nil
 }
 
-// prefixBlock finds the block of a scan, in which a rank sends to those above
-// it and receives from those below. It may count itself (1) or not (0): the
-// likelier way comes first, as both can fit the middle rank.
-func (t *totals) prefixBlock(ways ...uint64) uint64 {
-	for _, self := range ways {
-		above, below := t.ranks-t.me-1+self, t.me+self
-		if above+below == 0 {
-			continue
-		}
-		if block := (t.sent + t.received) / (above + below); block*above == t.sent && block*below == t.received {
-			return block
-		}
+// addCollective fills in the steps of the parts that should make one collective.
+func (m *merger) addCollective(comm tracing.CommID, members []member) {
+	if len(members) == 0 {
+		return
 	}
-	return t.each(max(t.sent, t.received))
+	first := members[0]
+	whole := len(members) == first.comm.size() && !slices.ContainsFunc(members, func(other member) bool {
+		return other.kind() != first.kind() || other.root != first.root
+	})
+	sizes := m.sizer.size(members, whole)
+	if doubt := m.sizer.doubt; doubt != noLoss && first.comm.size() > 1 {
+		first.program.lose(doubt, first.event, wire.RegionName(first.kind()))
+	}
+	for i, p := range members {
+		a := tracing.NewAction(p.kind())
+		a.Comm, a.Root = comm, p.root
+		a.Amount = p.flops
+		sizes[i].fill(&a)
+		if p.handle != 0 {
+			a.Kind = a.Kind.NonBlocking()
+			a.Handle = p.handle
+		}
+		p.program.steps[p.step] = tracing.ActionStep(m.intern(sharedAction{action: a}), p.event)
+	}
 }

@@ -13,23 +13,20 @@ const worldName = "MPI_COMM_WORLD"
 
 // A group is the ranks of one or more communicators.
 type group struct {
-	kind    wire.GroupType
-	global  bool     // events name ranks of the world, not of the group
-	members []uint64 // as written
-
+	wire.Group
 	world  []tracing.Rank                // the rank in the world of each member
 	rankOf map[tracing.Rank]tracing.Rank // its inverse, or nil if both are the identity
 }
 
 // index fills in world and rankOf, and reports whether the members are distinct ranks.
 func (g *group) index(ranks int) bool {
-	if g.world != nil || g.kind == wire.CommSelf {
+	if g.world != nil || g.Type == wire.CommSelf {
 		return true
 	}
-	g.world = make([]tracing.Rank, len(g.members))
-	identity := len(g.members) == ranks
-	for i, member := range g.members {
-		if g.kind == wire.CommLocations {
+	g.world = make([]tracing.Rank, len(g.Members))
+	identity := len(g.Members) == ranks
+	for i, member := range g.Members {
+		if g.Type == wire.CommLocations {
 			member = uint64(i)
 		}
 		if member >= uint64(ranks) {
@@ -48,10 +45,10 @@ func (g *group) index(ranks int) bool {
 	return len(g.rankOf) == len(g.world)
 }
 
-func (g *group) isWorld() bool { return g.kind != wire.CommSelf && g.rankOf == nil }
+func (g *group) isWorld() bool { return g.Type != wire.CommSelf && g.rankOf == nil }
 
 func (g *group) size() int {
-	if g.kind == wire.CommSelf {
+	if g.Type == wire.CommSelf {
 		return 1
 	}
 	return len(g.world)
@@ -60,7 +57,7 @@ func (g *group) size() int {
 // find returns the rank in g of a rank of the world, as the rank me sees it.
 func (g *group) find(world, me tracing.Rank) (tracing.Rank, bool) {
 	switch {
-	case g.kind == wire.CommSelf:
+	case g.Type == wire.CommSelf:
 		return 0, world == me
 	case g.rankOf == nil:
 		return world, world >= 0 && int(world) < len(g.world)
@@ -80,23 +77,28 @@ type comm struct {
 
 // peer turns a rank in an event of the rank me into a rank of c.
 func (c *comm) peer(written uint32, me tracing.Rank) (tracing.Rank, bool) {
-	if c.global && (c.kind != wire.CommSelf || written != 0) {
+	if c.Global && (c.Type != wire.CommSelf || written != 0) {
 		return c.find(tracing.Rank(written), me)
 	}
 	return tracing.Rank(written), written < uint32(c.size())
 }
 
-func (a *archive) resolveComms(defs *definitions) error {
-	a.comms = make(map[uint32]*comm, len(defs.comms))
-	slices.SortStableFunc(defs.comms, func(x, y commDef) int { return cmp.Compare(x.id, y.id) })
+func (a *archive) resolveComms(defs *wire.Definitions) error {
+	groups := make(map[wire.Ref]*group, len(defs.Groups))
+	for _, g := range defs.Groups {
+		groups[g.ID] = &group{Group: g}
+	}
+	a.comms = make(map[wire.Ref]*comm, len(defs.Comms))
+	slices.SortStableFunc(defs.Comms, func(x, y wire.Comm) int { return cmp.Compare(x.ID, y.ID) })
 	var world *comm
-	for i, def := range defs.comms {
-		c := &comm{id: tracing.CommID(i + 1), name: defs.strings[def.name]}
+	for i, def := range defs.Comms {
+		c := &comm{id: tracing.CommID(i + 1), name: def.Name}
 		if c.name == "" {
-			c.name = fmt.Sprintf("Comm %d", def.id)
+			c.name = fmt.Sprintf("Comm %d", def.ID)
 		}
-		if !def.inter {
-			if c.group = defs.groups[def.group]; c.group == nil {
+		if !def.Inter {
+			c.group = groups[def.Group]
+			if c.group == nil {
 				continue // another paradigm's
 			}
 			if !c.index(a.ranks) {
@@ -107,7 +109,7 @@ func (a *archive) resolveComms(defs *definitions) error {
 				world = c
 			}
 		}
-		a.comms[def.id] = c
+		a.comms[def.ID] = c
 	}
 	if world != nil {
 		world.id = tracing.World

@@ -26,13 +26,13 @@ func TestBothByteOrders(t *testing.T) {
 			t.Fatalf("%+v: %v, %v", b, findings, err)
 		}
 		wantActions(t, trace,
-			"init; compute 290; send to 1 tag 513 66051B; compute 1590; bcast root 0 70000B",
-			"init; compute 180; irecv from 0 tag 513 66051B #1; wait #1; compute 3560; bcast root 0 70000B")
+			"init; compute 290; send to 1 tag 513 66051B; compute 1590; bcast root 0 70000B; finalize",
+			"init; compute 180; irecv from 0 tag 513 66051B #1; wait #1; compute 3560; bcast root 0 70000B; finalize")
 		if got, want := trace.Position(1, 3), (tracing.Position{File: strings.TrimSuffix(anchor, anchorFile) + events1, Line: 6}); got != want {
 			t.Errorf("the wait is at %v, want %v", got, want)
 		}
 		if got := trace.Contents().Measured; got != (4020-110)/1e6 {
-			t.Errorf("measured %v s, want the time from the end of the first MPI_Init to that of the last call", got)
+			t.Errorf("measured %v s, want the time from the end of the first MPI_Init to the last call of MPI_Finalize", got)
 		}
 		if got := len(trace.Contents().Files); got != 6 {
 			t.Errorf("%d files are listed, want all 6", got)
@@ -83,14 +83,14 @@ func TestBadArchives(t *testing.T) {
 		{"t.otf2: the archive is compressed", patch(anchorFile, 29, 2)},
 		{"t.otf2: the archive has trace format 3", patch(anchorFile, 8, 3)},
 		{"t.otf2: the chunk sizes", patch(anchorFile, 17, 1)},
-		{"t.def: the file has 21 definitions, and the anchor announces 99", patch(anchorFile, 38, 99)},
+		{"t.def: the file has 23 definitions, and the anchor announces 99", patch(anchorFile, 38, 99)},
 		{"t.def: this file of the archive is missing", func(f files) { delete(f, defsFile) }},
 		{"1.evt: this file of the archive is missing", func(f files) { delete(f, events1) }},
 		{"0.def: this file of the archive is missing", func(f files) { delete(f, local0) }},
 		{"0.evt:1: a chunk does not start with a header", patch(events0, 1, 0)},
 		{"0.evt:1: data follows the end mark of a chunk", patch(events0, 18, 0)},
 		{"0.evt:1: data follows the end mark of the file", patch(events0, 18, 2)},
-		{"0.evt:1: the file has 1 events, and the definitions announce 9", events(b.bare(wire.Enter, 0))},
+		{"0.evt:1: the file has 1 events, and the definitions announce 11", events(b.bare(wire.Enter, 0))},
 		{"0.evt:2: time runs backwards", events(b.bare(wire.Enter, 0), b.at(4))},
 		{"0.evt:1: region 77 is not defined", events(b.bare(wire.Enter, 77))},
 		{"0.evt:2: MPI_Send is left, but", events(b.bare(wire.Enter, initRegion), b.bare(wire.Leave, sendRegion))},
@@ -179,7 +179,7 @@ func TestInterCommunicatorsAndUnknownEventsAreReported(t *testing.T) {
 	if got := describe(trace, 0); got != "send to 1 tag 1 2B" {
 		t.Errorf("rank 0 does %s", got)
 	}
-	wantFindings(t, findings, "inter-communicator 0.evt:1 ×2", "unknown-event 0.evt:4", "unfinished-call 0.evt:5")
+	wantFindings(t, findings, "!inter-communicator 0.evt:1 ×2", "!unknown-event 0.evt:4", "!unfinished-call 0.evt:5")
 }
 
 func TestCallsWithinCallsAndGaps(t *testing.T) {
@@ -228,8 +228,8 @@ func FuzzRead(f *testing.F) {
 		f.Add(s[anchorFile], s[defsFile], s[local1], s[events0], s[events1], false)
 		// The same with what retrace's own archives and counters add.
 		anchor := bytes.Replace(s[anchorFile], b.fields("", "", "", []byte{0, 0, 0, 0}, fixed(1)), b.fields("", wire.Creator, "", []byte{0, 0, 0, 0}, fixed(1)), 1)
-		defs := b.file(0, append(b.definitions(0, 12), b.record(wire.DefString, 7, wire.FlopsMetric), b.record(wire.DefString, 8, wire.SleepAttribute),
-			b.record(wire.DefMetricMember, 0, 7, 6, []byte{0, 0, 4, 1}, 0, 6), b.record(wire.DefMetricClass, 0, byte(1), 0),
+		defs := b.file(0, append(b.definitions(0, 12), b.record(wire.DefString, 9, wire.FlopsMetric), b.record(wire.DefString, 8, wire.SleepAttribute),
+			b.record(wire.DefMetricMember, 0, 9, 6, []byte{0, 0, 4, 1}, 0, 6), b.record(wire.DefMetricClass, 0, byte(1), 0),
 			b.record(wire.DefAttribute, 0, 8, byte(10)), b.record(wire.DefGroup, 2, 6, byte(5), 0), b.record(wire.DefComm, 1, 6, 2))...)
 		events := b.file(0, b.at(1), b.record(wire.Metric, 0, byte(1), byte(4), 5), b.bare(wire.Enter, waitRegion),
 			b.record(wire.Isend, 0, 1, 0, 8, 1), b.record(wire.CollectiveRequest, 2), b.record(wire.CollectiveComplete, byte(14), 0, -1, 16, 8, 2),
@@ -263,7 +263,7 @@ func checkProgram(t *testing.T, trace *tracing.Trace, rank tracing.Rank) {
 			t.Fatalf("action %d has a rank outside its communicator: %+v", i, a)
 		}
 		handles := []tracing.Handle{a.Handle}
-		if a.Extra != nil {
+		if a.Extra != nil && a.Extra.Handles != nil {
 			handles = a.Extra.Handles
 		}
 		for _, handle := range handles {
@@ -275,4 +275,28 @@ func checkProgram(t *testing.T, trace *tracing.Trace, rank tracing.Rank) {
 			}
 		}
 	}
+}
+
+func TestALineEndMayFollowTheEndMark(t *testing.T) {
+	for tail, sound := range map[string]bool{"\n": true, "\r\n": true, "\nx": false, "\x00": false} {
+		archive := builder{}.sample()
+		for name := range archive {
+			archive[name] = append(archive[name], tail...)
+		}
+		if _, _, err := archive.read(Options{}); (err == nil) != sound {
+			t.Errorf("%q: got %v", tail, err)
+		}
+	}
+}
+
+func TestThreadsMayShareACountOfEvents(t *testing.T) {
+	var b builder
+	archive := b.sample()
+	archive[defsFile] = b.file(0, append(b.definitions(13, 14), b.record(wire.DefLocation, 2, 6, byte(1), 13, 0))...)
+	archive[filepath.Join("t", "2.evt")] = b.file(2, b.at(1), b.record(57), b.record(58))
+	_, findings, err := archive.read(Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantFindings(t, findings, "other-threads 2.evt")
 }

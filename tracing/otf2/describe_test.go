@@ -28,10 +28,13 @@ func describe(trace *tracing.Trace, rank tracing.Rank) string {
 		add(a.RecvTag != tracing.NoTag, "and %v", a.RecvTag)
 		add(a.SendType != 0, "%dB", a.SendBytes())
 		add(a.RecvType != 0, "%dB", a.RecvBytes())
-		add(a.Amount != 0, "%g", a.Amount)
+		add(a.Amount != 0 && !a.InSeconds, "%g", a.Amount)
+		add(a.InSeconds, "%gs", a.Amount)
 		add(a.Handle != 0, "#%d", a.Handle)
 		if a.Extra != nil {
-			add(true, "#%d", a.Extra.Handles)
+			add(a.Extra.Handles != nil, "#%d", a.Extra.Handles)
+			add(a.Extra.SendCounts != nil, "sends %d", a.Extra.SendCounts)
+			add(a.Extra.RecvCounts != nil, "receives %d", a.Extra.RecvCounts)
 		}
 		add(a.Kind.IsCompletion() && a.Target != tracing.ByHandle, "not by handle")
 		lines = append(lines, line)
@@ -54,7 +57,7 @@ func wantActions(t *testing.T, trace *tracing.Trace, want ...string) {
 // perTick is the speed at which a tick of the test archives is one flop.
 var perTick = Options{Speed: 1e6}
 
-// wantFindings takes each warning as "code file:event ×count".
+// wantFindings takes each finding as "code file:event ×count", after a "!" if it makes the trace partial.
 func wantFindings(t *testing.T, findings []tracing.Finding, want ...string) {
 	t.Helper()
 	var got []string
@@ -63,8 +66,11 @@ func wantFindings(t *testing.T, findings []tracing.Finding, want ...string) {
 		if f.Count != 0 {
 			line += fmt.Sprintf(" ×%d", f.Count)
 		}
+		if f.Severity == tracing.Partial {
+			line = "!" + line
+		}
 		got = append(got, line)
-		if f.Severity != tracing.Warning || f.Remedy == "" || strings.Contains(f.Cause, "%!") {
+		if f.Severity == tracing.Error || f.Remedy == "" || strings.Contains(f.Cause, "%!") {
 			t.Errorf("a malformed warning: %+v", f)
 		}
 	}

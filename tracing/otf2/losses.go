@@ -3,6 +3,9 @@ package otf2
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -12,50 +15,83 @@ type loss uint8
 
 const (
 	noLoss loss = iota
-	oneSided
-	fileIO
-	interComm
-	otherThread
-	threadMPI
-	measurementOff
-	spreadEvenly
+
+	// Gaps, which make a trace partial.
 	unrecordedCall
+	unnamedNeighbours
+	oneSided
+	collectiveIO
+	interComm
+	threadMPI
+	measurementGap
 	unknownEvent
 	unfinishedRequest
 	unknownRequest
 	unfinishedCall
-	lossCount
+	unfinishedRun
+
+	// What is harmless to the time, or an estimate that nothing in the archive could better.
+	fileIO
+	otherThread
+	measurementOff
+	spreadTotals
+	maybeInPlace
+	guessedWait
+	unusedReceive
+
+	// silentCall is a point-to-point call without events, and openReceive a
+	// receive without a completion. Only the whole archive tells what they mean.
+	silentCall
+	openReceive
 )
 
+const recordWhole = "`retrace record` records the program whole"
+
 // Each cause takes one detail, which is that of the first place.
-var losses = [lossCount]struct {
+var losses = [...]struct {
 	code          tracing.Code
+	severity      tracing.Severity
 	cause, remedy string
 }{
-	oneSided: {"one-sided", "one-sided communication (%s) is not replayed",
-		"the prediction lacks its transfers and its synchronisation"},
-	fileIO: {"file-io", "file I/O (%s) is not replayed",
-		"its time counts as computation between MPI calls, and not at all inside them"},
-	interComm: {"inter-communicator", "communication over the inter-communicator %s is not replayed",
-		"the prediction lacks it; merge the groups with MPI_Intercomm_merge to keep it"},
-	otherThread: {"other-threads", "location %s is a thread or device beside the ranks' master threads, and is not replayed",
-		"its work counts only for as long as a master thread waited for it"},
-	threadMPI: {"thread-mpi", "location %s communicates, but is not the master thread of a rank and is not replayed",
-		"its peers may wait for ever; record a run in which only master threads call MPI"},
-	measurementOff: {"measurement-off", "the measurement of rank %s was switched off",
-		"what the rank did meanwhile is missing, and that time is not replayed"},
-	spreadEvenly: {"vector-collective", "OTF2 records only the total size of the vector collective %s, which is spread evenly over the peers",
-		"the prediction may be off where the sizes were uneven; a TIT trace has them all"},
-	unrecordedCall: {"unrecorded-call", "%s was recorded without its communicator and sizes, and is not replayed",
-		"the prediction lacks it; a newer recorder may write its events"},
-	unknownEvent: {"unknown-event", "%s is unknown to OTF2 3.0, and is not replayed",
-		"the prediction lacks whatever it stands for"},
-	unfinishedRequest: {"unfinished-request", "the request of %s never completes, so its peer and size are unknown and it is not replayed",
-		"complete every request, and keep the measurement on until then"},
-	unknownRequest: {"unknown-request", "request %s completes, but its start is not recorded",
-		"a receive or a collective is replayed as a blocking one here, and a send not at all; switch the measurement on earlier"},
-	unfinishedCall: {"unfinished-call", "the events stop inside %s",
-		"the run may have been aborted; what the call had done by then is replayed"},
+	unrecordedCall: {"unrecorded-call", tracing.Partial, "%s may communicate, and the archive does not say with whom or how much",
+		recordWhole},
+	unnamedNeighbours: {"unrecorded-call", tracing.Partial, "the archive does not say which neighbours %s exchanges data with",
+		recordWhole},
+	oneSided: {"one-sided", tracing.Partial, "one-sided communication (%s) is not replayed",
+		"record a run that sends messages in its place, with Score-P or `retrace record`"},
+	collectiveIO: {"collective-io", tracing.Partial, "%s may communicate, and only the time that it took is recorded",
+		"record a run without collective MPI-IO, with Score-P or `retrace record`"},
+	interComm: {"inter-communicator", tracing.Partial, "communication over the inter-communicator %s is not replayed",
+		"merge the groups with MPI_Intercomm_merge, and record again with Score-P or `retrace record`"},
+	threadMPI: {"thread-mpi", tracing.Partial, "location %s communicates, but is not the master thread of a rank and is not replayed",
+		"record a run in which only master threads call MPI, with Score-P or `retrace record`"},
+	measurementGap: {"measurement-gap", tracing.Partial, "the measurement of rank %s was switched off between two communications",
+		"keep the measurement on; " + recordWhole},
+	unknownEvent: {"unknown-event", tracing.Partial, "%s is unknown to OTF2 3.0, and may stand for communication",
+		recordWhole},
+	unfinishedRequest: {"unfinished-request", tracing.Partial, "the completion of %s is not recorded, so its peers and size are unknown",
+		recordWhole},
+	unknownRequest: {"unknown-request", tracing.Partial, "request %s completes, but its start is not recorded",
+		"switch the measurement on earlier; " + recordWhole},
+	unfinishedCall: {"unfinished-call", tracing.Partial, "the events stop inside %s",
+		"record a run that ends normally and keeps the measurement on, with Score-P or `retrace record`"},
+	unfinishedRun: {"unfinished-run", tracing.Partial, "the events of rank %s stop before MPI_Finalize",
+		"record a run that ends normally, with Score-P or `retrace record`"},
+
+	fileIO: {"file-io", tracing.Warning, "file I/O (%s) counts as computation",
+		"it takes as long as it did when recorded, whatever the platform's network"},
+	otherThread: {"other-threads", tracing.Warning, "location %s is a thread or device beside the ranks' master threads, and is not replayed",
+		"its work counts for as long as a master thread waited for it"},
+	measurementOff: {"measurement-off", tracing.Warning, "the measurement of rank %s was off before its first communication or after its last",
+		"the prediction is of the part that was measured"},
+	spreadTotals: {"vector-collective", tracing.Warning, "the archive has only the totals of %s, which are spread over the peers",
+		"the prediction may be off where the sizes were uneven; `retrace record` keeps them all"},
+	maybeInPlace: {"maybe-in-place", tracing.Warning, "the totals of %s are the same with MPI_IN_PLACE and a larger block, and are read without it",
+		"in place, a block on P ranks is too small by one part in P; `retrace record` keeps the true sizes"},
+	guessedWait: {"guessed-wait", tracing.Warning, "the archive does not say which sends %s completes: a wait takes the oldest, and a waitall all",
+		"`retrace record` keeps the requests of each wait"},
+	unusedReceive: {"unused-receive", tracing.Warning, "%s is never waited for, and no message is left for it",
+		"it is left out, which changes no time"},
 }
 
 // A tally counts the places of one loss, and keeps the first.
@@ -68,19 +104,24 @@ type tally struct {
 
 type tallies []tally
 
+// maxNamed bounds the functions that are tallied apart, so that each is named in a finding of its own.
+const maxNamed = 64
+
 func (ts *tallies) add(t tally) {
-	if i := slices.IndexFunc(*ts, func(old tally) bool { return old.loss == t.loss }); i >= 0 {
-		(*ts)[i].count += t.count
+	byName := (t.loss == unrecordedCall || t.loss == unnamedNeighbours || t.loss == silentCall) && len(*ts) < maxNamed
+	i := slices.IndexFunc(*ts, func(old tally) bool { return old.loss == t.loss && (!byName || old.detail == t.detail) })
+	if i < 0 {
+		*ts = append(*ts, t)
 		return
 	}
-	*ts = append(*ts, t)
+	(*ts)[i].count += t.count
 }
 
 func (ts tallies) findings() []tracing.Finding {
 	var findings []tracing.Finding
 	for _, t := range ts {
 		text := &losses[t.loss]
-		finding := tracing.Finding{Code: text.code, Severity: tracing.Warning, Position: t.first,
+		finding := tracing.Finding{Code: text.code, Severity: text.severity, Position: t.first,
 			Cause: fmt.Sprintf(text.cause, printable(t.detail)), Remedy: text.remedy}
 		if t.count > 1 {
 			finding.Count = t.count
@@ -90,8 +131,40 @@ func (ts tallies) findings() []tracing.Finding {
 	return findings
 }
 
-// printable keeps the control characters of a name in an archive from the terminal.
-func printable(name string) string {
-	quoted := fmt.Sprintf("%q", name)
-	return quoted[1 : len(quoted)-1]
+// A census is what the ranks' messages say about the calls that have no events.
+type census struct {
+	// surplus is the number of sends less that of receives.
+	surplus int
+	// recorded holds the functions of which some call has events.
+	recorded map[string]bool
+}
+
+// settle says what a loss means, now that all ranks are read. A call without
+// events had MPI_PROC_NULL for its peer if the recorder gives that function
+// events otherwise, and no message lacks an end.
+func (c *census) settle(t tally, by recorder) loss {
+	switch {
+	case t.loss == silentCall && c.recorded[t.detail] && c.surplus == 0:
+		return noLoss
+	case t.loss == silentCall:
+		return unrecordedCall
+	case t.loss == openReceive && c.surplus <= 0 && by != ezTrace:
+		return unusedReceive
+	case t.loss == openReceive:
+		return unfinishedRequest
+	}
+	return t.loss
+}
+
+// printable keeps the control characters of a text in an archive from the terminal.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
 }

@@ -1,9 +1,9 @@
 package otf2
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 
@@ -11,99 +11,77 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// A program is what one location yields. Its steps refer to its own actions.
-type program struct {
-	file      string
-	localFile string // empty if there is none
-	steps     []tracing.Step
-	actions   []sharedAction
-	tallies   tallies
-	// start and end are the ticks between which the steps took place.
-	start, end uint64
+// A merger joins the programs in the order of the ranks, so that the result does not depend on who read what.
+type merger struct {
+	*archive
+	contents tracing.Contents
+	ids      map[sharedAction]tracing.ActionID
+	sizer    sizer
+	// defined has the communicators by the ids in the programs' actions, and numbers those in use by their place in contents.
+	defined map[tracing.CommID]*comm
+	numbers map[commInstance]tracing.CommID
+	// memberBudget bounds their members: communicators can share a group, so a
+	// few bytes could ask for a table of all ranks again and again.
+	memberBudget int64
 }
 
-// A sharedAction is an action in a form that can be compared.
-type sharedAction struct {
-	action  tracing.Action
-	handles string // four bytes each
+// A commInstance is a communicator. Each rank owns an MPI_COMM_SELF; the others have no owner.
+type commInstance struct {
+	id    tracing.CommID
+	owner tracing.Rank
 }
 
-func (r *rankReader) intern(a tracing.Action, handles []tracing.Handle) tracing.ActionID {
-	key := sharedAction{action: a}
-	if handles != nil {
-		packed := make([]byte, 0, 4*len(handles))
-		for _, handle := range handles {
-			packed = binary.LittleEndian.AppendUint32(packed, uint32(handle))
-		}
-		key.handles = string(packed)
+// listBudget is the counts that the lists of all-to-alls may hold, beyond one for each byte of the archive.
+const listBudget = 1 << 23
+
+func (a *archive) newMerger() *merger {
+	m := &merger{
+		archive: a, ids: map[sharedAction]tracing.ActionID{}, defined: map[tracing.CommID]*comm{},
+		contents: tracing.Contents{
+			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
+		},
+		sizer:        sizer{recorder: a.recorder, budget: listBudget + a.size.Load(), lists: map[string]*tracing.Extra{}},
+		numbers:      map[commInstance]tracing.CommID{{tracing.World, tracing.NoRank}: tracing.World},
+		memberBudget: 1<<16 + a.size.Load(),
 	}
-	id, ok := r.ids[key]
-	if !ok {
-		id = tracing.ActionID(len(r.actions))
-		r.ids[key] = id
-		r.actions = append(r.actions, key)
+	for _, c := range a.comms {
+		m.defined[c.id] = c
 	}
-	return id
+	return m
 }
 
-func (s *sharedAction) expand() tracing.Action {
-	a := s.action
-	if s.handles != "" {
-		a.Extra = &tracing.Extra{Handles: make([]tracing.Handle, len(s.handles)/4)}
-		for i := range a.Extra.Handles {
-			a.Extra.Handles[i] = tracing.Handle(binary.LittleEndian.Uint32([]byte(s.handles[4*i : 4*i+4])))
-		}
-	}
-	return a
-}
-
-// merge joins the programs in the order of the ranks, so that the result does not depend on who read what.
 func (a *archive) merge(programs []program) (*tracing.Trace, []tracing.Finding, error) {
-	c := tracing.Contents{Path: a.path, Files: []string{a.path, a.definitionsPath()}}
 	ranks := programs[:a.ranks]
 	if err := a.checkLocalFiles(ranks); err != nil {
 		return nil, nil, err
 	}
-	var err error
-	if c.Comms, err = a.numberComms(ranks); err != nil {
+	m := a.newMerger()
+	for rank := range ranks {
+		if err := m.renumber(&ranks[rank], tracing.Rank(rank)); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := m.addCollectives(ranks); err != nil {
 		return nil, nil, err
 	}
-	var all tallies
-	ids := map[sharedAction]tracing.ActionID{}
-	start, end := uint64(math.MaxUint64), uint64(0)
-	for i := range programs {
-		p := &programs[i]
-		if i < a.ranks {
-			p.renumber(&c, ids)
-			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Steps: p.steps})
-		}
-		c.Files = append(c.Files, p.file)
-		if p.localFile != "" {
-			c.Files = append(c.Files, p.localFile)
-		}
-		for _, t := range p.tallies {
-			all.add(t)
-		}
-		if len(p.steps) > 0 {
-			start, end = min(start, p.start), max(end, p.end)
-		}
-	}
-	if end > start {
-		c.Measured = float64(end-start) / a.resolution
-	}
-	trace, err := tracing.New(c)
+	m.addPrograms(programs)
+	trace, err := tracing.New(m.contents)
 	if err != nil {
 		return nil, nil, err
 	}
-	if trace.Len() == 0 {
-		return nil, nil, refusal("no-mpi", tracing.Position{File: a.path}, "the ranks' master threads make no MPI call that can be replayed",
+	findings, err := a.findings(programs)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !slices.ContainsFunc(ranks, func(p program) bool { return p.called }) {
+		return nil, nil, refusal("no-mpi", tracing.Position{File: a.path}, "the ranks' master threads make no MPI call",
 			"record with MPI measurement on; with Score-P, check SCOREP_MPI_ENABLE_GROUPS")
 	}
-	return trace, all.findings(), nil
+	return trace, findings, nil
 }
 
-// renumber moves the actions of p among those of c.
-func (p *program) renumber(c *tracing.Contents, ids map[sharedAction]tracing.ActionID) {
+// renumber moves the actions of a rank among those of the trace.
+func (m *merger) renumber(p *program, rank tracing.Rank) error {
 	const unused = math.MaxUint32 // as the action of a cancelled send stays
 	global := slices.Repeat([]tracing.ActionID{unused}, len(p.actions))
 	for i, step := range p.steps {
@@ -112,16 +90,97 @@ func (p *program) renumber(c *tracing.Contents, ids map[sharedAction]tracing.Act
 			continue
 		}
 		if global[own] == unused {
-			key := &p.actions[own]
-			if global[own], ok = ids[*key]; !ok {
-				global[own] = tracing.ActionID(len(c.Actions))
-				ids[*key] = global[own]
-				c.Actions = append(c.Actions, key.expand())
+			shared := p.actions[own]
+			comm, err := m.number(m.defined[shared.action.Comm], rank)
+			if err != nil {
+				return err
 			}
+			shared.action.Comm = comm
+			global[own] = m.intern(shared)
 		}
 		p.steps[i] = tracing.ActionStep(global[own], step.Line())
 	}
 	p.actions = nil
+	return nil
+}
+
+func (m *merger) intern(shared sharedAction) tracing.ActionID {
+	id, ok := m.ids[shared]
+	if !ok {
+		id = tracing.ActionID(len(m.contents.Actions))
+		m.ids[shared] = id
+		m.contents.Actions = append(m.contents.Actions, shared.expand())
+	}
+	return id
+}
+
+// number returns the id in the trace of a communicator that a rank uses. It is World for nil.
+func (m *merger) number(c *comm, rank tracing.Rank) (tracing.CommID, error) {
+	if c == nil || c.id == tracing.World {
+		return tracing.World, nil
+	}
+	key := commInstance{c.id, tracing.NoRank}
+	if c.Type == wire.CommSelf {
+		key.owner = rank
+	}
+	if id, ok := m.numbers[key]; ok {
+		return id, nil
+	}
+	members := c.world
+	if c.Type == wire.CommSelf {
+		members = []tracing.Rank{rank}
+	}
+	m.memberBudget -= int64(len(members))
+	if m.memberBudget < 0 {
+		return 0, refusal("unsupported-archive", tracing.Position{File: m.definitionsPath()},
+			fmt.Sprintf("the %d and more communicators in use have more members than the archive has bytes", len(m.numbers)),
+			"record the calls that create them too, or use fewer")
+	}
+	m.numbers[key] = tracing.CommID(len(m.contents.Comms))
+	m.contents.Comms = append(m.contents.Comms, tracing.Comm{Name: c.name, Members: members})
+	return m.numbers[key], nil
+}
+
+func (m *merger) addPrograms(programs []program) {
+	c := &m.contents
+	start, end := uint64(math.MaxUint64), uint64(0)
+	for i := range programs {
+		p := &programs[i]
+		if i < m.ranks {
+			p.steps = slices.DeleteFunc(p.steps, func(s tracing.Step) bool { return s == noStep })
+			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Steps: p.steps})
+		}
+		c.Files = append(c.Files, p.file)
+		if p.localFile != "" {
+			c.Files = append(c.Files, p.localFile)
+		}
+		if len(p.steps) > 0 {
+			start, end = min(start, p.start), max(end, p.end)
+		}
+	}
+	if end > start {
+		c.Measured = m.seconds(end - start)
+	}
+}
+
+// findings gathers the losses of all locations.
+func (a *archive) findings(programs []program) ([]tracing.Finding, error) {
+	whole := census{recorded: map[string]bool{}}
+	for i := range programs {
+		whole.surplus += programs[i].census.surplus
+		maps.Copy(whole.recorded, programs[i].census.recorded)
+	}
+	var all tallies
+	for i := range programs {
+		for _, t := range programs[i].tallies {
+			t.loss = whole.settle(t, a.recorder)
+			if t.loss != noLoss {
+				all.add(t)
+			}
+		}
+	}
+	general, err := a.recorderFindings()
+	return append(all.findings(), general...), err
 }
 
 // checkLocalFiles lets an archive go without local definitions, but not lose
@@ -132,46 +191,4 @@ func (a *archive) checkLocalFiles(ranks []program) error {
 		return nil
 	}
 	return fileError(tracing.Position{File: a.locationPath(&a.locations[lacking], ".def")}, fs.ErrNotExist)
-}
-
-// numberComms lists the communicators in use, in the order in which the ranks
-// meet them, and puts their numbers into the actions. Each rank has an MPI_COMM_SELF of its own.
-func (a *archive) numberComms(ranks []program) ([]tracing.Comm, error) {
-	type instance struct {
-		id    tracing.CommID
-		owner tracing.Rank
-	}
-	defined := make(map[tracing.CommID]*comm, len(a.comms))
-	for _, c := range a.comms {
-		defined[c.id] = c
-	}
-	numbers := map[instance]tracing.CommID{{tracing.World, tracing.NoRank}: tracing.World}
-	comms := []tracing.Comm{{Name: worldName}}
-	// Communicators can share a group, so a few bytes could ask for a table of all ranks again and again.
-	budget := 1<<16 + a.size.Load()
-	for rank := range ranks {
-		for i := range ranks[rank].actions {
-			action := &ranks[rank].actions[i].action
-			if action.Comm == tracing.World {
-				continue
-			}
-			c := defined[action.Comm]
-			key, members := instance{c.id, tracing.NoRank}, c.world
-			if c.kind == wire.CommSelf {
-				key.owner = tracing.Rank(rank)
-				members = []tracing.Rank{key.owner}
-			}
-			if _, ok := numbers[key]; !ok {
-				if budget -= int64(len(members)); budget < 0 {
-					return nil, refusal("unsupported-archive", tracing.Position{File: a.definitionsPath()},
-						fmt.Sprintf("the %d and more communicators in use have more members than the archive has bytes", len(comms)),
-						"record the calls that create them too, or use fewer")
-				}
-				numbers[key] = tracing.CommID(len(comms))
-				comms = append(comms, tracing.Comm{Name: c.name, Members: members})
-			}
-			action.Comm = numbers[key]
-		}
-	}
-	return comms, nil
 }

@@ -9,74 +9,117 @@ import (
 
 // communicate handles an event of MPI. One outside any region is a call of
 // its own, which for a collective lasts from its begin to its end.
-func (r *rankReader) communicate(id wire.RecordID, d *wire.Decoder) {
+func (r *rankReader) communicate(e *wire.Event) {
 	if !r.call.open {
 		r.beginCall(nil)
 	}
-	r.call.communicates = true
-	switch id {
-	case wire.Send, wire.Recv:
-		if a, ok := r.readMessage(id, d); ok {
-			r.addBlocking(a)
-		}
-	case wire.Isend:
-		a, ok := r.readMessage(id, d)
-		request := r.post(d.C64(), id)
-		if ok {
-			r.describe(request, a)
-		}
-		request.described = true
-	case wire.IrecvRequest, wire.CollectiveRequest:
-		r.post(d.C64(), id)
-	case wire.IsendComplete:
-		r.complete(d.C64(), wire.Isend, tracing.Action{}, false)
-	case wire.Irecv:
-		a, ok := r.readMessage(id, d)
-		r.complete(d.C64(), wire.IrecvRequest, a, ok)
-	case wire.RequestCancelled:
-		r.cancel(d.C64())
-	case wire.CollectiveEnd:
-		if a, ok := r.readCollective(d); ok {
-			r.add(a, nil)
-		}
-	case wire.CollectiveComplete:
-		a, ok := r.readCollective(d)
-		r.complete(d.C64(), wire.CollectiveRequest, a, ok)
+	r.notePauses(r.communicated)
+	r.communicated = true
+	if e.Type == wire.CollectiveBegin {
+		return // it says nothing, and EZTrace gives some no end
 	}
-	if r.call.region == nil && id != wire.CollectiveBegin {
+	r.call.recorded = true
+	switch e.Type {
+	case wire.Send, wire.Isend:
+		r.send(e)
+	case wire.Recv, wire.Irecv:
+		r.receive(e)
+	case wire.IrecvRequest:
+		r.guesses.requestsRecorded = true
+		r.post(e)
+	case wire.CollectiveRequest:
+		r.post(e).neighbourly = r.losesNeighbours()
+	case wire.IsendComplete:
+		if q := r.take(e, wire.Isend); q != nil {
+			r.complete(q)
+		}
+	case wire.RequestCancelled:
+		r.cancel(e.Request)
+	case wire.CollectiveEnd, wire.CollectiveComplete:
+		r.collective(e)
+	}
+	if r.call.region == nil {
 		r.endCall()
 	}
 }
 
-// readMessage returns the action of a send, or the blocking one of a receive, if it can be replayed.
-func (r *rankReader) readMessage(id wire.RecordID, d *wire.Decoder) (tracing.Action, bool) {
-	written, commID, tag, bytes := d.C32(), d.C32(), d.C32(), d.C64()
-	c, _, ok := r.communicator(commID)
+func (r *rankReader) send(e *wire.Event) {
+	c, peer, ok := r.envelope(e)
 	if !ok {
-		return tracing.Action{}, false
+		if e.Type == wire.Isend {
+			r.post(e)
+		}
+		return
 	}
-	peer := r.peerIn(c, written)
-	if tag > math.MaxInt32 {
-		r.fail("%d is not a tag", int32(tag))
+	r.census.surplus++
+	a := tracing.NewAction(tracing.Send)
+	a.Comm, a.Dst = c.id, peer
+	a.Tag = tracing.Tag(e.Tag)
+	a.SendCount, a.SendType = r.count(e.Bytes), tracing.Byte
+	blocks := e.Type == wire.Send && !r.call.kind.IsNonBlocking()
+	a.Kind = sendKind(blocks, r.call.kind)
+	switch {
+	case blocks:
+		r.addBlocking(a)
+	case e.Type == wire.Send:
+		r.guessCompletion(r.describe(r.newRequest(wire.Isend), a))
+	case r.recorder == ezTrace:
+		r.guessCompletion(r.describe(r.post(e), a))
+	default:
+		r.describe(r.post(e), a)
 	}
-	a := tracing.NewAction(tracing.Recv)
-	a.Comm, a.Tag = c.id, tracing.Tag(tag)
-	if id == wire.Recv || id == wire.Irecv {
-		a.Src, a.RecvCount, a.RecvType = peer, r.count(bytes), tracing.Byte
-		return a, true
+}
+
+func (r *rankReader) receive(e *wire.Event) {
+	c, peer, ok := r.envelope(e)
+	var q *request
+	switch {
+	case e.Type == wire.Irecv && (ok || r.requests.pending[e.Request] != nil):
+		q = r.take(e, wire.IrecvRequest)
+	case ok && r.call.kind.IsCompletion():
+		q = r.guessReceive()
 	}
-	a.Kind = sendKind(id, r.call.kind)
-	a.Dst, a.SendCount, a.SendType = peer, r.count(bytes), tracing.Byte
-	return a, true
+	if ok {
+		r.census.surplus--
+		a := tracing.NewAction(tracing.Recv)
+		a.Comm, a.Src = c.id, peer
+		a.Tag = tracing.Tag(e.Tag)
+		a.RecvCount, a.RecvType = r.count(e.Bytes), tracing.Byte
+		if q == nil {
+			r.addBlocking(a)
+			return
+		}
+		a.Kind = tracing.Irecv
+		r.describe(q, a)
+	}
+	if q != nil {
+		r.complete(q)
+	}
+}
+
+// envelope returns the communicator and the peer of a message, if it can be replayed.
+func (r *rankReader) envelope(e *wire.Event) (c *comm, peer tracing.Rank, ok bool) {
+	if r.recorder == ezTrace && int32(e.Peer) < 0 {
+		return nil, 0, false // MPI_PROC_NULL, or the empty status of an inactive request
+	}
+	c, _, ok = r.communicator(e.Ref)
+	if !ok {
+		return nil, 0, false
+	}
+	peer = r.peerIn(c, e.Peer)
+	if e.Tag > math.MaxInt32 {
+		r.fail("%d is not a tag", int32(e.Tag))
+	}
+	return c, peer, true
 }
 
 // sendKind tells the mode of a send from the call that it is in.
-func sendKind(id wire.RecordID, call tracing.Kind) tracing.Kind {
+func sendKind(blocks bool, call tracing.Kind) tracing.Kind {
 	switch {
-	case id == wire.Send && (call == tracing.Ssend || call == tracing.Bsend),
-		id == wire.Isend && (call == tracing.Issend || call == tracing.Ibsend):
+	case blocks && (call == tracing.Ssend || call == tracing.Bsend),
+		!blocks && (call == tracing.Issend || call == tracing.Ibsend):
 		return call
-	case id == wire.Send:
+	case blocks:
 		return tracing.Send
 	}
 	return tracing.Isend
@@ -96,26 +139,31 @@ func (r *rankReader) addBlocking(a tracing.Action) {
 	if x.Kind == 0 {
 		// A half with MPI_PROC_NULL has no event.
 		*x = tracing.NewAction(tracing.SendRecv)
-		x.Comm, x.Src, x.Dst, x.Tag, x.RecvTag = a.Comm, tracing.ProcNull, tracing.ProcNull, 0, 0
+		x.Comm = a.Comm
+		x.Src, x.Dst = tracing.ProcNull, tracing.ProcNull
+		x.Tag, x.RecvTag = 0, 0
 		x.SendType, x.RecvType = tracing.Byte, tracing.Byte
 	}
 	if sends {
-		x.Dst, x.Tag, x.SendCount = a.Dst, a.Tag, a.SendCount
+		x.Dst, x.Tag = a.Dst, a.Tag
+		x.SendCount = a.SendCount
 	} else {
-		x.Src, x.RecvTag, x.RecvCount = a.Src, a.Tag, a.RecvCount
+		x.Src, x.RecvTag = a.Src, a.Tag
+		x.RecvCount = a.RecvCount
 	}
 }
 
 // communicator returns the communicator of an event and this rank's place in it, if it can be replayed.
-func (r *rankReader) communicator(written uint32) (c *comm, me tracing.Rank, ok bool) {
-	id := r.global(wire.MapComm, written)
-	switch c = r.comms[id]; {
+func (r *rankReader) communicator(id wire.Ref) (c *comm, me tracing.Rank, ok bool) {
+	c = r.comms[id]
+	switch {
 	case c == nil:
 		r.fail("communicator %d is not defined, or is not one of MPI", id)
 	case c.group == nil:
-		r.lose(interComm, r.event, c.name)
+		r.lose(interComm, r.number, c.name)
 	default:
-		if me, ok = c.find(r.rank, r.rank); !ok {
+		me, ok = c.find(r.rank, r.rank)
+		if !ok {
 			r.fail("rank %d uses the communicator %q, of which it is no member", r.rank, c.name)
 		}
 	}

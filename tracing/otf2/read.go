@@ -5,6 +5,12 @@
 // communicators, true sources and exact requests. The time between two calls
 // becomes a computation. A [tracing.Position] is the event file of a location
 // and the number of an event in it, from 1.
+//
+// A rankReader turns the events of each rank into a program, on all cores. A
+// merger then joins the programs, and sizes each collective from the records of
+// all its members. Whatever the run did and the trace does not hold is a loss,
+// and each loss is a finding: a call is left out silently only if it is listed
+// as harmless.
 package otf2
 
 import (
@@ -21,13 +27,9 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// DefaultSpeed is the flops that a second of recorded computation is worth
-// unless [Options] say otherwise: the speed of the built-in cluster's hosts.
-const DefaultSpeed = 1e10
-
-// Options say how the work between two MPI calls becomes flops; set one at
-// most. With neither, an archive that retrace wrote gives its own flops, and
-// any other is read at [DefaultSpeed].
+// Options turn the work between two MPI calls into flops, whose duration
+// follows the speed of the hosts; set one at most. With neither, it keeps its
+// recorded seconds, and an archive that retrace wrote gives its own flops.
 type Options struct {
 	// Speed is the flops per second of the hosts that the run was recorded on.
 	Speed float64
@@ -37,10 +39,10 @@ type Options struct {
 
 // Read imports the archive that has the given anchor file.
 //
-// The findings are warnings about what the archive holds and the trace cannot,
-// such as one-sided calls and other threads. An archive that is damaged or
-// cannot be replayed gives an error that is a [*tracing.Finding], and is then
-// the only one of the findings too.
+// The findings say what the run did and the trace does not hold: those that
+// decide the time are [tracing.Partial]. An archive that is damaged or cannot
+// be replayed gives an error that is a [*tracing.Finding], and is then the
+// only one of the findings too.
 func Read(ctx context.Context, anchor string, options Options) (*tracing.Trace, []tracing.Finding, error) {
 	trace, findings, err := read(ctx, openFile, anchor, options)
 	if finding, ok := errors.AsType[*tracing.Finding](err); ok {
@@ -77,16 +79,16 @@ func (a *archive) readLocations(ctx context.Context) ([]program, error) {
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(programs)) {
 		workers.Go(func() {
-			var scanner wire.Scanner
+			reader := &wire.Reader{Anchor: &a.anchor}
 			for !failed.Load() && ctx.Err() == nil {
 				i := int(next.Add(1) - 1)
 				if i >= len(programs) {
 					return
 				}
 				if i < a.ranks {
-					programs[i], errs[i] = a.readRank(ctx, &scanner, tracing.Rank(i))
+					programs[i], errs[i] = a.readRank(ctx, reader, tracing.Rank(i))
 				} else {
-					programs[i], errs[i] = a.surveyThread(&scanner, &a.locations[i])
+					programs[i], errs[i] = a.surveyThread(ctx, reader, &a.locations[i])
 				}
 				if errs[i] != nil {
 					failed.Store(true)

@@ -1,12 +1,14 @@
 package otf2
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +49,7 @@ func TestReferenceArchives(t *testing.T) {
 
 	t.Run("a half takes as long as it does alone", func(t *testing.T) {
 		half := load(t, "half", perTick)
-		if got, want := describe(half, 1), "init; compute 100; allreduce 100000B; bcast root 1 5000B; alltoall 70000B 70000B"; got != want {
+		if got, want := describe(half, 1), "init; compute 100; allreduce 100000B; bcast root 1 5000B; alltoall 70000B 70000B; finalize"; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 		alone, together := mustReplay(t, load(t, "half", Options{})), mustReplay(t, load(t, "halves", Options{}))
@@ -101,11 +103,11 @@ func TestReferenceArchives(t *testing.T) {
 	t.Run("mapping tables and clock offsets", func(t *testing.T) {
 		// otf2-print puts the calls of rank 1 at 900, 2000 and 3750.
 		wantActions(t, load(t, "mapped", perTick),
-			"init; compute 1000; Ssend in [1 0] to 0 tag 0 8B; compute 2000; Ssend in [1 0] to 0 tag 0 8B",
-			"init; compute 1100; bsend in [1 0] to 1 tag 0 8B; compute 1750; bsend in [1 0] to 1 tag 0 8B")
+			"init; compute 1000; Ssend in [1 0] to 0 tag 0 8B; compute 2000; Ssend in [1 0] to 0 tag 0 8B; finalize",
+			"init; compute 1100; bsend in [1 0] to 1 tag 0 8B; compute 1750; bsend in [1 0] to 1 tag 0 8B; finalize")
 	})
 	t.Run("requests", func(t *testing.T) {
-		trace := load(t, "requests", perTick)
+		trace := load(t, "requests", perTick, "maybe-in-place 0.evt:26")
 		wantActions(t, trace,
 			"isend to 1 tag 900 64B #1; ISsend to 1 tag 5 64B #2; ibsend to 1 tag 7 64B #4; waitall #[1 2]; iallreduce 8B #1; compute 3; wait #1",
 			"irecv from 0 tag 900 64B #1; irecv from 0 tag 5 64B #2; irecv from 0 tag 7 64B #3; wait #2; waitall #[1 3]; iallreduce 8B #1; compute 3; wait #1")
@@ -117,7 +119,7 @@ func TestReferenceArchives(t *testing.T) {
 		if got := trace.Contents().Measured; got != 3621e-6 {
 			t.Errorf("measured %v s from MPI_Init to MPI_Finalize", got)
 		}
-		wantActions(t, load(t, "work", Options{}), "init; compute 300000; barrier; compute 410000; barrier; compute 500000; finalize")
+		wantActions(t, load(t, "work", Options{}), "init; compute 3e-05s; barrier; compute 4.1e-05s; barrier; compute 5e-05s; finalize")
 		wantActions(t, load(t, "work", Options{Counter: "PAPI_TOT_INS"}), "init; compute 210; barrier; compute 280; barrier; compute 350; finalize")
 		wantActions(t, load(t, "unwound", perTick), "init; compute 9; finalize")
 		for counter, want := range map[string]string{
@@ -130,9 +132,39 @@ func TestReferenceArchives(t *testing.T) {
 		}
 	})
 	t.Run("what is lost is reported", func(t *testing.T) {
-		trace := load(t, "losses", perTick, "one-sided 0.evt:3 ×3", "file-io 0.evt:14", "unrecorded-call 0.evt:16", "vector-collective 0.evt:20 ×2",
-			"measurement-off 1.evt:7", "unknown-request 1.evt:10", "unfinished-request 1.evt:12", "other-threads 2.evt", "thread-mpi 3.evt:3")
-		wantActions(t, trace, "init; alltoallv 51B 20B", "init; alltoallv 20B 51B; compute 6; recv from 0 tag 1 8B")
+		trace := load(t, "losses", perTick, "!one-sided 0.evt:3 ×3", "!collective-io 0.evt:14", "!unrecorded-call 0.evt:16", "file-io 0.evt:18",
+			"vector-collective 0.evt:20", "!measurement-gap 1.evt:7", "!unknown-request 1.evt:10", "unused-receive 1.evt:12",
+			"other-threads 2.evt", "!thread-mpi 3.evt:3")
+		wantActions(t, trace, "init; compute 12; alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
+			"init; alltoallv 0B 0B sends [12 28] receives [73 28]; compute 6; recv from 0 tag 1 8B; finalize")
+		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:3 ×4"), "init; barrier; finalize", "init; barrier; finalize")
+		load(t, "stopped", perTick, "!unfinished-run 0.evt:2")
+	})
+	t.Run("calls without events", func(t *testing.T) {
+		wantActions(t, load(t, "line", perTick, "unused-receive 1.evt:6"), "send to 1 tag 0 8B", "recv from 0 tag 0 8B")
+		_, findings, _ := Read(t.Context(), anchor("silent"), perTick)
+		want := []string{"MPI_Neighbor_alltoall", "MPI_Ineighbor_allgather", "MPI_Recv", "MPI_Isendrecv", "MPI_Bcast_init",
+			"MPI_Of_tomorrow", "MPI_Allreduce", "a receive"}
+		if !slices.EqualFunc(findings, want, func(f tracing.Finding, name string) bool {
+			return f.Severity == tracing.Partial && strings.Contains(f.Cause, name+" ") && strings.Contains(f.Remedy, "retrace record")
+		}) {
+			t.Errorf("got %v\nwant a gap for each of %v", findings, want)
+		}
+	})
+	t.Run("TAU", func(t *testing.T) {
+		trace := load(t, "tau", perTick, "guessed-wait 0.evt:11 ×8")
+		const posts = "irecv from 1 tag 0 100000B #%d; irecv from 1 tag 1 100000B #%d; isend to 1 tag 0 100000B #%d; isend to 1 tag 1 100000B #%d; "
+		round := fmt.Sprintf(posts, 1, 2, 3, 4)
+		want := round + "waitall #[1 2 3 4]; " + round + "wait #1; wait #3; wait #2; wait #4; " + round + "waitall #[1 2]; waitall #[3 4]"
+		if got := describe(trace, 0); got != want {
+			t.Errorf(" got %s\nwant %s", got, want)
+		}
+		mustReplay(t, trace)
+	})
+	t.Run("hosts", func(t *testing.T) {
+		if hosts := load(t, "comms", perTick).Contents().Hosts; hosts != nil {
+			t.Errorf("a tree that is only a root gives the hosts %v", hosts)
+		}
 	})
 	t.Run("the cores do not matter", func(t *testing.T) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -176,6 +208,9 @@ func TestScorePArchivesReplay(t *testing.T) {
 				t.Fatal(err)
 			}
 			wantFindings(t, findings, test.findings...)
+			if hosts := trace.Contents().Hosts; len(hosts) != test.ranks || !strings.HasPrefix(hosts[0], "quartz") {
+				t.Errorf("the hosts are %v", hosts)
+			}
 			var got messageCounter
 			if ranks := mustReplay(t, trace, &got); len(ranks) != test.ranks || got.messages != test.messages || got.bytes != test.bytes {
 				t.Errorf("%d ranks, %d messages, %d bytes", len(ranks), got.messages, got.bytes)

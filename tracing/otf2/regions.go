@@ -1,6 +1,7 @@
 package otf2
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -11,63 +12,56 @@ import (
 // say what it did; its name says only how.
 type region struct {
 	name string
+	function
 	// isCall is set when the time inside is not the program's computation.
 	isCall bool
-	kind   tracing.Kind
-	// frees is set for MPI_Request_free, which lets go of a request without waiting.
-	frees bool
-	// needsEvents is set when a call that holds no event has communicated all the same.
-	needsEvents bool
-	// loss is what a call does that a replay lacks.
-	loss loss
 }
 
-// maxRegionName is longer than the name of any function of MPI.
-const maxRegionName = 64
+// maxFunctionName is longer than the name of any function of MPI.
+const maxFunctionName = 64
 
-// kindsByName maps the lower-case names of regions to the kinds of their actions.
-func kindsByName() map[string]tracing.Kind {
-	kinds := map[string]tracing.Kind{
-		"mpi_init_thread": tracing.Init, "mpi_sendrecv_replace": tracing.SendRecv, "mpi_waitsome": tracing.Waitall,
-		"mpi_alltoallw": tracing.Alltoallv, "mpi_ialltoallw": tracing.Ialltoallv,
-		"mpi_reduce_scatter_block": tracing.ReduceScatter, "mpi_ireduce_scatter_block": tracing.IreduceScatter,
-	}
-	for _, kind := range tracing.Kinds() {
-		if name := wire.RegionName(kind); name != "" && kinds[strings.ToLower(name)] == 0 && kind.Pattern() == kind.Blocking() && kind != tracing.Probe && kind != tracing.RequestFree {
-			kinds[strings.ToLower(name)] = kind
+// standardName matches the names that the standard keeps for itself.
+var standardName = regexp.MustCompile(`^MPIX?_[A-Z][a-z0-9_]*$`)
+
+// classify goes mostly by the name: a paradigm is often left out, EZTrace gives
+// MPI's functions the user's, and others give MPI's to regions that span the whole run.
+func classify(def wire.Region, by recorder) *region {
+	r := &region{name: def.Name, function: function{effect: harmless}}
+	if by == retrace && def.Paradigm == wire.User {
+		for _, kind := range []tracing.Kind{tracing.Compute, tracing.Sleep} {
+			if def.Name == wire.RegionName(kind) {
+				r.kind, r.isCall = kind, true
+			}
 		}
+		return r
 	}
-	return kinds
+	if len(def.Name) > maxFunctionName || def.Paradigm == wire.Compiler {
+		return r
+	}
+	name, _, _ := strings.Cut(def.Name, "(") // TAU adds brackets
+	name = strings.TrimSpace(name)
+	prefix, rest, _ := strings.Cut(strings.ToLower(name), "_")
+	if prefix != "mpi" && prefix != "mpix" || rest == "" {
+		return r
+	}
+	f := lookUp(rest)
+	if def.Paradigm == wire.User && f.kind == 0 && !standardName.MatchString(name) {
+		return r
+	}
+	// A file takes as long as it took, like the program's own work.
+	isCall := f.effect != ownFile && f.effect != sharedFile
+	return &region{name: name, function: f, isCall: isCall}
 }
 
-// classify goes by the name: a paradigm is often left out, and recorders give
-// MPI's also to regions that span the whole run.
-func classify(name string, paradigm wire.Paradigm, ours bool, kinds map[string]tracing.Kind) *region {
-	r := &region{name: name}
-	if len(name) > maxRegionName {
-		return r
+// loss returns what is lost with every call of r, whatever its events.
+func (r *region) loss() loss {
+	switch r.effect {
+	case remoteAccess:
+		return oneSided
+	case ownFile:
+		return fileIO
+	case sharedFile:
+		return collectiveIO
 	}
-	// MPI 4 has a twin of each function for large counts.
-	lower := strings.TrimSuffix(strings.ToLower(name), "_c")
-	function, isMPI := strings.CutPrefix(lower, "mpi_")
-	if isMPI || ours {
-		r.kind = kinds[lower]
-	}
-	r.isCall = r.kind != 0 || isMPI && paradigm != wire.User && paradigm != wire.Compiler
-	if !r.isCall {
-		return r
-	}
-	r.needsEvents = r.kind.IsCollective() || strings.Contains(function, "neighbor_all")
-	r.frees = function == "request_free"
-	switch word, _, _ := strings.Cut(function, "_"); word {
-	case "put", "rput", "rget", "accumulate", "raccumulate", "fetch", "compare", "win":
-		r.loss = oneSided
-	case "get":
-		if function == "get" || function == "get_accumulate" {
-			r.loss = oneSided
-		}
-	case "file":
-		r.loss = fileIO
-	}
-	return r
+	return noLoss
 }

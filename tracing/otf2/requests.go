@@ -10,21 +10,22 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// unknownStep holds the place of an action that only its completion describes.
-// If it is still there at the end, it is removed.
-var unknownStep tracing.Step
-
 // A request is a non-blocking operation under way.
 type request struct {
 	posted wire.RecordID
 	step   int
 	event  uint32
 	handle tracing.Handle
-	// described is set when nothing more is to be learnt about its action.
+	// described is set once its action is known. Only the completion describes a receive or a collective.
 	described bool
+	// over is set once an event shows that it is, such as a later request with its id.
+	over bool
+	// neighbourly marks a neighbourhood collective, whose completion passes for that of a dense one.
+	neighbourly bool
 }
 
 type requests struct {
+	// pending is indexed by the recorder's ids.
 	pending map[uint64]*request
 	// completed are those of the current call.
 	completed []*request
@@ -48,55 +49,59 @@ func (q *requests) issue() tracing.Handle {
 	return q.issued
 }
 
-func (r *rankReader) post(id uint64, posted wire.RecordID) *request {
-	q := &r.requests
-	if q.pending == nil {
-		q.pending = map[uint64]*request{}
+// release frees the handles of requests in the order of their posting, to be issued in that order again.
+func (q *requests) release(over ...*request) {
+	for _, request := range slices.Backward(over) {
+		q.free = append(q.free, request.handle)
 	}
-	if old := q.pending[id]; old != nil {
+}
+
+// newRequest reserves the step of an operation that the current call starts.
+func (r *rankReader) newRequest(posted wire.RecordID) *request {
+	r.settleWaitall()
+	return &request{posted: posted, step: r.reserve(), event: r.call.event, handle: r.requests.issue()}
+}
+
+// post starts the request that an event names.
+func (r *rankReader) post(e *wire.Event) *request {
+	if old := r.requests.pending[e.Request]; old != nil {
 		r.abandon(old)
 	}
-	r.compute()
-	posting := &request{posted: posted, step: len(r.steps), event: r.call.event, handle: q.issue()}
-	q.pending[id] = posting
-	r.steps = append(r.steps, unknownStep)
-	return posting
+	q := r.newRequest(e.Type)
+	r.requests.pending[e.Request] = q
+	return q
 }
 
-// describe puts the non-blocking form of a in the place where it was posted.
-func (r *rankReader) describe(q *request, a tracing.Action) {
-	switch {
-	case a.Kind == tracing.Recv:
-		a.Kind = tracing.Irecv
-	case a.Kind.IsCollective():
-		a.Kind = a.Kind.NonBlocking()
-	}
+// describe puts the action of q in the place where it was posted.
+func (r *rankReader) describe(q *request, a tracing.Action) *request {
 	a.Handle = q.handle
 	r.steps[q.step] = tracing.ActionStep(r.intern(a, nil), q.event)
+	q.described = true
+	return q
 }
 
-// complete ends a request. If known, a is the blocking form of its action.
-func (r *rankReader) complete(id uint64, posted wire.RecordID, a tracing.Action, known bool) {
-	q := r.requests.pending[id]
-	if q == nil {
-		r.lose(unknownRequest, r.event, strconv.FormatUint(id, 10))
-		if known {
-			r.add(a, nil)
-		}
-		return
-	}
-	if q.posted != posted {
-		r.fail("request %d completes as another kind of operation than it began as, at event %d", id, q.event)
-		return
-	}
-	delete(r.requests.pending, id)
-	if known {
-		r.describe(q, a)
-	}
+// take returns the request that an event completes, or nil if its start is not recorded.
+func (r *rankReader) take(e *wire.Event, posted wire.RecordID) *request {
+	q := r.requests.pending[e.Request]
 	switch {
-	case r.steps[q.step] == unknownStep:
-		r.requests.free = append(r.requests.free, q.handle)
-	case r.call.region != nil && r.call.region.frees:
+	case q == nil:
+		r.lose(unknownRequest, r.number, strconv.FormatUint(e.Request, 10))
+	case q.posted != posted:
+		r.fail("request %d completes as another kind of operation than it began as, at event %d", e.Request, q.event)
+		return nil
+	default:
+		q.over = true
+		delete(r.requests.pending, e.Request)
+	}
+	return q
+}
+
+// complete makes the current call wait for q.
+func (r *rankReader) complete(q *request) {
+	switch {
+	case !q.described:
+		r.requests.release(q)
+	case r.call.kind == tracing.RequestFree:
 		// It keeps its handle, and the end of the trace waits for it.
 	default:
 		r.requests.completed = append(r.requests.completed, q)
@@ -105,37 +110,60 @@ func (r *rankReader) complete(id uint64, posted wire.RecordID, a tracing.Action,
 
 // cancel removes an operation that never took place.
 func (r *rankReader) cancel(id uint64) {
-	if q := r.requests.pending[id]; q != nil {
-		delete(r.requests.pending, id)
-		r.steps[q.step] = unknownStep
-		r.requests.free = append(r.requests.free, q.handle)
+	q := r.requests.pending[id]
+	if q == nil {
+		return
 	}
+	if q.described {
+		r.census.surplus--
+	}
+	q.over = true
+	delete(r.requests.pending, id)
+	r.steps[q.step] = noStep
+	r.requests.release(q)
 }
 
 // wait appends the wait for what the current call completed. A test that
 // succeeded is a wait too: what follows it relies on the data.
 func (r *rankReader) wait() {
-	q := &r.requests
-	if len(q.completed) == 0 {
+	guessed := r.guessSends()
+	completed := r.requests.completed
+	if len(completed)+len(guessed) == 0 {
 		return
 	}
-	slices.SortFunc(q.completed, byPosting)
-	q.handles = q.handles[:0]
-	for _, done := range q.completed {
-		q.handles = append(q.handles, done.handle)
+	r.requests.completed = completed[:0]
+	slices.SortFunc(completed, byPosting)
+	step := r.reserve()
+	r.steps[step] = r.waitStep(r.call.kind, r.call.event, completed, guessed)
+	if r.call.kind == tracing.Waitall && len(guessed) > 0 {
+		r.guesses.waitall = guessedWaitall{step, r.call.event, slices.Clone(completed), guessed}
+		return
 	}
-	a := tracing.NewAction(tracing.Wait)
+	r.requests.release(guessed...)
+	r.requests.release(completed...)
+}
+
+// waitStep returns the step of a call that waits for the requests of two lists.
+func (r *rankReader) waitStep(call tracing.Kind, event uint32, known, guessed []*request) tracing.Step {
+	handles := r.requests.handles[:0]
+	for _, list := range [][]*request{known, guessed} {
+		for _, q := range list {
+			handles = append(handles, q.handle)
+		}
+	}
+	r.requests.handles = handles
+	a := tracing.NewAction(tracing.Waitall)
 	a.Target = tracing.ByHandle
-	if len(q.handles) == 1 && r.call.kind != tracing.Waitall {
-		a.Handle = q.handles[0]
-		r.add(a, nil)
-	} else {
-		a.Kind, a.Number = tracing.Waitall, int64(len(q.handles))
-		r.add(a, q.handles)
+	switch {
+	case len(handles) == 0:
+		return noStep
+	case len(handles) == 1 && call != tracing.Waitall:
+		a.Kind, a.Handle = tracing.Wait, handles[0]
+		handles = nil
+	default:
+		a.Number = int64(len(handles))
 	}
-	slices.Reverse(q.handles)
-	q.free = append(q.free, q.handles...)
-	q.completed = q.completed[:0]
+	return tracing.ActionStep(r.intern(a, handles), event)
 }
 
 func byPosting(x, y *request) int { return cmp.Compare(x.step, y.step) }
@@ -148,11 +176,13 @@ func (r *rankReader) abandonRequests() {
 
 // abandon gives up on the completion of a request. A send takes place all the same.
 func (r *rankReader) abandon(q *request) {
-	switch {
-	case q.described:
-	case q.posted == wire.IrecvRequest:
-		r.lose(unfinishedRequest, q.event, "a receive")
-	default:
+	q.over = true
+	switch q.posted {
+	case wire.IrecvRequest:
+		r.lose(openReceive, q.event, "a receive")
+		r.requests.release(q)
+	case wire.CollectiveRequest:
 		r.lose(unfinishedRequest, q.event, "a collective")
+		r.requests.release(q)
 	}
 }

@@ -129,3 +129,12 @@ func TwoJobs(t testing.TB) Scenario {
 		Options: replay.Options{Platform: OddNames(t), ShufflePIDs: 1},
 	}
 }
+
+// WithCaveats returns a trace that is partial, and has a warning too. Their texts are hard to quote.
+func WithCaveats(trace *tracing.Trace) *tracing.Trace {
+	at := tracing.Position{File: "trace.txt", Line: 3}
+	return trace.WithWarnings([]tracing.Finding{
+		{Code: "a-gap", Severity: tracing.Partial, Position: at, Cause: "a \"call\" is\nlost", Remedy: "record it"},
+		{Code: "a-doubt", Severity: tracing.Warning, Position: at, Cause: "# 100% " + strings.Repeat("long ", 1000), Remedy: "look"},
+	})
+}

@@ -54,6 +54,7 @@ class Run:
 class Rank:
     def __init__(self, run, location):
         self.run, self.now = run, 1000
+        self.running = False
         self.out = run.trace.event_writer_from_location(location)
 
     def __getattr__(self, event):
@@ -62,6 +63,8 @@ class Rank:
     @contextlib.contextmanager
     def call(self, name, ticks=5):
         region = self.run.defs.region(name, paradigm=Paradigm.MPI if name.startswith("MPI_") else Paradigm.USER)
+        if name in ("MPI_Init", "MPI_Finalize"):
+            self.running = name == "MPI_Init"
         self.enter(region)
         yield
         self.now += ticks
@@ -248,6 +251,7 @@ def losses(run):
     a.plain("MPI_Get_count")
     a.plain("MPI_File_write_all")
     a.plain("MPI_Neighbor_alltoall")
+    a.plain("MPI_File_read", 7)
     a.collective("alltoallv", run.world, NO_ROOT, 101, 40)
     b.collective("alltoallv", run.world, NO_ROOT, 40, 101)
     b.now += 2
@@ -267,7 +271,80 @@ def losses(run):
     run.defs.location("idle", group=run.locations[0].group)
 
 
+@archive(2)
+def edges(run):
+    """The measurement is off only before the first communication and after the last."""
+    for rank in run.ranks:
+        rank.plain("MPI_Init")
+        for mode in MeasurementMode.OFF, MeasurementMode.ON:
+            rank.measurement_on_off(mode)
+        rank.collective("barrier", run.world, NO_ROOT, 0, 0)
+        rank.measurement_on_off(MeasurementMode.OFF)
+        rank.running = False
+
+
+@archive(1)
+def stopped(run):
+    run.ranks[0].plain("MPI_Init")
+    run.ranks[0].running = False
+
+
+@archive(2)
+def line(run):
+    """Each rank has MPI_PROC_NULL on one side, and one receive that it never needs."""
+    a, b = run.ranks
+    with a.call("MPI_Send"):
+        a.mpi_send(1, run.world, 0, 8)
+    b.plain("MPI_Send")
+    a.plain("MPI_Recv")
+    with b.call("MPI_Recv"):
+        b.mpi_recv(0, run.world, 0, 8)
+    with b.call("MPI_Irecv"):
+        b.mpi_irecv_request(1)
+
+
+@archive(2)
+def silent(run):
+    a, b = run.ranks
+    for _ in range(2):
+        with a.call("MPI_Send"):
+            a.mpi_send(1, run.world, 0, 8)
+    with b.call("MPI_Recv"):
+        b.mpi_recv(0, run.world, 0, 8)
+    for name in "MPI_Recv", "MPI_Isendrecv", "MPI_Bcast_init", "MPI_Of_tomorrow", "MPI_Allreduce", "MPI_Type_commit", "mpi_helper":
+        b.plain(name)
+    with b.call("MPI_Irecv"):
+        b.mpi_irecv_request(1)
+    for rank in a, b:
+        with rank.call("MPI_Neighbor_alltoall"):
+            rank.mpi_collective_end(CollectiveOp.ALLTOALL, run.world, NO_ROOT, 16, 16)
+        with rank.call("MPI_Ineighbor_allgather"):
+            rank.non_blocking_collective_request(2)
+        with rank.call("MPI_Wait"):
+            rank.non_blocking_collective_complete(CollectiveOp.ALLGATHER, run.world, NO_ROOT, 16, 16, 2)
+
+
+@archive(2)
+def tau(run):
+    """Three ways to wait for two irecvs and two isends."""
+    for me, rank in enumerate(run.ranks):
+        for waits in [("all", 0, 1)], [("", 0), ("",), ("", 1), ("",)], [("all", 0, 1), ("all",)]:
+            for tag in 0, 1:
+                rank.plain("MPI_Irecv()")
+            for tag in 0, 1:
+                with rank.call("MPI_Isend()"):
+                    rank.mpi_send(1 - me, run.world, tag, 100000)
+            for suffix, *tags in waits:
+                with rank.call(f"MPI_Wait{suffix}()"):
+                    for tag in tags:
+                        rank.mpi_recv(1 - me, run.world, tag, 100000)
+
+
 for fill, ranks, options in ARCHIVES:
     ids = options.pop("ids", None)
     with otf2.writer.open(os.path.join(sys.argv[1], fill.__name__), timer_resolution=10**6, **options) as trace:
-        fill(Run(trace, ranks, ids))
+        run = Run(trace, ranks, ids)
+        fill(run)
+        for rank in run.ranks:
+            if rank.running:
+                rank.plain("MPI_Finalize", 0)

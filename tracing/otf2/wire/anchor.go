@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 )
 
@@ -18,8 +19,8 @@ type Anchor struct {
 	// Locations and Definitions count the records of the global definitions.
 	Locations, Definitions uint64
 	Creator, Description   string
-	// Complete says that every message has both of its events. It is only written.
-	Complete bool
+	// Properties have names such as OTF2::MPI_COMMUNICATION_COMPLETE, and no empty value.
+	Properties map[string]string
 }
 
 // ErrNoAnchor is the error of a file that is something else than an anchor.
@@ -41,24 +42,26 @@ const (
 
 // ParseAnchor reads an anchor file.
 func ParseAnchor(data []byte) (Anchor, error) {
-	d := Decoder{data: data}
-	mark, order := d.U8(), d.U8()
-	if mark != headerMark || order != littleEndian && order != bigEndian || d.Text() != magic {
+	d := decoder{data: data}
+	mark, order := d.u8(), d.u8()
+	if mark != headerMark || order != littleEndian && order != bigEndian || d.text() != magic {
 		return Anchor{}, ErrNoAnchor
 	}
 	d.big = order == bigEndian
-	format, trace := d.U8(), d.U8()
+	format, trace := d.u8(), d.u8()
 	d.fixed(3) // the writer's version
-	eventChunk, definitionChunk := d.U64(), d.U64()
-	substrate, compression := d.U8(), d.U8()
-	a := Anchor{EventChunk: int(eventChunk), DefinitionChunk: int(definitionChunk), Locations: d.U64(), Definitions: d.U64()}
-	d.Text() // the machine
-	a.Creator, a.Description = d.Text(), d.Text()
+	eventChunk, definitionChunk := d.u64(), d.u64()
+	substrate, compression := d.u8(), d.u8()
+	a := Anchor{EventChunk: int(eventChunk), DefinitionChunk: int(definitionChunk), Locations: d.u64(), Definitions: d.u64()}
+	d.text() // the machine
+	a.Creator, a.Description = d.text(), d.text()
 	if format >= 2 {
-		for range d.Count(2 * d.fixed(4)) {
-			d.Text()
+		a.Properties = map[string]string{}
+		for range d.count(d.fixed(4)) {
+			name := d.text()
+			a.Properties[name] = d.text()
 		}
-		d.U64() // the trace's id
+		d.u64() // the trace's id
 	}
 	switch {
 	case d.failed:
@@ -83,8 +86,10 @@ func (a *Anchor) Bytes() []byte {
 	f = append(f, anchorFormat, traceFormat, 3, 0, 2) // the layout is that of OTF2 3.0.2
 	f = f.U64(uint64(a.EventChunk)).U64(uint64(a.DefinitionChunk)).U8(plainFiles).U8(noCompression)
 	f = f.U64(a.Locations).U64(a.Definitions).Text("").Text(a.Creator).Text(a.Description)
-	f = binary.LittleEndian.AppendUint32(f, 1)
-	f = f.Text("OTF2::MPI_COMMUNICATION_COMPLETE").Text(strconv.FormatBool(a.Complete))
+	f = binary.LittleEndian.AppendUint32(f, uint32(len(a.Properties)))
+	for _, name := range slices.Sorted(maps.Keys(a.Properties)) {
+		f = f.Text(name).Text(a.Properties[name])
+	}
 	f = f.U64(0).U64(0) // a fixed id, so that the bytes repeat; no snapshots and no thumbnails
 	return append(f, byte(endOfFile), byte(endOfBuffer), 0)
 }

@@ -6,25 +6,21 @@ import (
 	"math"
 )
 
-// A Decoder reads the fields of a record. A field that is cut or malformed
-// reads as zero and makes the decoder [Decoder.Failed], so that a caller
-// checks once for each record.
-type Decoder struct {
+// A decoder reads the fields of a record. A field that is cut or malformed
+// reads as zero and sets failed, so that a caller checks once for each record.
+type decoder struct {
 	data   []byte
 	big    bool
 	failed bool
 }
 
-// Failed reports whether a field could not be read.
-func (d *Decoder) Failed() bool { return d.failed }
+// more reports whether fields are left: old archives lack the last ones.
+func (d *decoder) more() bool { return len(d.data) > 0 }
 
-// More reports whether fields are left: old archives lack the last ones.
-func (d *Decoder) More() bool { return len(d.data) > 0 }
-
-func (d *Decoder) fail() { d.data, d.failed = nil, true }
+func (d *decoder) fail() { d.data, d.failed = nil, true }
 
 // fixed reads an unsigned integer of n bytes.
-func (d *Decoder) fixed(n int) uint64 {
+func (d *decoder) fixed(n int) uint64 {
 	if n > len(d.data) {
 		d.fail()
 		return 0
@@ -46,8 +42,8 @@ func (d *Decoder) fixed(n int) uint64 {
 	return v
 }
 
-func (d *Decoder) compressed(width int) uint64 {
-	switch n := int(d.U8()); {
+func (d *decoder) compressed(width int) uint64 {
+	switch n := int(d.u8()); {
 	case n == escape:
 		return Undefined64
 	case n > width:
@@ -58,8 +54,8 @@ func (d *Decoder) compressed(width int) uint64 {
 	}
 }
 
-// U8 reads a byte.
-func (d *Decoder) U8() uint8 {
+// u8 reads a byte.
+func (d *decoder) u8() uint8 {
 	if len(d.data) == 0 {
 		d.fail()
 		return 0
@@ -69,17 +65,19 @@ func (d *Decoder) U8() uint8 {
 	return b
 }
 
-// U64 reads eight bytes.
-func (d *Decoder) U64() uint64 { return d.fixed(8) }
+// u64 reads eight bytes.
+func (d *decoder) u64() uint64 { return d.fixed(8) }
 
-// C32 reads a compressed integer of up to four bytes.
-func (d *Decoder) C32() uint32 { return uint32(d.compressed(4)) }
+// c32 reads a compressed integer of up to four bytes.
+func (d *decoder) c32() uint32 { return uint32(d.compressed(4)) }
 
-// C64 reads a compressed integer of up to eight bytes.
-func (d *Decoder) C64() uint64 { return d.compressed(8) }
+// c64 reads a compressed integer of up to eight bytes.
+func (d *decoder) c64() uint64 { return d.compressed(8) }
 
-// Text reads a string.
-func (d *Decoder) Text() string {
+func (d *decoder) ref() Ref { return Ref(d.c32()) }
+
+// text reads a string.
+func (d *decoder) text() string {
 	text, rest, found := bytes.Cut(d.data, []byte{0})
 	if !found {
 		d.fail()
@@ -89,9 +87,9 @@ func (d *Decoder) Text() string {
 	return string(text)
 }
 
-// Count checks a number of items to come against what is left of the record,
+// count checks a number of items to come against what is left of the record,
 // each taking a byte at least. The result is safe to allocate.
-func (d *Decoder) Count(n uint64) int {
+func (d *decoder) count(n uint64) int {
 	if n > uint64(len(d.data)) {
 		d.fail()
 		return 0
@@ -99,11 +97,11 @@ func (d *Decoder) Count(n uint64) int {
 	return int(n)
 }
 
-// Value reads the type and value of an attribute; ok says that it is a [Double].
-func (d *Decoder) Value() (v float64, ok bool) {
-	switch Type(d.U8()) {
+// value reads the type and value of an attribute; ok says that it is a [Double].
+func (d *decoder) value() (v float64, ok bool) {
+	switch Type(d.u8()) {
 	case Double:
-		return math.Float64frombits(d.U64()), true
+		return math.Float64frombits(d.u64()), true
 	case 1, 5:
 		d.fixed(1)
 	case 2, 6:
@@ -111,7 +109,7 @@ func (d *Decoder) Value() (v float64, ok bool) {
 	case 9:
 		d.fixed(4)
 	default:
-		d.C64()
+		d.c64()
 	}
 	return 0, false
 }

@@ -1,6 +1,11 @@
-// Package wire knows the bytes of an OTF2 archive: the anchor, chunks, records
-// and their fields. What the records mean for a replay is for the importer and
-// the exporter to say.
+// Package wire knows the bytes of an OTF2 archive, in both directions: the
+// anchor, chunks, records and their fields. What the records mean for a replay
+// is for the importer and the exporter to say.
+//
+// A [Reader] takes a whole file and gives back values: the [Definitions], the
+// [Local] ones of a location, or its [Event]s. It trusts no count or length,
+// so it allocates in proportion to the bytes that are really there. A [Stream]
+// lays the same values out in chunks.
 package wire
 
 import "math"
@@ -27,6 +32,9 @@ const (
 	// escape is the size byte of an undefined value, and announces a long length.
 	escape = 0xff
 )
+
+// A Ref is the id of a definition, among those of its kind.
+type Ref uint32
 
 // A RecordID is the first byte of a record. Its meaning depends on the kind of file.
 type RecordID uint8
@@ -119,6 +127,7 @@ const (
 	User     Paradigm = 1
 	Compiler Paradigm = 2
 	MPI      Paradigm = 4
+	Recorder Paradigm = 6
 )
 
 // A GroupType says what the members of a group are.
@@ -134,13 +143,37 @@ const (
 // Old returns the number that an MPI group of type t had before OTF2 1.2.
 func (t GroupType) Old() uint8 { return [...]uint8{CommLocations: 6, CommGroup: 4, CommSelf: 5}[t] }
 
-// GlobalMembers is the flag of a group whose events name ranks of the world.
-const GlobalMembers = 1
+// Values of the fields of definitions.
+const (
+	globalMembers = 1 // the flag of a group whose events name ranks of the world
+	sharedMemory  = 1 // the domain of a host
+	sinceStart    = 0 // the mode of a counter
+	decimal       = 1 // the base of its scale
+)
+
+// A LocationType says what a location's events come from.
+type LocationType uint8
 
 // Types of location.
 const (
-	CPUThread      = 1
-	MetricLocation = 3
+	CPUThread      LocationType = 1
+	Accelerator    LocationType = 2
+	MetricLocation LocationType = 3
+)
+
+// A Role says what kind of code a region is.
+type Role uint8
+
+// Roles of regions.
+const (
+	RoleFunction     Role = 1
+	RoleBarrier      Role = 15
+	RoleOneToAll     Role = 23
+	RoleAllToOne     Role = 24
+	RoleAllToAll     Role = 25
+	RoleOther        Role = 26
+	RolePointToPoint Role = 28
+	RoleArtificial   Role = 31
 )
 
 // A Type is that of the value of an attribute or a metric.
@@ -151,16 +184,4 @@ const (
 	Uint64 Type = 4
 	Int64  Type = 8
 	Double Type = 10
-)
-
-// A MappingKind says which references a mapping table translates.
-type MappingKind uint8
-
-// Kinds of mapping.
-const (
-	MapAttribute MappingKind = 1
-	MapRegion    MappingKind = 3
-	MapMetric    MappingKind = 5
-	MapComm      MappingKind = 6
-	MapContext   MappingKind = 10
 )

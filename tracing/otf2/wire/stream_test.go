@@ -16,8 +16,8 @@ func TestCompressedIntegers(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		small, large := rapid.Uint32().Draw(t, "small"), rapid.Uint64().Draw(t, "large")
-		d := Decoder{data: Fields{}.C32(small).C64(large)}
-		if d.C32() != small || d.C64() != large || d.More() || d.Failed() {
+		d := decoder{data: Fields{}.C32(small).C64(large)}
+		if d.c32() != small || d.c64() != large || d.more() || d.failed {
 			t.Fatal("the values do not come back")
 		}
 	})
@@ -45,26 +45,25 @@ func TestStreamsScanBack(t *testing.T) {
 		stream.End()
 		take()
 
-		var s Scanner
-		s.Reset(bytes.NewReader(file), int64(len(file)), chunkSize, true)
+		s := new(Reader).scan(File{bytes.NewReader(file), int64(len(file))}, chunkSize, true)
 		var time uint64
 		n := 0
-		for s.Next() {
-			if s.ID == Timestamp {
-				time = s.Body.U64()
+		for s.next() {
+			if s.id == Timestamp {
+				time = s.body.u64()
 				continue
 			}
-			first, last := binary.LittleEndian.Uint64(s.buffer[2:]), binary.LittleEndian.Uint64(s.buffer[lastEventOffset:])
-			if uint64(n+1) < first || uint64(n+1) > last || last > uint64(len(sizes)) || RecordID(s.buffer[headerSize]) != Timestamp {
+			first, last := binary.LittleEndian.Uint64(s.reader.buffer[2:]), binary.LittleEndian.Uint64(s.reader.buffer[lastEventOffset:])
+			if uint64(n+1) < first || uint64(n+1) > last || last > uint64(len(sizes)) || RecordID(s.reader.buffer[headerSize]) != Timestamp {
 				t.Fatalf("event %d is in a chunk of the events %d to %d, or one without a time", n+1, first, last)
 			}
-			if time != uint64(n/3) || !bytes.Equal(s.Body.data, bytes.Repeat([]byte{byte(n)}, sizes[n])) {
+			if time != uint64(n/3) || !bytes.Equal(s.body.data, bytes.Repeat([]byte{byte(n)}, sizes[n])) {
 				t.Fatalf("event %d differs", n+1)
 			}
 			n++
 		}
-		if s.Err() != nil || n != len(sizes) {
-			t.Fatalf("%d of %d events: %v", n, len(sizes), s.Err())
+		if s.err != nil || n != len(sizes) {
+			t.Fatalf("%d of %d events: %v", n, len(sizes), s.err)
 		}
 	})
 }

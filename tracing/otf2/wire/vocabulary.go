@@ -16,6 +16,12 @@ const (
 	FlopsAttribute = "reduction_flops"
 	// SleepAttribute, on a Leave, is the seconds of a sleep or of a test's pause.
 	SleepAttribute = "sleep_seconds"
+	// SecondsAttribute, on the Leave of a computation, is its length if that was measured in seconds.
+	SecondsAttribute = "compute_seconds"
+	// PartialProperty is "true" if the trace that was replayed is partial.
+	PartialProperty = "RETRACE::PARTIAL"
+	// WarningsProperty holds the warnings of that trace, as a JSON list of findings.
+	WarningsProperty = "RETRACE::WARNINGS"
 )
 
 // RegionName returns the name of the region of an action, or "" if it has none.

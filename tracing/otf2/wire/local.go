@@ -1,22 +1,31 @@
-package otf2
+package wire
 
 import (
 	"math"
 	"sort"
-
-	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// local holds the definitions of one location: what its references and its timestamps mean.
-type local struct {
-	mappings [wire.MapContext + 1]mapping
+// Local holds the definitions of one location: what its references and its
+// timestamps mean. With the zero value they stay as they are.
+type Local struct {
+	mappings [mapContext + 1]mapping
 	offsets  []clockOffset
 }
 
+// A mappingKind says which references a mapping table translates.
+type mappingKind uint8
+
+const (
+	mapAttribute mappingKind = 1
+	mapRegion    mappingKind = 3
+	mapMetric    mappingKind = 5
+	mapComm      mappingKind = 6
+	mapContext   mappingKind = 10
+)
+
 type mapping struct {
-	dense  []uint32
-	sparse map[uint32]uint32
+	dense  []Ref
+	sparse map[Ref]Ref
 }
 
 type clockOffset struct {
@@ -24,50 +33,48 @@ type clockOffset struct {
 	offset int64
 }
 
-// readLocal gives an error of package fs if there is no such file.
-func (l *local) readLocal(a *archive, scanner *wire.Scanner, path string) error {
-	file, err := a.scan(scanner, path, false)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	at := tracing.Position{File: path}
-	for scanner.Next() {
-		d := &scanner.Body
+// Local reads the file of a location's definitions.
+func (r *Reader) Local(file File) (*Local, error) {
+	l := new(Local)
+	s := r.scan(file, r.Anchor.DefinitionChunk, false)
+	for s.next() {
+		d := &s.body
 		sound := true
-		switch scanner.ID {
-		case wire.DefMapping:
+		switch s.id {
+		case DefMapping:
 			sound = l.addMapping(d)
-		case wire.DefClockOffset:
-			next := clockOffset{d.U64(), int64(d.C64())}
+		case DefClockOffset:
+			next := clockOffset{d.u64(), int64(d.c64())}
 			sound = len(l.offsets) == 0 || next.time > l.offsets[len(l.offsets)-1].time
 			l.offsets = append(l.offsets, next)
 		}
-		if !sound || d.Failed() {
-			return malformed(at, scanner.ID)
+		if !sound || d.failed {
+			return nil, malformed(s.id)
 		}
 	}
-	return fileError(at, scanner.Err())
+	return l, s.err
 }
 
-func (l *local) addMapping(d *wire.Decoder) bool {
-	kind, written, mode := d.U8(), d.C64(), d.U8()
+func (l *Local) addMapping(d *decoder) bool {
+	kind := d.u8()
+	written := d.c64()
+	mode := d.u8()
 	if int(kind) >= len(l.mappings) {
 		return true
 	}
-	count := d.Count(written)
+	count := d.count(written)
 	var m mapping
 	switch mode {
 	case 0:
-		m.dense = make([]uint32, count)
+		m.dense = make([]Ref, count)
 		for i := range m.dense {
-			m.dense[i] = uint32(d.C64())
+			m.dense[i] = Ref(d.c64())
 		}
 	case 1:
-		m.sparse = map[uint32]uint32{}
+		m.sparse = map[Ref]Ref{}
 		for range count {
-			from := uint32(d.C64())
-			m.sparse[from] = uint32(d.C64())
+			from := Ref(d.c64())
+			m.sparse[from] = Ref(d.c64())
 		}
 	default:
 		return false
@@ -77,7 +84,7 @@ func (l *local) addMapping(d *wire.Decoder) bool {
 }
 
 // global translates a reference. One that no table has stays as it is.
-func (l *local) global(kind wire.MappingKind, id uint32) uint32 {
+func (l *Local) global(kind mappingKind, id Ref) Ref {
 	m := &l.mappings[kind]
 	if uint64(id) < uint64(len(m.dense)) {
 		return m.dense[id]
@@ -90,7 +97,7 @@ func (l *local) global(kind wire.MappingKind, id uint32) uint32 {
 
 // correct turns a time of the location's clock into one of the global clock,
 // by the offsets around it or, beyond the ends, by the nearest two.
-func (l *local) correct(time uint64) uint64 {
+func (l *Local) correct(time uint64) uint64 {
 	if len(l.offsets) < 2 {
 		return time
 	}

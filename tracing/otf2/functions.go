@@ -1,0 +1,112 @@
+package otf2
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
+)
+
+// An effect is what a function of MPI does to the time of a run.
+type effect uint8
+
+const (
+	// unknown is that of a function that is listed nowhere, which may well communicate.
+	unknown effect = iota
+	// harmless functions move no data between ranks, or do so through the events of other calls.
+	harmless
+	// pointToPoint functions have no event if their peer is MPI_PROC_NULL, and one for each message otherwise.
+	pointToPoint
+	collective
+	neighbourhood
+	remoteAccess
+	// ownFile functions work on a file without the other ranks, and sharedFile ones with them.
+	ownFile
+	sharedFile
+)
+
+// A function is one of MPI's, by its name in lower case without "mpi_".
+type function struct {
+	// kind is that of its action, or of the nearest. It is 0 if there is none.
+	kind   tracing.Kind
+	effect effect
+}
+
+// harmlessFunctions are listed by name, and harmlessFamilies by how the names start.
+// Making a communicator is taken as harmless: it moves a few bytes, once.
+const (
+	harmlessFunctions = `initialized finalized query_thread is_thread_main wtime wtick pcontrol
+		get_count get_elements get_elements_x get_address get_version get_library_version get_processor_name get_hw_resource_info
+		address alloc_mem free_mem pack pack_size pack_external pack_external_size unpack unpack_external reduce_local
+		iprobe mprobe improbe cancel test_cancelled send_init bsend_init ssend_init rsend_init recv_init
+		comm_rank comm_group comm_compare comm_test_inter comm_remote_size comm_remote_group comm_free comm_free_keyval
+		comm_dup_with_info comm_idup_with_info comm_split_type comm_delete_attr comm_call_errhandler
+		comm_attach_buffer comm_detach_buffer intercomm_create intercomm_create_from_groups intercomm_merge
+		dims_create topo_test cartdim_get graphdims_get register_datarep lookup_name publish_name unpublish_name
+		open_port close_port win_shared_query win_delete_attr win_call_errhandler win_create_errhandler win_create_keyval
+		win_free_keyval file_call_errhandler file_create_errhandler file_set_errhandler sizeof f_sync_reg`
+	harmlessFamilies = `type_ group_ info_ op_ status_ request_ grequest_ session_ errhandler_ error_ add_error_ remove_error_
+		attr_ keyval_ aint_ buffer_ cart_ graph_ dist_graph_ t_ comm_create comm_get_ comm_set_ win_get_ win_set_ file_get_`
+	remoteFunctions  = `put get accumulate get_accumulate rput rget raccumulate rget_accumulate fetch_and_op compare_and_swap`
+	ownFileFunctions = `file_read file_write file_read_at file_write_at file_iread file_iwrite file_iread_at file_iwrite_at
+		file_seek file_delete`
+)
+
+// variants are the functions that have no kind of action of their own.
+var variants = map[string]tracing.Kind{
+	"init_thread": tracing.Init, "startall": tracing.Start,
+	"rsend": tracing.Send, "irsend": tracing.Isend, "mrecv": tracing.Recv, "imrecv": tracing.Irecv,
+	"sendrecv_replace": tracing.SendRecv, "isendrecv": tracing.Isend, "isendrecv_replace": tracing.Isend,
+}
+
+var functions = sync.OnceValue(func() map[string]function {
+	all := map[string]function{}
+	for effect, names := range map[effect]string{harmless: harmlessFunctions, remoteAccess: remoteFunctions, ownFile: ownFileFunctions} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = function{effect: effect}
+		}
+	}
+	for name, kind := range variants {
+		all[name] = functionOf(kind)
+	}
+	for _, kind := range tracing.Kinds() {
+		if name, ok := strings.CutPrefix(wire.RegionName(kind), "MPI_"); ok && kind != tracing.Poll {
+			all[strings.ToLower(name)] = functionOf(kind)
+		}
+	}
+	return all
+})
+
+func functionOf(kind tracing.Kind) function {
+	switch {
+	case kind.IsPointToPoint():
+		return function{kind, pointToPoint}
+	case kind.IsNeighborhood():
+		return function{kind, neighbourhood}
+	case kind.IsCollective() && kind.Blocking() != tracing.CommCreate:
+		return function{kind, collective}
+	}
+	return function{kind, harmless}
+}
+
+var harmlessPrefixes = strings.Fields(harmlessFamilies)
+
+// lookUp finds a function. MPI 4 has a twin of each for large counts, whose name ends in "_c".
+func lookUp(name string) function {
+	name = strings.TrimSuffix(name, "_c")
+	if f, ok := functions()[name]; ok {
+		return f
+	}
+	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	switch {
+	case slices.ContainsFunc(harmlessPrefixes, starts), strings.HasSuffix(name, "_c2f"), strings.HasSuffix(name, "_f2c"):
+		return function{effect: harmless}
+	case starts("win_"):
+		return function{effect: remoteAccess}
+	case starts("file_"):
+		return function{effect: sharedFile}
+	}
+	return function{}
+}

@@ -1,0 +1,71 @@
+package otf2
+
+import (
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
+)
+
+// work is an amount of computation, both in ticks and by the counter.
+type work struct {
+	ticks    uint64
+	increase float64
+}
+
+// A meter adds up the computation of one rank.
+type meter struct {
+	work
+	// atCall and atSwitch are the part of it done before the latest call
+	// ended, and before the measurement was last switched.
+	atCall, atSwitch work
+
+	running       bool // the rank is between two calls
+	off, switched bool // the measurement is, and has ever been
+	now           uint64
+	flushed       uint64 // the end of the latest buffer flush
+
+	last    wire.Sample // of the counter
+	hasLast bool
+	sampled bool
+}
+
+// turn switches the measurement.
+func (m *meter) turn(off bool) {
+	m.off = off
+	m.switched = true
+	m.hasLast = false
+	m.atSwitch = m.work
+}
+
+// advance moves to a later time. Correcting a clock can make it step back, which counts as standing still.
+func (m *meter) advance(time uint64) {
+	if from := max(m.now, m.flushed); m.running && !m.off && time > from {
+		m.ticks += time - from
+	}
+	m.now = max(m.now, time)
+}
+
+// sample takes a value of the counter. It comes just before its Enter or
+// Leave, so the increase belongs to the state that is about to end.
+func (m *meter) sample(s wire.Sample) {
+	if m.running && m.hasLast && !m.off {
+		m.increase += max(s.Since(m.last), 0)
+	}
+	m.last = s
+	m.hasLast, m.sampled = true, true
+}
+
+// reset forgets the work so far.
+func (m *meter) reset() { m.work, m.atCall, m.atSwitch = work{}, work{}, work{} }
+
+// step returns the computation that w is worth, as begun at an event.
+func (a *archive) step(w work, event uint32) tracing.Step {
+	switch {
+	case a.counter != nil:
+		return tracing.ComputeStep(w.increase*a.counter.scale, event)
+	case a.speed != 0:
+		return tracing.ComputeStep(float64(w.ticks)*a.speed/a.resolution, event)
+	}
+	return tracing.SecondsStep(a.seconds(w.ticks), event)
+}
+
+func (a *archive) seconds(ticks uint64) float64 { return float64(ticks) / a.resolution }

@@ -1,0 +1,242 @@
+package otf2
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
+)
+
+// blocks are the bytes of one rank in a collective: for each peer and from each, or else in lists.
+type blocks struct {
+	send, recv int64
+	lists      *tracing.Extra
+}
+
+// fill gives an action those of the sizes that its kind has.
+func (b blocks) fill(a *tracing.Action) {
+	switch a.Kind {
+	case tracing.Barrier:
+	case tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan:
+		a.SendCount, a.SendType = b.send, tracing.Byte
+	case tracing.ReduceScatter:
+		a.RecvCount, a.RecvType = b.recv, tracing.Byte
+	default:
+		a.SendCount, a.SendType = b.send, tracing.Byte
+		a.RecvCount, a.RecvType = b.recv, tracing.Byte
+	}
+	a.Extra = b.lists
+}
+
+// A sizer recovers the blocks of collectives from the totals that OTF2 has.
+type sizer struct {
+	recorder recorder
+	// budget is how many more counts the lists of all-to-alls may hold, since each rank has its own.
+	budget int64
+	lists  map[string]*tracing.Extra
+	key    []byte // scratch
+
+	// members and blocks are those of the latest collective, and doubt says how far they are an estimate.
+	members []member
+	blocks  []blocks
+	doubt   loss
+}
+
+// size returns the blocks of each member. If the collective is whole, the members are all its ranks, in order.
+func (s *sizer) size(members []member, whole bool) []blocks {
+	s.members, s.blocks = members, s.blocks[:0]
+	s.doubt = noLoss
+	for _, p := range members {
+		if s.recorder == ezTrace {
+			s.blocks = append(s.blocks, p.plainBlocks())
+		} else {
+			s.blocks = append(s.blocks, p.summedBlocks())
+		}
+	}
+	if whole && len(members) > 1 {
+		s.compare(members[0].part)
+	}
+	return s.blocks
+}
+
+// compare betters each rank's own reading with the records of its peers.
+func (s *sizer) compare(first *part) {
+	exact := true
+	switch kind := first.kind(); kind {
+	case tracing.Bcast, tracing.Reduce, tracing.Gather, tracing.Scatter:
+		// In place, the root's total lacks its own block or not, depending on the recorder.
+		root := s.members[first.root]
+		if s.recorder != ezTrace && (root.sent == 0) != (root.received == 0) {
+			s.blocks[root.me] = s.blocks[(int(root.me)+1)%len(s.members)]
+		}
+	case tracing.Allreduce, tracing.Allgather, tracing.Alltoall:
+		s.doubtInPlace(first.sent)
+	case tracing.Scan, tracing.Exscan:
+		// The totals of the middle rank fit two blocks, and those of the first only one.
+		for i, p := range s.members {
+			if s.recorder != ezTrace && (p.fitsPrefix(s.blocks[0].send, 0) || p.fitsPrefix(s.blocks[0].send, 1)) {
+				s.blocks[i] = s.blocks[0]
+			}
+		}
+	case tracing.Gatherv:
+		own := s.column(sent)
+		s.blocks[first.root] = blocks{send: own[first.root], lists: s.intern(nil, own)}
+	case tracing.Scatterv:
+		exact = s.scatterv(first.root)
+	case tracing.Allgatherv:
+		exact = s.allgatherv()
+	case tracing.ReduceScatter:
+		exact = first.op == wire.OpReduceScatterBlock || s.reduceScatter()
+	case tracing.Alltoallv:
+		exact = s.alltoallv()
+	}
+	if !exact {
+		s.doubt = spreadTotals
+	}
+}
+
+func sent(p member) int64     { return p.sent }
+func received(p member) int64 { return p.received }
+
+func (s *sizer) column(field func(member) int64) []int64 {
+	column := make([]int64, len(s.members))
+	for i, p := range s.members {
+		column[i] = field(p)
+	}
+	return column
+}
+
+// sum stops short of overflowing, far above any total.
+func sum(list []int64) (total int64) {
+	for _, n := range list {
+		total = min(total+n, 1<<62)
+	}
+	return total
+}
+
+func isEven(list []int64) bool { return slices.Min(list) == slices.Max(list) }
+
+// doubtInPlace notes a total of equal blocks that may lack the rank's own, or not.
+func (s *sizer) doubtInPlace(total int64) {
+	ranks := int64(len(s.members))
+	if s.recorder == scoreP && total != 0 && total%ranks == 0 && total%(ranks-1) == 0 {
+		s.doubt = maybeInPlace
+	}
+}
+
+func (s *sizer) scatterv(root tracing.Rank) bool {
+	shares, total := s.column(received), s.members[root].sent
+	own := shares[root]
+	shares[root] = 0
+	rest := total - sum(shares)
+	if rest < 0 || rest != own && own != 0 && s.recorder != ezTrace {
+		return false
+	}
+	shares[root] = rest
+	s.blocks[root] = blocks{recv: rest, lists: s.intern(shares, nil)}
+	return true
+}
+
+func (s *sizer) allgatherv() bool {
+	shares := s.shares(sent, received)
+	if shares == nil {
+		return false
+	}
+	lists := s.intern(nil, shares)
+	for i := range s.blocks {
+		s.blocks[i] = blocks{send: shares[i], lists: lists}
+	}
+	return true
+}
+
+func (s *sizer) reduceScatter() bool {
+	shares := s.shares(received, sent)
+	if shares == nil {
+		return false
+	}
+	all := blocks{lists: s.intern(nil, shares)}
+	for i := range s.blocks {
+		s.blocks[i] = all
+	}
+	return true
+}
+
+// shares returns each rank's block, where one of its totals is that block once for
+// each peer and the other is all the blocks. It is nil if the totals do not add up so.
+func (s *sizer) shares(repeated, all func(member) int64) []int64 {
+	ranks := int64(len(s.members))
+	ways := []int64{ranks, ranks - 1} // the second is in place
+	if s.recorder == ezTrace {
+		ways = []int64{1}
+	}
+	for _, peers := range ways {
+		shares := s.column(func(p member) int64 { return repeated(p) / peers })
+		total := sum(shares)
+		misfit := func(p member) bool {
+			if peers < ranks && s.recorder != ezTrace {
+				return repeated(p)%peers != 0 || all(p) != total-shares[p.me]
+			}
+			return repeated(p)%peers != 0 || all(p) != total
+		}
+		if !slices.ContainsFunc(s.members, misfit) {
+			if isEven(shares) {
+				s.doubtInPlace(total)
+			}
+			return shares
+		}
+	}
+	return nil
+}
+
+// alltoallv spreads what each rank sends in proportion to what the others have
+// yet to receive, so that every row and every column adds up. It reports whether nothing was to spread.
+func (s *sizer) alltoallv() bool {
+	rows, columns := s.column(sent), s.column(received)
+	ranks, left := int64(len(rows)), sum(columns)
+	if left != sum(rows) || isEven(rows) && isEven(columns) || s.budget < 2*ranks*ranks || left > tracing.MaxBytes {
+		return left == 0 && sum(rows) == 0
+	}
+	matrix := make([][]int64, ranks)
+	for i, row := range rows {
+		matrix[i] = apportion(row, columns, left)
+		left -= row
+	}
+	known := len(s.lists)
+	for i := range matrix {
+		from := s.column(func(p member) int64 { return matrix[p.me][i] })
+		s.blocks[i] = blocks{lists: s.intern(matrix[i], from)}
+	}
+	s.budget -= 2 * ranks * int64(len(s.lists)-known)
+	return false
+}
+
+// apportion takes amount out of room, whose sum is total, in proportion and to the byte.
+func apportion(amount int64, room []int64, total int64) []int64 {
+	shares := make([]int64, len(room))
+	var passed, given uint64
+	for i := 0; i < len(room) && amount > 0; i++ {
+		passed += uint64(room[i])
+		high, low := bits.Mul64(uint64(amount), passed)
+		due, _ := bits.Div64(high, low, uint64(total))
+		shares[i] = int64(due - given)
+		room[i] -= shares[i]
+		given = due
+	}
+	return shares
+}
+
+// intern returns the same pointer for the same lists, so that actions can be compared.
+func (s *sizer) intern(send, recv []int64) *tracing.Extra {
+	s.key = binary.AppendUvarint(s.key[:0], uint64(len(send)))
+	for _, n := range slices.Concat(send, recv) {
+		s.key = binary.AppendUvarint(s.key, uint64(n))
+	}
+	lists := s.lists[string(s.key)]
+	if lists == nil {
+		lists = &tracing.Extra{SendCounts: send, RecvCounts: recv}
+		s.lists[string(s.key)] = lists
+	}
+	return lists
+}
