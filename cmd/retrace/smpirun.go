@@ -12,7 +12,6 @@ import (
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/smpirun"
 	"github.com/retrace-mpi/retrace/internal/human"
-	"github.com/retrace-mpi/retrace/platform"
 )
 
 var smpirunCommand = command{
@@ -119,10 +118,7 @@ func checkPlacement(term *terminal, c *smpirun.Command, w *workload) error {
 	if w.builtIn {
 		term.warnf("there is no -platform, so this one serves: %s", w.options.Platform.Name())
 	}
-	ranks, hosts := w.ranks(), len(w.options.Hosts)
-	if hosts == 0 {
-		hosts = w.options.Platform.NumHosts()
-	}
+	ranks, hosts := w.ranks(), w.hostEntries()
 	switch {
 	case c.Ranks > ranks:
 		term.warnf("-np %d: the trace has %s, and only those run", c.Ranks, human.Count(ranks, "rank"))
@@ -167,8 +163,9 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 	if err != nil {
 		return err
 	}
+	log.PrintWrap(w.ranks(), w.hostEntries())
 	if c.Map {
-		log.PrintMap(w.ranks(), machine, w.hostList())
+		out.tracers = append(out.tracers, log.Map())
 	}
 	if log.WantsActions() {
 		tracer, err := log.Actions(ctx, w.jobs[0].Trace)
@@ -194,9 +191,7 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 	return out.set.Commit(ctx)
 }
 
-func (w *workload) hostList() []platform.HostID {
-	if w.options.Hosts != nil {
-		return w.options.Hosts
-	}
-	return w.options.Platform.Hosts()
+// hostEntries returns the length of the host list.
+func (w *workload) hostEntries() int {
+	return cmp.Or(len(w.options.Hosts), w.options.Platform.NumHosts())
 }

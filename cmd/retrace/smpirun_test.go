@@ -44,6 +44,7 @@ func parseLog(t *testing.T, log string) (lines []logLine) {
 var typedTrace = map[string]string{
 	"cluster.xml": clusterXML(`bb_bw="200MBps" bb_lat="10us"`),
 	"hosts":       "h5:2\nh3\n",
+	"two":         "h5\nh3\n",
 	"index.txt":   "0.txt\n1.txt\n2.txt\n",
 	"0.txt": "0 init\n# a comment\n0   compute\t1e6  \n0 send 1 0 1e5\n0 isend 2 3 10 0\n0 wait 0 2 3\n0 location a.c 12\n0 comm_size 3\n" +
 		"0 sendRecv 10 1 10 1 0 0\n0 barrier\n0 bcast 100 1 0 \n0 reduce 100 1e5\n0 alltoallv 3 1 1 1 3 1 1 1\n0 finalize\n",
@@ -65,6 +66,8 @@ func TestSmpirunPrintsWhatSimGridPrints(t *testing.T) {
 		"every field":  {"-hostfile", "hosts", "-map", verbose, "--log=root.fmt:[%10.6r]%e(%i:%a@%h)%e%12c|%.3p|%.3i|%d|%l|%F|%L|%M|%%|%m%n"},
 		"two layouts":  {"-np", "3", "--log=smpi.fmt:%m%n", "--log=smpi.add:yes"},
 		"other stream": {"-np", "3", "--log=root.thres:critical", verbose, "--log=smpi_replay.app:stdout"},
+		"short keys":   {"-np", "3", "--log=root.:critical", "--log=smpi.=info", "--log=smpi.f:%m%n", "--log=smpi.ap:stdout", "--log=smpi.a:On"},
+		"wrapping":     {"-np", "3", "-hostfile", "two", "-map", "--log=root.fmt:%c|%l|%M|%m%n"},
 		"settings":     {"-np", "3", verbose, "--cfg=smpi/init:1 smpi/test:0.01", "--cfg=smpi/os:0:1e-3:0,smpi/host-speed:1Gf"},
 		"barrier":      {"-np", "3", verbose, "--cfg=smpi/finalization-barrier:yes", "--log=root.fmt:%r%e%m%n"},
 	} {

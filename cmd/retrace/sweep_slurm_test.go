@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/slurm"
 	"github.com/retrace-mpi/retrace/internal/testkit/slurmtest"
 )
 
@@ -101,6 +102,32 @@ func TestSweepOnSlurm(t *testing.T) {
 			t.Errorf("want no new array, got: %s", said)
 		}
 		d.start(with("--json")...).end(0).equalsReplays(0, 4, 0)
+	})
+
+	t.Run("does not let the environment make sbatch wait", func(t *testing.T) {
+		t.Setenv("SBATCH_WAIT", "1")
+		d := newSweepDesk(t, "desk")
+		r := d.start(with("--slurm", "--sbatch=--hold", "--json")...)
+		slurmtest.Run(t, "scontrol", "release", heldArray(d))
+		r.end(0).equalsReplays(4, 0, 0)
+	})
+
+	t.Run("loses no array to an option without its value", func(t *testing.T) {
+		d := newSweepDesk(t, "desk")
+		arrays := func() string { return slurmtest.Run(t, "squeue", "--noheader", "--states=all", "--format=%F") }
+		before := arrays()
+		d.start(with("--slurm", "--sbatch=--comment")...).end(2, "--sbatch=--comment=VALUE")
+		if after := arrays(); len(after) > len(before) {
+			t.Errorf("the arrays were %q, and are %q", before, after)
+		}
+		// An option that the check does not know is as harmless.
+		d.write("job.sh", "#!/bin/sh\n")
+		array, err := slurm.Submit(d.path("job.sh"), 2, []string{"--hold", "--comment"})
+		d.must(err)
+		if states, err := array.States(t.Context()); len(states) != 2 || err != nil {
+			t.Errorf("the tasks of array %s are %v, %v", array.ID, states, err)
+		}
+		d.must(array.Cancel())
 	})
 
 	t.Run("shows why sbatch refuses", func(t *testing.T) {

@@ -1,4 +1,5 @@
 // Package slurm submits, watches and cancels job arrays through Slurm's commands.
+// It needs Slurm 20.02 or later, for squeue --me.
 package slurm
 
 import (
@@ -21,13 +22,34 @@ type Array struct {
 	Cluster string `json:"cluster"`
 }
 
-// MaxTasks returns the most tasks that one array may have.
-func MaxTasks(ctx context.Context) (int, error) {
-	config, err := run(ctx, "scontrol", "show", "config")
-	if err != nil {
-		return 0, err
+// MaxTasks returns the most tasks that an array may have, on whichever cluster these options of sbatch may send it to.
+func MaxTasks(ctx context.Context, options []string) (int, error) {
+	clusters := strings.Split(clustersOf(options), ",")
+	if strings.EqualFold(clusters[0], "all") {
+		listing, err := run(ctx, "sacctmgr", "--noheader", "--parsable2", "show", "clusters", "format=cluster")
+		if err != nil {
+			return 0, err
+		}
+		clusters = strings.Fields(listing)
 	}
-	return maxTasks(config)
+	var limits []int
+	failure := errors.New("'sacctmgr show clusters' lists none")
+	for _, cluster := range clusters {
+		config, err := run(ctx, "scontrol", onCluster(cluster, "show", "config")...)
+		if err != nil { // sbatch too passes over a cluster that does not answer
+			failure = err
+			continue
+		}
+		limit, err := maxTasks(config)
+		if err != nil {
+			return 0, err
+		}
+		limits = append(limits, limit)
+	}
+	if len(limits) == 0 {
+		return 0, failure
+	}
+	return slices.Min(limits), nil
 }
 
 func maxTasks(config string) (int, error) {
@@ -53,25 +75,13 @@ func maxTasks(config string) (int, error) {
 	return limit, nil
 }
 
-// CheckOption refuses an option of sbatch that [Submit] cannot pass on.
-func CheckOption(option string) error {
-	name, _, _ := strings.Cut(option, "=")
-	switch {
-	case !strings.HasPrefix(option, "-") || strings.Trim(option, "-") == "":
-		return fmt.Errorf("%q is no option of sbatch; give each with its value in one word, as in --sbatch=--partition=short", option)
-	case strings.HasPrefix(option, "-a") || slices.Contains([]string{"--array", "--wrap", "--wait", "-W", "--test-only", "--quiet", "-Q"}, name):
-		return fmt.Errorf("sbatch's %s cannot be passed on, since the sweep lays out the array and waits for it; see --tasks and --no-wait", name)
-	}
-	return nil
-}
-
 // Submit runs a script once for each task, numbered from 0. No shell sees the options.
 // It cannot be interrupted, since that could leave an array whose id nobody knows.
 func Submit(script string, tasks int, options []string) (Array, error) {
 	// Slurm would expand a % in the name of a log, so the script opens its own.
-	defaults := []string{"--job-name=retrace-sweep", "--output=" + os.DevNull}
-	ours := []string{"--parsable", fmt.Sprintf("--array=0-%d", tasks-1), script}
-	answer, err := run(context.Background(), "sbatch", slices.Concat(defaults, options, ours)...)
+	ours := []string{"--parsable", fmt.Sprintf("--array=0-%d", tasks-1), "--job-name=retrace-sweep", "--output=" + os.DevNull}
+	// An option that we do not know may take the next word for its value, so a spare one stands before the script.
+	answer, err := run(context.Background(), "sbatch", slices.Concat(ours, options, []string{"--parsable", script})...)
 	if err != nil {
 		return Array{}, err
 	}
@@ -99,7 +109,7 @@ func (s State) Ended() bool {
 // States returns the state of each task that Slurm still knows.
 func (a Array) States(ctx context.Context) (map[int]State, error) {
 	// Asking for the job by its id would be an error once it is forgotten.
-	listing, err := run(ctx, "squeue", a.onCluster("--me", "--all", "--states=all", "--array", "--noheader", "--format=%F %K %T")...)
+	listing, err := run(ctx, "squeue", onCluster(a.Cluster, "--me", "--all", "--states=all", "--array", "--noheader", "--format=%F %K %T")...)
 	states := map[int]State{}
 	for line := range strings.Lines(listing) {
 		if fields := strings.Fields(line); len(fields) == 3 && fields[0] == a.ID {
@@ -121,22 +131,22 @@ const Rest = -1
 func (a Array) Cancel() error {
 	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
 	defer stop()
-	_, err := run(ctx, "scancel", a.onCluster(a.ID)...)
+	_, err := run(ctx, "scancel", onCluster(a.Cluster, a.ID)...)
 	return err
 }
 
-func (a Array) onCluster(args ...string) []string {
-	if a.Cluster != "" {
-		return append([]string{"--clusters=" + a.Cluster}, args...)
+func onCluster(cluster string, args ...string) []string {
+	if cluster != "" {
+		return append([]string{"--clusters=" + cluster}, args...)
 	}
 	return args
 }
 
 func run(ctx context.Context, program string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, program, args...)
-	// A user's own filters would hide tasks that still run.
+	// A user's own filters would hide tasks that still run, and a waiting sbatch would keep the id until the array ends.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "SQUEUE_") || strings.HasPrefix(variable, "SCANCEL_")
+		return strings.HasPrefix(variable, "SQUEUE_") || strings.HasPrefix(variable, "SCANCEL_") || strings.HasPrefix(variable, "SBATCH_WAIT=")
 	})
 	shelter(cmd)
 	var stderr bytes.Buffer

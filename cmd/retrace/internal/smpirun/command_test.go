@@ -56,6 +56,9 @@ var logCases = []struct{ controls, stdout, stderr string }{
 	{"root.app:stdout smpi_replay.fmt:%m", "", "b"},
 	{"smpi_replay.fmt:%m smpi_replay.add:yes", "", "b" + defaultLine},
 	{"smpi_replay.add:no", "", ""},
+	{"root.:critical", "", ""},
+	{"root.:critical smpi.t:none root.f:%m", "", "ab"},
+	{"smpi.f:%m smpi.ap:stdout smpi.a:1", "b", defaultLine},
 }
 
 func TestLog(t *testing.T) {

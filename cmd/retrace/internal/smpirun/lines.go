@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -13,17 +12,34 @@ const sources = "./src/smpi/internals/"
 
 // The kinds of line, as SimGrid 3.32 labels them.
 var (
+	wrapOrigin   = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 172}
 	mapOrigin    = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 182}
 	actionOrigin = origin{"smpi_replay", verbose, sources + "smpi_replay.cpp", "log_timed_action", 71}
 	endOrigin    = origin{"smpi_replay", info, sources + "smpi_replay.cpp", "smpi_replay_main", 938}
 	timingOrigin = origin{"smpi_utils", info, sources + "smpi_utils.cpp", "print_time_analysis", 145}
 )
 
-// PrintMap logs the host of each rank. hosts is the host list.
-func (l *Log) PrintMap(ranks int, p *platform.Platform, hosts []platform.HostID) {
-	for r := range ranks {
-		l.print(&entry{origin: mapOrigin, message: fmt.Sprintf("[rank %d] -> %s", r, p.HostName(hosts[r%len(hosts)]))})
+// PrintWrap logs that ranks wrap around a host list of so many entries, if they do.
+func (l *Log) PrintWrap(ranks, entries int) {
+	if ranks > entries {
+		l.print(&entry{origin: wrapOrigin,
+			message: fmt.Sprintf("You requested to use %d ranks, but there is only %d processes in your hostfile...", ranks, entries)})
 	}
+}
+
+// Map returns a tracer that logs the host of each rank.
+func (l *Log) Map() tracing.Tracer { return mapLogger{log: l} }
+
+type mapLogger struct {
+	tracing.NopTracer
+	log *Log
+}
+
+func (m mapLogger) Begin(run *tracing.Run) error {
+	for rank, host := range run.Jobs[0].Hosts {
+		m.log.print(&entry{origin: mapOrigin, message: fmt.Sprintf("[rank %d] -> %s", rank, host)})
+	}
+	return nil
 }
 
 // PrintEnd logs the simulated time, in the name of the rank that ends last.

@@ -73,29 +73,31 @@ func (l *Log) control(control string) (err error) {
 	}
 	name, rest, _ := strings.Cut(control, ".")
 	at := strings.IndexAny(rest, ":=")
-	if at <= 0 {
+	if at < 0 {
 		return errors.New("a log setting is CATEGORY.KEY:VALUE, as in smpi_replay.thresh:verbose")
 	}
 	c := cmp.Or(l.categories[name], &category{}) // another part of SimGrid, which has no lines here
+	// Any beginning of a key stands for it, in this order: the empty one is the threshold.
 	switch key, value := rest[:at], rest[at+1:]; {
 	case strings.HasPrefix("threshold", key):
 		level := slices.Index(priorityNames, strings.ToUpper(value))
+		if strings.EqualFold(value, "none") { // no threshold lets all lines through
+			level = 1
+		}
 		if level <= 0 {
 			return errors.New("the threshold is one of" + strings.ToLower(strings.Join(priorityNames, " ")))
 		}
 		c.threshold = priority(level)
-	case key == "fmt":
+	case strings.HasPrefix("fmt", key):
 		c.layout, err = parseLayout(value)
 		c.appender, c.final = cmp.Or(c.appender, "stderr"), true
-	case len(key) >= len("app") && strings.HasPrefix("appender", key):
+	case strings.HasPrefix("additivity", key):
+		c.final = !slices.Contains([]string{"yes", "on", "1"}, strings.ToLower(value))
+	case strings.HasPrefix("appender", key):
 		if path, isFile := strings.CutPrefix(value, "file:"); value != "stdout" && value != "stderr" && (!isFile || path == "") {
 			return errors.New("the appender is stdout, stderr or file:NAME")
 		}
 		c.appender, c.final = value, true
-	case len(key) >= len("add") && strings.HasPrefix("additivity", key):
-		var additive bool
-		additive, err = parseBool(key, value)
-		c.final = !additive
 	default:
 		return errors.New("the key is threshold, fmt, app or add")
 	}

@@ -27,7 +27,7 @@ type SlurmOptions struct {
 // Submit has a job array replay the points that the dataset lacks, but for those that an earlier
 // array is still at. complete says that no point is left to come. If ctx ends, the new array is cancelled.
 func (s *Sweep) Submit(ctx context.Context, options SlurmOptions) (complete bool, err error) {
-	limit, err := slurm.MaxTasks(ctx)
+	limit, err := slurm.MaxTasks(ctx, options.Sbatch)
 	if err != nil {
 		return false, err
 	}
