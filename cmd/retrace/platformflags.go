@@ -14,8 +14,12 @@ type platformFlags struct {
 
 func (f *platformFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.platform, "platform", "", "SimGrid platform `FILE` (default: a built-in cluster with a host for each rank)")
-	flags.StringVar(&f.hostfile, "hostfile", "", "`FILE` that lists the hosts of the ranks (default: all hosts, sorted by name)")
+	flags.StringVar(&f.hostfile, "hostfile", "", "`FILE` that lists the hosts of the ranks (default: the recorded ones, or all hosts by name)")
 	flags.StringArrayVar(&f.config, "cfg", nil, "a setting of the model, as `KEY:VALUE`; may be repeated")
+}
+
+func declareKeepGrouping(flags *pflag.FlagSet, keep *bool) {
+	flags.BoolVar(keep, "keep-grouping", false, "put ranks on one host if they were recorded on one, and apart if not")
 }
 
 // A machine is a platform with the list of hosts that ranks are placed on.

@@ -50,11 +50,12 @@ type sweepFlags struct {
 
 func (f *sweepFlags) declare() {
 	flags := f.all
-	flags.Var(&f.grid.Bandwidth, "bandwidth", "`FACTORS` on the bandwidth of all links")
-	flags.Var(&f.grid.Latency, "latency", "`FACTORS` on the latency of all links")
-	flags.Var(&f.grid.Speed, "speed", "`FACTORS` on the speed of all hosts")
+	flags.Var(&f.grid.Bandwidth, "bandwidth", "`FACTORS` on the bandwidth between hosts")
+	flags.Var(&f.grid.Latency, "latency", "`FACTORS` on the latency between hosts")
+	flags.Var(&f.grid.Speed, "speed", "`FACTORS` on the speed of all computations")
 	flags.StringArrayVar(&f.grid.Platforms, "platform", nil, "a SimGrid platform `FILE`; repeat it to try several (default: a built-in cluster)")
 	flags.StringArrayVar(&f.grid.Hostfiles, "hostfile", nil, "a `FILE` that lists the hosts of the ranks; repeat it to try several")
+	declareKeepGrouping(flags, &f.grid.KeepGrouping)
 	flags.StringArrayVar(&f.grid.Settings, "cfg", nil, "a setting of the model, as `KEY:VALUE`; repeat a key to try several values")
 	flags.StringVar(&f.out, "out", "sweep", "keep the dataset in `DIR`")
 	flags.StringVar(&f.plot, "plot", "", "draw the curves in `FILE`, .svg or .png (default: _plot.svg in the dataset)")

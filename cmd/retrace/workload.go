@@ -27,6 +27,7 @@ type workloadFlags struct {
 func (f *workloadFlags) declare(flags *pflag.FlagSet) {
 	f.machine.declare(flags)
 	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
+	declareKeepGrouping(flags, &f.options.KeepGrouping)
 	flags.Func("speed", "a `FACTOR` on the speed of all computations, those measured in seconds too", func(value string) (err error) {
 		f.options.Scale.Speed, err = sweep.ParseFactor(value)
 		return err

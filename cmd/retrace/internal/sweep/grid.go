@@ -28,6 +28,8 @@ type Grid struct {
 	Bandwidth, Latency, Speed Factors
 	// Settings are KEY:VALUE. A key that comes several times takes each of its values in turn.
 	Settings []string
+	// KeepGrouping holds at every point, as in [replay.Options].
+	KeepGrouping bool
 }
 
 // CheckSize refuses a grid of more than [MaxPoints].

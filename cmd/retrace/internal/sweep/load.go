@@ -172,7 +172,8 @@ func (s *Sweep) layOut() {
 		p.row = Row{
 			basis: s.inputs.basis, Platform: s.inputs.Platforms[p.platform], Hostfile: s.inputs.Hostfiles[p.hostfile],
 			Bandwidth: p.scale.Bandwidth, Latency: p.scale.Latency, Speed: p.scale.Speed,
-			Config: validText(strings.Join(p.settings, "\n")),
+			KeepGrouping: s.options.Grid.KeepGrouping,
+			Config:       validText(strings.Join(p.settings, "\n")),
 		}
 	}
 }

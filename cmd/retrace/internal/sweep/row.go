@@ -24,7 +24,8 @@ type Row struct {
 	Latency   float64 `json:"latency"`
 	Speed     float64 `json:"speed"`
 	// Config is the settings, one to a line.
-	Config string `json:"config"`
+	Config       string `json:"config"`
+	KeepGrouping bool   `json:"keep_grouping"`
 	Result
 }
 
@@ -41,8 +42,12 @@ type Result struct {
 
 // id names a point by all that decides its result, and by no path.
 func (r *Row) id() Digest {
-	return digestOf(r.Trace.Digest, r.Reading, r.Version, r.Platform.Digest, r.Hostfile.Digest,
-		r.Bandwidth, r.Latency, r.Speed, r.Config)
+	parts := []any{r.Trace.Digest, r.Reading, r.Version, r.Platform.Digest, r.Hostfile.Digest, r.Bandwidth, r.Latency, r.Speed, r.Config}
+	// The rest counts only where it is set, so that stored points keep their names.
+	if r.KeepGrouping {
+		parts = append(parts, "keep grouping")
+	}
+	return digestOf(parts...)
 }
 
 // columns is a row as readers of the dataset see it. An empty string is null.
@@ -59,6 +64,7 @@ type columns struct {
 	Bytes         int64   `parquet:"bytes"`
 	Trace         string  `parquet:"trace,optional"`
 	Point         Digest  `parquet:"point,optional"`
+	KeepGrouping  bool    `parquet:"keep_grouping"`
 	Partial       bool    `parquet:"partial"`
 	Warnings      string  `parquet:"warnings,optional"`
 }
@@ -68,7 +74,7 @@ func (r *Row) columns() columns {
 		Platform: r.Platform.Name, Hostfile: r.Hostfile.Name, Config: strings.ReplaceAll(r.Config, "\n", " "),
 		Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 		SimulatedTime: r.SimulatedTime, Ranks: r.Ranks, Messages: r.Messages, Bytes: r.Bytes,
-		Trace: r.Trace.Name, Point: r.id(), Partial: r.Partial, Warnings: r.Warnings,
+		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, Partial: r.Partial, Warnings: r.Warnings,
 	}
 }
 

@@ -85,7 +85,9 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 	if placed.err != nil {
 		return placed.err
 	}
-	result, err := replay.Run(ctx, s.trace, replay.Options{Platform: m.platform, Hosts: placed.hosts, Config: p.settings, Scale: p.scale})
+	result, err := replay.Run(ctx, s.trace, replay.Options{
+		Platform: m.platform, Hosts: placed.hosts, KeepGrouping: p.row.KeepGrouping, Config: p.settings, Scale: p.scale,
+	})
 	if err != nil {
 		return err
 	}
