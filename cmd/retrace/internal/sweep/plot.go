@@ -52,7 +52,8 @@ func (s *Sweep) Plot(path string) error {
 	height := 0
 	for _, i := range slices.Backward(s.varying()) {
 		p := s.panel(i)
-		panels, height = append(panels, p), height+p.height()
+		panels = append(panels, p)
+		height += p.height()
 	}
 	page := charts.NewPainter(charts.PainterOptions{OutputFormat: format, Width: chartWidth, Height: height})
 	top := 0
@@ -76,8 +77,9 @@ func (s *Sweep) Plot(path string) error {
 type panel struct {
 	along axis
 	// held words the values that all curves share.
-	held  string
-	names []string
+	held    string
+	partial bool
+	names   []string
 	// times is by curve and by value on the axis. A point that failed is the library's null.
 	times [][]float64
 }
@@ -91,12 +93,13 @@ func (s *Sweep) panel(along int) panel {
 		switch n := len(s.axes[i].labels); {
 		case i == along:
 		case curves*n <= maxCurves:
-			free, curves = append(free, i), curves*n
+			free = append(free, i)
+			curves *= n
 		default:
 			held = append(held, i)
 		}
 	}
-	result := panel{along: s.axes[along], held: s.describe(s.reference(), held)}
+	result := panel{along: s.axes[along], held: s.describe(s.reference(), held), partial: s.trace.Partial()}
 	for _, p := range s.points {
 		if !s.atReference(p, held) {
 			continue
@@ -104,7 +107,8 @@ func (s *Sweep) panel(along int) panel {
 		name := s.describe(p, free)
 		curve := slices.Index(result.names, name)
 		if curve < 0 {
-			curve, result.names = len(result.names), append(result.names, name)
+			curve = len(result.names)
+			result.names = append(result.names, name)
 			result.times = append(result.times, slices.Repeat([]float64{charts.GetNullValue()}, len(result.along.labels)))
 		}
 		if p.done {
@@ -121,6 +125,9 @@ func (p panel) draw(painter *charts.Painter) error {
 	title := charts.TitleOption{Text: "Simulated time by " + p.along.name}
 	if p.held != "" {
 		title.Text += ", at " + p.held
+	}
+	if p.partial {
+		title.Text += " (the recording is partial)"
 	}
 	const margin = 20
 	// Names side by side would overlap in a viewer that has a wider font than was measured.
