@@ -3,15 +3,23 @@ package platform
 import (
 	"bytes"
 	"container/heap"
+	"slices"
+	"strings"
 )
 
 // Hosts returns the host list that serves without a hostfile: rank r runs on entry r mod its length.
 // As in SimGrid, it holds every host, sorted bytewise by name, so n10 comes before n8. The hosts of
-// [Default] are in numeric order.
-func (p *Platform) Hosts() []HostID { return p.FirstHosts(p.hosts.count) }
+// [Default] are in numeric order. A platform with the property retrace/placement has the list that it gives.
+func (p *Platform) Hosts() []HostID { return p.FirstHosts(maxHosts) }
 
 // FirstHosts returns at most n entries of [Platform.Hosts], at a cost that does not grow with the size of clusters.
 func (p *Platform) FirstHosts(n int) []HostID {
+	switch {
+	case p.placement.text == byCores:
+		return p.firstCores(n)
+	case p.placement.list != nil:
+		return slices.Clone(p.placement.list[:min(n, len(p.placement.list))])
+	}
 	list := make([]HostID, min(n, p.hosts.count))
 	if p.builtIn {
 		for i := range list {
@@ -31,6 +39,43 @@ func (p *Platform) FirstHosts(n int) []HostID {
 		}
 		first.name = p.hosts.appendName(first.name[:0], first.next)
 		heap.Fix(&runs, 0)
+	}
+	return list
+}
+
+// A placement is the value of a zone's placementProperty: byCores, or the entries of a hostfile with blanks between them.
+type placement struct {
+	text string
+	at   position
+	list []HostID
+}
+
+const (
+	placementProperty = "retrace/placement"
+	byCores           = "cores"
+)
+
+// resolvePlacement finds the hosts of the placement, once all are declared.
+func (p *Platform) resolvePlacement() error {
+	if p.placement.text == byCores {
+		return nil
+	}
+	f := &hostfile{Platform: p, at: p.placement.at}
+	for entry := range strings.FieldsSeq(p.placement.text) {
+		if err := f.readLine(entry); err != nil {
+			return err
+		}
+	}
+	p.placement.list = f.list
+	return nil
+}
+
+// firstCores lists each host once for each of its cores, in the order of the file, up to n entries.
+func (p *Platform) firstCores(n int) (list []HostID) {
+	for id := HostID(0); int(id) < p.hosts.count && len(list) < n; id++ {
+		for range min(p.Host(id).Cores, n-len(list)) {
+			list = append(list, id)
+		}
 	}
 	return list
 }

@@ -61,6 +61,7 @@ type Platform struct {
 	config      []Setting
 	builtIn     bool
 	hasProfiles bool
+	placement   placement
 
 	hosts   hostTable
 	links   linkTable

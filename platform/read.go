@@ -45,6 +45,7 @@ func read(source io.Reader, name string, files []string) (*Platform, error) {
 	if r.err == nil {
 		r.checkNames()
 		r.connectTraces()
+		r.fail(r.resolvePlacement())
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -114,6 +115,9 @@ func (r *reader) readMember(e *element, z *zone) {
 	case "prop":
 		if z.wifi != nil && e.text("id") == "access_point" {
 			z.wifi.accessPointName = e.text("value")
+		}
+		if e.text("id") == placementProperty {
+			r.placement = placement{text: e.text("value"), at: e.at}
 		}
 	}
 }

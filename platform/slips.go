@@ -7,6 +7,9 @@ import (
 
 // The slips here are quantities that parse, but make every time absurd. With its unit, any value stands.
 
+// leastBareRate is the least speed or bandwidth that needs no unit.
+const leastBareRate = 1000
+
 // hasUnit reports whether a quantity that parses ends in a unit.
 func hasUnit(text string) bool {
 	text = strings.TrimSpace(text)
@@ -51,7 +54,7 @@ func isSpeedList(text string) bool {
 
 // checkRate refuses a speed or a bandwidth below 1000 a second that has no unit.
 func (e *element) checkRate(attribute, text string, value float64, d dimension) {
-	if value > 0 && value < 1000 {
+	if value > 0 && value < leastBareRate {
 		e.refuseBare(attribute, text, value, d)
 	}
 }

@@ -111,3 +111,18 @@ func parseCount(text string) (int, bool) {
 	value, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
 	return int(value), err == nil && value >= 0
 }
+
+// ParseBandwidth reads a positive bandwidth as platform files spell it, such as 125MBps or 1Gbps, in bytes/s.
+func ParseBandwidth(text string) (float64, error) {
+	value, err := bytesPerSecond.parse(text)
+	switch {
+	case err != nil:
+	case value < 1e-30:
+		err = errors.New("is not positive")
+	case value < leastBareRate && !hasUnit(text):
+		err = errors.New("has no unit")
+	default:
+		return value, nil
+	}
+	return 0, fmt.Errorf("%.80q %w; %s", text, err, bytesPerSecond.remedy)
+}

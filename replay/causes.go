@@ -3,6 +3,7 @@ package replay
 import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -17,24 +18,38 @@ func (h *hooks) observer() protocol.Observer {
 
 func (h *hooks) Started(id protocol.MessageID, by match.End, alone float64) {
 	transfer := &h.transfers[id]
-	*transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), ByReceiver: by == match.Receiver,
-		Alone: alone, Bottleneck: tracing.NoLink}
+	*transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), Progressed: h.now(),
+		ByReceiver: by == match.Receiver, Alone: alone, Bottleneck: tracing.NoLink}
 	h.phase(id, tracing.Started)
+}
+
+func (h *hooks) Progressed(id protocol.MessageID, by match.End, alone float64) {
+	transfer := &h.transfers[id]
+	transfer.Progressed, transfer.Alone = h.now(), alone
+	transfer.ByReceiver = by == match.Receiver
+	transfer.Bottleneck = tracing.NoLink
+	h.phase(id, tracing.Progressed)
 }
 
 func (h *hooks) Active(id protocol.MessageID) { h.phase(id, tracing.Active) }
 
-func (h *hooks) Arrived(id protocol.MessageID, bottleneck platform.LinkID) {
-	h.transfers[id].Bottleneck = tracing.LinkID(bottleneck)
-	h.phase(id, tracing.Arrived)
+func (h *hooks) Jammed(id protocol.MessageID, link platform.LinkID) {
+	h.transfers[id].Bottleneck = tracing.LinkID(link)
 }
+
+func (h *hooks) Arrived(id protocol.MessageID) { h.phase(id, tracing.Arrived) }
 
 func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
 	e, event := h.engine, &h.transfer
 	*event = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: h.transfers[id], Route: event.Route[:0]}
-	if m := &e.messages[id]; !e.options.IdealNetwork {
+	m := &e.messages[id]
+	switch src, dst := e.hosts[m.Src], e.hosts[m.Dst]; {
+	case e.options.IdealNetwork:
+	case src == dst && e.params.Real.On():
+		event.Route = append(event.Route, tracing.LinkID(network.Memory(e.options.Platform, src)))
+	default:
 		// The transfer has started on this route, so there is one.
-		h.route, _, _ = e.options.Platform.AppendRoute(h.route[:0], e.hosts[m.Src], e.hosts[m.Dst])
+		h.route, _, _ = e.options.Platform.AppendRoute(h.route[:0], src, dst)
 		for _, link := range h.route {
 			event.Route = append(event.Route, tracing.LinkID(link))
 		}

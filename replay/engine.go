@@ -24,7 +24,9 @@ type engine struct {
 	protocol protocol.Protocol
 	// overheads says that the protocol can take a process time.
 	overheads bool
-	hooks     *hooks // nil without tracers
+	// needsProgress says that it must know when a process is inside MPI.
+	needsProgress bool
+	hooks         *hooks // nil without tracers
 
 	jobs []job
 	// processes and their hosts are indexed by pid. One without a job is a gap.
@@ -112,7 +114,7 @@ func (e *engine) handle(ctx context.Context, instant *network.Instant) {
 		if len(e.messages) >= slab.Large {
 			e.prefetchArrivals(slab.Batch(instant.Arrived, i))
 		}
-		e.arrive(arrival)
+		e.protocol.Arrive(arrival)
 	}
 	e.resumeAll(ctx, &instant.Woken)
 	e.resumeReady(ctx)

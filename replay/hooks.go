@@ -78,7 +78,14 @@ func (h *hooks) begin() error {
 func describe(e *engine) *tracing.Run {
 	p, factor, loopback := e.options.Platform, e.options.Scale.Bandwidth, e.params.LoopbackBandwidth
 	run := &tracing.Run{Platform: p.Name(), Options: e.options.Config, Links: p.NumLinks()}
+	if e.params.Real.On() {
+		run.Links += p.NumHosts()
+	}
+	memory := e.params.Real.MemoryBandwidth
 	run.Link = func(id tracing.LinkID) tracing.Link {
+		if host := int(id) - p.NumLinks(); host >= 0 {
+			return tracing.Link{Name: p.HostName(platform.HostID(host)) + " memory", Bandwidth: memory}
+		}
 		bandwidth := p.Link(platform.LinkID(id)).Bandwidth
 		if platform.LinkID(id) == p.Loopback() {
 			bandwidth = loopback

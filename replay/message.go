@@ -2,7 +2,6 @@ package replay
 
 import (
 	"github.com/retrace-mpi/retrace/replay/internal/match"
-	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -131,9 +130,8 @@ func (e *engine) postRecv(p *process, from match.Envelope) side {
 	return sideOf(id, match.Receiver)
 }
 
-// arrive handles the end of a transfer.
-func (e *engine) arrive(a network.Arrival) {
-	id, ends := e.protocol.Arrive(a)
+// finishEnds is told by the protocol that ends of a message are done.
+func (e *engine) finishEnds(id protocol.MessageID, ends protocol.Ends) {
 	if ends&protocol.SenderDone != 0 {
 		e.finish(sideOf(id, match.Sender))
 	}
@@ -167,6 +165,7 @@ func (e *engine) finish(s side) {
 
 // await makes a side one of those that the process waits for before it goes on.
 func (e *engine) await(p *process, s side) {
+	p.beginWait()
 	state := e.state(s)
 	if state.stage == done {
 		e.accept(p, s)

@@ -49,6 +49,9 @@ func (e *engine) perform(p *process) bool {
 	case doIcollective:
 		return e.icollective(p)
 	case doSleep:
+		if p.op.action.Amount > 0 {
+			e.leaveMPI(p)
+		}
 		p.phase = finished
 		return !e.pause(p, p.op.action.Amount)
 	case doInit:

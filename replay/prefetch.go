@@ -24,10 +24,10 @@ func (e *engine) prefetchProcesses(batch []tracing.PID) {
 // prefetchArrivals does the same for messages that have arrived.
 func (e *engine) prefetchArrivals(batch []network.Arrival) {
 	for _, a := range batch {
-		slab.Prefetch(&e.messages[e.protocol.Carried(network.TransferID(a.Owner))])
+		slab.Prefetch(&e.messages[a.Owner])
 	}
 	for _, a := range batch {
-		m := &e.messages[e.protocol.Carried(network.TransferID(a.Owner))]
+		m := &e.messages[a.Owner]
 		slab.Prefetch(&e.processes[m.Src])
 		slab.Prefetch(&e.processes[m.Dst])
 	}

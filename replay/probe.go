@@ -7,6 +7,7 @@ import (
 
 // probe blocks until a send is posted that a receive would take.
 func (e *engine) probe(p *process) bool {
+	e.enterMPI(p)
 	switch {
 	case p.op.src == nullPID || e.matcher.HasSend(p.wanted(p.op, p.index)):
 		p.phase = finished
@@ -33,6 +34,7 @@ const pollSlices = 64
 
 // poll computes, and in between posts the rounds that fall due, as the tests that it stands for would.
 func (e *engine) poll(p *process) bool {
+	e.enterMPI(p)
 	a := p.op.action
 	if p.phase == starting {
 		p.phase = paused

@@ -16,8 +16,9 @@ type process struct {
 	index int32
 	pid   tracing.PID
 	// phase is how far the action has got.
-	phase phase
-	state state
+	phase    phase
+	state    state
+	presence presence
 	// polled counts the slices of a Poll that it has begun to compute.
 	polled, slices uint8
 	// overheads are the messages that have arrived and whose receive overhead it has yet to spend.
@@ -75,6 +76,8 @@ func (p *process) positionOf(index int32) tracing.Position {
 func (e *engine) resume(p *process) {
 	for goesOn := true; goesOn; {
 		switch {
+		case p.presence == returning:
+			e.enterMPI(p)
 		case p.overheads.first != 0:
 			goesOn = e.spendOverheads(p)
 		case p.posting != nil:
@@ -152,6 +155,7 @@ func (e *engine) cross(p *process, o *op) bool {
 		e.hooks.commOut(p, o == nil)
 	}
 	if o == nil {
+		e.enterMPI(p) // for good, as in MPI_Finalize
 		p.state = exited
 		p.job.End = e.network.Now
 		p.job.Ranks[p.rank].End = e.network.Now
@@ -208,6 +212,9 @@ func (e *engine) pause(p *process, seconds float64) bool {
 func (e *engine) compute(p *process) {
 	if e.hooks != nil {
 		e.hooks.busy(p)
+	}
+	if p.op.opcode != doPoll {
+		e.leaveMPI(p)
 	}
 	amount := p.flops
 	p.flops = 0

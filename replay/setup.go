@@ -55,8 +55,10 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
 		Scale: network.Scale(options.Scale), Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
 	})
-	e.protocol = protocol.New(protocol.Options{Params: &e.params, Network: e.network, Hosts: e.hosts, Observer: e.hooks.observer()})
+	e.protocol = protocol.New(protocol.Options{Params: &e.params, Network: e.network, Hosts: e.hosts,
+		Done: e.finishEnds, Observer: e.hooks.observer()})
 	e.overheads = e.protocol.HasOverheads()
+	e.needsProgress = e.protocol.NeedsProgress()
 	return e, nil
 }
 

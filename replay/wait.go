@@ -4,6 +4,7 @@ import "github.com/retrace-mpi/retrace/tracing"
 
 // take completes a pending request: the process waits for it before it goes on.
 func (e *engine) take(p *process, id requestID) {
+	p.beginWait()
 	e.dequeue(p, id)
 	r := &e.requests[id]
 	if e.hooks != nil && !r.placeholder {
@@ -52,6 +53,7 @@ func (e *engine) freeRequests(p *process) {
 
 // waitAny takes the oldest request that has ended, or blocks until there is one.
 func (e *engine) waitAny(p *process) bool {
+	e.enterMPI(p)
 	switch id := e.oldestEnded(p); {
 	case id != 0:
 		e.take(p, id)
@@ -68,6 +70,7 @@ func (e *engine) waitAny(p *process) bool {
 
 // test performs a Test, a Testall, a Testany or a Testsome whose outcome the trace does not give.
 func (e *engine) test(p *process) bool {
+	e.enterMPI(p)
 	if p.phase == starting {
 		if p.op.action.Kind == tracing.Test && e.skipTest(p) {
 			p.phase = finished

@@ -2,7 +2,7 @@ package tracing
 
 // A CauseTracer is a [Tracer] that is also told why time passes.
 type CauseTracer interface {
-	// Transfer fires three times for each message that travels, once per [Phase].
+	// Transfer fires at each [Phase] of each message that travels.
 	Transfer(*TransferEvent)
 	// Resume fires when a process that was blocked goes on. The rest of an
 	// action, outside these intervals and [CommOutEvent.Busy], is overhead.
@@ -12,11 +12,14 @@ type CauseTracer interface {
 // A Phase is a moment in the life of a transfer.
 type Phase uint8
 
-// The phases, in the order in which they come.
+// The phases. The first three come once each, in this order.
 const (
 	Started Phase = iota // both sides have posted, or the sender of an eager message
 	Active               // the delay of the route is over, and bytes flow
 	Arrived              // the last byte has passed
+	// Progressed comes up to twice between Started and Active, under the real protocol:
+	// a side that stayed out of MPI has come back to the handshake.
+	Progressed
 )
 
 // A TransferEvent says that a message's transfer has reached a phase.
@@ -31,11 +34,11 @@ type TransferEvent struct {
 // A Transfer is the journey of a message.
 type Transfer struct {
 	Message
-	// Started is when the transfer began, and ByReceiver says that it was the
-	// receiver's post, not the sender's, that began it.
-	Started    float64
-	ByReceiver bool
-	// Alone is how long it takes on an empty network, its delay included.
+	// Started is when the transfer began, and Progressed when it last did that or progressed.
+	// ByReceiver says that it was the receiver, not the sender, that then set it going.
+	Started, Progressed float64
+	ByReceiver          bool
+	// Alone is how long it takes from Progressed on an empty network, its delay included.
 	Alone float64
 	// Bottleneck is the link on which it lost most time to other transfers, or
 	// NoLink. It is known once the message has arrived.

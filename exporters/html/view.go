@@ -45,6 +45,7 @@ var classes = [...]class{
 	{analysis.WaitInCollective, "wait in collective", "in a collective before the last rank that it needs has entered"},
 	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included"},
 	{analysis.Contention, "contention", "blocked longer, because other messages share a link"},
+	{analysis.NoProgress, "no progress", "blocked, with both sides posted, while the peer stays out of MPI"},
 }
 
 const awaitedRanks = 8

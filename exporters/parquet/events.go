@@ -56,6 +56,7 @@ type explainedRow struct {
 	WaitInCollective float64       `parquet:"wait_in_collective"`
 	Transfer         float64       `parquet:"transfer"`
 	Contention       float64       `parquet:"contention"`
+	NoProgress       float64       `parquet:"no_progress"`
 	CulpritRank      *tracing.Rank `parquet:"culprit_rank"`
 	CulpritLink      string        `parquet:"culprit_link,optional"`
 }
@@ -91,6 +92,7 @@ func (w *Writer) fillExplained(row *explainedRow, e *explainedEvent) bool {
 		WaitInCollective: e.times.WaitInCollective,
 		Transfer:         e.times.Transfer,
 		Contention:       e.times.Contention,
+		NoProgress:       e.times.NoProgress,
 		CulpritRank:      natural(&e.culprit),
 	}
 	if e.link != tracing.NoLink {

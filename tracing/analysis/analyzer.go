@@ -166,7 +166,7 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 	}
 	f := a.flights.get(e.ID)
 	switch e.Phase {
-	case tracing.Started:
+	case tracing.Started, tracing.Progressed:
 		starter := e.Src
 		if e.ByReceiver {
 			starter = e.Dst
@@ -174,8 +174,10 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		r := &a.ranks[a.row(starter)]
 		r.spend(starter.Rank, Transfer, e.Time)
 		f.chain, f.active = r.chain, e.Time
-		f.receiver = a.ranks[a.row(e.Dst)].needs
-		a.links.carry(e.Route, e.Bytes)
+		if e.Phase == tracing.Started {
+			f.receiver = a.ranks[a.row(e.Dst)].needs
+			a.links.carry(e.Route, e.Bytes)
+		}
 	case tracing.Active:
 		f.active = e.Time
 		a.links.enter(e.Route, e.Time)
@@ -204,7 +206,7 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	// Without a bottleneck nothing was in its way, whatever rounding or a profile did to its date.
 	alone := e.Time
 	if t.Bottleneck != tracing.NoLink {
-		alone = min(t.Started+t.Alone, e.Time)
+		alone = min(t.Progressed+t.Alone, e.Time)
 	}
 
 	r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
@@ -212,13 +214,14 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 		r.classify(piece{t.Started, peer, tracing.NoLink, late})
 	} else {
 		r.needs.raise(needs)
-		a.relay(r, f.chain)
+		a.relay(r, f.chain, t.Started)
 	}
+	r.classify(piece{t.Progressed, peer, tracing.NoLink, NoProgress})
 	r.classify(piece{alone, peer, tracing.NoLink, Transfer})
 	r.classify(piece{e.Time, peer, t.Bottleneck, Contention})
 
 	// The date of the arrival follows from the start of the transfer, even if the rank blocked later.
 	r.chain = f.chain
-	r.extend(e.Rank, piece{alone, peer, tracing.NoLink, Transfer}, min(f.active, alone)-t.Started)
+	r.extend(e.Rank, piece{alone, peer, tracing.NoLink, Transfer}, min(f.active, alone)-t.Progressed)
 	r.extend(e.Rank, piece{e.Time, peer, t.Bottleneck, Contention}, 0)
 }

@@ -1,7 +1,7 @@
 package analysis
 
 // A Class says what a rank is doing. Every instant between a rank's start and
-// its end belongs to exactly one of the first six.
+// its end belongs to exactly one of the first seven.
 type Class uint8
 
 // The classes.
@@ -12,6 +12,7 @@ const (
 	WaitInCollective              // in a collective before the last participant that it needs has entered
 	Transfer                      // blocked for as long as on an empty network, overheads included
 	Contention                    // blocked beyond that
+	NoProgress                    // blocked, with both sides posted, while the peer stays out of MPI
 	NotStarted                    // before its job begins; only the critical path has such a segment
 )
 
@@ -19,7 +20,7 @@ const (
 const classes = int(NotStarted)
 
 var classNames = [...]string{
-	"compute", "late_sender", "late_receiver", "wait_in_collective", "transfer", "contention", "not_started",
+	"compute", "late_sender", "late_receiver", "wait_in_collective", "transfer", "contention", "no_progress", "not_started",
 }
 
 // String returns the name of the class in snake_case.
@@ -41,6 +42,7 @@ type Times struct {
 	WaitInCollective float64 `json:"wait_in_collective"`
 	Transfer         float64 `json:"transfer"`
 	Contention       float64 `json:"contention"`
+	NoProgress       float64 `json:"no_progress"`
 }
 
 // Of returns the time in one class.
@@ -55,7 +57,9 @@ func (t Times) Of(c Class) float64 {
 func (t Times) Total() float64 { return t.Compute + t.waiting() + t.Transfer + t.Contention }
 
 // waiting is the time for which another rank is to blame.
-func (t Times) waiting() float64 { return t.LateSender + t.LateReceiver + t.WaitInCollective }
+func (t Times) waiting() float64 {
+	return t.LateSender + t.LateReceiver + t.WaitInCollective + t.NoProgress
+}
 
 func (t *Times) add(c Class, seconds float64) {
 	if field := t.field(c); field != nil {
@@ -77,6 +81,8 @@ func (t *Times) field(c Class) *float64 {
 		return &t.Transfer
 	case Contention:
 		return &t.Contention
+	case NoProgress:
+		return &t.NoProgress
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (r *rankState) spend(self tracing.Rank, class Class, until float64) {
 // relay classifies the wait for a peer that is busy with the earlier stages of
 // a collective. Once all have entered nobody is late, so the wait takes the
 // classes of the messages on the peer's chain.
-func (a *Analyzer) relay(r *rankState, chain *step) {
+func (a *Analyzer) relay(r *rankState, chain *step, until float64) {
 	from := max(r.reached(), r.needs.time)
 	a.relayed = a.relayed[:0]
 	for s := chain; s != nil && s.end > from; s = s.before {
@@ -68,7 +68,7 @@ func (a *Analyzer) relay(r *rankState, chain *step) {
 	}
 	r.classify(piece{from, tracing.NoRank, tracing.NoLink, Transfer})
 	for _, s := range slices.Backward(a.relayed) {
-		p := piece{s.end, tracing.NoRank, s.link, Transfer}
+		p := piece{min(s.end, until), tracing.NoRank, s.link, Transfer}
 		if s.class == Contention {
 			p.class = Contention
 		}
@@ -91,7 +91,7 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 		r.times.add(part.class, length)
 		a.total.add(part.class, length)
 		switch part.class {
-		case LateSender, LateReceiver, WaitInCollective:
+		case LateSender, LateReceiver, WaitInCollective, NoProgress:
 			r.culprits.add(int32(part.peer), length)
 			a.ranks[a.first[p.Job]+row(part.peer)].caused += length
 			if length > longestWait {

@@ -99,7 +99,7 @@ func (c checker) ranks(result *replay.Result) {
 		}
 		jams += l.Contention
 	}
-	c.equal("the waiting that has a culprit", caused, c.Times.LateSender+c.Times.LateReceiver+c.Times.WaitInCollective)
+	c.equal("the waiting that has a culprit", caused, c.Times.LateSender+c.Times.LateReceiver+c.Times.WaitInCollective+c.Times.NoProgress)
 	c.equal("the contention that has a culprit", jams, c.Times.Contention)
 	c.equal("the ranks' parts of the critical path", c.CriticalPath.NotStarted+critical, c.SimulatedTime)
 
@@ -119,7 +119,7 @@ func (c checker) path() {
 	p := &c.CriticalPath
 	end := 0.0
 	for s := range p.Segments() {
-		waits := s.Class == analysis.LateSender || s.Class == analysis.LateReceiver || s.Class == analysis.WaitInCollective
+		waits := s.Class == analysis.LateSender || s.Class == analysis.LateReceiver || s.Class == analysis.WaitInCollective || s.Class == analysis.NoProgress
 		if s.Start != end || s.End <= s.Start || waits {
 			c.Fatalf("after %v the critical path has %+v", end, s)
 		}

@@ -40,6 +40,11 @@ var (
 		"smpi/os:0:3e-5:1e-9", "smpi/ois:0:2e-5:0", "smpi/or:0:4e-5:1e-9", "smpi/async-small-thresh:4096",
 		"smpi/init:1e-3", "smpi/finalization-barrier:yes", "network/crosstraffic:no",
 	}), rapid.ID)
+	realSettings = rapid.SliceOfNDistinct(rapid.SampledFrom([]string{
+		"mpi/network/buffer:100kB", "mpi/network/queue:30kB", "mpi/network/burst:1500B", "mpi/network/two-way-loss:0.3",
+		"mpi/network/send-overhead:0:2us:1ns", "mpi/network/receive-overhead:3us", "mpi/network/ordered-handshake:no",
+		"mpi/network/progress:sender", "mpi/host/memory-bandwidth:1GBps", "mpi/host/ordered-handshake:yes", "mpi/host/latency:0",
+	}), 1, -1, rapid.ID)
 	sizes = rapid.SampledFrom([]int64{0, 8, 1000, 20_000, 70_000, 1 << 20})
 )
 
@@ -94,6 +99,18 @@ func TestRandomTracesAddUp(t *testing.T) {
 			Ranks: rapid.IntRange(2, 12).Draw(t, "ranks"), Phases: rapid.IntRange(1, 20).Draw(t, "phases"), Lockstep: rapid.Bool().Draw(t, "lockstep"),
 		}))
 		explain(t, jobs, replay.Options{Platform: cluster(t, shapes.Draw(t, "shape")), Config: settings.Draw(t, "settings")})
+	})
+}
+
+func TestRandomTracesAddUpUnderTheRealProtocol(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		jobs := job(t, tracegen.Random(random, tracegen.Options{
+			Ranks: rapid.IntRange(2, 12).Draw(t, "ranks"), Phases: rapid.IntRange(1, 20).Draw(t, "phases"), Lockstep: rapid.Bool().Draw(t, "lockstep"),
+		}))
+		// The traces count on SimGrid's limit for sends that return before their receive.
+		config := append(realSettings.Draw(t, "settings"), "mpi/host/eager-limit:64KiB")
+		explain(t, jobs, replay.Options{Platform: cluster(t, shapes.Draw(t, "shape")), Config: config})
 	})
 }
 

@@ -25,6 +25,8 @@ type Params struct {
 	LoopbackBandwidth, LoopbackLatency float64
 	// Precision is how close two dates must be to count as one.
 	Precision float64
+
+	Real Real
 }
 
 // Default returns the parameters of smpirun.
@@ -43,6 +45,7 @@ func Default() Params {
 		TCPGamma:            4194304,
 		LoopbackBandwidth:   1e10,
 		Precision:           1e-9,
+		Real:                defaultReal(),
 	}
 }
 

@@ -80,6 +80,7 @@ func (p *Params) setters() map[string]setter {
 			return errors.New("it stands for an argument of smpirun; give that argument instead")
 		}
 	}
+	p.Real.addSetters(setters)
 	return setters
 }
 

@@ -45,7 +45,7 @@ type Network struct {
 	// Now is the simulated date.
 	Now float64
 
-	// The solver's resources are the links, then from firstCPU on the hosts.
+	// The solver's resources are the links, under the real protocol the memories, and from firstCPU on the hosts.
 	// A computation's owner is its pid, negated.
 	solver   *maxmin.Solver
 	firstCPU maxmin.ResourceID
@@ -55,6 +55,8 @@ type Network struct {
 	cpus     map[platform.HostID][]maxmin.Use
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
+	// backlogs is nil unless the real protocol has queues or bursts.
+	backlogs map[platform.LinkID]*backlog
 
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
@@ -72,7 +74,13 @@ const (
 func New(options Options) *Network {
 	p := options.Platform
 	n := &Network{Options: options, firstCPU: maxmin.ResourceID(p.NumLinks())}
-	n.solver = maxmin.New(p.NumLinks()+p.NumHosts(), n.capacity, options.Processes)
+	if r := &options.Params.Real; r.On() {
+		n.firstCPU += maxmin.ResourceID(p.NumHosts())
+		if r.Queue > 0 || r.Burst > 0 {
+			n.backlogs = map[platform.LinkID]*backlog{}
+		}
+	}
+	n.solver = maxmin.New(int(n.firstCPU)+p.NumHosts(), n.capacity, options.Processes)
 	n.routes.init()
 	if p.HasProfiles() {
 		n.profiles = &profiles{watchOf: map[subject]int{}}

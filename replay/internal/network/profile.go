@@ -36,8 +36,8 @@ type watch struct {
 // An activity is what it takes to shape a flow again.
 type activity struct {
 	// dst is NoHost for a computation.
-	src, dst  platform.HostID
-	undelayed bool
+	src, dst platform.HostID
+	how      sharing
 	// narrowest stays that of the transfer's start; penalty is the one that its work is scaled by.
 	narrowest, penalty float64
 }
@@ -141,7 +141,7 @@ func (n *Network) retune(flow maxmin.Flow) error {
 		}
 		n.solver.Reshape(flow, n.cpus[a.src], speed, left)
 	} else {
-		r, err := n.buildRoute(a.src, a.dst, a.undelayed, a.narrowest)
+		r, err := n.buildRoute(a.src, a.dst, a.how, a.narrowest)
 		if err != nil {
 			return err
 		}

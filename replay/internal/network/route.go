@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/maxmin"
@@ -11,6 +12,27 @@ import (
 
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
 const crossWeight = 0.05
+
+// A sharing is the way in which a flow takes its part of a route.
+type sharing uint8
+
+const (
+	delayed      sharing = iota // SimGrid's: the longer the route, the less
+	undelayed                   // SimGrid's, for a latency factor of 0
+	connected                   // the real protocol's: evenly
+	acknowledged                // the same, with a load on the way back
+)
+
+// crossLoad returns the load that a flow puts on the way back, as a fraction of its own.
+func (n *Network) crossLoad(how sharing) float64 {
+	switch {
+	case how == acknowledged:
+		return n.Params.Real.TwoWayLoss
+	case how != connected && n.Params.CrossTraffic:
+		return crossWeight
+	}
+	return 0
+}
 
 // A route is what all transfers between two hosts have in common. Shares are
 // fair in share × penalty, which is therefore the solver's rate.
@@ -21,6 +43,8 @@ type route struct {
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
 	uses      []maxmin.Use
+	// path is set for the real protocol.
+	path *Path
 }
 
 // routeCache holds the routes in use, up to a bound: in a larger cache a route takes longer to find than to build.
@@ -34,8 +58,9 @@ type routeCache struct {
 	held int
 	// refused counts the routes that have found the cache full.
 	refused int
-	// built, links and uses are those of the latest route that was built.
+	// built, path, links and uses are those of the latest route that was built.
 	built route
+	path  Path
 	links []platform.LinkID
 	uses  []maxmin.Use
 	// places indexes uses, if they are many.
@@ -87,23 +112,23 @@ func (c *routeCache) add() *route {
 	*r, c.spare = c.built, c.spare[1:]
 	r.uses, c.room = c.room[:n], c.room[n:]
 	c.routes, c.held = append(c.routes, r), c.held+n
+	if r.path != nil {
+		r.path = new(c.path)
+		r.path.backlogs = slices.Clone(c.path.backlogs)
+	}
 	*c.slot(r.key) = r
 	return r
 }
 
 // findRoute returns the route between two hosts. One that the cache has no room for holds only until the next call.
-// undelayed says that the transfer's latency factor is 0.
-func (n *Network) findRoute(src, dst platform.HostID, undelayed bool) (*route, error) {
+func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, error) {
 	c := &n.routes
-	key := uint64(src)<<32 | uint64(dst)
-	if undelayed {
-		key |= 1 << 63
-	}
+	key := uint64(src)<<32 | uint64(dst) | uint64(how)<<62
 	if r := *c.slot(key); r != nil {
 		return r, nil
 	}
 	var err error
-	if c.built, err = n.buildRoute(src, dst, undelayed, 0); err != nil {
+	if c.built, err = n.buildRoute(src, dst, how, 0); err != nil {
 		return nil, err
 	}
 	if len(c.routes) >= maxRoutes || c.held >= maxUses {
@@ -119,11 +144,14 @@ func (n *Network) findRoute(src, dst platform.HostID, undelayed bool) (*route, e
 
 // buildRoute works out a route as it is now, whose uses hold until the next call.
 // A positive narrowest replaces the route's own in its bound.
-func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest float64) (route, error) {
-	c := &n.routes
+func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest float64) (route, error) {
+	if how >= connected && src == dst {
+		return n.memoryRoute(src), nil
+	}
+	c, cross := &n.routes, n.crossLoad(how)
 	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
-	forward, err := n.findLinks(src, dst, &r.latency)
+	forward, err := n.findLinks(src, dst, cross > 0, &r.latency)
 	if err != nil {
 		return r, err
 	}
@@ -135,6 +163,9 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 	}
 	r.latency *= scale.Latency
 	if forward == 0 {
+		if how >= connected {
+			r.path = n.pathOf(&r, nil)
+		}
 		return r, nil
 	}
 	bound := math.Inf(1)
@@ -145,7 +176,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		}
 		unscaled, latency := n.current(id, &link)
 		bandwidth := unscaled * scale.Bandwidth
-		weight := crossWeight
+		weight := cross
 		if i < forward {
 			weight = 1
 			r.latency += latency * scale.Latency
@@ -173,11 +204,13 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		bound = min(bound, bandwidth/use.Weight)
 	}
 	r.penalty += r.latency
-	if undelayed || r.latency == 0 {
+	if how != delayed || r.latency == 0 {
 		r.penalty = 1
 	}
 	bound = min(bound, cmp.Or(narrowest, r.narrowest))
-	if r.latency > 0 && n.Params.TCPGamma > 0 {
+	if how >= connected {
+		bound *= n.Params.Real.ConnectionShare
+	} else if r.latency > 0 && n.Params.TCPGamma > 0 {
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
@@ -185,12 +218,15 @@ func (n *Network) buildRoute(src, dst platform.HostID, undelayed bool, narrowest
 		c.uses[i].Weight /= r.penalty
 	}
 	r.uses, r.bound = c.uses, bound*r.penalty
+	if how >= connected {
+		r.path = n.pathOf(&r, c.links[:forward])
+	}
 	return r, nil
 }
 
 // findLinks leaves in the cache the links to dst, whose number it returns, and
-// then those of the way back. It sets the latency that is not that of a link.
-func (n *Network) findLinks(src, dst platform.HostID, latency *float64) (forward int, err error) {
+// then, if asked, those of the way back. It sets the latency that is not that of a link.
+func (n *Network) findLinks(src, dst platform.HostID, back bool, latency *float64) (forward int, err error) {
 	c, p := &n.routes, n.Platform
 	if c.links, *latency, err = p.AppendRoute(c.links[:0], src, dst); err != nil {
 		return 0, err
@@ -199,7 +235,7 @@ func (n *Network) findLinks(src, dst platform.HostID, latency *float64) (forward
 	if forward == 0 && *latency == 0 {
 		return 0, p.EmptyRouteError(src, dst)
 	}
-	if n.Params.CrossTraffic && forward > 0 {
+	if back && forward > 0 {
 		if c.links, _, err = p.AppendRoute(c.links, dst, src); err != nil {
 			return 0, fmt.Errorf("%w\n  (acknowledgements take this way back, unless network/crosstraffic is no)", err)
 		}
@@ -251,6 +287,9 @@ func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, flo
 func (n *Network) capacity(r maxmin.ResourceID) float64 {
 	if r >= n.firstCPU {
 		return 0
+	}
+	if int(r) >= n.Platform.NumLinks() {
+		return n.Params.Real.MemoryBandwidth
 	}
 	link := n.Platform.Link(platform.LinkID(r))
 	if link.FatPipe {

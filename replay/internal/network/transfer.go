@@ -38,8 +38,11 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 		n.timers.Push(n.Now, eventq.ID(id), arriveTimer)
 		return Launch{Active: true}, nil
 	}
-	undelayed := payload.LatencyFactor == 0
-	r, err := n.findRoute(src, dst, undelayed)
+	how := delayed
+	if payload.LatencyFactor == 0 {
+		how = undelayed
+	}
+	r, err := n.findRoute(src, dst, how)
 	if err != nil {
 		return Launch{}, err
 	}
@@ -49,14 +52,9 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 		return Launch{Alone: delay, Active: true}, nil
 	}
 	work := payload.Volume * r.penalty
-	var flow maxmin.Flow
-	if r == &n.routes.built {
-		flow = n.solver.AddCopy(maxmin.Owner(id), r.uses, r.bound, work)
-	} else {
-		flow = n.solver.Add(maxmin.Owner(id), r.uses, r.bound, work)
-	}
+	flow := n.addFlow(id, r, work)
 	if n.profiles != nil {
-		n.profiles.set(flow, activity{src, dst, undelayed, r.narrowest, r.penalty})
+		n.profiles.set(flow, activity{src, dst, how, r.narrowest, r.penalty})
 	}
 	launch := Launch{Active: delay == 0}
 	if n.Causes {
@@ -67,4 +65,11 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 	}
 	n.delays.Push(n.Now+delay, eventq.ID(flow), 0)
 	return launch, nil
+}
+
+func (n *Network) addFlow(id TransferID, r *route, work float64) maxmin.Flow {
+	if r == &n.routes.built {
+		return n.solver.AddCopy(maxmin.Owner(id), r.uses, r.bound, work)
+	}
+	return n.solver.Add(maxmin.Owner(id), r.uses, r.bound, work)
 }

@@ -5,7 +5,10 @@
 // what processor time it costs. It knows nothing of matching, requests or
 // collectives, and the engine nothing of sizes, thresholds or transfers.
 //
-// The engine may reuse a [MessageID] once both ends are done, so no transfer outlives that.
+// There are two: SimGrid's (simgrid.go), and that of real MPI libraries (real.go).
+//
+// A transfer has the id of its message. The engine may reuse a [MessageID] once
+// both ends are done, so no transfer outlives that.
 package protocol
 
 import (
@@ -24,11 +27,14 @@ type Protocol interface {
 	// Recv is told that a receive has taken a send that was posted before it.
 	Recv(id MessageID, m *Message) error
 	// Activate and Arrive are told of each transfer of a [network.Instant].
-	// Arrive returns the ends that are now done, of which there may be none.
 	Activate(network.TransferID)
-	Arrive(network.Arrival) (MessageID, Ends)
-	// Carried returns the message that a transfer is part of.
-	Carried(network.TransferID) MessageID
+	Arrive(network.Arrival)
+
+	// NeedsProgress reports whether the next two matter. Leave is told that a process
+	// begins to compute or sleep, and Enter that it next waits, tests or ends.
+	NeedsProgress() bool
+	Leave(tracing.PID)
+	Enter(tracing.PID)
 
 	// HasOverheads reports whether the next two ever return more than 0.
 	HasOverheads() bool
@@ -74,10 +80,14 @@ const (
 type Observer interface {
 	// Started is told whose post has set the message going, and how long it would take on an empty network.
 	Started(id MessageID, by match.End, alone float64)
+	// Progressed is told the same of an end that has kept it waiting by staying out of MPI.
+	Progressed(id MessageID, by match.End, alone float64)
 	// Active is told that its bytes have begun to flow.
 	Active(id MessageID)
-	// Arrived is told on which link it lost most time, if on any.
-	Arrived(id MessageID, bottleneck platform.LinkID)
+	// Jammed is told of a link on which it loses time to others. The last one gets the blame.
+	Jammed(id MessageID, link platform.LinkID)
+	// Arrived is told that its last byte has passed.
+	Arrived(id MessageID)
 }
 
 // Options are what any protocol works with.
@@ -86,11 +96,18 @@ type Options struct {
 	Network *network.Network
 	// Hosts is indexed by pid.
 	Hosts []platform.HostID
+	// Done is told of the ends that are done, but for a sender that is at once. It calls nothing back but RecvOverhead.
+	Done func(MessageID, Ends)
 	// Observer may be nil.
 	Observer Observer
 }
 
 // New returns the protocol that the parameters ask for.
-func New(options Options) Protocol { return &simGrid{Options: options, bytes: -1} }
+func New(options Options) Protocol {
+	if options.Params.Real.On() {
+		return newLibrary(options)
+	}
+	return &simGrid{Options: options, bytes: -1}
+}
 
 func (o *Options) host(pid tracing.PID) platform.HostID { return o.Hosts[pid] }

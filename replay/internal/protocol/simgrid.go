@@ -4,6 +4,7 @@ import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // simGrid is the protocol of SimGrid's SMPI. A message is one transfer, with
@@ -59,16 +60,19 @@ func (s *simGrid) start(id MessageID, m *Message, by match.End) error {
 	return err
 }
 
-func (s *simGrid) Carried(id network.TransferID) MessageID { return MessageID(id) }
-
 func (s *simGrid) Activate(id network.TransferID) { s.Observer.Active(MessageID(id)) }
 
-func (s *simGrid) Arrive(a network.Arrival) (MessageID, Ends) {
+func (s *simGrid) Arrive(a network.Arrival) {
 	if s.Observer != nil {
-		s.Observer.Arrived(MessageID(a.Owner), platform.LinkID(a.Bottleneck))
+		s.Observer.Jammed(MessageID(a.Owner), platform.LinkID(a.Bottleneck))
+		s.Observer.Arrived(MessageID(a.Owner))
 	}
-	return MessageID(a.Owner), SenderDone | ReceiverDone
+	s.Done(MessageID(a.Owner), SenderDone|ReceiverDone)
 }
+
+func (s *simGrid) NeedsProgress() bool { return false }
+func (s *simGrid) Leave(tracing.PID)   {}
+func (s *simGrid) Enter(tracing.PID)   {}
 
 func (s *simGrid) HasOverheads() bool {
 	return !s.Network.Ideal && (s.Params.Send != nil || s.Params.Isend != nil || s.Params.Recv != nil)

@@ -1,0 +1,183 @@
+package protocol
+
+import (
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/config"
+	"github.com/retrace-mpi/retrace/replay/internal/maxmin"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A connection carries what one process sends to another, in order. Only its first
+// message is on the network. Data goes in pieces, which end where a send can return.
+type connection struct {
+	queue
+	// held is the first of its messages whose send has yet to return.
+	held MessageID
+	// busy says that a transfer is under way, or that the one which has ended is being handled.
+	busy      bool
+	src, dst  tracing.PID
+	back      *connection
+	pair      *pair
+	transport *config.Transport
+	// queued and passed count bytes, and piece is the count at which the transfer under way ends.
+	queued, passed, piece int64
+}
+
+// A queue links messages through their parcels.
+type queue struct{ first, last MessageID }
+
+func (l *library) push(q *queue, id MessageID) {
+	l.parcels[id].next = 0
+	if q.first == 0 {
+		q.first = id
+	} else {
+		l.parcels[q.last].next = id
+	}
+	q.last = id
+}
+
+func (l *library) pop(q *queue) MessageID {
+	id := q.first
+	q.first = l.parcels[id].next
+	return id
+}
+
+// fits reports whether the buffer holds what has yet to pass up to a count of bytes.
+func (c *connection) fits(end int64) bool { return end-c.passed <= c.transport.Buffer }
+
+// connect returns the connection for one more message.
+func (l *library) connect(src, dst tracing.PID) (*connection, error) {
+	c := l.pairs.open(src, dst)
+	if c.transport != nil {
+		return c, nil
+	}
+	c.transport = l.transport(src, dst)
+	c.back.transport = c.transport
+	if _, err := l.Network.Path(l.host(src), l.host(dst)); err != nil {
+		return nil, err
+	}
+	_, err := l.Network.Path(l.host(dst), l.host(src))
+	return c, err
+}
+
+// path cannot fail, since connect has found it.
+func (l *library) path(c *connection) *network.Path {
+	path, _ := l.Network.Path(l.host(c.src), l.host(c.dst))
+	return path
+}
+
+func (l *library) handshakeLatency(c *connection) float64 {
+	return l.path(c).Latency * c.transport.LatencyFactor.Of(0)
+}
+
+// sendHandshake sends the announcement or the answer of a message.
+func (l *library) sendHandshake(id MessageID, c *connection) {
+	p, path := &l.parcels[id], l.path(c)
+	p.ready = l.Network.Now + path.Latency*c.transport.LatencyFactor.Of(0)
+	if !c.transport.Ordered {
+		l.Network.Signal(network.TransferID(id), p.ready)
+		return
+	}
+	passage := l.Network.Enqueue(path, 0)
+	p.ready += passage.Wait
+	l.enqueue(id, c, path, passage)
+}
+
+func (l *library) sendData(id MessageID) {
+	p := &l.parcels[id]
+	c, path := p.there, l.path(p.there)
+	passage := l.Network.Enqueue(path, float64(p.bytes)/c.transport.BandwidthFactor.Of(p.bytes))
+	c.queued += p.bytes
+	p.leg, p.end = waiting, c.queued
+	p.ready = l.Network.Now + passage.Wait + path.Latency*c.transport.LatencyFactor.Of(p.bytes)
+	p.density = passage.Volume / float64(max(p.bytes, 1))
+	l.enqueue(id, c, path, passage)
+}
+
+func (l *library) enqueue(id MessageID, c *connection, path *network.Path, passage network.Passage) {
+	l.observeQueue(id, c, path, passage)
+	l.push(&c.queue, id)
+	if c.held == 0 {
+		c.held = id
+	}
+	l.releaseSenders(c)
+	if !c.busy {
+		l.start(c)
+	}
+}
+
+// releaseSenders lets the sends return whose rest fits the buffer, and moves held on to the first that does not.
+func (l *library) releaseSenders(c *connection) {
+	for ; c.held != 0; c.held = l.parcels[c.held].next {
+		p := &l.parcels[c.held]
+		if p.leg < waiting || !p.holdsSender {
+			continue
+		}
+		if !c.fits(p.end) {
+			return
+		}
+		p.holdsSender = false
+		l.Done(c.held, SenderDone)
+	}
+}
+
+// start puts the first message of a connection on the network, or its next piece.
+func (l *library) start(c *connection) {
+	c.busy = true
+	p, id := &l.parcels[c.first], network.TransferID(c.first)
+	if p.leg < waiting {
+		l.Network.Signal(id, max(p.ready, l.Network.Now))
+		return
+	}
+	c.piece = p.end
+	if c.held != 0 {
+		c.piece = min(c.piece, l.parcels[c.held].end-c.transport.Buffer)
+	}
+	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), From: p.ready, Volume: float64(c.piece-c.passed) * p.density}
+	stream.Acknowledged = l.Params.Real.TwoWayLoss > 0 && p.bytes > l.Params.Real.TwoWayAbove
+	if l.Network.Flow(id, stream) {
+		l.Activate(id)
+	}
+}
+
+func (l *library) Activate(id network.TransferID) {
+	if p := &l.parcels[id]; p.leg == waiting && l.Observer != nil {
+		p.leg = flowing
+		l.Observer.Active(MessageID(id))
+	}
+}
+
+// endPiece handles the end of a transfer of data.
+func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
+	id := c.first
+	c.passed = c.piece
+	if l.Observer != nil && bottleneck != maxmin.NoResource {
+		l.Observer.Jammed(id, platform.LinkID(bottleneck))
+	}
+	l.releaseSenders(c)
+	if c.passed < l.parcels[id].end {
+		l.start(c)
+		return
+	}
+	l.pop(&c.queue)
+	if l.Observer != nil {
+		l.Observer.Arrived(id)
+	}
+	l.Done(id, ReceiverDone)
+	l.advance(c)
+	l.pairs.close(c.pair)
+}
+
+// advance delivers the handshakes that are at the front of a connection and due, and starts what follows.
+// One that came right behind data is thus read with it, before the process goes on.
+func (l *library) advance(c *connection) {
+	due := l.Network.Now + l.Params.Precision
+	for c.first != 0 && l.parcels[c.first].leg < waiting && l.parcels[c.first].ready <= due {
+		l.deliver(l.pop(&c.queue))
+	}
+	c.busy = false
+	if c.first != 0 {
+		l.start(c)
+	}
+}

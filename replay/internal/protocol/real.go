@@ -1,0 +1,222 @@
+package protocol
+
+import (
+	"github.com/retrace-mpi/retrace/replay/internal/config"
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// library is the protocol of real MPI libraries. A small message is eager: its
+// data leaves at once. A large one is a rendezvous: the sender announces it, the
+// receiver answers once it has posted, and then the data leaves. A process that
+// computes reads no announcement or answer until it next waits or tests.
+//
+// A message is in one place at a time, so its transfers have its id, and one link
+// serves for the queue of a connection (connection.go) and for an inbox.
+type library struct {
+	Options
+	// parcels is indexed by message, and mailboxes by pid.
+	parcels   []parcel
+	mailboxes []mailbox
+	pairs     pairTable
+}
+
+// A parcel is the state of a message.
+type parcel struct {
+	// there is the connection from its sender to its receiver.
+	there *connection
+	bytes int64
+	// ready is when it may begin to flow or, for a handshake, when it may arrive.
+	ready float64
+	// end is the connection's count of bytes up to its last, and density the volume that each byte takes.
+	end     int64
+	density float64
+	next    MessageID
+	// crossing is the announcement in the other direction that leaves behind the answer to this one.
+	crossing MessageID
+	leg      leg
+	// matched says that the receive is posted, and holdsSender that the send has yet to return.
+	matched, holdsSender bool
+}
+
+// A leg is the part of its journey that a message is on. They come in this order.
+type leg uint8
+
+const (
+	announcing leg = iota // the announcement is on its way, or unread
+	announced             // the receiver has read it, and has yet to post
+	answering             // the answer is on its way, or unread
+	waiting               // the data is in its connection
+	flowing               // and has begun to flow
+)
+
+// A mailbox holds the handshakes that reach a process while it is away from MPI.
+type mailbox struct {
+	unread queue
+	away   bool
+}
+
+func newLibrary(options Options) *library {
+	return &library{Options: options, mailboxes: make([]mailbox, len(options.Hosts)), pairs: newPairTable()}
+}
+
+func (l *library) transport(src, dst tracing.PID) *config.Transport {
+	if l.host(src) == l.host(dst) {
+		return &l.Params.Real.Host
+	}
+	return &l.Params.Real.Network
+}
+
+func isEager(m *Message, t *config.Transport) bool {
+	return m.Bytes <= t.EagerLimit && m.Mode != Synchronous
+}
+
+func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err error) {
+	for int(id) >= len(l.parcels) {
+		l.parcels = slab.Grow(l.parcels)
+	}
+	there, err := l.connect(m.Src, m.Dst)
+	if err != nil {
+		return false, err
+	}
+	p := &l.parcels[id]
+	*p = parcel{there: there, bytes: m.Bytes, matched: matched, holdsSender: m.Mode != Buffered}
+	if isEager(m, there.transport) {
+		l.observeStart(id, match.Sender, 0)
+		p.holdsSender = p.holdsSender && !there.fits(there.queued+m.Bytes)
+		l.sendData(id)
+		return !p.holdsSender, nil
+	}
+	if matched {
+		l.observeStart(id, match.Sender, 2)
+	}
+	if other := l.crossedBy(there); other != nil {
+		other.crossing = id
+	} else {
+		l.sendHandshake(id, there)
+	}
+	return !p.holdsSender, nil
+}
+
+// crossedBy returns the announcement, if any, that a new one on a connection would cross.
+//
+// Two real ranks that come from MPI calls never post within a latency of each other: the later one
+// has read the other's announcement, and its answer leaves first. The earlier one's answer then finds its
+// own data ahead of it, and the two messages go one after the other. An exact tie would hide that.
+func (l *library) crossedBy(c *connection) *parcel {
+	if c.back == c || c.back.first == 0 || l.mailboxes[c.src].away {
+		return nil
+	}
+	other := &l.parcels[c.back.first]
+	if other.leg != announcing || !other.matched || other.crossing != 0 {
+		return nil
+	}
+	if other.ready > l.Network.Now+l.handshakeLatency(c.back)+l.Params.Precision {
+		return nil // a queue holds it up
+	}
+	return other
+}
+
+func (l *library) Recv(id MessageID, m *Message) error {
+	if isEager(m, l.transport(m.Src, m.Dst)) {
+		return nil
+	}
+	p := &l.parcels[id]
+	p.matched = true
+	l.observeStart(id, match.Receiver, 1)
+	if p.leg == announced {
+		l.answer(id)
+	}
+	return nil
+}
+
+func (l *library) answer(id MessageID) {
+	p := &l.parcels[id]
+	p.leg = answering
+	l.sendHandshake(id, p.there.back)
+	if p.crossing != 0 {
+		l.sendHandshake(p.crossing, p.there.back)
+	}
+}
+
+// deliver gives a handshake that has arrived to its process, to read now or when it is back.
+func (l *library) deliver(id MessageID) {
+	p := &l.parcels[id]
+	reader, needed := p.there.src, p.there.transport.NeedsSender
+	if p.leg == announcing {
+		reader, needed = p.there.dst, p.there.transport.NeedsReceiver && p.crossing == 0
+	}
+	if box := &l.mailboxes[reader]; needed && box.away {
+		l.push(&box.unread, id)
+	} else {
+		l.read(id)
+	}
+}
+
+func (l *library) read(id MessageID) {
+	switch p := &l.parcels[id]; {
+	case p.leg == answering:
+		l.sendData(id)
+	case p.matched:
+		l.answer(id)
+	default:
+		p.leg = announced
+	}
+}
+
+// NeedsProgress is false on an ideal network, whose messages need no help.
+func (l *library) NeedsProgress() bool { return !l.Network.Ideal }
+
+func (l *library) Leave(pid tracing.PID) { l.mailboxes[pid].away = true }
+
+func (l *library) Enter(pid tracing.PID) {
+	box := &l.mailboxes[pid]
+	box.away = false
+	for box.unread.first != 0 {
+		id := l.pop(&box.unread)
+		l.observeProgress(id)
+		l.read(id)
+	}
+}
+
+func (l *library) Arrive(a network.Arrival) {
+	id := MessageID(a.Owner)
+	switch p := &l.parcels[id]; {
+	case p.leg >= waiting:
+		l.endPiece(p.there, a.Bottleneck)
+	case !p.there.transport.Ordered:
+		l.deliver(id)
+	case p.leg == announcing:
+		l.advance(p.there)
+	default:
+		l.advance(p.there.back)
+	}
+}
+
+func (l *library) HasOverheads() bool {
+	r := &l.Params.Real
+	return !l.Network.Ideal && (r.Network.Send != nil || r.Network.Recv != nil || r.Host.Send != nil || r.Host.Recv != nil)
+}
+
+func (l *library) SendOverhead(m Message, _ bool) float64 {
+	t := l.transport(m.Src, m.Dst)
+	return t.Send.Of(copied(&m, t))
+}
+
+func (l *library) RecvOverhead(m *Message) float64 {
+	t := l.transport(m.Src, m.Dst)
+	return t.Recv.Of(copied(m, t))
+}
+
+// copied is the size that overheads go by. The copying of a rendezvous is part of its transfer.
+func copied(m *Message, t *config.Transport) int64 {
+	if isEager(m, t) {
+		return m.Bytes
+	}
+	return 0
+}
+
+// TestPause is 0: the time between two tests is in the trace.
+func (l *library) TestPause(int) float64 { return 0 }

@@ -1,0 +1,33 @@
+package replay
+
+// A presence says whether a process makes progress on its messages. It stays inside
+// under a protocol that does not ask. Posting is not enough to bring it back: a
+// library reads what has come only when it waits or tests.
+type presence uint8
+
+const (
+	inside    presence = iota
+	away               // it has computed or slept since it last waited
+	returning          // it has begun to wait, and the protocol has yet to be told
+)
+
+func (e *engine) leaveMPI(p *process) {
+	if e.needsProgress && p.presence == inside {
+		p.presence = away
+		e.protocol.Leave(p.pid)
+	}
+}
+
+func (p *process) beginWait() {
+	if p.presence == away {
+		p.presence = returning
+	}
+}
+
+// enterMPI may finish some of the process's sends, so no request may be half changed.
+func (e *engine) enterMPI(p *process) {
+	if p.presence != inside {
+		p.presence = inside
+		e.protocol.Enter(p.pid)
+	}
+}
