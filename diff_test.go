@@ -39,7 +39,7 @@ func TestDiffQuotesBothLinesAndCountsSpelling(t *testing.T) {
 }
 
 func TestDiffRefusesBadLines(t *testing.T) {
-	_, err := retrace.Diff(t.Context(), write(t, "a.txt", "0 init"), write(t, "b.txt", "0 init|0 barier"), retrace.LoadOptions{})
+	_, err := retrace.Diff(t.Context(), write(t, "a.txt", "0 init"), write(t, "b.txt", "0 barrier|0 barier"), retrace.LoadOptions{})
 	if err == nil || !strings.Contains(err.Error(), "b.txt:2") {
 		t.Errorf("got %v", err)
 	}
@@ -82,7 +82,7 @@ func TestDiffNamesThePIDsInSimGridsRetrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	mended, findings, err := retrace.Load(t.Context(), again, retrace.LoadOptions{})
-	if err != nil || len(findings) != 1 || findings[0].Code != check.PIDInSendRecv {
+	if err != nil || len(findings) != 1 || findings[0].Code != "pid-in-sendrecv" {
 		t.Fatalf("loading the re-trace gives %v and %v", findings, err)
 	}
 	if c := check.Diff(original, mended, check.DiffOptions{}); !c.Equivalent() {

@@ -69,7 +69,7 @@ func TestLoadTakesAnOldWaitallAsEvidenceOfPIDs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	warned := slices.ContainsFunc(findings, func(f tracing.Finding) bool { return f.Code == check.PIDInRoot })
+	warned := slices.ContainsFunc(findings, func(f tracing.Finding) bool { return f.Code == "pid-in-root" })
 	if root := trace.Action(trace.Steps(1)[0]).Root; root != 0 || !warned {
 		t.Errorf("the root is %d, with findings %v", root, findings)
 	}
@@ -109,13 +109,13 @@ func TestNoFalseAlarmsOnSharedCases(t *testing.T) {
 		if spec.Expect != "ok" {
 			continue
 		}
-		_, findings, err := retrace.Load(t.Context(), filepath.Join(folder, spec.Trace), retrace.LoadOptions{})
+		_, findings, err := retrace.Load(t.Context(), filepath.Join(folder, spec.Trace), retrace.LoadOptions{Partial: true})
 		if err != nil {
 			t.Error(err)
 		}
-		losses := []tracing.Code{check.DerivedDatatype}
+		losses := []tracing.Code{"derived-datatype"}
 		if filepath.Base(filepath.Dir(folder)) != "apps" {
-			losses = append(losses, check.NeverWaited, check.SendRecvTags)
+			losses = append(losses, "never-waited", "sendrecv-tags")
 		}
 		for _, f := range findings {
 			if !slices.Contains(losses, f.Code) {

@@ -28,6 +28,8 @@ type Contents struct {
 	Regions []string
 	// Exact says that the trace records communicators, tags and requests, so that nothing is to be inferred or repaired.
 	Exact bool
+	// Untagged says that the trace is in the dialect of SimGrid up to 3.19.
+	Untagged bool
 	// Warnings are the findings that every result of the trace carries, the [Partial] ones first.
 	Warnings []Finding
 }

@@ -30,6 +30,10 @@ func (f *traceFlags) declare(flags *pflag.FlagSet) {
 func (f *traceFlags) declareReaders(flags *pflag.FlagSet) {
 	f.declareText(flags)
 	flags.Func("pids", "`MODE` for pids in place of ranks: detect (default), forbid, force, or the fields to force, of wait,root,sendRecv", f.setPIDs)
+	flags.Func("sizes", "`UNIT` of the counts of datatypes above 6: detect (default), elements, or bytes as SimGrid recorded up to 3.28", func(value string) (err error) {
+		f.chosen.Check.Sizes, err = choose(value, []string{"detect", "elements", "bytes"}, check.DetectSizes, check.SizesInElements, check.SizesInBytes)
+		return err
+	})
 	flags.Func("otf2-speed", "`FLOPS` per second of the machine that recorded an OTF2 archive", func(value string) (err error) {
 		f.chosen.OTF2.Speed, err = strconv.ParseFloat(value, 64)
 		if speed := f.chosen.OTF2.Speed; err != nil || !(speed > 0) || math.IsInf(speed, 0) {

@@ -2,43 +2,59 @@
 // repaired, and compares a trace with a re-trace.
 //
 // [Trace] stands between a reader, which returns a trace as it is written, and
-// the engine, which needs ranks in range and requests that waits can find.
+// the engine, which needs ranks in range and requests that waits can find. One
+// quick survey of all steps shows where the exact checks need to look. Each
+// repair makes a new draft, and no trace is ever changed. Where a recording has
+// gaps, a dry run finds what can still be replayed.
+//
+// [Diff] aligns the lines of two traces by their meaning, into a [Comparison].
+// Both take time and memory in step with the length of the traces.
 package check
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// Options say what is known about a trace. The zero value suits a TIT trace of unknown origin.
+// Options say what is known about a trace. The zero value suits a trace of unknown origin.
 type Options struct {
 	// PIDs says whether fields that hold pids in place of ranks are looked for, assumed or ruled out.
 	PIDs PIDMode
 	// PIDFields limits [ForcePIDs] to some fields, and leaves the others to the evidence. 0 means all.
 	PIDFields PIDFields
-	// Exact says that the trace records communicators, tags and requests, as
-	// OTF2 does, so that nothing is inferred and nothing repaired.
+	// Sizes says whether counts are elements, or the bytes of SimGrid's old recorder.
+	Sizes SizeMode
+	// EmptyDerived says that derived datatypes of no given size are meant to have 0 bytes, and are no gap.
+	EmptyDerived bool
+	// Exact says that the trace records communicators, tags and requests, so that
+	// nothing is inferred and nothing mended. A trace that says so itself needs no option.
 	Exact bool
 }
 
 // Trace checks a trace as it is written. It returns the trace to replay, which
-// has the same steps on the same lines and is t itself if nothing needed
-// repair, and all findings, errors first. Repeats are folded, so their number
-// is bounded. The trace must not be replayed if a finding is a [tracing.Error].
+// is t itself if nothing needed repair, and all findings, errors first. Repeats
+// are folded, so their number is bounded. The trace must not be replayed if a
+// finding is a [tracing.Error]. It has the same steps on the same lines, unless
+// a finding is [tracing.Partial]: then those that cannot be matched are left out.
 //
 // fromReader are the findings that came with t, if it was read from a file.
-// They are evidence of pids and of lost lines, and are not returned again.
+// They are evidence of pids, of gaps and of lost lines, and are not returned again.
 func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (repaired *tracing.Trace, findings []tracing.Finding) {
-	c := &checker{draft: newDraft(t), reading: readingOf(fromReader), options: options}
-	c.report.trace = t
-	if !options.Exact {
-		c.mendRootPIDs()
-		c.mendSendRecvPIDs()
-	}
+	options.Exact = options.Exact || t.Contents().Exact
+	c := &checker{draft: newDraft(t), reading: readingOf(fromReader), options: options, report: report{trace: t}}
+	c.hasGaps = c.hasGaps || c.anyAction(func(a *tracing.Action) bool { return a.Kind == tracing.Gap })
 	c.survey = newSurvey(c.draft)
+	c.checkEnds()
+	if !options.Exact {
+		c.mendPeerPIDs()
+	}
 	c.checkRequests()
+	c.mendSizes()
 	c.checkLines()
 	c.checkCollectives()
 	c.checkMessages()
+	if (c.hasGaps || c.anyCut) && !c.report.hasErrors() {
+		c.salvage()
+	}
 	return c.trace, c.report.findings()
 }
 
@@ -48,5 +64,7 @@ type checker struct {
 	reading
 	options Options
 	survey  *survey
-	report  report
+	// anyCut says that some rank has an init and no finalize.
+	anyCut bool
+	report report
 }

@@ -2,35 +2,38 @@ package check
 
 import "github.com/retrace-mpi/retrace/tracing"
 
-// The codes of errors.
-const (
-	PeerOutOfRange     tracing.Code = "peer-out-of-range"
-	RootOutOfRange     tracing.Code = "root-out-of-range"
-	NotAMember         tracing.Code = "not-a-member"
-	NotAPID            tracing.Code = "not-a-pid"
-	NoSuchRequest      tracing.Code = "no-such-request"
-	CollectiveMismatch tracing.Code = "collective-mismatch"
-	CollectiveMissing  tracing.Code = "collective-missing"
-)
-
-// The codes of warnings.
-const (
-	PIDInWait        tracing.Code = "pid-in-wait"
-	PIDInRoot        tracing.Code = "pid-in-root"
-	PIDInSendRecv    tracing.Code = "pid-in-sendrecv"
-	SendRecvTags     tracing.Code = "sendrecv-tags"
-	UnmatchedSend    tracing.Code = "unmatched-send"
-	UnmatchedReceive tracing.Code = "unmatched-receive"
-	NeverWaited      tracing.Code = "never-waited"
-	DerivedDatatype  tracing.Code = "derived-datatype"
-	MessageTooLarge  tracing.Code = "message-too-large"
-	CollectiveSize   tracing.Code = "collective-size"
-)
-
-func severity(code tracing.Code) tracing.Severity {
-	switch code {
-	case PeerOutOfRange, RootOutOfRange, NotAMember, NotAPID, NoSuchRequest, CollectiveMismatch, CollectiveMissing:
-		return tracing.Error
-	}
-	return tracing.Warning
+// A fault is a kind of finding. docs/check.md lists them all.
+type fault struct {
+	code     tracing.Code
+	severity tracing.Severity
 }
+
+var (
+	peerOutOfRange     = fault{"peer-out-of-range", tracing.Error}
+	rootOutOfRange     = fault{"root-out-of-range", tracing.Error}
+	notAMember         = fault{"not-a-member", tracing.Error}
+	notAPID            = fault{"not-a-pid", tracing.Error}
+	notBytes           = fault{"not-bytes", tracing.Error}
+	noSuchRequest      = fault{"no-such-request", tracing.Error}
+	collectiveMismatch = fault{"collective-mismatch", tracing.Error}
+	collectiveMissing  = fault{"collective-missing", tracing.Error}
+	secondInit         = fault{"second-init", tracing.Error}
+
+	cutShort        = fault{"cut-short", tracing.Partial}
+	gapLine         = fault{"gap", tracing.Partial}
+	derivedDatatype = fault{"derived-datatype", tracing.Partial}
+	collectiveSize  = fault{"collective-size", tracing.Partial}
+	leftOut         = fault{"left-out", tracing.Partial}
+
+	pidInWait        = fault{"pid-in-wait", tracing.Warning}
+	pidInRoot        = fault{"pid-in-root", tracing.Warning}
+	pidInSendRecv    = fault{"pid-in-sendrecv", tracing.Warning}
+	sizesInBytes     = fault{"sizes-in-bytes", tracing.Warning}
+	sendRecvTags     = fault{"sendrecv-tags", tracing.Warning}
+	unmatchedSend    = fault{"unmatched-send", tracing.Warning}
+	unmatchedReceive = fault{"unmatched-receive", tracing.Warning}
+	neverWaited      = fault{"never-waited", tracing.Warning}
+	messageTooLarge  = fault{"message-too-large", tracing.Warning}
+	// unequalSize is collectiveSize where communicators are recorded, so that it hides none.
+	unequalSize = fault{collectiveSize.code, tracing.Warning}
+)

@@ -2,6 +2,8 @@ package check
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -10,12 +12,12 @@ import (
 // those of one of them, its model.
 func (c *checker) checkCollectives() {
 	model, ok := c.usualRank()
-	if !ok {
+	if !ok || c.hasGaps {
 		return
 	}
 	var usual, calls []place
 	for r := range c.ranks() {
-		if c.survey.collectives[r] == c.survey.collectives[model] || c.incomplete(r) {
+		if c.survey.collectives[r] == c.survey.collectives[model] || c.hasLostLines(r) {
 			continue
 		}
 		if usual == nil {
@@ -24,9 +26,38 @@ func (c *checker) checkCollectives() {
 		calls = c.worldCollectives(r, calls[:0])
 		c.compareCollectives(tracing.World, sequence{model, usual}, sequence{r, calls})
 	}
-	if c.survey.all&inSubCollective != 0 {
-		c.checkSubCollectives()
+	if c.survey.all&inSubCollective == 0 {
+		return
 	}
+	for comm, members := range c.sequences(func(comm tracing.CommID) bool { return comm != tracing.World }) {
+		members = slices.DeleteFunc(members, func(s sequence) bool { return c.hasLostLines(s.rank) })
+		for i := 1; i < len(members); i++ {
+			c.compareCollectives(comm, members[0], members[i])
+		}
+	}
+}
+
+// agreedCollectives returns, for each communicator, how many collectives all its members begin with alike.
+func (d *draft) agreedCollectives() []int32 {
+	agreed := make([]int32, len(d.Comms))
+	for comm, members := range d.sequences(func(tracing.CommID) bool { return true }) {
+		if len(members) == 0 {
+			continue // the check of lines refuses a collective among nobody
+		}
+		model := members[0]
+		for _, other := range members {
+			model.calls = model.calls[:d.agreement(comm, model, other)]
+		}
+		rootless := slices.IndexFunc(model.calls, func(at place) bool {
+			a := d.at(at)
+			return a.Kind.HasRoot() && !d.inRange(comm, a.Root)
+		})
+		if rootless >= 0 {
+			model.calls = model.calls[:rootless]
+		}
+		agreed[comm] = int32(len(model.calls))
+	}
+	return agreed
 }
 
 // usualRank returns a rank whose collectives are those of the majority, if there is a majority.
@@ -34,7 +65,7 @@ func (c *checker) usualRank() (tracing.Rank, bool) {
 	candidate, lead := tracing.NoRank, 0
 	for r := range c.ranks() {
 		switch {
-		case c.incomplete(r):
+		case c.hasLostLines(r):
 		case candidate == tracing.NoRank, lead < 0:
 			candidate, lead = r, 0
 		case c.survey.collectives[r] == c.survey.collectives[candidate]:
@@ -55,37 +86,32 @@ func (c *checker) worldCollectives(r tracing.Rank, calls []place) []place {
 	return calls
 }
 
-func (c *checker) checkSubCollectives() {
-	calls := make([][]place, len(c.Comms))
-	for r := range c.ranks() {
-		for at, a := range c.actionsOf(r) {
-			if a.Kind.IsCollective() && a.Comm != tracing.World {
+// sequences yields each chosen communicator that has collectives, with the sequence of each of its members.
+func (d *draft) sequences(chosen func(tracing.CommID) bool) iter.Seq2[tracing.CommID, []sequence] {
+	calls := make([][]place, len(d.Comms))
+	for r := range d.ranks() {
+		for at, a := range d.actionsOf(r) {
+			if a.Kind.IsCollective() && chosen(a.Comm) {
 				calls[a.Comm] = append(calls[a.Comm], at)
 			}
 		}
 	}
-	byRank := make([][]place, c.ranks())
-	for comm, all := range calls {
-		if len(all) == 0 {
-			continue
-		}
-		for start, i := 0, 1; i <= len(all); i++ {
-			if i == len(all) || all[i].rank != all[start].rank {
-				byRank[all[start].rank], start = all[start:i], i
+	return func(yield func(tracing.CommID, []sequence) bool) {
+		for id, all := range calls {
+			if len(all) == 0 {
+				continue
 			}
-		}
-		model := tracing.NoRank
-		for _, r := range c.Comms[comm].Members {
-			switch {
-			case c.incomplete(r):
-			case model == tracing.NoRank:
-				model = r
-			default:
-				c.compareCollectives(tracing.CommID(comm), sequence{model, byRank[model]}, sequence{r, byRank[r]})
+			comm := tracing.CommID(id)
+			members := make([]sequence, d.trace.Size(comm))
+			for i := range members {
+				r := d.trace.WorldRank(comm, tracing.Rank(i))
+				from, _ := slices.BinarySearchFunc(all, r, compareRank)
+				to, _ := slices.BinarySearchFunc(all, r+1, compareRank)
+				members[i] = sequence{r, all[from:to]}
 			}
-		}
-		for _, at := range all {
-			byRank[at.rank] = nil
+			if !yield(comm, members) {
+				return
+			}
 		}
 	}
 }
@@ -96,19 +122,29 @@ type sequence struct {
 	calls []place
 }
 
-// compareCollectives stops at the first disagreement in kind or root, since all after it are out of step.
-func (c *checker) compareCollectives(comm tracing.CommID, model, other sequence) {
+// agreement returns the number of collectives at the start of two sequences that have the same kinds and roots.
+// A root that is no rank has its own finding.
+func (d *draft) agreement(comm tracing.CommID, model, other sequence) int {
 	common := min(len(model.calls), len(other.calls))
 	for n := range common {
-		a, b := c.at(model.calls[n]), c.at(other.calls[n])
-		if a.Kind != b.Kind || a.Kind.HasRoot() && a.Root != b.Root && c.inRange(comm, a.Root) && c.inRange(comm, b.Root) {
-			c.report.add(CollectiveMismatch, variant{int32(comm)}, other.calls[n], 1, func() (string, string) {
-				return fmt.Sprintf("collective number %d of rank %d is %s, but that of rank %d is %s (%v)%s",
-					n+1, other.rank, collectiveText(b), model.rank, collectiveText(a), c.position(model.calls[n]),
-					c.whyRanksDisagree(comm)), c.collectivesRemedy()
-			})
-			return
+		a, b := d.at(model.calls[n]), d.at(other.calls[n])
+		if a.Kind != b.Kind || a.Root != b.Root && d.inRange(comm, a.Root) && d.inRange(comm, b.Root) {
+			return n
 		}
+	}
+	return common
+}
+
+// compareCollectives stops at the first disagreement in kind or root, since all after it are out of step.
+func (c *checker) compareCollectives(comm tracing.CommID, model, other sequence) {
+	common := c.agreement(comm, model, other)
+	if n := common; n < min(len(model.calls), len(other.calls)) {
+		c.report.add(collectiveMismatch, variant{int32(comm)}, other.calls[n], 1, func() (string, string) {
+			return fmt.Sprintf("collective number %d of rank %d is %s, but that of rank %d is %s (%v)%s",
+				n+1, other.rank, collectiveText(c.at(other.calls[n])), model.rank, collectiveText(c.at(model.calls[n])),
+				c.position(model.calls[n]), c.whyRanksDisagree(comm)), c.collectivesRemedy()
+		})
+		return
 	}
 	if len(model.calls) == len(other.calls) {
 		c.compareSizes(model, other)
@@ -118,15 +154,17 @@ func (c *checker) compareCollectives(comm tracing.CommID, model, other sequence)
 	if len(more.calls) == common {
 		more, fewer = other, model
 	}
-	c.report.add(CollectiveMissing, variant{int32(comm)}, more.calls[common], 1, func() (string, string) {
-		end := place{fewer.rank, int32(len(c.Programs[fewer.rank].Steps) - 1)}
+	if c.isCut(fewer.rank) {
+		return
+	}
+	c.report.add(collectiveMissing, variant{int32(comm)}, more.calls[common], 1, func() (string, string) {
 		return fmt.Sprintf("this is collective number %d of rank %d, but rank %d ends (%v) after %d of them%s",
-				common+1, more.rank, fewer.rank, c.position(end), common, c.whyRanksDisagree(comm)),
-			"if the trace is cut short, record it again; otherwise " + c.collectivesRemedy()
+				common+1, more.rank, fewer.rank, c.position(c.last(fewer.rank)), common, c.whyRanksDisagree(comm)),
+			c.collectivesRemedy()
 	})
 }
 
-func collectiveText(a *tracing.Action) string {
+func collectiveText(a tracing.Action) string {
 	if a.Kind.HasRoot() {
 		return fmt.Sprintf("%v with root %v", a.Kind, a.Root)
 	}
@@ -142,22 +180,25 @@ func (c *checker) whyRanksDisagree(comm tracing.CommID) string {
 
 func (c *checker) collectivesRemedy() string {
 	if c.options.Exact {
-		return "see that measurement is on for the same collectives on all members"
+		return "give all members the same collectives in the same order; in an archive, see that measurement is on for them all"
 	}
-	return "record with Score-P (OTF2), which keeps communicators, or give all ranks the same collectives in the same order"
+	return recordWhole + ", which keeps communicators, or give all ranks the same collectives in the same order"
 }
 
 func (c *checker) compareSizes(model, other sequence) {
+	code, remedy := unequalSize, "the sender's size counts; correct the count or the datatype"
+	if !c.options.Exact {
+		code, remedy = collectiveSize, "if the ranks were in different communicators, which are not recorded, "+recordWhole+"; otherwise correct the count or the datatype"
+	}
 	for n, at := range other.calls {
 		want, got := c.agreedBytes(model.calls[n]), c.agreedBytes(at)
 		if want < 0 || got < 0 || want == got {
 			continue
 		}
 		kind := c.at(at).Kind
-		c.report.add(CollectiveSize, variant{int32(kind)}, at, 1, func() (string, string) {
+		c.report.add(code, variant{int32(kind)}, at, 1, func() (string, string) {
 			return fmt.Sprintf("this %v has %d bytes on rank %d, but %d on rank %d (%v)",
-					kind, got, other.rank, want, model.rank, c.position(model.calls[n])),
-				"the sender's size counts; correct the count or the datatype, unless the ranks were in different communicators"
+				kind, got, other.rank, want, model.rank, c.position(model.calls[n])), remedy
 		})
 	}
 }
@@ -165,23 +206,21 @@ func (c *checker) compareSizes(model, other sequence) {
 // agreedBytes is like commonBytes, but leaves out a root that may work in place.
 func (c *checker) agreedBytes(at place) int64 {
 	a := c.at(at)
-	if kind := a.Kind.Blocking(); (kind == tracing.Gather || kind == tracing.Scatter) && a.Root == c.trace.RankIn(a.Comm, at.rank) {
+	if kind := a.Kind.Pattern(); (kind == tracing.Gather || kind == tracing.Scatter) && a.Root == c.trace.RankIn(a.Comm, at.rank) {
 		return -1
 	}
-	return commonBytes(a)
+	return c.commonBytes(&a)
 }
 
 // commonBytes returns the size that MPI requires all ranks of a collective to
 // agree on, or a negative number if there is none or the line does not tell it.
-func commonBytes(a *tracing.Action) int64 {
-	switch a.Kind.Blocking() {
+func (d *draft) commonBytes(a *tracing.Action) int64 {
+	switch a.Kind.Pattern() {
 	case tracing.Scatter:
-		return capacity(a)
+		return d.capacity(a)
 	case tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan,
 		tracing.Gather, tracing.Allgather, tracing.Alltoall:
-		if !a.SendType.IsDerived() {
-			return a.SendBytes()
-		}
+		return d.payload(a)
 	}
 	return -1
 }

@@ -83,7 +83,7 @@ type DiffOptions struct {
 // Diff compares two traces as they are written, rank by rank. After a line that
 // only one of them has, it finds its place again. Its time is linear.
 func Diff(trace, other *tracing.Trace, options DiffOptions) *Comparison {
-	d := &differ{options: options, a: script{trace: trace}, b: script{trace: other}, folds: map[fold]int{}}
+	d := &differ{options: options, a: newScript(trace), b: newScript(other), folds: map[fold]int{}}
 	al := &aligner{visit: d.visit}
 	common := tracing.Rank(min(trace.Ranks(), other.Ranks()))
 	if trace.Ranks() != other.Ranks() {
@@ -146,7 +146,8 @@ func (d *differ) visit(i, j int) {
 	case i == none:
 		f = d.b.foldAlone(j, onlyInOther)
 	default:
-		if f = d.compare(i, j); f.reason == identical {
+		f = d.compare(i, j)
+		if f.reason == identical {
 			return
 		}
 	}
@@ -208,7 +209,9 @@ func sameFields(a, b tracing.Action) bool {
 	if a.Extra != nil && b.Extra != nil && a.Extra.Site != b.Extra.Site {
 		return false
 	}
+	// Each trace numbers its communicators and regions in its own way.
 	a.Extra, b.Extra = nil, nil
+	a.Comm, a.Region = b.Comm, b.Region
 	return a == b
 }
 

@@ -38,24 +38,24 @@ func (d *draft) position(p place) tracing.Position { return d.trace.Position(p.r
 
 func (d *draft) last(r tracing.Rank) place { return place{r, int32(len(d.Programs[r].Steps) - 1)} }
 
-// at returns the action of a step that is not a computation.
-func (d *draft) at(p place) *tracing.Action {
-	id, _ := d.Programs[p.rank].Steps[p.index].Action()
-	return &d.Actions[id]
-}
+func (d *draft) at(p place) tracing.Action { return d.trace.Action(d.Programs[p.rank].Steps[p.index]) }
 
-// actionsOf yields the actions of a rank, but for its computations.
+// actionsOf yields the actions of a rank, but for its computations. Each lasts until the next.
 func (d *draft) actionsOf(r tracing.Rank) iter.Seq2[place, *tracing.Action] {
 	return func(yield func(place, *tracing.Action) bool) {
+		var a tracing.Action
 		for i, s := range d.Programs[r].Steps {
-			if id, ok := s.Action(); ok && !yield(place{r, int32(i)}, &d.Actions[id]) {
-				return
+			if id, ok := s.Action(); ok {
+				a = s.Complete(d.Actions[id])
+				if !yield(place{r, int32(i)}, &a) {
+					return
+				}
 			}
 		}
 	}
 }
 
-// anyAction reports whether some shared action matches. It reads no step.
+// anyAction reports whether some shared action matches. It reads no step, and so sees no count or tag whole.
 func (d *draft) anyAction(matches func(*tracing.Action) bool) bool {
 	for id := range d.Actions {
 		if matches(&d.Actions[id]) {
@@ -66,11 +66,8 @@ func (d *draft) anyAction(matches func(*tracing.Action) bool) bool {
 }
 
 // find returns the first step whose action matches, and the number of such
-// steps. It reads no step unless some shared action matches.
+// steps.
 func (d *draft) find(matches func(*tracing.Action) bool) (first place, count int) {
-	if !d.anyAction(matches) {
-		return first, 0
-	}
 	for r := range d.ranks() {
 		for at, a := range d.actionsOf(r) {
 			if !matches(a) {
@@ -106,7 +103,7 @@ func (d *draft) patched(patches []patch) *draft {
 	if len(patches) == 0 {
 		return d
 	}
-	next := draft{Contents: d.Contents}
+	next := d.Contents
 	next.Actions, next.Programs = slices.Clone(d.Actions), slices.Clone(d.Programs)
 	copies := map[tracing.Action]tracing.ActionID{}
 	var changed tracing.Action
@@ -115,29 +112,39 @@ func (d *draft) patched(patches []patch) *draft {
 		if &program.Steps[0] == &d.Programs[p.rank].Steps[0] {
 			program.Steps = slices.Clone(program.Steps)
 		}
-		changed = *next.at(p.place)
+		step := &program.Steps[p.index]
+		id, _ := step.Action()
+		changed = step.Complete(next.Actions[id])
 		p.change(&changed)
+		shared := tracing.SharingStep(&changed, step.Line())
 		id, known := copies[changed]
 		if !known {
 			id = tracing.ActionID(len(next.Actions))
 			copies[changed] = id
 			next.Actions = append(next.Actions, changed)
 		}
-		program.Steps[p.index] = tracing.ActionStep(id, program.Steps[p.index].Line())
+		*step = shared.WithAction(id)
 	}
-	return draftOf(next.Contents)
+	return draftOf(next)
 }
 
 // without returns a draft that lacks some steps.
 func (d *draft) without(removed map[place]bool) *draft {
+	if len(removed) == 0 {
+		return d
+	}
 	contents := d.Contents
 	contents.Programs = make([]tracing.Program, len(d.Programs))
 	for r, program := range d.Programs {
 		kept := program
-		kept.Steps = nil
+		kept.Steps, kept.Calls = nil, nil
 		for i, step := range program.Steps {
-			if !removed[place{tracing.Rank(r), int32(i)}] {
-				kept.Steps = append(kept.Steps, step)
+			if removed[place{tracing.Rank(r), int32(i)}] {
+				continue
+			}
+			kept.Steps = append(kept.Steps, step)
+			if program.Calls != nil {
+				kept.Calls = append(kept.Calls, program.Calls[i])
 			}
 		}
 		contents.Programs[r] = kept

@@ -2,7 +2,8 @@ package check
 
 import (
 	"fmt"
-	"slices"
+	"hash/crc32"
+	"iter"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -25,20 +26,39 @@ func (c *checker) checkLines() {
 func (c *checker) checkLine(at place, a *tracing.Action) {
 	self := c.trace.RankIn(a.Comm, at.rank)
 	if self == tracing.NoRank {
-		c.report.add(NotAMember, variant{int32(a.Comm)}, at, 1, func() (string, string) {
+		c.report.add(notAMember, variant{int32(a.Comm)}, at, 1, func() (string, string) {
 			return fmt.Sprintf("rank %d calls %v on %s, of which it is no member", at.rank, a.Kind, c.commText(a.Comm)),
 				"record the run again: the definition of the communicator does not fit the events"
 		})
 	}
-	if role, rank, wrong := c.outOfRange(a); wrong {
+	if role, rank, wrong := c.outOfRange(a); wrong && !c.mayBeLost(a.Comm, rank) {
 		c.reportRange(at, a, role, rank)
 	}
-	if losesSize(a, self) {
-		c.report.add(DerivedDatatype, variant{}, at, 1, func() (string, string) {
-			return "the size of a derived datatype (id -1) is not recorded, so these elements count as 0 bytes, as they do in SimGrid",
-				"give the bytes of one element with --derived-size, or record with Score-P (OTF2), which keeps sizes"
+	if a.Kind == tracing.Gap {
+		c.reportGap(at, a)
+	}
+	if !c.options.EmptyDerived && c.losesSize(a, self) {
+		c.report.add(derivedDatatype, variant{}, at, 1, func() (string, string) {
+			return "the size of a derived datatype (id -1) is not recorded, so these elements would count as 0 bytes, as they do in SimGrid",
+				"give the bytes of one element with --derived-size, or " + recordWhole
 		})
 	}
+}
+
+// mayBeLost reports whether a rank that does not exist may have been cut off.
+func (c *checker) mayBeLost(comm tracing.CommID, r tracing.Rank) bool {
+	return comm == tracing.World && r >= c.ranks() && c.mayLackRanks()
+}
+
+func (c *checker) reportGap(at place, a *tracing.Action) {
+	call := "a call"
+	if a.Extra != nil && a.Extra.Call != "" {
+		call = a.Extra.Call
+	}
+	c.report.add(gapLine, variant{int32(crc32.ChecksumIEEE([]byte(call)))}, at, 1, func() (string, string) {
+		return "the program made " + call + " here, which cannot be replayed",
+			"record a run that communicates through two-sided calls and collectives alone"
+	})
 }
 
 // outOfRange returns the first field of a that should name a rank and does not.
@@ -49,19 +69,20 @@ func (d *draft) outOfRange(a *tracing.Action) (role string, rank tracing.Rank, w
 	switch {
 	case a.Kind.HasRoot():
 		return "root", a.Root, !d.inRange(a.Comm, a.Root)
+	case a.Kind == tracing.Probe:
 	case !a.Kind.IsPointToPoint() && !test, isStartReceive(a):
 		return "", 0, false
 	case !isReceive(a) && !exists(a.Dst):
 		return "destination", a.Dst, true
 	}
-	hasSource := isReceive(a) || a.Kind == tracing.SendRecv || test
+	hasSource := isReceive(a) || a.Kind == tracing.SendRecv || a.Kind == tracing.Probe || test
 	return "source", a.Src, hasSource && a.Src != tracing.AnySource && !exists(a.Src)
 }
 
 func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tracing.Rank) {
-	code := PeerOutOfRange
+	code := peerOutOfRange
 	if a.Kind.HasRoot() {
-		code = RootOutOfRange
+		code = rootOutOfRange
 	}
 	c.report.add(code, variant{int32(rank)}, at, 1, func() (cause, remedy string) {
 		size, owner := c.trace.Size(a.Comm), "the trace"
@@ -88,15 +109,11 @@ func isUnsized(t tracing.Datatype) bool { return t.IsDerived() && t.Size() == 0 
 
 // losesSize reports whether the rank self moves elements of unknown size in a.
 // Programs pass a null datatype, which is recorded alike, where MPI ignores it.
-func losesSize(a *tracing.Action, self tracing.Rank) bool {
-	var sendCounts, recvCounts []int64
-	if a.Extra != nil {
-		sendCounts, recvCounts = a.Extra.SendCounts, a.Extra.RecvCounts
-	}
-	positive := func(n int64) bool { return n > 0 }
-	sends := isUnsized(a.SendType) && a.Dst != tracing.ProcNull && (a.SendCount > 0 || slices.ContainsFunc(sendCounts, positive))
-	receives := isUnsized(a.RecvType) && a.Src != tracing.ProcNull && (a.RecvCount > 0 || slices.ContainsFunc(recvCounts, positive))
-	switch a.Kind.Blocking() {
+func (d *draft) losesSize(a *tracing.Action, self tracing.Rank) bool {
+	size := d.trace.Size(a.Comm)
+	sends := isUnsized(a.SendType) && a.Dst != tracing.ProcNull && hasElements(a.SendBlocks(size))
+	receives := isUnsized(a.RecvType) && a.Src != tracing.ProcNull && hasElements(a.RecvBlocks(size))
+	switch a.Kind.Pattern() {
 	case tracing.Start:
 		return false
 	case tracing.Gather, tracing.Gatherv:
@@ -105,4 +122,13 @@ func losesSize(a *tracing.Action, self tracing.Rank) bool {
 		return self == a.Root && sends || self != a.Root && receives
 	}
 	return sends || receives
+}
+
+func hasElements(blocks iter.Seq2[tracing.Rank, int64]) bool {
+	for _, count := range blocks {
+		if count != 0 {
+			return count > 0
+		}
+	}
+	return false
 }

@@ -21,8 +21,6 @@ type end struct {
 	matched, ofSendRecv bool
 }
 
-func (h half) key() request.Name { return request.Name{Src: h.peer, Tag: h.tag, Comm: h.comm} }
-
 // A queue holds the sends that one pattern of source and tag accepts.
 type queue struct {
 	head, smallest  int32
@@ -39,58 +37,19 @@ type matcher struct {
 }
 
 func (m *matcher) load(d *draft, r tracing.Rank, sends []place) {
-	m.rank, m.sends, m.receives = r, m.sends[:0], m.receives[:0]
+	m.rank = r
+	m.sends, m.receives = m.sends[:0], m.receives[:0]
 	for _, at := range sends {
 		a := d.at(at)
-		if d.doesNothing(at.rank, a) {
-			continue
+		if !d.doesNothing(at.rank, &a) {
+			m.sends = append(m.sends, end{place: at, half: half{at.rank, a.Tag, a.Comm}, bytes: d.payload(&a), ofSendRecv: a.Kind == tracing.SendRecv})
 		}
-		bytes := a.SendBytes()
-		if a.SendType.IsDerived() && a.Kind != tracing.Start {
-			bytes = -1
-		}
-		m.sends = append(m.sends, end{place: at, half: half{at.rank, a.Tag, a.Comm}, bytes: bytes, ofSendRecv: a.Kind == tracing.SendRecv})
 	}
 	for at, a := range d.actionsOf(r) {
 		if h, ok := d.receiveHalf(a); ok && !d.doesNothing(r, a) {
-			m.receives = append(m.receives, end{place: at, half: h, bytes: capacity(a), ofSendRecv: a.Kind == tracing.SendRecv})
+			m.receives = append(m.receives, end{place: at, half: h, bytes: d.capacity(a), ofSendRecv: a.Kind == tracing.SendRecv})
 		}
 	}
-}
-
-// doesNothing reports whether a is a sendRecv of a rank with itself.
-func (d *draft) doesNothing(r tracing.Rank, a *tracing.Action) bool {
-	return a.Kind == tracing.SendRecv && a.Src == a.Dst && a.Src == d.trace.RankIn(a.Comm, r)
-}
-
-// A pattern says which fields of a receive are wildcards.
-type pattern uint8
-
-const (
-	anyTag pattern = 1 << iota
-	anySource
-	patterns = 4
-)
-
-func (h half) pattern() (p pattern) {
-	if h.tag == tracing.AnyTag {
-		p |= anyTag
-	}
-	if h.peer == tracing.AnySource {
-		p |= anySource
-	}
-	return p
-}
-
-// widen returns the receive of pattern p that accepts the send h.
-func (h half) widen(p pattern) half {
-	if p&anyTag != 0 {
-		h.tag = tracing.AnyTag
-	}
-	if p&anySource != 0 {
-		h.peer = tracing.AnySource
-	}
-	return h
 }
 
 // match serves the choosiest receives first.
@@ -119,7 +78,8 @@ func (m *matcher) serve(p pattern) {
 	for i := int32(len(m.sends) - 1); i >= 0; i-- {
 		send := &m.sends[i]
 		q := m.queues.At(send.widen(p).key())
-		if q.sends++; q.sends == 1 {
+		q.sends++
+		if q.sends == 1 {
 			q.head, q.smallest = none, i
 		}
 		if send.bytes < m.sends[q.smallest].bytes {
@@ -142,7 +102,8 @@ func (m *matcher) serve(p pattern) {
 		if q.head == none {
 			continue
 		}
-		if receive.surely = q.head; p != 0 {
+		receive.surely = q.head
+		if p != 0 {
 			receive.surely = q.smallest
 		}
 		receive.matched, m.sends[q.head].matched = true, true

@@ -1,8 +1,9 @@
 package check
 
 import (
+	"hash/maphash"
+	"iter"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -10,13 +11,16 @@ import (
 
 // A meaning is what a replay makes of an action, without what is mere spelling.
 type meaning struct {
-	kind           tracing.Kind
-	target         tracing.Target
-	comm           tracing.CommID
-	src, dst, root tracing.Rank
-	tag, recvTag   tracing.Tag
-	send, receive  size
-	amount         float64
+	kind   tracing.Kind
+	target tracing.Target
+	// comm is a fingerprint of the communicator, and name that of a region or of the call of a gap.
+	comm               uint64
+	name               string
+	inSeconds, inPlace bool
+	src, dst, root     tracing.Rank
+	tag, recvTag       tracing.Tag
+	send, receive      size
+	amount             float64
 	// requests is a fingerprint of those that a completion takes by their handles, or 0 if it takes all that are pending.
 	requests uint64
 }
@@ -36,17 +40,29 @@ const (
 	unknownSize
 )
 
-func sizeOf(count int64, list []int64, bytes int64, t tracing.Datatype) size {
-	if len(list) > 0 {
-		count, bytes = list[0], list[0]*t.Size()
-	}
-	switch {
-	case slices.ContainsFunc(list, func(n int64) bool { return n != count }):
-		var fingerprint uint64
-		for _, n := range list {
-			fingerprint = mix(fingerprint + 1 + uint64(n*max(t.Size(), 1)))
+// sizeOf gives a list whose blocks are all alike the size of one, as if it were no list.
+func sizeOf(blocks iter.Seq2[tracing.Rank, int64], ranks int, t tracing.Datatype, ordered bool) size {
+	var fingerprint uint64
+	var least, most int64
+	listed := 0
+	for peer, count := range blocks {
+		if listed == 0 {
+			least, most = count, count
 		}
+		listed++
+		least, most = min(least, count), max(most, count)
+		if count != 0 || ordered {
+			fingerprint = mix(mix(fingerprint+1+uint64(peer)) + uint64(count*max(t.Size(), 1)))
+		}
+	}
+	if ordered || least != most || listed < ranks && most != 0 {
 		return size{int64(fingerprint), asList}
+	}
+	return sizeOfBlock(most, most*t.Size(), t)
+}
+
+func sizeOfBlock(count, bytes int64, t tracing.Datatype) size {
+	switch {
 	case count < 0:
 		return size{unit: unknownSize}
 	case count > 0 && bytes == 0 && t.IsDerived():
@@ -55,18 +71,28 @@ func sizeOf(count int64, list []int64, bytes int64, t tracing.Datatype) size {
 	return size{bytes, inBytes}
 }
 
-func meaningOf(a *tracing.Action, self tracing.Rank) meaning {
-	var extra tracing.Extra
-	if a.Extra != nil {
-		extra = *a.Extra
-	}
+func meaningOf(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) meaning {
 	m := meaning{
-		kind: a.Kind, target: a.Target, comm: a.Comm, src: a.Src, dst: a.Dst, root: a.Root,
-		tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount,
-		send:    sizeOf(a.SendCount, extra.SendCounts, a.SendBytes(), a.SendType),
-		receive: sizeOf(a.RecvCount, extra.RecvCounts, a.RecvBytes(), a.RecvType),
+		kind: a.Kind, target: a.Target, src: a.Src, dst: a.Dst, root: a.Root,
+		tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount, inSeconds: a.InSeconds && a.Amount > 0, inPlace: a.InPlace,
+		send:    sizeOfBlock(a.SendCount, a.SendBytes(), a.SendType),
+		receive: sizeOfBlock(a.RecvCount, a.RecvBytes(), a.RecvType),
 	}
-	switch kind := a.Kind.Blocking(); {
+	if lists := a.Extra; lists != nil {
+		ranks, ordered := t.Size(a.Comm), a.Kind.IsNeighborhood()
+		if lists.SendCounts != nil || lists.Sends != nil || ordered {
+			m.send = sizeOf(a.SendBlocks(ranks), ranks, a.SendType, ordered)
+		}
+		if lists.RecvCounts != nil || lists.Recvs != nil || ordered {
+			m.receive = sizeOf(a.RecvBlocks(ranks), ranks, a.RecvType, ordered)
+		}
+		m.name = lists.Call
+	}
+	if a.Region != tracing.NoRegion {
+		m.name = t.Contents().Regions[a.Region]
+	}
+	self := t.RankIn(a.Comm, rank)
+	switch kind := a.Kind.Pattern(); {
 	case isStartReceive(a):
 		m.kind, m.src = tracing.Irecv, tracing.AnySource
 	case kind == tracing.Start:
@@ -98,15 +124,20 @@ func (m meaning) withPIDs() meaning {
 // printedDigits is how many significant digits SimGrid keeps of flops.
 const printedDigits = 6
 
+var nameSeed = maphash.MakeSeed()
+
 // fingerprint is the same for meanings that differ only in the rounding of their amount.
 func (m meaning) fingerprint() uint64 {
 	var h uint64
 	for _, word := range [...]uint64{
-		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24 | uint64(m.comm)<<32,
+		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24, m.comm, maphash.String(nameSeed, m.name),
 		pack(int32(m.src), int32(m.dst)), pack(int32(m.root), int32(m.tag)), uint64(m.recvTag), m.requests,
 		uint64(m.send.value), uint64(m.receive.value), math.Float64bits(round(m.amount, printedDigits)),
 	} {
 		h = mix(h + word)
+	}
+	if m.inSeconds || m.inPlace {
+		h++
 	}
 	return h
 }

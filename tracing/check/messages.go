@@ -9,7 +9,7 @@ import (
 
 // checkMessages pairs sends with receives at the ranks where the survey leaves a doubt.
 func (c *checker) checkMessages() {
-	if c.survey.balanced && c.survey.all&mayBeTooSmall == 0 {
+	if c.survey.balanced && !c.survey.mayOverflow {
 		return
 	}
 	mail := c.collectSends(c.suspects())
@@ -22,8 +22,8 @@ func (c *checker) checkMessages() {
 		m.load(c.draft, r, mail.to(r))
 		m.match()
 		if m.unmatched > 0 && !c.options.Exact {
-			before := len(patches)
-			if patches = c.restoreTags(&m, patches); len(patches) > before {
+			if loans := c.restoreTags(&m); len(loans) > 0 {
+				patches = append(patches, loans...)
 				m.match()
 			}
 		}
@@ -36,7 +36,7 @@ func (c *checker) checkMessages() {
 func (c *checker) suspects() []bool {
 	suspect := make([]bool, c.ranks())
 	for r, class := range c.survey.classes {
-		suspect[r] = class&(takesAny|mayBeTooSmall) != 0
+		suspect[r] = class&takesAny != 0 || c.survey.mayOverflow
 	}
 	if c.survey.balanced {
 		return suspect
@@ -106,14 +106,14 @@ func (c *checker) reportMessages(m *matcher) {
 	}
 	for i := range m.receives {
 		receive := &m.receives[i]
-		if c.lostLines() && (receive.peer < 0 || c.incomplete(receive.peer)) {
+		if c.anyIncomplete() && (receive.peer < 0 || c.incomplete(receive.peer)) {
 			continue
 		}
 		v := relative(m.rank, receive.peer, receive.tag)
 		if !receive.matched {
-			c.report.add(UnmatchedReceive, v, receive.place, 1, func() (string, string) { return c.explainReceive(m, receive) })
+			c.report.add(unmatchedReceive, v, receive.place, 1, func() (string, string) { return c.explainReceive(m, receive) })
 		} else if send := receive.surely; send != none && receive.bytes >= 0 && m.sends[send].bytes > receive.bytes {
-			c.report.add(MessageTooLarge, v, receive.place, 1, func() (string, string) {
+			c.report.add(messageTooLarge, v, receive.place, 1, func() (string, string) {
 				return fmt.Sprintf("this receive has room for %d bytes, but rank %d sends %d (%v)",
 						receive.bytes, m.sends[send].rank, m.sends[send].bytes, c.position(m.sends[send].place)),
 					"the sender's size counts; correct the count or the datatype, or the tag if the two do not belong together"
@@ -122,7 +122,7 @@ func (c *checker) reportMessages(m *matcher) {
 	}
 	for i := range m.sends {
 		if send := &m.sends[i]; !send.matched && !c.incomplete(send.rank) {
-			c.report.add(UnmatchedSend, relative(send.rank, m.rank, send.tag), send.place, 1, func() (string, string) {
+			c.report.add(unmatchedSend, relative(send.rank, m.rank, send.tag), send.place, 1, func() (string, string) {
 				return c.explainSend(m, send)
 			})
 		}
@@ -158,14 +158,14 @@ func (c *checker) explainReceive(m *matcher, receive *end) (cause, remedy string
 			remedy + "make the two lines agree"
 	}
 	if c.mayLackSendRecv(receive) {
-		return cause + nullSendRecv, remedy + "add the missing half as a send, or record with Score-P (OTF2)"
+		return cause + nullSendRecv, remedy + "add the missing half as a send, or " + recordWhole
 	}
 	if !c.options.Exact && receive.peer == tracing.AnySource {
 		return cause + "; the recorder also writes -333 for MPI_PROC_NULL",
 			remedy + "if that was the source, write -666 here and in its wait; otherwise add the send or remove the receive"
 	}
 	if !c.options.Exact {
-		cause += "; the sender's lines may be cut short, or it used MPI_Sendrecv with MPI_PROC_NULL, which is not recorded"
+		cause += "; the sender may have used MPI_Sendrecv with MPI_PROC_NULL, which is not recorded"
 	}
 	return cause, remedy + "add the send or remove the receive"
 }
@@ -179,7 +179,7 @@ func (c *checker) explainSend(m *matcher, send *end) (cause, remedy string) {
 			remedy + "make the two lines agree"
 	}
 	if c.mayLackSendRecv(send) {
-		return cause + nullSendRecv, remedy + "add the missing half as a recv, or record with Score-P (OTF2)"
+		return cause + nullSendRecv, remedy + "add the missing half as a recv, or " + recordWhole
 	}
 	return cause, remedy + "add the receive or remove the send"
 }

@@ -46,14 +46,14 @@ func (f PIDFields) holding(n tracing.Rank) func(*tracing.Action) bool {
 	return func(a *tracing.Action) bool { return f.apply(a) && (a.Src == n || a.Dst == n || a.Root == n) }
 }
 
-func (f PIDFields) describe() (code tracing.Code, fields, writer string) {
+func (f PIDFields) describe() (code fault, fields, writer string) {
 	switch f {
 	case WaitPIDs:
-		return PIDInWait, "the source and destination of wait and test", "the recorder of SimGrid 3.20 to 3.28"
+		return pidInWait, "the source and destination of wait and test", "the recorder of SimGrid 3.20 to 3.28"
 	case RootPIDs:
-		return PIDInRoot, "the roots of bcast and reduce", "a re-trace by SimGrid up to 3.28"
+		return pidInRoot, "the roots of bcast and reduce", "a re-trace by SimGrid up to 3.28"
 	}
-	return PIDInSendRecv, "the peers of sendRecv", "a re-trace by SimGrid 3.32 or later"
+	return pidInSendRecv, "the peers of sendRecv", "a re-trace by SimGrid 3.32 or later"
 }
 
 // rankOfPID leaves wildcards and the like as they are.
@@ -92,12 +92,13 @@ func (c *checker) mendPIDs(fields PIDFields, evidence func() (at place, reason s
 	cause := names + " are read as pids (rank + 1), as asked"
 	if !forced {
 		var reason string
-		if at, reason = evidence(); reason == "" {
+		at, reason = evidence()
+		if reason == "" {
 			return false
 		}
 		cause = fmt.Sprintf("%s are pids (rank + 1), as in %s: %s", names, writer, reason)
 	} else if zero, zeros := c.find(fields.holding(0)); zeros > 0 {
-		c.report.add(NotAPID, variant{int32(fields)}, zero, zeros, func() (string, string) {
+		c.report.add(notAPID, variant{int32(fields)}, zero, zeros, func() (string, string) {
 			return names + " are to be read as pids, but pids start at 1 and this line has a 0",
 				"force only the fields that hold pids with --pids, or leave it out"
 		})
@@ -110,11 +111,21 @@ func (c *checker) mendPIDs(fields PIDFields, evidence func() (at place, reason s
 	return true
 }
 
+// mendPeerPIDs mends roots and the peers of sendRecv.
+func (c *checker) mendPeerPIDs() {
+	before := c.draft
+	c.mendRootPIDs()
+	c.mendSendRecvPIDs()
+	if c.draft != before {
+		c.survey = newSurvey(c.draft)
+	}
+}
+
 func (c *checker) mendRootPIDs() {
 	c.mendPIDs(RootPIDs, func() (place, string) {
 		// A root that only some of the ranks give is a slip, not a way of writing.
 		at, count := c.find(RootPIDs.holding(c.ranks()))
-		if count >= len(c.Programs) || count > 0 && c.lostLines() {
+		if count >= len(c.Programs) && !c.mayLackRanks() || count > 0 && (c.anyDamaged || len(c.damaged) > 0) {
 			return at, fmt.Sprintf("there is no rank %d", c.ranks())
 		}
 		if c.oldRetrace {
@@ -128,6 +139,9 @@ func (c *checker) mendRootPIDs() {
 func (c *checker) mendSendRecvPIDs() {
 	c.mendPIDs(SendRecvPIDs, func() (place, string) {
 		at, beyond := c.find(SendRecvPIDs.holding(c.ranks()))
+		if c.mayLackRanks() {
+			return at, "" // nothing can be expected to pair up
+		}
 		everything := func(*tracing.Action) bool { return true }
 		asRanks := c.unpaired(everything)
 		if asRanks == 0 && beyond == 0 {

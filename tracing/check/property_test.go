@@ -127,7 +127,7 @@ func TestPIDsAreFoundAndUndone(outer *testing.T) {
 		if slices.Contains(kinds, tracing.Bcast) {
 			fromReader = oldRetrace
 		}
-		if slices.Contains(kinds, tracing.Wait) && !slices.ContainsFunc(asRanks, func(f tracing.Finding) bool { return f.Code == check.NoSuchRequest }) {
+		if slices.Contains(kinds, tracing.Wait) && !slices.ContainsFunc(asRanks, func(f tracing.Finding) bool { return f.Code == "no-such-request" }) {
 			options.PIDs, options.PIDFields = check.ForcePIDs, check.WaitPIDs
 		}
 		want, _ := check.Trace(fromActions(t, p...), check.Options{})
@@ -152,11 +152,11 @@ func TestEveryLostMessageOrCollectiveIsFound(t *testing.T) {
 		var want []tracing.Code
 		switch {
 		case lost == tracing.Irecv:
-			want = []tracing.Code{check.UnmatchedSend}
+			want = []tracing.Code{"unmatched-send"}
 		case lost.IsPointToPoint():
-			want = []tracing.Code{check.UnmatchedReceive}
+			want = []tracing.Code{"unmatched-receive"}
 		case lost.IsCollective():
-			want = []tracing.Code{check.CollectiveMismatch, check.CollectiveMissing}
+			want = []tracing.Code{"collective-mismatch", "collective-missing"}
 		default:
 			return
 		}

@@ -14,7 +14,9 @@ type reading struct {
 	// oldRetrace says that the spelling is that of a re-trace by SimGrid 3.28
 	// or older, which is evidence of pids in roots.
 	oldRetrace bool
-	// damaged are the ranks that have lost a line, unless anyDamaged says that it may be any.
+	// hasGaps says that the recording lacks something, which may be anywhere.
+	hasGaps bool
+	// damaged are the ranks that have lost a line to an error, unless anyDamaged says that it may be any.
 	damaged    []tracing.Rank
 	anyDamaged bool
 }
@@ -22,6 +24,7 @@ type reading struct {
 func readingOf(findings []tracing.Finding) (r reading) {
 	for _, f := range findings {
 		r.oldRetrace = r.oldRetrace || f.Code == syntax.OldRetrace
+		r.hasGaps = r.hasGaps || f.Severity == tracing.Partial
 		if f.Severity != tracing.Error {
 			continue
 		}
@@ -37,9 +40,17 @@ func readingOf(findings []tracing.Finding) (r reading) {
 	return r
 }
 
-// incomplete reports whether a rank may lack lines. Findings that a missing line would explain are then left out.
-func (r *reading) incomplete(rank tracing.Rank) bool {
+// hasLostLines reports whether a rank may have lines that could not be read.
+func (r *reading) hasLostLines(rank tracing.Rank) bool {
 	return r.anyDamaged || slices.Contains(r.damaged, rank)
 }
 
-func (r *reading) lostLines() bool { return r.anyDamaged || len(r.damaged) > 0 }
+// incomplete reports whether a rank may lack lines, for whatever reason. Findings
+// that a missing line would explain are then left out.
+func (c *checker) incomplete(rank tracing.Rank) bool {
+	return c.hasGaps || c.isCut(rank) || c.hasLostLines(rank)
+}
+
+func (c *checker) anyIncomplete() bool {
+	return c.hasGaps || c.anyCut || c.anyDamaged || len(c.damaged) > 0
+}

@@ -26,6 +26,7 @@ const (
 	flopsTwice
 	otherKind
 	otherComm
+	otherName
 	otherRank
 	otherTag
 	otherRequests
@@ -47,6 +48,7 @@ var causes = [...]string{
 	flopsTwice:    "one trace repeats the flops of a reduction as a compute, as SimGrid's re-trace does, so that they count twice",
 	otherKind:     "the second trace has another action in place of KIND",
 	otherComm:     "KIND is on another communicator",
+	otherName:     "KIND has another name",
 	otherRank:     "KIND names another rank",
 	otherTag:      "KIND has another tag",
 	otherRequests: "KIND completes other requests",
@@ -79,6 +81,8 @@ func compareMeanings(a, b meaning) reason {
 		return otherKind
 	case a.comm != b.comm:
 		return otherComm
+	case a.name != b.name:
+		return otherName
 	case a.target != b.target:
 		return otherTag
 	case sameRanks(a, b):
@@ -98,9 +102,9 @@ func compareMeanings(a, b meaning) reason {
 		return otherTag
 	case a.requests != b.requests:
 		return otherRequests
-	case sizesDiffer:
+	case sizesDiffer, a.inPlace != b.inPlace:
 		return otherSize
-	case a.amount != b.amount && !isRounding(a.amount, b.amount):
+	case a.inSeconds != b.inSeconds, a.amount != b.amount && !isRounding(a.amount, b.amount):
 		return otherAmount
 	case pids != identical:
 		return pids

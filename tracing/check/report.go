@@ -25,8 +25,8 @@ func relative(self, peer tracing.Rank, tag tracing.Tag) variant {
 
 // A report collects findings, and folds repeats.
 type report struct {
-	trace  *tracing.Trace
-	byCode map[tracing.Code][]entry
+	trace   *tracing.Trace
+	byFault map[fault][]entry
 }
 
 type entry struct {
@@ -37,8 +37,8 @@ type entry struct {
 
 // add records count places with one fault. Only the first of a variant is
 // explained, so explain may take time in step with the trace.
-func (r *report) add(code tracing.Code, v variant, at place, count int, explain func() (cause, remedy string)) {
-	entries := r.byCode[code]
+func (r *report) add(f fault, v variant, at place, count int, explain func() (cause, remedy string)) {
+	entries := r.byFault[f]
 	for i := range entries {
 		if entries[i].variant == v || i == maxVariants {
 			entries[i].Count += count
@@ -49,19 +49,30 @@ func (r *report) add(code tracing.Code, v variant, at place, count int, explain 
 	if len(entries) == maxVariants {
 		cause += "; all further findings of this code are counted here"
 	}
-	if r.byCode == nil {
-		r.byCode = map[tracing.Code][]entry{}
+	if r.byFault == nil {
+		r.byFault = map[fault][]entry{}
 	}
-	r.byCode[code] = append(entries, entry{v, r.trace.Contents().Programs[at.rank].File, tracing.Finding{
-		Code: code, Severity: severity(code), Position: r.trace.Position(at.rank, int(at.index)),
+	r.byFault[f] = append(entries, entry{v, r.trace.Contents().Programs[at.rank].File, tracing.Finding{
+		Code: f.code, Severity: f.severity, Position: r.trace.Position(at.rank, int(at.index)),
 		Cause: cause, Remedy: remedy, Count: count,
 	}})
 }
 
-// findings returns the errors and then the warnings, each in the order of their lines.
+func (r *report) has(f fault) bool { return len(r.byFault[f]) > 0 }
+
+func (r *report) hasErrors() bool {
+	for f := range r.byFault {
+		if f.severity == tracing.Error {
+			return true
+		}
+	}
+	return false
+}
+
+// findings returns the errors, the gaps and the warnings, each in the order of their lines.
 func (r *report) findings() []tracing.Finding {
 	var entries []entry
-	for _, ofCode := range r.byCode {
+	for _, ofCode := range r.byFault {
 		entries = append(entries, ofCode...)
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {

@@ -26,7 +26,7 @@ func (c *checker) nameRequests(d *draft) (all naming) {
 	for _, part := range inParts(d, func(from, to tracing.Rank) (n naming) {
 		var resolver request.Resolver
 		for r := from; r < to; r++ {
-			if c.survey.classes[r]&namesRequest != 0 && !c.incomplete(r) {
+			if c.survey.classes[r]&namesRequest != 0 && !c.hasLostLines(r) {
 				n.add(r, resolver.Infer(d.trace, r))
 			}
 		}
@@ -65,7 +65,10 @@ func (c *checker) checkRequests() {
 	c.draft = c.patched(named.patches)
 	for _, at := range named.orphans {
 		a := c.at(at)
-		c.report.add(NoSuchRequest, relative(at.rank, a.Src+a.Dst-at.rank, a.Tag), at, 1, func() (string, string) {
+		if c.hasGaps || c.mayBeLost(a.Comm, a.Src) {
+			continue
+		}
+		c.report.add(noSuchRequest, relative(at.rank, a.Src+a.Dst-at.rank, a.Tag), at, 1, func() (string, string) {
 			return c.explainOrphan(at)
 		})
 	}
@@ -84,7 +87,7 @@ func (c *checker) checkRequests() {
 		for _, at := range part {
 			// A wait that names no request was probably meant for this one, and has been reported.
 			if _, mistyped := slices.BinarySearchFunc(named.orphans, at.rank, compareRank); !mistyped {
-				c.report.add(NeverWaited, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
+				c.report.add(neverWaited, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
 			}
 		}
 	}
@@ -103,27 +106,26 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 			"correct the tag, or add the collective that the wait belongs to"
 	case tracing.ByHandle:
 		return fmt.Sprintf("rank %d completes a request that it has not posted", at.rank),
-			"record the run again, with measurement on from the call that posts the request"
+			"give a non-blocking action before it the same req; in an archive, see that measurement is on for the call that posts it"
 	}
 	cause = fmt.Sprintf("rank %d has no request from %s to %s with %s", at.rank, rankText(wait.Src), rankText(wait.Dst), tagText(wait.Tag))
 	remedy = "a wait gives the source, destination and tag of an earlier isend or irecv of its rank"
-	var latest *tracing.Action
-	var latestAt, sameAt place
-	same := false
+	latestAt, sameAt := place{index: none}, place{index: none}
 	for p, a := range c.actionsOf(at.rank) {
 		if p.index < at.index && a.Kind.IsNonBlocking() && a.Kind.IsPointToPoint() {
-			latest, latestAt = a, p
-			if request.Posted(c.trace, at.rank, a) == request.Wanted(wait) {
-				same, sameAt = true, p
+			latestAt = p
+			if request.Posted(c.trace, at.rank, a) == request.Wanted(&wait) {
+				sameAt = p
 			}
 		}
 	}
 	switch {
-	case same:
+	case sameAt.index != none:
 		return fmt.Sprintf("%s left: an earlier wait takes that of line %d", cause, c.position(sameAt).Line),
 			"remove one of the waits, or add the missing isend or irecv"
-	case latest != nil:
-		k := request.Posted(c.trace, at.rank, latest)
+	case latestAt.index != none:
+		latest := c.at(latestAt)
+		k := request.Posted(c.trace, at.rank, &latest)
 		remedy += fmt.Sprintf("; the latest (line %d) is from %s to %s with %s",
 			c.position(latestAt).Line, rankText(k.Src), rankText(k.Dst), tagText(k.Tag))
 	}
@@ -133,11 +135,11 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 func (c *checker) explainLeak(at place) (cause, remedy string) {
 	cause = fmt.Sprintf("rank %d never waits for this %v", at.rank, c.at(at).Kind)
 	if c.options.Exact {
-		return cause + ": the program freed the request, or the recording ends early",
+		return cause + ", and does not free it",
 			"the replay waits for it when the rank ends"
 	}
 	return cause + ", probably because MPI_Waitsome is not recorded",
-		"the replay waits for it only when the rank ends; add the wait, or record with Score-P (OTF2)"
+		"the replay waits for it only when the rank ends; add the wait, or " + recordWhole
 }
 
 // A leakFinder looks for requests that nothing can complete. It reads a rank
@@ -164,7 +166,8 @@ scan:
 		if !ok {
 			continue
 		}
-		switch a := &d.Actions[id]; {
+		action := steps[i].Complete(d.Actions[id])
+		switch a := &action; {
 		case a.Kind.IsNonBlocking():
 			t := f.takers.At(request.Posted(d.trace, r, a))
 			if t.last == 0 || a.Handle != 0 {
@@ -178,11 +181,11 @@ scan:
 			case a.Src != tracing.ProcNull && a.Dst != tracing.ProcNull:
 				f.leaks = append(f.leaks, place{r, t.last - 1})
 			}
-		case !a.Kind.IsCompletion():
 		case a.Target == tracing.ByHandle:
-			for _, h := range request.Handles(a, new([1]tracing.Handle)) {
+			for h := range a.Requests {
 				f.takers.At(request.OfHandle(h)).count++
 			}
+		case !a.Kind.IsCompletion():
 		case a.Kind == tracing.Waitany, a.Kind == tracing.Testany, a.Target == tracing.Latest:
 			takersOfAny++
 		case a.Kind == tracing.Wait, a.Kind == tracing.Test:

@@ -23,11 +23,34 @@ type script struct {
 	trace *tracing.Trace
 	rank  tracing.Rank
 	lines []line
+	// comms holds a fingerprint of each communicator, which does not depend on its name or its id.
+	comms []uint64
 
 	resolver request.Resolver
 	// certain counts the requests that are sure to be pending, and tested marks the names whose last mention was a test.
 	certain int
 	tested  request.Table[bool]
+}
+
+// newScript tells communicators apart by their members and, where those are the same, by the order of their first use.
+func newScript(t *tracing.Trace) script {
+	comms := t.Contents().Comms
+	s := script{trace: t, comms: make([]uint64, len(comms))}
+	seen := map[uint64]uint64{}
+	for r := 0; r < t.Ranks() && len(comms) > 1; r++ {
+		for _, a := range t.Actions(tracing.Rank(r)) {
+			if a.Comm == tracing.World || s.comms[a.Comm] != 0 {
+				continue
+			}
+			var members uint64
+			for _, member := range comms[a.Comm].Members {
+				members = mix(members + 1 + uint64(member))
+			}
+			seen[members]++
+			s.comms[a.Comm] = mix(members+seen[members]) | 1
+		}
+	}
+	return s
 }
 
 func (s *script) action(index int) tracing.Action {
@@ -51,7 +74,8 @@ func (s *script) meaning(index int) meaning {
 			a.Target = tracing.OldestCollective
 		}
 	}
-	m := meaningOf(&a, s.trace.RankIn(a.Comm, s.rank))
+	m := meaningOf(&a, s.trace, s.rank)
+	m.comm = s.comms[a.Comm]
 	m.requests = s.lines[index].requests
 	return m
 }
@@ -77,19 +101,20 @@ func (s *script) load(r tracing.Rank) {
 // follow keeps track of requests, to find the lines that SimGrid leaves out of
 // a re-trace because a test has already completed theirs, or there are none.
 func (s *script) follow(l *line, index int, a *tracing.Action) {
+	if a.Kind.IsNonBlocking() {
+		s.resolver.Post(index, a)
+		s.certain++
+	}
 	switch a.Kind {
-	case tracing.Init, tracing.Finalize, tracing.Location, tracing.CommSize, tracing.CommSplit, tracing.CommDup:
+	case tracing.Init, tracing.Finalize, tracing.Location, tracing.CommSize, tracing.CommSplit, tracing.CommDup, tracing.Enter, tracing.Leave:
 		l.idle = true
 	case tracing.Compute, tracing.Sleep:
 		l.idle = a.Amount == 0
 	case tracing.Wait, tracing.Test:
 		s.followOne(l, a)
-	case tracing.Waitall, tracing.Waitany, tracing.Testall, tracing.Testany, tracing.Testsome:
-		s.followSeveral(l, a)
 	default:
-		if a.Kind.IsNonBlocking() {
-			s.resolver.Post(index, a)
-			s.certain++
+		if a.Kind.IsCompletion() || a.Kind == tracing.RequestFree {
+			s.followSeveral(l, a)
 		}
 	}
 }
@@ -102,7 +127,7 @@ func (s *script) followOne(l *line, a *tracing.Action) {
 	}
 	s.resolver.Take(a)
 	tested := s.tested.At(name)
-	l.idle, *tested = *tested, a.Kind == tracing.Test
+	l.idle, *tested = *tested, a.Kind == tracing.Test && a.Target != tracing.ByHandle
 	if !l.idle {
 		s.certain = max(s.certain-1, 0)
 	}

@@ -1,7 +1,10 @@
 package check
 
 import (
+	"math"
+
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // A class is a set of properties of an action, or of any action of a rank.
@@ -9,11 +12,13 @@ type class uint8
 
 const (
 	postsRequest    class = 1 << iota
-	namesRequest          // a Wait or Test, or any completion with handles
+	namesRequest          // a Wait or Test, or any action with handles to complete
 	takesAny              // a receive with a wildcard
-	mayBeTooSmall         // a receive smaller than some send that has its tag
 	doubtful              // checkLines may have something to say
 	inSubCollective       // a collective outside World
+	begins                // an Init
+	finalizes
+	misplacesInit // of a rank: an Init follows an Init or a Finalize
 )
 
 // A survey is one quick pass over all steps, which shows where the exact checks need to look.
@@ -22,6 +27,7 @@ const (
 // its source, one for its destination and one for its tag, and each receive
 // takes that away. The product lets an action's own part be worked out once.
 type survey struct {
+	digests []digest
 	// classes and collectives are indexed by rank; the latter holds a
 	// fingerprint of the rank's sequence of collectives in World.
 	classes     []class
@@ -29,13 +35,24 @@ type survey struct {
 	all         class
 	// balanced says that sends and receives pair up without any wildcard.
 	balanced bool
+	// mayOverflow says that some receive may be too small for its message.
+	mayOverflow bool
 }
 
-// A digest is what the survey needs of an action.
+// A digest is what the survey needs of a shared action.
 type digest struct {
-	send, receive uint64
+	send, receive halfDigest
 	collective    uint32
 	class         class
+}
+
+// A halfDigest has a factor of 0 where there is no such half.
+type halfDigest struct {
+	factor uint64
+	// bytes is negative if it is not known. Each count in a step's offset adds elementSize.
+	bytes       int64
+	elementSize int32
+	half
 }
 
 func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
@@ -50,154 +67,175 @@ func mix(x uint64) uint64 {
 func sourceFactor(r tracing.Rank) uint64      { return mix(pack(1, int32(r))) | 1 }
 func destinationFactor(r tracing.Rank) uint64 { return mix(pack(2, int32(r))) | 1 }
 
-func tagFactor(h half) uint64 { return mix(^pack(int32(h.comm), int32(h.tag))) | 1 }
+// lowTags is the number of tags that the offset of a step can hold.
+const lowTags = 1 << 10
+
+// lowTagFactors has 1 for 0, so that the low bits of a tag count alike in an action and in its step.
+var lowTagFactors = func() (factors [lowTags]uint64) {
+	for tag := range factors {
+		factors[tag] = mix(uint64(tag)) | 1
+	}
+	return factors
+}()
+
+func tagFactor(h half) uint64 {
+	return (mix(^pack(int32(h.comm), int32(h.tag/lowTags))) | 1) * lowTagFactors[uint(h.tag)%lowTags]
+}
+
+// A tally is the survey of some ranks.
+type tally struct {
+	balance uint64
+	class   class
+	// largest is the largest send, and smallest the smallest receive, by the low bits of the tag.
+	largest  [lowTags]int64
+	smallest [lowTags]uint64
+}
 
 func newSurvey(d *draft) *survey {
-	digests := digestActions(d)
-	s := &survey{classes: make([]class, d.ranks()), collectives: make([]uint64, d.ranks())}
-	type total struct {
-		balance uint64
-		class   class
+	s := &survey{digests: make([]digest, len(d.Actions)), classes: make([]class, d.ranks()), collectives: make([]uint64, d.ranks())}
+	for id := range d.Actions {
+		s.digests[id] = d.digest(&d.Actions[id])
 	}
-	var balance uint64
-	for _, part := range inParts(d, func(from, to tracing.Rank) (t total) {
+	parts := inParts(d, func(from, to tracing.Rank) *tally {
+		t := &tally{}
+		for tag := range t.smallest {
+			t.smallest[tag] = math.MaxUint64
+		}
 		for r := from; r < to; r++ {
-			sent, received, sequence, class := sumDigests(d.Programs[r].Steps, digests)
-			t.balance += sent*sourceFactor(r) - received*destinationFactor(r)
-			t.class |= class
-			s.classes[r], s.collectives[r] = class, sequence
+			s.classes[r], s.collectives[r] = t.add(r, d.Programs[r].Steps, s.digests)
 		}
 		return t
-	}) {
-		balance += part.balance
-		s.all |= part.class
+	})
+	all := parts[0]
+	for _, part := range parts[1:] {
+		all.balance += part.balance
+		all.class |= part.class
+		for tag := range lowTags {
+			all.largest[tag] = max(all.largest[tag], part.largest[tag])
+			all.smallest[tag] = min(all.smallest[tag], part.smallest[tag])
+		}
 	}
-	s.balanced = balance == 0 && s.all&takesAny == 0
+	s.all = all.class
+	s.balanced = all.balance == 0 && s.all&takesAny == 0
+	for tag := range lowTags {
+		s.mayOverflow = s.mayOverflow || all.smallest[tag] < uint64(all.largest[tag])
+	}
+	s.mayOverflow = s.mayOverflow && !s.sizesAgree(d)
 	return s
 }
 
-// sumDigests is kept out of its caller, where its sums would not stay in registers.
-//
-//go:noinline
-func sumDigests(steps []tracing.Step, digests []digest) (sent, received, sequence uint64, all class) {
+// add returns the classes of a rank, and the fingerprint of its collectives.
+func (t *tally) add(r tracing.Rank, steps []tracing.Step, digests []digest) (all class, collectives uint64) {
+	var sent, received uint64
 	for _, step := range steps {
 		id, ok := step.Action()
 		if !ok {
 			continue
 		}
 		d := &digests[id]
-		sent += d.send
-		received += d.receive
-		all |= d.class
-		if d.collective != 0 {
-			sequence = mix(sequence + uint64(d.collective))
+		count, tag := step.Offsets()
+		if h := &d.send; h.factor != 0 {
+			sent += h.factor * lowTagFactors[uint(tag)%lowTags]
+			largest := &t.largest[uint(h.tag+tag)%lowTags]
+			*largest = max(*largest, h.size(count))
 		}
+		if h := &d.receive; h.factor != 0 {
+			received += h.factor * lowTagFactors[uint(tag)%lowTags]
+			smallest := &t.smallest[uint(h.tag+tag)%lowTags]
+			*smallest = min(*smallest, uint64(h.size(count))) // an unknown size is huge
+		}
+		if d.collective != 0 {
+			collectives = mix(collectives + uint64(d.collective))
+		}
+		if d.class&begins != 0 && all&(begins|finalizes) != 0 {
+			all |= misplacesInit
+		}
+		all |= d.class
 	}
-	return sent, received, sequence, all
+	t.balance += sent*sourceFactor(r) - received*destinationFactor(r)
+	t.class |= all
+	return all, collectives
 }
 
-func digestActions(d *draft) []digest {
-	// largest holds the size of the largest send for each remainder of a tag.
-	var largest [1024]int64
-	var largestOfAll int64
-	digests := make([]digest, len(d.Actions))
-	for id := range d.Actions {
-		a := &d.Actions[id]
-		if h, ok := d.sendHalf(a); ok {
-			digests[id].send = destinationFactor(h.peer) * tagFactor(h)
-			size := &largest[uint(h.tag)%uint(len(largest))]
-			*size, largestOfAll = max(*size, a.SendBytes()), max(largestOfAll, a.SendBytes())
+func (h *halfDigest) size(countOffset int64) int64 { return h.bytes + countOffset*int64(h.elementSize) }
+
+// sizesAgree reports whether the n-th receive of each envelope has just the size of its n-th send, as in a recording.
+func (s *survey) sizesAgree(d *draft) bool {
+	var balance uint64
+	for _, part := range inParts(d, func(from, to tracing.Rank) (balance uint64) {
+		var sends, receives request.Table[uint64]
+		for r := from; r < to; r++ {
+			var sent, received uint64
+			sends.Clear()
+			receives.Clear()
+			for _, step := range d.Programs[r].Steps {
+				if id, ok := step.Action(); ok {
+					sent += s.digests[id].send.numbered(step, &sends)
+					received += s.digests[id].receive.numbered(step, &receives)
+				}
+			}
+			balance += sent*sourceFactor(r) - received*destinationFactor(r)
+		}
+		return balance
+	}) {
+		balance += part
+	}
+	return balance == 0
+}
+
+// numbered returns the factor of a step's half, times one for its size and its place among those of its envelope.
+func (h *halfDigest) numbered(step tracing.Step, counts *request.Table[uint64]) uint64 {
+	if h.factor == 0 {
+		return 0
+	}
+	count, tag := step.Offsets()
+	n := counts.At(half{h.peer, h.tag + tag, h.comm}.key())
+	*n++
+	return h.factor * lowTagFactors[uint(tag)%lowTags] * mix(mix(*n)+uint64(h.size(count)))
+}
+
+func (d *draft) digest(a *tracing.Action) digest {
+	result := digest{class: d.classify(a)}
+	if a.Kind.IsCollective() && a.Comm == tracing.World {
+		result.collective = uint32(mix(mix(pack(int32(a.Kind), int32(a.Root)))+uint64(d.commonBytes(a)))) | 1
+	}
+	if h, ok := d.sendHalf(a); ok {
+		result.send = digestHalf(h, destinationFactor(h.peer), d.payload(a), a.SendType)
+	}
+	if h, ok := d.receiveHalf(a); ok {
+		result.receive = digestHalf(h, sourceFactor(h.peer), d.capacity(a), a.RecvType)
+		if h.pattern() != 0 {
+			result.class |= takesAny
 		}
 	}
-	for id := range d.Actions {
-		a, digest := &d.Actions[id], &digests[id]
-		digest.class = d.classify(a)
-		if a.Kind.IsCollective() && a.Comm == tracing.World {
-			digest.collective = uint32(mix(mix(pack(int32(a.Kind), int32(a.Root)))+uint64(commonBytes(a)))) | 1
-		}
-		h, ok := d.receiveHalf(a)
-		if !ok {
-			continue
-		}
-		digest.receive = sourceFactor(h.peer) * tagFactor(h)
-		limit := largest[uint(h.tag)%uint(len(largest))]
-		if h.isWild() {
-			digest.class |= takesAny
-			limit = largestOfAll
-		}
-		if room := capacity(a); room >= 0 && room < limit {
-			digest.class |= mayBeTooSmall
-		}
+	return result
+}
+
+func digestHalf(h half, peerFactor uint64, bytes int64, t tracing.Datatype) halfDigest {
+	result := halfDigest{factor: peerFactor * tagFactor(h), bytes: bytes, half: h}
+	if bytes >= 0 {
+		result.elementSize = int32(t.Size())
 	}
-	return digests
+	return result
 }
 
 func (d *draft) classify(a *tracing.Action) (c class) {
-	if a.Kind.IsNonBlocking() {
-		c |= postsRequest
-	}
-	if a.Kind == tracing.Wait || a.Kind == tracing.Test || a.Target == tracing.ByHandle {
-		c |= namesRequest
+	switch {
+	case a.Kind == tracing.Init:
+		c = begins
+	case a.Kind == tracing.Finalize:
+		c = finalizes
+	case a.Kind.IsNonBlocking():
+		c = postsRequest
+	case a.Kind == tracing.Wait, a.Kind == tracing.Test, a.Target == tracing.ByHandle:
+		c = namesRequest
 	}
 	if a.Kind.IsCollective() && a.Comm != tracing.World {
 		c |= inSubCollective
 	}
-	if _, _, wrong := d.outOfRange(a); wrong || a.Comm != tracing.World || isUnsized(a.SendType) || isUnsized(a.RecvType) {
+	_, _, wrong := d.outOfRange(a)
+	if wrong || a.Comm != tracing.World || a.Kind == tracing.Gap || isUnsized(a.SendType) || isUnsized(a.RecvType) {
 		c |= doubtful
 	}
 	return c
-}
-
-// A half is one end of a message. Its peer is a rank of World, or AnySource.
-type half struct {
-	peer tracing.Rank
-	tag  tracing.Tag
-	comm tracing.CommID
-}
-
-func (h half) isWild() bool { return h.peer == tracing.AnySource || h.tag == tracing.AnyTag }
-
-func isStartReceive(a *tracing.Action) bool {
-	return a.Kind == tracing.Start && a.Dst == tracing.NoRank
-}
-
-func isReceive(a *tracing.Action) bool {
-	return a.Kind == tracing.Recv || a.Kind == tracing.Irecv || isStartReceive(a)
-}
-
-func (d *draft) inRange(comm tracing.CommID, r tracing.Rank) bool {
-	return r >= 0 && int(r) < d.trace.Size(comm)
-}
-
-// sendHalf returns the message that a sends, if it sends one to a rank that exists.
-func (d *draft) sendHalf(a *tracing.Action) (half, bool) {
-	if !a.Kind.IsPointToPoint() || isReceive(a) || !d.inRange(a.Comm, a.Dst) {
-		return half{}, false
-	}
-	return half{d.trace.WorldRank(a.Comm, a.Dst), a.Tag, a.Comm}, true
-}
-
-// receiveHalf is like sendHalf for what a receives.
-func (d *draft) receiveHalf(a *tracing.Action) (half, bool) {
-	tag := a.Tag
-	switch {
-	case isStartReceive(a):
-		return half{tracing.AnySource, tag, a.Comm}, true
-	case a.Kind == tracing.SendRecv:
-		tag = a.RecvTag
-	case !isReceive(a):
-		return half{}, false
-	}
-	if a.Src != tracing.AnySource && !d.inRange(a.Comm, a.Src) {
-		return half{}, false
-	}
-	return half{d.trace.WorldRank(a.Comm, a.Src), tag, a.Comm}, true
-}
-
-// capacity returns the bytes that a receive has room for, or a negative number if that is not known.
-func capacity(a *tracing.Action) int64 {
-	if a.RecvType.IsDerived() && a.Kind != tracing.Start {
-		return -1
-	}
-	return a.RecvBytes()
 }

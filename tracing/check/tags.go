@@ -10,8 +10,8 @@ import (
 
 // restoreTags gives the halves of sendRecv, whose tags TIT does not record, the
 // tags of the peer's unmatched lines, where the two ranks' messages then
-// balance. It changes the matcher's ends, and appends the patches for the trace.
-func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
+// balance. It changes the matcher's ends, and returns the patches for the trace.
+func (c *checker) restoreTags(m *matcher) (patches []patch) {
 	isHalf := func(e end) bool { return e.ofSendRecv }
 	if !slices.ContainsFunc(m.sends, isHalf) && !slices.ContainsFunc(m.receives, isHalf) {
 		return patches
@@ -34,7 +34,7 @@ func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
 		source := sends[0].peer
 		sent, received := sends.cut(source), receives.cut(source)
 		surplus := min(max(len(sent.unmatched())-len(received.unmatched()), 0), len(fromAny))
-		if c.incomplete(source) || c.incomplete(m.rank) {
+		if c.hasLostLines(source) || c.hasLostLines(m.rank) {
 			continue
 		}
 		loans := borrowTags(sent, slices.Concat(received, fromAny[:surplus]))
@@ -44,7 +44,7 @@ func (c *checker) restoreTags(m *matcher, patches []patch) []patch {
 		for _, loan := range loans {
 			loan.half.tag = loan.line.tag
 			patches = append(patches, loan.patch())
-			c.report.add(SendRecvTags, variant{}, loan.half.place, 1, func() (string, string) {
+			c.report.add(sendRecvTags, variant{}, loan.half.place, 1, func() (string, string) {
 				return fmt.Sprintf("the tags of sendRecv are not recorded, and the messages from rank %d to rank %d balance only if this one has %s, like %v",
 						source, m.rank, tagText(loan.line.tag), c.position(loan.line.place)),
 					"such halves get the tags of the peer's unmatched lines, in order; to choose others, write isend, irecv and wait"

@@ -22,7 +22,7 @@ func (p *piece) all(yield func(tracing.Rank, []tracing.Step) bool) {
 }
 
 // assemble joins the pieces into one program for each rank, up to the first
-// rank that has no line. It also returns how many ranks there should be.
+// rank that has no line for no known reason. It also returns how many ranks there should be.
 func (r *reader) assemble() (programs []tracing.Program, ranks int) {
 	var pieces []piece
 	for _, s := range r.scanners {
@@ -30,11 +30,7 @@ func (r *reader) assemble() (programs []tracing.Program, ranks int) {
 		s.slab, s.buffer, s.table.slots = nil, nil, nil
 	}
 	slices.SortFunc(pieces, func(a, b piece) int { return a.start().compare(b.start()) })
-	r.reportEmptyFiles(pieces)
-	lengths, ranks := countSteps(pieces)
-	if len(lengths) < ranks {
-		r.reportGap(pieces, tracing.Rank(len(lengths)))
-	}
+	lengths, ranks := r.countRanks(pieces)
 	programs = make([]tracing.Program, len(lengths))
 	// A rank's steps stay where they are, unless they lie apart. Then they have moved.
 	moved := make([]bool, len(lengths))
@@ -69,8 +65,8 @@ func (r *reader) assemble() (programs []tracing.Program, ranks int) {
 // follows reports whether b lies right after a in memory.
 func follows(a, b []tracing.Step) bool { return cap(a) > len(a) && &a[:len(a)+1][len(a)] == &b[0] }
 
-// countSteps returns the number of steps of each rank before the first that has none, and the greatest rank plus one.
-func countSteps(pieces []piece) (lengths []uint32, ranks int) {
+// countRanks returns the number of steps of each rank that can have a program, and how many ranks there should be.
+func (r *reader) countRanks(pieces []piece) (lengths []uint32, ranks int) {
 	runs := 0
 	for _, p := range pieces {
 		runs += len(p.runs)
@@ -78,8 +74,11 @@ func countSteps(pieces []piece) (lengths []uint32, ranks int) {
 			ranks = max(ranks, int(run.rank)+1)
 		}
 	}
-	// With more ranks than runs there is a gap, and nothing beyond it needs memory.
-	lengths = make([]uint32, min(ranks, runs))
+	// known counts the ranks that have a file, if some of those are unread or empty.
+	known := max(r.unreadRanks(), r.reportEmptyFiles(pieces))
+	ranks = max(ranks, known)
+	// With many more ranks than runs there is a gap, and nothing beyond it needs memory.
+	lengths = make([]uint32, min(ranks, max(known, 2*runs)))
 	for i := range pieces {
 		for rank, steps := range pieces[i].all {
 			if int(rank) < len(lengths) {
@@ -87,14 +86,19 @@ func countSteps(pieces []piece) (lengths []uint32, ranks int) {
 			}
 		}
 	}
-	if gap := slices.Index(lengths, 0); gap >= 0 {
+	switch gap := slices.Index(lengths, 0); {
+	case gap < 0, ranks == known:
+	case len(lengths) == ranks && (len(r.entries) > 1 || r.isCut):
+		r.reportGap(pieces, tracing.Rank(gap), codeAbsentRanks)
+	default:
+		r.reportGap(pieces, tracing.Rank(gap), codeRankGap)
 		lengths = lengths[:gap]
 	}
 	return lengths, ranks
 }
 
 // reportGap reports the first line of the lowest rank above the one that is missing.
-func (r *reader) reportGap(pieces []piece, missing tracing.Rank) {
+func (r *reader) reportGap(pieces []piece, missing tracing.Rank, code tracing.Code) {
 	next, at := tracing.Rank(tracing.MaxRanks), place{}
 	for i := range pieces {
 		for rank, steps := range pieces[i].all {
@@ -111,7 +115,10 @@ func (r *reader) reportGap(pieces []piece, missing tracing.Rank) {
 	if len(r.files) == 1 && missing == 0 {
 		remedy += "; if this is the file of one rank, give the index that lists them all"
 	}
-	r.report.add(at, &syntax.Fault{Code: codeRankGap, Cause: cause, Remedy: remedy})
+	if code == codeAbsentRanks {
+		remedy = "give the lines of every rank, or " + recordWhole
+	}
+	r.report.add(at, &syntax.Fault{Code: code, Cause: cause, Remedy: remedy})
 }
 
 func (r *reader) reportSecondFile(at place, rank tracing.Rank, program *tracing.Program) {
@@ -122,14 +129,21 @@ func (r *reader) reportSecondFile(at place, rank tracing.Rank, program *tracing.
 }
 
 // reportEmptyFiles reports the files of an index without an action, each of which would silently lose a rank.
-func (r *reader) reportEmptyFiles(pieces []piece) {
+// If there are any, it returns the number of all files.
+func (r *reader) reportEmptyFiles(pieces []piece) (files int) {
+	if len(pieces) == 0 && len(r.entries) > 0 {
+		r.report.add(place{line: r.entries[0].line}, emptyEntryFault)
+		return 0
+	}
 	filled := make([]bool, len(r.files))
 	for _, p := range pieces {
 		filled[p.file] = true
 	}
 	for i, e := range r.entries {
 		if !filled[i+1] {
-			r.report.add(place{line: e.line}, emptyEntryFault)
+			r.report.add(place{line: e.line}, emptyFileFault)
+			files = len(r.entries)
 		}
 	}
+	return files
 }

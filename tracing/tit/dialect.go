@@ -14,15 +14,16 @@ const (
 	taggedLine sign = iota
 	untaggedLine
 	// A send or receive of three fields fits both dialects, unless the third is no datatype of the old one.
-	eitherLine
+	// It is doubtful if the second is also more likely a count than a tag.
+	doubtfulLine
 	countLine
 	oldWaitall
 	commentedInit
 	signs
 )
 
-// lastOldDatatype is the greatest datatype id of the untagged dialect.
-const lastOldDatatype = 6
+// lastLikelyTag is the greatest second field that is taken for a tag where the dialect is in doubt.
+const lastLikelyTag = 64
 
 // A survey holds the first line with each sign; a line of 0 is none.
 type survey [signs]place
@@ -44,10 +45,11 @@ func (s *survey) note(text []byte, at place) {
 	case dialect == syntax.Untagged:
 		s.set(untaggedLine, at)
 	case (line.Kind.IsSend() || line.Kind.IsRecv()) && line.Fields == 3:
-		if x, _ := line.Field(2); x >= 0 && x <= lastOldDatatype {
-			s.set(eitherLine, at)
-		} else {
+		second, _ := line.Field(1)
+		if third, _ := line.Field(2); third < 0 || third > syntax.LastOldDatatype {
 			s.set(countLine, at)
+		} else if second > lastLikelyTag {
+			s.set(doubtfulLine, at)
 		}
 	case line.Kind == tracing.Waitall && (line.Fields == 2 || line.Fields == 3):
 		s.set(oldWaitall, at)
@@ -80,8 +82,8 @@ func (r *reader) chooseDialect() syntax.Dialect {
 		return syntax.Either
 	case all.has(untaggedLine):
 		return syntax.Untagged
-	case all.has(eitherLine) && !all.has(countLine) && !all.has(taggedLine):
-		r.report.add(all[eitherLine], ambiguousDialectFault)
+	case all.has(doubtfulLine) && !all.has(countLine) && !all.has(taggedLine):
+		r.report.add(all[doubtfulLine], ambiguousDialectFault)
 	}
 	return syntax.Tagged
 }

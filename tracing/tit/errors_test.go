@@ -56,12 +56,12 @@ var badLines = []struct{ line, code, says string }{
 	{"0;compute;5", "no-rank", "blanks or tabs"},
 	{"16777216 init", "too-many-ranks", "16777216"},
 	{"99999999999999999999 init", "too-many-ranks", "16777216"},
-	{"4 init", "rank-gap", "ranks 2 to 3"},
+	{"4 finalize", "rank-gap", "ranks 2 to 3"},
 }
 
 func TestABadLineIsQuotedWithItsPlaceAndCause(t *testing.T) {
 	for _, c := range badLines {
-		_, findings := readText(t, "0 init\r\n\r\n"+c.line+"\n1 init\n", tit.Options{})
+		_, findings := readText(t, "0 init\r\n\r\n"+c.line+"\n1 init\n0 finalize\n1 finalize\n", tit.Options{})
 		if brief(findings) != c.code+"@t:3" {
 			t.Errorf("%s: got %v, want %s", c.line, findings, c.code)
 		} else if f := findings[0]; f.Severity != tracing.Error || f.Text != c.line || !strings.Contains(f.Cause+f.Remedy, c.says) {

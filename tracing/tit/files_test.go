@@ -54,7 +54,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestALineEndMayStraddleTwoChunks(t *testing.T) {
 	// One of these shifts puts a CR at the end of a chunk, whatever its size.
 	for shift := range len("0 init\r\n") {
-		text := strings.Repeat(" ", shift) + strings.Repeat("0 init\r\n", 40000) + "0 x"
+		text := strings.Repeat(" ", shift) + strings.Repeat("0 init\r\n", 40000) + "0 x\n"
 		if _, findings := readText(t, text, tit.Options{}); brief(findings) != "unknown-action@t:40001" {
 			t.Errorf("with a shift of %d, got %s", shift, brief(findings))
 		}
@@ -106,7 +106,7 @@ func TestUnfitFiles(t *testing.T) {
 		{"listed twice", files{"t": "a\n./a\n", "a": rank0}, "bad-index-entry@t:2", "on line 1"},
 		{"itself", files{"t": "t\n"}, "bad-index-entry@t:1", "itself"},
 		{"folder", files{"t": "d\n", "d/a": rank0}, "bad-index-entry@t:1", "cannot be read"},
-		{"empty entry", files{"t": "a\nb\n", "a": rank0, "b": ""}, "empty-trace@t:2", "no action"},
+		{"empty entries", files{"t": "a\nb\n", "a": "", "b": ""}, "empty-trace@t:1", "no action"},
 		{"index of an index", files{"t": "a\n", "a": "b\n"}, "empty-trace@t:1 no-rank@a:1", "no action"},
 		{"rank in two files", files{"t": "a\nb\n", "a": rank0, "b": rank1 + rank0}, "rank-in-two-files@b:2", "a:1"},
 		{"bad line in an entry", files{"t": "a\nb\n", "a": rank0, "b": gzipped(rank1 + "1 x")}, "unknown-action@b:2", `"1 x"`},

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -54,20 +55,40 @@ func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []
 		return nil, nil, fmt.Errorf("there is no dialect %d", options.Dialect)
 	}
 	r := &reader{options: options, files: []string{path}}
-	if err := r.scan(ctx); err != nil {
+	contents, err := r.read(ctx)
+	if err == nil && (r.openEnd.Load() || r.report.hasErrors()) {
+		// That a file was cut shows only once it is read, and then explains what is wrong with its lines.
+		if some, last := cutRanks(&contents); some && isRegular(path) {
+			r = &reader{options: options, files: []string{path}, isCut: true, mayLackRanks: last}
+			contents, err = r.read(ctx)
+		}
+	}
+	if err != nil {
 		return nil, nil, err
 	}
-	if r.unreadable.Load() {
-		return nil, r.findings(), nil
-	}
-	programs, ranks := r.assemble()
-	actions := r.resolve(programs, ranks)
 	findings := r.findings()
-	if err := ctx.Err(); err != nil || len(programs) == 0 || len(programs) < ranks {
+	if err := ctx.Err(); err != nil || len(contents.Programs) == 0 || len(contents.Programs) < r.ranks {
 		return nil, findings, err
 	}
-	trace, err := tracing.New(tracing.Contents{Path: path, Files: r.files, Programs: programs, Actions: actions})
+	trace, err := tracing.New(contents)
 	return trace, findings, err
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (r *reader) read(ctx context.Context) (tracing.Contents, error) {
+	if err := r.scan(ctx); err != nil || r.unreadable.Load() {
+		return tracing.Contents{}, err
+	}
+	c := tracing.Contents{Path: r.files[0], Files: r.files}
+	c.Programs, r.ranks = r.assemble()
+	dialect := r.chooseDialect()
+	c.Actions = r.resolve(c.Programs, r.ranks, dialect)
+	c.Untagged = dialect == syntax.Untagged
+	return c, nil
 }
 
 // findings returns what has been reported, with the text of the lines.
@@ -91,6 +112,12 @@ type reader struct {
 	report report
 	// unreadable is set when a file cannot be read to its end, so that no trace can be made.
 	unreadable atomic.Bool
+	// ranks is how many there should be.
+	ranks int
+	// openEnd is set when the last line of a file has no line end.
+	openEnd atomic.Bool
+	// isCut says that an earlier reading found a rank cut short, and mayLackRanks that the last one was.
+	isCut, mayLackRanks bool
 }
 
 func (r *reader) scan(ctx context.Context) error {
@@ -114,6 +141,7 @@ func (r *reader) scan(ctx context.Context) error {
 	if err := r.readIndex(ctx, &source, chunk, &first.buffer); err != nil && !errors.Is(err, io.EOF) {
 		return r.readFailed(0, &source, err)
 	}
+	r.dropCutEntry()
 	return r.scanEntries(ctx)
 }
 

@@ -12,21 +12,21 @@ import (
 
 // The codes of errors, besides those of single lines.
 const (
-	codeEmpty          tracing.Code = "empty-trace"
-	codeMissingFile    tracing.Code = "missing-file"
-	codeBadEntry       tracing.Code = "bad-index-entry"
-	codeNoRank         tracing.Code = "no-rank"
-	codeRankGap        tracing.Code = "rank-gap"
-	codeRankInTwoFiles tracing.Code = "rank-in-two-files"
-	codeTooManyRanks   tracing.Code = "too-many-ranks"
-	codeTooManyLines   tracing.Code = "too-many-lines"
+	codeEmpty            tracing.Code = "empty-trace"
+	codeMissingFile      tracing.Code = "missing-file"
+	codeBadEntry         tracing.Code = "bad-index-entry"
+	codeNoRank           tracing.Code = "no-rank"
+	codeRankGap          tracing.Code = "rank-gap"
+	codeRankInTwoFiles   tracing.Code = "rank-in-two-files"
+	codeTooManyRanks     tracing.Code = "too-many-ranks"
+	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
+	codeTooManyLines     tracing.Code = "too-many-lines"
 )
 
 // The codes of warnings.
 const (
-	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
-	codeCommentedInit    tracing.Code = "comment-after-init"
-	codeNullSource       tracing.Code = "null-source"
+	codeCommentedInit tracing.Code = "comment-after-init"
+	codeNullSource    tracing.Code = "null-source"
 )
 
 var (
@@ -39,7 +39,7 @@ var (
 	tooManyLinesFault = &syntax.Fault{Code: codeTooManyLines, Cause: "the file has more than the limit of 4294967295 lines",
 		Remedy: "split it into one file for each rank"}
 	ambiguousDialectFault = &syntax.Fault{Code: codeAmbiguousDialect,
-		Cause:  "sends and receives are read as PEER TAG COUNT, but all would also fit PEER COUNT DATATYPE, as up to SimGrid 3.19",
+		Cause:  "all sends and receives fit both PEER TAG COUNT and, as up to SimGrid 3.19, PEER COUNT DATATYPE, and the sizes differ",
 		Remedy: "say which with --dialect tagged or --dialect untagged"}
 	oldRetraceFault = &syntax.Fault{Code: syntax.OldRetrace,
 		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
@@ -108,7 +108,7 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 	for _, fault := range faults {
 		t := r.tallies[fault]
 		same := listed[fault.Code]
-		if len(same) > maxPerCode && !isWarning(fault.Code) {
+		if len(same) > maxPerCode && severityOf(fault.Code) == tracing.Error {
 			last := &findings[same[maxPerCode]]
 			last.Count = max(last.Count, 1) + t.count
 			continue
@@ -117,9 +117,8 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 		if t.count > 1 {
 			finding.Count = t.count
 		}
-		if isWarning(fault.Code) {
-			finding.Severity = tracing.Warning
-		} else if len(same) == maxPerCode {
+		finding.Severity = severityOf(fault.Code)
+		if finding.Severity == tracing.Error && len(same) == maxPerCode {
 			finding.Cause += "; all further findings of this code are counted here"
 		}
 		listed[fault.Code] = append(same, len(findings))
@@ -128,10 +127,22 @@ func (r *report) findings(files []string) (findings []tracing.Finding) {
 	return findings
 }
 
-func isWarning(code tracing.Code) bool {
-	switch code {
-	case codeAmbiguousDialect, syntax.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
-		return true
+// hasErrors is for use once nothing more is added.
+func (r *report) hasErrors() bool {
+	for fault := range r.tallies {
+		if severityOf(fault.Code) == tracing.Error {
+			return true
+		}
 	}
 	return false
+}
+
+func severityOf(code tracing.Code) tracing.Severity {
+	switch code {
+	case syntax.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
+		return tracing.Warning
+	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeConvertedGap:
+		return tracing.Partial
+	}
+	return tracing.Error
 }

@@ -55,11 +55,11 @@ type variant struct {
 }
 
 // resolve returns the actions that the steps refer to, and removes the steps of faulty lines.
-func (r *reader) resolve(programs []tracing.Program, ranks int) []tracing.Action {
+func (r *reader) resolve(programs []tracing.Program, ranks int, dialect syntax.Dialect) []tracing.Action {
 	shapes := r.shapes.Load()
 	v := &resolver{
 		reader:  r,
-		context: syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: r.chooseDialect(), DerivedSize: r.options.DerivedSize},
+		context: syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: dialect, DerivedSize: r.options.DerivedSize},
 		actions: make([]tracing.Action, shapes),
 		traits:  make([]trait, shapes),
 		whole:   len(programs) == ranks,
@@ -177,6 +177,8 @@ func (v *resolver) walk(rank tracing.Rank, program *tracing.Program, fullKinds [
 		}
 		if meaning.fault == nil {
 			kept = append(kept, tracing.ActionStep(meaning.id, step.Line()))
+		} else if v.mayLackRanks && meaning.fault.Code == syntax.FieldCount && v.line(id).Kind.IsVector() {
+			v.report.add(place{program.File, int(step.Line())}, longListFault)
 		} else if v.whole || meaning.fault.Code != syntax.FieldCount {
 			v.report.add(place{program.File, int(step.Line())}, meaning.fault)
 		}

@@ -46,6 +46,15 @@ type run struct {
 }
 
 func (s *scanner) scan(file int32, chunk syntax.Chunk) {
+	if last := chunk.Text[len(chunk.Text)-1:]; syntax.EndLength(last) == 0 {
+		s.openEnd.Store(true)
+		if s.isCut {
+			chunk.Text = withoutCutLine(chunk.Text)
+		}
+	}
+	if len(chunk.Text) == 0 {
+		return
+	}
 	text := withLineFeeds(chunk)
 	// The shortest step is a digit and a line end.
 	most := min(chunk.Ends+1, len(text)/2)
@@ -149,6 +158,9 @@ func withLineFeeds(chunk syntax.Chunk) []byte {
 func (s *scanner) scanUnusualStart(text []byte, at place) (tracing.Rank, int) {
 	line := text[:bytes.IndexByte(text, '\n')]
 	if syntax.IsIdle(line) {
+		if bytes.HasPrefix(line, []byte(gapComment)) {
+			s.report.add(at, convertedGapFault)
+		}
 		return tracing.NoRank, len(line) + 1
 	}
 	word, rest := syntax.CutWord(line)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
@@ -75,7 +76,19 @@ func writeFile(out *bufio.Writer, path string, write func() error) error {
 	return cmp.Or(write(), out.Flush(), file.Close())
 }
 
+// writeGaps keeps what makes the trace partial in comments, which [Read] heeds. An error stays with out.
+func (c *converter) writeGaps(out *bufio.Writer) {
+	for _, f := range c.trace.Warnings() {
+		if f.Severity == tracing.Partial {
+			_, _ = out.WriteString(gapComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n")
+		}
+	}
+}
+
 func (c *converter) writeRanks(ctx context.Context, out *bufio.Writer, from, to tracing.Rank) (err error) {
+	if from == 0 {
+		c.writeGaps(out)
+	}
 	var line []byte
 	for r := from; r < to && err == nil; r++ {
 		lines := 0
@@ -88,7 +101,9 @@ func (c *converter) writeRanks(ctx context.Context, out *bufio.Writer, from, to 
 			return err
 		}
 		if lines == 0 {
-			emit(tracing.NewAction(tracing.Init)) // a rank exists only through its lines
+			// A rank exists only through its lines.
+			emit(tracing.NewAction(tracing.Init))
+			emit(tracing.NewAction(tracing.Finalize))
 		}
 	}
 	return err

@@ -36,7 +36,7 @@ func TestWriteKeepsCommunicatorsApartOrRefuses(t *testing.T) {
 		{"one tag on two", [][]tracing.Action{{send(world, 1), send(reversed, 0)}, {recv(reversed, 1, 7), recv(world, 0, 7)}},
 			"0 send 1 7 5 6|0 send 1 1 5 6|1 recv 0 1 5 6|1 recv 0 7 5 6"},
 		{"collective of a duplicate", [][]tracing.Action{{allreduce(duplicate)}, {allreduce(duplicate)}}, "0 allreduce 5 9 6 |1 allreduce 5 9 6 "},
-		{"collective of one rank", [][]tracing.Action{{allreduce(self)}, {}}, "0 compute 9|1 init"},
+		{"collective of one rank", [][]tracing.Action{{allreduce(self)}, {}}, "0 compute 9|1 init|1 finalize"},
 		{"collective in another order of ranks", [][]tracing.Action{{allreduce(reversed)}, {allreduce(reversed)}}, ""},
 		{"collectives in different orders", [][]tracing.Action{{allreduce(world), allreduce(duplicate)}, {allreduce(duplicate), allreduce(world)}}, ""},
 		{"any tag", [][]tracing.Action{{send(world, 1), send(duplicate, 1)}, {recv(duplicate, 0, tracing.AnyTag), recv(world, 0, 7)}}, ""},

@@ -65,9 +65,9 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 }
 
 func TestWriteReplacesNoFile(t *testing.T) {
-	enter(t, files{"trace.txt": "0 INIT"})
+	enter(t, files{"trace.txt": "0 BARRIER"})
 	_, err := tit.Write(t.Context(), load(t, "trace.txt", tit.Options{}), ".", tit.WriteOptions{})
-	if got, _ := os.ReadFile("trace.txt"); !errors.Is(err, os.ErrExist) || string(got) != "0 INIT" {
+	if got, _ := os.ReadFile("trace.txt"); !errors.Is(err, os.ErrExist) || string(got) != "0 BARRIER" {
 		t.Errorf("got %v, and the file holds %q", err, got)
 	}
 }

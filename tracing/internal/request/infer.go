@@ -43,14 +43,14 @@ func (r *Resolver) Infer(trace *tracing.Trace, rank tracing.Rank) Inference {
 		case a.Kind.IsNonBlocking():
 			r.Post(step, &a)
 		case a.Target == tracing.ByHandle:
-			for _, handle := range Handles(&a, new([1]tracing.Handle)) {
+			for handle := range a.Requests {
 				n.name(step, r.Named(OfHandle(handle)))
 			}
 		case a.Kind == tracing.Wait:
 			n.wait(step, &a)
 		case a.Kind == tracing.Test && a.Target == tracing.Named:
 			n.test(step, &a)
-		case a.Kind == tracing.Waitall, a.Kind == tracing.Waitany:
+		case a.Kind == tracing.Waitall, a.Kind == tracing.Waitany, a.Kind == tracing.Waitsome:
 			r.swept = r.latest()
 		}
 	}

@@ -56,17 +56,5 @@ func Wanted(a *tracing.Action) Name {
 	return Name{a.Src, a.Dst, a.Tag, a.Comm}
 }
 
-// Handles returns those of a completion whose Target is ByHandle. One alone is put in room.
-func Handles(a *tracing.Action, room *[1]tracing.Handle) []tracing.Handle {
-	switch {
-	case a.Handle != 0:
-		room[0] = a.Handle
-		return room[:]
-	case a.Extra != nil:
-		return a.Extra.Handles
-	}
-	return nil
-}
-
 // IsNull reports whether a peer of n is MPI_PROC_NULL.
 func (n Name) IsNull() bool { return n.Src == tracing.ProcNull || n.Dst == tracing.ProcNull }

@@ -112,13 +112,13 @@ func (r *Resolver) Take(a *tracing.Action) []ID {
 	r.taken = r.taken[:0]
 	switch {
 	case a.Target == tracing.ByHandle:
-		for _, handle := range Handles(a, new([1]tracing.Handle)) {
+		for handle := range a.Requests {
 			r.take(r.Named(OfHandle(handle)))
 		}
 		slices.Sort(r.taken)
 	case a.Kind == tracing.Wait:
 		r.take(r.Find(a))
-	case a.Kind == tracing.Waitall:
+	case a.Kind == tracing.Waitall, a.Kind == tracing.Waitsome:
 		for _, id := range r.unspared {
 			r.take(id)
 		}

@@ -79,6 +79,9 @@ func (s *Spelling) gives(loaded *tracing.Action, pids bool) bool {
 	if s.form, fault = s.line.parse(&s.Written, &s.Context); fault != nil {
 		return false
 	}
+	if !sameCounts(&s.Written, loaded) {
+		s.Written, _ = InElements(s.Written)
+	}
 	a := s.Written
 	if pids {
 		a.Src, a.Dst, a.Root = mended(a.Src, loaded.Src), mended(a.Dst, loaded.Dst), mended(a.Root, loaded.Root)
