@@ -8,100 +8,42 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// definitions lays out the global definitions. Readers want each one before
-// its first use, so a string is defined when it is first asked for.
-type definitions struct {
-	stream  wire.Stream
-	count   uint64
-	strings map[string]uint32
-	groups  uint32
-	record  wire.Fields // scratch
-}
-
-const (
-	none = wire.Undefined32
-	// maxName bounds the bytes of a string, so that it fits any chunk.
-	maxName = 16 << 10
-	// maxMemberSize is the bytes of a member of a group, and groupSize more than those of its other fields.
-	maxMemberSize = 4
-	groupSize     = 64
-)
-
-func (d *definitions) add(id wire.RecordID, body wire.Fields) {
-	d.record = d.record[:0].Sized(id, body)
-	d.stream.Definition(d.record)
-	d.count++
-}
-
-func (d *definitions) text(s string) uint32 {
-	id, ok := d.strings[s]
-	if !ok {
-		id = uint32(len(d.strings))
-		d.strings[s] = id
-		d.add(wire.DefString, ref(id).Text(s[:min(len(s), maxName)]))
-	}
-	return id
-}
-
-// ref starts the fields of a record.
-func ref(id uint32) wire.Fields { return make(wire.Fields, 0, 32).C32(id) }
-
+// writeDefinitions writes the global definitions, and then the anchor.
 func (w *Writer) writeDefinitions() error {
-	// The largest record is the group of all ranks.
-	chunkSize := wire.MinChunk
-	for chunkSize < maxMemberSize*len(w.locations)+groupSize+wire.ChunkOverhead {
-		chunkSize *= 2
+	d := &wire.Definitions{
+		Resolution: resolution, Length: w.now, Regions: w.regions, Attributes: wire.Attributes,
+		Counters: []wire.Counter{{ID: flopsMetric, Name: wire.FlopsMetric, Description: "Floating-point operations replayed", Unit: "flop", Scale: 1}},
+		Classes:  []wire.MetricClass{{ID: flopsMetric, Counters: []wire.Ref{flopsMetric}}},
 	}
-	if chunkSize > wire.MaxChunk {
-		return fmt.Errorf("OTF2 cannot list %d ranks in one record of 16 MiB: choose another output", len(w.locations))
-	}
-	d := &definitions{stream: wire.NewStream(chunkSize), strings: map[string]uint32{}}
-	d.add(wire.DefClock, wire.Fields{}.C64(resolution).C64(0).C64(w.last).C64(wire.Undefined64))
-	d.text("")
-	d.add(wire.DefParadigm, wire.Fields{}.U8(uint8(wire.MPI)).C32(d.text("MPI")).U8(0))
 	w.defineLocations(d)
-	for id, kind := range w.regions {
-		d.defineRegion(uint32(id), kind)
-	}
 	w.defineComms(d)
-	d.defineAmounts()
-	d.stream.End()
-
 	anchor := w.anchor()
-	anchor.DefinitionChunk = chunkSize
-	anchor.Locations, anchor.Definitions = uint64(len(w.locations)), d.count
+	file, err := d.Encode(&anchor)
+	if err != nil {
+		return err
+	}
 	base := filepath.Join(w.dir, archiveName)
-	w.disk.write(base+".def", d.stream.Take())
+	w.disk.write(base+".def", file)
 	w.disk.write(base+".otf2", []wire.Piece{{Data: anchor.Bytes()}})
 	return nil
 }
 
-// defineLocations writes the system tree: the platform, the hosts in use, their processes and a thread in each.
-func (w *Writer) defineLocations(d *definitions) {
-	const machine, sharedMemory, process = 0, 1, 1
-	d.add(wire.DefNode, ref(0).C32(d.text(filepath.Base(w.run.Platform))).C32(d.text("machine")).C32(none))
-	d.add(wire.DefNodeDomain, ref(0).U8(machine))
-	nodes := map[string]uint32{}
-	for _, j := range w.run.Jobs {
-		for _, host := range j.Hosts {
-			if nodes[host] == 0 {
-				id := uint32(len(nodes) + 1)
-				nodes[host] = id
-				d.add(wire.DefNode, ref(id).C32(d.text(host)).C32(d.text("node")).C32(0))
-				d.add(wire.DefNodeDomain, ref(id).U8(sharedMemory))
-			}
-		}
-	}
+// defineLocations adds the system tree: the platform, the hosts in use, their processes and a thread in each.
+func (w *Writer) defineLocations(d *wire.Definitions) {
+	d.Nodes = []wire.Node{{Name: filepath.Base(w.run.Platform), Class: "machine", Parent: wire.Undefined32}}
+	nodes := map[string]wire.Ref{}
 	for i, j := range w.run.Jobs {
 		for rank, host := range j.Hosts {
-			id := uint32(w.jobs[i].firstLocation + rank)
-			name := w.inJob(i, fmt.Sprintf("MPI Rank %d", rank))
-			d.add(wire.DefLocationGroup, ref(id).C32(d.text(name)).U8(process).C32(nodes[host]).C32(none))
+			if nodes[host] == 0 {
+				nodes[host] = wire.Ref(len(d.Nodes))
+				d.Nodes = append(d.Nodes, wire.Node{ID: nodes[host], Name: host, Class: "node", SharesMemory: true})
+			}
+			id := wire.Ref(len(d.Processes))
+			d.Processes = append(d.Processes, wire.Process{ID: id, Node: nodes[host], Name: w.inJob(i, fmt.Sprintf("MPI Rank %d", rank))})
+			d.Locations = append(d.Locations, wire.Location{
+				ID: uint64(id), Name: "Master thread", Type: wire.CPUThread, Events: w.locations[id].stream.Events(), Process: id,
+			})
 		}
-	}
-	for i := range w.locations {
-		events := w.locations[i].stream.Events()
-		d.add(wire.DefLocation, ref(uint32(i)).C32(d.text("Master thread")).U8(uint8(wire.CPUThread)).C64(events).C32(uint32(i)))
 	}
 }
 
@@ -113,94 +55,64 @@ func (w *Writer) inJob(job int, name string) string {
 	return fmt.Sprintf("%s (job %d, %s)", name, job, w.run.Jobs[job].Name)
 }
 
-// The roles of regions.
-const (
-	roleFunction     = 1
-	roleBarrier      = 15
-	roleOneToAll     = 23
-	roleAllToOne     = 24
-	roleAllToAll     = 25
-	roleOther        = 26
-	rolePointToPoint = 28
-)
-
-// roleOf returns the role of a region, and the type that stood for it before OTF2 1.1.
-func roleOf(kind tracing.Kind) (role, oldType uint8) {
-	switch kind.Blocking() {
-	case tracing.Compute, tracing.Sleep:
-		return roleFunction, 3
-	case tracing.Barrier:
-		return roleBarrier, 22
-	case tracing.Bcast, tracing.Scatter, tracing.Scatterv:
-		return roleOneToAll, roleOneToAll
-	case tracing.Reduce, tracing.Gather, tracing.Gatherv:
-		return roleAllToOne, roleAllToOne
-	case tracing.Scan, tracing.Exscan:
-		return roleOther, roleOther
+func (w *Writer) defineComms(d *wire.Definitions) {
+	all := make([]uint64, len(w.locations))
+	for i := range all {
+		all[i] = uint64(i)
 	}
-	switch {
-	case kind.IsCollective():
-		return roleAllToAll, roleAllToAll
-	case kind.IsPointToPoint():
-		return rolePointToPoint, 0
+	d.Groups = []wire.Group{{Type: wire.CommLocations, Members: all}}
+	define := func(name string, parent wire.Ref, members []uint64) wire.Ref {
+		id, group := wire.Ref(len(d.Comms)), wire.Ref(len(d.Groups))
+		d.Groups = append(d.Groups, wire.Group{ID: group, Type: wire.CommGroup, Members: members})
+		d.Comms = append(d.Comms, wire.Comm{ID: id, Name: name, Group: group, Parent: parent})
+		return id
 	}
-	return roleFunction, 0
-}
-
-func (d *definitions) defineRegion(id uint32, kind tracing.Kind) {
-	paradigm, file := wire.MPI, "MPI"
-	if kind == tracing.Compute || kind == tracing.Sleep {
-		paradigm, file = wire.User, ""
-	}
-	name := d.text(wire.RegionName(kind))
-	role, oldType := roleOf(kind)
-	d.add(wire.DefRegion, ref(id).C32(name).C32(d.text("")).U8(oldType).C32(d.text(file)).C32(0).C32(0).
-		C32(name).U8(role).U8(uint8(paradigm)).C32(0))
-}
-
-func (w *Writer) defineComms(d *definitions) {
-	all := func(i int) int { return i }
-	d.defineGroup(wire.CommLocations, len(w.locations), all)
-	var parent uint32 = none
+	var top wire.Ref = wire.Undefined32
 	if len(w.jobs) > 1 {
-		d.defineComm(0, "MPI_COMM_WORLD", none, len(w.locations), all)
-		parent = 0
+		top = define("MPI_COMM_WORLD", top, all)
 	}
 	for i, j := range w.jobs {
-		d.defineComm(j.firstComm, w.inJob(i, "MPI_COMM_WORLD"), parent, j.trace.Ranks(),
-			func(rank int) int { return j.firstLocation + rank })
-		for id, comm := range j.trace.Contents().Comms[1:] {
-			d.defineComm(j.firstComm+1+uint32(id), w.inJob(i, comm.Name), j.firstComm, len(comm.Members),
-				func(rank int) int { return j.firstLocation + int(comm.Members[rank]) })
+		ranks := all[j.firstLocation:][:j.trace.Ranks()]
+		world := define(w.inJob(i, "MPI_COMM_WORLD"), top, ranks)
+		for _, comm := range j.trace.Contents().Comms[1:] {
+			members := make([]uint64, len(comm.Members))
+			for i, rank := range comm.Members {
+				members[i] = ranks[rank]
+			}
+			define(w.inJob(i, comm.Name), world, members)
 		}
 	}
 }
 
-func (d *definitions) defineComm(id uint32, name string, parent uint32, size int, member func(int) int) {
-	group := d.defineGroup(wire.CommGroup, size, member)
-	d.add(wire.DefComm, ref(id).C32(d.text(name)).C32(group).C32(parent).C32(0))
-}
-
-func (d *definitions) defineGroup(kind wire.GroupType, size int, member func(int) int) uint32 {
-	body := ref(d.groups).C32(d.text("")).U8(kind.Old()).C32(uint32(size))
-	for i := range size {
-		body = body.C64(uint64(member(i)))
+// regionOf returns the region of a kind of action, which it defines the first time.
+func (w *Writer) regionOf(kind tracing.Kind) wire.Ref {
+	if w.kindRegions[kind] == 0 {
+		region := wire.Region{ID: wire.Ref(len(w.regions)), Name: wire.RegionName(kind), Role: roleOf(kind), Paradigm: wire.User}
+		if kind.Function() != "" {
+			region.Paradigm, region.File = wire.MPI, "MPI"
+		}
+		w.regions = append(w.regions, region)
+		w.kindRegions[kind] = region.ID + 1
 	}
-	d.add(wire.DefGroup, body.U8(uint8(kind)).U8(uint8(wire.MPI)).C32(0))
-	d.groups++
-	return d.groups - 1
+	return w.kindRegions[kind] - 1
 }
 
-// defineAmounts declares what the archive holds beyond MPI's events.
-func (d *definitions) defineAmounts() {
-	const other, sinceStart, decimal, atEveryRegion, recordedByCPU = 0, 0, 1, 0, 2
-	d.add(wire.DefMetricMember, ref(flopsMetric).C32(d.text(wire.FlopsMetric)).C32(d.text("Floating-point operations replayed")).
-		U8(other).U8(sinceStart).U8(uint8(wire.Double)).U8(decimal).C64(0).C32(d.text("flop")))
-	d.add(wire.DefMetricClass, ref(flopsMetric).U8(1).C32(flopsMetric).U8(atEveryRegion).U8(recordedByCPU))
-	d.add(wire.DefAttribute, ref(flopsAttribute).C32(d.text(wire.FlopsAttribute)).U8(uint8(wire.Double)).
-		C32(d.text("Flops of the reduction's operator")))
-	d.add(wire.DefAttribute, ref(sleepAttribute).C32(d.text(wire.SleepAttribute)).U8(uint8(wire.Double)).
-		C32(d.text("Seconds of the sleep, or of the test's pause")))
-	d.add(wire.DefAttribute, ref(secondsAttribute).C32(d.text(wire.SecondsAttribute)).U8(uint8(wire.Double)).
-		C32(d.text("Seconds that the computation was measured to take")))
+func roleOf(kind tracing.Kind) wire.Role {
+	switch kind.Pattern() {
+	case tracing.Barrier:
+		return wire.RoleBarrier
+	case tracing.Bcast, tracing.Scatter, tracing.Scatterv:
+		return wire.RoleOneToAll
+	case tracing.Reduce, tracing.Gather, tracing.Gatherv:
+		return wire.RoleAllToOne
+	case tracing.Scan, tracing.Exscan:
+		return wire.RoleOther
+	}
+	switch {
+	case kind.IsCollective():
+		return wire.RoleAllToAll
+	case kind.IsPointToPoint():
+		return wire.RolePointToPoint
+	}
+	return wire.RoleFunction
 }

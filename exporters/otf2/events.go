@@ -7,33 +7,24 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// The ids of the attributes, and that of the metric's member and class.
-const (
-	flopsAttribute   = 0
-	sleepAttribute   = 1
-	secondsAttribute = 2
-	flopsMetric      = 0
-)
+// flopsMetric is the id of both the counter of flops and its class.
+const flopsMetric wire.Ref = 0
 
 // requestID names a request by the action that made it.
 func requestID(index int) uint64 { return uint64(index) + 1 }
 
-func (w *Writer) event(l *location, tick uint64, id wire.RecordID, body wire.Fields) {
-	w.emit(l, tick, id, body, 0, 0)
+// attach gives the next event an attribute, unless its value is 0.
+func (w *Writer) attach(attribute wire.Ref, value float64) {
+	if value != 0 {
+		w.values = append(w.values, wire.Value{Attribute: attribute, Value: value})
+	}
 }
 
-// cross enters or leaves the region of the current action, after a sample of the flops.
-func (w *Writer) cross(l *location, tick uint64, id wire.RecordID, seconds float64) {
-	if w.regionOf[l.kind] == 0 {
-		w.regions = append(w.regions, l.kind)
-		w.regionOf[l.kind] = uint32(len(w.regions))
-	}
-	w.event(l, tick, wire.Metric, w.body.C32(flopsMetric).U8(1).U8(uint8(wire.Double)).C64(math.Float64bits(l.flops)))
-	var attribute uint32 = sleepAttribute
-	if l.kind == tracing.Compute {
-		attribute = secondsAttribute
-	}
-	w.emit(l, tick, id, w.body.C32(w.regionOf[l.kind]-1), attribute, seconds)
+// cross enters or leaves a region, after a sample of the flops.
+func (w *Writer) cross(l *location, id wire.RecordID, region wire.Ref) {
+	sample := [...]wire.Sample{{Type: wire.Double, Bits: math.Float64bits(l.flops)}}
+	l.stream.Append(&wire.Event{Type: wire.Metric, Time: w.now, Ref: flopsMetric, Samples: sample[:]})
+	w.emit(l, &wire.Event{Type: id, Ref: region})
 }
 
 // CommIn enters the region of an action, and posts a receive or begins a collective.
@@ -42,65 +33,62 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	if wire.RegionName(a.Kind) == "" {
 		return
 	}
-	l, tick := w.locate(e.Process), w.tick(e.Time)
-	l.kind, l.index, l.amount = a.Kind, e.Index, a.Amount
-	l.inSeconds = a.InSeconds
-	w.cross(l, tick, wire.Enter, 0)
+	l := w.at(e.Time, e.Process)
+	l.action, l.index = *a, e.Index
+	w.cross(l, wire.Enter, w.regionOf(a.Kind))
 	switch {
 	case a.Kind == tracing.Irecv && a.Src != tracing.ProcNull, a.Kind == tracing.Start && a.Dst == tracing.NoRank:
-		w.event(l, tick, wire.IrecvRequest, w.body.C64(requestID(e.Index)))
+		w.emit(l, &wire.Event{Type: wire.IrecvRequest, Request: requestID(e.Index)})
 	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
-		c := w.jobs[e.Job].describe(e.Rank, a)
-		l.await(&c)
-		w.event(l, tick, wire.CollectiveRequest, w.body.C64(requestID(e.Index)))
+		l.await(new(*a))
+		w.emit(l, &wire.Event{Type: wire.CollectiveRequest, Request: requestID(e.Index)})
 	case a.Kind.IsCollective():
-		l.collective = w.jobs[e.Job].describe(e.Rank, a)
-		w.event(l, tick, wire.CollectiveBegin, w.body)
+		w.emit(l, &wire.Event{Type: wire.CollectiveBegin})
 	}
 }
 
 // await notes that the current action leaves a request: a collective or, with nil, a send.
-func (l *location) await(c *collective) {
+func (l *location) await(collective *tracing.Action) {
 	if l.pending == nil {
-		l.pending = map[int]*collective{}
+		l.pending = map[int]*tracing.Action{}
 	}
-	l.pending[l.index] = c
+	l.pending[l.index] = collective
 }
 
 // CommOut completes the sends and collectives that the action waited for, and leaves its region.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
-	l := w.locate(e.Process)
-	if l.kind == 0 {
+	if wire.RegionName(e.Kind) == "" {
 		return
 	}
-	tick := w.tick(e.Time)
-	isTest := l.kind.IsTest()
+	l := w.at(e.Time, e.Process)
 	for _, index := range e.Completed {
-		c, ok := l.pending[index]
-		delete(l.pending, index)
-		if c != nil {
-			if l.flops += c.flops; isTest {
-				c.flops = 0 // their time is in Busy, and cannot be told from the pause
-			}
-			w.emit(l, tick, wire.CollectiveComplete, c.append(w.body).C64(requestID(index)), flopsAttribute, c.flops)
-		} else if ok {
-			w.event(l, tick, wire.IsendComplete, w.body.C64(requestID(index)))
-		}
+		w.complete(l, e.Process, index)
 	}
-	var seconds float64
-	switch {
-	case l.kind == tracing.Compute && !l.inSeconds:
-		l.flops += l.amount
-	case l.kind == tracing.Compute || l.kind == tracing.Sleep:
-		seconds = l.amount
-	case isTest:
-		seconds = e.Busy
-	case l.kind.IsCollective() && !l.kind.IsNonBlocking():
-		l.flops += l.amount
-		w.emit(l, tick, wire.CollectiveEnd, l.collective.append(w.body), flopsAttribute, l.amount)
+	switch a := &l.action; {
+	case a.Kind == tracing.Compute && a.InSeconds:
+		w.attach(wire.SecondsAttribute, a.Amount)
+	case a.Kind == tracing.Compute:
+		l.flops += a.Amount
+	case a.Kind == tracing.Sleep:
+		w.attach(wire.SleepAttribute, a.Amount)
+	case a.Kind.IsTest():
+		w.attach(wire.SleepAttribute, e.Busy)
+	case a.Kind.IsCollective() && !a.Kind.IsNonBlocking():
+		w.endCollective(l, e.Process, a, l.index)
 	}
-	w.cross(l, tick, wire.Leave, seconds)
-	l.kind = 0
+	w.cross(l, wire.Leave, w.regionOf(e.Kind))
+	l.action.Kind = 0
+}
+
+// complete ends the request of the action of that index. That of a receive ends with its message.
+func (w *Writer) complete(l *location, p tracing.Process, index int) {
+	collective, ok := l.pending[index]
+	delete(l.pending, index)
+	if collective != nil {
+		w.endCollective(l, p, collective, index)
+	} else if ok {
+		w.emit(l, &wire.Event{Type: wire.IsendComplete, Request: requestID(index)})
+	}
 }
 
 // Send writes the send of a point-to-point message. Those inside a collective have no events.
@@ -109,13 +97,13 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 		return
 	}
 	w.unreceived++
-	l, tick, body := w.locate(e.Src), w.tick(e.Time), w.message(&e.Message, e.Dst)
-	if l.kind.IsNonBlocking() {
+	l := w.at(e.Time, e.Src)
+	event := w.message(wire.Send, &e.Message, e.Dst)
+	if l.action.Kind.IsNonBlocking() {
 		l.await(nil)
-		w.event(l, tick, wire.Isend, body.C64(requestID(l.index)))
-	} else {
-		w.event(l, tick, wire.Send, body)
+		event.Type, event.Request = wire.Isend, requestID(l.index)
 	}
+	w.emit(l, &event)
 }
 
 // Recv writes the receipt of a point-to-point message, with its true source, tag and size.
@@ -124,16 +112,15 @@ func (w *Writer) Recv(e *tracing.RecvEvent) {
 		return
 	}
 	w.unreceived--
-	l, tick, body := w.locate(e.Dst), w.tick(e.Time), w.message(&e.Message, e.Src)
-	if e.RecvIndex == l.index && (l.kind == tracing.Recv || l.kind == tracing.SendRecv) {
-		w.event(l, tick, wire.Recv, body)
-	} else {
-		w.event(l, tick, wire.Irecv, body.C64(requestID(e.RecvIndex)))
+	l := w.at(e.Time, e.Dst)
+	event := w.message(wire.Recv, &e.Message, e.Src)
+	if kind := l.action.Kind; e.RecvIndex != l.index || kind != tracing.Recv && kind != tracing.SendRecv {
+		event.Type, event.Request = wire.Irecv, requestID(e.RecvIndex)
 	}
+	w.emit(l, &event)
 }
 
-func (w *Writer) message(m *tracing.Message, peer tracing.Process) wire.Fields {
+func (w *Writer) message(id wire.RecordID, m *tracing.Message, peer tracing.Process) wire.Event {
 	j := &w.jobs[peer.Job]
-	return w.body.C32(uint32(j.trace.RankIn(m.Comm, peer.Rank))).C32(j.firstComm + uint32(m.Comm)).
-		C32(uint32(m.Tag)).C64(uint64(m.Bytes))
+	return wire.Event{Type: id, Ref: j.comm(m.Comm), Peer: uint32(j.trace.RankIn(m.Comm, peer.Rank)), Tag: uint32(m.Tag), Bytes: uint64(m.Bytes)}
 }

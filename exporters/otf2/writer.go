@@ -1,5 +1,8 @@
 // Package otf2 writes a replay as an OTF2 archive, for Vampir, Scalasca and
 // Pipit. Package tracing/otf2 reads it back as a trace that replays to the same dates.
+//
+// The hooks of a [Writer] turn into the events of a location for each rank, which
+// go to the disk as they come. The definitions follow at the end, and the anchor last.
 package otf2
 
 import (
@@ -26,8 +29,8 @@ const (
 	bufferBudget = 16 << 20
 	minBuffer    = 1 << 10
 	maxBuffer    = 64 << 10
-	// maxEvent is more than the bytes of any event with its timestamp and attributes.
-	maxEvent = 128
+	// maxEvent is more than the bytes of any event with its timestamp, its sample and its attributes.
+	maxEvent = 192
 )
 
 // A Writer is a [tracing.Tracer] that streams an archive. Its memory follows
@@ -42,35 +45,34 @@ type Writer struct {
 	disk       *disk
 	err        error
 
-	// regions are the kinds of action met so far, and regionOf is 1 more than the index of each.
-	regions  []tracing.Kind
-	regionOf [256]uint32
-	last     uint64 // the latest tick
+	// regions are those met so far, and kindRegions has 1 more than the id of each kind's.
+	regions     []wire.Region
+	kindRegions [256]wire.Ref
+	now         uint64 // the tick of the latest hook
 	// unreceived counts the point-to-point messages that have only their send.
-	unreceived   int64
-	body, record wire.Fields // scratch
+	unreceived int64
+	// values are the attributes of the next event.
+	values []wire.Value
 }
 
 // A job says where the ids of a job's locations and communicators start.
 type job struct {
 	trace         *tracing.Trace
 	firstLocation int
-	firstComm     uint32
+	firstComm     wire.Ref
 }
+
+func (j *job) comm(id tracing.CommID) wire.Ref { return j.firstComm + wire.Ref(id) }
 
 type location struct {
 	id     int
 	stream wire.Stream
-	// kind and index are those of the action that the rank is in; kind is 0 between two.
-	kind  tracing.Kind
-	index int
-	// amount is the flops or seconds of that action, and collective its outcome if it is one.
-	amount     float64
-	inSeconds  bool
-	collective collective
-	flops      float64 // so far
-	// pending has the sends and collectives that a later action completes, by their index.
-	pending map[int]*collective
+	// action and index are those that the rank is in. The kind is 0 between two.
+	action tracing.Action
+	index  int
+	flops  float64 // so far
+	// pending has the collectives and, as nil, the sends that a later action completes, by their index.
+	pending map[int]*tracing.Action
 }
 
 // New returns a writer of dir/traces.otf2, dir/traces.def and the folder
@@ -82,18 +84,19 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	if w.run != nil {
 		return export.ErrUsed
 	}
-	if w.err = os.MkdirAll(filepath.Join(w.dir, archiveName), 0o777); w.err != nil {
+	w.err = os.MkdirAll(filepath.Join(w.dir, archiveName), 0o777)
+	if w.err != nil {
 		return w.err
 	}
 	w.run = run
-	ranks, comms := 0, uint32(0)
+	ranks, comms := 0, wire.Ref(0)
 	if len(run.Jobs) > 1 {
 		comms++ // OTF2 knows one world, which then holds all jobs
 	}
 	for _, j := range run.Jobs {
 		w.jobs = append(w.jobs, job{j.Trace, ranks, comms})
 		ranks += j.Trace.Ranks()
-		comms += uint32(len(j.Trace.Contents().Comms))
+		comms += wire.Ref(len(j.Trace.Contents().Comms))
 	}
 	w.locations = make([]location, ranks)
 	for i := range w.locations {
@@ -123,8 +126,8 @@ func (w *Writer) Close() error {
 	empty := noDefinitions.Take()
 	for i := 0; i < len(w.locations) && w.Err() == nil; i++ {
 		l := &w.locations[i]
-		if l.kind != 0 {
-			w.cross(l, w.last, wire.Leave, 0)
+		if l.action.Kind != 0 {
+			w.cross(l, wire.Leave, w.regionOf(l.action.Kind))
 		}
 		l.stream.End()
 		w.disk.write(w.locationPath(l, ".evt"), l.stream.Take())
@@ -142,29 +145,21 @@ func (w *Writer) locationPath(l *location, extension string) string {
 	return filepath.Join(w.dir, archiveName, strconv.Itoa(l.id)+extension)
 }
 
-func (w *Writer) locate(p tracing.Process) *location {
+// at moves the clock to the time of a hook, and returns the location of its process.
+func (w *Writer) at(time float64, p tracing.Process) *location {
+	if time <= maxTime {
+		w.now = max(w.now, uint64(time*resolution+0.5))
+	} else if w.err == nil {
+		w.err = fmt.Errorf("the replay reaches %g s, and an OTF2 archive in picoseconds ends at %g s (104 days): choose another output", time, maxTime)
+	}
 	return &w.locations[w.jobs[p.Job].firstLocation+int(p.Rank)]
 }
 
-func (w *Writer) tick(time float64) uint64 {
-	if !(time <= maxTime) {
-		if w.err == nil {
-			w.err = fmt.Errorf("the replay reaches %g s, and an OTF2 archive in picoseconds ends at %g s (104 days): choose another output", time, maxTime)
-		}
-		return w.last
-	}
-	w.last = max(w.last, uint64(time*resolution+0.5))
-	return w.last
-}
-
-// emit appends an event, with an attribute unless value is 0.
-func (w *Writer) emit(l *location, tick uint64, id wire.RecordID, body wire.Fields, attribute uint32, value float64) {
-	w.body, w.record = body[:0], w.record[:0]
-	if value != 0 {
-		w.record = w.record.DoubleAttribute(attribute, value)
-	}
-	w.record = w.record.Event(id, body)
-	l.stream.Event(tick, w.record)
+// emit appends an event now, with the attributes that were attached to it.
+func (w *Writer) emit(l *location, e *wire.Event) {
+	e.Time, e.Values = w.now, w.values
+	l.stream.Append(e)
+	w.values = w.values[:0]
 	if l.stream.Buffered() > w.bufferSize-maxEvent {
 		w.disk.write(w.locationPath(l, ".evt"), l.stream.Take())
 		l.stream.Expect(w.bufferSize)

@@ -46,7 +46,8 @@ func (f *file) createRanks() {
 		if !f.shows(p.Rank) {
 			continue
 		}
-		job, name, parent := f.roster.Labels[p.Job], "rank-"+p.Rank.String(), top
+		job, name := f.roster.Labels[p.Job], "rank-"+p.Rank.String()
+		parent := top
 		if len(f.roster.Jobs) > 1 {
 			name = job + "/" + name // pj_dump prints a state's container, but not the parent
 		}

@@ -3,6 +3,9 @@
 //
 // The names are SimGrid's: containers rank-N of type MPI, states of type
 // MPI_STATE, and links of type MPI_LINK with the value PTP.
+//
+// A [Writer]'s hooks pass records to a timeline on another core, which keeps
+// lines in time order and ends all that it starts; a file spells them.
 package paje
 
 import (
@@ -135,7 +138,8 @@ func (w *Writer) draws(m *tracing.Message) bool {
 
 func (w *Writer) next(operation operation, time float64) *record {
 	r := w.pipe.Next()
-	r.operation, r.time, w.latest = operation, time, r
+	r.operation, r.time = operation, time
+	w.latest = r
 	return r
 }
 
@@ -151,7 +155,8 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	} else {
 		r = w.next(enter, e.Time)
 	}
-	r.slot, r.kind, r.amount = slot, e.Action.Kind, -1
+	r.slot, r.kind = slot, e.Action.Kind
+	r.amount = -1
 	if w.options.Sizes {
 		var summary export.Summary
 		w.roster.Summarize(&summary, e)

@@ -82,9 +82,11 @@ func (t *timeline) apply(r *record) {
 		if s.written {
 			t.file.popState(r.slot)
 		}
-		if r.operation == leave {
-			*s = state{}
-		} else if *s = (state{r.amount, r.kind, within}); within {
+		*s = state{}
+		if r.operation != leave {
+			*s = state{r.amount, r.kind, within}
+		}
+		if s.written {
 			t.file.pushState(r.slot, r.kind, r.amount)
 		}
 	case send:

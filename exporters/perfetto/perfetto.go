@@ -1,6 +1,9 @@
 // Package perfetto writes a replay in Chrome's JSON trace format, which
 // Perfetto opens: a process for each job, a track for each rank, an arrow for
 // each message that is received, and a counter for each link that is used.
+//
+// A [Writer]'s hooks pass records to the tracks on another core, which give
+// slices and arrows ticks that Perfetto cannot misread; a file spells them.
 package perfetto
 
 import (
@@ -68,30 +71,36 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	return nil
 }
 
+func (w *Writer) next(operation operation, time float64) *record {
+	r := w.pipe.Next()
+	r.operation, r.time = operation, time
+	return r
+}
+
 // CommIn starts a slice.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
-	r := w.pipe.Next()
-	r.operation, r.time, r.slot = enter, e.Time, w.roster.Slot(e.Process)
-	r.kind, r.amount, r.id = e.Action.Kind, e.Action.Amount, int64(e.Position.Line)
+	r := w.next(enter, e.Time)
+	r.slot, r.id = w.roster.Slot(e.Process), int64(e.Position.Line)
+	r.kind, r.amount = e.Action.Kind, e.Action.Amount
 	w.roster.Summarize(&r.summary, e)
 }
 
 // CommOut ends a slice.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
-	r := w.pipe.Next()
-	r.operation, r.time, r.slot = leave, e.Time, w.roster.Slot(e.Process)
+	w.next(leave, e.Time).slot = w.roster.Slot(e.Process)
 }
 
 // Send notes where an arrow starts.
 func (w *Writer) Send(e *tracing.SendEvent) {
-	r := w.pipe.Next()
-	r.operation, r.time, r.slot, r.id = send, e.Time, w.roster.Slot(e.Src), int64(e.ID)
+	r := w.next(send, e.Time)
+	r.slot, r.id = w.roster.Slot(e.Src), int64(e.ID)
 }
 
 // Recv draws an arrow.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
-	r := w.pipe.Next()
-	r.operation, r.time, r.slot, r.id, r.kind = receive, e.Time, w.roster.Slot(e.Dst), int64(e.ID), e.Collective
+	r := w.next(receive, e.Time)
+	r.slot, r.id = w.roster.Slot(e.Dst), int64(e.ID)
+	r.kind = e.Collective
 }
 
 // WantsLinkLoad returns true.
@@ -99,8 +108,8 @@ func (w *Writer) WantsLinkLoad() bool { return true }
 
 // LinkLoad sets a link's counter.
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
-	r := w.pipe.Next()
-	r.operation, r.time, r.id, r.amount = load, e.Time, int64(e.Link), e.Load
+	r := w.next(load, e.Time)
+	r.id, r.amount = int64(e.Link), e.Load
 }
 
 // Err returns the error of a write that has failed so far.

@@ -53,7 +53,8 @@ func (t *tracks) add(batch []record) error {
 		switch r.operation {
 		case enter:
 			track := &t.tracks[r.slot]
-			track.action, track.start, track.open = *r, max(t.now, track.end), true
+			track.action, track.open = *r, true
+			track.start = max(t.now, track.end)
 			track.end = track.start + 2
 		case leave:
 			t.leave(r.slot)

@@ -228,7 +228,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(s[anchorFile], s[defsFile], s[local1], s[events0], s[events1], false)
 		// The same with what retrace's own archives and counters add.
 		anchor := bytes.Replace(s[anchorFile], b.fields("", "", "", []byte{0, 0, 0, 0}, fixed(1)), b.fields("", wire.Creator, "", []byte{0, 0, 0, 0}, fixed(1)), 1)
-		defs := b.file(0, append(b.definitions(0, 12), b.record(wire.DefString, 9, wire.FlopsMetric), b.record(wire.DefString, 8, wire.SleepAttribute),
+		defs := b.file(0, append(b.definitions(0, 12), b.record(wire.DefString, 9, wire.FlopsMetric), b.record(wire.DefString, 8, wire.Attributes[wire.SleepAttribute].Name),
 			b.record(wire.DefMetricMember, 0, 9, 6, []byte{0, 0, 4, 1}, 0, 6), b.record(wire.DefMetricClass, 0, byte(1), 0),
 			b.record(wire.DefAttribute, 0, 8, byte(10)), b.record(wire.DefGroup, 2, 6, byte(5), 0), b.record(wire.DefComm, 1, 6, 2))...)
 		events := b.file(0, b.at(1), b.record(wire.Metric, 0, byte(1), byte(4), 5), b.bare(wire.Enter, waitRegion),

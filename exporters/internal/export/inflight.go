@@ -27,7 +27,8 @@ type flight[T any] struct {
 
 // Add keeps the value of a message.
 func (f *InFlight[T]) Add(id tracing.MessageID, value T) {
-	if f.count++; 2*f.count > len(f.ring) {
+	f.count++
+	if 2*f.count > len(f.ring) {
 		f.grow()
 	}
 	place := f.place(id)

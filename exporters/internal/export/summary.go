@@ -62,19 +62,20 @@ func (s *Summary) collective(a *tracing.Action, trace *tracing.Trace) {
 	case tracing.Gather, tracing.Scatter, tracing.Allgather, tracing.Alltoall:
 		s.Bytes, s.RecvBytes = a.SendBytes(), a.RecvBytes()
 	case tracing.Gatherv, tracing.Allgatherv:
-		s.Bytes, s.RecvBytes = a.SendBytes(), sum(a.RecvBlocks(peers), a.RecvType)
+		s.Bytes, s.RecvBytes = a.SendBytes(), Total(a.RecvBlocks(peers), a.RecvType)
 	case tracing.Scatterv:
-		s.Bytes, s.RecvBytes = sum(a.SendBlocks(peers), a.SendType), a.RecvBytes()
+		s.Bytes, s.RecvBytes = Total(a.SendBlocks(peers), a.SendType), a.RecvBytes()
 	case tracing.Alltoallv, tracing.NeighborAlltoallv:
-		s.Bytes, s.RecvBytes = sum(a.SendBlocks(peers), a.SendType), sum(a.RecvBlocks(peers), a.RecvType)
+		s.Bytes, s.RecvBytes = Total(a.SendBlocks(peers), a.SendType), Total(a.RecvBlocks(peers), a.RecvType)
 	case tracing.ReduceScatter:
-		s.Bytes = sum(a.RecvBlocks(peers), a.RecvType)
+		s.Bytes = Total(a.RecvBlocks(peers), a.RecvType)
 	default:
 		s.Bytes = a.SendBytes()
 	}
 }
 
-func sum(blocks iter.Seq2[tracing.Rank, int64], datatype tracing.Datatype) (total int64) {
+// Total returns the bytes of all the blocks of a vector collective.
+func Total(blocks iter.Seq2[tracing.Rank, int64], datatype tracing.Datatype) (total int64) {
 	for _, count := range blocks {
 		total += count * datatype.Size()
 	}

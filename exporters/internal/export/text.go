@@ -29,7 +29,8 @@ func (t *Text) Buffer() []byte { return t.buffer }
 
 // Commit takes back the buffer.
 func (t *Text) Commit(buffer []byte) {
-	if t.buffer = buffer; len(buffer) >= textBytes {
+	t.buffer = buffer
+	if len(buffer) >= textBytes {
 		_ = t.Flush() // Err keeps it
 	}
 }

@@ -63,7 +63,8 @@ func (p *Pipe[T]) Close() error {
 			close(p.full)
 			<-p.done
 		}
-		p.batch, p.used, p.free = nil, 0, nil
+		p.batch, p.used = nil, 0
+		p.free = nil
 	}
 	return p.Err()
 }
@@ -90,7 +91,8 @@ func (p *Pipe[T]) handOver() {
 		return
 	}
 	if p.full == nil {
-		p.full, p.free, p.done = make(chan []T, maxBatches), make(chan []T, maxBatches), make(chan struct{})
+		p.full, p.free = make(chan []T, maxBatches), make(chan []T, maxBatches)
+		p.done = make(chan struct{})
 		go p.drain()
 	}
 	p.full <- p.batch[:p.used]

@@ -74,7 +74,7 @@ func ParseAnchor(data []byte) (Anchor, error) {
 		return a, UnsupportedError(fmt.Sprintf("the archive is not stored in plain files (substrate %d)", substrate))
 	case compression != noCompression:
 		return a, UnsupportedError("the archive is compressed")
-	case min(eventChunk, definitionChunk) < MinChunk || max(eventChunk, definitionChunk) > MaxChunk:
+	case min(eventChunk, definitionChunk) < MinChunk || max(eventChunk, definitionChunk) > maxChunk:
 		return a, fmt.Errorf("the chunk sizes %d and %d are not between 256 KiB and 16 MiB", eventChunk, definitionChunk)
 	}
 	return a, nil
@@ -82,14 +82,14 @@ func ParseAnchor(data []byte) (Anchor, error) {
 
 // Bytes returns the file of a.
 func (a *Anchor) Bytes() []byte {
-	f := Fields{headerMark, littleEndian}.Text(magic)
+	f := fields{headerMark, littleEndian}.text(magic)
 	f = append(f, anchorFormat, traceFormat, 3, 0, 2) // the layout is that of OTF2 3.0.2
-	f = f.U64(uint64(a.EventChunk)).U64(uint64(a.DefinitionChunk)).U8(plainFiles).U8(noCompression)
-	f = f.U64(a.Locations).U64(a.Definitions).Text("").Text(a.Creator).Text(a.Description)
+	f = f.u64(uint64(a.EventChunk)).u64(uint64(a.DefinitionChunk)).u8(plainFiles).u8(noCompression)
+	f = f.u64(a.Locations).u64(a.Definitions).text("").text(a.Creator).text(a.Description)
 	f = binary.LittleEndian.AppendUint32(f, uint32(len(a.Properties)))
 	for _, name := range slices.Sorted(maps.Keys(a.Properties)) {
-		f = f.Text(name).Text(a.Properties[name])
+		f = f.text(name).text(a.Properties[name])
 	}
-	f = f.U64(0).U64(0) // a fixed id, so that the bytes repeat; no snapshots and no thumbnails
+	f = f.u64(0).u64(0) // a fixed id, so that the bytes repeat; no snapshots and no thumbnails
 	return append(f, byte(endOfFile), byte(endOfBuffer), 0)
 }

@@ -224,7 +224,7 @@ func (p *definitionParser) parseGroup() {
 		group.Global = p.more() && p.c32()&globalMembers != 0
 	}
 	for _, kind := range []GroupType{CommLocations, CommGroup, CommSelf} {
-		if current && kind == group.Type || !current && kind.Old() == oldType {
+		if current && kind == group.Type || !current && kind.old() == oldType {
 			group.Type = kind
 			p.Groups = append(p.Groups, group)
 		}

@@ -13,7 +13,7 @@ import "math"
 // The bounds of a chunk's size, in bytes.
 const (
 	MinChunk = 256 << 10
-	MaxChunk = 16 << 20
+	maxChunk = 16 << 20
 )
 
 // Undefined32 and Undefined64 stand for no reference, no root and no date.
@@ -140,8 +140,8 @@ const (
 	CommSelf      GroupType = 6 // none: each process is alone in it
 )
 
-// Old returns the number that an MPI group of type t had before OTF2 1.2.
-func (t GroupType) Old() uint8 { return [...]uint8{CommLocations: 6, CommGroup: 4, CommSelf: 5}[t] }
+// old returns the number that an MPI group of type t had before OTF2 1.2.
+func (t GroupType) old() uint8 { return [...]uint8{CommLocations: 6, CommGroup: 4, CommSelf: 5}[t] }
 
 // Values of the fields of definitions.
 const (

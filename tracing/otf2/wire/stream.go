@@ -18,14 +18,14 @@ type Stream struct {
 	chunkSize  int64
 	chunkStart int64 // offsets in the file
 	taken      int64 // of the first byte of buffer
-	buffer     Fields
+	buffer     fields
 	patches    []Piece // to the headers of chunks that were taken before they were complete
 	events     uint64
 	time       uint64
 	timed      bool // the chunk has a timestamp
 }
 
-// NewStream starts a file. Every record must be smaller than a chunk, less [ChunkOverhead].
+// NewStream starts a file. Every record must be smaller than a chunk, less chunkOverhead.
 func NewStream(chunkSize int) Stream {
 	s := Stream{chunkSize: int64(chunkSize)}
 	s.openChunk()
@@ -35,8 +35,8 @@ func NewStream(chunkSize int) Stream {
 const (
 	timestampSize = 9
 	endMarkSize   = 2
-	// ChunkOverhead is the part of a chunk that records cannot use.
-	ChunkOverhead = headerSize + timestampSize + endMarkSize
+	// chunkOverhead is the part of a chunk that records cannot use.
+	chunkOverhead = headerSize + timestampSize + endMarkSize
 )
 
 // Events returns the number of events so far.
@@ -45,17 +45,16 @@ func (s *Stream) Events() uint64 { return s.events }
 // Buffered returns the number of bytes that are not taken yet.
 func (s *Stream) Buffered() int { return len(s.buffer) }
 
-// Definition appends an encoded definition.
-func (s *Stream) Definition(record Fields) {
-	s.reserve(len(record))
-	s.buffer = append(s.buffer, record...)
+// Append appends an event of MPI, of a region or of a metric. Time never decreases.
+func (s *Stream) Append(e *Event) {
+	var room [128]byte
+	s.appendRecord(e.Time, fields(room[:0]).event(e))
 }
 
-// Event appends an encoded event, with its attribute list if it has one. Time never decreases.
-func (s *Stream) Event(time uint64, record Fields) {
+func (s *Stream) appendRecord(time uint64, record fields) {
 	s.reserve(timestampSize + len(record))
 	if !s.timed || time != s.time {
-		s.buffer = s.buffer.U8(uint8(Timestamp)).U64(time)
+		s.buffer = s.buffer.u8(uint8(Timestamp)).u64(time)
 		s.time, s.timed = time, true
 	}
 	s.buffer = append(s.buffer, record...)
@@ -92,7 +91,7 @@ func (s *Stream) reserve(n int) {
 }
 
 func (s *Stream) openChunk() {
-	s.buffer = s.buffer.U8(headerMark).U8(littleEndian).U64(s.events + 1).U64(0)
+	s.buffer = s.buffer.u8(headerMark).u8(littleEndian).u64(s.events + 1).u64(0)
 	s.timed = false
 }
 
@@ -102,5 +101,5 @@ func (s *Stream) closeChunk() {
 		binary.LittleEndian.PutUint64(s.buffer[offset-s.taken:], s.events)
 		return
 	}
-	s.patches = append(s.patches, Piece{offset, Fields(nil).U64(s.events)})
+	s.patches = append(s.patches, Piece{offset, fields(nil).u64(s.events)})
 }

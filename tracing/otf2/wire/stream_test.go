@@ -9,14 +9,14 @@ import (
 )
 
 func TestCompressedIntegers(t *testing.T) {
-	got := Fields{}.C32(0).C32(1).C32(255).C32(16384).C32(Undefined32).C64(Undefined32).C64(Undefined64)
+	got := fields{}.c32(0).c32(1).c32(255).c32(16384).c32(Undefined32).c64(Undefined32).c64(Undefined64)
 	want := []byte{0, 1, 1, 1, 0xff, 2, 0, 0x40, 0xff, 4, 0xff, 0xff, 0xff, 0xff, 0xff}
 	if !bytes.Equal(got, want) {
 		t.Fatalf("got % x, want % x", got, want)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		small, large := rapid.Uint32().Draw(t, "small"), rapid.Uint64().Draw(t, "large")
-		d := decoder{data: Fields{}.C32(small).C64(large)}
+		d := decoder{data: fields{}.c32(small).c64(large)}
 		if d.c32() != small || d.c64() != large || d.more() || d.failed {
 			t.Fatal("the values do not come back")
 		}
@@ -37,7 +37,7 @@ func TestStreamsScanBack(t *testing.T) {
 			}
 		}
 		for i, size := range sizes {
-			stream.Event(uint64(i/3), Fields{}.Event(Send, bytes.Repeat([]byte{byte(i)}, size)))
+			stream.appendRecord(uint64(i/3), fields{}.sized(Send, bytes.Repeat([]byte{byte(i)}, size)))
 			if rapid.Bool().Draw(t, "take") {
 				take()
 			}

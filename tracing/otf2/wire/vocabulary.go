@@ -12,17 +12,25 @@ const (
 	Creator = "retrace"
 	// FlopsMetric counts the flops that a rank has computed.
 	FlopsMetric = "flops"
-	// FlopsAttribute, on the end of a reduction, is the flops of its operator.
-	FlopsAttribute = "reduction_flops"
-	// SleepAttribute, on a Leave, is the seconds of a sleep or of a test's pause.
-	SleepAttribute = "sleep_seconds"
-	// SecondsAttribute, on the Leave of a computation, is its length if that was measured in seconds.
-	SecondsAttribute = "compute_seconds"
 	// PartialProperty is "true" if the trace that was replayed is partial.
 	PartialProperty = "RETRACE::PARTIAL"
 	// WarningsProperty holds the warnings of that trace, as a JSON list of findings.
 	WarningsProperty = "RETRACE::WARNINGS"
 )
+
+// The attributes of our archives, as indices into [Attributes]. All are of type [Double].
+const (
+	FlopsAttribute   Ref = iota // on the end of a reduction
+	SleepAttribute              // on a Leave
+	SecondsAttribute            // on a Leave
+)
+
+// Attributes defines them. An archive of an earlier version has only the first ones.
+var Attributes = []Attribute{
+	{FlopsAttribute, "reduction_flops", "Flops of the reduction's operator"},
+	{SleepAttribute, "sleep_seconds", "Seconds of the sleep, or of the test's pause"},
+	{SecondsAttribute, "compute_seconds", "Seconds that the computation was measured to take"},
+}
 
 // RegionName returns the name of the region of an action, or "" if it has none.
 func RegionName(kind tracing.Kind) string {
