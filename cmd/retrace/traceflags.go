@@ -55,6 +55,7 @@ func (f *traceFlags) declareText(flags *pflag.FlagSet) {
 		if size := f.chosen.TIT.DerivedSize; err != nil || size < 0 || size > tracing.MaxElementSize {
 			return fmt.Errorf("want a number of bytes from 0 to %d", tracing.MaxElementSize)
 		}
+		f.chosen.Check.EmptyDerived = f.chosen.TIT.DerivedSize == 0
 		return nil
 	})
 }
