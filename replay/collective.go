@@ -40,8 +40,12 @@ type member struct {
 	comm tracing.CommID
 }
 
-// startCall chooses the schedule of a collective. It returns nil if the replay fails.
-func (e *engine) startCall(p *process, o *op) *call {
+// startCall gives the process a call with the schedule of a collective, unless it has one.
+// It returns false if the replay fails.
+func (e *engine) startCall(p *process, o *op) bool {
+	if p.call != nil {
+		return true
+	}
 	c := e.freeCall
 	if c == nil {
 		c = new(call)
@@ -49,14 +53,12 @@ func (e *engine) startCall(p *process, o *op) *call {
 	e.freeCall = c.next
 	c.comm, c.kind = o.comm, o.action.Kind
 	c.request = 0
-	trace := p.job.trace
-	err := p.job.selector.Start(&c.schedule, collective.Call{Action: o.action,
-		Size: tracing.Rank(trace.Size(o.comm)), Rank: trace.RankIn(o.comm, p.rank), Root: e.rankOf(o.comm, o.dst)})
-	if err != nil {
-		e.failAt(p, err)
-		return nil
+	if err := e.startSchedule(&c.schedule, p, o); err != nil {
+		e.fail(e.refusal(err, p.position(), o))
+		return false
 	}
-	return c
+	p.call = c
+	return true
 }
 
 func (e *engine) endCall(c *call) {
@@ -111,13 +113,10 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 
 // collective follows the schedule of a blocking collective until the process has to wait or sleep.
 func (e *engine) collective(p *process, o *op) bool {
-	if p.call == nil {
-		p.call = e.startCall(p, o)
-	}
-	c := p.call
-	if c == nil {
+	if !e.startCall(p, o) {
 		return false
 	}
+	c := p.call
 	for op := c.peek(); op != nil; op = c.peek() {
 		// Where taking a message costs nothing, waiting for several in turn is waiting for them all.
 		if p.waits() && (e.overheads || !isWait(op)) {
@@ -174,10 +173,11 @@ func (e *engine) awaitPost(p *process, c *call, i int32) {
 
 // icollective makes the request of a non-blocking collective, and has its first round posted.
 func (e *engine) icollective(p *process) bool {
-	c := e.startCall(p, p.op)
-	if c == nil {
+	if !e.startCall(p, p.op) {
 		return false
 	}
+	c := p.call
+	p.call = nil
 	// Calls may overtake each other, so each has a channel of its own, above those of the kinds.
 	const kinds, channels = 1 << 8, 1 << 30
 	me := member{p.pid, c.comm}

@@ -61,6 +61,8 @@ func configure(settings []string, fromPlatform []platform.Setting) (config.Param
 		}
 		set[config.Canonical(key)] = true
 	}
+	// The user's choice among SimGrid's algorithms also wins over the platform's library.
+	set[config.LibraryKey] = set[config.LibraryKey] || len(params.Collectives) > 0
 	for _, s := range fromPlatform {
 		if set[config.Canonical(s.Key)] {
 			continue

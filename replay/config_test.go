@@ -19,8 +19,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"network/crosstraffic:sure": "yes or no",
 		"smpi/bw-factor:0:0":        "positive factors",
 		"smpi/or:0:1;5":             "has no value",
-		"smpi/coll-selector:mpich":  "default collective",
-		"smpi/bcast:binomial_tree":  "default collective",
+		"smpi/coll-selector:OMPI":   "default, ompi, mpich",
 		"network/model:CM02":        "SMPI network model",
 	} {
 		err := replay.CheckConfig([]string{setting})

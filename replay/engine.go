@@ -68,7 +68,9 @@ type job struct {
 	// ops is indexed by the steps, and barrier is the one that may end the trace.
 	ops      []op
 	barrier  op
-	selector collective.Selector
+	selector *collective.Selector
+	// nodes holds the hosts of each communicator that has needed them.
+	nodes map[tracing.CommID]*collective.Nodes
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
 	// failedTests counts the tests of all its ranks that have failed since one succeeded.

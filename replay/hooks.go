@@ -98,7 +98,7 @@ func describe(e *engine) *tracing.Run {
 		for r, pid := range j.pids {
 			hosts[r] = p.HostName(e.hosts[pid])
 		}
-		run.Jobs = append(run.Jobs, tracing.Job{Name: j.Name, Trace: j.trace, Start: j.Start, PIDs: j.pids, Hosts: hosts})
+		run.Jobs = append(run.Jobs, tracing.Job{Name: j.Name, Trace: j.trace, MPI: string(j.MPI), Algorithms: e.options.Algorithms, Start: j.Start, PIDs: j.pids, Hosts: hosts})
 	}
 	return run
 }
@@ -135,6 +135,10 @@ func (h *hooks) commIn(p *process) {
 	event.Position = p.job.trace.Position(p.rank, event.Index)
 	event.Call = p.job.trace.Call(p.rank, event.Index)
 	h.engine.report(p, &event.Action)
+	event.Algorithm = ""
+	if event.Action.Kind.IsCollective() && h.engine.startCall(p, p.op) {
+		event.Algorithm = p.call.schedule.Algorithm()
+	}
 	for _, t := range h.tracers {
 		t.CommIn(event)
 	}

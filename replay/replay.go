@@ -33,6 +33,12 @@ type Options struct {
 	KeepGrouping bool
 	// Config holds settings of the model as KEY:VALUE. They win over those of the platform.
 	Config []string
+	// MPI is the library whose collective algorithms run. The default is the setting
+	// retrace/mpi, or [SimGrid] if a setting chooses among its algorithms; else the
+	// library that a job's trace was recorded with; else SimGrid.
+	MPI Library
+	// Algorithms forces algorithms of that library, by collective: {"allreduce": "ring"}. See [Algorithms].
+	Algorithms map[string]string
 	// Scale changes the platform for a what-if.
 	Scale Scale
 	// IdealNetwork makes every message instant and free of overheads.
@@ -75,6 +81,8 @@ type Result struct {
 // A JobResult is the part of a [Result] about one job.
 type JobResult struct {
 	Name string
+	// MPI is the library whose collective algorithms ran.
+	MPI Library
 	// Start and End are dates.
 	Start, End float64
 	// Messages and Bytes count what was sent, inside collectives too.

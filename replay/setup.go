@@ -49,6 +49,9 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	}
 	for j := range e.jobs {
 		e.compile(&e.jobs[j])
+		if err := e.chooseLibrary(&e.jobs[j]); err != nil {
+			return nil, err
+		}
 	}
 	e.hooks = newHooks(e)
 	e.network = network.New(network.Options{

@@ -68,6 +68,8 @@ type CommInEvent struct {
 	Position Position
 	// Call is the site and the measured time of the step.
 	Call Call
+	// Algorithm is that of a collective, by the name that [Job.MPI] has for it.
+	Algorithm string
 }
 
 // A CommOutEvent says that a process leaves the action that it entered last.
@@ -136,6 +138,10 @@ type Run struct {
 type Job struct {
 	Name  string
 	Trace *Trace
+	// MPI is the library whose collective algorithms run: "openmpi", "mpich" or "simgrid".
+	// Algorithms holds those that were forced, by collective.
+	MPI        string
+	Algorithms map[string]string
 	// Start is the date at which its ranks begin.
 	Start float64
 	// PIDs and Hosts are indexed by rank.

@@ -18,6 +18,10 @@ type Params struct {
 	SimulateComputation bool
 	FinalBarrier        bool
 
+	// Library is the MPI whose collectives run, or "". Collectives holds SimGrid's choices of algorithms, by key.
+	Library     string
+	Collectives map[string]string
+
 	CrossTraffic bool
 	WeightS      float64
 	// TCPGamma is the largest TCP window; 0 lifts the bound.
@@ -40,6 +44,7 @@ func Default() Params {
 		Test:                1e-4,
 		GrowTest:            true,
 		SimulateComputation: true,
+		Collectives:         map[string]string{},
 		CrossTraffic:        true,
 		WeightS:             8775,
 		TCPGamma:            4194304,

@@ -8,7 +8,11 @@ import (
 	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/suggest"
+	"github.com/retrace-mpi/retrace/replay/internal/collective"
 )
+
+// LibraryKey is the setting that names the MPI library whose collectives are replayed.
+const LibraryKey = "retrace/mpi"
 
 // harmless keys have no bearing on the times of a replay. They tune SimGrid's
 // own machinery, its outputs, or calls and plugins that a replay never reaches.
@@ -71,9 +75,18 @@ func (p *Params) setters() map[string]setter {
 		"smpi/barrier-collectives":  only("collectives without barriers", "no", "off", "false", "0"),
 		"plugin":                    only("no plugins", ""),
 	}
-	for _, key := range strings.Fields(`coll-selector allgather allgatherv allreduce alltoall alltoallv
-		barrier bcast gather reduce reduce_scatter scatter`) {
-		setters["smpi/"+key] = only("the default collective algorithms", "default", "")
+	setters[LibraryKey] = func(value string) error {
+		p.Library = value
+		return collective.CheckLibrary(value)
+	}
+	for _, key := range collective.SettingKeys() {
+		setters[key] = func(value string) error {
+			p.Collectives[key] = value
+			if value == "" {
+				delete(p.Collectives, key)
+			}
+			return collective.CheckSetting(key, value)
+		}
 	}
 	for _, key := range []string{"smpi/hostfile", "smpi/map", "smpi/np", "smpi/replay"} {
 		setters[key] = func(string) error {

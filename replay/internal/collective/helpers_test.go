@@ -1,0 +1,156 @@
+package collective
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A trial is one collective, with each rank's action.
+type trial struct {
+	options Options
+	actions []tracing.Action
+	root    rank
+	hosts   []int32
+}
+
+func (tr *trial) size() rank { return rank(len(tr.actions)) }
+
+func (tr *trial) String() string {
+	a := tr.actions[0]
+	return fmt.Sprintf("%+v: %v on %d ranks, root %d, counts %d %d %+v of %d bytes, hosts %v",
+		tr.options, a.Kind, tr.size(), tr.root, a.SendCount, a.RecvCount, a.Extra, a.SendType.Size(), tr.hosts)
+}
+
+// newTrial draws a valid call of about count elements. Vector forms get uneven lists with some zeros.
+func newTrial(rng *rand.Rand, options Options, kind tracing.Kind, size rank, count int64, datatype tracing.Datatype) *trial {
+	tr := &trial{options: options, actions: make([]tracing.Action, size)}
+	if kind.HasRoot() {
+		tr.root = rank(rng.Int32N(int32(size)))
+	}
+	zeros := []float64{0, 0.3, 0.95}[rng.IntN(3)]
+	draw := func() []int64 {
+		counts := make([]int64, size)
+		for i := range counts {
+			if count > 0 && rng.Float64() >= zeros {
+				counts[i] = 1 + rng.Int64N(2*count)
+			}
+		}
+		return counts
+	}
+	shares := draw()
+	matrix := make([][]int64, size)
+	for r := range matrix {
+		if kind.Pattern() == tracing.Alltoallv || kind.IsNeighborhood() {
+			matrix[r] = draw()
+		}
+	}
+	for r := range size {
+		a := tracing.NewAction(kind)
+		a.Root = tr.root
+		if kind.Pattern() != tracing.Barrier {
+			a.SendCount, a.RecvCount = count, count
+			a.SendType, a.RecvType = datatype, datatype
+		}
+		switch pattern := kind.Pattern(); {
+		case !kind.IsVector():
+		case matrix[r] != nil:
+			a.Extra = &tracing.Extra{SendCounts: matrix[r]}
+			for _, row := range matrix {
+				a.Extra.RecvCounts = append(a.Extra.RecvCounts, row[r])
+			}
+		case pattern == tracing.Scatterv:
+			a.RecvCount, a.Extra = shares[r], &tracing.Extra{SendCounts: shares}
+		default:
+			a.SendCount, a.Extra = shares[r], &tracing.Extra{RecvCounts: shares}
+		}
+		tr.actions[r] = a
+		tr.hosts = append(tr.hosts, int32(r))
+	}
+	if kind.IsNeighborhood() {
+		tr.makeSparse()
+	}
+	return tr
+}
+
+// shareHosts puts the ranks on so many hosts, at random or in runs.
+func (tr *trial) shareHosts(rng *rand.Rand, hosts int32) {
+	inRuns := rng.IntN(2) == 0
+	for r := range tr.hosts {
+		tr.hosts[r] = rng.Int32N(hosts)
+		if inRuns {
+			tr.hosts[r] = int32(r) * hosts / int32(len(tr.hosts))
+		}
+	}
+}
+
+func (tr *trial) makeSparse() {
+	sparse := func(counts []int64) (list []tracing.Block) {
+		if counts != nil {
+			list = []tracing.Block{}
+		}
+		for peer, count := range counts {
+			if count > 0 {
+				list = append(list, tracing.Block{Peer: rank(peer), Count: count})
+			}
+		}
+		return list
+	}
+	for r, a := range tr.actions {
+		if a.Extra != nil && a.Extra.Sends == nil && a.Extra.Recvs == nil {
+			tr.actions[r].Extra = &tracing.Extra{Sends: sparse(a.Extra.SendCounts), Recvs: sparse(a.Extra.RecvCounts)}
+		}
+	}
+}
+
+// ops returns the whole schedule of each rank.
+func (tr *trial) ops(t testing.TB) ([][]Op, error) {
+	selector, err := NewSelector(tr.options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	nodes := NewNodes(tr.size(), func(r rank) int32 { return tr.hosts[r] })
+	all := make([][]Op, tr.size())
+	var s Schedule
+	for r := range tr.size() {
+		if err := selector.Start(&s, Call{&tr.actions[r], tr.size(), r, tr.root, nodes}); err != nil {
+			return nil, err
+		}
+		for ops := s.Next(); len(ops) > 0; ops = s.Next() {
+			all[r] = append(all[r], ops...)
+		}
+	}
+	return all, nil
+}
+
+// A subject is a collective under one way to choose its algorithm.
+type subject struct {
+	kind    tracing.Kind
+	options Options
+}
+
+// subjects lists every collective of a library, under its own choice and under each algorithm.
+func subjects(name string) (all []subject) {
+	const detachedBelow = 64 * kib
+	for _, kind := range slices.Sorted(maps.Keys(libraries[name])) {
+		all = append(all, subject{kind, Options{Library: name, DetachedBelow: detachedBelow}})
+		m := libraries[name][kind]
+		for _, algorithm := range m.names() {
+			if len(m.names()) > 1 {
+				all = append(all, subject{kind, Options{Library: name, DetachedBelow: detachedBelow, Algorithms: map[string]string{nameOf(kind): algorithm}}})
+			}
+		}
+		for _, selector := range selectors[1:] {
+			if name == SimGrid && ompiSelector[kind] != nil {
+				settings := map[string]string{selectorKey: selector}
+				all = append(all, subject{kind, Options{Library: name, DetachedBelow: detachedBelow, Settings: settings}})
+				all = append(all, subject{kind, Options{Library: name, Settings: settings}}) // with the census
+			}
+		}
+	}
+	return all
+}

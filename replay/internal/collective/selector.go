@@ -1,0 +1,198 @@
+package collective
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// Options say whose algorithms a [Selector] chooses from, and how.
+type Options struct {
+	// Library is SimGrid, OpenMPI or MPICH.
+	Library string
+	// Algorithms forces algorithms by name, for collectives by name.
+	Algorithms map[string]string
+	// Settings holds SimGrid's settings under [SettingKeys], which the other libraries ignore.
+	Settings map[string]string
+	// DetachedBelow is the size from which SimGrid no longer detaches a send.
+	DetachedBelow int64
+}
+
+// A Selector chooses the algorithm of each call. It serves one replay.
+type Selector struct {
+	// choices is indexed by kind.
+	choices [1 << 8]*choice
+	// lists holds the receive counts that have been added up.
+	lists map[listKey]*list
+	// census says that SimGrid finds out by messages which ranks share a host.
+	census     bool
+	needsNodes bool
+	// lacks says that some choice is lacking, and met is one that a rehearsal came to.
+	lacks bool
+	met   *LackError
+}
+
+type listKey struct {
+	counts *tracing.Extra
+	size   rank
+}
+
+// A choice is a menu as the options leave it.
+type choice struct {
+	menu
+	forced *algorithm
+	// lack is set if a setting asks for what is not on the menu.
+	lack *LackError
+}
+
+// ErrCannotServe is wrapped by the error for a forced algorithm that cannot serve a call.
+var ErrCannotServe = errors.New("cannot serve")
+
+// A LackError is a call whose algorithm a setting leaves to a selector or an algorithm that is not here.
+type LackError struct {
+	// Key and Value are the setting.
+	Key, Value string
+	known      []string
+}
+
+// Error lists what the setting could be.
+func (e *LackError) Error() string {
+	return fmt.Sprintf("retrace lacks %q; it has %s", e.Value, strings.Join(e.known, ", "))
+}
+
+// NewSelector returns an error if the options force what the library does not have.
+func NewSelector(o Options) (*Selector, error) {
+	l, err := findLibrary(o.Library)
+	if err != nil {
+		return nil, err
+	}
+	s := &Selector{lists: map[listKey]*list{}, needsNodes: o.Library == MPICH}
+	for kind, m := range l {
+		s.choices[kind] = &choice{menu: m}
+	}
+	if o.Library == SimGrid {
+		s.applySettings(o)
+	}
+	for _, collective := range slices.Sorted(maps.Keys(o.Algorithms)) {
+		kind, a, err := findAlgorithm(o.Library, collective, o.Algorithms[collective])
+		if err != nil {
+			return nil, err
+		}
+		s.choices[kind].forced = a
+		s.choices[kind].lack = nil
+	}
+	return s, nil
+}
+
+// NeedsNodes reports whether a [Call] must have its Nodes.
+func (s *Selector) NeedsNodes() bool { return s.needsNodes }
+
+// MayRefuse reports whether [Selector.Start] can fail.
+func (s *Selector) MayRefuse() bool {
+	return s.lacks || slices.ContainsFunc(s.choices[:], func(ch *choice) bool {
+		return ch != nil && ch.forced != nil && ch.forced.needs != nil
+	})
+}
+
+// Start chooses the algorithm of a call, and readies schedule for it. The error,
+// which wraps [ErrCannotServe] or is a [*LackError], is the same for all ranks of the call.
+func (s *Selector) Start(schedule *Schedule, call Call) error {
+	a := call.Action
+	*schedule = Schedule{ops: schedule.ops, more: true, action: a, selector: s, nodes: call.Nodes}
+	c := &schedule.whole
+	*c = part{schedule: schedule, rank: call.Rank, size: call.Size, kind: menuKind(a.Kind, hasList(a))}
+	if a.Kind.HasRoot() {
+		c.root = call.Root
+	}
+	choice := s.choices[c.kind]
+	c.style = choice.style
+	s.measure(c)
+	if s.census {
+		schedule.uncounted = call.Nodes.counted == nil || !call.Nodes.counted[c.rank]
+	}
+	s.met = nil
+	schedule.algorithm = choice.pick(*c)
+	if needs := schedule.algorithm.needs; needs != nil && !needs.holds(c.size) {
+		return fmt.Errorf("%s=%s %w a call of %d ranks, since it needs %s; force one of %s",
+			nameOf(c.kind), schedule.algorithm.name, ErrCannotServe, c.size, needs.text, strings.Join(choice.serving(c.size), ", "))
+	}
+	if s.lacks {
+		schedule.rehearse()
+	}
+	if s.met != nil {
+		return s.met
+	}
+	return nil
+}
+
+// measure gives the view of a whole call its count and unit.
+func (s *Selector) measure(c *part) {
+	a := c.action()
+	c.count, c.unit = a.SendCount, a.SendType.Size()
+	switch pattern := a.Kind.Pattern(); pattern {
+	case tracing.Gather, tracing.Scatter:
+		receives := (c.rank == c.root) == (pattern == tracing.Gather)
+		if receives && a.RecvCount >= 0 {
+			c.count, c.unit = a.RecvCount, a.RecvType.Size()
+		}
+	case tracing.Allgatherv:
+		c.schedule.list = s.listOf(a, c.size)
+	case tracing.ReduceScatter:
+		c.schedule.list = s.listOf(a, c.size)
+		c.count, c.unit = c.received().total, a.RecvType.Size()
+	}
+}
+
+// listOf returns the receive counts of an action, or nil if it has one for all.
+func (s *Selector) listOf(a *tracing.Action, size rank) *list {
+	if !hasList(a) {
+		return nil
+	}
+	key := listKey{a.Extra, size}
+	if s.lists[key] == nil {
+		s.lists[key] = newList(a, size)
+	}
+	return s.lists[key]
+}
+
+// pick returns the algorithm that runs for c.
+func (ch *choice) pick(c part) *algorithm {
+	a := &ch.algorithms[0]
+	switch {
+	case ch.lack != nil && c.size > 1:
+		c.schedule.selector.met = ch.lack
+		return &none
+	case ch.forced != nil:
+		a = ch.forced
+	case ch.choose != nil:
+		a = ch.find(ch.choose(c))
+	}
+	if ch.skip != nil && !a.frame && ch.skip(c) {
+		return &none
+	}
+	for a.instead != nil && a.instead(c) != "" {
+		a = ch.find(a.instead(c))
+	}
+	return a
+}
+
+// serving lists the algorithms that can be forced on so many ranks.
+func (ch *choice) serving(size rank) []string {
+	return slices.DeleteFunc(ch.names(), func(name string) bool {
+		needs := ch.find(name).needs
+		return needs != nil && !needs.holds(size)
+	})
+}
+
+// call runs a nested collective, with an algorithm that is chosen afresh.
+func call(c part) { c.schedule.selector.choices[c.kind].pick(c).run(c) }
+
+// reduceThenBcast is an allreduce by two nested collectives.
+func reduceThenBcast(c part) {
+	call(c.as(tracing.Reduce, c.count))
+	call(c.as(tracing.Bcast, c.count))
+}

@@ -1,0 +1,304 @@
+package collective
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// maxChildren is what the root of a 4-nomial tree can have.
+const maxChildren = 3 * 16
+
+// A place is where a rank stands in a tree. The root's parent is no rank, so that posts to it do nothing.
+type place struct {
+	parent   rank
+	n        rank
+	children [maxChildren]rank
+}
+
+// A tree gives the place of x among so many ranks. Its root is 0, but for inOrder.
+type tree func(x, size rank) place
+
+// adopt adds a child, if it is one of the ranks.
+func (p *place) adopt(child, size rank) {
+	if child < size {
+		p.children[p.n] = child
+		p.n++
+	}
+}
+
+// under returns the place of x, with no children yet.
+func under(parent, x rank) place {
+	if x == 0 {
+		return place{parent: tracing.NoRank}
+	}
+	return place{parent: parent}
+}
+
+func chain(x, size rank) place { return chains(x, size, 1) }
+
+// chains hangs n chains of nearly equal lengths from the root.
+func chains(x, size, n rank) place {
+	length, longer := (size-1)/n, (size-1)%n
+	isHead := func(x rank) bool {
+		if short := x - 1 - longer*(length+1); short >= 0 {
+			return short%length == 0
+		}
+		return (x-1)%(length+1) == 0
+	}
+	p := under(x-1, x)
+	if x == 0 {
+		for i := range n {
+			p.adopt(1+i*length+min(i, longer), size)
+		}
+		return p
+	}
+	if isHead(x) {
+		p.parent = 0
+	}
+	if !isHead(x + 1) {
+		p.adopt(x+1, size)
+	}
+	return p
+}
+
+// binary puts the children of a level of w ranks w and 2w further on.
+func binary(x, size rank) place {
+	w := floorPow2(x + 1)
+	p := under(x-w/2, x)
+	if x+1-w >= w/2 && x > 0 {
+		p.parent = x - w
+	}
+	p.adopt(x+w, size)
+	p.adopt(x+2*w, size)
+	return p
+}
+
+func heap(x, size rank) place {
+	p := under((x-1)/2, x)
+	p.adopt(2*x+1, size)
+	p.adopt(2*x+2, size)
+	return p
+}
+
+// lowBinomial gives x the children x+1, x+2, x+4 … below its lowest set bit.
+func lowBinomial(x, size rank) place {
+	p := under(x&(x-1), x)
+	for d, reach := rank(1), subtree(x, size); d < reach; d *= 2 {
+		p.adopt(x+d, size)
+	}
+	return p
+}
+
+// subtree returns how many ranks lowBinomial has from x down. They are x and those that follow it.
+func subtree(x, size rank) rank {
+	if x == 0 {
+		return size
+	}
+	return min(x&-x, size-x)
+}
+
+// farthestFirst is lowBinomial with the children in reverse.
+func farthestFirst(x, size rank) place {
+	p := lowBinomial(x, size)
+	slices.Reverse(p.children[:p.n])
+	return p
+}
+
+// highBinomial gives x the children x+d for the powers of two above it.
+func highBinomial(x, size rank) place {
+	above := rank(1) << bits.Len32(uint32(x))
+	p := under(x-above/2, x)
+	for d := above; x+d < size; d *= 2 {
+		p.adopt(x+d, size)
+	}
+	return p
+}
+
+// fourNomial gives x three children for each power of four d, descending, such that 4d divides x.
+func fourNomial(x, size rank) place {
+	reach := rank(1) << ((ceilLog2(size) + 1) &^ 1)
+	if x > 0 {
+		reach = 1 << (bits.TrailingZeros32(uint32(x)) &^ 1)
+	}
+	p := under(x&^(3*reach), x)
+	for d := reach / 4; d > 0; d /= 4 {
+		p.adopt(x+d, size)
+		p.adopt(x+2*d, size)
+		p.adopt(x+3*d, size)
+	}
+	return p
+}
+
+// inOrder roots each run of ranks at its last, above the upper and the lower half of the rest.
+func inOrder(x, size rank) place {
+	p := place{parent: tracing.NoRank}
+	first, last := rank(0), size-1
+	for {
+		upper := first + (last-first+1)/2
+		if x == last {
+			if upper < last {
+				p.adopt(last-1, size)
+			}
+			if first < upper {
+				p.adopt(upper-1, size)
+			}
+			return p
+		}
+		p.parent = last
+		if x < upper {
+			last = upper - 1
+		} else {
+			first, last = upper, last-1
+		}
+	}
+}
+
+// descend receives from the parent, and sends to each child in turn.
+func descend(c part, t tree, bytes sizes) {
+	p := t(c.rank, c.size)
+	c.post(Recv, p.parent, bytes(c.rank))
+	for i := range rounds(&c, p.n) {
+		c.send(p.children[i], bytes(p.children[i]))
+	}
+}
+
+// ascend receives from each child of the low binomial tree in turn, and sends to the parent by the given opcode.
+func ascend(c part, send Opcode, bytes int64) {
+	p := lowBinomial(c.rank, c.size)
+	for i := range rounds(&c, p.n) {
+		c.recv(p.children[i])
+	}
+	c.post(send, p.parent, bytes)
+}
+
+// relay receives from the parent, and sends to all children at once.
+func relay(c part, t tree) {
+	p := t(c.rank, c.size)
+	c.irecv(p.parent)
+	c.waitall()
+	for i := range rounds(&c, p.n) {
+		c.isend(p.children[i], c.bytes())
+	}
+	c.waitall()
+}
+
+// ahead makes n receives with the next one always posted, and takes a step after each.
+func ahead(c *part, n int64, from func(i int64) rank, step func(i int64)) {
+	s := c.schedule
+	latest := &s.cursors[0].piece // the number of the receive that was posted last
+	for i := range rounds(c, n) {
+		if i == 0 {
+			*latest = s.posted
+			c.irecv(from(0))
+		}
+		due := *latest
+		if i+1 < n {
+			*latest = s.posted
+			c.irecv(from(i + 1))
+		}
+		c.wait(int64(s.posted - due))
+		step(i)
+	}
+}
+
+// climb reduces up a tree in segments of limit bytes.
+func climb(c part, p place, limit int64) {
+	message, children := segment(c.count, c.unit, limit), int64(p.n)
+	if children == 0 {
+		for i := range rounds(&c, message.n) {
+			c.send(p.parent, message.bytes(i))
+		}
+		return
+	}
+	child := func(i int64) rank { return p.children[i%children] }
+	ahead(&c, message.n*children, child, func(i int64) {
+		if i%children == children-1 {
+			c.send(p.parent, message.bytes(i/children))
+		}
+	})
+}
+
+// reduceUp climbs a tree that is rooted at the root.
+func reduceUp(c part, t tree, limit int64) {
+	c = c.fromRoot()
+	climb(c, t(c.rank, c.size), limit)
+}
+
+func inOrderReduce(c part) {
+	climb(c, inOrder(c.rank, c.size), unsegmented)
+	c.pass(c.size-1, c.root, c.bytes())
+}
+
+func binomialBcast(c part)  { descend(c.fromRoot(), farthestFirst, c.message) }
+func binomialReduce(c part) { ascend(c.fromRoot(), Send, c.bytes()) }
+
+func binomialGather(c part) {
+	c = c.fromRoot()
+	ascend(c, Send, c.subtreeBytes(c.rank))
+}
+
+func binomialScatter(c part) { descend(c.fromRoot(), farthestFirst, c.subtreeBytes) }
+
+// subtreeBytes returns the size of a block for each rank from x down.
+func (c *part) subtreeBytes(x rank) int64 { return int64(subtree(x, c.size)) * c.bytes() }
+
+func treeBarrier(c part) {
+	binomialReduce(c)
+	binomialBcast(c)
+}
+
+// splitBcast sends one half of the message down each side of the binary tree,
+// in segments of limit bytes. The two sides then trade their halves.
+func splitBcast(c part, limit int64) {
+	c = c.fromRoot()
+	p := binary(c.rank, c.size)
+	first, second := segment(c.count-c.count/2, c.unit, limit), segment(c.count/2, c.unit, limit)
+	halfOf := func(x rank) segments { return [2]segments{second, first}[x%2] }
+	forward := func(i int64) {
+		for _, child := range p.children[:p.n] {
+			if half := halfOf(child); i < half.n {
+				c.send(child, half.bytes(i))
+			}
+		}
+	}
+	own := halfOf(c.rank)
+	switch {
+	case c.rank == 0:
+		for i := range rounds(&c, first.n) {
+			forward(i)
+		}
+	case p.n == 0:
+		for range rounds(&c, own.n) {
+			c.recv(p.parent)
+		}
+	default:
+		ahead(&c, own.n, func(int64) rank { return p.parent }, forward)
+	}
+	if partner := (c.rank - 1) ^ 1 + 1; c.rank > 0 && partner < c.size {
+		c.exchange(partner, own.total*c.unit)
+	}
+	if c.size%2 == 0 {
+		c.pass(0, c.size-1, second.total*c.unit)
+	}
+}
+
+// spread scatters the message down the binomial tree, and returns the view from the root and each rank's block.
+func spread(c part) (part, blocks) {
+	c = c.fromRoot()
+	owned := c.cutUp()
+	descend(c, farthestFirst, func(x rank) int64 { return ifAny(owned.count(x, subtree(x, c.size)), c.unit) })
+	return c, owned
+}
+
+func scatterDoublingBcast(c part) {
+	view, owned := spread(c)
+	doubling(view, owned.group)
+}
+
+// scatterRingBcast cuts the message into bytes, not elements.
+func scatterRingBcast(c part) {
+	view, owned := spread(c.ofBytes(c.bytes()))
+	ringSpread(view, owned, view.rank)
+}
