@@ -34,7 +34,7 @@ type Options struct {
 	// Config holds settings of the model as KEY:VALUE. They win over those of the platform.
 	Config []string
 	// MPI is the library whose collective algorithms run. The default is the setting
-	// retrace/mpi, or [SimGrid] if a setting chooses among its algorithms; else the
+	// mpi/library, or [SimGrid] if a setting chooses among its algorithms; else the
 	// library that a job's trace was recorded with; else SimGrid.
 	MPI Library
 	// Algorithms forces algorithms of that library, by collective: {"allreduce": "ring"}. See [Algorithms].

@@ -12,7 +12,7 @@ import (
 )
 
 // LibraryKey is the setting that names the MPI library whose collectives are replayed.
-const LibraryKey = "retrace/mpi"
+const LibraryKey = "mpi/library"
 
 // harmless keys have no bearing on the times of a replay. They tune SimGrid's
 // own machinery, its outputs, or calls and plugins that a replay never reaches.
