@@ -25,8 +25,9 @@ const (
 	secondsForm   = 0b11
 
 	countBits = 20
-	countMask = 1<<countBits - 1
-	tagMask   = 1<<(formShift-countBits) - 1
+	// MaxCountOffset and MaxTagOffset bound the [Step.Offsets]. Each is one less than a power of two.
+	MaxCountOffset = 1<<countBits - 1
+	MaxTagOffset   = 1<<(formShift-countBits) - 1
 
 	// The seconds of a step are 0, or within these bounds. secondsBias takes the lower one to secondsForm.
 	leastSeconds, mostSeconds = 0x1p-511, 0x1p+512
@@ -61,20 +62,26 @@ func ActionStep(id ActionID, line uint32) Step {
 // or a wait out of a, so that many lines can share it. They are the offsets
 // of the step that it returns, which [Step.WithAction] has yet to give its id.
 func SharingStep(a *Action, line uint32) Step {
-	step := ActionStep(0, line)
+	var count int64
+	var tag Tag
 	switch {
-	case a.Kind.IsSend() && a.SendCount > 0:
-		step.high |= uint32(a.SendCount & countMask)
-		a.SendCount &^= countMask
+	case a.Kind.IsSend():
+		count = a.SendCount & MaxCountOffset
+		a.SendCount -= count
 	case a.Kind.IsRecv() && a.RecvCount > 0:
-		step.high |= uint32(a.RecvCount & countMask)
-		a.RecvCount &^= countMask
+		count = a.RecvCount & MaxCountOffset
+		a.RecvCount -= count
 	}
 	if a.Tag > 0 && (a.Kind.IsSend() || a.Kind.IsRecv() || a.Kind.IsCompletion()) {
-		step.high |= uint32(a.Tag&tagMask) << countBits
-		a.Tag &^= tagMask
+		tag = a.Tag & MaxTagOffset
+		a.Tag -= tag
 	}
-	return step
+	return ActionStep(0, line).WithOffsets(count, tag)
+}
+
+// WithOffsets returns s, which is no computation, with other [Step.Offsets].
+func (s Step) WithOffsets(count int64, tag Tag) Step {
+	return Step{s.line, referenceForm<<formShift | uint32(tag)<<countBits | uint32(count), s.low}
 }
 
 // WithAction returns s, which is no computation, with another shared action and the same offsets.
@@ -93,7 +100,7 @@ func (s Step) Action() (id ActionID, ok bool) {
 // the Tag of such an action or of a completion. They are 0 for other kinds, for
 // an unknown count and for AnyTag, and mean nothing for a computation.
 func (s Step) Offsets() (count int64, tag Tag) {
-	return int64(s.high & countMask), Tag(s.high >> countBits & tagMask)
+	return int64(s.high & MaxCountOffset), Tag(s.high >> countBits & MaxTagOffset)
 }
 
 // Complete returns the shared action of s with the offsets added.

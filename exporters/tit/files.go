@@ -18,11 +18,15 @@ import (
 func (j *job) retrace(paths []string, most int) (tally, error) {
 	files := j.contents.Files
 	editors := make([]*editor, runtime.GOMAXPROCS(0))
+	spelling := syntax.NewSpelling(j.Trace)
 	for i := range editors {
-		editors[i] = &editor{job: j, most: most}
+		editors[i] = &editor{job: j, most: most, spelling: spelling}
 	}
 	tallies, errs := make([]tally, len(files)), make([]error, len(files))
 	do := func(file int32, editors []*editor) bool {
+		if j.Trace.Partial() && isMissing(files[file]) {
+			return true
+		}
 		if paths == nil {
 			tallies[file], errs[file] = editFile(file, editors, io.Discard)
 		} else {
@@ -54,6 +58,11 @@ func (j *job) retrace(paths []string, most int) (tally, error) {
 		return all, changedError(tracing.Position{File: j.Trace.Path()})
 	}
 	return all, nil
+}
+
+func isMissing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, os.ErrNotExist)
 }
 
 func onEach(editors []*editor, work func(*editor)) {
@@ -91,7 +100,7 @@ func rewriteFile(from, path string, source *syntax.Source, edit func(io.Writer) 
 	}
 	// How a text is compressed is spelling too, and no compressor gives back the bytes of another.
 	same := false
-	if wrapping.Gzip {
+	if wrapping.Compression != "" {
 		same, err = edit(io.Discard)
 	}
 	switch {
@@ -143,7 +152,8 @@ func editFile(file int32, editors []*editor, w io.Writer) (all tally, failure er
 			if err == nil {
 				text, found, err = e.edit(file, chunk)
 			}
-			if <-turn; err == nil && failure == nil {
+			<-turn
+			if err == nil && failure == nil {
 				all.add(found, e.most)
 				_, err = w.Write(text)
 			}

@@ -24,9 +24,9 @@ type editor struct {
 	spelling syntax.Spelling
 	// next guesses the next step of a rank, which saves a search by line number.
 	next [cacheSize]uint32
-	// faithful holds texts that have exactly the values of an action.
+	// faithful holds texts that have exactly the values of a step, on line 0, and no call.
 	faithful [cacheSize]struct {
-		id   tracing.ActionID
+		step tracing.Step
 		text []byte
 	}
 }
@@ -65,10 +65,11 @@ func (e *editor) edit(file int32, chunk syntax.Chunk) (_ []byte, found tally, _ 
 		if isStep {
 			e.out = append(e.out, text[copied:offset]...)
 			l := sourceLine{at, rank, step, line, text[offset+len(line) : end], len(text) - len(rest) - offset}
-			if copied = end; !e.rewrite(&l, &found) {
+			copied = end
+			if !e.rewrite(&l, &found) {
 				return nil, found, changedError(at)
 			}
-		} else if !syntax.IsIdle(line) {
+		} else if !e.needsNoStep(line) {
 			return nil, found, changedError(at)
 		}
 		offset = end
@@ -80,13 +81,20 @@ func (e *editor) edit(file int32, chunk syntax.Chunk) (_ []byte, found tally, _ 
 	return e.out, found, nil
 }
 
+// needsNoStep reports whether a line of the source can be without a step, and so stays as it is.
+func (e *editor) needsNoStep(line []byte) bool {
+	_, text := syntax.CutWord(line)
+	return syntax.IsIdle(line) || syntax.IsDefinition(text) || e.Trace.Partial()
+}
+
 // find returns the index of the step of a rank that stands on a line.
 func (e *editor) find(file int32, rank tracing.Rank, line int) (step int, found bool) {
 	if int(rank) >= len(e.contents.Programs) || e.contents.Programs[rank].File != file {
 		return 0, false
 	}
 	steps, next := e.contents.Programs[rank].Steps, &e.next[rank%cacheSize]
-	if step = int(*next); step < len(steps) && int(steps[step].Line()) == line {
+	step = int(*next)
+	if step < len(steps) && int(steps[step].Line()) == line {
 		*next++
 		return step, true
 	}
@@ -101,13 +109,16 @@ func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
 	if len(text) == 0 || (e.patches != nil || index >= int(e.entered[rank])) && len(e.patchesOf(rank, index)) > 0 {
 		return 0
 	}
-	step := e.contents.Programs[rank].Steps[index]
+	if e.Trace.Call(rank, index) != (tracing.Call{}) {
+		return 0
+	}
+	step := e.contents.Programs[rank].Steps[index].WithLine(0)
 	n := 0
 	if id, shared := step.Action(); shared {
-		if known := &e.faithful[id%cacheSize]; known.id == id && bytes.HasPrefix(text, known.text) {
+		if known := &e.faithful[id%cacheSize]; known.step == step && bytes.HasPrefix(text, known.text) {
 			n = len(known.text)
 		}
-	} else if flops, length := syntax.ScanCompute(text[1:]); length > 0 && flops == step.Amount() {
+	} else if written, length := syntax.ScanCompute(text[1:]); length > 0 && written == step {
 		n = 1 + length
 	}
 	if end := syntax.EndLength(text[n:]); n > 0 && end > 0 {
@@ -119,9 +130,11 @@ func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
 // rewrite appends what becomes of a line. It reports false if the line is not the one that was loaded.
 func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 	step, text := e.contents.Programs[l.rank].Steps[l.step], l.text[l.action:]
-	loaded := e.Trace.Action(step)
-	if !e.spelling.Recover(text, &loaded, l.rank, e.Trace.Ranks()) {
-		return false
+	loaded, call := e.Trace.Action(step), e.Trace.Call(l.rank, l.step)
+	if !e.spelling.Recover(text, l.rank, &loaded, call) {
+		// What a partial trace cannot match has been changed before the replay.
+		e.out = append(append(e.out, l.text...), l.end...)
+		return e.Trace.Partial()
 	}
 	patches, done := e.patchesOf(l.rank, l.step), &loaded
 	for _, p := range patches {
@@ -129,21 +142,21 @@ func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 		case insertBefore:
 			e.insert(l, p.action, found)
 		case replace, drop:
-			done = p.action
+			done, call = p.action, p.call
 		}
 	}
 	switch start := len(e.out); {
 	case done == nil:
 		e.differ(found, l.at, l.text, nil, false)
-	case syntax.Same(done, &e.spelling.Written, &e.spelling.Context):
+	case call == e.spelling.Call && e.spelling.Same(done, &e.spelling.Written):
 		e.out = append(append(e.out, l.text...), l.end...)
-		if id, shared := step.Action(); shared && len(patches) == 0 && len(text) <= maxCachedLength {
+		if id, shared := step.Action(); shared && len(patches) == 0 && len(text) <= maxCachedLength && call == (tracing.Call{}) {
 			known := &e.faithful[id%cacheSize]
-			known.id, known.text = id, append(known.text[:0], text...)
+			known.step, known.text = step.WithLine(0), append(known.text[:0], text...)
 		}
 	default:
-		e.out = e.spelling.Append(append(e.out, l.text[:l.action]...), done)
-		e.differ(found, l.at, l.text, e.out[start:], e.onlyPIDsDiffer(&loaded, done))
+		e.out = e.spelling.Append(append(e.out, l.text[:l.action]...), done, call)
+		e.differ(found, l.at, l.text, e.out[start:], call == e.spelling.Call && e.onlyPIDsDiffer(&loaded, done))
 		e.out = append(e.out, l.end...)
 	}
 	for _, p := range patches {
@@ -158,18 +171,20 @@ func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 func (e *editor) insert(l *sourceLine, a *tracing.Action, found *tally) {
 	end := l.end
 	if len(end) == 0 {
-		if end = []byte("\n"); len(e.out) > 0 && syntax.EndLength(e.out[len(e.out)-1:]) == 0 {
+		end = []byte("\n")
+		if len(e.out) > 0 && syntax.EndLength(e.out[len(e.out)-1:]) == 0 {
 			e.out = append(e.out, end...)
 		}
 	}
 	start := len(e.out)
-	e.out = syntax.AppendLine(e.out, l.rank, a, e.Trace.Ranks())
+	e.out = syntax.AppendLine(e.out, l.rank, a, e.Trace.Size(a.Comm))
 	e.differ(found, l.at, nil, e.out[start:], false)
 	e.out = append(e.out, end...)
 }
 
 func (e *editor) differ(found *tally, at tracing.Position, want, got []byte, pid bool) {
-	if found.count++; len(found.differences) < e.most {
+	found.count++
+	if len(found.differences) < e.most {
 		found.differences = append(found.differences, Difference{at, string(want), string(got), pid})
 	}
 }
@@ -184,8 +199,10 @@ func (e *editor) onlyPIDsDiffer(loaded, done *tracing.Action) bool {
 		return value
 	}
 	a := *done
-	a.Src, a.Dst, a.Root = rankOf(a.Src, loaded.Src), rankOf(a.Dst, loaded.Dst), rankOf(a.Root, loaded.Root)
-	return syntax.Same(&a, loaded, &e.spelling.Context)
+	a.Src = rankOf(a.Src, loaded.Src)
+	a.Dst = rankOf(a.Dst, loaded.Dst)
+	a.Root = rankOf(a.Root, loaded.Root)
+	return e.spelling.Same(&a, loaded)
 }
 
 func changedError(at tracing.Position) error {

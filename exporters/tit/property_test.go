@@ -1,6 +1,7 @@
 package tit_test
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -65,7 +66,7 @@ func wantRandomTraceBack(t rapid.TB, dir string, seed uint64, options tracegen.O
 			t.Fatalf("rank %d has %d actions, want %d", r, len(trace.Steps(rank)), len(want))
 		}
 		for i, got := range trace.Actions(rank) {
-			if !syntax.Same(&got, &want[i], &syntax.Context{Ranks: len(programs), Rank: rank}) {
+			if !bytes.Equal(syntax.AppendLine(nil, rank, &got, len(programs)), syntax.AppendLine(nil, rank, &want[i], len(programs))) {
 				t.Fatalf("%q is read as %+v, want %+v", lines[r][i], got, want[i])
 			}
 		}

@@ -2,7 +2,6 @@ package tit
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -35,6 +34,7 @@ type patch struct {
 	step   int
 	edit   edit
 	action *tracing.Action
+	call   tracing.Call
 }
 
 type edit uint8
@@ -77,17 +77,18 @@ func (r *recorder) CommIn(e *tracing.CommInEvent) {
 	switch kind := e.Action.Kind; {
 	case next <= e.Index && e.Index < len(steps):
 		for ; next < e.Index; next++ {
-			j.note(e.Rank, patch{next, drop, nil})
+			j.note(e.Rank, patch{step: next, edit: drop})
 		}
-		if j.entered[e.Rank] = uint32(next + 1); !j.holds(steps[next], &e.Action) {
-			j.note(e.Rank, patch{next, replace, clone(e.Action)})
+		j.entered[e.Rank] = uint32(next + 1)
+		if e.Action != j.Trace.Action(steps[next]) || e.Call != j.Trace.Call(e.Rank, next) {
+			j.note(e.Rank, patch{next, replace, clone(e.Action), e.Call})
 		}
 	case e.Index < 0 && (kind == tracing.Init || kind == tracing.Finalize):
 		// The engine has made it up.
 	case next == 0:
-		j.note(e.Rank, patch{0, insertBefore, clone(e.Action)})
+		j.note(e.Rank, patch{0, insertBefore, clone(e.Action), e.Call})
 	default:
-		j.note(e.Rank, patch{next - 1, insertAfter, clone(e.Action)})
+		j.note(e.Rank, patch{next - 1, insertAfter, clone(e.Action), e.Call})
 	}
 }
 
@@ -101,13 +102,6 @@ func (r *recorder) finish() ([]*job, error) {
 	return jobs, r.err
 }
 
-func (j *job) holds(step tracing.Step, a *tracing.Action) bool {
-	if id, shared := step.Action(); shared {
-		return *a == j.contents.Actions[id]
-	}
-	return a.Kind == tracing.Compute && math.Float64bits(a.Amount) == math.Float64bits(step.Amount())
-}
-
 func (j *job) note(rank tracing.Rank, p patch) {
 	if j.patches == nil {
 		j.patches = map[tracing.Rank][]patch{}
@@ -118,7 +112,7 @@ func (j *job) note(rank tracing.Rank, p patch) {
 // patchesOf returns the patches of one step.
 func (j *job) patchesOf(rank tracing.Rank, step int) []patch {
 	if step >= int(j.entered[rank]) {
-		return []patch{{step, drop, nil}}
+		return []patch{{step: step, edit: drop}}
 	}
 	all := j.patches[rank]
 	from, _ := slices.BinarySearchFunc(all, step, func(p patch, step int) int { return p.step - step })
@@ -132,7 +126,11 @@ func (j *job) patchesOf(rank tracing.Rank, step int) []patch {
 // clone copies an action out of an event, whose memory is used again.
 func clone(a tracing.Action) *tracing.Action {
 	if a.Extra != nil {
-		a.Extra = &tracing.Extra{SendCounts: slices.Clone(a.Extra.SendCounts), RecvCounts: slices.Clone(a.Extra.RecvCounts), Site: a.Extra.Site}
+		extra := *a.Extra
+		extra.SendCounts, extra.RecvCounts = slices.Clone(extra.SendCounts), slices.Clone(extra.RecvCounts)
+		extra.Sends, extra.Recvs = slices.Clone(extra.Sends), slices.Clone(extra.Recvs)
+		extra.Handles = slices.Clone(extra.Handles)
+		a.Extra = &extra
 	}
 	return &a
 }

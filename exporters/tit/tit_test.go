@@ -29,7 +29,7 @@ func TestRecordedOdditiesComeBack(t *testing.T) {
 		"any source":       "0 irecv -333 6 4 1\n0 wait -333 0 6\n1 send 0 6 4 1\n",
 		"omitted count":    "0 gather 5 5 0 1 1\n1 gather 5 0 1 1\n",
 		"scattered blocks": "0 reducescatter 0 0 0 0 0 1\n1 reducescatter 0 0 0 0 0 1\n",
-		"fraction":         "0 send 1 0 10.9 -1\n1 recv 0 0 10.2 -1\n",
+		"fraction":         "0 send 1 0 10.9 55\n1 recv 0 0 10.2 55\n",
 		"collective wait":  "0 ibarrier\n0 wait 7 -333 -779\n",
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -57,12 +57,25 @@ func TestEachActionHasItsFields(t *testing.T) {
 		{"reducescatter ireducescatter", "10 20 2.5 0", func(a *action) {
 			a.Extra, a.Amount, a.RecvType = &tracing.Extra{RecvCounts: []int64{10, 20}}, 2.5, double
 		}},
+		{"probe", "1 7", func(a *action) { a.Src, a.Tag = 1, 7 }},
+		{"poll", "9 0.5s", func(a *action) { a.Number, a.Amount, a.InSeconds = 9, 0.5, true }},
+		{"request_free wait test", "req=3", func(a *action) { a.Target, a.Handle = tracing.ByHandle, 3 }},
+		{"waitsome testall", "req=3,1", func(a *action) { a.Target, a.Extra = tracing.ByHandle, &tracing.Extra{Handles: []tracing.Handle{3, 1}} }},
+		{"enter leave", "halo", func(a *action) { a.Region = 1 }},
+		{"gap", "MPI_Put", func(a *action) { a.Extra = &tracing.Extra{Call: "MPI_Put"} }},
+		{"comm_create icomm_create", "", func(a *action) { a.SendCount, a.SendType = 1, double }},
+		{"reducescatter_block ireducescatter_block", "40 2.5 0", func(a *action) { a.RecvCount, a.Amount, a.RecvType = 40, 2.5, double }},
+		{"alltoallv alltoallw ialltoallw neighbor_allgather ineighbor_allgather neighbor_allgatherv ineighbor_allgatherv neighbor_alltoall " +
+			"ineighbor_alltoall neighbor_alltoallv ineighbor_alltoallv neighbor_alltoallw ineighbor_alltoallw", "0:10,1:20 - 0 24B", func(a *action) {
+			a.Extra = &tracing.Extra{Sends: []tracing.Block{{Peer: 0, Count: 10}, {Peer: 1, Count: 20}}}
+			a.SendType, a.RecvType = double, tracing.Derived(24)
+		}},
 		{"reducescatter", "0 0 0 0 0 0", func(a *action) { a.RecvCount, a.RecvType = 5, double }},
 	} {
 		for name := range strings.FieldsSeq(c.names) {
 			line := "0 " + name + " " + c.fields
 			trace, findings := readText(t, lines(line+"|1 init"), tit.Options{})
-			if len(findings) > 0 {
+			if len(findings) > 0 && name != "gap" {
 				t.Errorf("%s: %v", line, findings)
 				continue
 			}
@@ -88,7 +101,7 @@ func TestDefaultsAndDialects(t *testing.T) {
 	}{
 		{name: "defaults", text: "0 bcast 5|0 gather 5 5|0 send 0 1 50", want: "0 bcast 5 0 6|0 gather 5 5 0 6 6|0 send 0 1 50 6"},
 		{name: "doubles on one rank", text: "0 init 1|0 bcast 5|1 init|1 bcast 5", want: "0 init|0 bcast 5 0 0|1 init|1 bcast 5 0 6"},
-		{name: "comment after init", text: "0 init # go|0 bcast 5", want: "0 init|0 bcast 5 0 0", findings: "comment-after-init@t:1"},
+		{name: "comment after init", text: "0 init # go|0 bcast 5", want: "0 init|0 bcast 5 0 6"},
 		{name: "camel case", text: "0 allReduce 5 1|0 COMPUTE 2|0 reduceScatter 4 1", want: "0 allreduce 5 1 6|0 compute 2|0 reducescatter 4 1 6"},
 		{name: "untagged by two fields", text: "0 send 0 5 1|0 recv 0 5", want: "0 send 0 0 5 1|0 recv 0 0 5 6"},
 		{name: "untagged by a bare wait", text: "0 Isend 0 5 1|0 wait", want: "0 isend 0 0 5 1|0 wait"},

@@ -8,87 +8,86 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
-func (p *piece) start() place { return place{p.file, int(p.steps[0].Line())} }
-
-// all yields the steps of each run, with the capacity of their slab.
-func (p *piece) all(yield func(tracing.Rank, []tracing.Step) bool) {
-	start := int32(0)
-	for _, run := range p.runs {
-		if !yield(run.rank, p.steps[start:run.end]) {
-			return
-		}
-		start = run.end
-	}
+func placeOf(file int32, step tracing.Step) syntax.Place {
+	return syntax.Place{File: file, Line: int(step.Line())}
 }
 
-// assemble joins the pieces into one program for each rank, up to the first
-// rank that has no line for no known reason. It also returns how many ranks there should be.
-func (r *reader) assemble() (programs []tracing.Program, ranks int) {
-	var pieces []piece
-	for _, s := range r.scanners {
-		pieces, s.pieces = append(pieces, s.pieces...), nil
-		s.slab, s.buffer, s.table.slots = nil, nil, nil
-	}
-	slices.SortFunc(pieces, func(a, b piece) int { return a.start().compare(b.start()) })
-	lengths, ranks := r.countRanks(pieces)
+// assemble joins the pieces into one program for each rank. It also returns how many ranks there should be.
+// The programs stop before the first rank that has no line for no known reason.
+func (r *reader) assemble(pieces []syntax.Piece, declared int) (programs []tracing.Program, ranks int) {
+	lengths, ranks := r.countRanks(pieces, declared)
+	timed := slices.ContainsFunc(pieces, func(p syntax.Piece) bool { return p.Calls != nil })
 	programs = make([]tracing.Program, len(lengths))
-	// A rank's steps stay where they are, unless they lie apart. Then they have moved.
-	moved := make([]bool, len(lengths))
+	moved := make([]struct{ steps, calls bool }, len(lengths))
 	for i := range pieces {
-		p := &pieces[i]
-		for rank, steps := range p.all {
+		if timed && pieces[i].Calls == nil {
+			pieces[i].Calls = make([]tracing.Call, len(pieces[i].Steps))
+		}
+		for rank, run := range pieces[i].Runs {
 			if int(rank) >= len(programs) {
 				continue
 			}
-			switch program := &programs[rank]; {
-			case program.Steps == nil:
-				*program = tracing.Program{File: p.file, Steps: steps}
-			case program.File != p.file:
-				r.reportSecondFile(place{p.file, int(steps[0].Line())}, rank, program)
-			case moved[rank]:
-				program.Steps = append(program.Steps, steps...)
-			case follows(program.Steps, steps):
-				program.Steps = program.Steps[:len(program.Steps)+len(steps)]
-			default:
-				moved[rank] = true
-				program.Steps = append(append(make([]tracing.Step, 0, lengths[rank]), program.Steps...), steps...)
+			program := &programs[rank]
+			if program.Steps != nil && program.File != run.File {
+				r.reportSecondFile(placeOf(run.File, run.Steps[0]), rank, program)
+				continue
 			}
+			program.File = run.File
+			program.Steps = extend(program.Steps, run.Steps, &moved[rank].steps, lengths[rank])
+			program.Calls = extend(program.Calls, run.Calls, &moved[rank].calls, lengths[rank])
 		}
-		*p = piece{}
+		pieces[i] = syntax.Piece{}
 	}
 	for i := range programs {
 		programs[i].Steps = slices.Clip(programs[i].Steps)
+		programs[i].Calls = slices.Clip(programs[i].Calls)
 	}
 	return programs, ranks
 }
 
-// follows reports whether b lies right after a in memory.
-func follows(a, b []tracing.Step) bool { return cap(a) > len(a) && &a[:len(a)+1][len(a)] == &b[0] }
+// extend appends more to a list that is to reach the given length. The list stays in its slab for as
+// long as its parts follow each other there. Then it has moved to memory of its own.
+func extend[T any](list, more []T, moved *bool, length uint32) []T {
+	switch {
+	case list == nil:
+		return more
+	case *moved:
+	case cap(list) > len(list) && &list[:len(list)+1][len(list)] == &more[0]:
+		return list[:len(list)+len(more)]
+	default:
+		*moved = true
+		list = append(make([]T, 0, length), list...)
+	}
+	return append(list, more...)
+}
 
 // countRanks returns the number of steps of each rank that can have a program, and how many ranks there should be.
-func (r *reader) countRanks(pieces []piece) (lengths []uint32, ranks int) {
+func (r *reader) countRanks(pieces []syntax.Piece, declared int) (lengths []uint32, ranks int) {
+	// known counts the ranks that a recording declares, or that have a file if some of those are unread or empty.
+	known := declared
+	if declared == 0 {
+		known = max(r.unreadRanks(), r.reportEmptyFiles(pieces))
+	}
 	runs := 0
-	for _, p := range pieces {
-		runs += len(p.runs)
-		for _, run := range p.runs {
-			ranks = max(ranks, int(run.rank)+1)
+	ranks = known
+	for i := range pieces {
+		for rank := range pieces[i].Runs {
+			ranks = max(ranks, int(rank)+1)
+			runs++
 		}
 	}
-	// known counts the ranks that have a file, if some of those are unread or empty.
-	known := max(r.unreadRanks(), r.reportEmptyFiles(pieces))
-	ranks = max(ranks, known)
 	// With many more ranks than runs there is a gap, and nothing beyond it needs memory.
 	lengths = make([]uint32, min(ranks, max(known, 2*runs)))
 	for i := range pieces {
-		for rank, steps := range pieces[i].all {
+		for rank, run := range pieces[i].Runs {
 			if int(rank) < len(lengths) {
-				lengths[rank] += uint32(len(steps))
+				lengths[rank] += uint32(len(run.Steps))
 			}
 		}
 	}
 	switch gap := slices.Index(lengths, 0); {
-	case gap < 0, ranks == known:
-	case len(lengths) == ranks && (len(r.entries) > 1 || r.isCut):
+	case len(lengths) == ranks && (gap < 0 || ranks == known):
+	case len(lengths) == ranks && (len(r.entries) > 1 || r.lexicon.RunningRanks(pieces)[int32(len(r.entries))] > 0):
 		r.reportGap(pieces, tracing.Rank(gap), codeAbsentRanks)
 	default:
 		r.reportGap(pieces, tracing.Rank(gap), codeRankGap)
@@ -98,12 +97,12 @@ func (r *reader) countRanks(pieces []piece) (lengths []uint32, ranks int) {
 }
 
 // reportGap reports the first line of the lowest rank above the one that is missing.
-func (r *reader) reportGap(pieces []piece, missing tracing.Rank, code tracing.Code) {
-	next, at := tracing.Rank(tracing.MaxRanks), place{}
+func (r *reader) reportGap(pieces []syntax.Piece, missing tracing.Rank, code tracing.Code) {
+	next, at := tracing.Rank(tracing.MaxRanks), syntax.Place{}
 	for i := range pieces {
-		for rank, steps := range pieces[i].all {
+		for rank, run := range pieces[i].Runs {
 			if missing < rank && rank < next {
-				next, at = rank, place{pieces[i].file, int(steps[0].Line())}
+				next, at = rank, placeOf(run.File, run.Steps[0])
 			}
 		}
 	}
@@ -121,27 +120,31 @@ func (r *reader) reportGap(pieces []piece, missing tracing.Rank, code tracing.Co
 	r.report.add(at, &syntax.Fault{Code: code, Cause: cause, Remedy: remedy})
 }
 
-func (r *reader) reportSecondFile(at place, rank tracing.Rank, program *tracing.Program) {
-	first := place{program.File, int(program.Steps[0].Line())}
+func (r *reader) reportSecondFile(at syntax.Place, rank tracing.Rank, program *tracing.Program) {
+	first := placeOf(program.File, program.Steps[0])
 	r.report.add(at, &syntax.Fault{Code: codeRankInTwoFiles,
-		Cause:  fmt.Sprintf("rank %d has lines in another file already, from %v", rank, first.position(r.files)),
+		Cause:  fmt.Sprintf("rank %d has lines in another file already, from %v", rank, first.Position(r.files)),
 		Remedy: "keep all the lines of a rank in one file, and list each file once"})
 }
 
 // reportEmptyFiles reports the files of an index without an action, each of which would silently lose a rank.
 // If there are any, it returns the number of all files.
-func (r *reader) reportEmptyFiles(pieces []piece) (files int) {
-	if len(pieces) == 0 && len(r.entries) > 0 {
-		r.report.add(place{line: r.entries[0].line}, emptyEntryFault)
+func (r *reader) reportEmptyFiles(pieces []syntax.Piece) (files int) {
+	if len(pieces) == 0 {
+		if len(r.entries) > 0 {
+			r.report.add(syntax.Place{Line: r.entries[0].line}, emptyEntryFault)
+		} else if len(r.report.tallies) == 0 {
+			r.report.add(syntax.Place{}, emptyEntryFault)
+		}
 		return 0
 	}
 	filled := make([]bool, len(r.files))
 	for _, p := range pieces {
-		filled[p.file] = true
+		filled[p.File] = true
 	}
 	for i, e := range r.entries {
 		if !filled[i+1] {
-			r.report.add(place{line: e.line}, emptyFileFault)
+			r.report.add(syntax.Place{Line: e.line}, emptyFileFault)
 			files = len(r.entries)
 		}
 	}

@@ -99,7 +99,7 @@ func (c *converter) write(a tracing.Action) {
 
 func (c *converter) warn(code tracing.Code, cause, remedy string) {
 	if c.emit != nil {
-		at := place{c.trace.Contents().Programs[c.rank].File, int(c.trace.Steps(c.rank)[c.step].Line())}
+		at := syntax.Place{File: c.trace.Contents().Programs[c.rank].File, Line: int(c.trace.Steps(c.rank)[c.step].Line())}
 		c.report.add(at, &syntax.Fault{Code: code, Cause: cause, Remedy: remedy})
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit"
-	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // readFuzzed reads any content at path. What it gives must be a trace or an error that says where and why.
@@ -57,6 +56,12 @@ func FuzzTrace(f *testing.F) {
 	}
 	f.Add([]byte("0 irecv -333 5 1 1\n0 wait -333 0 5\n0 gather 5 5 0 1 1\n1 gather 5 0 1 1\n1 reducescatter 0 0 0 0 0 1"), uint8(tit.Auto))
 	f.Add([]byte("0 send 0 5 1"), uint8(tit.Untagged))
+	for _, c := range namedLines {
+		f.Add([]byte(lines(definitions+c.line)), uint8(tit.Auto))
+	}
+	for _, bad := range badNamedLines {
+		f.Add([]byte(lines(definitions+bad.line)), uint8(tit.Auto))
+	}
 	path := filepath.Join(f.TempDir(), "t")
 	f.Fuzz(func(t *testing.T, content []byte, dialect uint8) {
 		if leavesFolder(content) {
@@ -66,17 +71,15 @@ func FuzzTrace(f *testing.F) {
 		if !sound {
 			return
 		}
-		// What was read can be written, and the line means the same.
-		for r := range tracing.Rank(trace.Ranks()) {
-			context := syntax.Context{Ranks: trace.Ranks(), Rank: r}
-			for _, a := range trace.Actions(r) {
-				_, text := syntax.CutWord(syntax.AppendLine(nil, r, &a, trace.Ranks()))
-				var again tracing.Action
-				line := syntax.Split(text)
-				if fault := line.Parse(&again, &context); fault != nil || a.Kind != tracing.Location && !syntax.Same(&a, &again, &context) {
-					t.Fatalf("%+v is written as %q, and read as %+v (%v)", a, text, again, fault)
-				}
-			}
+		// What was read can be written, and means the same.
+		want := named(trace)
+		dir := t.TempDir()
+		if _, err := tit.Write(t.Context(), trace, dir, tit.WriteOptions{Lossless: true}); err != nil {
+			t.Fatal(err)
+		}
+		again, findings := read(t, filepath.Join(dir, "trace.txt"), tit.Options{})
+		if got := named(again); got != want && !slices.ContainsFunc(trace.Contents().Programs, func(p tracing.Program) bool { return len(p.Steps) == 0 }) {
+			t.Fatalf("%s\nis written and read as\n%s\n%v", want, got, findings)
 		}
 	})
 }

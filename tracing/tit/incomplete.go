@@ -1,7 +1,6 @@
 package tit
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -19,23 +18,25 @@ const (
 	codeUnreadRanks  tracing.Code = "unread-ranks"
 	codeEmptyFile    tracing.Code = "empty-file"
 	codeAbsentRanks  tracing.Code = "absent-ranks"
+	codeGap          tracing.Code = "gap"
 	codeConvertedGap tracing.Code = "converted-gap"
 )
 
-const (
-	recordWhole = "record with `mpirun -np N retrace record DIR -- PROGRAM`"
-	// gapComment starts the comments in which [Write] keeps the gaps of a trace, unseen by SimGrid.
-	gapComment = "# partial: "
-)
+const recordWhole = "record with `mpirun -np N retrace record DIR -- PROGRAM`"
 
 var (
 	emptyFileFault = &syntax.Fault{Code: codeEmptyFile, Cause: "this file holds no action: the run was stopped early, or the file was cut",
 		Remedy: "copy the file again, or let the program run to its end and " + recordWhole + "; if it is no rank's, remove the line"}
 	longListFault = &syntax.Fault{Code: codeAbsentRanks, Cause: "the lists of this collective do not fit the ranks that are left in the file, which is cut short",
 		Remedy: "copy the file again, or " + recordWhole}
-	convertedGapFault = &syntax.Fault{Code: codeConvertedGap, Cause: "this trace was converted from a partial one",
-		Remedy: "convert a whole recording, or " + recordWhole}
 )
+
+func (r *reader) reportConvertedGaps(gaps []syntax.Place) {
+	for _, at := range gaps {
+		r.report.add(at, &syntax.Fault{Code: codeConvertedGap, Cause: "this trace was converted from a partial one",
+			Remedy: "convert a whole recording, or " + recordWhole})
+	}
+}
 
 // A recordedFile is what SimGrid's recorder puts in the name of a rank's file.
 type recordedFile struct {
@@ -108,7 +109,7 @@ func (r *reader) unreadRanks() int {
 		fault.Cause = fmt.Sprintf("this is the file of one rank, and its recording has %d in %s", len(recording), folder)
 		fault.Remedy = "give the index that lists them all, which lies beside that folder"
 	}
-	r.report.add(place{}, fault)
+	r.report.add(syntax.Place{}, fault)
 	return len(recording)
 }
 
@@ -119,46 +120,22 @@ func (r *reader) dropCutEntry() {
 	}
 	last := r.entries[len(r.entries)-1]
 	_, recorded := parseRecordedName(filepath.Base(r.entries[0].name))
-	if _, whole := parseRecordedName(filepath.Base(last.name)); !recorded || whole {
-		return
-	}
-	var probe syntax.Source
-	if _, err := r.open(last.name, &probe); err == nil {
-		probe.Close()
+	if _, whole := parseRecordedName(filepath.Base(last.name)); !recorded || whole || r.exists(last.name) {
 		return
 	}
 	r.entries = r.entries[:len(r.entries)-1]
-	r.report.add(place{line: last.line}, &syntax.Fault{Code: codeUnreadRanks, Cause: "the index is cut short in this line, which names no file",
+	r.report.add(syntax.Place{Line: last.line}, &syntax.Fault{Code: codeUnreadRanks, Cause: "the index is cut short in this line, which names no file",
 		Remedy: "list every file of the recording, or " + recordWhole})
 }
 
-// cutRanks reports whether any rank has an init and no finalize, and whether the last one has.
-func cutRanks(c *tracing.Contents) (some, last bool) {
-	for _, program := range c.Programs {
-		var begins, ends bool
-		for _, step := range slices.Backward(program.Steps) {
-			if id, ok := step.Action(); ok {
-				begins = begins || c.Actions[id].Kind == tracing.Init
-				ends = c.Actions[id].Kind == tracing.Finalize
-			}
-			if ends {
-				break
-			}
+// isCut reports whether a rank has an init and no finalize.
+func isCut(program tracing.Program, actions []tracing.Action) (begins bool) {
+	for _, step := range slices.Backward(program.Steps) {
+		if id, ok := step.Action(); ok && actions[id].Kind == tracing.Finalize {
+			return false
+		} else if ok && actions[id].Kind == tracing.Init {
+			begins = true
 		}
-		last = begins && !ends
-		some = some || last
 	}
-	return some, last
-}
-
-// withoutCutLine drops the last line of a file if it lacks its end, since even
-// one that parses may have lost digits. An init or a finalize has none to lose.
-func withoutCutLine(text []byte) []byte {
-	start := bytes.LastIndexAny(text, "\r\n") + 1
-	_, action := syntax.CutWord(text[start:])
-	name, _ := syntax.CutWord(action)
-	if kind := syntax.KindOf(name); kind == tracing.Init || kind == tracing.Finalize {
-		return text
-	}
-	return text[:start]
+	return begins
 }

@@ -2,7 +2,6 @@ package tit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,30 +27,30 @@ const (
 type entry struct {
 	name string
 	line int
+	// missing is set once its file has been looked for in vain.
+	missing bool
 }
 
-// readIndex reads the entries of an index, from its chunk with the first one. It stops at the first that is unfit.
-func (r *reader) readIndex(ctx context.Context, source *syntax.Source, chunk syntax.Chunk, buffer *[]byte) (err error) {
+// readIndex reads the entries of an index. It stops at the first that is unfit.
+func (r *reader) readIndex(ctx context.Context, source *syntax.Source) error {
 	lines := map[string]int{}
-	for ; err == nil && ctx.Err() == nil; chunk, err = source.Next(buffer) {
-		for number, line := range chunk.Lines() {
-			if syntax.IsIdle(line) {
-				continue
-			}
-			if fault := r.addEntry(bytes.Trim(line, " \t"), number, lines); fault != nil {
-				r.fail(place{line: number}, fault)
-				return nil
-			}
-			if len(r.entries)%probeInterval == 0 {
-				var probe syntax.Source
-				if _, failure := r.open(r.entries[len(r.entries)-1].name, &probe); failure != nil {
-					return nil //nolint:nilerr // it fails again, and is reported, when its turn comes
-				}
-				probe.Close()
-			}
+	return source.Entries(ctx, func(number int, name []byte) bool {
+		if fault := r.addEntry(name, number, lines); fault != nil {
+			r.fail(syntax.Place{Line: number}, fault)
+			return false
 		}
+		return len(r.entries)%probeInterval != 0 || r.exists(string(name))
+	})
+}
+
+// exists reports whether the file of an entry can be opened. One that cannot is reported when its turn comes.
+func (r *reader) exists(name string) bool {
+	var probe syntax.Source
+	_, err := r.open(name, &probe)
+	if err == nil {
+		probe.Close()
 	}
-	return cmp.Or(ctx.Err(), err)
+	return err == nil
 }
 
 // addEntry adds an entry. lines holds the line of each earlier one.
@@ -64,10 +63,10 @@ func (r *reader) addEntry(name []byte, line int, lines map[string]int) *syntax.F
 	case len(name) > maxPathLength:
 		return &syntax.Fault{Code: codeBadEntry, Cause: "the line is too long to be the path of a file", Remedy: indexRemedy}
 	case len(r.entries) == tracing.MaxRanks:
-		return &syntax.Fault{Code: codeTooManyRanks, Cause: fmt.Sprintf("the index lists more files than the limit of %d ranks", tracing.MaxRanks),
+		return &syntax.Fault{Code: syntax.TooManyRanks, Cause: fmt.Sprintf("the index lists more files than the limit of %d ranks", tracing.MaxRanks),
 			Remedy: "list one file for each rank"}
 	}
-	e := entry{string(name), line}
+	e := entry{name: string(name), line: line}
 	key := filepath.Clean(e.name)
 	if earlier, twice := lines[key]; twice {
 		return &syntax.Fault{Code: codeBadEntry, Cause: fmt.Sprintf("the index lists this file already, on line %d", earlier), Remedy: "list each file once"}
@@ -89,7 +88,7 @@ func candidates(index, name string) iter.Seq[string] {
 		// A recording that was moved, and perhaps renamed, compressed or listed on Windows.
 		name = strings.ReplaceAll(name, `\`, "/")
 		parent, file := filepath.Split(name)
-		for _, suffix := range [...]string{"", ".gz"} {
+		for _, suffix := range [...]string{"", ".gz", ".zst", ".xz"} {
 			for _, place := range [...]string{filepath.Join(base+"_files", file), name, filepath.Join(filepath.Base(parent), file)} {
 				if !yield(join(folder, place+suffix)) {
 					return
@@ -120,7 +119,7 @@ func (r *reader) open(name string, source *syntax.Source) (path string, err erro
 
 // openEntry opens a file of the index, or reports why it cannot.
 func (r *reader) openEntry(file int32, source *syntax.Source) bool {
-	e := r.entries[file-1]
+	e := &r.entries[file-1]
 	path, err := r.open(e.name, source)
 	r.files[file] = path
 	fault := syntax.Fault{Code: codeBadEntry, Remedy: "list the files that hold the actions, one on each line"}
@@ -131,14 +130,25 @@ func (r *reader) openEntry(file int32, source *syntax.Source) bool {
 		source.Close()
 		fault.Cause = "the index lists itself"
 	case errors.Is(err, fs.ErrNotExist):
-		fault.Code = codeMissingFile
-		fault.Cause = fmt.Sprintf("there is no such file beside the index, in the working directory or in %s_files", filepath.Base(r.files[0]))
-		if fault.Remedy = "correct the path, or keep the recording's folder beside its index"; file == 1 {
-			fault.Remedy += "; " + indexRemedy
-		}
+		e.missing = true // which leaves a recording only partial
+		return false
 	default:
 		fault.Cause = fmt.Sprintf("the file cannot be read: %v", errors.Unwrap(err))
 	}
-	r.fail(place{line: e.line}, &fault)
+	r.fail(syntax.Place{Line: e.line}, &fault)
 	return false
+}
+
+func (r *reader) reportMissingFiles() {
+	for i, e := range r.entries {
+		if !e.missing {
+			continue
+		}
+		fault := syntax.Fault{Code: codeMissingFile, Remedy: "correct the path, or keep the recording's folder beside its index",
+			Cause: fmt.Sprintf("there is no such file beside the index, in the working directory or in %s_files", filepath.Base(r.files[0]))}
+		if i == 0 {
+			fault.Remedy += "; " + indexRemedy
+		}
+		r.fail(syntax.Place{Line: e.line}, &fault)
+	}
 }

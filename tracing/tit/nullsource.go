@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // An inbox is the messages of one tag to one rank.
@@ -18,9 +19,9 @@ type inbox struct {
 func (v *resolver) nullSources(programs []tracing.Program) map[inbox]bool {
 	// spare counts the sends less the sure receives, in each inbox that is in doubt.
 	spare := map[inbox]int{}
-	for rank, id := range sharedSteps(programs) {
-		if v.traits[id]&vague != 0 && v.actions[id].Kind == tracing.Irecv {
-			spare[inbox{rank, v.actions[id].Tag}] = 0
+	for rank, step := range sharedSteps(programs) {
+		if id, _ := step.Action(); v.traits[id]&syntax.Vague != 0 && v.actions[id].Kind == tracing.Irecv {
+			spare[inbox{rank, step.Complete(v.actions[id]).Tag}] = 0
 		}
 	}
 	if len(spare) == 0 {
@@ -34,9 +35,10 @@ func (v *resolver) nullSources(programs []tracing.Program) map[inbox]bool {
 			spare[box] += n
 		}
 	}
-	for rank, id := range sharedSteps(programs) {
-		switch a := &v.actions[id]; {
-		case !a.Kind.IsPointToPoint() || v.traits[id]&vague != 0:
+	for rank, step := range sharedSteps(programs) {
+		id, _ := step.Action()
+		switch a := step.Complete(v.actions[id]); {
+		case !a.Kind.IsPointToPoint() || v.traits[id]&syntax.Vague != 0:
 		case a.Kind == tracing.Start && a.Dst == rank:
 			count(inbox{rank, a.Tag}, -1)
 		default:
@@ -60,12 +62,12 @@ func (v *resolver) nullSources(programs []tracing.Program) map[inbox]bool {
 	return nulls
 }
 
-// sharedSteps yields the rank and the action of each step that is no computation.
-func sharedSteps(programs []tracing.Program) iter.Seq2[tracing.Rank, tracing.ActionID] {
-	return func(yield func(tracing.Rank, tracing.ActionID) bool) {
+// sharedSteps yields each step that is no computation, with its rank.
+func sharedSteps(programs []tracing.Program) iter.Seq2[tracing.Rank, tracing.Step] {
+	return func(yield func(tracing.Rank, tracing.Step) bool) {
 		for rank, program := range programs {
 			for _, step := range program.Steps {
-				if id, ok := step.Action(); ok && !yield(tracing.Rank(rank), id) {
+				if _, shared := step.Action(); shared && !yield(tracing.Rank(rank), step) {
 					return
 				}
 			}

@@ -15,63 +15,41 @@ const (
 	codeEmpty            tracing.Code = "empty-trace"
 	codeMissingFile      tracing.Code = "missing-file"
 	codeBadEntry         tracing.Code = "bad-index-entry"
-	codeNoRank           tracing.Code = "no-rank"
 	codeRankGap          tracing.Code = "rank-gap"
 	codeRankInTwoFiles   tracing.Code = "rank-in-two-files"
-	codeTooManyRanks     tracing.Code = "too-many-ranks"
 	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
-	codeTooManyLines     tracing.Code = "too-many-lines"
+	codeUnknownSite      tracing.Code = "unknown-site"
 )
 
-// The codes of warnings.
-const (
-	codeCommentedInit tracing.Code = "comment-after-init"
-	codeNullSource    tracing.Code = "null-source"
-)
+const codeNullSource tracing.Code = "null-source"
+
+func severityOf(code tracing.Code) tracing.Severity {
+	switch code {
+	case syntax.OldRetrace, codeNullSource, codeNotForSimGrid, codeInexact:
+		return tracing.Warning
+	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeGap, codeConvertedGap:
+		return tracing.Partial
+	}
+	return tracing.Error
+}
 
 var (
 	emptyFault = &syntax.Fault{Code: codeEmpty, Cause: "the file is empty, but for blank lines and comments",
 		Remedy: "give a trace with lines of RANK ACTION FIELD..., or an index with one path on each line"}
 	emptyEntryFault = &syntax.Fault{Code: codeEmpty, Cause: "this file holds no action",
 		Remedy: "a recording that was stopped early leaves empty files: record again, or remove the line"}
-	tooManyRanksFault = &syntax.Fault{Code: codeTooManyRanks, Cause: "the rank is beyond the limit of 16777216 ranks",
-		Remedy: "number the ranks from 0 without a gap"}
-	tooManyLinesFault = &syntax.Fault{Code: codeTooManyLines, Cause: "the file has more than the limit of 4294967295 lines",
-		Remedy: "split it into one file for each rank"}
 	ambiguousDialectFault = &syntax.Fault{Code: codeAmbiguousDialect,
 		Cause:  "all sends and receives fit both PEER TAG COUNT and, as up to SimGrid 3.19, PEER COUNT DATATYPE, and the sizes differ",
 		Remedy: "say which with --dialect tagged or --dialect untagged"}
 	oldRetraceFault = &syntax.Fault{Code: syntax.OldRetrace,
 		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
 		Remedy: "replay the original trace, or mend this one with retrace convert"}
-	commentedInitFault = &syntax.Fault{Code: codeCommentedInit,
-		Cause:  "anything after init, a comment too, makes DOUBLE the default datatype instead of BYTE",
-		Remedy: "put the comment on a line of its own, or write \"init 1\" if DOUBLE is meant"}
 	nullSourceFault = &syntax.Fault{Code: codeNullSource,
 		Cause:  "no send is left for this receive, so its source is read as MPI_PROC_NULL; the recorder writes -333 for that and for any source alike",
 		Remedy: "retrace convert writes -666 for it; if any source is meant, write -555 and add the send"}
 )
 
-func noRankFault(word []byte) *syntax.Fault {
-	return &syntax.Fault{Code: codeNoRank, Cause: "the line does not start with a rank",
-		Remedy: cmp.Or(syntax.SeparatorRemedy(word), "write RANK ACTION FIELD..., with ranks from 0; a comment needs a # before it")}
-}
-
-// A place is a line of one of the reader's files.
-type place struct {
-	file int32
-	line int
-}
-
-func (p place) compare(q place) int {
-	return cmp.Or(cmp.Compare(p.file, q.file), cmp.Compare(p.line, q.line))
-}
-
-func (p place) position(files []string) tracing.Position {
-	return tracing.Position{File: files[p.file], Line: p.line}
-}
-
-// maxPerCode bounds the errors of one code. Further ones are folded into one more.
+// maxPerCode bounds the errors and gaps of one code. Further ones are folded into one more.
 const maxPerCode = 10
 
 // A report folds equal faults into one finding. It is safe for concurrent use,
@@ -82,18 +60,19 @@ type report struct {
 }
 
 type tally struct {
-	first place
+	first syntax.Place
 	count int
 }
 
-func (r *report) add(at place, fault *syntax.Fault) {
+func (r *report) add(at syntax.Place, fault *syntax.Fault) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.tallies == nil {
 		r.tallies = map[syntax.Fault]tally{}
 	}
 	t := r.tallies[*fault]
-	if t.count++; t.count == 1 || at.compare(t.first) < 0 {
+	t.count++
+	if t.count == 1 || at.Compare(t.first) < 0 {
 		t.first = at
 	}
 	r.tallies[*fault] = t
@@ -102,47 +81,27 @@ func (r *report) add(at place, fault *syntax.Fault) {
 // findings returns the findings in the order of the files and their lines.
 func (r *report) findings(files []string) (findings []tracing.Finding) {
 	faults := slices.SortedFunc(maps.Keys(r.tallies), func(a, b syntax.Fault) int {
-		return cmp.Or(r.tallies[a].first.compare(r.tallies[b].first), cmp.Compare(a.Cause, b.Cause))
+		return cmp.Or(r.tallies[a].first.Compare(r.tallies[b].first), cmp.Compare(a.Cause, b.Cause))
 	})
 	listed := map[tracing.Code][]int{}
 	for _, fault := range faults {
 		t := r.tallies[fault]
 		same := listed[fault.Code]
-		if len(same) > maxPerCode && severityOf(fault.Code) == tracing.Error {
+		if len(same) > maxPerCode && severityOf(fault.Code) != tracing.Warning {
 			last := &findings[same[maxPerCode]]
 			last.Count = max(last.Count, 1) + t.count
 			continue
 		}
-		finding := fault.At(t.first.position(files))
+		finding := fault.At(t.first.Position(files))
 		if t.count > 1 {
 			finding.Count = t.count
 		}
 		finding.Severity = severityOf(fault.Code)
-		if finding.Severity == tracing.Error && len(same) == maxPerCode {
+		if finding.Severity != tracing.Warning && len(same) == maxPerCode {
 			finding.Cause += "; all further findings of this code are counted here"
 		}
 		listed[fault.Code] = append(same, len(findings))
 		findings = append(findings, finding)
 	}
 	return findings
-}
-
-// hasErrors is for use once nothing more is added.
-func (r *report) hasErrors() bool {
-	for fault := range r.tallies {
-		if severityOf(fault.Code) == tracing.Error {
-			return true
-		}
-	}
-	return false
-}
-
-func severityOf(code tracing.Code) tracing.Severity {
-	switch code {
-	case syntax.OldRetrace, codeCommentedInit, codeNullSource, codeNotForSimGrid, codeInexact:
-		return tracing.Warning
-	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeConvertedGap:
-		return tracing.Partial
-	}
-	return tracing.Error
 }

@@ -1,47 +1,33 @@
 package tit
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
-// A resolver gives shapes their meaning. Most mean the same wherever they
+// A resolver gives shared actions their meaning. Most mean the same wherever they
 // stand. For the others it walks the programs, and gives each use the action of its context.
 type resolver struct {
 	*reader
 	context syntax.Context
 	actions []tracing.Action
-	// traits and origins are indexed by the id of a shape.
-	traits  []trait
-	origins []origin
-	// variants holds what a shape has turned out to mean in a context.
+	// traits is indexed by the ids that the scanners have given.
+	traits []syntax.Trait
+	// variants holds what an action has turned out to mean in a context.
 	variants map[variantKey]variant
 	// whole is false if ranks are missing, so that the length of a list proves nothing.
 	whole bool
+	// mayLackRanks says that the last rank is cut short, and so perhaps those after it cut off.
+	mayLackRanks bool
 	// nulls holds the inboxes whose vague sources are MPI_PROC_NULL.
 	nulls map[inbox]bool
 }
 
-// A trait is a reason to look at each use of a shape.
-type trait uint8
-
-const (
-	faulty      trait = 1 << iota
-	setsDoubles       // an init with a field
-	persistent        // a Start, which is a receive on the rank that it names
-	short             // a collective that may lack its receive count
-	// These alone are no such reason.
-	full       // a collective that could, but has all its fields
-	collective // any collective
-	vague      // a source of -333, which is any source or MPI_PROC_NULL
-
-	contextual = faulty | setsDoubles | persistent | short
-)
-
-// An origin says where the text of a shape is.
-type origin struct{ scanner, shape int32 }
+// contextual are the reasons to look at each use of an action.
+const contextual = syntax.Faulty | syntax.SetsDoubles | syntax.Persistent | syntax.Short | syntax.IsGap
 
 type variantKey struct {
 	id                     tracing.ActionID
@@ -54,76 +40,30 @@ type variant struct {
 	fault *syntax.Fault
 }
 
-// resolve returns the actions that the steps refer to, and removes the steps of faulty lines.
-func (r *reader) resolve(programs []tracing.Program, ranks int, dialect syntax.Dialect) []tracing.Action {
-	shapes := r.shapes.Load()
-	v := &resolver{
-		reader:  r,
-		context: syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: dialect, DerivedSize: r.options.DerivedSize},
-		actions: make([]tracing.Action, shapes),
-		traits:  make([]trait, shapes),
-		whole:   len(programs) == ranks,
-	}
-	_ = r.onScanners(0, func(s *scanner) error {
-		v.parseShapes(&s.table)
-		return nil
-	})
-	var all trait
+// resolve fills in the actions that the steps refer to, and removes the steps of faulty lines.
+func (r *reader) resolve(c *tracing.Contents, dialect syntax.Dialect, ranks int) {
+	v := &resolver{reader: r, whole: len(c.Programs) == ranks, variants: map[variantKey]variant{}}
+	v.context = syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: dialect, DerivedSize: r.options.DerivedSize,
+		Scope: syntax.NewScope(c.Comms, c.Regions)}
+	v.actions, v.traits = r.lexicon.Parse(&v.context)
+	var all syntax.Trait
 	for _, t := range v.traits {
 		all |= t
 	}
-	if all&vague != 0 && all&faulty == 0 && v.whole {
-		v.nulls = v.nullSources(programs)
+	if all&syntax.Vague != 0 && all&syntax.Faulty == 0 && v.whole && !c.Exact {
+		v.nulls = v.nullSources(c.Programs)
 	}
-	if all&contextual == 0 && len(v.nulls) == 0 {
-		return v.actions
-	}
-	v.variants, v.origins = map[variantKey]variant{}, make([]origin, shapes)
-	for i, s := range r.scanners {
-		for j, shape := range s.table.shapes {
-			v.origins[shape.id] = origin{int32(i), int32(j)}
-		}
-	}
+	v.mayLackRanks = all&syntax.Faulty != 0 && len(c.Programs) > 0 && isCut(c.Programs[len(c.Programs)-1], v.actions)
 	var fullKinds []tracing.Kind
-	if all&short != 0 && all&full != 0 {
-		fullKinds = v.fullCollectives(programs)
+	if all&syntax.Short != 0 && all&syntax.Full != 0 && !c.Exact {
+		fullKinds = v.fullCollectives(c.Programs)
 	}
-	for rank := range programs {
-		v.walk(tracing.Rank(rank), &programs[rank], fullKinds)
+	if all&contextual != 0 || len(v.nulls) > 0 {
+		for rank := range c.Programs {
+			v.walk(tracing.Rank(rank), &c.Programs[rank], fullKinds)
+		}
 	}
-	return v.actions
-}
-
-func (t *shapeTable) line(index int) syntax.Line {
-	text := t.textOf(&t.shapes[index])
-	return syntax.Split(text[:len(text)-1])
-}
-
-func (v *resolver) parseShapes(table *shapeTable) {
-	for i, shape := range table.shapes {
-		line := table.line(i)
-		var t trait
-		if line.Parse(&v.actions[shape.id], &v.context) != nil {
-			// No step will refer to it, but it must be valid.
-			t, v.actions[shape.id] = faulty, tracing.NewAction(tracing.CommSize)
-		}
-		switch {
-		case line.Kind == tracing.Init && line.Fields > 0:
-			t |= setsDoubles
-		case line.Kind == tracing.Start:
-			t |= persistent
-		case line.HasVagueSource():
-			t |= vague
-		case line.Missing() == 1:
-			t |= short
-		case line.Missing() == 0 && t == 0:
-			t |= full
-		}
-		if line.Kind.IsCollective() {
-			t |= collective
-		}
-		v.traits[shape.id] = t
-	}
+	c.Actions = v.actions
 }
 
 // fullCollectives returns, for the n-th collective of the trace, its kind if a rank writes it in full, or else 0.
@@ -132,13 +72,13 @@ func (v *resolver) fullCollectives(programs []tracing.Program) (kinds []tracing.
 		n := 0
 		for _, step := range program.Steps {
 			id, ok := step.Action()
-			if !ok || v.traits[id]&collective == 0 {
+			if !ok || v.traits[id]&syntax.Collective == 0 {
 				continue
 			}
 			if n == len(kinds) {
 				kinds = append(kinds, 0)
 			}
-			if v.traits[id]&full != 0 {
+			if v.traits[id]&syntax.Full != 0 {
 				kinds[n] = v.actions[id].Kind
 			}
 			n++
@@ -147,48 +87,72 @@ func (v *resolver) fullCollectives(programs []tracing.Program) (kinds []tracing.
 	return kinds
 }
 
-func (v *resolver) walk(rank tracing.Rank, program *tracing.Program, fullKinds []tracing.Kind) {
-	kept, doubles, collectives := program.Steps[:0], false, 0
-	for _, step := range program.Steps {
-		id, ok := step.Action()
-		if !ok {
-			kept = append(kept, step)
-			continue
-		}
-		t := v.traits[id]
-		doubles = doubles || t&setsDoubles != 0
-		key := variantKey{id: id, rank: tracing.NoRank, doubles: doubles}
-		if t&persistent != 0 {
-			key.rank = rank
-		}
-		if t&short != 0 && collectives < len(fullKinds) {
-			key.omitted = fullKinds[collectives] == v.line(id).Kind
-		}
-		if t&collective != 0 {
-			collectives++
-		}
-		key.null = t&vague != 0 && v.nulls[inbox{rank, v.actions[id].Tag}]
-		if key.null && v.actions[id].Kind == tracing.Irecv {
-			v.report.add(place{program.File, int(step.Line())}, nullSourceFault)
-		}
-		meaning := variant{id: id}
-		if t&contextual != 0 || doubles || key.null {
-			meaning = v.variant(key)
-		}
-		if meaning.fault == nil {
-			kept = append(kept, tracing.ActionStep(meaning.id, step.Line()))
-		} else if v.mayLackRanks && meaning.fault.Code == syntax.FieldCount && v.line(id).Kind.IsVector() {
-			v.report.add(place{program.File, int(step.Line())}, longListFault)
-		} else if v.whole || meaning.fault.Code != syntax.FieldCount {
-			v.report.add(place{program.File, int(step.Line())}, meaning.fault)
-		}
-	}
-	program.Steps = slices.Clip(kept)
+// A walker is where a rank has got to in its lines.
+type walker struct {
+	rank    tracing.Rank
+	file    int32
+	doubles bool
+	// fullKinds is what is left of those of fullCollectives.
+	fullKinds []tracing.Kind
 }
 
-func (v *resolver) line(id tracing.ActionID) syntax.Line {
-	from := v.origins[id]
-	return v.scanners[from.scanner].table.line(int(from.shape))
+func (v *resolver) walk(rank tracing.Rank, program *tracing.Program, fullKinds []tracing.Kind) {
+	w := walker{rank: rank, file: program.File, fullKinds: fullKinds}
+	kept := 0
+	for i, step := range program.Steps {
+		if _, shared := step.Action(); shared {
+			meaning := v.meaning(&w, step)
+			if meaning.fault != nil {
+				v.reportFault(placeOf(w.file, step), meaning)
+				continue
+			}
+			step = step.WithAction(meaning.id)
+		}
+		program.Steps[kept] = step
+		if program.Calls != nil {
+			program.Calls[kept] = program.Calls[i]
+		}
+		kept++
+	}
+	program.Steps = slices.Clip(program.Steps[:kept])
+	program.Calls = slices.Clip(program.Calls[:min(kept, len(program.Calls))])
+}
+
+func (v *resolver) reportFault(at syntax.Place, meaning variant) {
+	switch miscounted := meaning.fault.Code == syntax.FieldCount; {
+	case miscounted && v.mayLackRanks && v.actions[meaning.id].Kind.IsVector():
+		v.report.add(at, longListFault)
+	case !miscounted || v.whole:
+		v.report.add(at, meaning.fault)
+	}
+}
+
+// meaning returns what the action of a step is where it stands.
+func (v *resolver) meaning(w *walker, step tracing.Step) variant {
+	id, _ := step.Action()
+	t, a := v.traits[id], &v.actions[id]
+	w.doubles = w.doubles || t&syntax.SetsDoubles != 0
+	key := variantKey{id: id, rank: tracing.NoRank, doubles: w.doubles}
+	if t&syntax.Persistent != 0 {
+		key.rank = w.rank
+	}
+	if t&syntax.Collective != 0 && len(w.fullKinds) > 0 {
+		key.omitted = t&syntax.Short != 0 && w.fullKinds[0] == a.Kind
+		w.fullKinds = w.fullKinds[1:]
+	}
+	key.null = t&syntax.Vague != 0 && v.nulls[inbox{w.rank, step.Complete(*a).Tag}]
+	if key.null && a.Kind == tracing.Irecv {
+		v.report.add(placeOf(w.file, step), nullSourceFault)
+	}
+	if t&(syntax.IsGap|syntax.Faulty) == syntax.IsGap {
+		v.report.add(placeOf(w.file, step), &syntax.Fault{Code: codeGap,
+			Cause:  fmt.Sprintf("the program calls %s, which cannot be replayed", syntax.Excerpt([]byte(a.Extra.Call))),
+			Remedy: "record a run that does without it, or put the messages that it stands for in place of this line"})
+	}
+	if t&contextual == 0 && !w.doubles && !key.null {
+		return variant{id: id}
+	}
+	return v.variant(key)
 }
 
 func (v *resolver) variant(key variantKey) variant {
@@ -196,11 +160,12 @@ func (v *resolver) variant(key variantKey) variant {
 	if known {
 		return meaning
 	}
-	context, line := v.context, v.line(key.id)
-	context.Rank, context.Doubles, context.Omitted, context.NullSource = key.rank, key.doubles, key.omitted, key.null
-	var a tracing.Action
-	meaning = variant{key.id, line.Parse(&a, &context)}
-	if meaning.fault == nil && a != v.actions[key.id] {
+	context := v.context
+	context.Rank, context.Doubles = key.rank, key.doubles
+	context.Omitted, context.NullSource = key.omitted, key.null
+	a, fault := v.lexicon.ParseAgain(key.id, &context)
+	meaning = variant{key.id, fault}
+	if fault == nil && a != v.actions[key.id] {
 		meaning.id = tracing.ActionID(len(v.actions))
 		v.actions = append(v.actions, a)
 	}

@@ -20,43 +20,62 @@ const traceName = "trace.txt"
 type WriteOptions struct {
 	// Split gives each rank a file in trace.txt_files, and makes trace.txt their index.
 	Split bool
+	// Lossless keeps all that the trace holds, in named fields, which SimGrid does not read.
+	Lossless bool
 }
 
 // Write writes a checked and repaired trace as dir/trace.txt, in today's
-// dialect and in forms that SimGrid's replayer takes. It replaces no file.
+// dialect and in forms that SimGrid's replayer takes, unless it is to be lossless. It replaces no file.
 //
 // The warnings say where the meaning allows no such form, and where TIT cannot
 // name the request that a wait is for. If TIT would be wrong, as for a collective
 // on a sub-communicator, the error is a [*tracing.Finding] and nothing is written.
 func Write(ctx context.Context, trace *tracing.Trace, dir string, options WriteOptions) ([]tracing.Finding, error) {
+	if options.Lossless {
+		return nil, layOut(ctx, trace, dir, options, newLosslessWriter(trace).writeRank)
+	}
 	c := &converter{trace: trace}
 	if err := c.plan(ctx); err != nil {
 		return nil, err
 	}
-	out := bufio.NewWriterSize(nil, 1<<16)
-	ranks := tracing.Rank(trace.Ranks())
-	var err error
-	if options.Split {
-		err = c.writeSplit(ctx, out, dir)
-	} else if err = os.MkdirAll(dir, 0o777); err == nil {
-		err = writeFile(out, filepath.Join(dir, traceName), func() error { return c.writeRanks(ctx, out, 0, ranks) })
-	}
-	if err != nil {
+	if err := layOut(ctx, trace, dir, options, c.writeRank); err != nil {
 		return nil, err
 	}
 	return c.report.findings(trace.Contents().Files), nil
 }
 
-func (c *converter) writeSplit(ctx context.Context, out *bufio.Writer, dir string) error {
+// A rankWriter writes the lines of one rank.
+type rankWriter func(context.Context, *bufio.Writer, tracing.Rank) error
+
+// layOut writes the files of a trace.
+func layOut(ctx context.Context, trace *tracing.Trace, dir string, options WriteOptions, writeRank rankWriter) error {
+	out := bufio.NewWriterSize(nil, 1<<16)
+	writeRanks := func(name string, from, to tracing.Rank) error {
+		return writeFile(out, filepath.Join(dir, name), func() (err error) {
+			if from == 0 {
+				writeGaps(out, trace, options)
+			}
+			for r := from; r < to && err == nil; r++ {
+				err = writeRank(ctx, out, r)
+			}
+			return err
+		})
+	}
+	if !options.Split {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return err
+		}
+		return writeRanks(traceName, 0, tracing.Rank(trace.Ranks()))
+	}
 	const folder = traceName + "_files"
 	if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
 		return err
 	}
 	var index []byte
-	for r := range tracing.Rank(c.trace.Ranks()) {
+	for r := range tracing.Rank(trace.Ranks()) {
 		name := fmt.Sprintf("%s/rank-%d.txt", folder, r)
 		index = append(append(index, name...), '\n')
-		if err := writeFile(out, filepath.Join(dir, name), func() error { return c.writeRanks(ctx, out, r, r+1) }); err != nil {
+		if err := writeRanks(name, r, r+1); err != nil {
 			return err
 		}
 	}
@@ -64,6 +83,15 @@ func (c *converter) writeSplit(ctx context.Context, out *bufio.Writer, dir strin
 		_, err := out.Write(index)
 		return err
 	})
+}
+
+// writeGaps keeps a partial trace partial, where its lines would no longer show that.
+func writeGaps(out *bufio.Writer, trace *tracing.Trace, options WriteOptions) {
+	for _, f := range trace.Warnings() {
+		if f.Severity == tracing.Partial && (f.Code != codeGap || !options.Lossless) {
+			_, _ = out.WriteString(syntax.PartialComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n") // an error stays with out
+		}
+	}
 }
 
 // writeFile points out at a new file while write runs.
@@ -76,35 +104,19 @@ func writeFile(out *bufio.Writer, path string, write func() error) error {
 	return cmp.Or(write(), out.Flush(), file.Close())
 }
 
-// writeGaps keeps what makes the trace partial in comments, which [Read] heeds. An error stays with out.
-func (c *converter) writeGaps(out *bufio.Writer) {
-	for _, f := range c.trace.Warnings() {
-		if f.Severity == tracing.Partial {
-			_, _ = out.WriteString(gapComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n")
-		}
+func (c *converter) writeRank(ctx context.Context, out *bufio.Writer, r tracing.Rank) (err error) {
+	lines := 0
+	emit := func(a tracing.Action) {
+		_, err = out.Write(append(syntax.AppendLine(out.AvailableBuffer(), r, &a, c.trace.Ranks()), '\n')) // an error stays with out
+		lines++
 	}
-}
-
-func (c *converter) writeRanks(ctx context.Context, out *bufio.Writer, from, to tracing.Rank) (err error) {
-	if from == 0 {
-		c.writeGaps(out)
+	if err := c.translate(ctx, r, emit); err != nil {
+		return err
 	}
-	var line []byte
-	for r := from; r < to && err == nil; r++ {
-		lines := 0
-		emit := func(a tracing.Action) {
-			line = append(syntax.AppendLine(line[:0], r, &a, c.trace.Ranks()), '\n')
-			_, err = out.Write(line) // an error stays with out
-			lines++
-		}
-		if err := c.translate(ctx, r, emit); err != nil {
-			return err
-		}
-		if lines == 0 {
-			// A rank exists only through its lines.
-			emit(tracing.NewAction(tracing.Init))
-			emit(tracing.NewAction(tracing.Finalize))
-		}
+	if lines == 0 {
+		// A rank exists only through its lines.
+		emit(tracing.NewAction(tracing.Init))
+		emit(tracing.NewAction(tracing.Finalize))
 	}
 	return err
 }

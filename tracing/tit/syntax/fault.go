@@ -23,6 +23,10 @@ const (
 	TooLarge          tracing.Code = "too-large"
 	LineTooLong       tracing.Code = "line-too-long"
 	NotText           tracing.Code = "not-text"
+	TooManyRanks      tracing.Code = "too-many-ranks"
+	UnknownComm       tracing.Code = "unknown-communicator"
+	BadDefinition     tracing.Code = "bad-definition"
+	unknownKey        tracing.Code = "unknown-key"
 )
 
 // The codes of the reader from which package check draws conclusions.
@@ -53,8 +57,8 @@ func Excerpt(text []byte) string {
 	return string(text)
 }
 
-// SeparatorRemedy returns the remedy for a word that holds something other than a blank between fields, or "".
-func SeparatorRemedy(word []byte) string {
+// separatorRemedy returns the remedy for a word that holds something other than a blank between fields, or "".
+func separatorRemedy(word []byte) string {
 	switch {
 	case bytes.ContainsFunc(word, func(r rune) bool { return !unicode.IsPrint(r) }):
 		return "remove the invisible character, or replace it with a plain blank"
@@ -64,7 +68,7 @@ func SeparatorRemedy(word []byte) string {
 	return ""
 }
 
-func (l *Line) unknownAction() *Fault {
+func (l *line) unknownAction() *Fault {
 	name := Excerpt(l.name)
 	if name == "" {
 		return &Fault{UnknownAction, "the line ends after its rank", "write RANK ACTION FIELD..., or remove the line; the file may be cut short"}
@@ -72,7 +76,7 @@ func (l *Line) unknownAction() *Fault {
 	if fault := refusal(name); fault != nil {
 		return fault
 	}
-	remedy := SeparatorRemedy(l.name)
+	remedy := separatorRemedy(l.name)
 	if remedy == "" {
 		remedy = "docs/traces.md lists the actions"
 		if nearest, ok := suggest.Nearest(name, kindNames); ok {
@@ -88,6 +92,11 @@ func kindNames(yield func(string) bool) {
 			return
 		}
 	}
+	for _, by := range definers {
+		if !yield(by.name) {
+			return
+		}
+	}
 }
 
 // refusal explains an action that the recorder writes with too little to replay it.
@@ -95,7 +104,9 @@ func refusal(name string) *Fault {
 	var lost, remedy string
 	switch lower := strings.ToLower(name); {
 	case lower == "startall":
-		lost, remedy = "which requests it starts", "call MPI_Start for each request and record again, or record with Score-P (OTF2)"
+		lost, remedy = "which requests it starts", "record the program with retrace record, or call MPI_Start for each request"
+	case lower == "isendrecv", lower == "isendrecv_replace":
+		lost, remedy = "the tags by which a wait names this MPI_Isendrecv", "record the program with retrace record, or call MPI_Irecv and MPI_Isend in its place"
 	case strings.HasPrefix(lower, "win_"), lower == "put", lower == "get", lower == "rput", lower == "rget",
 		strings.HasSuffix(lower, "accumulate"), lower == "compare_and_swap", lower == "fetch_and_op":
 		lost, remedy = "the windows of one-sided communication", "record a version of the program that sends messages instead"
@@ -109,29 +120,34 @@ func refusal(name string) *Fault {
 	return &Fault{UnsupportedAction, fmt.Sprintf("%q cannot be replayed: the recorder leaves out %s", name, lost), remedy}
 }
 
-func (l *Line) wrongFieldCount(c *Context) *Fault {
-	list := formsOf(l.Kind)
+func (l *line) wrongFieldCount(c *Context) *Fault {
+	list := forms[l.kind]
 	f := &list[0]
-	for i := 1; !f.in(c.Dialect); i++ {
+	for i := 1; !f.in(c.Dialect) || f.sparse != l.isSparse(); i++ {
 		f = &list[i]
 	}
-	least := width(f.required, c.Ranks)
+	least := f.least(c.Ranks)
 	takes := strconv.Itoa(least)
-	if len(f.optional) > 0 {
-		takes += " to " + strconv.Itoa(least+len(f.optional))
+	if len(f.fields) > f.required {
+		takes += " to " + strconv.Itoa(width(f.fields, c.Ranks))
 	}
-	remedy := "write " + f.usage(l.Kind)
+	remedy := "write " + f.usage(l.kind)
 	switch {
 	case bytes.Contains(l.rest, []byte("#")):
 		remedy = "put the comment on a line of its own"
+	case bytes.Contains(l.rest, []byte("=")):
+		remedy = namedRemedy
 	case f.has(sendCounts) || f.has(recvCounts):
 		takes += fmt.Sprintf(" with %d ranks", c.Ranks)
-		remedy += ", with one count for each rank; a shorter list comes from a sub-communicator, which only Score-P (OTF2) records"
-	case f.dialect == Tagged && l.Dialect() == Untagged, f.dialect == Untagged && l.Dialect() == Tagged:
+		remedy += ", with one count for each rank; a shorter list comes from a sub-communicator, which needs comm=; retrace record writes that"
+	case len(l.named) > 0:
+	case f.dialect == Tagged && l.dialect() == Untagged, f.dialect == Untagged && l.dialect() == Tagged:
 		remedy += ", or leave out --dialect: this line is in the other one"
 	}
-	return &Fault{FieldCount, fmt.Sprintf("the number of fields is %d, but %v takes %s", l.Fields, l.Kind, takes), remedy}
+	return &Fault{FieldCount, fmt.Sprintf("the number of fields is %d, but %v takes %s", l.fields, l.kind, takes), remedy}
 }
+
+const namedRemedy = "write each key=value without blanks, after all the other fields"
 
 func tooLarge(kind tracing.Kind) *Fault {
 	return &Fault{TooLarge, fmt.Sprintf("this %v moves more than the limit of 2^50 bytes", kind), "correct the count, which is in elements of the datatype"}
@@ -146,14 +162,18 @@ func (f flaw) explain(kind tracing.Kind) *Fault {
 		return &Fault{Negative, subject + " is negative", "write 0 or more"}
 	case NotANumber:
 		return &Fault{NotANumber, subject + " is not a finite number",
-			cmp.Or(numberRemedy(f.word), f.remedy(), "write a number such as 1500, 1.5e3 or 0.25, without a unit")}
+			cmp.Or(numberRemedy(f.word), f.field.remedy(), "write a number such as 1500, 1.5e3 or 0.25, without a unit")}
 	}
-	return &Fault{BadValue, subject + " is out of range", cmp.Or(f.remedy(), "write a whole number below 2^31")}
+	return &Fault{BadValue, subject + " is out of range", cmp.Or(f.field.remedy(), "write a whole number below 2^31")}
 }
 
 // remedy says what the field takes, or is empty for one that holds an amount.
-func (f flaw) remedy() string {
-	switch f.field {
+func (f field) remedy() string {
+	switch f {
+	case work:
+		return "write flops such as 1500 or 1.5e3, without a unit, or seconds such as 0.25s"
+	case sendBlocks, recvBlocks:
+		return "write ranks of the communicator with their counts, such as 1:512,7:64, rising unless they are neighbours; or - for none"
 	case source:
 		return "write a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
 	case destination, startPeer:
@@ -165,7 +185,7 @@ func (f flaw) remedy() string {
 	case recvTag:
 		return "write a whole number from 0 to 2147483647, or -444 for any tag"
 	case sendType, recvType:
-		return "write one of SimGrid's datatype ids, from -1 to 59: 0 is DOUBLE, 1 is INT and 6 is BYTE"
+		return "write one of SimGrid's datatype ids, from -1 to 59: 0 is DOUBLE, 1 is INT and 6 is BYTE; or the bytes of an element, such as 24B"
 	}
 	return ""
 }
@@ -175,8 +195,11 @@ func numberRemedy(word []byte) string {
 	if _, ok := parseNumber(bytes.ReplaceAll(word, []byte(","), nil)); ok && word[len(word)-1] != ',' {
 		return "write a decimal point instead of a decimal comma, and no separator of thousands"
 	}
+	if bytes.IndexByte(word, '=') >= 0 {
+		return namedRemedy
+	}
 	if word[0] == '#' {
 		return "put the comment on a line of its own"
 	}
-	return SeparatorRemedy(word)
+	return separatorRemedy(word)
 }

@@ -1,7 +1,10 @@
 package syntax
 
 import (
+	"bytes"
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -21,13 +24,18 @@ const (
 	capacity // the count of a point-to-point receive, negative when it is unknown
 	sendCounts
 	recvCounts
+	sendBlocks // peers with their counts, in one word
+	recvBlocks
 	sendType
 	recvType
 	flops
 	seconds
+	work // flops, or seconds with their unit
 	requests
 	siteFile
 	siteLine
+	region
+	function
 	startPeer
 	startTag
 	startBytes
@@ -45,14 +53,26 @@ const (
 	anything
 )
 
-var fieldNames = [...]string{
-	source: "source", destination: "destination", root: "root",
-	sendTag: "tag", recvTag: "tag", sendCount: "count", recvCount: "receive count", capacity: "count",
-	sendCounts: "send count", recvCounts: "receive count", sendType: "datatype", recvType: "datatype",
-	flops: "flops", seconds: "seconds", requests: "number", siteFile: "file", siteLine: "line",
-	startPeer: "peer", startTag: "tag", startBytes: "bytes", startType: "datatype", zeros: "zero",
-	sendTotal: "send total", recvTotal: "receive total", offsets: "displacement", risingOffsets: "displacement",
-	collectiveTag: "tag", noise: "number", anything: "anything",
+// A fieldName is what [tracing.Kind.Fields] calls a field, and what a message does.
+type fieldName struct{ id, label string }
+
+var fieldNames = [...]fieldName{
+	source: {"source", "source"}, destination: {"destination", "destination"}, root: {"root", "root"},
+	sendTag: {"tag", "tag"}, recvTag: {"receive-tag", "tag"}, sendCount: {"count", "count"},
+	recvCount: {"receive-count", "receive count"}, capacity: {"capacity", "count"}, sendCounts: {"counts", "send count"},
+	recvCounts: {"receive-counts", "receive count"}, sendBlocks: {"blocks", "send blocks"}, recvBlocks: {"receive-blocks", "receive blocks"},
+	sendType: {"type", "datatype"}, recvType: {"receive-type", "datatype"}, flops: {"flops", "flops"},
+	seconds: {"seconds", "seconds"}, work: {"work", "flops"}, requests: {"number", "number"},
+	siteFile: {"file", "file"}, siteLine: {"line", "line"}, region: {"region", "name"},
+	function: {"call", "name"}, startPeer: {"peer", "peer"}, startTag: {"peer-tag", "tag"},
+	startBytes: {"bytes", "bytes"}, startType: {"peer-type", "datatype"}, zeros: {"zeros", "zero"},
+	sendTotal: {"total", "send total"}, recvTotal: {"receive-total", "receive total"}, offsets: {"offsets", "displacement"},
+	risingOffsets: {"rising-offsets", "displacement"}, collectiveTag: {"collective-tag", "tag"}, noise: {"noise", "number"},
+	anything: {"anything", "anything"},
+}
+
+var startFields = map[field]struct{ asSend, asRecv field }{
+	startPeer: {destination, startPeer}, startTag: {sendTag, recvTag}, startBytes: {sendCount, capacity}, startType: {sendType, recvType},
 }
 
 // The numbers that SimGrid gives to MPI's constants.
@@ -67,7 +87,18 @@ const (
 	unsignedUnknownCount = 1 << 64
 )
 
-func (f field) String() string { return fieldNames[f] }
+// maxSeconds bounds a measured time, far within what a step holds.
+const maxSeconds = 1e100
+
+func fieldNamed(id string) field {
+	i := slices.IndexFunc(fieldNames[:], func(name fieldName) bool { return name.id == id })
+	if i < 0 {
+		panic("the table of actions has the unknown field " + id)
+	}
+	return field(i)
+}
+
+func (f field) String() string { return fieldNames[f].label }
 
 func (f field) placeholder() string {
 	name := strings.ToUpper(strings.ReplaceAll(f.String(), " ", "_"))
@@ -80,8 +111,6 @@ func (f field) placeholder() string {
 func (f field) isList() bool {
 	return f == sendCounts || f == recvCounts || f == offsets || f == risingOffsets
 }
-
-func (f field) isSpelling() bool { return f >= sendTotal }
 
 // width returns the number of words of f, on a line with spare words beyond those that its form requires.
 func (f field) width(ranks, spare int) int {
@@ -96,25 +125,121 @@ func (f field) width(ranks, spare int) int {
 
 // resolve turns a field of a Start into that of the send or the receive that a is.
 func (f field) resolve(a *tracing.Action) field {
-	if f < startPeer || f > startType {
+	switch {
+	case a.Kind != tracing.Start:
 		return f
+	case a.Dst == tracing.NoRank:
+		return startFields[f].asRecv
 	}
-	if a.Dst == tracing.NoRank {
-		return [...]field{startPeer, recvTag, capacity, recvType}[f-startPeer]
-	}
-	return [...]field{destination, sendTag, sendCount, sendType}[f-startPeer]
+	return startFields[f].asSend
 }
 
-// set gives a the value x for word i of a numeric field. It returns the code of the fault, if x has one.
-// Every valid value is exact in a float64.
+// extra returns the Extra of an action that is being made.
+func extra(a *tracing.Action) *tracing.Extra {
+	if a.Extra == nil {
+		a.Extra = new(tracing.Extra)
+	}
+	return a.Extra
+}
+
+var noExtra tracing.Extra
+
+// extraOf returns the Extra of an action, to be read.
+func extraOf(a *tracing.Action) *tracing.Extra { return cmp.Or(a.Extra, &noExtra) }
+
+// parse gives a the value of word i of a field. It returns the code of the fault, if the word has one.
+func (f field) parse(a *tracing.Action, i int, word []byte, c *Context) tracing.Code {
+	switch f {
+	case anything:
+	case siteFile:
+		extra(a).Site.File = string(word)
+	case function:
+		extra(a).Call = parseName(word)
+	case region:
+		a.Region = c.Scope.regionID[parseName(word)]
+	case sendBlocks:
+		return parseBlocks(&extra(a).Sends, word, a.Kind, c.Ranks)
+	case recvBlocks:
+		return parseBlocks(&extra(a).Recvs, word, a.Kind, c.Ranks)
+	case work:
+		return parseWork(a, word)
+	default:
+		if size, ok := cutUnit(word, 'B'); ok && (f == sendType || f == recvType) {
+			return f.parseElementSize(a, size)
+		}
+		if x, ok := parseNumber(word); ok {
+			return f.set(a, i, x, c)
+		}
+		return NotANumber
+	}
+	return ""
+}
+
+func parseBlocks(list *[]tracing.Block, word []byte, kind tracing.Kind, ranks int) tracing.Code {
+	if string(word) == nothing {
+		return ""
+	}
+	*list = make([]tracing.Block, 0, bytes.Count(word, []byte(":")))
+	for item := range bytes.SplitSeq(word, []byte(",")) {
+		var peer tracing.Rank
+		left, right, _ := bytes.Cut(item, []byte(":"))
+		count, ok := parseNumber(right)
+		switch n := len(*list); {
+		case !ok || count < 0 || !parseRank(left, &peer) || int(peer) >= ranks, n > 0 && peer <= (*list)[n-1].Peer && !kind.IsNeighborhood():
+			return BadValue
+		case count > tracing.MaxBytes:
+			return TooLarge
+		}
+		*list = append(*list, tracing.Block{Peer: peer, Count: int64(count)})
+	}
+	return ""
+}
+
+func parseWork(a *tracing.Action, word []byte) tracing.Code {
+	word, inSeconds := cutUnit(word, 's')
+	x, ok := parseNumber(word)
+	switch {
+	case !ok:
+		return NotANumber
+	case x < 0:
+		return Negative
+	case inSeconds && x > maxSeconds:
+		return BadValue
+	}
+	step := workStep(x, inSeconds)
+	a.Amount, a.InSeconds = step.Amount(), step.InSeconds()
+	return ""
+}
+
+func workStep(amount float64, inSeconds bool) tracing.Step {
+	if inSeconds {
+		return tracing.SecondsStep(amount, 0)
+	}
+	return tracing.ComputeStep(amount, 0)
+}
+
+func (f field) parseElementSize(a *tracing.Action, word []byte) tracing.Code {
+	size, ok := parseWhole(word)
+	switch {
+	case !ok || size < 0 || size > tracing.MaxElementSize:
+		return BadValue
+	case f == sendType:
+		a.SendType = tracing.DatatypeOfSize(int(size))
+	default:
+		a.RecvType = tracing.DatatypeOfSize(int(size))
+	}
+	return ""
+}
+
+// set gives a the value x for word i of a numeric field. Every valid value is exact in a float64.
 func (f field) set(a *tracing.Action, i int, x float64, c *Context) tracing.Code {
 	switch f {
 	case flops, seconds:
 		a.Amount = math.Abs(x)
 		return unless(x >= 0, Negative)
 	case sendCount, recvCount, capacity, sendCounts, recvCounts:
-		return f.setCount(a, i, x)
-	case sendTotal, recvTotal, offsets, noise:
+		return f.setCount(a, c.Ranks-i, x)
+	case sendTotal, recvTotal, offsets, risingOffsets, noise:
 		return ""
 	case zeros:
 		a.RecvCount++
@@ -134,7 +259,8 @@ func unless(ok bool, code tracing.Code) tracing.Code {
 	return code
 }
 
-func (f field) setCount(a *tracing.Action, i int, x float64) tracing.Code {
+// setCount sets a count, or adds one to a list that lacks so many.
+func (f field) setCount(a *tracing.Action, left int, x float64) tracing.Code {
 	switch {
 	case x == unsignedUnknownCount && f == capacity:
 		x = -1
@@ -147,9 +273,9 @@ func (f field) setCount(a *tracing.Action, i int, x float64) tracing.Code {
 	case sendCount:
 		a.SendCount = n
 	case sendCounts:
-		a.Extra.SendCounts[i] = n
+		extra(a).SendCounts = append(slices.Grow(extra(a).SendCounts, left), n)
 	case recvCounts:
-		a.Extra.RecvCounts[i] = n
+		extra(a).RecvCounts = append(slices.Grow(extra(a).RecvCounts, left), n)
 	default:
 		a.RecvCount = n
 	}
@@ -168,14 +294,16 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 		if n == recordedAnySourceNumber {
 			n = procNullNumber
 		}
-		if a.Dst, ok = peer(n); f == startPeer && ok && a.Dst == c.Rank {
+		a.Dst, ok = peer(n)
+		if f == startPeer && ok && a.Dst == c.Rank {
 			a.Src, a.Dst = tracing.AnySource, tracing.NoRank
 		}
 		ok = ok && a.Dst != tracing.AnySource
 	case root:
 		a.Root, ok = tracing.Rank(n), n >= 0
 	case sendTag, recvTag:
-		if a.Tag, ok = tracing.Tag(n), n >= 0; f == recvTag && n == anyTagNumber {
+		a.Tag, ok = tracing.Tag(n), n >= 0
+		if f == recvTag && n == anyTagNumber {
 			a.Tag, ok = tracing.AnyTag, true
 		}
 	case collectiveTag:
@@ -187,7 +315,7 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 	case requests:
 		a.Number, ok = int64(max(n, -1)), true
 	case siteLine:
-		a.Extra.Site.Line, ok = int(n), true
+		extra(a).Site.Line, ok = int(n), true
 	}
 	return ok
 }
@@ -225,78 +353,3 @@ func (f field) setDefault(a *tracing.Action, c *Context) {
 		a.RecvType = datatype
 	}
 }
-
-// get returns the number that stands for word i of a numeric field of a.
-func (f field) get(a *tracing.Action, i int, c *Context) float64 {
-	switch f {
-	case source:
-		return peerNumber(a.Src)
-	case destination:
-		return peerNumber(a.Dst)
-	case startPeer:
-		return float64(c.Rank)
-	case root:
-		return float64(a.Root)
-	case sendTag, recvTag:
-		if a.Tag == tracing.AnyTag {
-			return anyTagNumber
-		}
-		return float64(a.Tag)
-	case sendCount, sendCounts:
-		if f == sendCounts && a.Extra != nil && i < len(a.Extra.SendCounts) {
-			return float64(a.Extra.SendCounts[i])
-		}
-		return float64(a.SendCount)
-	case recvCount, capacity, recvCounts:
-		if f == recvCounts && a.Extra != nil && i < len(a.Extra.RecvCounts) {
-			return float64(a.Extra.RecvCounts[i])
-		}
-		return float64(a.RecvCount)
-	case sendTotal:
-		return sendCounts.sum(a, c)
-	case recvTotal:
-		return recvCounts.sum(a, c)
-	case sendType:
-		return datatypeNumber(a.SendType)
-	case recvType:
-		return datatypeNumber(a.RecvType)
-	case flops, seconds:
-		return a.Amount
-	case requests:
-		return float64(a.Number)
-	case siteLine:
-		return float64(site(a).Line)
-	case collectiveTag:
-		return barrierTagNumber
-	case noise:
-		return recordedAnySourceNumber
-	}
-	return 0
-}
-
-func (f field) sum(a *tracing.Action, c *Context) (total float64) {
-	for i := range c.Ranks {
-		total += f.get(a, i, c)
-	}
-	return total
-}
-
-func site(a *tracing.Action) tracing.Position {
-	if a.Extra == nil {
-		return tracing.Position{}
-	}
-	return a.Extra.Site
-}
-
-func peerNumber(r tracing.Rank) float64 {
-	switch r {
-	case tracing.AnySource:
-		return anySourceNumber
-	case tracing.ProcNull:
-		return procNullNumber
-	}
-	return float64(r)
-}
-
-// datatypeNumber writes the lack of a datatype as one of no size.
-func datatypeNumber(t tracing.Datatype) float64 { return float64(max(t.ID(), tracing.Derived(0).ID())) }

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"slices"
+	"sync"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 // MaxLineLength bounds a line, in bytes. It leaves room for an alltoallv of a million ranks.
@@ -32,7 +35,7 @@ const (
 
 // A Wrapping is what lies between the bytes of a file and its text.
 type Wrapping struct {
-	Gzip bool
+	Compression unpack.Format
 	// Mark is the byte order mark, if there is one.
 	Mark string
 }
@@ -50,9 +53,12 @@ type Chunk struct {
 type Source struct {
 	// Wrapping is known after the first call of Next.
 	Wrapping
-	file     file
-	text     io.Reader
-	inflater *gzip.Reader
+	file file
+	text io.Reader
+	// turn lets several scanners call Next.
+	turn sync.Mutex
+	// unread is the chunk of FirstLine, until Next gives it again.
+	unread Chunk
 	// carry is the start of the line that the last chunk stopped before.
 	carry []byte
 	line  int
@@ -61,7 +67,7 @@ type Source struct {
 
 // Open opens a regular file or, if pipe is set, also a pipe, whose writer it waits for.
 func (s *Source) Open(path string, pipe bool) error {
-	*s = Source{inflater: s.inflater, carry: s.carry[:0], line: 1}
+	*s = Source{carry: s.carry[:0], line: 1}
 	return s.file.open(path, pipe)
 }
 
@@ -71,7 +77,7 @@ func (s *Source) Sniff(path string) (Wrapping, error) {
 		return Wrapping{}, err
 	}
 	defer s.Close()
-	_, err := s.unwrap(make([]byte, 0, 16))
+	_, err := s.unwrap(make([]byte, 0, unpack.HeadSize))
 	return s.Wrapping, err
 }
 
@@ -82,6 +88,31 @@ func (s *Source) EachLine(ctx context.Context, path string, buffer *[]byte, visi
 		return err
 	}
 	defer s.Close()
+	return s.lines(ctx, buffer, func(_ Chunk, _ int, line []byte) bool {
+		visit(line)
+		return true
+	})
+}
+
+// FirstLine returns the first line that is neither blank nor a comment, or nil. It is still to be read afterwards.
+func (s *Source) FirstLine(ctx context.Context) (first []byte, err error) {
+	err = s.lines(ctx, new([]byte), func(chunk Chunk, _ int, line []byte) bool {
+		if !IsIdle(line) {
+			s.unread, first = chunk, line
+		}
+		return first == nil
+	})
+	return first, err
+}
+
+// Entries calls visit with each line that is neither blank nor a comment, without the blanks around it, until that returns false.
+func (s *Source) Entries(ctx context.Context, visit func(number int, entry []byte) bool) error {
+	return s.lines(ctx, new([]byte), func(_ Chunk, number int, line []byte) bool {
+		return IsIdle(line) || visit(number, bytes.Trim(line, " \t"))
+	})
+}
+
+func (s *Source) lines(ctx context.Context, buffer *[]byte, visit func(chunk Chunk, number int, line []byte) bool) error {
 	for ctx.Err() == nil {
 		chunk, err := s.Next(buffer)
 		if errors.Is(err, io.EOF) {
@@ -89,8 +120,10 @@ func (s *Source) EachLine(ctx context.Context, path string, buffer *[]byte, visi
 		} else if err != nil {
 			return err
 		}
-		for _, line := range chunk.Lines() {
-			visit(line)
+		for number, line := range chunk.Lines() {
+			if !visit(chunk, number, line) {
+				return nil
+			}
 		}
 	}
 	return ctx.Err()
@@ -105,12 +138,19 @@ func (s *Source) Line() int { return s.line }
 // Next reads the next chunk into *buffer, which it grows as needed. It returns
 // io.EOF after the last, and a [*Fault] for a file that is no text within the limits.
 func (s *Source) Next(buffer *[]byte) (Chunk, error) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if chunk := s.unread; chunk.Text != nil {
+		s.unread = Chunk{}
+		return chunk, nil
+	}
 	if s.ended {
 		return Chunk{}, io.EOF
 	}
 	text := slices.Grow((*buffer)[:0], max(chunkSize, len(s.carry)+chunkSize/2))
 	text, err := s.readLines(append(text, s.carry...))
-	if *buffer = text; err != nil {
+	*buffer = text
+	if err != nil {
 		s.ended = true
 		return Chunk{}, err
 	}
@@ -122,6 +162,10 @@ func (s *Source) Next(buffer *[]byte) (Chunk, error) {
 		chunk.Ends += bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 	}
 	s.line += chunk.Ends
+	if uint64(s.line) > math.MaxUint32 {
+		s.ended = true
+		return Chunk{}, &Fault{"too-many-lines", "the file has more than the limit of 4294967295 lines", "split it into one file for each rank"}
+	}
 	return chunk, nil
 }
 
@@ -160,7 +204,8 @@ func (s *Source) readLines(text []byte) (_ []byte, err error) {
 func (s *Source) fill(text []byte) ([]byte, error) {
 	for end := min(cap(text), len(text)+chunkSize); len(text) < end; {
 		n, err := s.text.Read(text[len(text):end])
-		if text = text[:len(text)+n]; errors.Is(err, io.EOF) {
+		text = text[:len(text)+n]
+		if errors.Is(err, io.EOF) {
 			s.ended = true
 			break
 		} else if err != nil {
@@ -171,10 +216,13 @@ func (s *Source) fill(text []byte) ([]byte, error) {
 }
 
 func (s *Source) explain(err error) error {
-	if !s.Gzip {
+	if archive, ok := errors.AsType[*unpack.ArchiveError](err); ok {
+		return &Fault{NotText, "the file is a " + archive.Kind + " archive, not a trace", archive.Remedy}
+	}
+	if s.Compression == "" {
 		return err
 	}
-	return &Fault{NotText, fmt.Sprintf("the gzip data is damaged or cut short: %v", err), "copy or compress the file again"}
+	return &Fault{NotText, err.Error(), "copy or compress the file again"}
 }
 
 // unwrap is the first fill. The first bytes say how to read the file.
@@ -187,14 +235,14 @@ func (s *Source) unwrap(text []byte) (_ []byte, err error) {
 		s.ended = false
 		return io.MultiReader(bytes.NewReader(bytes.Clone(text)), s.text)
 	}
-	if s.Gzip = bytes.HasPrefix(text, []byte("\x1f\x8b")); s.Gzip {
-		if s.inflater == nil {
-			s.inflater = new(gzip.Reader)
-		}
-		if err := s.inflater.Reset(again()); err != nil {
+	if err := unpack.CheckNotArchive(text); err != nil {
+		return text, s.explain(err)
+	}
+	if unpack.FormatOf(text) != "" {
+		s.text, s.Compression, err = unpack.NewReader(again())
+		if err != nil {
 			return text, s.explain(err)
 		}
-		s.text = s.inflater
 		if text, err = s.fill(text[:0]); err != nil {
 			return text, err
 		}
@@ -208,7 +256,7 @@ func (s *Source) unwrap(text []byte) (_ []byte, err error) {
 		}
 	}
 	if err == nil && bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
-		err = &Fault{NotText, "the file is not text", "give a trace in UTF-8, or in UTF-16 with a byte order mark, plain or compressed with gzip"}
+		err = &Fault{NotText, "the file is not text", "give a trace in UTF-8, or in UTF-16 with a byte order mark, plain or compressed with gzip, zstd or xz"}
 	}
 	return text, err
 }
@@ -243,7 +291,8 @@ func (c Chunk) Lines() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		var line []byte
 		for number, text := c.Line, c.Text; len(text) > 0; number++ {
-			if line, text = CutLine(text, c.HasCR); !yield(number, line) {
+			line, text = CutLine(text, c.HasCR)
+			if !yield(number, line) {
 				return
 			}
 		}

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"math"
+	"net/url"
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -9,13 +10,13 @@ import (
 
 var blanks = [256]uint8{' ': 1, '\t': 1}
 
-// IsBlank reports whether c separates words.
-func IsBlank(c byte) bool { return blanks[c] != 0 }
+// isBlank reports whether c separates words.
+func isBlank(c byte) bool { return blanks[c] != 0 }
 
 // TrimBlanks returns text without the blanks that it starts with.
 func TrimBlanks(text []byte) []byte {
 	i := 0
-	for i < len(text) && IsBlank(text[i]) {
+	for i < len(text) && isBlank(text[i]) {
 		i++
 	}
 	return text[i:]
@@ -25,7 +26,7 @@ func TrimBlanks(text []byte) []byte {
 func CutWord(line []byte) (word, rest []byte) {
 	line = TrimBlanks(line)
 	i := 0
-	for i < len(line) && !IsBlank(line[i]) {
+	for i < len(line) && !isBlank(line[i]) {
 		i++
 	}
 	return line[:i], line[i:]
@@ -56,17 +57,29 @@ func ScanRank(text []byte) (rank tracing.Rank, length int) {
 	return rank, length
 }
 
-// ScanCompute reads "compute FLOPS" at the start of text, as the recorder
-// spells it, and returns its length. It returns 0 for anything else.
-func ScanCompute(text []byte) (flops float64, length int) {
+// parseRank reads a word of digits into *rank.
+func parseRank(word []byte, rank *tracing.Rank) (ok bool) {
+	r, digits := ScanRank(word)
+	*rank = r
+	return digits > 0 && digits == len(word) && r < tracing.MaxRanks
+}
+
+// ScanCompute reads a compute line at the start of text, as the recorders
+// spell it, and returns its step, on line 0, and its length. The length is 0 for anything else.
+func ScanCompute(text []byte) (tracing.Step, int) {
 	const name = "compute "
 	if len(text) < len(name) || string(text[:len(name)]) != name {
-		return 0, 0
+		return tracing.Step{}, 0
 	}
-	if flops, length = scanNumber(text[len(name):]); length == 0 {
-		return 0, 0
+	amount, n := scanNumber(text[len(name):])
+	switch end := len(name) + n; {
+	case n == 0:
+		return tracing.Step{}, 0
+	case end < len(text) && text[end] == 's' && amount <= maxSeconds:
+		return tracing.SecondsStep(amount, 0), end + 1
+	default:
+		return tracing.ComputeStep(amount, 0), end
 	}
-	return flops, len(name) + length
 }
 
 // exactPowers are the powers of ten that a float64 holds exactly.
@@ -114,7 +127,8 @@ func scanNumber(text []byte) (x float64, length int) {
 func scanExponent(text []byte) (power, length int) {
 	sign := 1
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
-		if length++; text[0] == '-' {
+		length++
+		if text[0] == '-' {
 			sign = -1
 		}
 	}
@@ -139,6 +153,57 @@ func parseNumber(word []byte) (x float64, ok bool) {
 		x = -x
 	}
 	return x, length > 0 && length == len(word)
+}
+
+// parseWhole reads a word that is a number that fits 32 bits. Any other gives 0.
+func parseWhole(word []byte) (int32, bool) {
+	x, ok := parseNumber(word)
+	if !ok || float64(int32(x)) != x {
+		return 0, false
+	}
+	return int32(x), true
+}
+
+// cutUnit takes a letter, in either case, off the end of a word.
+func cutUnit(word []byte, unit byte) (number []byte, found bool) {
+	if n := len(word) - 1; n > 0 && word[n]|initials == unit|initials {
+		return word[:n], true
+	}
+	return word, false
+}
+
+// nothing is the word for an empty name or list.
+const nothing = "-"
+
+// parseName undoes appendName. A word that is not properly escaped stands for itself.
+func parseName(word []byte) string {
+	if string(word) == nothing {
+		return ""
+	}
+	if name, err := url.PathUnescape(string(word)); err == nil {
+		return name
+	}
+	return string(word)
+}
+
+// appendName writes any text as one word, with the percent escapes of a URL where it has to.
+func appendName(b []byte, name string) []byte {
+	const hex = "0123456789ABCDEF"
+	if name == "" {
+		return append(b, nothing...)
+	}
+	for _, c := range []byte(name) {
+		if c <= ' ' || c == 0x7f || c == '%' || c == '=' || c == '#' || name == nothing {
+			b = append(b, '%', hex[c>>4], hex[c&15])
+		} else {
+			b = append(b, c)
+		}
+	}
+	return b
+}
+
+func appendWhole[T ~int | ~int32 | ~int64](b []byte, n T) []byte {
+	return strconv.AppendInt(b, int64(n), 10)
 }
 
 // appendNumber writes the fewest digits that give x back, and a count without an exponent.

@@ -4,17 +4,19 @@ import (
 	"errors"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // Write calls write with a writer whose text goes to w in this wrapping.
 func (wrapping Wrapping) Write(w io.Writer, write func(io.Writer) error) (err error) {
-	if wrapping.Gzip {
-		deflater := gzip.NewWriter(w)
-		defer func() { err = errors.Join(err, deflater.Close()) }()
-		w = deflater
+	if wrapping.Compression != "" {
+		packer, failure := wrapping.Compression.NewWriter(w)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, packer.Close()) }()
+		w = packer
 	}
 	if wrapping.Mark == "" {
 		return write(w)

@@ -1,0 +1,103 @@
+package tit
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
+)
+
+// A losslessWriter writes all that a trace holds, with named fields.
+type losslessWriter struct {
+	trace    *tracing.Trace
+	contents tracing.Contents
+	scope    syntax.Scope
+	// defines holds the communicators whose first member each rank is.
+	defines map[tracing.Rank][]tracing.Comm
+}
+
+func newLosslessWriter(trace *tracing.Trace) *losslessWriter {
+	w := &losslessWriter{trace: trace, contents: trace.Contents(), defines: map[tracing.Rank][]tracing.Comm{}}
+	// In TIT a name is a communicator, but those of an archive may share one, or have none.
+	comms := make([]tracing.Comm, len(w.contents.Comms))
+	taken := map[string]bool{"": true, syntax.World: true}
+	for id := 1; id < len(comms); id++ {
+		comm := w.contents.Comms[id]
+		for taken[comm.Name] {
+			comm.Name = fmt.Sprintf("%s.%d", comm.Name, id)
+		}
+		taken[comm.Name] = true
+		comms[id] = comm
+		if len(comm.Members) > 0 {
+			w.defines[comm.Members[0]] = append(w.defines[comm.Members[0]], comm)
+		}
+	}
+	w.scope = syntax.NewScope(comms, w.contents.Regions)
+	return w
+}
+
+func (w *losslessWriter) writeRank(ctx context.Context, out *bufio.Writer, rank tracing.Rank) (err error) {
+	emit := func(line []byte) {
+		_, err = out.Write(append(line, '\n')) // an error stays with out
+	}
+	if w.contents.Exact {
+		emit(syntax.AppendRecording(out.AvailableBuffer(), rank, w.recording(rank)))
+	}
+	for _, comm := range w.defines[rank] {
+		emit(syntax.AppendComm(out.AvailableBuffer(), rank, comm.Name, comm.Members))
+	}
+	program := &w.contents.Programs[rank]
+	if program.End > 0 {
+		emit(syntax.AppendMeasured(out.AvailableBuffer(), rank, program.Start, program.End))
+	}
+	defined := map[tracing.SiteID]bool{tracing.NoSite: true}
+	for i, a := range w.actions(rank) {
+		if err != nil || i%(1<<16) == 0 && ctx.Err() != nil {
+			break
+		}
+		call := w.trace.Call(rank, i)
+		if !defined[call.Site] {
+			defined[call.Site] = true
+			emit(syntax.AppendSite(out.AvailableBuffer(), rank, call.Site, w.contents.Sites[call.Site]))
+		}
+		emit(syntax.AppendNamed(out.AvailableBuffer(), rank, &a, call, w.scope.Names(&a, w.trace.Ranks())))
+	}
+	if err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (w *losslessWriter) recording(rank tracing.Rank) syntax.Recording {
+	recording := syntax.Recording{Ranks: w.trace.Ranks(), Library: w.contents.Library}
+	if w.contents.Hosts != nil {
+		recording.Host = w.contents.Hosts[rank]
+	}
+	if rank == 0 {
+		recording.Took = w.contents.Measured
+	}
+	return recording
+}
+
+// actions yields the actions of a rank as they are to be written.
+func (w *losslessWriter) actions(rank tracing.Rank) iter.Seq2[int, tracing.Action] {
+	return func(yield func(int, tracing.Action) bool) {
+		if len(w.trace.Steps(rank)) == 0 { // a rank exists only through its lines
+			yield(0, tracing.NewAction(tracing.Compute))
+		}
+		for i, a := range w.trace.Actions(rank) {
+			// Libraries tell MPI_Reduce_scatter_block from a list of equal shares.
+			if a.Kind == tracing.ReduceScatter && a.Extra == nil {
+				a.Kind = tracing.ReduceScatterBlock
+			} else if a.Kind == tracing.IreduceScatter && a.Extra == nil {
+				a.Kind = tracing.IreduceScatterBlock
+			}
+			if !yield(i, a) {
+				return
+			}
+		}
+	}
+}

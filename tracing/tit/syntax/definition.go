@@ -1,0 +1,266 @@
+package syntax
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// version is that of the format with named fields.
+const version = 1
+
+// PartialComment starts a comment that says what a trace lacks. Unlike a gap line, SimGrid takes it.
+const PartialComment = "# partial: "
+
+// Definitions are the lines of a trace that are no actions, each list in the order of the trace.
+type Definitions struct {
+	Recordings []Defined[Recording]
+	Comms      []Defined[Comm]
+	Sites      []Defined[Site]
+	Measured   []Defined[Interval]
+	// Gaps holds the lines of a [PartialComment], in any order.
+	Gaps []Place
+	// Regions holds the names that enter and leave lines have, sorted.
+	Regions []string
+}
+
+// A Defined is the value of a definition, with its line and the rank on that.
+type Defined[T any] struct {
+	At    Place
+	Rank  tracing.Rank
+	Value T
+}
+
+// A Recording describes the run that a rank was recorded in. What is unknown is zero.
+type Recording struct {
+	Ranks int
+	// Library is "openmpi" or "mpich", and Release its version.
+	Library, Release string
+	Host, Command    string
+	// Took is how long the run lasted, in seconds, where its ranks have no [Interval].
+	Took float64
+}
+
+// A Comm is a communicator, whose members are not yet known to be ranks of the trace.
+type Comm struct {
+	Name    string
+	Members []Range
+}
+
+// A Range is the ranks from First to Last, Stride apart. The Stride of a falling one is negative.
+type Range struct{ First, Last, Stride tracing.Rank }
+
+// A Site is a site with the number that one rank has for it.
+type Site struct {
+	Number tracing.SiteID
+	tracing.Site
+}
+
+// An Interval is when a rank began and ended, in seconds on a common clock.
+type Interval struct{ Start, End float64 }
+
+// A definer reads one kind of definition.
+type definer struct {
+	name, usage string
+	// define reports whether the words fit the usage, and may then find another fault.
+	define func(d *Definitions, at Place, rank tracing.Rank, words [][]byte) (bool, *Fault)
+}
+
+var definers = [...]definer{
+	{"recording", "VERSION [KEY=VALUE...]", (*Definitions).defineRecording},
+	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16", (*Definitions).defineComm},
+	{"site", "NUMBER FUNCTION [FILE LINE], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
+	{"measured", "START END, in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
+}
+
+func definerOf(name []byte) *definer {
+	for i := range definers {
+		if isWord(name, definers[i].name) {
+			return &definers[i]
+		}
+	}
+	return nil
+}
+
+// IsDefinition reports whether a line, after its rank, is a definition.
+func IsDefinition(text []byte) bool {
+	name, _ := CutWord(text)
+	return definerOf(name) != nil
+}
+
+func (d *Definitions) define(by *definer, at Place, rank tracing.Rank, fields []byte) *Fault {
+	words := bytes.FieldsFunc(fields, func(r rune) bool { return r == ' ' || r == '\t' })
+	if fits, fault := by.define(d, at, rank, words); fits {
+		return fault
+	}
+	return &Fault{BadDefinition, "the fields of this " + by.name + " line are not valid", "write RANK " + by.name + " " + by.usage}
+}
+
+var recordingKeys = [...]string{"ranks", "library", "release", "host", "command", "took"}
+
+func (d *Definitions) defineRecording(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
+	if len(words) == 0 {
+		return false, nil
+	}
+	if n, ok := parseWhole(words[0]); n != version {
+		return ok, &Fault{"format-version", fmt.Sprintf("the recording is in version %d of the format, and this retrace reads version %d", n, version),
+			"use the retrace that wrote it, or a later one"}
+	}
+	var values [len(recordingKeys)][]byte
+	if fault := parseKeys(bytes.Join(words[1:], []byte(" ")), recordingKeys[:], values[:]); fault != nil {
+		return true, fault
+	}
+	ranks, _ := parseWhole(values[0])
+	took, isTime := parseSeconds(values[5])
+	r := Recording{int(ranks), strings.ToLower(parseName(values[1])), parseName(values[2]), parseName(values[3]), parseName(values[4]), took}
+	switch {
+	case values[0] != nil && (ranks <= int32(rank) || ranks > tracing.MaxRanks):
+		return true, badValue("ranks", values[0], "write the number of ranks of the run, which is more than the rank of this line")
+	case !slices.Contains([]string{"", "openmpi", "mpich"}, r.Library):
+		return true, badValue("library", values[1], "write openmpi or mpich, or leave it out for another library")
+	case values[5] != nil && !isTime:
+		return true, badValue("took", values[5], "write a number of seconds")
+	}
+	d.Recordings = append(d.Recordings, Defined[Recording]{at, rank, r})
+	return true, nil
+}
+
+func (d *Definitions) defineComm(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
+	if len(words) != 2 {
+		return false, nil
+	}
+	comm := Comm{Name: parseName(words[0])}
+	if comm.Name == World || comm.Name == "" {
+		return true, &Fault{BadDefinition, "this name stands for the communicator of all ranks", "choose another name"}
+	}
+	for word := range bytes.SplitSeq(words[1], []byte(",")) {
+		members, ok := parseRange(word)
+		if !ok {
+			return false, nil
+		}
+		comm.Members = append(comm.Members, members)
+	}
+	d.Comms = append(d.Comms, Defined[Comm]{at, rank, comm})
+	return true, nil
+}
+
+// parseRange reads FIRST[-LAST[:STRIDE]].
+func parseRange(word []byte) (r Range, ok bool) {
+	r.Stride = 1
+	bounds, stride, hasStride := bytes.Cut(word, []byte(":"))
+	first, last, hasLast := bytes.Cut(bounds, []byte("-"))
+	if !hasLast {
+		last = first
+	}
+	if !parseRank(first, &r.First) || !parseRank(last, &r.Last) || hasStride && (!hasLast || !parseRank(stride, &r.Stride) || r.Stride == 0) {
+		return r, false
+	}
+	if r.Last < r.First {
+		r.Stride = -r.Stride
+	}
+	r.Last -= (r.Last - r.First) % r.Stride
+	return r, true
+}
+
+func (d *Definitions) defineSite(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
+	if len(words) == 2 {
+		words = append(words, nil, []byte("0"))
+	}
+	if len(words) != 4 {
+		return false, nil
+	}
+	number, _ := parseWhole(words[0])
+	line, ok := parseWhole(words[3])
+	if !ok || number < 1 || line < 0 {
+		return false, nil
+	}
+	site := tracing.Site{Function: parseName(words[1]), File: parseName(words[2]), Line: int(line)}
+	d.Sites = append(d.Sites, Defined[Site]{at, rank, Site{tracing.SiteID(number), site}})
+	return true, nil
+}
+
+func (d *Definitions) defineMeasured(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
+	if len(words) != 2 {
+		return false, nil
+	}
+	start, hasStart := parseNumber(words[0])
+	end, hasEnd := parseNumber(words[1])
+	if !hasStart || !hasEnd || end < start || max(-start, end) > maxSeconds {
+		return false, nil
+	}
+	d.Measured = append(d.Measured, Defined[Interval]{at, rank, Interval{start, end}})
+	return true, nil
+}
+
+// merge adds the definitions of another scanner.
+func (d *Definitions) merge(other *Definitions) {
+	d.Recordings = merged(d.Recordings, other.Recordings)
+	d.Comms = merged(d.Comms, other.Comms)
+	d.Sites = merged(d.Sites, other.Sites)
+	d.Measured = merged(d.Measured, other.Measured)
+	d.Gaps = append(d.Gaps, other.Gaps...)
+	d.Regions = slices.Compact(slices.Sorted(slices.Values(append(d.Regions, other.Regions...))))
+}
+
+func merged[T any](a, b []Defined[T]) []Defined[T] {
+	all := slices.Concat(a, b)
+	slices.SortFunc(all, func(a, b Defined[T]) int { return a.At.Compare(b.At) })
+	return all
+}
+
+// AppendRecording appends, without its end, the line that opens a rank's part of a recording.
+func AppendRecording(b []byte, rank tracing.Rank, r Recording) []byte {
+	b = fmt.Appendf(b, "%d recording %d", rank, version)
+	if r.Ranks > 0 {
+		b = fmt.Appendf(b, " ranks=%d", r.Ranks)
+	}
+	for i, value := range [...]string{r.Library, r.Release, r.Host, r.Command} {
+		if value != "" {
+			b = appendName(appendKey(b, recordingKeys[1+i]), value)
+		}
+	}
+	if r.Took > 0 {
+		b = appendNumber(appendKey(b, "took"), r.Took)
+	}
+	return b
+}
+
+// AppendComm appends the line that defines a communicator, whose members are ranks of the world.
+func AppendComm(b []byte, rank tracing.Rank, name string, members []tracing.Rank) []byte {
+	b = appendName(fmt.Appendf(b, "%d comm ", rank), name)
+	for separator := byte(' '); len(members) > 0; separator = ',' {
+		b = appendWhole(append(b, separator), members[0])
+		n := 1
+		for n < len(members) && members[n]-members[n-1] == members[1]-members[0] {
+			n++
+		}
+		if n < 3 {
+			members = members[1:]
+			continue
+		}
+		b = appendWhole(append(b, '-'), members[n-1])
+		if stride := max(members[1]-members[0], members[0]-members[1]); stride > 1 {
+			b = appendWhole(append(b, ':'), stride)
+		}
+		members = members[n:]
+	}
+	return b
+}
+
+// AppendSite appends the line that gives a site its number on one rank.
+func AppendSite(b []byte, rank tracing.Rank, number tracing.SiteID, site tracing.Site) []byte {
+	b = appendName(fmt.Appendf(b, "%d site %d ", rank, number), site.Function)
+	if site.File == "" && site.Line <= 0 {
+		return b
+	}
+	return fmt.Appendf(appendName(append(b, ' '), site.File), " %d", max(site.Line, 0))
+}
+
+// AppendMeasured appends the line that says when a rank began and ended.
+func AppendMeasured(b []byte, rank tracing.Rank, start, end float64) []byte {
+	b = appendNumber(fmt.Appendf(b, "%d measured ", rank), start)
+	return appendNumber(append(b, ' '), end)
+}
