@@ -70,7 +70,8 @@ type job struct {
 	barrier  op
 	selector *collective.Selector
 	// nodes holds the hosts of each communicator that has needed them.
-	nodes map[tracing.CommID]*collective.Nodes
+	nodes  map[tracing.CommID]*collective.Nodes
+	scaler *scaler // nil without scaled regions
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
 	// failedTests counts the tests of all its ranks that have failed since one succeeded.

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
@@ -82,6 +83,9 @@ func describe(e *engine) *tracing.Run {
 		run.Links += p.NumHosts()
 	}
 	memory := e.params.Real.MemoryBandwidth
+	for _, region := range e.options.Regions {
+		run.Options = append(slices.Clip(run.Options), "scale:"+region.String())
+	}
 	run.Link = func(id tracing.LinkID) tracing.Link {
 		if host := int(id) - p.NumLinks(); host >= 0 {
 			return tracing.Link{Name: p.HostName(platform.HostID(host)) + " memory", Bandwidth: memory}

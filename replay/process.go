@@ -218,6 +218,9 @@ func (e *engine) compute(p *process) {
 	}
 	amount := p.flops
 	p.flops = 0
+	if p.job.scaler != nil {
+		amount *= p.job.scaler.factor(p)
+	}
 	switch {
 	case p.speed > 0 && p.op.inSeconds:
 		e.network.Wake(p.pid, e.network.Now+amount/e.options.Scale.Speed)

@@ -41,6 +41,8 @@ type Options struct {
 	Algorithms map[string]string
 	// Scale changes the platform for a what-if.
 	Scale Scale
+	// Regions changes the computations of parts of the program for a what-if.
+	Regions []ScaledRegion
 	// IdealNetwork makes every message instant and free of overheads.
 	IdealNetwork bool
 	// ShufflePIDs, if not 0, seeds a draw of pids that are neither contiguous

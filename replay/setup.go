@@ -26,6 +26,9 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if options.Scale, err = options.Scale.filled(); err != nil {
 		return nil, err
 	}
+	if err := checkScaledRegions(jobs, options.Regions); err != nil {
+		return nil, err
+	}
 	e := &engine{
 		options:      options,
 		running:      ranks,
@@ -123,7 +126,7 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 	e.hosts = make([]platform.HostID, len(e.processes))
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
-		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks]}
+		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks], scaler: newScaler(given.Trace, e.options.Regions)}
 		j.JobResult = JobResult{Name: given.name(), Start: given.Start, Ranks: make([]RankResult, ranks)}
 		pids = pids[ranks:]
 		e.total += given.Trace.Len()

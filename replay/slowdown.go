@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,7 +30,9 @@ func Slowdowns(ctx context.Context, jobs []Job, options Options, together *Resul
 			for r, rank := range shared.Ranks {
 				job.Hosts[r] = rank.Host
 			}
-			alone, err := RunJobs(ctx, []Job{job}, options)
+			own := options
+			own.Regions = slices.DeleteFunc(slices.Clone(options.Regions), func(r ScaledRegion) bool { return CheckRegion([]Job{job}, r.Name) != nil })
+			alone, err := RunJobs(ctx, []Job{job}, own)
 			if err != nil {
 				return err
 			}

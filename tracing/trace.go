@@ -110,6 +110,13 @@ func (t *Trace) Partial() bool {
 	return slices.ContainsFunc(t.contents.Warnings, func(f Finding) bool { return f.Severity == Partial })
 }
 
+// HasMeasuredTimes reports whether t says how long the recorded ranks or their calls took.
+func (t *Trace) HasMeasuredTimes() bool {
+	return slices.ContainsFunc(t.contents.Programs, func(p Program) bool {
+		return p.End > 0 || slices.ContainsFunc(p.Calls, func(c Call) bool { return c.Took > 0 })
+	})
+}
+
 // Ranks returns the number of ranks.
 func (t *Trace) Ranks() int { return len(t.contents.Programs) }
 

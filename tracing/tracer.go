@@ -72,6 +72,18 @@ type CommInEvent struct {
 	Algorithm string
 }
 
+// Measured returns how long the action took when it was recorded, or 0 if the trace does not say.
+// The time in MPI_Init and MPI_Finalize is no part of a run.
+func (e *CommInEvent) Measured() float64 {
+	switch {
+	case e.Action.Kind == Init || e.Action.Kind == Finalize:
+		return 0
+	case e.Call.Took == 0 && e.Action.InSeconds:
+		return e.Action.Amount
+	}
+	return e.Call.Took
+}
+
 // A CommOutEvent says that a process leaves the action that it entered last.
 type CommOutEvent struct {
 	Time float64

@@ -17,15 +17,17 @@ type replayJSON struct {
 	MeasuredTime  float64 `json:"measured_time,omitempty"`
 	tracing.Caveats
 	// Speed is the factor of --speed.
-	Speed     float64           `json:"speed,omitempty"`
-	Platform  string            `json:"platform"`
-	Placement retrace.Placement `json:"placement"`
-	Actions   int               `json:"actions"`
-	Messages  int64             `json:"messages"`
-	Bytes     int64             `json:"bytes"`
-	Outputs   []writtenOutput   `json:"outputs,omitempty"`
-	Jobs      []jobJSON         `json:"jobs,omitempty"`
-	Explain   *analysis.Report  `json:"explain,omitempty"`
+	Speed      float64              `json:"speed,omitempty"`
+	Scale      []string             `json:"scale,omitempty"`
+	Platform   string               `json:"platform"`
+	Placement  retrace.Placement    `json:"placement"`
+	Actions    int                  `json:"actions"`
+	Messages   int64                `json:"messages"`
+	Bytes      int64                `json:"bytes"`
+	Outputs    []writtenOutput      `json:"outputs,omitempty"`
+	Jobs       []jobJSON            `json:"jobs,omitempty"`
+	Comparison *analysis.Comparison `json:"comparison,omitempty"`
+	Explain    *analysis.Report     `json:"explain,omitempty"`
 }
 
 type jobJSON struct {
@@ -44,8 +46,11 @@ type jobJSON struct {
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
-		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Explain: o.report}
+		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Comparison: o.comparison, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
+	for _, region := range o.options.Regions {
+		head.Scale = append(head.Scale, region.String())
+	}
 	for i, slowdown := range o.slowdowns {
 		job, trace := &o.Jobs[i], o.jobs[i].Trace
 		head.Jobs = append(head.Jobs, jobJSON{job.Name, trace.Path(), len(job.Ranks), job.Start, job.End, slowdown,

@@ -17,6 +17,7 @@ func commands() []command {
 	return []command{
 		replayCommand,
 		roundtripCommand,
+		compareCommand,
 		checkCommand,
 		diffCommand,
 		convertCommand,

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -13,6 +14,7 @@ import (
 	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/exporters/perfetto"
 	"github.com/retrace-mpi/retrace/exporters/tit"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
@@ -21,10 +23,15 @@ type outputFlags struct {
 	explain                            bool
 	html, tit, parquet, otf2, perfetto string
 	paje                               pajeFlags
+	restriction                        analysis.Restriction
 }
 
 func (f *outputFlags) declare(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.explain, "explain", false, "say what bounds the run, in the summary, the JSON and the Parquet tables")
+	flags.Func("window", "explain only the simulated time `FROM:TO`, in seconds or with ms or us", func(value string) error {
+		return parseWindow(value, &f.restriction)
+	})
+	flags.StringVar(&f.restriction.Region, "region", "", "explain only the time in the region, function or file:line `NAME`")
 	flags.StringVar(&f.html, "html", "", "write a report that explains the run to `FILE`")
 	flags.StringVar(&f.tit, "tit", "", "write what the engine did to `DIR`, as a trace in the input's layout")
 	flags.StringVar(&f.parquet, "parquet", "", "write tables of events, messages and ranks to `DIR`")
@@ -35,8 +42,18 @@ func (f *outputFlags) declare(flags *pflag.FlagSet) {
 
 // open makes sure that each output can be written, and attaches its exporter.
 func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error {
+	if f.restriction.Region != "" {
+		if err := replay.CheckRegion(w.jobs, f.restriction.Region); err != nil {
+			return err
+		}
+	}
+	f.explain = f.explain || f.restriction != analysis.Restriction{} && f.html == ""
 	if f.explain || f.html != "" {
-		out.analyzer = analysis.New(analysis.Options{Timeline: f.html != ""})
+		out.analyzer = analysis.New(analysis.Options{Timeline: f.html != "", Restriction: f.restriction})
+	}
+	if slices.ContainsFunc(w.jobs, func(j replay.Job) bool { return j.Trace.HasMeasuredTimes() }) {
+		out.profiler = new(analysis.Profiler)
+		out.tracers = append(out.tracers, out.profiler)
 	}
 	if f.paje.path != "" {
 		file, err := out.file(ctx, "paje", f.paje.path)

@@ -27,6 +27,8 @@ type outputs struct {
 	// analyzer is nil unless some output needs its report, which is there by the time of onSuccess.
 	analyzer *analysis.Analyzer
 	report   *analysis.Report
+	// profiler is nil unless there are measured times to compare with.
+	profiler *analysis.Profiler
 	// onSuccess holds what is left to write once the replay has ended well.
 	onSuccess []func() error
 	files     []io.Writer

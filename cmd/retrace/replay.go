@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -51,8 +52,10 @@ type outcome struct {
 	// slowdowns has one entry for each job of a job file.
 	slowdowns []float64
 	// report is nil unless the run was to be explained.
-	report  *analysis.Report
-	written []writtenOutput
+	report *analysis.Report
+	// comparison is nil unless the trace has measured times.
+	comparison *analysis.Comparison
+	written    []writtenOutput
 }
 
 func (f *replayFlags) run(ctx context.Context, term *terminal, operands []string) error {
@@ -113,7 +116,18 @@ func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (*
 			return nil, err
 		}
 	}
+	if out.profiler != nil {
+		o.comparison = out.profiler.Profile().BesideMeasured()
+	}
 	out.report = run.Report
+	if out.report != nil {
+		if from := out.report.Restriction.From; from > 0 && from >= run.SimulatedTime {
+			return nil, fmt.Errorf("the window begins at %g s, but the run ends at %.9g s", from, run.SimulatedTime)
+		}
+		for i, slowdown := range o.slowdowns {
+			out.report.Jobs[i].Slowdown = slowdown
+		}
+	}
 	if err := out.finish(); err != nil {
 		return nil, out.set.Reword(err)
 	}

@@ -36,6 +36,9 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	if speed := o.options.Scale.Speed; speed != 0 {
 		row("Computations", "%g times as fast", speed)
 	}
+	for _, region := range o.options.Regions {
+		row("Scaled", "%s computes for %g times as long", human.Name(region.Name), region.Factor)
+	}
 	row("Hosts used", "%s of %s", humanize.Comma(int64(placement.Hosts)), humanize.Comma(int64(o.Platform.NumHosts())))
 	actions, messages, bytes := o.totals()
 	row("Replayed", "%s, %s, %s (%s)", human.Count(o.ranks(), "rank"), human.Count(actions, "action"),
@@ -60,6 +63,13 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	if o.report != nil {
 		b.WriteByte('\n')
 		if err := o.report.WriteSummary(&b); err != nil {
+			return err
+		}
+	}
+	if o.comparison != nil {
+		b.WriteByte('\n')
+		const shown = 2
+		if err := o.comparison.WriteSummary(&b, shown); err != nil {
 			return err
 		}
 	}

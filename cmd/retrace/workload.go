@@ -32,6 +32,11 @@ func (f *workloadFlags) declare(flags *pflag.FlagSet) {
 		f.options.Scale.Speed, err = sweep.ParseFactor(value)
 		return err
 	})
+	flags.Func("scale", "multiply the computations of a region, function or file:line by a factor, as `REGION=FACTOR`; may be repeated", func(value string) error {
+		region, err := parseScaledRegion(value)
+		f.options.Regions = append(f.options.Regions, region)
+		return err
+	})
 	f.trace.declare(flags)
 }
 

@@ -11,46 +11,55 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// chartData is what the scripts draw. Ranks are numbered as in [analysis.Report.Ranks].
+// chartData is what the scripts draw; types.d.ts describes it to them. Ranks are numbered as in [analysis.Report.Ranks].
 type chartData struct {
 	End      float64          `json:"end"`
+	Window   []float64        `json:"window,omitzero"`
 	Classes  []class          `json:"classes"`
 	Jobs     []analysis.Job   `json:"jobs"`
-	Bars     []rankBar        `json:"bars"`
+	Ranks    []rankData       `json:"ranks"`
 	Traffic  analysis.Traffic `json:"traffic"`
 	Timeline *timeline        `json:"timeline"`
 }
 
-// A rankBar is the mean time by class of Count ranks from First on.
-type rankBar struct {
-	First int                   `json:"first"`
-	Count int                   `json:"count"`
-	Times [len(classes)]float64 `json:"times"`
-	// Only a bar of one rank has the rest.
-	Host    string               `json:"host,omitzero"`
-	Culprit analysis.RankCulprit `json:"culprit,omitzero"`
-	Link    analysis.LinkCulprit `json:"link,omitzero"`
+// rankData has the precision that a page shows, which takes half the room.
+type rankData struct {
+	Number   int                   `json:"n"`
+	Host     string                `json:"host"`
+	Times    [len(classes)]float32 `json:"times"`
+	End      float32               `json:"end"`
+	Critical float32               `json:"critical,omitzero"`
+	Caused   float32               `json:"caused,omitzero"`
+	Measured float32               `json:"measured,omitzero"`
+	Culprit  analysis.RankCulprit  `json:"culprit,omitzero"`
+	Link     analysis.LinkCulprit  `json:"link,omitzero"`
 }
 
-const maxBars = 256
+// maxRanks bounds the ranks that a page knows. Of more, it has the one of each group that computes most.
+const maxRanks = 1 << 15
 
 func newChartData(r *analysis.Report) *chartData {
 	d := &chartData{End: r.SimulatedTime, Classes: classes[:], Jobs: r.Jobs, Traffic: r.Traffic}
-	group := max(1, (len(r.Ranks)+maxBars-1)/maxBars)
+	if w := r.Restriction; w.From > 0 || w.To > 0 {
+		d.Window = []float64{w.From, cmp.Or(w.To, r.SimulatedTime)}
+	}
+	group := max(1, (len(r.Ranks)+maxRanks-1)/maxRanks)
 	for first := 0; first < len(r.Ranks); first += group {
-		ranks := r.Ranks[first:min(first+group, len(r.Ranks))]
-		bar := rankBar{First: first, Count: len(ranks)}
-		for _, rank := range ranks {
-			for i, c := range classes {
-				bar.Times[i] += rank.Of(c.Class) / float64(len(ranks))
+		n := first
+		for other := first; other < min(first+group, len(r.Ranks)); other++ {
+			if r.Ranks[other].Compute > r.Ranks[n].Compute {
+				n = other
 			}
 		}
-		if len(ranks) == 1 {
-			bar.Host, bar.Culprit, bar.Link = ranks[0].Host, ranks[0].Culprit, ranks[0].Link
+		rank := &r.Ranks[n]
+		data := rankData{Number: n, Host: rank.Host, End: float32(rank.End), Critical: float32(rank.Critical),
+			Caused: float32(rank.Caused), Measured: float32(rank.Measured), Culprit: rank.Culprit, Link: rank.Link}
+		for i, c := range classes {
+			data.Times[i] = float32(rank.Of(c.Class))
 		}
-		d.Bars = append(d.Bars, bar)
+		d.Ranks = append(d.Ranks, data)
 	}
-	if r.Timeline != nil {
+	if r.Timeline != nil && r.SimulatedTime > 0 {
 		d.Timeline = newTimeline(r)
 	}
 	return d

@@ -1,6 +1,9 @@
-// Package html writes the explanation of a replay as one page that opens
-// offline: the findings, a timeline, the time of each rank, the traffic
-// matrix and the hottest links.
+// Package html writes the explanation of a replay, or the comparison of two, as one
+// page that opens offline and requests nothing.
+//
+// Findings and tables are filled in by templates, so they need no script, and names
+// from a trace stay text. The charts are drawn by the scripts in assets, from packed
+// data of bounded size. package.json has the checks of those scripts.
 package html
 
 import (
@@ -24,18 +27,27 @@ func Write(w io.Writer, report *analysis.Report) error {
 	if err != nil {
 		return fmt.Errorf("HTML report: %w", err)
 	}
-	page, err := template.New("page.html").Funcs(wording).Funcs(template.FuncMap{
+	return write(w, "page.html", newView(report), data)
+}
+
+// WriteComparison writes a page that sets two runs side by side.
+func WriteComparison(w io.Writer, comparison *analysis.Comparison) error {
+	return write(w, "comparison.html", comparison, "")
+}
+
+func write[View any](w io.Writer, name string, view View, data string) error {
+	page, err := template.New(name).Funcs(wording).Funcs(template.FuncMap{
 		"script": asset[template.JS],
 		"style":  asset[template.CSS],
 		"text":   asset[string],
 		// Base64 needs no escaping, and holds megabytes that the template need not scan.
 		"data": func() template.JS { return template.JS(`"` + data + `"`) },
-	}).ParseFS(assets, "assets/page.html")
+	}).ParseFS(assets, "assets/parts.html", "assets/"+name)
 	if err != nil {
 		return fmt.Errorf("HTML report: %w", err)
 	}
 	buffered := bufio.NewWriter(w)
-	if err := page.Execute(buffered, newView(report)); err != nil {
+	if err := page.Execute(buffered, view); err != nil {
 		return err
 	}
 	return buffered.Flush()

@@ -3,28 +3,43 @@ package html
 import (
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// A timeline is laid out in columns of numbers, which compress well.
+// A timeline is laid out in columns of small whole numbers, which compress well.
 type timeline struct {
-	// Group is the ranks in a row. Width is the seconds in a column, or 0 if the rows are exact.
-	Group int     `json:"group"`
-	Width float64 `json:"width"`
-	Rows  []lane  `json:"rows"`
-	// Path holds the corners of the critical path.
+	// Tick is the unit of dates, in seconds.
+	Tick  float64 `json:"tick"`
+	Rows  *rows   `json:"rows"`
+	Alone *rows   `json:"alone,omitzero"`
+	// Path holds the corners of the critical path. Times are differences from the corner before, and a rank of -1 is a gap.
 	Path struct {
-		Times []float64 `json:"times"`
-		Rows  []int     `json:"rows"`
+		Times []int64 `json:"times"`
+		Ranks []int   `json:"rows"`
 	} `json:"path"`
+	Messages struct {
+		Src   []int   `json:"src"`
+		Dst   []int   `json:"dst"`
+		Bytes []int64 `json:"bytes"`
+		Sent  []int64 `json:"sent"`
+		Took  []int64 `json:"took"`
+	} `json:"messages"`
 	// Texts holds what the lanes refer to by number. The first is empty.
 	Texts []string `json:"texts"`
 
 	numbers map[string]int32
-	sites   map[tracing.Position]int32
+	sites   map[analysis.Place]int32
+}
+
+type rows struct {
+	// Group is the ranks in a lane. Width is the seconds in a column, or 0 if the lanes are exact.
+	Group int     `json:"group"`
+	Width float64 `json:"width"`
+	Lanes []lane  `json:"lanes"`
 }
 
 // A lane has one entry in each list for each segment, or for each column.
@@ -32,17 +47,18 @@ type lane struct {
 	// Host and File are those of its first rank.
 	Host string `json:"host"`
 	File string `json:"file"`
-	// Lines holds differences from the entry before; Actions and Sites are texts.
+	// Lines and Ends hold differences from the entry before; Actions, Sites and Links are texts.
 	Lines   []int32 `json:"lines"`
 	Actions []int32 `json:"actions"`
 	Sites   []int32 `json:"sites"`
 
-	// Segments run from Start to each of Ends. Links are texts.
-	Start   float64        `json:"start"`
-	Ends    []float64      `json:"ends,omitzero"`
-	Classes []int8         `json:"classes,omitzero"`
-	Peers   []tracing.Rank `json:"peers,omitzero"`
-	Links   []int32        `json:"links,omitzero"`
+	// Segments run from Start to each of Ends.
+	Start    int64          `json:"start"`
+	Ends     []int64        `json:"ends,omitzero"`
+	Classes  []int8         `json:"classes,omitzero"`
+	Peers    []tracing.Rank `json:"peers,omitzero"`
+	Links    []int32        `json:"links,omitzero"`
+	Messages []int          `json:"messages,omitzero"`
 
 	// Percents has, for each class, its share of each column.
 	Percents [len(classes)][]int8 `json:"percents,omitzero"`
@@ -54,18 +70,43 @@ type lane struct {
 const maxCorners = 50_000
 
 func newTimeline(r *analysis.Report) *timeline {
-	source := r.Timeline
+	const digits = 10
 	t := &timeline{
-		Group: source.Group, Width: source.Width, Rows: make([]lane, source.Rows),
-		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[tracing.Position]int32{},
+		Tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
+		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[analysis.Place]int32{},
 	}
-	for row := range t.Rows {
-		l, first := &t.Rows[row], &r.Ranks[row*t.Group]
-		l.Host, l.Start = first.Host, r.Jobs[first.Job].Start
+	t.Rows = t.newRows(r, r.Timeline)
+	if r.Timeline.Alone != nil {
+		t.Alone = t.newRows(r, r.Timeline.Alone)
+	}
+	for _, m := range r.Timeline.Messages {
+		list := &t.Messages
+		list.Src = append(list.Src, m.Src)
+		list.Dst = append(list.Dst, m.Dst)
+		list.Bytes = append(list.Bytes, m.Bytes)
+		list.Sent = append(list.Sent, t.ticks(m.Sent))
+		list.Took = append(list.Took, t.ticks(m.Done)-t.ticks(m.Sent))
+	}
+	t.tracePath(r)
+	return t
+}
+
+func (t *timeline) ticks(date float64) int64 { return int64(math.Round(date / t.Tick)) }
+
+func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows {
+	lanes := make([]lane, source.Rows)
+	for row := range lanes {
+		l, first := &lanes[row], &r.Ranks[row*source.Group]
+		l.Host, l.Start = first.Host, t.ticks(r.Jobs[first.Job].Start)
+		var reached int64
 		for s := range source.Segments(row) {
 			t.addPlace(l, s.Place)
-			l.Ends, l.Classes = append(l.Ends, s.End), append(l.Classes, int8(s.Class))
-			l.Peers, l.Links = append(l.Peers, s.Peer), append(l.Links, t.number(s.Link))
+			l.Ends = append(l.Ends, t.ticks(s.End)-reached)
+			reached = t.ticks(s.End)
+			l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
+			l.Peers = append(l.Peers, s.Peer)
+			l.Links = append(l.Links, t.number(s.Link))
+			l.Messages = append(l.Messages, s.Message)
 		}
 		for cell := range source.Cells(row) {
 			t.addPlace(l, cell.Sample)
@@ -73,16 +114,16 @@ func newTimeline(r *analysis.Report) *timeline {
 			sum, given := 0.0, int8(0)
 			for i, c := range classes {
 				sum += cell.Of(c.Class)
-				percent := int8(min(100, math.Round(100*sum/t.Width)))
-				l.Percents[i], given = append(l.Percents[i], percent-given), percent
+				percent := int8(min(100, math.Round(100*sum/source.Width)))
+				l.Percents[i] = append(l.Percents[i], percent-given)
+				given = percent
 			}
 		}
 		// The page's header has the trace's folder.
 		folder, _ := filepath.Split(r.Jobs[first.Job].Name)
 		l.File = strings.TrimPrefix(l.File, folder)
 	}
-	t.tracePath(r)
-	return t
+	return &rows{source.Group, source.Width, lanes}
 }
 
 func (t *timeline) number(text string) int32 {
@@ -99,10 +140,11 @@ func (t *timeline) addPlace(l *lane, p analysis.Place) {
 	if p.Kind != 0 {
 		action, l.File = p.Kind.String(), p.Position.File
 	}
-	site, known := t.sites[p.Site]
+	scope := analysis.Place{Site: p.Site, Function: p.Function, Region: p.Region}
+	site, known := t.sites[scope]
 	if !known {
-		site = t.number(p.Site.String())
-		t.sites[p.Site] = site
+		site = t.number(scope.Where())
+		t.sites[scope] = site
 	}
 	l.Lines, l.line = append(l.Lines, int32(p.Position.Line-l.line)), p.Position.Line
 	l.Actions, l.Sites = append(l.Actions, t.number(action)), append(l.Sites, site)
@@ -117,9 +159,12 @@ func (t *timeline) tracePath(r *analysis.Report) {
 	}
 	times, rows := []float64{}, []int{}
 	for s := range r.CriticalPath.Segments() {
-		row, n := (first+int(s.Rank))/t.Group, len(rows)
+		row, n := first+int(s.Rank), len(rows)
 		switch {
-		case n == 0:
+		case n == 0 || s.Start > times[n-1]: // the part of the run that is explained may have gaps
+			if n > 0 {
+				times, rows = append(times, s.Start), append(rows, -1)
+			}
 			times, rows = append(times, s.Start, s.End), append(rows, row, row)
 		case rows[n-1] == row && (rows[n-2] == row || s.Class == analysis.Contention):
 			times[n-1] = s.End
@@ -131,12 +176,12 @@ func (t *timeline) tracePath(r *analysis.Report) {
 	if len(times) > maxCorners {
 		gap = r.SimulatedTime / maxCorners
 	}
-	kept := 0
+	var kept float64
 	for i, time := range times {
-		if i == 0 || i == len(times)-1 || time-times[kept-1] >= gap {
-			times[kept], rows[kept] = time, rows[i]
-			kept++
+		if i == 0 || i == len(times)-1 || time-kept >= gap || rows[i] < 0 {
+			t.Path.Times = append(t.Path.Times, t.ticks(time)-t.ticks(kept))
+			t.Path.Ranks = append(t.Path.Ranks, rows[i])
+			kept = time
 		}
 	}
-	t.Path.Times, t.Path.Rows = times[:kept], rows[:kept]
 }

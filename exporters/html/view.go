@@ -21,6 +21,10 @@ type view struct {
 	// Path and AllRanks are the parts of the two bars.
 	Path, AllRanks []part
 	Classes        []class
+	// First holds the number of each job's rank 0.
+	First []int
+	// BySite and ByRegion are the tables of the profile.
+	BySite, ByRegion profileTable
 	// Awaited are the ranks that others wait for most, out of Waiting seconds.
 	Awaited []analysis.RankTimes
 	Waiting float64
@@ -51,17 +55,20 @@ var classes = [...]class{
 const awaitedRanks = 8
 
 var wording = template.FuncMap{
-	"seconds": human.Seconds,
-	"percent": human.Percent,
-	"count":   human.Count,
-	"bytes":   func(n int64) string { return human.Bytes(float64(n)) },
-	"rate":    func(bandwidth float64) string { return human.Bytes(bandwidth) + "/s" },
-	"ratio":   ratio,
-	"ordinal": func(index int) int { return index + 1 },
-	"width":   func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
-	"short":   func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
-	"words":   func(name string) []string { return strings.SplitAfter(name, "_") },
-	"first":   func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
+	"seconds":     human.Seconds,
+	"percent":     human.Percent,
+	"count":       human.Count,
+	"bytes":       func(n int64) string { return human.Bytes(float64(n)) },
+	"rate":        func(bandwidth float64) string { return human.Bytes(bandwidth) + "/s" },
+	"ratio":       ratio,
+	"sum":         func(a int, b tracing.Rank) int { return a + int(b) },
+	"differences": newDifferenceTable,
+	"job":         func(id tracing.JobID) int { return int(id) + 1 },
+	"ordinal":     func(index int) int { return index + 1 },
+	"width":       func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
+	"short":       func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
+	"words":       func(name string) []string { return strings.SplitAfter(name, "_") },
+	"first":       func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
 	"sentence": func(s string) string {
 		if s == "" {
 			return ""
@@ -82,8 +89,11 @@ func newView(r *analysis.Report) view {
 	if len(r.Jobs) == 1 {
 		v.Title = r.Jobs[0].Name
 	}
+	ranks := 0
 	for _, job := range r.Jobs {
 		v.Actions += job.Actions
+		v.First = append(v.First, ranks)
+		ranks += job.Ranks
 	}
 	p := &r.CriticalPath
 	v.Path = bar([]part{
@@ -94,10 +104,8 @@ func newView(r *analysis.Report) view {
 		{Key: "overhead", Name: "overhead", Seconds: p.Overhead},
 		{Key: "contention", Name: "contention", Seconds: p.Contention},
 	})
-	for _, c := range classes {
-		v.AllRanks = append(v.AllRanks, part{Key: c.Class.String(), Name: c.Name, Seconds: r.Times.Of(c.Class)})
-	}
-	v.AllRanks = bar(v.AllRanks)
+	v.AllRanks = classBar(r.Times)
+	v.BySite, v.ByRegion = profileTables(r)
 
 	for _, rank := range r.Ranks {
 		v.Waiting += rank.Caused
@@ -110,6 +118,14 @@ func newView(r *analysis.Report) view {
 		}
 	}
 	return v
+}
+
+func classBar(times analysis.Times) []part {
+	var parts []part
+	for _, c := range classes {
+		parts = append(parts, part{Key: c.Class.String(), Name: c.Name, Seconds: times.Of(c.Class)})
+	}
+	return bar(parts)
 }
 
 // bar works out the fractions, and drops the parts that are empty.

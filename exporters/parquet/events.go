@@ -16,6 +16,8 @@ type event struct {
 	process   tracing.Process
 	kind      tracing.Kind
 	inSeconds bool
+	scope     *tracing.Scope
+	measured  float64
 }
 
 // An explainedEvent adds what the analyzer says of the action.
@@ -45,20 +47,16 @@ type eventRow struct {
 	RecvTag   *tracing.Tag    `parquet:"recv_tag"`
 	RecvBytes *int64          `parquet:"recv_bytes"`
 	Seconds   *float64        `parquet:"seconds"`
+	scopeColumns
+	Measured float64 `parquet:"measured,optional"`
 }
 
 // An explainedRow is a row of events.parquet when there is an analyzer.
 type explainedRow struct {
 	eventRow
-	Compute          float64       `parquet:"compute"`
-	LateSender       float64       `parquet:"late_sender"`
-	LateReceiver     float64       `parquet:"late_receiver"`
-	WaitInCollective float64       `parquet:"wait_in_collective"`
-	Transfer         float64       `parquet:"transfer"`
-	Contention       float64       `parquet:"contention"`
-	NoProgress       float64       `parquet:"no_progress"`
-	CulpritRank      *tracing.Rank `parquet:"culprit_rank"`
-	CulpritLink      string        `parquet:"culprit_link,optional"`
+	analysis.Times
+	CulpritRank *tracing.Rank `parquet:"culprit_rank"`
+	CulpritLink string        `parquet:"culprit_link,optional"`
 }
 
 func (w *Writer) fillEvent(row *eventRow, e *event) bool {
@@ -80,20 +78,16 @@ func (w *Writer) fillEvent(row *eventRow, e *event) bool {
 		RecvTag:        natural(&e.RecvTag),
 		RecvBytes:      natural(&e.RecvBytes),
 		Seconds:        onlyIf(e.inSeconds, &e.amount),
+		scopeColumns:   newScopeColumns(e.scope.Site, e.scope.Region.String()),
+		Measured:       e.measured,
 	}
 	return true
 }
 
 func (w *Writer) fillExplained(row *explainedRow, e *explainedEvent) bool {
 	*row = explainedRow{
-		Compute:          e.times.Compute,
-		LateSender:       e.times.LateSender,
-		LateReceiver:     e.times.LateReceiver,
-		WaitInCollective: e.times.WaitInCollective,
-		Transfer:         e.times.Transfer,
-		Contention:       e.times.Contention,
-		NoProgress:       e.times.NoProgress,
-		CulpritRank:      natural(&e.culprit),
+		Times:       e.times,
+		CulpritRank: natural(&e.culprit),
 	}
 	if e.link != tracing.NoLink {
 		row.CulpritLink = validText(w.roster.Link(e.link).Name)

@@ -1,7 +1,7 @@
 // Package parquet writes a replay as Parquet tables, for pandas or DuckDB:
 // events.parquet has a row for each action, messages.parquet for each message
 // and ranks.parquet for each rank. An analysis adds columns to events.parquet,
-// and the tables links.parquet and critical_path.parquet.
+// and the tables profile.parquet, links.parquet and critical_path.parquet. [Read] reads a profile back.
 //
 // The hooks of a [Writer] only note compact records, which other cores turn into
 // rows. A table's columns are the fields of its row type. A folder holds the tables of one run.
@@ -30,7 +30,10 @@ type Writer struct {
 	dir     string
 	options Options
 	roster  export.Roster
-	ranks   []rank // by slot
+	ranks   []rank            // by slot
+	scopes  []*tracing.Scopes // by job
+	// restriction is that of the report, in words.
+	restriction string
 
 	// From Begin to Close, the two large tables and inFlight are their pipes' own.
 	events   io.Closer
@@ -64,6 +67,9 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	}
 	w.roster = export.NewRoster(run)
 	w.ranks = make([]rank, w.roster.Len())
+	for _, job := range run.Jobs {
+		w.scopes = append(w.scopes, tracing.NewScopes(job.Trace))
+	}
 	if err := clearFolder(w.dir); err != nil {
 		return err
 	}
@@ -98,6 +104,8 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 		step:      int64(e.Index),
 		line:      int64(e.Position.Line),
 		process:   e.Process,
+		scope:     w.scopes[e.Job].At(e.Rank, e.Index),
+		measured:  e.Measured(),
 		kind:      e.Action.Kind,
 		inSeconds: e.Action.InSeconds || e.Action.Kind == tracing.Sleep,
 	}

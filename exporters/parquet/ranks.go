@@ -17,8 +17,9 @@ func (w *Writer) processColumns(p tracing.Process) processColumns {
 // A rankRow is a row of ranks.parquet.
 type rankRow struct {
 	processColumns
-	Start float64  `parquet:"start"`
-	End   *float64 `parquet:"end"`
+	Start    float64  `parquet:"start"`
+	End      *float64 `parquet:"end"`
+	Measured float64  `parquet:"measured,optional"`
 }
 
 func (w *Writer) rankRows(yield func(rankRow) bool) {
@@ -27,7 +28,8 @@ func (w *Writer) rankRows(yield func(rankRow) bool) {
 		// A rank without actions ends as it starts, and one that a failed replay cut short has no end.
 		ended := r.ended || len(job.Trace.Steps(p.Rank)) == 0
 		end := max(r.current.end, job.Start)
-		if !yield(rankRow{w.processColumns(p), job.Start, onlyIf(ended, &end)}) {
+		recorded := &job.Trace.Contents().Programs[p.Rank]
+		if !yield(rankRow{w.processColumns(p), job.Start, onlyIf(ended, &end), recorded.End - recorded.Start}) {
 			return
 		}
 	}

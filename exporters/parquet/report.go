@@ -8,11 +8,15 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// WriteReport writes links.parquet and critical_path.parquet from the report
+// WriteReport writes profile.parquet, links.parquet and critical_path.parquet from the report
 // on the replay that w has observed. It may be called before or after Close.
 func (w *Writer) WriteReport(report *analysis.Report) error {
 	if w.roster.Run == nil {
 		return errors.New("the Parquet writer has seen no replay: list it among the tracers before writing a report")
+	}
+	w.restriction = report.Restriction.String()
+	if err := writeTable(w, profileTable, profileRows(report.Profile)); err != nil {
+		return err
 	}
 	if err := writeTable(w, linksTable, linkRows(report.Links)); err != nil {
 		return err
@@ -44,17 +48,16 @@ func linkRows(links []analysis.Link) iter.Seq[linkRow] {
 // A segmentRow is a row of critical_path.parquet.
 type segmentRow struct {
 	processColumns
-	Action   string        `parquet:"action,optional"`
-	Start    float64       `parquet:"start"`
-	End      float64       `parquet:"end"`
-	Class    string        `parquet:"class,optional"`
-	Peer     *tracing.Rank `parquet:"peer"`
-	Link     string        `parquet:"link,optional"`
-	File     string        `parquet:"file,optional"`
-	Line     *int64        `parquet:"line"`
-	Step     *int64        `parquet:"step"`
-	SiteFile string        `parquet:"site_file,optional"`
-	SiteLine *int64        `parquet:"site_line"`
+	Action string        `parquet:"action,optional"`
+	Start  float64       `parquet:"start"`
+	End    float64       `parquet:"end"`
+	Class  string        `parquet:"class,optional"`
+	Peer   *tracing.Rank `parquet:"peer"`
+	Link   string        `parquet:"link,optional"`
+	File   string        `parquet:"file,optional"`
+	Line   *int64        `parquet:"line"`
+	Step   *int64        `parquet:"step"`
+	scopeColumns
 }
 
 func (w *Writer) segmentRows(path *analysis.CriticalPath) iter.Seq[segmentRow] {
@@ -71,8 +74,7 @@ func (w *Writer) segmentRows(path *analysis.CriticalPath) iter.Seq[segmentRow] {
 				File:           validText(s.Position.File),
 				Line:           onlyIf(s.Position.Line > 0, new(int64(s.Position.Line))),
 				Step:           natural(new(int64(s.Index))),
-				SiteFile:       validText(s.Site.File),
-				SiteLine:       onlyIf(s.Site.File != "", new(int64(s.Site.Line))),
+				scopeColumns:   newScopeColumns(tracing.Site{Function: s.Function, File: s.Site.File, Line: s.Site.Line}, s.Region),
 			}
 			if !yield(row) {
 				return

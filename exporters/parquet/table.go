@@ -47,6 +47,9 @@ func create[Row any](w *Writer, name tableName) (*table[Row], error) {
 		parquetgo.MaxRowsPerRowGroup(groupRows),
 		parquetgo.CreatedBy(creator, version.String(), "parquet-go"))
 	metadata := describe(w.roster.Run)
+	if w.restriction != "" && name != ranksTable {
+		metadata[restrictionKey] = w.restriction
+	}
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		writer.SetKeyValueMetadata(key, validText(metadata[key]))
 	}

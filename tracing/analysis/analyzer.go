@@ -2,7 +2,11 @@
 // to blame, the critical path, the POP efficiencies, and the load of the network.
 //
 // An [Analyzer] is a tracer. Replay with it, replay once more on an ideal
-// network, and ask it for its [Report].
+// network, and ask it for its [Report]. A [Profiler] only sums time by site and
+// region, and [Compare] sets two of its profiles side by side.
+//
+// Every instant of a rank has one [Class] and one row of the [Profile], so both
+// add up to the rank's end; the critical path adds up to the simulated time.
 package analysis
 
 import "github.com/retrace-mpi/retrace/tracing"
@@ -11,6 +15,7 @@ import "github.com/retrace-mpi/retrace/tracing"
 type Options struct {
 	// Timeline keeps what each rank does when, as [Report.Timeline].
 	Timeline bool
+	Restriction
 }
 
 // ActionTimes splits one action into classes, which add up to its length.
@@ -29,11 +34,10 @@ type ActionTimes struct {
 // links in use and of messages in flight, and the length of the chains of
 // causes that may yet become the critical path.
 type Analyzer struct {
-	options Options
-	run     *tracing.Run
-	// first holds the row of each job's rank 0.
-	first []row
-	ranks []rankState
+	options  Options
+	profiler Profiler
+	run      *tracing.Run
+	ranks    []rankState
 	// running counts the ranks that have not ended, and end is when one last left an action.
 	running int
 	end     float64
@@ -47,16 +51,15 @@ type Analyzer struct {
 	relayed  []*step // scratch for relay
 }
 
-// A row numbers the ranks of all jobs, one job after the other.
-type row int32
-
 // rankState is what is known of one rank.
 type rankState struct {
 	// The action that it is in.
-	kind  tracing.Kind
-	index int32
+	account accountID
+	index   int32
 	// pieces classifies that action, without gaps, from settled on.
-	pieces  []piece
+	pieces []note
+	// message is what the pieces that are being classified wait for.
+	message messageNumber
 	settled float64
 	// needs is the latest entry into a collective that the action is known to depend on.
 	needs entry
@@ -66,7 +69,7 @@ type rankState struct {
 	times Times
 	// caused is how long other ranks have waited for this one.
 	caused           float64
-	culprits, jammed tally
+	culprits, jammed ranking
 }
 
 // New returns an Analyzer for one replay.
@@ -75,15 +78,16 @@ func New(options Options) *Analyzer { return &Analyzer{options: options} }
 // Begin makes room for the run.
 func (a *Analyzer) Begin(run *tracing.Run) error {
 	*a = Analyzer{options: a.options, run: run, flights: flights{byID: map[tracing.MessageID]*flight{}}}
-	for _, job := range run.Jobs {
-		a.first = append(a.first, row(a.running))
-		a.running += job.Trace.Ranks()
+	a.profiler.restriction, a.links.window = a.options.Restriction, a.options.Restriction
+	if err := a.profiler.Begin(run); err != nil {
+		return err
 	}
+	a.running = len(a.profiler.ranks)
 	a.ranks = make([]rankState, a.running)
 	for j, job := range run.Jobs {
 		a.end = max(a.end, job.Start)
 		for r := range job.Trace.Ranks() {
-			a.ranks[int(a.first[j])+r].settled = job.Start
+			a.ranks[int(a.profiler.first[j])+r].settled = job.Start
 		}
 	}
 	a.traffic = newTrafficCounter(len(a.ranks))
@@ -93,7 +97,12 @@ func (a *Analyzer) Begin(run *tracing.Run) error {
 	return nil
 }
 
-func (a *Analyzer) row(p tracing.Process) row { return a.first[p.Job] + row(p.Rank) }
+func (a *Analyzer) row(p tracing.Process) row { return a.profiler.row(p) }
+
+// counts reports whether the restriction lets in what a process does at a date.
+func (a *Analyzer) counts(p tracing.Process, date float64) bool {
+	return a.options.holds(date) && a.profiler.accounts[a.ranks[a.row(p)].account].counts
+}
 
 // Last returns the classes of the action that was left last, so that a tracer
 // listed after the analyzer can read them in its own CommOut. The value is reused.
@@ -102,7 +111,8 @@ func (a *Analyzer) Last() *ActionTimes { return &a.last }
 // CommIn implements [tracing.Tracer].
 func (a *Analyzer) CommIn(e *tracing.CommInEvent) {
 	r := &a.ranks[a.row(e.Process)]
-	r.kind, r.index = e.Action.Kind, int32(e.Index)
+	a.profiler.CommIn(e)
+	r.account, r.index = a.profiler.ranks[a.row(e.Process)].account, int32(e.Index)
 	r.needs = entry{e.Time, e.Rank}
 }
 
@@ -122,6 +132,7 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 		r.spend(e.Rank, Compute, e.Time)
 	}
 	a.settle(e.Process, r)
+	a.profiler.CommOut(e)
 	a.end = max(a.end, e.Time)
 	if e.Last {
 		a.running--
@@ -136,7 +147,7 @@ func pausesFirst(k tracing.Kind) bool {
 
 // snap returns date, or near if the two differ only by rounding.
 func snap(date, near float64) float64 {
-	if slack := 1e-15 * max(date, near); date-near <= slack && near-date <= slack {
+	if slack := 1e-13 * max(date, near); date-near <= slack && near-date <= slack {
 		return near
 	}
 	return date
@@ -145,10 +156,16 @@ func snap(date, near float64) float64 {
 // Send implements [tracing.Tracer].
 func (a *Analyzer) Send(e *tracing.SendEvent) {
 	src := a.row(e.Src)
-	a.traffic.add(src, a.row(e.Dst), e.Bytes)
+	counts := a.counts(e.Src, e.Time)
+	if counts {
+		a.traffic.add(src, a.row(e.Dst), e.Bytes)
+	}
 	if e.Collective != 0 {
 		f := a.flights.get(e.ID)
 		f.sender, f.awaitsRecv = a.ranks[src].needs, true
+	}
+	if !counts {
+		a.flights.get(e.ID).ignored = true
 	}
 }
 
@@ -165,6 +182,10 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		return // a detached message outlives the run
 	}
 	f := a.flights.get(e.ID)
+	route := e.Route
+	if f.ignored {
+		route = nil
+	}
 	switch e.Phase {
 	case tracing.Started, tracing.Progressed:
 		starter := e.Src
@@ -176,13 +197,13 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		f.chain, f.active = r.chain, e.Time
 		if e.Phase == tracing.Started {
 			f.receiver = a.ranks[a.row(e.Dst)].needs
-			a.links.carry(e.Route, e.Bytes)
+			a.links.carry(route, e.Bytes)
 		}
 	case tracing.Active:
 		f.active = e.Time
-		a.links.enter(e.Route, e.Time)
+		a.links.enter(route, e.Time)
 	case tracing.Arrived:
-		a.links.leave(e.Route, e.Time)
+		a.links.leave(route, e.Time)
 		a.flights.land(f, e.Time)
 	}
 }
@@ -206,10 +227,13 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	// Without a bottleneck nothing was in its way, whatever rounding or a profile did to its date.
 	alone := e.Time
 	if t.Bottleneck != tracing.NoLink {
-		alone = min(t.Progressed+t.Alone, e.Time)
+		alone = snap(min(t.Progressed+t.Alone, e.Time), e.Time)
 	}
 
 	r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
+	if a.timeline != nil {
+		r.message = a.timeline.note(Message{int(a.row(t.Src)), int(a.row(t.Dst)), t.Bytes, t.Sent, e.Time})
+	}
 	if t.Collective == 0 {
 		r.classify(piece{t.Started, peer, tracing.NoLink, late})
 	} else {
@@ -219,6 +243,7 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	r.classify(piece{t.Progressed, peer, tracing.NoLink, NoProgress})
 	r.classify(piece{alone, peer, tracing.NoLink, Transfer})
 	r.classify(piece{e.Time, peer, t.Bottleneck, Contention})
+	r.message = 0
 
 	// The date of the arrival follows from the start of the transfer, even if the rank blocked later.
 	r.chain = f.chain

@@ -1,5 +1,7 @@
 package analysis
 
+import "strings"
+
 // A Class says what a rank is doing. Every instant between a rank's start and
 // its end belongs to exactly one of the first seven.
 type Class uint8
@@ -31,18 +33,23 @@ func (c Class) String() string {
 	return classNames[c]
 }
 
+func (c Class) words() string { return strings.ReplaceAll(c.String(), "_", " ") }
+
+// isWaiting reports whether another rank is to blame for time in the class.
+func (c Class) isWaiting() bool { return c != Compute && c != Transfer && c != Contention }
+
 // MarshalText makes a class its name in JSON.
 func (c Class) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
 // Times holds seconds by class.
 type Times struct {
-	Compute          float64 `json:"compute"`
-	LateSender       float64 `json:"late_sender"`
-	LateReceiver     float64 `json:"late_receiver"`
-	WaitInCollective float64 `json:"wait_in_collective"`
-	Transfer         float64 `json:"transfer"`
-	Contention       float64 `json:"contention"`
-	NoProgress       float64 `json:"no_progress"`
+	Compute          float64 `json:"compute" parquet:"compute"`
+	LateSender       float64 `json:"late_sender" parquet:"late_sender"`
+	LateReceiver     float64 `json:"late_receiver" parquet:"late_receiver"`
+	WaitInCollective float64 `json:"wait_in_collective" parquet:"wait_in_collective"`
+	Transfer         float64 `json:"transfer" parquet:"transfer"`
+	Contention       float64 `json:"contention" parquet:"contention"`
+	NoProgress       float64 `json:"no_progress" parquet:"no_progress"`
 }
 
 // Of returns the time in one class.

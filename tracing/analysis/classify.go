@@ -14,6 +14,12 @@ type piece struct {
 	class Class
 }
 
+// A note is a piece, and the message that the rank waits for in it, if a timeline keeps that.
+type note struct {
+	piece
+	message messageNumber
+}
+
 // An entry says when a rank entered a collective.
 type entry struct {
 	time float64
@@ -40,12 +46,12 @@ func (r *rankState) classify(p piece) {
 		return
 	}
 	if n := len(r.pieces); n > 0 {
-		if last := &r.pieces[n-1]; last.class == p.class && last.peer == p.peer && last.link == p.link {
+		if last := &r.pieces[n-1]; last.class == p.class && last.peer == p.peer && last.link == p.link && last.message == r.message {
 			last.end = p.end
 			return
 		}
 	}
-	r.pieces = append(r.pieces, p)
+	r.pieces = append(r.pieces, note{p, r.message})
 }
 
 // spend accounts for time in which the rank is not blocked: a computation, or an overhead.
@@ -82,34 +88,29 @@ func (a *Analyzer) relay(r *rankState, chain *step, until float64) {
 func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 	a.last = ActionTimes{Process: p, Index: int(r.index), Culprit: tracing.NoRank, Link: tracing.NoLink}
 	var longestWait, longestJam float64
-	book := func(part piece) {
+	account := &a.profiler.accounts[r.account]
+	book := func(part note) {
 		length := part.end - r.settled
 		if length <= 0 {
 			return
 		}
 		a.last.add(part.class, length)
-		r.times.add(part.class, length)
-		a.total.add(part.class, length)
-		switch part.class {
-		case LateSender, LateReceiver, WaitInCollective, NoProgress:
-			r.culprits.add(int32(part.peer), length)
-			a.ranks[a.first[p.Job]+row(part.peer)].caused += length
-			if length > longestWait {
-				longestWait, a.last.Culprit = length, part.peer
-			}
-		case Contention:
-			r.jammed.add(int32(part.link), length)
-			a.links.get(part.link).contention += length
-			if length > longestJam {
-				longestJam, a.last.Link = length, part.link
-			}
+		switch {
+		case part.class == Contention && length > longestJam:
+			longestJam, a.last.Link = length, part.link
+		case part.class.isWaiting() && length > longestWait:
+			longestWait, a.last.Culprit = length, part.peer
+		}
+		if seconds := a.options.overlap(r.settled, part.end); account.counts && seconds > 0 {
+			account.add(part.class, seconds)
+			a.charge(p.Job, r, part.piece, seconds)
 		}
 		if a.timeline != nil {
-			a.timeline.add(a.row(p), r.settled, span{part, r.index, r.kind})
+			a.timeline.add(a.row(p), r.settled, span{part, r.index, r.account})
 		}
 		r.settled = part.end
 	}
-	wait := piece{min(r.needs.time, r.reached()), r.needs.rank, tracing.NoLink, WaitInCollective}
+	wait := note{piece: piece{min(r.needs.time, r.reached()), r.needs.rank, tracing.NoLink, WaitInCollective}}
 	for _, part := range r.pieces {
 		if part.class != Compute && wait.peer != p.Rank {
 			book(wait)
@@ -119,18 +120,32 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 	r.pieces = r.pieces[:0]
 }
 
-// A tally finds the culprit that cost one rank most. It is exact up to
-// tallySize culprits; beyond, a newcomer takes the place of the least.
-type tally []share
+// charge adds seconds of a piece to the totals of a rank and of its culprit.
+func (a *Analyzer) charge(job tracing.JobID, r *rankState, p piece, seconds float64) {
+	r.times.add(p.class, seconds)
+	a.total.add(p.class, seconds)
+	switch {
+	case p.class.isWaiting():
+		r.culprits.add(int32(p.peer), seconds)
+		a.ranks[a.row(tracing.Process{Job: job, Rank: p.peer})].caused += seconds
+	case p.class == Contention:
+		r.jammed.add(int32(p.link), seconds)
+		a.links.get(p.link).contention += seconds
+	}
+}
+
+// A ranking finds the culprit that cost one rank most. It is exact up to
+// rankingSize culprits; beyond, a newcomer takes the place of the least.
+type ranking []share
 
 type share struct {
 	id      int32
 	seconds float64
 }
 
-const tallySize = 32
+const rankingSize = 32
 
-func (t *tally) add(id int32, seconds float64) {
+func (t *ranking) add(id int32, seconds float64) {
 	least := 0
 	for i, s := range *t {
 		if s.id == id {
@@ -141,7 +156,7 @@ func (t *tally) add(id int32, seconds float64) {
 			least = i
 		}
 	}
-	if len(*t) < tallySize {
+	if len(*t) < rankingSize {
 		*t = append(*t, share{id, seconds})
 	} else {
 		(*t)[least] = share{id, seconds}
@@ -149,7 +164,7 @@ func (t *tally) add(id int32, seconds float64) {
 }
 
 // top returns the largest share, which has 0 seconds if there is none.
-func (t tally) top() (top share) {
+func (t ranking) top() (top share) {
 	for _, s := range t {
 		if s.seconds > top.seconds {
 			top = s

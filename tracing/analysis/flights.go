@@ -13,6 +13,8 @@ type flight struct {
 	sender, receiver entry
 	// A flight is dropped once it is over and, in a collective, received.
 	awaitsRecv, over bool
+	// ignored says that it was sent outside the part of the run that is explained.
+	ignored bool
 }
 
 // flights holds the messages that may still release a rank or be received in a collective.

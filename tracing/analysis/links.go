@@ -31,19 +31,22 @@ type linkState struct {
 }
 
 // A linkTable has pages only where links are used: a platform may have far more.
-type linkTable []*[linkPage]linkState
+type linkTable struct {
+	pages  []*[linkPage]linkState
+	window Restriction
+}
 
 const linkPage = 64
 
 func (t *linkTable) get(id tracing.LinkID) *linkState {
 	page := int(id) / linkPage
-	if page >= len(*t) {
-		*t = append(*t, make(linkTable, page+1-len(*t))...)
+	if page >= len(t.pages) {
+		t.pages = append(t.pages, make([]*[linkPage]linkState, page+1-len(t.pages))...)
 	}
-	if (*t)[page] == nil {
-		(*t)[page] = new([linkPage]linkState)
+	if t.pages[page] == nil {
+		t.pages[page] = new([linkPage]linkState)
 	}
-	return &(*t)[page][id%linkPage]
+	return &t.pages[page][id%linkPage]
 }
 
 func (t *linkTable) carry(route []tracing.LinkID, bytes int64) {
@@ -57,7 +60,8 @@ func (t *linkTable) carry(route []tracing.LinkID, bytes int64) {
 func (t *linkTable) enter(route []tracing.LinkID, now float64) {
 	for _, id := range route {
 		l := t.get(id)
-		if l.flows++; l.flows == 1 {
+		l.flows++
+		if l.flows == 1 {
 			l.since = now
 		}
 	}
@@ -66,16 +70,17 @@ func (t *linkTable) enter(route []tracing.LinkID, now float64) {
 func (t *linkTable) leave(route []tracing.LinkID, now float64) {
 	for _, id := range route {
 		l := t.get(id)
-		if l.flows--; l.flows == 0 {
-			l.busy += now - l.since
+		l.flows--
+		if l.flows == 0 {
+			l.busy += t.window.overlap(l.since, now)
 		}
 	}
 }
 
 // report lists the links in use, the hottest first. Flows still under way count up to end.
-func (t linkTable) report(run *tracing.Run, end float64, critical map[tracing.LinkID]float64) []Link {
+func (t *linkTable) report(run *tracing.Run, end float64, critical map[tracing.LinkID]float64) []Link {
 	links := []Link{}
-	for p, page := range t {
+	for p, page := range t.pages {
 		if page == nil {
 			continue
 		}
@@ -85,7 +90,7 @@ func (t linkTable) report(run *tracing.Run, end float64, critical map[tracing.Li
 				continue
 			}
 			if l.flows > 0 {
-				l.busy += max(0, end-l.since)
+				l.busy += t.window.overlap(l.since, end)
 			}
 			about := run.Link(id)
 			links = append(links, Link{id, about.Name, about.Bandwidth, l.messages, l.bytes, l.busy, l.contention, critical[id]})

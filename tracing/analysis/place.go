@@ -1,10 +1,6 @@
 package analysis
 
-import (
-	"slices"
-
-	"github.com/retrace-mpi/retrace/tracing"
-)
+import "github.com/retrace-mpi/retrace/tracing"
 
 // A Place is one action of one rank.
 type Place struct {
@@ -14,9 +10,14 @@ type Place struct {
 	Index int
 	// Position is where it stands in the trace.
 	Position tracing.Position
-	// Site is the place in the program's source that the rank's latest location
-	// action gave. Its File is empty if there was none.
-	Site tracing.Position
+	// Site, Function and Region say where it is in the program, as far as the trace does.
+	Site             tracing.Position
+	Function, Region string
+}
+
+// Where says in words where the action is in the program, or returns "".
+func (p Place) Where() string {
+	return placeName(tracing.Site{Function: p.Function, File: p.Site.File, Line: p.Site.Line}, p.Region)
 }
 
 // A Segment is a stretch of time that one action spends in one class.
@@ -28,66 +29,24 @@ type Segment struct {
 	Peer tracing.Rank
 	// Link names the culprit of contention.
 	Link string
+	// Message is, in a [Timeline], one more than the place in its Messages of the message that the rank waits for, or 0.
+	Message int
 }
 
-// A locator looks up the actions of one job. It remembers how far it has read
-// each rank, so that asking in the order of the trace reads every step once.
-type locator struct {
-	run *tracing.Run
-	job tracing.JobID
-	// cursors is nil for a trace without locations.
-	cursors map[tracing.Rank]cursor
-}
-
-// A cursor holds the site in force after the first next steps.
-type cursor struct {
-	next int
-	site tracing.Position
-}
-
-func hasSites(t *tracing.Trace) bool {
-	return slices.ContainsFunc(t.Contents().Actions, func(a tracing.Action) bool { return a.Kind == tracing.Location })
-}
-
-func newLocator(run *tracing.Run, job tracing.JobID, sites bool) locator {
-	l := locator{run: run, job: job}
-	if sites {
-		l.cursors = map[tracing.Rank]cursor{}
+func (p *Profiler) place(rank tracing.Rank, index int32, id accountID) Place {
+	a := &p.accounts[id]
+	job := &p.run.Jobs[a.job]
+	return Place{
+		Process: tracing.Process{Job: a.job, Rank: rank, PID: job.PIDs[rank]}, Kind: a.kind,
+		Index: int(index), Position: job.Trace.Position(rank, int(index)),
+		Site: a.scope.Site.Position(), Function: a.scope.Site.Function, Region: a.scope.Region.String(),
 	}
-	return l
 }
 
-func (l locator) place(rank tracing.Rank, index int32, kind tracing.Kind) Place {
-	job := &l.run.Jobs[l.job]
-	p := Place{
-		Process:  tracing.Process{Job: l.job, Rank: rank, PID: job.PIDs[rank]},
-		Kind:     kind,
-		Index:    int(index),
-		Position: job.Trace.Position(rank, int(index)),
-	}
-	if l.cursors == nil || index < 0 {
-		return p
-	}
-	c := l.cursors[rank]
-	if c.next > p.Index {
-		c = cursor{}
-	}
-	actions := job.Trace.Contents().Actions
-	for _, s := range slices.Backward(job.Trace.Steps(rank)[c.next:index]) {
-		if id, ok := s.Action(); ok && actions[id].Kind == tracing.Location && actions[id].Extra != nil {
-			c.site = actions[id].Extra.Site
-			break
-		}
-	}
-	l.cursors[rank] = cursor{p.Index, c.site}
-	p.Site = c.site
-	return p
-}
-
-func (l locator) segment(rank tracing.Rank, start float64, s span) Segment {
-	segment := Segment{Start: start, End: s.end, Class: s.class, Place: l.place(rank, s.index, s.kind), Peer: s.peer}
+func (p *Profiler) segment(rank tracing.Rank, start float64, s span) Segment {
+	segment := Segment{Start: start, End: s.end, Class: s.class, Place: p.place(rank, s.index, s.account), Peer: s.peer, Message: int(s.message)}
 	if s.link != tracing.NoLink {
-		segment.Link = l.run.Link(s.link).Name
+		segment.Link = p.run.Link(s.link).Name
 	}
 	return segment
 }

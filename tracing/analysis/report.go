@@ -1,6 +1,11 @@
 package analysis
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // A Report explains a replay. Times are seconds. Its JSON has one entry for
 // each rank and is otherwise bounded: the segments of the critical path, the
@@ -17,11 +22,19 @@ type Report struct {
 	// IdealTime is the simulated time on an ideal network.
 	IdealTime float64 `json:"ideal_time"`
 
+	// Restriction is the part of the run that all below but the timeline is about.
+	Restriction Restriction `json:"restriction,omitzero"`
+
 	Verdict    Verdict    `json:"verdict"`
 	Efficiency Efficiency `json:"efficiency"`
 	// Times is the sum over all ranks.
 	Times        Times        `json:"times"`
 	CriticalPath CriticalPath `json:"critical_path"`
+	// Profile and Regions say where in the program the time goes.
+	Profile []ProfileRow  `json:"profile"`
+	Regions []RegionTally `json:"regions"`
+	// Measured is nil for a trace without measured times, and for a part of a run.
+	Measured *Comparison `json:"-"`
 	// Ranks has those of all jobs, one job after the other.
 	Ranks []RankTimes `json:"ranks"`
 	// Links has every link that was used, by falling contention and then busy
@@ -42,6 +55,8 @@ type Job struct {
 	Actions int     `json:"actions"`
 	Start   float64 `json:"start"`
 	End     float64 `json:"end"`
+	// Slowdown is how many times longer it takes beside the others than alone, for whoever knows that to fill in.
+	Slowdown float64 `json:"slowdown,omitzero"`
 }
 
 // RankTimes splits the life of a rank into classes, which add up to End less the start of its job.
@@ -50,6 +65,8 @@ type RankTimes struct {
 	Rank tracing.Rank  `json:"rank"`
 	Host string        `json:"host"`
 	End  float64       `json:"end"`
+	// Measured is how long it ran when it was recorded, or 0.
+	Measured float64 `json:"measured,omitzero"`
 	Times
 	// Critical is its time on the critical path.
 	Critical float64 `json:"critical"`
@@ -96,12 +113,12 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	}
 	report := &Report{
 		Platform: a.run.Platform, Options: append([]string{}, a.run.Options...), Caveats: a.run.Caveats(),
-		SimulatedTime: a.end, IdealTime: idealTime, Times: a.total,
+		SimulatedTime: a.end, IdealTime: idealTime, Times: a.total, Restriction: a.options.Restriction,
 		Ranks: make([]RankTimes, 0, len(a.ranks)), Traffic: a.traffic.report(),
 	}
 	last, maxUseful := 0, 0.0
 	for j, job := range a.run.Jobs {
-		about := Job{job.Name, job.Trace.Ranks(), job.Trace.Len(), job.Start, job.Start}
+		about := Job{Name: job.Name, Ranks: job.Trace.Ranks(), Actions: job.Trace.Len(), Start: job.Start, End: job.Start}
 		for rank := range about.Ranks {
 			r := a.rankTimes(tracing.JobID(j), tracing.Rank(rank))
 			if r.End > a.ranks[last].settled {
@@ -113,26 +130,41 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 		report.Jobs = append(report.Jobs, about)
 	}
 
-	path, jams := newCriticalPath(a.run, report.Ranks[last].Job, a.ranks[last].chain)
-	start := path.NotStarted
-	for _, s := range path.steps {
-		report.Ranks[a.first[path.Job]+row(s.rank)].Critical += s.end - start
-		start = s.end
+	path, jams := newCriticalPath(&a.profiler, report.Ranks[last].Job, a.ranks[last].chain)
+	for i := range a.profiler.accounts {
+		a.profiler.accounts[i].Critical = 0
+	}
+	for _, s := range path.stretches {
+		report.Ranks[a.row(tracing.Process{Job: path.Job, Rank: s.rank})].Critical += s.end - s.start
+		a.profiler.accounts[s.account].Critical += s.end - s.start
 	}
 	report.CriticalPath = path
+	profile := a.profiler.Profile()
+	report.Profile, report.Regions = profile.Rows, a.profiler.regions()
+	length := a.end
+	if report.Restriction == (Restriction{}) {
+		report.Measured = profile.BesideMeasured()
+	} else {
+		// What a part of the run would take on an ideal network is not known.
+		report.IdealTime = 0
+		length = slices.MaxFunc(report.Ranks, func(a, b RankTimes) int { return cmp.Compare(a.Total(), b.Total()) }).Total()
+	}
 	report.Links = a.links.report(a.run, a.end, jams)
 	report.HottestLinks = report.Links[:min(hottestLinks, len(report.Links))]
-	report.Efficiency = efficiency(a.total.Compute/float64(len(a.ranks)), maxUseful, idealTime, a.end)
+	report.Efficiency = efficiency(a.total.Compute/float64(len(a.ranks)), maxUseful, report.IdealTime, length)
 	report.Verdict = report.judge()
+	report.Verdict.Where = report.CriticalPath.price(report.Verdict.Bound)
 	if a.timeline != nil {
-		report.Timeline = a.timeline.report(a.run, report)
+		report.Timeline = a.timeline.report(&a.profiler, report)
 	}
 	return report
 }
 
 func (a *Analyzer) rankTimes(job tracing.JobID, rank tracing.Rank) RankTimes {
-	r := &a.ranks[a.first[job]+row(rank)]
-	times := RankTimes{Job: job, Rank: rank, Host: a.run.Jobs[job].Hosts[rank], End: r.settled, Times: r.times, Caused: r.caused}
+	r := &a.ranks[a.row(tracing.Process{Job: job, Rank: rank})]
+	program := &a.run.Jobs[job].Trace.Contents().Programs[rank]
+	times := RankTimes{Job: job, Rank: rank, Host: a.run.Jobs[job].Hosts[rank], End: r.settled,
+		Measured: program.End - program.Start, Times: r.times, Caused: r.caused}
 	if top := r.culprits.top(); top.seconds > 0 {
 		times.Culprit = RankCulprit{tracing.Rank(top.id), top.seconds}
 	}

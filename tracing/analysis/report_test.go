@@ -106,7 +106,7 @@ func TestLocationsGroupTheLines(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
-	if summary := summarize(t, report); !strings.Contains(summary, "50%       5 s  a.c:10: compute (2 times)") {
+	if summary := summarize(t, report); !strings.Contains(summary, "50%       5 s  compute at a.c:10, 2 times") {
 		t.Errorf("got\n%s", summary)
 	}
 }
@@ -155,17 +155,18 @@ func TestSummary(t *testing.T) {
 	trace := paperTrace(t, relayRace)
 	got := strings.ReplaceAll(summarize(t, explain(t, []replay.Job{{Trace: trace}}, paperOptions(t))), trace.Path(), "t.txt")
 	const want = `Computation bounds the run: it is 85% of the critical path.
+Costliest on the critical path:
+    56%       4 s  t.txt:1: compute on rank 0
+    28%       2 s  t.txt:4: compute on rank 1
+    15%     1.1 s  t.txt:3: recv on rank 1
 What to try: speed up the costliest computations, or use faster hosts or more ranks.
   critical path   compute 85%, bandwidth 14%, latency 1.4%
+  by action       compute 85%, recv 15%
   all ranks       compute 49%, late sender 33%, transfer 18%
   efficiency      42% = load balance 75% x serialisation 67% x transfer 85%
   ideal network   6 s instead of 7.1 s
   most awaited    rank 0 on n0, the culprit of 100% of all waiting
   hottest link    c_link_0_UP, busy for 14% of the run
-Costliest on the critical path: compute 85%, recv 15% in all, and these lines:
-    56%       4 s  t.txt:1: compute on rank 0
-    28%       2 s  t.txt:4: compute on rank 1
-    15%     1.1 s  t.txt:3: recv on rank 1
 `
 	if got != want {
 		t.Errorf("got\n%s", got)

@@ -12,16 +12,19 @@ import (
 
 const summaryLines = 3
 
-// WriteSummary says in a dozen lines of plain text what bounds the run, what
-// to try, and which lines cost most.
+// WriteSummary says in a dozen lines of plain text what bounds the run,
+// where in the program that is, and what to try.
 func (r *Report) WriteSummary(w io.Writer) error {
 	var b strings.Builder
+	if part := r.Restriction.String(); part != "" {
+		fmt.Fprintf(&b, "This explains only the time %s.\n", part)
+	}
 	fmt.Fprintf(&b, "%s: %s.\n", r.Verdict.Headline, r.Verdict.Evidence)
+	r.writePlaces(&b)
 	fmt.Fprintf(&b, "What to try: %s.\n", r.Verdict.Advice)
 	if r.SimulatedTime > 0 {
 		r.writeFigures(&b)
 		r.writeCulprits(&b)
-		r.writeLines(&b)
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
@@ -52,9 +55,16 @@ func (r *Report) writeFigures(b *strings.Builder) {
 	p, e := &r.CriticalPath, &r.Efficiency
 	fmt.Fprintf(b, "  critical path   %s\n", shares(part{"not started", p.NotStarted}, part{"compute", p.Compute},
 		part{"latency", p.Latency}, part{"bandwidth", p.Bandwidth}, part{"overhead", p.Overhead}, part{"contention", p.Contention}))
+	if len(p.Actions) > 0 {
+		var kinds []string
+		for _, c := range p.Actions[:min(summaryLines, len(p.Actions))] {
+			kinds = append(kinds, c.action()+" "+human.Percent(c.Time/p.Length()))
+		}
+		fmt.Fprintf(b, "  by action       %s\n", strings.Join(kinds, ", "))
+	}
 	var parts []part
 	for class := range Class(classes) {
-		parts = append(parts, part{strings.ReplaceAll(class.String(), "_", " "), r.Times.Of(class)})
+		parts = append(parts, part{class.words(), r.Times.Of(class)})
 	}
 	fmt.Fprintf(b, "  all ranks       %s\n", shares(parts...))
 	fmt.Fprintf(b, "  efficiency      %s = load balance %s x serialisation %s x transfer %s\n",
@@ -80,23 +90,24 @@ func (r *Report) writeCulprits(b *strings.Builder) {
 	}
 }
 
-func (r *Report) writeLines(b *strings.Builder) {
-	lines := r.CriticalPath.Lines
-	if len(lines) == 0 {
-		return
+// writePlaces names the places that make the bound, with their shares of the critical path.
+func (r *Report) writePlaces(b *strings.Builder) {
+	p := &r.CriticalPath
+	if len(r.Verdict.Where) > 0 {
+		b.WriteString("Costliest on the critical path:\n")
 	}
-	// In a long run no single line weighs much, so the kinds of action come first.
-	var kinds []string
-	for _, c := range r.CriticalPath.Actions[:min(summaryLines, len(r.CriticalPath.Actions))] {
-		kinds = append(kinds, c.Action+" "+human.Percent(c.Time/r.SimulatedTime))
-	}
-	fmt.Fprintf(b, "Costliest on the critical path: %s in all, and these lines:\n", strings.Join(kinds, ", "))
-	for _, c := range lines[:min(summaryLines, len(lines))] {
-		where, who := c.Position, "on "+r.rankName(&RankTimes{Job: r.CriticalPath.Job, Rank: c.Rank})
-		if c.Site.File != "" {
-			where, who = c.Site, "("+human.Count(c.Count, "time")+")"
+	for _, c := range r.Verdict.Where[:min(summaryLines, len(r.Verdict.Where))] {
+		what := fmt.Sprintf("%s: %s on %s", human.Name(c.Position.String()), c.action(), r.rankName(&RankTimes{Job: p.Job, Rank: c.Rank}))
+		if where := c.Where(); where != "" {
+			what = fmt.Sprintf("%s %s, %s", c.action(), human.Name(where), human.Count(c.Count, "time"))
 		}
-		fmt.Fprintf(b, "  %5s  %8s  %s: %s %s\n",
-			human.Percent(c.Time/r.SimulatedTime), human.Seconds(c.Time), human.Name(where.String()), c.Action, who)
+		fmt.Fprintf(b, "  %5s  %8s  %s\n", human.Percent(c.Time/p.Length()), human.Seconds(c.Time), what)
 	}
+}
+
+func (c Cost) action() string {
+	if c.Algorithm == "" {
+		return c.Action
+	}
+	return c.Action + " (" + c.Algorithm + ")"
 }

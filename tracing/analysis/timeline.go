@@ -3,8 +3,7 @@ package analysis
 import (
 	"iter"
 	"math"
-
-	"github.com/retrace-mpi/retrace/tracing"
+	"slices"
 )
 
 // A Timeline says what each rank does when, in bounded room. That of a small
@@ -17,11 +16,28 @@ type Timeline struct {
 	Columns int
 	Width   float64
 
-	run      *tracing.Run
+	// Alone has a row for each rank and fewer columns, if Group is above 1 and the ranks are not too many.
+	Alone *Timeline
+	// Messages are those that the segments of an exact timeline wait for.
+	Messages []Message
+
+	profiler *Profiler
 	ranks    []RankTimes
-	sites    []bool // by job
-	recorder *recorder
+	lanes    []lane
+	grid     *grid
 }
+
+// A Message is one that a rank has waited for.
+type Message struct {
+	// Src and Dst are places in [Report.Ranks].
+	Src, Dst int
+	Bytes    int64
+	// Sent is when it was posted, and Done when it let the rank go on.
+	Sent, Done float64
+}
+
+// A messageNumber is one more than a place in [Timeline.Messages], or 0.
+type messageNumber int32
 
 // A Cell is what a group of ranks does during one column of a [Timeline].
 type Cell struct {
@@ -38,6 +54,7 @@ const (
 	exactRanks = 4096
 	gridRows   = 128
 	gridCells  = 1 << 19
+	aloneRanks = 1 << 14
 	// gridColumns bounds the columns of a run with few ranks.
 	gridColumns = 1 << 16
 )
@@ -48,11 +65,10 @@ func (t *Timeline) Segments(row int) iter.Seq[Segment] {
 		if t.Columns > 0 {
 			return
 		}
-		rank, lane := &t.ranks[row], &t.recorder.lanes[row]
-		l := newLocator(t.run, rank.Job, t.sites[rank.Job])
+		rank, lane := &t.ranks[row], &t.lanes[row]
 		start := lane.start
 		for _, s := range lane.spans {
-			if !yield(l.segment(rank.Rank, start, s)) {
+			if !yield(t.profiler.segment(rank.Rank, start, s)) {
 				return
 			}
 			start = s.end
@@ -67,17 +83,16 @@ func (t *Timeline) Cells(row int) iter.Seq[Cell] {
 			return
 		}
 		first := &t.ranks[row*t.Group]
-		l := newLocator(t.run, first.Job, t.sites[first.Job])
 		scale := t.Width / float64(min(t.Group, len(t.ranks)-row*t.Group))
 		var inside [classes]int32
-		for _, c := range t.recorder.grid.row(row)[:t.Columns] {
+		for _, c := range t.grid.row(row)[:t.Columns] {
 			var cell Cell
 			for class := range inside {
 				cell.add(Class(class), max(0, float64(inside[class])+float64(c.rest[class]))*scale)
 				inside[class] += c.entered[class]
 			}
-			if c.kind != 0 {
-				cell.Sample = l.place(first.Rank, c.index, c.kind)
+			if c.account != 0 {
+				cell.Sample = t.profiler.place(first.Rank, c.index, c.account)
 			}
 			if !yield(cell) {
 				return
@@ -86,11 +101,13 @@ func (t *Timeline) Cells(row int) iter.Seq[Cell] {
 	}
 }
 
-// A recorder keeps every span until there are too many, and from then on a grid.
+// A recorder keeps every span until there are too many, and from then on grids.
 type recorder struct {
-	lanes []lane
-	spans int
-	grid  *grid
+	lanes    []lane
+	messages []Message
+	spans    int
+	// grids has that of the timeline, and then perhaps that of its ranks alone.
+	grids []*grid
 }
 
 type lane struct {
@@ -99,15 +116,26 @@ type lane struct {
 }
 
 func newRecorder(ranks int) *recorder {
+	r := &recorder{lanes: make([]lane, ranks)}
 	if ranks > exactRanks {
-		return &recorder{grid: newGrid(ranks)}
+		r.aggregate()
 	}
-	return &recorder{lanes: make([]lane, ranks)}
+	return r
+}
+
+func (r *recorder) note(m Message) messageNumber {
+	if r.grids != nil || len(r.messages) == exactSpans {
+		return 0
+	}
+	r.messages = append(r.messages, m)
+	return messageNumber(len(r.messages))
 }
 
 func (r *recorder) add(at row, start float64, s span) {
-	if r.grid != nil {
-		r.grid.add(at, start, s)
+	if r.grids != nil {
+		for _, g := range r.grids {
+			g.add(at, start, s)
+		}
 		return
 	}
 	l := &r.lanes[at]
@@ -115,99 +143,35 @@ func (r *recorder) add(at row, start float64, s span) {
 		l.start = start
 	}
 	l.spans = append(l.spans, s)
-	if r.spans++; r.spans > exactSpans {
+	r.spans++
+	if r.spans > exactSpans {
 		r.aggregate()
 	}
 }
 
 func (r *recorder) aggregate() {
-	r.grid = newGrid(len(r.lanes))
-	for at, l := range r.lanes {
+	lanes := r.lanes
+	*r = recorder{grids: []*grid{newGrid(len(lanes), gridRows)}}
+	if len(lanes) > gridRows && len(lanes) <= aloneRanks {
+		r.grids = append(r.grids, newGrid(len(lanes), len(lanes)))
+	}
+	for at, l := range lanes {
 		for _, s := range l.spans {
-			r.grid.add(row(at), l.start, s)
+			r.add(row(at), l.start, s)
 			l.start = s.end
 		}
 	}
-	r.lanes = nil
 }
 
-func (r *recorder) report(run *tracing.Run, report *Report) *Timeline {
-	t := &Timeline{Rows: len(report.Ranks), Group: 1, run: run, ranks: report.Ranks, recorder: r}
-	for _, job := range run.Jobs {
-		t.sites = append(t.sites, hasSites(job.Trace))
+func (r *recorder) report(profiler *Profiler, report *Report) *Timeline {
+	if r.grids == nil {
+		return &Timeline{Rows: len(r.lanes), Group: 1, Messages: r.messages, profiler: profiler, ranks: report.Ranks, lanes: r.lanes}
 	}
-	if g := r.grid; g != nil {
+	var t *Timeline
+	for _, g := range slices.Backward(r.grids) {
 		g.cover(report.SimulatedTime)
-		t.Rows, t.Group, t.Width = g.rows, g.group, g.width
-		t.Columns = max(1, int(math.Ceil(report.SimulatedTime/g.width)))
+		t = &Timeline{Rows: g.rows, Group: g.group, Width: g.width, Columns: max(1, int(math.Ceil(report.SimulatedTime/g.width))),
+			Alone: t, profiler: profiler, ranks: report.Ranks, grid: g}
 	}
 	return t
-}
-
-// A grid sums spans by group of ranks and column of time. The length of the
-// run is not known beforehand, so columns are merged in pairs as it goes on.
-type grid struct {
-	rows, group, columns int
-	width                float64 // a power of two, so that dates divide exactly
-	cells                []gridCell
-}
-
-// A gridCell records only the spans that begin or end in it, so that a span
-// costs the same however long it is. Ends count negatively.
-type gridCell struct {
-	// entered counts them, and rest sums the fraction of the column that follows each.
-	entered [classes]int32
-	rest    [classes]float32
-	// index and kind are those of [Cell.Sample].
-	index int32
-	kind  tracing.Kind
-}
-
-func newGrid(ranks int) *grid {
-	g := &grid{}
-	g.group, g.rows = groups(ranks, gridRows)
-	g.columns = min(gridColumns, gridCells/g.rows) &^ 1
-	g.cells = make([]gridCell, g.rows*g.columns)
-	return g
-}
-
-func (g *grid) row(i int) []gridCell { return g.cells[i*g.columns:][:g.columns] }
-
-func (g *grid) add(at row, start float64, s span) {
-	g.cover(s.end)
-	cells := g.row(int(at) / g.group)
-	from, to := start/g.width, s.end/g.width
-	first, last := &cells[int(from)], &cells[int(to)]
-	first.entered[s.class]++
-	first.rest[s.class] += float32(math.Floor(from) + 1 - from)
-	last.entered[s.class]--
-	last.rest[s.class] -= float32(math.Floor(to) + 1 - to)
-	if int(at)%g.group == 0 {
-		for c := int(math.Ceil(from)); float64(c) < to; c++ {
-			cells[c].index, cells[c].kind = s.index, s.kind
-		}
-	}
-}
-
-// cover widens the columns until date falls into one.
-func (g *grid) cover(date float64) {
-	if g.width == 0 {
-		_, exponent := math.Frexp(date / float64(g.columns))
-		g.width = math.Ldexp(1, exponent)
-	}
-	for date/g.width >= float64(g.columns) && !math.IsInf(g.width, 0) {
-		for i := range g.rows {
-			cells := g.row(i)
-			for c := range g.columns / 2 {
-				merged, next := cells[2*c], &cells[2*c+1]
-				for class := range classes {
-					merged.rest[class] = (merged.rest[class] + float32(merged.entered[class]) + next.rest[class]) / 2
-					merged.entered[class] += next.entered[class]
-				}
-				cells[c] = merged
-			}
-			clear(cells[g.columns/2:])
-		}
-		g.width *= 2
-	}
 }

@@ -31,6 +31,12 @@ type Verdict struct {
 	Headline string `json:"headline"`
 	Evidence string `json:"evidence"`
 	Advice   string `json:"advice"`
+	// Where has the five places on the critical path that cost most of what bounds the run, sites before trace lines.
+	Where []Cost `json:"where"`
+}
+
+func verdict(bound Bound, headline, evidence, advice string) Verdict {
+	return Verdict{Bound: bound, Headline: headline, Evidence: evidence, Advice: advice}
 }
 
 // judge cuts the simulated time into causes, and names the largest. The
@@ -38,10 +44,14 @@ type Verdict struct {
 // the mean is imbalance up to the busiest rank's, and serialisation beyond it.
 func (r *Report) judge() Verdict {
 	if r.SimulatedTime == 0 {
-		return Verdict{ByNothing, "The run takes no time", "no rank computes, sleeps or waits", "check that the trace is the one you meant"}
+		return verdict(ByNothing, "The run takes no time", "no rank computes, sleeps or waits", "check that the trace is the one you meant")
 	}
 	p := &r.CriticalPath
-	share := func(seconds float64) string { return human.Percent(seconds / r.SimulatedTime) }
+	if p.Length() == 0 {
+		return verdict(ByNothing, "This part does not bound the run", "the critical path spends no time "+r.Restriction.String(),
+			"look at the whole run to see what does")
+	}
+	share := func(seconds float64) string { return human.Percent(seconds / p.Length()) }
 	var busiest *RankTimes
 	mean := 0.0
 	for i := range r.Ranks {
@@ -57,37 +67,37 @@ func (r *Report) judge() Verdict {
 		Verdict
 	}
 	work := []cause{
-		{min(mean, p.Compute), Verdict{ByComputation, "Computation bounds the run",
-			"it is " + share(p.Compute) + " of the critical path",
-			"speed up the costliest computations, or use faster hosts or more ranks"}},
-		{min(busiest.Compute, p.Compute) - mean, Verdict{ByImbalance, "Load imbalance bounds the run",
+		{min(mean, p.Compute), verdict(ByComputation, "Computation bounds the run",
+			"it is "+share(p.Compute)+" of the critical path",
+			"speed up the costliest computations, or use faster hosts or more ranks")},
+		{min(busiest.Compute, p.Compute) - mean, verdict(ByImbalance, "Load imbalance bounds the run",
 			fmt.Sprintf("%s computes for %s, the average rank for %s", r.rankName(busiest), human.Seconds(busiest.Compute), human.Seconds(mean)),
-			"spread the work more evenly, beginning with that of " + r.rankName(busiest)}},
-		{p.Compute - busiest.Compute, Verdict{BySerialisation, "Serialisation bounds the run",
+			"spread the work more evenly, beginning with that of "+r.rankName(busiest))},
+		{p.Compute - busiest.Compute, verdict(BySerialisation, "Serialisation bounds the run",
 			fmt.Sprintf("ranks take turns, so the critical path computes for %s and no rank for more than %s", human.Seconds(p.Compute), human.Seconds(busiest.Compute)),
-			"send results earlier, pipeline in smaller pieces, or balance each phase by itself"}},
+			"send results earlier, pipeline in smaller pieces, or balance each phase by itself")},
 	}
 	network := []cause{
-		{p.Latency, Verdict{ByLatency, "Network latency bounds the run",
+		{p.Latency, verdict(ByLatency, "Network latency bounds the run",
 			fmt.Sprintf("it is %s of the critical path, over %s", share(p.Latency), human.Count(p.Messages, "message")),
-			"send fewer and larger messages, synchronise less often, or place partners nearer to each other"}},
-		{p.Bandwidth, Verdict{ByBandwidth, "Network bandwidth bounds the run",
-			"moving bytes would be " + share(p.Bandwidth) + " of the critical path even on empty links",
-			"send less, overlap messages with computation, or use faster links"}},
-		{p.Overhead, Verdict{ByOverhead, "Message overheads bound the run",
-			"they are " + share(p.Overhead) + " of the critical path",
-			"send fewer and larger messages"}},
-		{p.Contention, Verdict{ByContention, "Network contention bounds the run",
-			"it is " + share(p.Contention) + " of the critical path" + r.worstJam(),
-			"use faster links, another placement, or fewer messages at the same time"}},
+			"send fewer and larger messages, synchronise less often, or place partners nearer to each other")},
+		{p.Bandwidth, verdict(ByBandwidth, "Network bandwidth bounds the run",
+			"moving bytes would be "+share(p.Bandwidth)+" of the critical path even on empty links",
+			"send less, overlap messages with computation, or use faster links")},
+		{p.Overhead, verdict(ByOverhead, "Message overheads bound the run",
+			"they are "+share(p.Overhead)+" of the critical path",
+			"send fewer and larger messages")},
+		{p.Contention, verdict(ByContention, "Network contention bounds the run",
+			"it is "+share(p.Contention)+" of the critical path"+r.worstJam(),
+			"use faster links, another placement, or fewer messages at the same time")},
 	}
-	causes, communication := work, p.Latency+p.Bandwidth+p.Overhead+p.Contention
+	causes, communication := work, p.communication()
 	if communication > p.Compute {
 		causes = network
 	}
 	if p.NotStarted > max(communication, p.Compute) {
-		return Verdict{ByStart, "A late start bounds the run",
-			"job " + human.Name(r.Jobs[p.Job].Name) + " begins at " + human.Seconds(p.NotStarted) + " and ends last", "start it earlier"}
+		return verdict(ByStart, "A late start bounds the run",
+			"job "+human.Name(r.Jobs[p.Job].Name)+" begins at "+human.Seconds(p.NotStarted)+" and ends last", "start it earlier")
 	}
 	return slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(a.seconds, b.seconds) }).Verdict
 }
@@ -98,7 +108,7 @@ func (r *Report) worstJam() string {
 		return ""
 	}
 	worst := slices.MaxFunc(r.Links, func(a, b Link) int { return cmp.Compare(a.Critical, b.Critical) })
-	return fmt.Sprintf(", with %s on link %s", human.Percent(worst.Critical/r.SimulatedTime), human.Name(worst.Name))
+	return fmt.Sprintf(", with %s on link %s", human.Percent(worst.Critical/r.CriticalPath.Length()), human.Name(worst.Name))
 }
 
 func (r *Report) rankName(rank *RankTimes) string {

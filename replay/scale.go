@@ -1,0 +1,88 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/suggest"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A ScaledRegion asks what a run would gain if a part of the program computed for longer or shorter.
+type ScaledRegion struct {
+	// Name is a region, with those inside it, a function or a file:line.
+	Name string
+	// Factor multiplies the length of its computations: 0.5 halves them.
+	Factor float64
+}
+
+// String gives NAME=FACTOR.
+func (s ScaledRegion) String() string {
+	return s.Name + "=" + strconv.FormatFloat(s.Factor, 'g', -1, 64)
+}
+
+// CheckRegion returns an error unless a step of some job is in a region, a function or a file:line of that name.
+func CheckRegion(jobs []Job, name string) error {
+	var known []string
+	for _, j := range jobs {
+		names, found := tracing.NewScopes(j.Trace).Names(name)
+		if found {
+			return nil
+		}
+		known = append(known, names...)
+	}
+	const listed = 8
+	remedy := "it has " + strings.Join(known[:min(listed, len(known))], ", ")
+	if near, ok := suggest.Nearest(name, slices.Values(known)); ok {
+		remedy = fmt.Sprintf("did you mean %q?", near)
+	} else if len(known) == 0 {
+		remedy = "it names no place in the program; retrace record makes a trace that does"
+	} else if len(known) > listed {
+		remedy += " and others, which the profile lists"
+	}
+	return fmt.Errorf("%s has no region, function or file:line %q\n  %s", jobs[0].name(), name, remedy)
+}
+
+func checkScaledRegions(jobs []Job, regions []ScaledRegion) error {
+	const largest = 1e12
+	for _, region := range regions {
+		if !(region.Factor >= 0 && region.Factor <= largest) {
+			return fmt.Errorf("%v is no factor for a computation; give one from 0 to %g", region, largest)
+		}
+		if err := CheckRegion(jobs, region.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A scaler gives the factor of each computation of a job: the product of those of its regions.
+type scaler struct {
+	regions []ScaledRegion
+	scopes  *tracing.Scopes
+	factors map[*tracing.Scope]float64
+}
+
+func newScaler(trace *tracing.Trace, regions []ScaledRegion) *scaler {
+	if len(regions) == 0 {
+		return nil
+	}
+	return &scaler{regions, tracing.NewScopes(trace), map[*tracing.Scope]float64{}}
+}
+
+func (s *scaler) factor(p *process) float64 {
+	scope := s.scopes.At(p.rank, int(p.index))
+	factor, known := s.factors[scope]
+	if !known {
+		factor = 1
+		for _, region := range s.regions {
+			if scope.Is(region.Name) {
+				factor *= region.Factor
+			}
+		}
+		s.factors[scope] = factor
+	}
+	return factor
+}

@@ -1,0 +1,71 @@
+package analysis
+
+import "math"
+
+// A grid sums spans by group of ranks and column of time. The length of the
+// run is not known beforehand, so columns are merged in pairs as it goes on.
+type grid struct {
+	rows, group, columns int
+	width                float64 // a power of two, so that dates divide exactly
+	cells                []gridCell
+}
+
+// A gridCell records only the spans that begin or end in it, so that a span
+// costs the same however long it is. Ends count negatively.
+type gridCell struct {
+	// entered counts them, and rest sums the fraction of the column that follows each.
+	entered [classes]int32
+	rest    [classes]float32
+	// index and account are those of [Cell.Sample].
+	index   int32
+	account accountID
+}
+
+func newGrid(ranks, rows int) *grid {
+	g := &grid{}
+	g.group, g.rows = groups(ranks, rows)
+	g.columns = min(gridColumns, gridCells/g.rows) &^ 1
+	g.cells = make([]gridCell, g.rows*g.columns)
+	return g
+}
+
+func (g *grid) row(i int) []gridCell { return g.cells[i*g.columns:][:g.columns] }
+
+func (g *grid) add(at row, start float64, s span) {
+	g.cover(s.end)
+	cells := g.row(int(at) / g.group)
+	from, to := start/g.width, s.end/g.width
+	first, last := &cells[int(from)], &cells[int(to)]
+	first.entered[s.class]++
+	first.rest[s.class] += float32(math.Floor(from) + 1 - from)
+	last.entered[s.class]--
+	last.rest[s.class] -= float32(math.Floor(to) + 1 - to)
+	if int(at)%g.group == 0 {
+		for c := int(math.Ceil(from)); float64(c) < to; c++ {
+			cells[c].index, cells[c].account = s.index, s.account
+		}
+	}
+}
+
+// cover widens the columns until date falls into one.
+func (g *grid) cover(date float64) {
+	if g.width == 0 {
+		_, exponent := math.Frexp(date / float64(g.columns))
+		g.width = math.Ldexp(1, exponent)
+	}
+	for date/g.width >= float64(g.columns) && !math.IsInf(g.width, 0) {
+		for i := range g.rows {
+			cells := g.row(i)
+			for c := range g.columns / 2 {
+				merged, next := cells[2*c], &cells[2*c+1]
+				for class := range classes {
+					merged.rest[class] = (merged.rest[class] + float32(merged.entered[class]) + next.rest[class]) / 2
+					merged.entered[class] += next.entered[class]
+				}
+				cells[c] = merged
+			}
+			clear(cells[g.columns/2:])
+		}
+		g.width *= 2
+	}
+}

@@ -1,0 +1,196 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A Profile says where in the program the time of a replay goes.
+type Profile struct {
+	// Rows has one entry for each job, site, region and kind of action, the longest first.
+	// Their Seconds add up to those of the Ranks, unless the analysis is restricted.
+	Rows  []ProfileRow
+	Ranks []RankDuration
+}
+
+// A ProfileRow sums the actions of one kind at one site in one region, over all ranks.
+type ProfileRow struct {
+	Job string `json:"job"`
+	// Function, File and Line are the site, and Region the innermost region. Any may be unknown.
+	Function string `json:"function,omitzero"`
+	File     string `json:"file,omitzero"`
+	Line     int    `json:"line,omitzero"`
+	Region   string `json:"region,omitzero"`
+	Action   string `json:"action"`
+	Tally
+}
+
+// Site returns the parts of the row's site.
+func (r *ProfileRow) Site() tracing.Site {
+	return tracing.Site{Function: r.Function, File: r.File, Line: r.Line}
+}
+
+// A Tally is the time of some actions.
+type Tally struct {
+	Count   int64   `json:"count"`
+	Seconds float64 `json:"seconds"`
+	// Measured is what they took when they were recorded, or 0 if the trace does not say.
+	Measured float64 `json:"measured,omitzero"`
+	// Times and Critical, their time on the critical path, are known only to an [Analyzer].
+	Times
+	Critical float64 `json:"critical"`
+}
+
+// Add adds another tally to t.
+func (t *Tally) Add(other Tally) {
+	t.Count += other.Count
+	t.Seconds += other.Seconds
+	t.Measured += other.Measured
+	t.Critical += other.Critical
+	for c := range Class(classes) {
+		t.add(c, other.Of(c))
+	}
+}
+
+// A RegionTally sums the actions inside a region, those of the regions within it too.
+type RegionTally struct {
+	Name string `json:"name"`
+	Tally
+}
+
+// A RankDuration is how long a rank runs, and how long it did when it was recorded, or 0.
+type RankDuration struct {
+	Job               string
+	Rank              tracing.Rank
+	Seconds, Measured float64
+}
+
+// A Profiler is a tracer that makes a [Profile] without classes, at a fraction of the cost of an [Analyzer].
+type Profiler struct {
+	tracing.NopTracer
+	run *tracing.Run
+	// first holds the row of each job's rank 0.
+	first  []row
+	scopes []*tracing.Scopes
+	// accounts begins with an empty one, for no action.
+	accounts  []account
+	accountOf map[accountKey]accountID
+	ranks     []rankAccount
+	// restriction says which time counts.
+	restriction Restriction
+}
+
+// A row numbers the ranks of all jobs, one job after the other.
+type row int32
+
+type accountID int32
+
+type accountKey struct {
+	scope *tracing.Scope
+	job   tracing.JobID
+	kind  tracing.Kind
+	// algorithm is that of a collective.
+	algorithm string
+}
+
+// An account sums the actions of one kind in one scope.
+type account struct {
+	accountKey
+	// counts says whether the restriction lets the scope in.
+	counts bool
+	Tally
+}
+
+type rankAccount struct {
+	// account and measured are those of the action that the rank is in.
+	account       accountID
+	measured, end float64
+}
+
+// Begin makes room for the run.
+func (p *Profiler) Begin(run *tracing.Run) error {
+	*p = Profiler{run: run, restriction: p.restriction, accounts: []account{{accountKey: accountKey{scope: &tracing.Scope{}}}}, accountOf: map[accountKey]accountID{}}
+	for _, job := range run.Jobs {
+		p.first = append(p.first, row(len(p.ranks)))
+		p.scopes = append(p.scopes, tracing.NewScopes(job.Trace))
+		p.ranks = append(p.ranks, slices.Repeat([]rankAccount{{end: job.Start}}, job.Trace.Ranks())...)
+	}
+	return nil
+}
+
+func (p *Profiler) row(process tracing.Process) row { return p.first[process.Job] + row(process.Rank) }
+
+// CommIn implements [tracing.Tracer].
+func (p *Profiler) CommIn(e *tracing.CommInEvent) {
+	key := accountKey{p.scopes[e.Job].At(e.Rank, e.Index), e.Job, e.Action.Kind, ""}
+	id := p.accountOf[key]
+	if id == 0 {
+		id = accountID(len(p.accounts))
+		p.accountOf[key] = id
+		p.accounts = append(p.accounts, account{accountKey: key, counts: p.restriction.covers(key.scope)})
+	}
+	r := &p.ranks[p.row(e.Process)]
+	r.account, r.measured = id, e.Measured()
+}
+
+// CommOut implements [tracing.Tracer].
+func (p *Profiler) CommOut(e *tracing.CommOutEvent) {
+	r := &p.ranks[p.row(e.Process)]
+	r.end = e.Time
+	a := &p.accounts[r.account]
+	seconds := p.restriction.overlap(e.Entered, e.Time)
+	if a.counts && (seconds > 0 || p.restriction.holds(e.Time)) {
+		a.Count++
+		a.Seconds += seconds
+		a.Measured += r.measured
+	}
+}
+
+// Profile returns the profile, once the replay has ended.
+func (p *Profiler) Profile() *Profile {
+	profile := &Profile{Rows: []ProfileRow{}}
+	places := map[ProfileRow]int{}
+	for _, a := range p.accounts {
+		if a.Count == 0 {
+			continue
+		}
+		site := a.scope.Site
+		key := ProfileRow{Job: p.run.Jobs[a.job].Name, Function: site.Function, File: site.File, Line: site.Line,
+			Region: a.scope.Region.String(), Action: a.kind.String()}
+		if _, known := places[key]; !known {
+			places[key] = len(profile.Rows)
+			profile.Rows = append(profile.Rows, key)
+		}
+		profile.Rows[places[key]].Add(a.Tally)
+	}
+	slices.SortStableFunc(profile.Rows, func(a, b ProfileRow) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	for j, job := range p.run.Jobs {
+		for r, program := range job.Trace.Contents().Programs {
+			seconds := p.ranks[int(p.first[j])+r].end - job.Start
+			profile.Ranks = append(profile.Ranks, RankDuration{job.Name, tracing.Rank(r), seconds, program.End - program.Start})
+		}
+	}
+	return profile
+}
+
+// regions returns the time inside each region, the longest first.
+func (p *Profiler) regions() []RegionTally {
+	regions := []RegionTally{}
+	places := map[string]int{}
+	for _, a := range p.accounts {
+		for r := a.scope.Region; r != nil && a.Count > 0; r = r.Outer {
+			if r.Outer.Within(r.Name) {
+				continue // a recursion counts once
+			}
+			if _, known := places[r.Name]; !known {
+				places[r.Name] = len(regions)
+				regions = append(regions, RegionTally{Name: r.Name})
+			}
+			regions[places[r.Name]].Add(a.Tally)
+		}
+	}
+	slices.SortStableFunc(regions, func(a, b RegionTally) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return regions
+}
