@@ -29,7 +29,7 @@ or two versions of a program. A alone is compared with the times that its trace 
 		return func(ctx context.Context, term *terminal, dirs []string) error {
 			c, err := compareFolders(dirs)
 			if err == nil && *page != "" {
-				err = writeComparison(ctx, *page, dirs, c)
+				err = writeComparisonPage(ctx, *page, dirs, c)
 			}
 			if err != nil {
 				return err
@@ -80,7 +80,7 @@ func compareFolders(dirs []string) (*analysis.Comparison, error) {
 	return c, nil
 }
 
-func writeComparison(ctx context.Context, path string, dirs []string, c *analysis.Comparison) error {
+func writeComparisonPage(ctx context.Context, path string, dirs []string, c *analysis.Comparison) error {
 	var inputs []string
 	for _, dir := range dirs {
 		for _, table := range parquet.Tables(dir) {

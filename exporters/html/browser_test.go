@@ -1,0 +1,125 @@
+package html_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace/exporters/html"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
+)
+
+// handOver is a run of 8 s on a slow platform, in which everything is called name.
+// Rank 0 computes for 4 s. Ranks 1 and 2 then get a message each from it, which
+// takes 1 s alone and 2 s together, and rank 1 computes for 2 s.
+func handOver(name string) (replay.Options, replay.Job) {
+	var escaped strings.Builder
+	_ = xml.EscapeText(&escaped, []byte(name))
+	p := must(platform.Read(strings.NewReader(fmt.Sprintf(`<platform version="4.1"><zone id="z" routing="Full">
+		<cluster id="%s" prefix="%[1]s" suffix="" radical="0-7" speed="1f" bw="1MBps" lat="0s"/></zone></platform>`, &escaped)), name))
+
+	compute := func(flops float64) tracing.Action {
+		a := tracing.NewAction(tracing.Compute)
+		a.Amount = flops
+		return a
+	}
+	isend := func(to tracing.Rank) tracing.Action {
+		a := tracing.NewAction(tracing.Isend)
+		a.Dst, a.Tag, a.SendCount, a.SendType = to, 0, 1e6-16, tracing.Byte
+		return a
+	}
+	recv, location := tracing.NewAction(tracing.Recv), tracing.NewAction(tracing.Location)
+	recv.Src, recv.Tag, recv.RecvCount, recv.RecvType = 0, 0, 1e6, tracing.Byte
+	location.Extra = &tracing.Extra{Site: tracing.Position{File: name + ".c", Line: 42}}
+	trace := must(tracing.FromActions("t"+name+".txt", [][]tracing.Action{
+		{location, compute(4), isend(1), isend(2)},
+		{recv, compute(2)},
+		{recv},
+	}))
+	return replay.Options{Platform: p, Config: []string{"smpi/bw-factor:1"}}, replay.Job{Name: name, Trace: trace}
+}
+
+// measured is a recording of two ranks, of which the first computes for longer.
+func measured(name string) *tracing.Trace {
+	region := func(kind tracing.Kind) tracing.Action {
+		a := tracing.NewAction(kind)
+		a.Region = 1
+		return a
+	}
+	c := tracing.Contents{Path: "run.txt", Files: []string{"run.txt"}, Regions: []string{"", name + " loop"},
+		Sites:   []tracing.Site{{}, {Function: name + " force", File: "md.c", Line: 7}, {Function: "output", File: "io.c", Line: 9}},
+		Actions: []tracing.Action{region(tracing.Enter), region(tracing.Leave), tracing.NewAction(tracing.Barrier)}}
+	for _, seconds := range []float64{3, 1} {
+		c.Programs = append(c.Programs, tracing.Program{End: 5,
+			Steps: []tracing.Step{tracing.ActionStep(0, 1), tracing.SecondsStep(seconds, 2), tracing.ActionStep(2, 3),
+				tracing.ActionStep(1, 4), tracing.SecondsStep(0.5, 5), tracing.ActionStep(2, 6)},
+			Calls: []tracing.Call{{}, {}, {Site: 1, Took: 3 - seconds}, {}, {}, {Site: 2, Took: 1.5}}})
+	}
+	return must(tracing.New(c))
+}
+
+// oneSlowRank has ranks that compute for 5 ms, but for one that does for 15.
+func oneSlowRank(ranks, slow int) *tracing.Trace {
+	c := tracing.Contents{Path: "slow.txt", Files: []string{"slow.txt"}, Programs: make([]tracing.Program, ranks)}
+	for r := range c.Programs {
+		c.Programs[r].Steps = []tracing.Step{tracing.SecondsStep(5e-3, 1)}
+	}
+	c.Programs[slow].Steps = []tracing.Step{tracing.SecondsStep(15e-3, 1)}
+	return must(tracing.New(c))
+}
+
+// TestInBrowsers writes the pages that browser/report.test.js looks at, and runs that in each browser.
+func TestInBrowsers(t *testing.T) {
+	node := testenv.Need(t, "node")
+	testenv.Need(t, "pdftoppm")
+	if _, err := os.Stat("node_modules/puppeteer-core"); err != nil {
+		testenv.Missing(t, "puppeteer-core (npm ci)")
+	}
+	const name = `</script></title><img/src=x><b>"é'&amp;{{.}}<!--`
+	options, job := handOver("n")
+	oddOptions, oddJob := handOver(name)
+	reports := map[string]*analysis.Report{
+		"hand-over":   explain(t, options, job),
+		"stencil":     stencil(t),
+		"no-timeline": stencil(t),
+		"jobs":        explain(t, oddOptions, oddJob, oddJob),
+		"measured":    explain(t, replay.Options{}, replay.Job{Trace: measured(name)}),
+		"large":       explain(t, replay.Options{}, replay.Job{Trace: oneSlowRank(5120, 4321)}),
+		"idle":        explain(t, replay.Options{}, replay.Job{Trace: must(tracing.FromActions("idle", [][]tracing.Action{{tracing.NewAction(tracing.Init)}}))}),
+		"empty":       {},
+	}
+	reports["no-timeline"].Timeline = nil
+	reports["jobs"].Jobs[1].Slowdown = 1.25
+	var comparison bytes.Buffer
+	if err := html.WriteComparison(&comparison, reports["measured"].Measured); err != nil {
+		t.Fatal(err)
+	}
+	pages := map[string][]byte{"comparison.html": comparison.Bytes(), "name.txt": []byte(name)}
+	for name, report := range reports {
+		pages[name+".html"] = page(t, report)
+	}
+	dir := t.TempDir()
+	for name, content := range pages {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, browser := range []string{"chromium", "firefox-esr"} {
+		t.Run(browser, func(t *testing.T) {
+			tests := exec.CommandContext(t.Context(), node, "--test-reporter=spec", "browser/report.test.js")
+			tests.Env = append(os.Environ(), "PAGES="+dir, "BROWSER="+testenv.Need(t, browser))
+			if output, err := tests.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("fail 0")) {
+				t.Errorf("%v\n%s", err, output)
+			}
+		})
+	}
+}
