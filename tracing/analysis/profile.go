@@ -124,7 +124,7 @@ func (p *Profiler) row(process tracing.Process) row { return p.first[process.Job
 
 // CommIn implements [tracing.Tracer].
 func (p *Profiler) CommIn(e *tracing.CommInEvent) {
-	key := accountKey{p.scopes[e.Job].At(e.Rank, e.Index), e.Job, e.Action.Kind, ""}
+	key := accountKey{p.scopes[e.Job].At(e.Rank, e.Index), e.Job, e.Action.Kind, e.Algorithm}
 	id := p.accountOf[key]
 	if id == 0 {
 		id = accountID(len(p.accounts))

@@ -50,11 +50,13 @@ const hottestLinks = 20
 
 // A Job describes one job of the replay.
 type Job struct {
-	Name    string  `json:"name"`
-	Ranks   int     `json:"ranks"`
-	Actions int     `json:"actions"`
-	Start   float64 `json:"start"`
-	End     float64 `json:"end"`
+	Name    string `json:"name"`
+	Ranks   int    `json:"ranks"`
+	Actions int    `json:"actions"`
+	// MPI is the library whose collectives it runs.
+	MPI   string  `json:"mpi"`
+	Start float64 `json:"start"`
+	End   float64 `json:"end"`
 	// Slowdown is how many times longer it takes beside the others than alone, for whoever knows that to fill in.
 	Slowdown float64 `json:"slowdown,omitzero"`
 }
@@ -118,7 +120,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	}
 	last, maxUseful := 0, 0.0
 	for j, job := range a.run.Jobs {
-		about := Job{Name: job.Name, Ranks: job.Trace.Ranks(), Actions: job.Trace.Len(), Start: job.Start, End: job.Start}
+		about := Job{Name: job.Name, Ranks: job.Trace.Ranks(), Actions: job.Trace.Len(), MPI: job.MPI, Start: job.Start, End: job.Start}
 		for rank := range about.Ranks {
 			r := a.rankTimes(tracing.JobID(j), tracing.Rank(rank))
 			if r.End > a.ranks[last].settled {
