@@ -14,7 +14,10 @@ func (w *Writer) anchor() wire.Anchor {
 	caveats := w.run.Caveats()
 	a := wire.Anchor{
 		EventChunk: wire.MinChunk, Creator: wire.Creator, Description: "A simulated replay",
-		Properties: map[string]string{"OTF2::MPI_COMMUNICATION_COMPLETE": strconv.FormatBool(w.unreceived == 0)},
+		Properties: map[string]string{
+			"OTF2::MPI_COMMUNICATION_COMPLETE": strconv.FormatBool(w.unreceived == 0),
+			wire.EndProperty:                   strconv.FormatUint(w.now, 10),
+		},
 	}
 	if caveats.Partial {
 		a.Description += ". " + export.PartialLabel

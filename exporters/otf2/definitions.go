@@ -11,7 +11,7 @@ import (
 // writeDefinitions writes the global definitions, and then the anchor.
 func (w *Writer) writeDefinitions() error {
 	d := &wire.Definitions{
-		Resolution: resolution, Length: w.now, Regions: w.regions, Attributes: wire.Attributes,
+		Resolution: resolution, Length: w.length, Regions: w.regions, Attributes: wire.Attributes,
 		Counters: []wire.Counter{{ID: flopsMetric, Name: wire.FlopsMetric, Description: "Floating-point operations replayed", Unit: "flop", Scale: 1}},
 		Classes:  []wire.MetricClass{{ID: flopsMetric, Counters: []wire.Ref{flopsMetric}}},
 	}

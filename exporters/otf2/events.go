@@ -23,7 +23,7 @@ func (w *Writer) attach(attribute wire.Ref, value float64) {
 // cross enters or leaves a region, after a sample of the flops.
 func (w *Writer) cross(l *location, id wire.RecordID, region wire.Ref) {
 	sample := [...]wire.Sample{{Type: wire.Double, Bits: math.Float64bits(l.flops)}}
-	l.stream.Append(&wire.Event{Type: wire.Metric, Time: w.now, Ref: flopsMetric, Samples: sample[:]})
+	l.stream.Append(&wire.Event{Type: wire.Metric, Time: w.tick(l), Ref: flopsMetric, Samples: sample[:]})
 	w.emit(l, &wire.Event{Type: id, Ref: region})
 }
 

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -213,7 +214,7 @@ func wantSameMessages(t *testing.T, anchor, table string) {
 	for _, m := range rows {
 		if m.Collective == nil {
 			for end, time := range map[string]float64{"sent": m.Sent, "received": *m.Received} {
-				want = append(want, fmt.Sprintf("%d %d %d %d %s %.0f", m.Src, m.Dst, *m.Tag, m.Bytes, end, math.Round(time*1e12)))
+				want = append(want, fmt.Sprintf("%d %d %d %d %s %020.0f", m.Src, m.Dst, *m.Tag, m.Bytes, end, math.Round(time*1e12)))
 			}
 		}
 	}
@@ -230,7 +231,11 @@ func wantSameMessages(t *testing.T, anchor, table string) {
 		t.Fatalf("the archive has %d ends of messages, and the table %d", len(got), len(want))
 	}
 	for i := range got {
-		if got[i] != want[i] {
+		// An event is late by a tick for each one before it at the same date.
+		cut := len(want[i]) - 20
+		gotTick, _ := strconv.Atoi(got[i][len(got[i])-20:])
+		wantTick, _ := strconv.Atoi(want[i][cut:])
+		if !strings.HasPrefix(got[i], want[i][:cut]) || gotTick < wantTick || gotTick > wantTick+1000 {
 			t.Fatalf("the archive has %q where the table has %q", got[i], want[i])
 		}
 	}

@@ -49,6 +49,7 @@ type Writer struct {
 	regions     []wire.Region
 	kindRegions [256]wire.Ref
 	now         uint64 // the tick of the latest hook
+	length      uint64 // that of the latest event, which may be a little later
 	// unreceived counts the point-to-point messages that have only their send.
 	unreceived int64
 	// values are the attributes of the next event.
@@ -67,6 +68,7 @@ func (j *job) comm(id tracing.CommID) wire.Ref { return j.firstComm + wire.Ref(i
 type location struct {
 	id     int
 	stream wire.Stream
+	free   uint64 // the first tick after its latest event
 	// action and index are those that the rank is in. The kind is 0 between two.
 	action tracing.Action
 	index  int
@@ -155,9 +157,15 @@ func (w *Writer) at(time float64, p tracing.Process) *location {
 	return &w.locations[w.jobs[p.Job].firstLocation+int(p.Rank)]
 }
 
+// tick returns the time of a location's next event. Pipit sorts events by time
+// and loses the order of those that share a tick, so none do.
+func (w *Writer) tick(l *location) uint64 { return max(w.now, l.free) }
+
 // emit appends an event now, with the attributes that were attached to it.
 func (w *Writer) emit(l *location, e *wire.Event) {
-	e.Time, e.Values = w.now, w.values
+	e.Time, e.Values = w.tick(l), w.values
+	l.free = e.Time + 1
+	w.length = max(w.length, e.Time)
 	l.stream.Append(e)
 	w.values = w.values[:0]
 	if l.stream.Buffered() > w.bufferSize-maxEvent {

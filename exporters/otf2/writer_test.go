@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -69,7 +70,7 @@ func TestEventsOfARank(t *testing.T) {
 	wantListed(t, anchor, "MPI_COMMUNICATION_COMPLETE", "true", "Ticks per Seconds: 1000000000000",
 		`SYSTEM_TREE_NODE 0 Name: "cluster.xml"`, `Name: "node-0"`, `Name: "node-1"`, `Name: "MPI Rank 1"`, `Parent: "node::node-1"`,
 		`ENTER 0 0 Region: "compute"`, `METRIC 0 2000000000000 Metric: 0, 1 Value: ("flops" <0>; DOUBLE; 2e+10) LEAVE 0 2000000000000 Region: "compute"`,
-		"MPI_ISEND 0 2000000000000 Receiver: 1", "Tag: 7, Length: 800, Request: 2", "MPI_ISEND_COMPLETE 0 2000000000000 Request: 2",
+		"MPI_ISEND 0 2000000000002 Receiver: 1", "Tag: 7, Length: 800, Request: 2", "MPI_ISEND_COMPLETE 0 2000000000005 Request: 2",
 		"MPI_COLLECTIVE_BEGIN 0", "MPI_RECV 1", "Sender: 0", "Tag: 7, Length: 800",
 		"MPI_COLLECTIVE_END 0", "Operation: REDUCE", "Root: 0", "Sent: 24, Received: 48", `("reduction_flops" <0>; DOUBLE; 5e+06)`, "2.0005e+10",
 		`("sleep_seconds" <1>; DOUBLE; 0.25)`)
@@ -180,7 +181,7 @@ func TestAFailedReplayLeavesAValidArchive(t *testing.T) {
 	if err := errors.Join(writer.Close(), writer.Close()); err != nil {
 		t.Fatal(err)
 	}
-	wantListed(t, filepath.Join(dir, "traces.otf2"), "MPI_COMMUNICATION_COMPLETE", "false", `LEAVE 1 0 Region: "MPI_Recv"`)
+	wantListed(t, filepath.Join(dir, "traces.otf2"), "MPI_COMMUNICATION_COMPLETE", "false", `LEAVE 1 1 Region: "MPI_Recv"`)
 }
 
 func TestFailuresLeaveNoAnchor(t *testing.T) {
@@ -248,4 +249,14 @@ func TestAnArchiveOfTheFirstReleaseReplays(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantSameEnds(t, "testdata/v0.1.0/traces.otf2", replay.Options{}, want)
+}
+
+func TestNoTwoEventsOfARankShareATick(t *testing.T) {
+	for _, options := range []replay.Options{{}, {IdealNetwork: true}} {
+		anchor, _ := export(t, t.TempDir(), options, replay.Job{Trace: exporttest.Ring(t, 1, 3, 20)})
+		out, err := exec.Command(testenv.Python(t, "otf2"), "testdata/ticks.py", anchor).CombinedOutput()
+		if events, _ := strconv.Atoi(string(bytes.TrimSpace(out))); err != nil || events < 1000 {
+			t.Errorf("%v\n%s", err, out)
+		}
+	}
 }

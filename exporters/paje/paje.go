@@ -51,6 +51,7 @@ type Writer struct {
 	options Options
 	out     io.Writer
 	roster  export.Roster
+	loads   export.LoadFilter
 	// shown is indexed by rank; nil shows all.
 	shown []bool
 	// end is the date of the latest CommOut, of ranks that are not shown too.
@@ -108,6 +109,7 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		return err
 	}
 	w.roster = export.NewRoster(run)
+	w.loads = export.NewLoadFilter(run)
 	w.timeline = newTimeline(newFile(w.out, w.options, w.roster, w.shows), w.options)
 	return nil
 }
@@ -174,6 +176,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 
 // Send starts an arrow.
 func (w *Writer) Send(e *tracing.SendEvent) {
+	w.loads.CountMessage()
 	if w.draws(&e.Message) {
 		r := w.next(send, e.Time)
 		r.id, r.amount = int64(e.ID), float64(e.Bytes)
@@ -193,7 +196,7 @@ func (w *Writer) WantsLinkLoad() bool { return w.options.LinkLoad }
 
 // LinkLoad sets a link's variable.
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
-	if w.options.LinkLoad {
+	if w.options.LinkLoad && w.loads.Keeps(e) {
 		r := w.next(load, e.Time)
 		r.id, r.amount = int64(e.Link), e.Load
 	}

@@ -227,3 +227,11 @@ func TestCaveats(t *testing.T) {
 		exporttest.ViTEAccepts(t, save(t, text))
 	}
 }
+
+func TestLoadsOfAnIncastAreLinear(t *testing.T) {
+	const senders = 300
+	text, log := write(t, exporttest.Of(exporttest.Incast(t, senders)), paje.Options{LinkLoad: true})
+	if values := strings.Count(text, " U "); values > 40*senders || values < 4*senders || len(log.Loads) < senders*senders/2 {
+		t.Errorf("%d values for %d changes", values, len(log.Loads))
+	}
+}

@@ -104,6 +104,12 @@ func (f *file) slice(action *record, start, end tick) {
 	f.text.Commit(append(b, "}}"...))
 }
 
+// receipt draws the slice, two ticks long, that holds the end of an arrow.
+func (f *file) receipt(start point) {
+	b := f.appendPoint(append(f.text.Buffer(), next+`"X","cat":"receipt","name":"received"`...), start)
+	f.text.Commit(append(b, `,"dur":0.002}`...))
+}
+
 // appendArgument appends a key, its value and a comma, unless the value does not apply.
 func appendArgument(b []byte, key string, value int64) []byte {
 	if value < 0 {

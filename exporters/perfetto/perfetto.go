@@ -25,6 +25,7 @@ type Writer struct {
 	options Options
 	out     io.Writer
 	roster  export.Roster
+	loads   export.LoadFilter
 	tracks  *tracks // the pipe's own between Begin and Close
 	pipe    *pipeline.Pipe[record]
 	err     error
@@ -67,6 +68,7 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		return export.ErrUsed
 	}
 	w.roster = export.NewRoster(run)
+	w.loads = export.NewLoadFilter(run)
 	w.tracks = &tracks{file: newFile(w.out, w.options, w.roster), tracks: make([]track, w.roster.Len())}
 	return nil
 }
@@ -92,6 +94,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 
 // Send notes where an arrow starts.
 func (w *Writer) Send(e *tracing.SendEvent) {
+	w.loads.CountMessage()
 	r := w.next(send, e.Time)
 	r.slot, r.id = w.roster.Slot(e.Src), int64(e.ID)
 }
@@ -108,8 +111,10 @@ func (w *Writer) WantsLinkLoad() bool { return true }
 
 // LinkLoad sets a link's counter.
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
-	r := w.next(load, e.Time)
-	r.id, r.amount = int64(e.Link), e.Load
+	if w.loads.Keeps(e) {
+		r := w.next(load, e.Time)
+		r.id, r.amount = int64(e.Link), e.Load
+	}
 }
 
 // Err returns the error of a write that has failed so far.

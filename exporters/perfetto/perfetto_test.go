@@ -45,6 +45,9 @@ func byPhase(t *testing.T, text []byte) map[string][]event {
 	}
 	events := map[string][]event{}
 	for _, e := range file.TraceEvents {
+		if e.Ph == "X" && e.Cat != "" { // no action
+			e.Ph = e.Cat
+		}
 		events[e.Ph] = append(events[e.Ph], e)
 	}
 	return events
@@ -79,6 +82,19 @@ func TestArrowsHaveBothEndsInsideActions(t *testing.T) {
 			}
 			return touching[0]
 		}
+		// innermost returns the slice that Perfetto ties an end of an arrow to.
+		innermost := func(e event) event {
+			inner := around(e)
+			for _, x := range events["receipt"] {
+				if x.Tid == e.Tid && x.start() <= e.start() && e.start() <= x.end() {
+					if e.Ph != "f" || e.start() != x.start()+1 || x.start() <= inner.start() || x.end() >= inner.end() {
+						t.Fatalf("%s: %+v touches %+v, within %+v", name, e, x, inner)
+					}
+					inner = x
+				}
+			}
+			return inner
+		}
 		received := slices.DeleteFunc(slices.Clone(log.Messages), func(m exporttest.Message) bool { return m.Received < 0 })
 		if n := len(received); n == len(log.Messages) || len(events["s"]) != n || len(events["f"]) != n {
 			t.Fatalf("%s: %d starts and %d ends for %d received messages", name, len(events["s"]), len(events["f"]), n)
@@ -91,6 +107,9 @@ func TestArrowsHaveBothEndsInsideActions(t *testing.T) {
 			}
 			if from, to := around(start), around(end); m.Collective == 0 && (from.Name != "send" || to.Name != "waitall") {
 				t.Fatalf("%s: %+v goes from %+v to %+v", name, m, from, to)
+			}
+			if from, to := innermost(start), innermost(end); to.start() <= from.start() {
+				t.Fatalf("%s: the arrow from %+v to %+v is turned round", name, from, to)
 			}
 		}
 	}
@@ -226,5 +245,24 @@ func TestCaveats(t *testing.T) {
 	}
 	if job := events["M"][1].Args["name"]; job != "trace.txt (PARTIAL: the recording lacks part of the run)" {
 		t.Errorf("the job is named %q", job)
+	}
+}
+
+func TestCountersOfAnIncastAreLinearAndNear(t *testing.T) {
+	const senders = 300
+	text, log := write(t, exporttest.Of(exporttest.Incast(t, senders)), perfetto.Options{})
+	counters := byPhase(t, text)["C"]
+	if len(counters) > 40*senders || len(log.Loads) < senders*senders/2 {
+		t.Fatalf("%d values for %d changes", len(counters), len(log.Loads))
+	}
+	shown := map[string]float64{}
+	for _, e := range log.Loads {
+		link := log.Run.Link(e.Link).Name
+		if len(counters) > 0 && counters[0].Name == link && counters[0].Args["bytes/s"] == e.Load && counters[0].start() == int64(math.Round(e.Time*1e9)) {
+			shown[link], counters = e.Load, counters[1:]
+		}
+		if math.Abs(shown[link]-e.Load) > 0.2*e.Load {
+			t.Fatalf("%+v is shown as %v", e, shown[link])
+		}
 	}
 }

@@ -21,10 +21,14 @@ const lastDate = 9e9
 // tick would tie it to the wrong one. So the ends of an arrow are put strictly
 // inside their slices and strictly in order, and a slice that is too short for
 // that borrows ticks from those that follow it.
+//
+// From version 52, Perfetto also points an arrow from the slice that starts first.
+// So where the receiving action starts no later than the sending one, the arrow
+// ends in a receipt: a short slice within that action, at the date of the receipt.
 type tracks struct {
 	file   *file
 	tracks []track // by slot
-	sent   export.InFlight[point]
+	sent   export.InFlight[origin]
 	now    tick
 }
 
@@ -34,12 +38,20 @@ type track struct {
 	// While the slice is open, end is the earliest tick at which it may end.
 	start, end tick
 	open       bool
+	// latest is the last tick that an arrow or a receipt has taken, and receipt the middle of the last receipt.
+	latest, receipt tick
 }
 
 // A point is one end of an arrow.
 type point struct {
 	at   tick
 	slot export.Slot
+}
+
+// An origin is where an arrow starts, and when the slice around that does.
+type origin struct {
+	point
+	since tick
 }
 
 func (t *tracks) add(batch []record) error {
@@ -59,10 +71,10 @@ func (t *tracks) add(batch []record) error {
 		case leave:
 			t.leave(r.slot)
 		case send:
-			t.sent.Add(tracing.MessageID(r.id), t.pointOn(r.slot, 0))
+			t.sent.Add(tracing.MessageID(r.id), origin{t.pointOn(r.slot, 0), t.tracks[r.slot].start})
 		case receive:
 			from := t.sent.Take(tracing.MessageID(r.id))
-			t.file.arrow(r.id, r.kind, from, t.pointOn(r.slot, from.at+1))
+			t.file.arrow(r.id, r.kind, from.point, t.target(r.slot, from))
 		case load:
 			t.file.counter(tracing.LinkID(r.id), t.now, r.amount)
 		}
@@ -74,8 +86,28 @@ func (t *tracks) add(batch []record) error {
 func (t *tracks) pointOn(slot export.Slot, earliest tick) point {
 	track := &t.tracks[slot]
 	at := max(t.now-1, track.start+1, earliest) // a tick early, since the slice often ends now
+	if track.receipt > track.start {
+		at = max(at, track.receipt+2)
+	}
+	track.latest = max(track.latest, at)
 	track.end = max(track.end, at+1)
 	return point{at, slot}
+}
+
+// target places the end of an arrow in a slice that starts after the one that it comes from.
+func (t *tracks) target(slot export.Slot, from origin) point {
+	track := &t.tracks[slot]
+	if track.start > from.since {
+		return t.pointOn(slot, from.at+1)
+	}
+	// Messages that are taken together share a receipt.
+	if track.receipt <= max(track.start, from.at) || track.receipt < t.now-2 {
+		start := max(t.now-3, track.start+1, track.latest+1, from.at)
+		t.file.receipt(point{start, slot})
+		track.receipt, track.latest = start+1, start+2
+		track.end = max(track.end, start+3)
+	}
+	return point{track.receipt, slot}
 }
 
 func (t *tracks) leave(slot export.Slot) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
@@ -157,6 +158,9 @@ func (m *merger) addPrograms(programs []program) {
 		if len(p.steps) > 0 {
 			start, end = min(start, p.start), max(end, p.end)
 		}
+	}
+	if exact, err := strconv.ParseUint(m.anchor.Properties[wire.EndProperty], 10, 64); err == nil {
+		end = exact
 	}
 	if end > start {
 		c.Measured = m.seconds(end - start)

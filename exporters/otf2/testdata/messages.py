@@ -8,11 +8,11 @@ import otf2
 
 
 def on_send(location, time, _data, _attributes, peer, _comm, tag, size, *_request):
-    print(ranks[location], peer, tag, size, "sent", time)
+    print(ranks[location], peer, tag, size, "sent", f"{time:020}")
 
 
 def on_receive(location, time, _data, _attributes, peer, _comm, tag, size, *_request):
-    print(peer, ranks[location], tag, size, "received", time)
+    print(peer, ranks[location], tag, size, "received", f"{time:020}")
 
 
 # The library's event objects are slow to make, so only messages get a callback.

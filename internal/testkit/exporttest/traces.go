@@ -138,3 +138,15 @@ func WithCaveats(trace *tracing.Trace) *tracing.Trace {
 		{Code: "a-doubt", Severity: tracing.Warning, Position: at, Cause: "# 100% " + strings.Repeat("long ", 1000), Remedy: "look"},
 	})
 }
+
+// Incast returns a trace whose senders all send to rank 0 at once, each another size.
+func Incast(t testing.TB, senders int) *tracing.Trace {
+	t.Helper()
+	programs := make([][]tracing.Action, senders+1)
+	for r := 1; r <= senders; r++ {
+		programs[0] = append(programs[0], Recv(tracing.Irecv, tracing.Rank(r), 0, -1))
+		programs[r] = append(programs[r], Send(tracing.Send, 0, 0, int64(10_000+100*r)))
+	}
+	programs[0] = append(programs[0], tracing.NewAction(tracing.Waitall))
+	return Trace(t, programs)
+}

@@ -12,6 +12,8 @@ const (
 	Creator = "retrace"
 	// FlopsMetric counts the flops that a rank has computed.
 	FlopsMetric = "flops"
+	// EndProperty is the tick at which the replay ended. The last events may be some ticks later, since no two share one.
+	EndProperty = "RETRACE::END"
 	// PartialProperty is "true" if the trace that was replayed is partial.
 	PartialProperty = "RETRACE::PARTIAL"
 	// WarningsProperty holds the warnings of that trace, as a JSON list of findings.
