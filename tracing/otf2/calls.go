@@ -141,6 +141,7 @@ func (r *rankReader) addCall() {
 		r.add(tracing.NewAction(tracing.Init), nil)
 	case tracing.Finalize:
 		r.add(tracing.NewAction(tracing.Finalize), nil)
+		r.finalized = true
 		r.ended = r.recorder != retrace
 	}
 }
@@ -213,8 +214,8 @@ func (r *rankReader) finish() {
 		r.meter.work = r.meter.atCall // what follows the last call is not between two
 	}
 	r.compute()
-	if r.initialized && !r.ended && r.recorder != retrace {
-		if !r.meter.off {
+	if r.initialized && !r.finalized {
+		if !r.meter.off && r.recorder != retrace { // whose anchor says what is missing
 			r.lose(unfinishedRun, r.number, r.rank.String())
 		}
 		r.call.event = r.number

@@ -21,8 +21,8 @@ type rankReader struct {
 	call   call
 	// started is set once the rank has made a call, and ended once that was MPI_Finalize.
 	started, ended bool
-	// initialized is set once it has called MPI_Init, and communicated once it has an event of MPI.
-	initialized, communicated bool
+	// These are set once it has called MPI_Init, called MPI_Finalize, and had an event of MPI.
+	initialized, finalized, communicated bool
 	// computingSince is the event with which the computation in hand began.
 	computingSince uint32
 	// pauses are the places where the measurement was switched off since the latest communication.
