@@ -84,6 +84,8 @@ type planner struct {
 	// posted is indexed by request.ID.
 	posted      []operationID
 	collectives request.Table[int32]
+	// offered are the requests that a waitAny may have taken. No wait names them, but a waitall takes what is left.
+	offered []operationID
 }
 
 // newPlan makes a plan in which only the first agreed[comm] collectives of a communicator can meet.
@@ -92,6 +94,7 @@ func newPlan(d *draft, agreed []int32) *plan {
 	for r := range d.ranks() {
 		p.resolver.Reset(d.trace, r)
 		p.posted = append(p.posted[:0], noOperation)
+		p.offered = p.offered[:0]
 		p.collectives.Clear()
 		for at, a := range d.actionsOf(r) {
 			if a.Kind.IsCompletion() || a.Kind == tracing.RequestFree {
@@ -178,5 +181,14 @@ func (p *planner) addCompletion(at place, a *tracing.Action) {
 		p.mentions = append(p.mentions, mention{at, tested})
 	case a.Kind == tracing.Waitany:
 		p.addMove(at.rank, awaitAny, operationID(at.index))
+		waitall := tracing.NewAction(tracing.Waitall)
+		for _, id := range p.resolver.Take(&waitall) {
+			p.offered = append(p.offered, p.posted[id])
+		}
+	case a.Kind == tracing.Waitall, a.Kind == tracing.Waitsome:
+		for _, id := range p.offered {
+			p.addMove(at.rank, await, id)
+		}
+		p.offered = p.offered[:0]
 	}
 }
