@@ -25,6 +25,10 @@ only an index: for it, add --split and run it in DIR.`,
 		var f traceFlags
 		var options tit.WriteOptions
 		flags.BoolVar(&options.Split, "split", false, "write an index and a file for each rank, in place of one merged file")
+		flags.Func("host-speed", "`FLOPS` that a second of measured computation becomes (default 1e10)", func(value string) (err error) {
+			options.Speed, err = parseFlops(value)
+			return err
+		})
 		f.declare(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			return convert(ctx, term, &f, options, operands[0], operands[1])

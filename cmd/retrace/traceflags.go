@@ -35,13 +35,18 @@ func (f *traceFlags) declareReaders(flags *pflag.FlagSet) {
 		return err
 	})
 	flags.Func("otf2-speed", "`FLOPS` per second of the machine that recorded an OTF2 archive", func(value string) (err error) {
-		f.chosen.OTF2.Speed, err = strconv.ParseFloat(value, 64)
-		if speed := f.chosen.OTF2.Speed; err != nil || !(speed > 0) || math.IsInf(speed, 0) {
-			return errors.New("want a positive number, such as 2.5e9")
-		}
-		return nil
+		f.chosen.OTF2.Speed, err = parseFlops(value)
+		return err
 	})
 	flags.StringVar(&f.chosen.OTF2.Counter, "otf2-counter", "", "`NAME` of the metric of an OTF2 archive that counts flops, such as PAPI_FP_OPS")
+}
+
+func parseFlops(value string) (float64, error) {
+	speed, err := strconv.ParseFloat(value, 64)
+	if err != nil || !(speed > 0) || math.IsInf(speed, 0) {
+		return 0, errors.New("want a positive number, such as 2.5e9")
+	}
+	return speed, nil
 }
 
 // declareText declares only the flags of the TIT reader.

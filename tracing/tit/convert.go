@@ -16,12 +16,15 @@ const (
 	codeNotForSimGrid   tracing.Code = "not-for-simgrid"
 	codeInexact         tracing.Code = "inexact-conversion"
 	codeSubCommunicator tracing.Code = "sub-communicator"
+	codeNeighborhood    tracing.Code = "neighbourhood-collective"
 )
 
 // A converter turns actions into those that TIT can hold and SimGrid can replay.
 // It goes over the trace twice: a rehearsal finds the messages that need a tag of their own.
 type converter struct {
-	trace  *tracing.Trace
+	trace *tracing.Trace
+	// speed is the flops of a second of measured computation.
+	speed  float64
 	report report
 	tags   tagPlan
 	// sorted says of each communicator whether its members are in the order of World.
@@ -70,6 +73,8 @@ func (c *converter) translate(ctx context.Context, rank tracing.Rank, emit func(
 			return ctx.Err()
 		}
 		switch {
+		case a.Kind.IsNeighborhood():
+			return c.refuse(codeNeighborhood, rank, step, fmt.Sprintf("SimGrid has no %v, nor any neighbourhood collective", a.Kind))
 		case a.Kind.IsCompletion():
 			c.complete(a)
 		case a.Kind == tracing.SendRecv:
@@ -79,10 +84,39 @@ func (c *converter) translate(ctx context.Context, rank tracing.Rank, emit func(
 		case a.Kind.IsCollective():
 			c.collective(a)
 		default:
-			c.write(a)
+			c.aside(a)
 		}
 	}
 	return nil
+}
+
+func (c *converter) refuse(code tracing.Code, rank tracing.Rank, step int, cause string) error {
+	return &tracing.Finding{Code: code, Severity: tracing.Error, Position: c.trace.Position(rank, step), Cause: cause,
+		Remedy: "replay the trace as it is, or convert it with --lossless, which retrace reads and SimGrid does not"}
+}
+
+// aside writes an action that moves no message.
+func (c *converter) aside(a tracing.Action) {
+	switch a.Kind {
+	case tracing.Compute, tracing.Poll:
+		if a.InSeconds {
+			a.Amount *= c.speed
+		}
+		c.compute(a.Amount)
+	case tracing.RequestFree:
+		c.pending.given.Take(&a) // in the output it stays pending until the rank ends
+	case tracing.Probe:
+		c.warn(codeInexact, "SimGrid has no probe, so the wait for its message moves to the receive", inexactRemedy)
+	case tracing.Enter, tracing.Leave, tracing.Gap:
+	default:
+		c.write(a)
+	}
+}
+
+func (c *converter) compute(flops float64) {
+	a := tracing.NewAction(tracing.Compute)
+	a.Amount = flops
+	c.write(a)
 }
 
 // write emits an action whose ranks and tags are final.
@@ -90,6 +124,8 @@ func (c *converter) write(a tracing.Action) {
 	if c.emit == nil {
 		return
 	}
+	a.Comm, a.Handle = tracing.World, 0
+	a.InPlace = false
 	c.spellSizes(&a)
 	if why := whyNotForSimGrid(&a); why != "" {
 		c.warn(codeNotForSimGrid, "SimGrid's replayer does not take "+why, "retrace replays it; for SimGrid, change these lines or the program")
@@ -152,6 +188,7 @@ func (c *converter) sendRecv(a tracing.Action) {
 	hasTag := func(m message) bool { return m.tag != 0 && !m.isNull() }
 	if !hasTag(send) && !hasTag(recv) || c.isIdle(c.rank, &a) {
 		a.Src, a.Dst = recv.src, send.dst
+		a.Tag, a.RecvTag = 0, 0
 		c.write(a)
 		return
 	}
@@ -171,57 +208,17 @@ func (c *converter) sendRecv(a tracing.Action) {
 
 func (c *converter) collective(a tracing.Action) {
 	if c.isWhole(a.Comm) {
-		c.write(a)
+		line := a
+		line.Kind = a.Kind.Pattern()
+		if a.Kind.IsNonBlocking() {
+			line.Kind = line.Kind.NonBlocking()
+		}
+		c.write(line)
 		if a.Kind.IsNonBlocking() {
 			c.pending.post(posting{given: request.Posted(c.trace, c.rank, &a), written: request.Collectives}, a.Spared)
 		}
 	} else if a.Amount > 0 {
 		// On a communicator of one rank, only the flops are left of it.
-		compute := tracing.NewAction(tracing.Compute)
-		compute.Amount = a.Amount
-		c.write(compute)
+		c.compute(a.Amount)
 	}
-}
-
-// spellSizes replaces the sizes that a line cannot give, or that SimGrid takes for something else.
-func (c *converter) spellSizes(a *tracing.Action) {
-	if a.RecvCount < 0 {
-		// SimGrid would spend time probing for the size. Any count that is large enough does.
-		a.RecvCount, a.RecvType = c.largest[c.rank], tracing.Byte
-	}
-	send, sendFactor := knownDatatype(a.SendType)
-	recv, recvFactor := knownDatatype(a.RecvType)
-	a.SendType, a.RecvType, a.SendCount, a.RecvCount = send, recv, a.SendCount*sendFactor, a.RecvCount*recvFactor
-	if a.Extra == nil || sendFactor == 1 && recvFactor == 1 {
-		return
-	}
-	if a.Kind == tracing.ReduceScatter {
-		c.warn(codeInexact, "no datatype has the size of this derived one, and the schedule of reducescatter depends on the number of elements",
-			inexactRemedy)
-	}
-	a.Extra = &tracing.Extra{SendCounts: scaled(a.Extra.SendCounts, sendFactor), RecvCounts: scaled(a.Extra.RecvCounts, recvFactor)}
-}
-
-// knownDatatype returns a datatype whose id says its size, and how many of its elements make one of t.
-func knownDatatype(t tracing.Datatype) (tracing.Datatype, int64) {
-	if !t.IsDerived() || t.Size() == 0 {
-		return t, 1
-	}
-	for id := 0; ; id++ {
-		known, ok := tracing.DatatypeByID(id)
-		if !ok {
-			return tracing.Byte, t.Size()
-		}
-		if known.Size() == t.Size() {
-			return known, 1
-		}
-	}
-}
-
-func scaled(counts []int64, factor int64) []int64 {
-	counts = slices.Clone(counts)
-	for i := range counts {
-		counts[i] *= factor
-	}
-	return counts
 }

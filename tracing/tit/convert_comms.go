@@ -54,10 +54,10 @@ func (c *converter) checkCommunicators() error {
 				}
 				n++
 				if order[n-1] != a.Comm {
-					return c.refuse(rank, step, a.Comm, "the ranks call this %v of communicator %q and the collectives of another in different orders", a.Kind)
+					return c.refuseComm(rank, step, a.Comm, "the ranks call this %v of communicator %q and the collectives of another in different orders", a.Kind)
 				}
 			case c.trace.Size(a.Comm) > 1 || a.Kind.IsNonBlocking():
-				return c.refuse(rank, step, a.Comm, "this %v is on communicator %q, which is not all ranks in order", a.Kind)
+				return c.refuseComm(rank, step, a.Comm, "this %v is on communicator %q, which is not all ranks in order", a.Kind)
 			}
 		}
 	}
@@ -80,15 +80,14 @@ func (c *converter) checkAnyTags() error {
 	}
 	for m := range c.halves {
 		if m.tag == tracing.AnyTag && !m.isNull() && senders[m.rank] != none && senders[m.rank] != m.comm {
-			return c.refuse(m.rank, m.step, m.comm, "this %v takes any tag on communicator %q, and its rank gets messages on another too",
+			return c.refuseComm(m.rank, m.step, m.comm, "this %v takes any tag on communicator %q, and its rank gets messages on another too",
 				c.trace.Action(c.trace.Steps(m.rank)[m.step]).Kind)
 		}
 	}
 	return nil
 }
 
-func (c *converter) refuse(rank tracing.Rank, step int, comm tracing.CommID, format string, kind tracing.Kind) error {
-	return &tracing.Finding{Code: codeSubCommunicator, Severity: tracing.Error, Position: c.trace.Position(rank, step),
-		Cause:  fmt.Sprintf(format, kind, c.trace.Contents().Comms[comm].Name) + "; TIT has no sub-communicators",
-		Remedy: "replay the trace as it is, without converting it"}
+func (c *converter) refuseComm(rank tracing.Rank, step int, comm tracing.CommID, format string, kind tracing.Kind) error {
+	cause := fmt.Sprintf(format, kind, c.trace.Contents().Comms[comm].Name) + "; SimGrid's traces have no sub-communicators"
+	return c.refuse(codeSubCommunicator, rank, step, cause)
 }

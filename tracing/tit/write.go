@@ -16,12 +16,17 @@ import (
 // traceName is that of the merged file, or of the index, that [Write] makes.
 const traceName = "trace.txt"
 
+// defaultSpeed is that of the hosts of the built-in cluster, in flops a second.
+const defaultSpeed = 1e10
+
 // WriteOptions say how to write a trace. The zero value gives one merged file.
 type WriteOptions struct {
 	// Split gives each rank a file in trace.txt_files, and makes trace.txt their index.
 	Split bool
 	// Lossless keeps all that the trace holds, in named fields, which SimGrid does not read.
 	Lossless bool
+	// Speed is the flops that a second of measured computation becomes. 0 means those of the built-in cluster.
+	Speed float64
 }
 
 // Write writes a checked and repaired trace as dir/trace.txt, in today's
@@ -34,7 +39,7 @@ func Write(ctx context.Context, trace *tracing.Trace, dir string, options WriteO
 	if options.Lossless {
 		return nil, layOut(ctx, trace, dir, options, newLosslessWriter(trace).writeRank)
 	}
-	c := &converter{trace: trace}
+	c := &converter{trace: trace, speed: cmp.Or(options.Speed, defaultSpeed)}
 	if err := c.plan(ctx); err != nil {
 		return nil, err
 	}
