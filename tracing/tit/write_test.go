@@ -49,6 +49,12 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 			"0 isend 1 0 5 6|0 irecv 1 0 5 6|0 waitAny 2|0 wait 1 0 0|1 recv 0 0 5 6|1 send 0 0 5 6", "not-for-simgrid@t:3"},
 		{"older one of any source", "0 irecv -555 5|0 irecv -555 6|0 wait|0 wait|1 send 0 5|1 send 0 6",
 			"0 irecv -555 0 5 6|0 irecv -555 0 6 6|0 wait -555 0 0|0 waitall 1|1 send 0 0 5 6|1 send 0 0 6 6", "not-for-simgrid@t:3 inexact-conversion@t:3"},
+		{"seconds, polls and regions", "0 enter a|0 compute 0.5s took=1|0 poll 9 2s|0 leave a", "0 compute 5000000000|0 compute 20000000000", ""},
+		{"handles", "0 isend 1 1 5 6 req=1|0 isend 1 2 5 6 req=2|0 isend 1 3 5 6 req=3|0 request_free req=1|0 waitAny req=3|0 test req=-|0 testall req=2|1 recv 0 1 5 6|1 recv 0 2 5 6|1 recv 0 3 5 6",
+			"0 isend 1 1 5 6|0 isend 1 2 5 6|0 isend 1 3 5 6|0 wait 0 1 3|0 wait 0 1 2|1 recv 0 1 5 6|1 recv 0 2 5 6|1 recv 0 3 5 6", ""},
+		{"probe", "0 send 1 0 5 6|1 probe 0 0|1 recv 0 0 5 6", "0 send 1 0 5 6|1 recv 0 0 5 6", "inexact-conversion@t:2"},
+		{"collectives like others", "0 comm_create|0 reducescatter_block 3 0 1 inplace=1|0 alltoallw 1:2 - 24B 24B|1 comm_create|1 reducescatter_block 3 0 1|1 alltoallw - 0:2 24B 24B",
+			"0 allreduce 1 0 0 |0 reducescatter 3 3 0 1|0 alltoallv 48 0 48 0 0 0 6 6|1 allreduce 1 0 0 |1 reducescatter 3 3 0 1|1 alltoallv 0 0 0 48 48 0 6 6", ""},
 		{"large count", "0 bcast 3e9", "0 bcast 3000000000 0 6 ", "not-for-simgrid@t:1"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -61,6 +67,16 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 				t.Errorf("got [%s] %v\n%swant [%s]\n%s", brief(findings), err, got, c.findings, lines(c.want))
 			}
 		})
+	}
+}
+
+func TestWriteRefusesWhatSimGridLacks(t *testing.T) {
+	for _, text := range []string{"0 neighbor_alltoall 0:1 0:1", "0 comm c 1,0|0 barrier comm=c|1 barrier comm=c"} {
+		enter(t, files{"t": lines(text)})
+		_, err := tit.Write(t.Context(), load(t, "t", tit.Options{}), "out", tit.WriteOptions{})
+		if _, written := os.Stat("out"); err == nil || !strings.Contains(err.Error(), "--lossless") || written == nil {
+			t.Errorf("%s: got %v, and of the output %v", text, err, written)
+		}
 	}
 }
 
