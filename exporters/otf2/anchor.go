@@ -19,6 +19,10 @@ func (w *Writer) anchor() wire.Anchor {
 			wire.EndProperty:                   strconv.FormatUint(w.now, 10),
 		},
 	}
+	if libraries := export.Libraries(w.run); libraries != "" {
+		a.Description += ", with the collectives of " + libraries
+		a.Properties[wire.LibraryProperty] = libraries
+	}
 	if caveats.Partial {
 		a.Description += ". " + export.PartialLabel
 		a.Properties[wire.PartialProperty] = "true"

@@ -1,8 +1,6 @@
 package otf2
 
 import (
-	"slices"
-
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
@@ -11,6 +9,10 @@ import (
 // endCollective writes the end of the collective that is a process's action of that index.
 func (w *Writer) endCollective(l *location, p tracing.Process, a *tracing.Action, index int) {
 	j := &w.jobs[p.Job]
+	if a.Kind.IsNeighborhood() {
+		w.neighborEvents(l, j, a, index, wire.Irecv, wire.IsendComplete)
+		return
+	}
 	e := wire.Event{Type: wire.CollectiveEnd, Op: wire.OpOf(a.Kind), Ref: j.comm(a.Comm), Peer: wire.Undefined32}
 	if a.Kind.IsNonBlocking() {
 		e.Type, e.Request = wire.CollectiveComplete, requestID(index)
@@ -18,14 +20,17 @@ func (w *Writer) endCollective(l *location, p tracing.Process, a *tracing.Action
 	if a.Kind.HasRoot() {
 		e.Peer = uint32(a.Root)
 	}
-	if a.Kind.Pattern() == tracing.ReduceScatter && (a.Extra == nil || a.Extra.RecvCounts == nil || slices.Min(a.Extra.RecvCounts) == slices.Max(a.Extra.RecvCounts)) {
-		e.Op = wire.OpReduceScatterBlock
-	}
 	sent, received := totals(a, j.trace.RankIn(a.Comm, p.Rank), j.trace.Size(a.Comm))
 	e.Bytes, e.Received = uint64(sent), uint64(received)
 	l.flops += a.Amount
 	if !l.action.Kind.IsTest() { // where their time cannot be told from the pause
 		w.attach(wire.FlopsAttribute, a.Amount)
+	}
+	if element := max(a.SendType.Size(), a.RecvType.Size()); element > 1 && j.countsElements {
+		w.attach(wire.ElementAttribute, float64(element))
+	}
+	if a.InPlace {
+		w.attach(wire.InPlaceAttribute, 1)
 	}
 	w.emit(l, &e)
 }

@@ -36,11 +36,15 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	l := w.at(e.Time, e.Process)
 	l.action, l.index = *a, e.Index
 	w.cross(l, wire.Enter, w.regionOf(a.Kind))
+	if a.Kind.IsCollective() && a.Kind.IsNonBlocking() {
+		l.await(new(*a))
+	}
 	switch {
+	case a.Kind.IsNeighborhood():
+		w.neighborEvents(l, &w.jobs[e.Job], a, e.Index, wire.IrecvRequest, wire.Isend)
 	case a.Kind == tracing.Irecv && a.Src != tracing.ProcNull, a.Kind == tracing.Start && a.Dst == tracing.NoRank:
 		w.emit(l, &wire.Event{Type: wire.IrecvRequest, Request: requestID(e.Index)})
 	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
-		l.await(new(*a))
 		w.emit(l, &wire.Event{Type: wire.CollectiveRequest, Request: requestID(e.Index)})
 	case a.Kind.IsCollective():
 		w.emit(l, &wire.Event{Type: wire.CollectiveBegin})
@@ -51,7 +55,9 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 func (l *location) await(collective *tracing.Action) {
 	if l.pending == nil {
 		l.pending = map[int]*tracing.Action{}
+		l.posted = map[tracing.Handle]int{}
 	}
+	l.posted[l.action.Handle] = l.index
 	l.pending[l.index] = collective
 }
 
@@ -65,6 +71,22 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 		w.complete(l, e.Process, index)
 	}
 	switch a := &l.action; {
+	case a.Kind == tracing.RequestFree:
+		if index, ok := l.posted[a.Handle]; ok {
+			w.complete(l, e.Process, index) // as Score-P writes it
+		}
+	case a.Kind == tracing.Probe:
+		w.attach(wire.ProbeCommAttribute, float64(w.jobs[e.Job].comm(a.Comm)))
+		w.attach(wire.ProbeSourceAttribute, float64(a.Src))
+		w.attach(wire.ProbeTagAttribute, float64(a.Tag))
+	case a.Kind == tracing.Poll:
+		w.attach(wire.PollsAttribute, float64(max(a.Number, 1)))
+		if a.InSeconds {
+			w.attach(wire.SecondsAttribute, a.Amount)
+		} else {
+			w.attach(wire.PollFlopsAttribute, a.Amount)
+			l.flops += a.Amount
+		}
 	case a.Kind == tracing.Compute && a.InSeconds:
 		w.attach(wire.SecondsAttribute, a.Amount)
 	case a.Kind == tracing.Compute:

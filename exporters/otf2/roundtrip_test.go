@@ -21,6 +21,7 @@ import (
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/exporters/otf2"
 	"github.com/retrace-mpi/retrace/exporters/parquet"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/platform"
@@ -238,5 +239,18 @@ func wantSameMessages(t *testing.T, anchor, table string) {
 		if !strings.HasPrefix(got[i], want[i][:cut]) || gotTick < wantTick || gotTick > wantTick+1000 {
 			t.Fatalf("the archive has %q where the table has %q", got[i], want[i])
 		}
+	}
+}
+
+func TestARecordingComesBack(t *testing.T) {
+	for _, library := range []replay.Library{replay.SimGrid, replay.OpenMPI, replay.MPICH} {
+		t.Run(string(library), func(t *testing.T) {
+			options := replay.Options{Platform: cluster(t), MPI: library}
+			anchor, result := export(t, t.TempDir(), options, replay.Job{Trace: exporttest.Recording(t)})
+			options.MPI = "" // the archive names it
+			wantSameEnds(t, anchor, options, result)
+			wantValid(t, anchor)
+			wantListed(t, anchor, "with the collectives of "+string(library))
+		})
 	}
 }

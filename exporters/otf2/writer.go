@@ -61,6 +61,8 @@ type job struct {
 	trace         *tracing.Trace
 	firstLocation int
 	firstComm     wire.Ref
+	// countsElements says that its library chooses algorithms by more than bytes.
+	countsElements bool
 }
 
 func (j *job) comm(id tracing.CommID) wire.Ref { return j.firstComm + wire.Ref(id) }
@@ -75,6 +77,8 @@ type location struct {
 	flops  float64 // so far
 	// pending has the collectives and, as nil, the sends that a later action completes, by their index.
 	pending map[int]*tracing.Action
+	// posted has the index of the latest action with each handle.
+	posted map[tracing.Handle]int
 }
 
 // New returns a writer of dir/traces.otf2, dir/traces.def and the folder
@@ -96,7 +100,7 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		comms++ // OTF2 knows one world, which then holds all jobs
 	}
 	for _, j := range run.Jobs {
-		w.jobs = append(w.jobs, job{j.Trace, ranks, comms})
+		w.jobs = append(w.jobs, job{j.Trace, ranks, comms, j.MPI != "simgrid"})
 		ranks += j.Trace.Ranks()
 		comms += wire.Ref(len(j.Trace.Contents().Comms))
 	}

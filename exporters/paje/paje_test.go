@@ -221,7 +221,7 @@ func TestCaveats(t *testing.T) {
 	} {
 		text, _ := write(t, exporttest.Of(trace), paje.Options{})
 		notes := pjDump(t, text).columns("Event", 0, 1, 3)
-		if len(notes) != len(trace.Warnings()) || !strings.HasPrefix(notes[len(notes)-1], holder+"|NOTE|warning: trace.txt:3: # 100% long") {
+		if len(notes) != len(trace.Warnings())+1 || notes[0] != holder+"|NOTE|collectives: simgrid" || !strings.HasPrefix(notes[len(notes)-1], holder+"|NOTE|warning: trace.txt:3: # 100% long") {
 			t.Errorf("the notes are %q", notes)
 		}
 		exporttest.ViTEAccepts(t, save(t, text))

@@ -27,6 +27,7 @@ func Example() {
 	// Output:
 	// {"displayTimeUnit":"ns","traceEvents":[
 	// {"ph":"M","name":"process_name","pid":3,"args":{"name":"links"}},
+	// {"ph":"i","s":"g","name":"collectives","ts":0,"args":{"text":"simgrid"}},
 	// {"ph":"M","name":"process_name","pid":2,"args":{"name":"work"}},
 	// {"ph":"M","name":"thread_name","pid":2,"tid":1,"args":{"name":"rank 0 (n0)"}},
 	// {"ph":"M","name":"thread_sort_index","pid":2,"tid":1,"args":{"sort_index":0}},

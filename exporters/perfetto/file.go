@@ -95,7 +95,15 @@ func (f *file) slice(action *record, start, end tick) {
 	b = appendArgument(b, `"recv_peer":`, int64(s.RecvPeer))
 	b = appendArgument(b, `"recv_tag":`, int64(s.RecvTag))
 	b = appendArgument(b, `"recv_bytes":`, s.RecvBytes)
-	if export.HasFlops(action.kind) {
+	if s.Comm > tracing.World {
+		b = appendArgument(b, `"comm":`, int64(s.Comm))
+	}
+	if action.algorithm != "" { // a name of ours, which needs no escapes
+		b = append(append(append(b, `"algorithm":"`...), action.algorithm...), `",`...)
+	}
+	if action.inSeconds {
+		b = append(export.AppendFloat(append(b, `"seconds":`...), action.amount), ',')
+	} else if export.HasFlops(action.kind) || action.kind == tracing.Poll {
 		b = append(export.AppendFloat(append(b, `"flops":`...), action.amount), ',')
 	}
 	if b[len(b)-1] == ',' {

@@ -46,13 +46,15 @@ type record struct {
 	time float64
 	// id is that of the message or of the link, or the line of the action.
 	id int64
-	// amount is flops, or a load.
+	// amount is flops, seconds, or a load.
 	amount    float64
 	summary   export.Summary
 	slot      export.Slot
 	operation operation
 	// kind is that of the action, or of the collective that a message is part of.
-	kind tracing.Kind
+	kind      tracing.Kind
+	inSeconds bool
+	algorithm string
 }
 
 // New returns a Writer to w, which it buffers. The file is complete after [Writer.Close].
@@ -84,6 +86,7 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	r := w.next(enter, e.Time)
 	r.slot, r.id = w.roster.Slot(e.Process), int64(e.Position.Line)
 	r.kind, r.amount = e.Action.Kind, e.Action.Amount
+	r.inSeconds, r.algorithm = e.Action.InSeconds, e.Algorithm
 	w.roster.Summarize(&r.summary, e)
 }
 

@@ -266,3 +266,25 @@ func TestCountersOfAnIncastAreLinearAndNear(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentsOfARecording(t *testing.T) {
+	text, _ := write(t, exporttest.Of(exporttest.Recording(t)), perfetto.Options{})
+	events := byPhase(t, text)
+	if note := events["i"][0]; note.Name != "collectives" || note.Args["text"] != "openmpi" {
+		t.Errorf("the note is %+v", note)
+	}
+	got := map[string]string{}
+	for _, x := range slices.Backward(events["X"]) {
+		if x.Tid == events["X"][0].Tid {
+			delete(x.Args, "line")
+			got[x.Name] = fmt.Sprint(x.Args)
+		}
+	}
+	for name, want := range map[string]string{
+		"probe": "peer:3 tag:1", "poll": "seconds:0.0001", "neighbor_alltoallv": "algorithm:linear bytes:72136 recv_bytes:72136", "allreduce": "bytes:12000 comm:1",
+	} {
+		if !strings.Contains(got[name], want) {
+			t.Errorf("%s has %s, want %s", name, got[name], want)
+		}
+	}
+}

@@ -119,9 +119,14 @@ func (r *rankReader) endCall() {
 // addCall appends the actions that are known only at the end of a call.
 func (r *rankReader) addCall() {
 	c := &r.call
-	r.sleep(r.amount(wire.SleepAttribute))
+	if r.recorder == retrace {
+		r.addOwnCall()
+	}
 	if c.exchange.Kind != 0 {
 		r.add(c.exchange, nil)
+	}
+	if c.kind.IsTest() && len(r.requests.completed) == 0 {
+		r.poll()
 	}
 	r.wait()
 	switch c.kind {
@@ -173,6 +178,7 @@ func (r *rankReader) sleep(seconds float64) {
 
 // compute appends the computation in hand. Calls that are no actions, such as MPI_Comm_rank, do not split one.
 func (r *rankReader) compute() {
+	r.addPolling()
 	if step := r.step(r.meter.work, r.computingSince); step.Amount() != 0 {
 		r.steps = append(r.steps, step)
 	}

@@ -20,7 +20,10 @@ type part struct {
 	me, root       tracing.Rank
 	// handle is 0 if the collective blocks.
 	handle tracing.Handle
-	op     wire.Op
+	kind   tracing.Kind // its blocking form
+	// inPlace and element, the bytes of one, are known only in an archive of retrace.
+	inPlace bool
+	element int32
 }
 
 // collective handles the event that ends a collective.
@@ -57,17 +60,19 @@ func (r *rankReader) readPart(e *wire.Event) (part, bool) {
 	if !known {
 		r.lose(unknownEvent, r.number, fmt.Sprintf("the collective operation %d", e.Op))
 	}
-	if kind == 0 || r.losesNeighbours() {
+	if kind == 0 || kind == tracing.CommCreate && r.recorder != retrace || r.losesNeighbours() {
 		return part{}, false
 	}
 	c, me, ok := r.communicator(e.Ref)
 	if !ok {
 		return part{}, false
 	}
-	p := part{comm: c, op: e.Op, me: me, root: tracing.NoRank, flops: r.amount(wire.FlopsAttribute)}
+	p := part{comm: c, kind: kind, me: me, root: tracing.NoRank, flops: r.amount(wire.FlopsAttribute)}
 	if kind != tracing.Barrier {
 		p.sent, p.received = r.count(e.Bytes), r.count(e.Received)
 	}
+	p.inPlace = r.amount(wire.InPlaceAttribute) != 0
+	p.element = int32(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
 	if kind.HasRoot() {
 		p.root = r.peerIn(c, e.Peer)
 	}
@@ -82,11 +87,6 @@ func (r *rankReader) losesNeighbours() bool {
 	}
 	r.lose(unnamedNeighbours, r.call.event, r.call.name())
 	return true
-}
-
-func (p *part) kind() tracing.Kind {
-	kind, _ := p.op.Kind()
-	return kind
 }
 
 // A member is a part, and the program that it is in.
@@ -139,17 +139,18 @@ func (m *merger) addCollective(comm tracing.CommID, members []member) {
 	}
 	first := members[0]
 	whole := len(members) == first.comm.size() && !slices.ContainsFunc(members, func(other member) bool {
-		return other.kind() != first.kind() || other.root != first.root
+		return other.kind != first.kind || other.root != first.root
 	})
 	sizes := m.sizer.size(members, whole)
 	if doubt := m.sizer.doubt; doubt != noLoss && first.comm.size() > 1 {
-		first.program.lose(doubt, first.event, wire.RegionName(first.kind()))
+		first.program.lose(doubt, first.event, wire.RegionName(first.kind))
 	}
 	for i, p := range members {
-		a := tracing.NewAction(p.kind())
+		a := tracing.NewAction(p.kind)
 		a.Comm, a.Root = comm, p.root
 		a.Amount = p.flops
-		sizes[i].fill(&a)
+		a.InPlace = p.inPlace
+		sizes[i].fill(&a, int64(p.element))
 		if p.handle != 0 {
 			a.Kind = a.Kind.NonBlocking()
 			a.Handle = p.handle

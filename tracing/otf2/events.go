@@ -29,6 +29,7 @@ type rankReader struct {
 	pauses   tally
 	requests requests
 	guesses  guesses
+	polling  polling
 	ids      map[sharedAction]tracing.ActionID
 	// err is the first fault. It ends the reading after the current event.
 	err error
@@ -135,16 +136,6 @@ func (r *rankReader) notePauses(between bool) {
 	}
 	r.tallies.add(r.pauses)
 	r.pauses = tally{}
-}
-
-// amount returns the value of an attribute that retrace has added to the current event, or 0.
-func (r *rankReader) amount(attribute wire.Ref) float64 {
-	for _, v := range r.event.Values {
-		if r.recorder == retrace && r.attributes[v.Attribute] == wire.Attributes[attribute].Name {
-			return v.Value
-		}
-	}
-	return 0
 }
 
 // surveyThread looks through a location that is not replayed, to say what is lost with it.

@@ -40,6 +40,7 @@ func (a *archive) newMerger() *merger {
 		archive: a, ids: map[sharedAction]tracing.ActionID{}, defined: map[tracing.CommID]*comm{},
 		contents: tracing.Contents{
 			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
+			Library: a.ownLibrary(),
 		},
 		sizer:        sizer{recorder: a.recorder, budget: listBudget + a.size.Load(), lists: map[string]*tracing.Extra{}},
 		numbers:      map[commInstance]tracing.CommID{{tracing.World, tracing.NoRank}: tracing.World},

@@ -1,7 +1,6 @@
 package otf2
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -54,32 +53,4 @@ func (a *archive) recorderFindings() ([]tracing.Finding, error) {
 		return a.inheritedFindings()
 	}
 	return nil, nil
-}
-
-// inheritedFindings returns the caveats of the trace that an archive of retrace was written from.
-func (a *archive) inheritedFindings() ([]tracing.Finding, error) {
-	at := tracing.Position{File: a.path}
-	var findings []tracing.Finding
-	if text, ok := a.anchor.Properties[wire.WarningsProperty]; ok {
-		if err := json.Unmarshal([]byte(text), &findings); err != nil {
-			return nil, damaged(at, "the property %s is not a list of findings", wire.WarningsProperty)
-		}
-	}
-	partial := false
-	for i := range findings {
-		f := &findings[i]
-		if f.Severity != tracing.Warning {
-			f.Severity = tracing.Partial
-			partial = true
-		}
-		f.Cause = printable(fmt.Sprintf("the archive was written from a replay of %v: %s", f.Position, f.Cause))
-		f.Code = tracing.Code(printable(string(f.Code)))
-		f.Remedy = printable(f.Remedy)
-		f.Position, f.Text = at, ""
-	}
-	if a.anchor.Properties[wire.PartialProperty] == "true" && !partial {
-		findings = append(findings, tracing.Finding{Code: "partial-archive", Severity: tracing.Partial, Position: at,
-			Cause: "the archive was written from a replay of a partial trace", Remedy: recordWhole})
-	}
-	return findings, nil
 }

@@ -109,7 +109,7 @@ func TestReferenceArchives(t *testing.T) {
 	t.Run("requests", func(t *testing.T) {
 		trace := load(t, "requests", perTick, "maybe-in-place 0.evt:26")
 		wantActions(t, trace,
-			"isend to 1 tag 900 64B #1; ISsend to 1 tag 5 64B #2; ibsend to 1 tag 7 64B #4; waitall #[1 2]; iallreduce 8B #1; compute 3; wait #1",
+			"isend to 1 tag 900 64B #1; ISsend to 1 tag 5 64B #2; ibsend to 1 tag 7 64B #4; poll; request_free #4; waitall #[1 2]; iallreduce 8B #1; compute 3; wait #1",
 			"irecv from 0 tag 900 64B #1; irecv from 0 tag 5 64B #2; irecv from 0 tag 7 64B #3; wait #2; waitall #[1 3]; iallreduce 8B #1; compute 3; wait #1")
 		mustReplay(t, trace)
 	})
@@ -150,6 +150,9 @@ func TestReferenceArchives(t *testing.T) {
 		}) {
 			t.Errorf("got %v\nwant a gap for each of %v", findings, want)
 		}
+	})
+	t.Run("failed tests fold into one action", func(t *testing.T) {
+		wantActions(t, load(t, "polls", perTick), "compute 1; isend to 1 tag 0 8B #1; compute 10; poll 20; compute 10; wait #1", "recv from 0 tag 0 8B")
 	})
 	t.Run("TAU", func(t *testing.T) {
 		trace := load(t, "tau", perTick, "guessed-wait 0.evt:11 ×8")

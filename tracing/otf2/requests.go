@@ -102,7 +102,10 @@ func (r *rankReader) complete(q *request) {
 	case !q.described:
 		r.requests.release(q)
 	case r.call.kind == tracing.RequestFree:
-		// It keeps its handle, and the end of the trace waits for it.
+		a := tracing.NewAction(tracing.RequestFree)
+		a.Target, a.Handle = tracing.ByHandle, q.handle
+		r.add(a, nil)
+		r.requests.release(q)
 	default:
 		r.requests.completed = append(r.requests.completed, q)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // blocks are the bytes of one rank in a collective: for each peer and from each, or else in lists.
@@ -15,17 +14,23 @@ type blocks struct {
 	lists      *tracing.Extra
 }
 
-// fill gives an action those of the sizes that its kind has.
-func (b blocks) fill(a *tracing.Action) {
-	switch a.Kind {
-	case tracing.Barrier:
-	case tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan:
-		a.SendCount, a.SendType = b.send, tracing.Byte
-	case tracing.ReduceScatter:
-		a.RecvCount, a.RecvType = b.recv, tracing.Byte
+// fill gives an action those of the sizes that its kind has: in elements of
+// the given bytes where they divide, since libraries choose algorithms by both.
+func (b blocks) fill(a *tracing.Action, element int64) {
+	datatype := tracing.Byte
+	if element > 1 && b.lists == nil && b.send%element == 0 && b.recv%element == 0 {
+		datatype = tracing.DatatypeOfSize(int(element))
+		b.send, b.recv = b.send/element, b.recv/element
+	}
+	switch pattern := a.Kind.Pattern(); {
+	case pattern == tracing.Barrier || a.Kind == tracing.CommCreate:
+	case pattern == tracing.ReduceScatter:
+		a.RecvCount, a.RecvType = b.recv, datatype
+	case pattern == tracing.Bcast || pattern.IsReduction():
+		a.SendCount, a.SendType = b.send, datatype
 	default:
-		a.SendCount, a.SendType = b.send, tracing.Byte
-		a.RecvCount, a.RecvType = b.recv, tracing.Byte
+		a.SendCount, a.SendType = b.send, datatype
+		a.RecvCount, a.RecvType = b.recv, datatype
 	}
 	a.Extra = b.lists
 }
@@ -64,7 +69,7 @@ func (s *sizer) size(members []member, whole bool) []blocks {
 // compare betters each rank's own reading with the records of its peers.
 func (s *sizer) compare(first *part) {
 	exact := true
-	switch kind := first.kind(); kind {
+	switch first.kind.Pattern() {
 	case tracing.Bcast, tracing.Reduce, tracing.Gather, tracing.Scatter:
 		// In place, the root's total lacks its own block or not, depending on the recorder.
 		root := s.members[first.root]
@@ -88,7 +93,7 @@ func (s *sizer) compare(first *part) {
 	case tracing.Allgatherv:
 		exact = s.allgatherv()
 	case tracing.ReduceScatter:
-		exact = first.op == wire.OpReduceScatterBlock || s.reduceScatter()
+		exact = first.kind == tracing.ReduceScatterBlock || s.reduceScatter()
 	case tracing.Alltoallv:
 		exact = s.alltoallv()
 	}
@@ -156,7 +161,10 @@ func (s *sizer) reduceScatter() bool {
 	if shares == nil {
 		return false
 	}
-	all := blocks{lists: s.intern(nil, shares)}
+	all := blocks{recv: shares[0]}
+	if !isEven(shares) {
+		all = blocks{lists: s.intern(nil, shares)}
+	}
 	for i := range s.blocks {
 		s.blocks[i] = all
 	}

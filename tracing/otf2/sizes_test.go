@@ -7,7 +7,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
 // sized reads one collective from the totals of each rank.
@@ -15,7 +14,7 @@ func sized(by recorder, kind tracing.Kind, ranks, root int64, totals func(rank i
 	c := &comm{group: &group{world: make([]tracing.Rank, ranks)}}
 	members := make([]member, ranks)
 	for rank := range ranks {
-		p := &part{comm: c, op: wire.OpOf(kind), me: tracing.Rank(rank), root: tracing.Rank(root)}
+		p := &part{comm: c, kind: kind, me: tracing.Rank(rank), root: tracing.Rank(root)}
 		p.sent, p.received = totals(rank)
 		members[rank].part = p
 	}
@@ -23,7 +22,7 @@ func sized(by recorder, kind tracing.Kind, ranks, root int64, totals func(rank i
 	actions := make([]tracing.Action, ranks)
 	for rank, b := range s.size(members, true) {
 		actions[rank] = tracing.NewAction(kind)
-		b.fill(&actions[rank])
+		b.fill(&actions[rank], 0)
 	}
 	return actions, s.doubt
 }

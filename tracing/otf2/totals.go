@@ -6,7 +6,7 @@ import "github.com/retrace-mpi/retrace/tracing"
 // does. Where they say nothing about one of the two blocks, which is then not used, it is like the other.
 func (p *part) summedBlocks() blocks {
 	var both int64
-	switch p.kind() {
+	switch p.kind.Pattern() {
 	case tracing.Bcast:
 		both = p.received
 	case tracing.Reduce, tracing.Gather:
@@ -39,7 +39,7 @@ func (p *part) summedBlocks() blocks {
 // takes them from the call's arguments, of which MPI ignores some at the root and some elsewhere.
 func (p *part) plainBlocks() blocks {
 	both := p.received
-	switch kind := p.kind(); kind {
+	switch kind := p.kind.Pattern(); kind {
 	case tracing.Gather, tracing.Scatter:
 		if (p.me == p.root) == (kind == tracing.Scatter) {
 			both = p.sent
@@ -55,7 +55,7 @@ func (p *part) plainBlocks() blocks {
 // vectorBlocks spreads evenly what all recorders give as a total.
 func (p *part) vectorBlocks() blocks {
 	b := blocks{send: p.spread(p.sent), recv: p.spread(p.received)}
-	switch p.kind() {
+	switch p.kind.Pattern() {
 	case tracing.Gatherv:
 		b.send = p.sent
 	case tracing.Scatterv:

@@ -2,13 +2,15 @@ package export
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // A Note is something that the head of an output says about the whole run.
 type Note struct {
-	// Topic is "partial" or "warning".
+	// Topic is "partial", "warning" or "collectives".
 	Topic, Text string
 }
 
@@ -21,7 +23,7 @@ const (
 	maxNoteLength = 600
 )
 
-// Notes returns the caveats of a run, those that make it partial first.
+// Notes returns the caveats of a run, those that make it partial first, and whose collectives it has.
 func Notes(run *tracing.Run) []Note {
 	var notes []Note
 	warnings := run.Caveats().Warnings
@@ -32,5 +34,19 @@ func Notes(run *tracing.Run) []Note {
 		}
 		notes = append(notes, Note{string(finding.Severity), fmt.Sprintf("%.*s", maxNoteLength, finding.Brief())})
 	}
+	if libraries := Libraries(run); libraries != "" {
+		notes = append(notes, Note{"collectives", libraries})
+	}
 	return notes
+}
+
+// Libraries names the MPI libraries whose algorithms the collectives of a run follow, in the order of the jobs.
+func Libraries(run *tracing.Run) string {
+	var names []string
+	for _, job := range run.Jobs {
+		if !slices.Contains(names, job.MPI) {
+			names = append(names, job.MPI)
+		}
+	}
+	return strings.Join(names, ", ")
 }

@@ -27,6 +27,9 @@ func (r *Roster) Summarize(s *Summary, e *tracing.CommInEvent) {
 	case a.Kind.IsPointToPoint():
 		s.Comm = a.Comm
 		s.pointToPoint(a, trace)
+	case a.Kind == tracing.Probe:
+		s.Comm = a.Comm
+		s.Peer, s.Tag = trace.WorldRank(a.Comm, a.Src), a.Tag
 	case a.Kind.IsCollective():
 		s.Comm = a.Comm
 		s.collective(a, trace)

@@ -5,9 +5,12 @@ package exporttest
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -149,4 +152,55 @@ func Incast(t testing.TB, senders int) *tracing.Trace {
 	}
 	programs[0] = append(programs[0], tracing.NewAction(tracing.Waitall))
 	return Trace(t, programs)
+}
+
+// recordedRank is a rank of [Recording]: its number, then its left and its right neighbour.
+const recordedRank = `%[1]d recording 1 ranks=4 library=openmpi
+%[1]d comm back 3,2,1,0
+%[1]d init
+%[1]d enter main
+%[1]d comm_create
+%[1]d compute 0.00%[1]ds
+%[1]d enter halo%%20"x"
+%[1]d isend %[3]d 1 3000 24B req=1
+%[1]d probe %[2]d 1
+%[1]d enter compute
+%[1]d compute 1e6
+%[1]d leave compute
+%[1]d irecv %[2]d 1 3000 24B req=2
+%[1]d poll 40 0.0001s
+%[1]d request_free req=1
+%[1]d testall req=2
+%[1]d leave halo%%20"x"
+%[1]d neighbor_alltoallv %[3]d:9000,%[2]d:10,%[1]d:7 %[2]d:9000,%[3]d:10,%[1]d:7 0 0
+%[1]d ineighbor_allgather %[3]d:50000 %[2]d:50000 0 0 req=1
+%[1]d poll 3 2e6
+%[1]d waitsome req=1
+%[1]d allreduce 3 0 4000B inplace=1 comm=back
+%[1]d reducescatter_block 5000 0 0 comm=back
+%[1]d alltoallw 0:80,1:80,2:80,3:80 0:80,1:80,2:80,3:80
+%[1]d scatterv 1:10,3:90000 %[4]d 0 0 0
+%[1]d iallreduce 70000 0 0 req=1
+%[1]d compute 0.001s
+%[1]d wait req=1
+%[1]d leave main
+%[1]d finalize
+`
+
+// Recording returns a trace of four ranks with what only a recording has, regions among it.
+func Recording(t testing.TB) *tracing.Trace {
+	t.Helper()
+	var text []byte
+	for rank, share := range []int{0, 10, 0, 90000} {
+		text = fmt.Appendf(text, recordedRank, rank, (rank+3)%4, (rank+1)%4, share)
+	}
+	path := filepath.Join(t.TempDir(), "trace.txt")
+	if err := os.WriteFile(path, text, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	trace, _, err := retrace.Load(t.Context(), path, retrace.LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return trace
 }

@@ -325,6 +325,20 @@ def silent(run):
 
 
 @archive(2)
+def polls(run):
+    a, b = run.ranks
+    a.plain("MPI_Test")
+    a.now += 1
+    with a.call("MPI_Isend"):
+        a.mpi_isend(1, run.world, 0, 8, 1)
+    for event in [a.mpi_request_test] * 3 + [a.mpi_isend_complete]:
+        a.now += 10
+        with a.call("MPI_Test"):
+            event(1)
+    b.mpi_recv(0, run.world, 0, 8)
+
+
+@archive(2)
 def tau(run):
     """Three ways to wait for two irecvs and two isends."""
     for me, rank in enumerate(run.ranks):

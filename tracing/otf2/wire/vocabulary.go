@@ -14,17 +14,26 @@ const (
 	FlopsMetric = "flops"
 	// EndProperty is the tick at which the replay ended. The last events may be some ticks later, since no two share one.
 	EndProperty = "RETRACE::END"
+	// LibraryProperty names the MPI library whose collective algorithms ran.
+	LibraryProperty = "RETRACE::MPI"
 	// PartialProperty is "true" if the trace that was replayed is partial.
 	PartialProperty = "RETRACE::PARTIAL"
 	// WarningsProperty holds the warnings of that trace, as a JSON list of findings.
 	WarningsProperty = "RETRACE::WARNINGS"
 )
 
-// The attributes of our archives, as indices into [Attributes]. All are of type [Double].
+// The attributes of our archives, as indices into [Attributes]. All are of type [Double], and left out when 0.
 const (
 	FlopsAttribute   Ref = iota // on the end of a reduction
 	SleepAttribute              // on a Leave
 	SecondsAttribute            // on a Leave
+	PollsAttribute              // on the Leave of MPI_Test
+	PollFlopsAttribute
+	ProbeCommAttribute // on the Leave of MPI_Probe
+	ProbeSourceAttribute
+	ProbeTagAttribute
+	ElementAttribute // on the end of a collective
+	InPlaceAttribute
 )
 
 // Attributes defines them. An archive of an earlier version has only the first ones.
@@ -32,6 +41,13 @@ var Attributes = []Attribute{
 	{FlopsAttribute, "reduction_flops", "Flops of the reduction's operator"},
 	{SleepAttribute, "sleep_seconds", "Seconds of the sleep, or of the test's pause"},
 	{SecondsAttribute, "compute_seconds", "Seconds that the computation was measured to take"},
+	{PollsAttribute, "polls", "Tests and probes that failed"},
+	{PollFlopsAttribute, "poll_flops", "Flops between them"},
+	{ProbeCommAttribute, "probe_communicator", "Communicator of the probe"},
+	{ProbeSourceAttribute, "probe_source", "Its source; -2 is any, and -3 none"},
+	{ProbeTagAttribute, "probe_tag", "Its tag; -2 is any"},
+	{ElementAttribute, "element_bytes", "Bytes of one element of the collective"},
+	{InPlaceAttribute, "in_place", "1 for MPI_IN_PLACE"},
 }
 
 // RegionName returns the name of the region of an action, or "" if it has none.
@@ -45,21 +61,18 @@ func RegionName(kind tracing.Kind) string {
 // An Op is the operation of a collective.
 type Op uint8
 
-// The operations that their kind of action does not tell.
-const (
-	OpReduceScatterBlock Op = 16
-	// Those up to lastOp make or free communicators and windows.
-	lastOp Op = 22
-)
+// lastOp is the last of those after opKinds, which free communicators or make and free windows.
+const lastOp Op = 22
 
 var opKinds = [...]tracing.Kind{
 	tracing.Barrier, tracing.Bcast, tracing.Gather, tracing.Gatherv, tracing.Scatter, tracing.Scatterv,
-	tracing.Allgather, tracing.Allgatherv, tracing.Alltoall, tracing.Alltoallv, tracing.Alltoallv,
-	tracing.Allreduce, tracing.Reduce, tracing.ReduceScatter, tracing.Scan, tracing.Exscan, tracing.ReduceScatter,
+	tracing.Allgather, tracing.Allgatherv, tracing.Alltoall, tracing.Alltoallv, tracing.Alltoallw,
+	tracing.Allreduce, tracing.Reduce, tracing.ReduceScatter, tracing.Scan, tracing.Exscan, tracing.ReduceScatterBlock,
+	tracing.CommCreate,
 }
 
-// Kind returns the blocking action of op. It is 0 for an operation that moves
-// no data, and ok is false for an unknown one.
+// Kind returns the blocking action of op. It is 0 for an operation that has
+// none, and ok is false for an unknown one.
 func (op Op) Kind() (kind tracing.Kind, ok bool) {
 	if int(op) < len(opKinds) {
 		return opKinds[op], true
@@ -67,7 +80,10 @@ func (op Op) Kind() (kind tracing.Kind, ok bool) {
 	return 0, op <= lastOp
 }
 
-// OpOf returns the operation of a collective action.
+// OpOf returns the operation of a collective action, or else that of its pattern.
 func OpOf(kind tracing.Kind) Op {
+	if op := slices.Index(opKinds[:], kind.Blocking()); op >= 0 {
+		return Op(op)
+	}
 	return Op(slices.Index(opKinds[:], kind.Pattern()))
 }

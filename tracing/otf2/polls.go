@@ -1,0 +1,42 @@
+package otf2
+
+import "github.com/retrace-mpi/retrace/tracing"
+
+// A polling is a run of tests that failed while a request was pending. They
+// let MPI make progress, so they become one action with the work between them.
+type polling struct {
+	tests int64
+	event uint32 // the Enter of the first
+	// between is the part of the computation in hand that came before the last.
+	between work
+}
+
+// poll notes a test that has completed nothing.
+func (r *rankReader) poll() {
+	if r.recorder == retrace || len(r.requests.pending)+len(r.guesses.sends) == 0 {
+		return
+	}
+	if r.polling.tests == 0 {
+		r.compute()
+		r.polling.event = r.call.event
+	}
+	r.polling.tests++
+	r.polling.between = r.meter.work
+	r.computingSince = 0
+}
+
+// addPolling appends the run of tests in hand, and takes its work out of the computation.
+func (r *rankReader) addPolling() {
+	p := r.polling
+	if p.tests == 0 {
+		return
+	}
+	r.polling = polling{}
+	work := r.step(p.between, p.event)
+	a := tracing.NewAction(tracing.Poll)
+	a.Number = p.tests
+	a.Amount, a.InSeconds = work.Amount(), work.InSeconds()
+	r.steps = append(r.steps, tracing.ActionStep(r.intern(a, nil), p.event))
+	r.meter.ticks -= min(p.between.ticks, r.meter.ticks)
+	r.meter.increase = max(r.meter.increase-p.between.increase, 0)
+}
