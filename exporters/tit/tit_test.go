@@ -43,7 +43,7 @@ func TestRecordedOdditiesComeBack(t *testing.T) {
 func TestPIDsOfTheSourceBecomeRanks(t *testing.T) {
 	const source, want = "# pids\r\n0 Isend 1 0 1e3 0\r\n0  wait\t1 2 0 \r\n1 recv 0 0 1e3 0", "# pids\r\n0 Isend 1 0 1e3 0\r\n0  wait\t0 1 0 \r\n1 recv 0 0 1e3 0"
 	out := t.TempDir()
-	differences := write(t, loadText(t, string(tracegen.Gzip([]byte(source)))), 1, out)
+	differences := write(t, loadText(t, string(tracegen.Compress("gzip", []byte(source)))), 1, out)
 	if len(differences) != 1 || !differences[0].PID || differences[0].Position.Line != 3 {
 		t.Errorf("got the differences %+v", differences)
 	}

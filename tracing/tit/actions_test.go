@@ -75,7 +75,7 @@ func TestEachActionHasItsFields(t *testing.T) {
 		for name := range strings.FieldsSeq(c.names) {
 			line := "0 " + name + " " + c.fields
 			trace, findings := readText(t, lines(line+"|1 init"), tit.Options{})
-			if len(findings) > 0 && name != "gap" {
+			if len(findings) > 0 {
 				t.Errorf("%s: %v", line, findings)
 				continue
 			}

@@ -15,7 +15,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
-func gzipped(text string) string { return string(tracegen.Gzip([]byte(text))) }
+func gzipped(text string) string { return string(tracegen.Compress("gzip", []byte(text))) }
 
 // Each line is the third of its trace.
 var badLines = []struct{ line, code, says string }{

@@ -1,11 +1,15 @@
 package tit_test
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"encoding/binary"
 	"strings"
 	"testing"
 	"unicode/utf16"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
+	"github.com/retrace-mpi/retrace/internal/unpack"
 	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
@@ -34,6 +38,8 @@ var savings = map[string]func(string) string{
 	"UTF-16BE":        func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
 	"Latin-1 comment": func(s string) string { return "# \xe9t\xe9\n" + s },
 	"gzip":            gzipped,
+	"zstd":            func(s string) string { return string(tracegen.Compress(unpack.Zstd, []byte(s))) },
+	"xz":              func(s string) string { return string(tracegen.Compress(unpack.XZ, []byte(s))) },
 	"gzip and a mark": func(s string) string { return gzipped("\ufeff" + s) },
 	"long preamble":   func(s string) string { return strings.Repeat("# 0 init\n", 40000) + s },
 }
@@ -117,5 +123,26 @@ func TestUnfitFiles(t *testing.T) {
 				t.Errorf("got %s: %v\nwant %s, saying %q", brief(findings), findings, c.want, c.says)
 			}
 		})
+	}
+}
+
+func TestAnArchiveOrDamagedDataIsNamed(t *testing.T) {
+	var tarred, zipped strings.Builder
+	_ = tar.NewWriter(&tarred).WriteHeader(&tar.Header{Name: "trace.txt"}) // a Builder does not fail
+	packer := zip.NewWriter(&zipped)
+	_, _ = packer.Create("trace.txt")
+	_ = packer.Close()
+	long := strings.Repeat(rank0, 100)
+	for _, c := range []struct{ content, says string }{
+		{tarred.String(), "tar -xf"},
+		{gzipped(tarred.String()), "tar -xf"},
+		{savings["xz"](tarred.String()), "tar -xf"},
+		{zipped.String(), "unzip"},
+		{savings["zstd"](long)[:20], "the zstd data is damaged or cut short"},
+		{savings["xz"](long)[:60], "the xz data is damaged or cut short"},
+	} {
+		if _, findings := readText(t, c.content, tit.Options{}); brief(findings) != "not-text@t" || !strings.Contains(findings[0].Error(), c.says) {
+			t.Errorf("got %v, want %q", findings, c.says)
+		}
 	}
 }

@@ -18,7 +18,6 @@ const (
 	codeUnreadRanks  tracing.Code = "unread-ranks"
 	codeEmptyFile    tracing.Code = "empty-file"
 	codeAbsentRanks  tracing.Code = "absent-ranks"
-	codeGap          tracing.Code = "gap"
 	codeConvertedGap tracing.Code = "converted-gap"
 )
 

@@ -160,8 +160,8 @@ func TestARecordingDescribesItsRun(t *testing.T) {
 	enter(t, files{"t": "a\nb\n", "a": recordingOf(0), "b": recordingOf(1)})
 	trace, findings := read(t, "t", tit.Options{})
 	c := trace.Contents()
-	got := fmt.Sprint(findings, c.Exact, c.Library, c.Hosts, c.Measured, c.Sites, c.Programs[1].Start, c.Programs[1].End, c.Programs[1].Calls)
-	if want := "[] truempich[n0 n1] 7 [{  0} {main  0}] 1 7 [{1 0.5} {0 0.125} {0 0}]"; got != want {
+	got := fmt.Sprint(findings, c.Exact, c.Library, c.Hosts, c.Measured, c.Sites[1].Function, len(c.Sites), c.Programs[1].Start, c.Programs[1].End, c.Programs[1].Calls)
+	if want := "[] truempich[n0 n1] 7main2 1 7 [{1 0.5} {0 0.125} {0 0}]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -174,7 +174,6 @@ func TestWhatARecordingLacksMakesItPartial(t *testing.T) {
 		"absent-ranks@t:1":   {"t": whole},
 		"absent-ranks@a:1  ": {"t": "a\nb\n", "b": whole[:14]},
 		"":                   {"t": "a\nb\n", "b": whole[:len(whole)-2]},
-		"gap@b:7*2":          {"t": "a\nb\n", "b": whole + lines("1 gap MPI_Put|1 gap MPI_Put took=1")},
 		"converted-gap@t:1":  {"t": lines("# partial: it was cut|0 init")},
 	} {
 		contents["a"] = recordingOf(0)

@@ -27,7 +27,7 @@ func severityOf(code tracing.Code) tracing.Severity {
 	switch code {
 	case syntax.OldRetrace, codeNullSource, codeNotForSimGrid, codeInexact:
 		return tracing.Warning
-	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeGap, codeConvertedGap:
+	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeConvertedGap:
 		return tracing.Partial
 	}
 	return tracing.Error

@@ -1,7 +1,6 @@
 package tit
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -27,7 +26,7 @@ type resolver struct {
 }
 
 // contextual are the reasons to look at each use of an action.
-const contextual = syntax.Faulty | syntax.SetsDoubles | syntax.Persistent | syntax.Short | syntax.IsGap
+const contextual = syntax.Faulty | syntax.SetsDoubles | syntax.Persistent | syntax.Short
 
 type variantKey struct {
 	id                     tracing.ActionID
@@ -143,11 +142,6 @@ func (v *resolver) meaning(w *walker, step tracing.Step) variant {
 	key.null = t&syntax.Vague != 0 && v.nulls[inbox{w.rank, step.Complete(*a).Tag}]
 	if key.null && a.Kind == tracing.Irecv {
 		v.report.add(placeOf(w.file, step), nullSourceFault)
-	}
-	if t&(syntax.IsGap|syntax.Faulty) == syntax.IsGap {
-		v.report.add(placeOf(w.file, step), &syntax.Fault{Code: codeGap,
-			Cause:  fmt.Sprintf("the program calls %s, which cannot be replayed", syntax.Excerpt([]byte(a.Extra.Call))),
-			Remedy: "record a run that does without it, or put the messages that it stands for in place of this line"})
 	}
 	if t&contextual == 0 && !w.doubles && !key.null {
 		return variant{id: id}

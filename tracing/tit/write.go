@@ -93,7 +93,7 @@ func layOut(ctx context.Context, trace *tracing.Trace, dir string, options Write
 // writeGaps keeps a partial trace partial, where its lines would no longer show that.
 func writeGaps(out *bufio.Writer, trace *tracing.Trace, options WriteOptions) {
 	for _, f := range trace.Warnings() {
-		if f.Severity == tracing.Partial && (f.Code != codeGap || !options.Lossless) {
+		if keepsItsLine := f.Code == "gap" && options.Lossless; f.Severity == tracing.Partial && !keepsItsLine {
 			_, _ = out.WriteString(syntax.PartialComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n") // an error stays with out
 		}
 	}

@@ -2,13 +2,14 @@ package tracegen
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 // Save returns the files of a trace by name, in a random layout, each with its
@@ -36,7 +37,8 @@ func interleave(rng *rand.Rand, lists [][]string) (merged []string) {
 	for burst := pick(rng, 1, 5, 1000); len(lists) > 0; {
 		i := rng.IntN(len(lists))
 		n := min(1+rng.IntN(burst), len(lists[i]))
-		if merged, lists[i] = append(merged, lists[i][:n]...), lists[i][n:]; len(lists[i]) == 0 {
+		merged, lists[i] = append(merged, lists[i][:n]...), lists[i][n:]
+		if len(lists[i]) == 0 {
 			lists = slices.Delete(lists, i, i+1)
 		}
 	}
@@ -61,16 +63,16 @@ func encode(rng *rand.Rand, lines []string) []byte {
 		order := pick[binary.ByteOrder](rng, binary.LittleEndian, binary.BigEndian)
 		data, _ = binary.Append(nil, order, utf16.Encode([]rune("\ufeff"+text)))
 	}
-	if rng.IntN(5) == 0 {
-		return Gzip(data)
+	if rng.IntN(8) == 0 {
+		return Compress(pick(rng, unpack.Gzip, unpack.Gzip, unpack.Zstd, unpack.XZ), data)
 	}
 	return data
 }
 
-// Gzip compresses data.
-func Gzip(data []byte) []byte {
+// Compress compresses data.
+func Compress(format unpack.Format, data []byte) []byte {
 	var b bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed)
+	w, _ := format.NewWriter(&b)
 	_, _ = w.Write(data) // a Buffer does not fail
 	_ = w.Close()
 	return b.Bytes()

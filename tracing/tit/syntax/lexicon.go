@@ -45,14 +45,13 @@ const (
 	Collective
 	Vague // a source of -333, which is any source or MPI_PROC_NULL
 	Locates
-	IsGap
 	Faulty // known only once it is parsed
 )
 
 // lastLikelyTag is the greatest second field that casts no doubt on the tagged dialect.
 const lastLikelyTag = 64
 
-var kindTraits = map[tracing.Kind]Trait{tracing.Start: Persistent, tracing.Location: Locates, tracing.Gap: IsGap}
+var kindTraits = map[tracing.Kind]Trait{tracing.Start: Persistent, tracing.Location: Locates}
 
 func (l *line) traits(named *namedFields) Trait {
 	t := kindTraits[l.kind] | l.dialectTraits()
