@@ -87,20 +87,21 @@ func TestTakeGivesInOrderWhatIsBeforeTheLimit(t *testing.T) {
 func TestScheduleKeepsTheLatestDateOfEachID(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	var s Schedule
+	places := make(Places, 100)
 	dates := map[ID]float64{}
 	for range 20_000 {
 		id := ID(rng.IntN(100))
 		if len(dates) > 0 && rng.IntN(4) == 0 {
-			id = s.First()
+			id = s[0].ID
 		}
 		if rng.IntN(3) == 0 {
-			s.Cancel(id)
+			s.Cancel(places, id)
 			delete(dates, id)
 		} else {
 			dates[id] = float64(rng.IntN(300))
-			s.Set(id, dates[id])
+			s.Set(places, id, dates[id])
 		}
-		if s.Next() != earliest(dates) || len(dates) > 0 && dates[s.First()] != s.Next() {
+		if s.Next() != earliest(dates) || len(dates) > 0 && dates[s[0].ID] != s.Next() {
 			t.Fatalf("the next date is %v, for %v", s.Next(), dates)
 		}
 	}

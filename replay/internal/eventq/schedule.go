@@ -2,65 +2,60 @@ package eventq
 
 import "math"
 
-// A Schedule holds at most one date for each id, which can be changed. The zero Schedule is empty.
-type Schedule struct {
-	heap Heap
-	// places has, by id, one more than its place in the heap.
-	places []int32
-}
+// A Schedule is a [Heap] with at most one date for each id, which can be changed. The zero Schedule is empty.
+type Schedule Heap
+
+// Places has, by id, one more than its place in a [Schedule], or 0. Schedules without an id in common may share it.
+type Places []int32
 
 // Next returns the earliest date, or +Inf.
-func (s *Schedule) Next() float64 {
-	if len(s.heap) == 0 {
+func (s Schedule) Next() float64 {
+	if len(s) == 0 {
 		return math.Float64frombits(never)
 	}
-	return s.heap[0].Date()
+	return s[0].Date()
 }
 
-// First returns the id of the earliest date.
-func (s *Schedule) First() ID { return s.heap[0].ID }
-
 // Set gives an id a date.
-func (s *Schedule) Set(id ID, date float64) {
-	for int(id) >= len(s.places) {
-		s.places = append(s.places, 0)
-	}
-	place := int(s.places[id]) - 1
+func (s *Schedule) Set(places Places, id ID, date float64) {
+	place := int(places[id]) - 1
 	if place < 0 {
-		place, s.heap = len(s.heap), append(s.heap, Entry{})
+		place = len(*s)
+		*s = append(*s, Entry{})
 	}
-	s.put(place, Entry{bits: math.Float64bits(date), ID: id})
+	s.put(places, place, Entry{bits: math.Float64bits(date), ID: id})
 }
 
 // Cancel takes away the date of an id, if it has one.
-func (s *Schedule) Cancel(id ID) {
-	if int(id) >= len(s.places) || s.places[id] == 0 {
+func (s *Schedule) Cancel(places Places, id ID) {
+	place, end := int(places[id])-1, len(*s)-1
+	if place < 0 {
 		return
 	}
-	place, last := int(s.places[id])-1, s.heap[len(s.heap)-1]
-	s.places[id], s.heap = 0, s.heap[:len(s.heap)-1]
-	if place < len(s.heap) {
-		s.put(place, last)
+	places[id] = 0
+	last := (*s)[end]
+	*s = (*s)[:end]
+	if place < end {
+		s.put(places, place, last)
 	}
 }
 
 // put fills the hole at i with e.
-func (s *Schedule) put(i int, e Entry) {
-	h := s.heap
-	for i > 0 && e.bits < h[(i-1)>>2].bits {
+func (s Schedule) put(places Places, i int, e Entry) {
+	for i > 0 && e.bits < s[(i-1)>>2].bits {
 		parent := (i - 1) >> 2
-		s.store(i, h[parent])
+		s.store(places, i, s[parent])
 		i = parent
 	}
-	for child := 4*i + 1; child < len(h); child = 4*i + 1 {
-		child = h.earliestFrom(child)
-		if h[child].bits >= e.bits {
+	for child := 4*i + 1; child < len(s); child = 4*i + 1 {
+		child = Heap(s).earliestFrom(child)
+		if s[child].bits >= e.bits {
 			break
 		}
-		s.store(i, h[child])
+		s.store(places, i, s[child])
 		i = child
 	}
-	s.store(i, e)
+	s.store(places, i, e)
 }
 
-func (s *Schedule) store(i int, e Entry) { s.heap[i], s.places[e.ID] = e, int32(i+1) }
+func (s Schedule) store(places Places, i int, e Entry) { s[i], places[e.ID] = e, int32(i+1) }

@@ -1,144 +1,124 @@
 package maxmin
 
-import "github.com/retrace-mpi/retrace/replay/internal/eventq"
+import (
+	"slices"
 
-// A bottleneck is the state of a resource that may fill. The flows on it are either
+	"github.com/retrace-mpi/retrace/replay/internal/eventq"
+)
+
+// A bottleneck is the state of a resource that is full, or nearly so. The flows on it are either
 // held, which is to say bottlenecked there, or cross flows, which something else holds back.
 // Once settled, one that holds flows is exactly full, and no cross flow is faster than they.
 type bottleneck struct {
-	sums
-	capacity float64
-	// rate is that of the count held flows.
-	rate          float64
-	count         int32
-	queued, moved bool
+	// The fields that other bottlenecks touch come first, to share a cache line.
 
-	next *bottleneck // in the queue
-	out  []edge
-	in   []backEdge
-	id   eventq.ID
-	// held is ordered by the reading of the clock at which each flow ends.
-	held eventq.Queue
+	// crossLoad is the load of all cross flows, and highest at least the rate of each.
+	crossLoad, highest float64
+	// alarm is the cross load above which it must be queued: -Inf while it holds flows, +Inf once it is queued.
+	alarm float64
+	// rate is that of the held flows, and weight their total here.
+	rate, weight float64
+	capacity     float64
+	// reserved is the most that a held flow counts for in the demand of its resources. It is not below rate once Solve ends.
+	reserved float64
+	// total is the weight of all flows, and fresh that of the fresh ones. They only guide guesses.
+	total, fresh float64
+
+	id eventq.ID
+	// slot is scratch space for sumEdges.
+	slot int32
+	// moved says that it is in Solver.moved, and queued in Solver.unsettled.
+	moved, queued bool
+	// held has, for each held flow, the reading of the clock at which it ends.
+	held eventq.Schedule
 	// clock is the work that a flow held from the start had done by the date since.
 	clock, since float64
 	// lowest is at most the bound of each held flow.
-	lowest   float64
+	lowest float64
+	// out[:summed] has one edge to each bottleneck that held flows cross. The rest are changes since.
+	out    []edge
+	summed int
+	// flows takes the place of the resource's own list.
+	flows    []weighted
 	resource *Resource
 }
 
-type sums struct {
-	// crossLoad is the load of all cross flows, and highest at least the rate of each.
-	crossLoad, highest float64
-	// The same for the unconstrained cross flows alone, and their number.
-	unconstrainedLoad, unconstrainedHighest float64
-	unconstrained                           int32
-	// weight is that of the held flows, total that of all and fresh that of the fresh ones. The last two only guide guesses.
-	weight, total, fresh float64
+// A holder says which bottleneck holds a flow, as one more than its id, or 0. Reading
+// that in the flow itself would cost a cache miss for each flow that fill looks at.
+type holder struct {
+	generation uint32
+	bottleneck eventq.ID
 }
 
-// An edge sums up the flows that one bottleneck holds and that cross another.
-type edge struct {
+type weighted struct {
+	listing
 	weight float64
-	to     *bottleneck
-	back   int32 // its place in the in list of to
-	flows  int32
-}
-
-type backEdge struct {
-	from *bottleneck
-	edge int32 // its place in the out list of from
 }
 
 func (b *bottleneck) clockAt(now float64) float64 { return b.clock + b.rate*(now-b.since) }
 
-// firstEnd returns when the first of a bottleneck's held flows ends, which it leaves First in their queue.
-func (s *Solver) firstEnd(b *bottleneck) float64 {
-	for {
-		if s.holds(b.held.First()) {
-			return b.since + (b.held.Next()-b.clock)/b.rate
-		}
-		b.held.Pop()
-	}
-}
-
-// heldBy appends the flows that a bottleneck holds.
-func (s *Solver) heldBy(flows []Flow, b *bottleneck) []Flow {
-	for e := range b.held.All {
-		if s.holds(e) {
-			flows = append(flows, Flow(e.ID))
-		}
-	}
-	return flows
-}
+// firstEnd returns when the first of the held flows ends.
+func (b *bottleneck) firstEnd() float64 { return b.since + (b.held[0].Date()-b.clock)/b.rate }
 
 // openBottleneck gives a resource a bottleneck, with the flows that are on it as cross flows.
 func (s *Solver) openBottleneck(r *Resource) {
-	var b *bottleneck
-	if n := len(s.freeBottlenecks); n > 0 {
-		b, s.freeBottlenecks = s.freeBottlenecks[n-1], s.freeBottlenecks[:n-1]
-	} else {
-		b = &bottleneck{id: eventq.ID(len(s.bottlenecks))}
+	if len(s.freeBottlenecks) == 0 {
+		b := &bottleneck{id: eventq.ID(len(s.bottlenecks))}
 		s.bottlenecks = append(s.bottlenecks, b)
+		s.freeBottlenecks = append(s.freeBottlenecks, b)
+		s.bottleneckPlaces = append(s.bottleneckPlaces, 0)
 	}
+	last := len(s.freeBottlenecks) - 1
+	b := s.freeBottlenecks[last]
+	s.freeBottlenecks = s.freeBottlenecks[:last]
+	s.scratch = s.FlowsOn(s.scratch[:0], r)
 	r.bottleneck, b.resource = b, r
-	b.capacity = r.Capacity
-	s.leaving = s.FlowsOn(s.leaving[:0], r)
-	for _, id := range s.leaving {
+	r.constrains = false
+	b.capacity, b.flows = r.Capacity, b.flows[:0]
+	b.crossLoad, b.highest = 0, 0
+	b.total, b.fresh = 0, 0
+	for _, id := range s.scratch {
 		f := &s.flows[id]
 		if f.role == inComponent {
 			s.dismiss(id, f)
 		}
 		f.role = atBottleneck
 		weight := f.weightOn(r)
+		b.flows = append(b.flows, weighted{listing{id, f.listGeneration}, weight})
 		b.total += weight
 		if f.state == fresh {
 			b.fresh += weight
-		} else {
-			s.load(b, f, weight)
+			continue
+		}
+		b.crossLoad += weight * f.currentRate()
+		b.highest = later(b.highest, f.currentRate())
+		if from := f.bottleneck; from != nil {
+			from.addEdge(edge{weight, b, 1})
 		}
 	}
+	s.arm(b)
+	s.touch(b)
 }
 
-// closeBottleneck frees a bottleneck as its last flow leaves.
-func (s *Solver) closeBottleneck(b *bottleneck, last *flow) {
-	if len(b.in) > 0 {
-		last.bottleneck.removeEdge(b.in[0].edge)
+// closeBottleneck frees a bottleneck that holds no flow.
+func (s *Solver) closeBottleneck(b *bottleneck) {
+	r := b.resource
+	r.bottleneck, r.listed = nil, 0
+	for _, w := range b.flows {
+		if !s.isListed(w.listing) {
+			continue
+		}
+		s.list(r, w.listing)
+		if from := s.flows[w.flow].bottleneck; from != nil {
+			from.addEdge(edge{-w.weight, b, -1})
+		}
 	}
-	b.resource.bottleneck = nil
-	b.sums = sums{}
+	b.crossLoad = 0
 	s.freeBottlenecks = append(s.freeBottlenecks, b)
 }
 
-// place puts a fresh flow where it most likely belongs: in the bottleneck that
-// promises the lowest rate, if that is below its bound. Settling mends a wrong guess.
-func (s *Solver) place(id Flow, f *flow) {
-	f.state = placed
-	if f.role != atBottleneck {
-		s.runUnconstrained(id, f, f.bound)
-		return
-	}
-	var best *bottleneck
-	rate := f.bound
-	for _, use := range f.uses {
-		b := use.Resource.bottleneck
-		if b == nil {
-			continue
-		}
-		// Neither is above the rate that the bottleneck would fill at.
-		guess := later(b.capacity/later(b.total, use.Weight), (b.capacity-b.crossLoad)/later(b.weight+b.fresh, use.Weight))
-		b.fresh -= use.Weight
-		if b.count > 0 {
-			guess *= 1 - tolerance // of equal bottlenecks, few should hold flows
-		}
-		if guess < rate {
-			best, rate = b, guess
-		}
-	}
-	if best != nil && best.count == 0 {
-		best.rate = rate
-	}
-	s.join(id, f, best)
-	s.loadAll(f)
+func (s *Solver) tidyBottleneck(b *bottleneck) {
+	b.flows = slices.DeleteFunc(b.flows, func(w weighted) bool { return !s.isListed(w.listing) })
 }
 
 // join gives a flow to a bottleneck, whose rate is set, or else leaves it unconstrained.
@@ -148,65 +128,36 @@ func (s *Solver) join(id Flow, f *flow, b *bottleneck) {
 		return
 	}
 	f.bottleneck = b
+	s.holders[id] = holder{f.listGeneration, b.id + 1}
 	if s.observer != nil {
 		s.observer.joined(s, id, f)
 	}
-	b.count++
-	if b.count == 1 {
+	if len(b.held) == 0 {
 		b.clock, b.since = 0, s.now
-		b.lowest = f.bound
-		b.held.Clear()
-	} else {
-		f.left += b.clockAt(s.now)
-		if f.bound < b.lowest {
-			b.lowest = f.bound
-		}
-		if b.held.Len() > 2*int(b.count)+8 {
-			s.tidyHeld(b)
-		}
+		b.weight, b.lowest = 0, f.bound
+		b.reserved = b.rate * headroom
 	}
-	b.held.Push(f.left, eventq.ID(id), f.queueGeneration)
+	b.lowest = earlier(b.lowest, f.bound)
+	f.left += b.clockAt(s.now)
+	b.held.Set(s.flowPlaces, eventq.ID(id), f.left)
+	s.arm(b)
 	s.markMoved(b)
 }
 
-func (s *Solver) runUnconstrained(id Flow, f *flow, rate float64) {
-	f.bottleneck, f.rate = nil, rate
-	if s.observer != nil {
-		s.observer.joined(s, id, f)
-	}
-	f.left = s.now + f.left/rate
-	s.unconstrained.Push(f.left, eventq.ID(id), f.queueGeneration)
-}
-
-// stop undoes runUnconstrained.
-func (s *Solver) stop(id Flow, f *flow) {
-	f.queueGeneration++
-	f.left = f.unconstrainedWork(s.now)
-	if s.observer != nil && f.rate < f.bound {
-		s.observer.left(s, id, s.observer.flows[id].heldAt, f.left)
-	}
-}
-
-// unconstrainedWork returns the work that an unconstrained flow has left.
-func (f *flow) unconstrainedWork(now float64) float64 { return later(f.left-now, 0) * f.rate }
-
-func (s *Solver) tidyHeld(b *bottleneck) {
-	s.scratch = s.heldBy(s.scratch[:0], b)
-	b.held.Clear()
-	for _, id := range s.scratch {
-		b.held.Push(s.flows[id].left, eventq.ID(id), s.flows[id].queueGeneration)
-	}
-}
-
-// leave undoes join, but for the flow's bottleneck field, which unloading needs.
+// leave undoes join, but for the flow's bottleneck field.
 func (s *Solver) leave(id Flow, f *flow) {
 	b := f.bottleneck
 	if b == nil {
 		s.stop(id, f)
 		return
 	}
-	f.queueGeneration++
-	b.count--
+	s.holders[id] = holder{}
+	b.held.Cancel(s.flowPlaces, eventq.ID(id))
+	if len(b.held) == 0 {
+		b.out, b.summed = b.out[:0], 0
+		b.weight = 0
+		s.arm(b)
+	}
 	f.left = later(f.left-b.clockAt(s.now), 0)
 	s.markMoved(b)
 	if s.observer != nil {
@@ -214,28 +165,13 @@ func (s *Solver) leave(id Flow, f *flow) {
 	}
 }
 
-// move hands a placed flow to another bottleneck, or lets it unconstrained.
+// move hands a placed flow to another bottleneck, or else leaves it unconstrained.
 func (s *Solver) move(id Flow, to *bottleneck) {
 	f := &s.flows[id]
+	before := f.share()
 	s.leave(id, f)
-	for _, use := range f.uses {
-		if b := use.Resource.bottleneck; b != nil {
-			s.unload(b, f, use.Weight)
-		}
-	}
 	s.join(id, f, to)
-	s.loadAll(f)
-}
-
-// touch queues a bottleneck whose load has changed, if it was full or is now overfull.
-func (s *Solver) touch(b *bottleneck) {
-	switch {
-	case b.queued:
-	case b.count > 0:
-		s.unsettled.push(b)
-	case b.crossLoad > b.capacity*s.margin:
-		s.overfull.push(b)
-	}
+	s.shift(f, before, f.share())
 }
 
 func (s *Solver) markMoved(b *bottleneck) {

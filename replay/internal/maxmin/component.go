@@ -37,7 +37,7 @@ type flowSet uint32
 
 func (set flowSet) first() int { return bits.TrailingZeros32(uint32(set)) % largestComponent }
 
-// isTight reports whether a resource without a bottleneck cannot serve all its flows at their bounds.
+// isTight reports whether a resource cannot serve what its flows have reserved.
 func (r *Resource) isTight() bool { return r.demand > r.Capacity*(1+tolerance) }
 
 // review notes a resource that is tight or has just been.
@@ -47,7 +47,8 @@ func (s *Solver) review(r *Resource) {
 	}
 }
 
-// relieve solves the component of each resource under review, or else gives it a bottleneck.
+// relieve solves the component of each resource under review. If there is none, the resource gets
+// a bottleneck: at once if it held flows back, and else if it is still tight when the fresh flows have their rates.
 func (s *Solver) relieve() {
 	for i := 0; i < len(s.reviewed); i++ { // breaking up a component adds to the list
 		r := s.reviewed[i]
@@ -56,10 +57,13 @@ func (s *Solver) relieve() {
 		}
 		switch {
 		case r.count == 0 || r.bottleneck != nil:
+			r.constrains = false
 		case s.gather(r):
 			s.solveComponent()
-		default:
+		case r.constrains:
 			s.openBottleneck(r)
+		default:
+			s.overbooked = append(s.overbooked, r)
 		}
 		r.inReview = false
 	}
@@ -74,14 +78,14 @@ func (s *Solver) gather(seed *Resource) bool {
 	for j := 0; j < t.tied; j++ {
 		k := &t.constraints[j]
 		r := k.resource
-		if r.count > largestComponent {
+		if r.count > largestComponent || r.bottleneck != nil {
 			return false
 		}
 		for i := int32(0); k.count < r.count; i++ {
 			l := r.listing(i)
 			f := &s.flows[l.flow]
 			known := int(f.place) < t.size && t.flows[f.place%largestComponent] == f
-			if f.listGeneration == l.listGeneration && !known && !t.enrol(l.flow, f) {
+			if f.listGeneration == l.generation && !known && !t.enrol(l.flow, f) {
 				return false
 			}
 		}
@@ -141,11 +145,14 @@ type stop struct {
 func (s *Solver) solveComponent() {
 	t := &s.component
 	constraints := t.constraints[:t.tied]
+	for j := range constraints {
+		r := constraints[j].resource
+		r.inReview, r.constrains = false, r.isTight()
+	}
 	for rising, reached := flowSet(1)<<t.size-1, 0.0; ; {
 		next := stop{rate: infinity}
 		for j := range constraints {
 			k := &constraints[j]
-			k.resource.inReview = false
 			if k.flows&rising != 0 {
 				if full := k.room / k.weight; full < next.rate {
 					next = stop{full, k.flows & rising, k.resource}
@@ -184,7 +191,7 @@ func (k *constraint) stop(stopped, rising flowSet, rate float64) {
 // rerate lets a flow of a component run at a rate, to which a resource or, if that is nil, its bound holds it.
 func (s *Solver) rerate(id Flow, f *flow, rate float64, at *Resource) {
 	f.role = inComponent
-	if s.component.size == 1 {
+	if s.component.size == 1 && at == nil {
 		f.role = alone
 	}
 	if f.state == placed {
@@ -212,6 +219,10 @@ func (s *Solver) dismiss(id Flow, f *flow) {
 		f.state = fresh
 		s.fresh = append(s.fresh, id)
 	}
+	s.reviewTight(f)
+}
+
+func (s *Solver) reviewTight(f *flow) {
 	for _, use := range f.uses {
 		if r := use.Resource; r.bottleneck == nil && r.isTight() {
 			s.review(r)

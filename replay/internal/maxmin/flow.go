@@ -21,21 +21,27 @@ type Use struct {
 // Lists and queues are not searched for a flow that leaves them. They hold it
 // with its generation, and it leaves by starting the next.
 type flow struct {
-	uses  []Use
-	bound float64
-	// left measures the work to do. For a placed flow it is the reading of its
-	// bottleneck's clock, or if unconstrained the date, at which it ends.
-	left float64
+	// Its generations in the lists of its resources, and in the queue of the unconstrained.
+	listGeneration, queueGeneration uint32
 	// bottleneck holds the flow back. With none a placed flow is unconstrained,
 	// and runs at rate, which is its bound unless it is in a component.
 	bottleneck *bottleneck
 	rate       float64
+	bound      float64
+	// left measures the work to do. For a placed flow it is the reading of its
+	// bottleneck's clock, or if unconstrained the date, at which it ends.
+	left float64
+	uses []Use
+	// class is nil for a flow with a copy of its own, which is never bundled.
+	class *Class
 	// A free flow links to the next through owner.
 	owner Owner
-	// Its generations in the lists of its resources, and in the queue of its end.
-	listGeneration, queueGeneration uint32
-	state                           state
-	role                            role
+	state state
+	role  role
+	// carries says that it is the carrier of its class's bundle.
+	carries bool
+	// crowded says that it found a resource tight when it was activated.
+	crowded bool
 	// ownsUses says that no other flow has these uses, so that the next one can take their memory.
 	ownsUses bool
 	// place is where it last was in a component.
@@ -61,19 +67,19 @@ const (
 	atBottleneck // it crosses a bottleneck, or has done so
 )
 
-// Add makes a flow that is not yet active. It keeps uses, in which each resource
-// occurs once. The bound is finite, and no higher than any of them allows a lone flow.
-func (s *Solver) Add(owner Owner, uses []Use, bound, work float64) Flow {
+// Add makes a flow that is not yet active. It keeps the class, which must not change.
+func (s *Solver) Add(owner Owner, c *Class, work float64) Flow {
 	id, f := s.newFlow(owner)
-	f.uses, f.ownsUses = uses, false
-	f.bound, f.left = bound, work
+	f.class = c
+	f.uses, f.ownsUses = c.Uses, false
+	f.bound, f.left = c.Bound, work
 	return id
 }
 
-// AddCopy is like Add, but copies uses.
-func (s *Solver) AddCopy(owner Owner, uses []Use, bound, work float64) Flow {
+// AddCopy is like Add, but keeps nothing of the class.
+func (s *Solver) AddCopy(owner Owner, c *Class, work float64) Flow {
 	id, _ := s.newFlow(owner)
-	s.Reshape(id, uses, bound, work)
+	s.Reshape(id, c, work)
 	return id
 }
 
@@ -81,6 +87,8 @@ func (s *Solver) newFlow(owner Owner) (Flow, *flow) {
 	id := s.freeFlow
 	if id == 0 {
 		id, s.flows = Flow(len(s.flows)), slab.Grow(s.flows)
+		s.flowPlaces = slab.Grow(s.flowPlaces)
+		s.holders = slab.Grow(s.holders)
 	}
 	f := &s.flows[id]
 	s.freeFlow, f.owner = Flow(f.owner), owner
@@ -93,9 +101,21 @@ func (s *Solver) newFlow(owner Owner) (Flow, *flow) {
 	return id, f
 }
 
-// Reshape gives a flow that is not active a copy of new uses, a new bound and new work.
-func (s *Solver) Reshape(id Flow, uses []Use, bound, work float64) {
+// free takes back an idle flow.
+func (s *Solver) free(id Flow) {
 	f := &s.flows[id]
+	f.class, f.carries = nil, false
+	f.owner, s.freeFlow = Owner(s.freeFlow), id
+}
+
+// Reshape gives a flow that is not active a copy of a new class, and new work.
+func (s *Solver) Reshape(id Flow, c *Class, work float64) {
+	f := &s.flows[id]
+	f.class = nil
+	f.reshape(c.Uses, c.Bound, work)
+}
+
+func (f *flow) reshape(uses []Use, bound, work float64) {
 	if !f.ownsUses {
 		f.uses, f.ownsUses = nil, true
 	}
@@ -118,16 +138,28 @@ func (s *Solver) ActivateAll(flows []eventq.Entry) {
 
 // Activate sets a flow going.
 func (s *Solver) Activate(id Flow) {
+	f := &s.flows[id]
+	if c := f.class; c != nil {
+		if c.apart >= mostApart || c.bundle != nil {
+			s.addToBundle(id, c)
+			return
+		}
+		c.apart++
+	}
+	s.activate(id, f)
+}
+
+func (s *Solver) activate(id Flow, f *flow) {
 	s.dirty = true
 	s.fresh = append(s.fresh, id)
-	f := &s.flows[id]
 	f.state, f.role = fresh, alone
-	f.rerates = 0
+	f.rerates, f.crowded = 0, false
+	f.bottleneck = nil
 	l, bound := listing{id, f.listGeneration}, f.bound
 	for _, use := range f.uses {
 		r := use.Resource
 		if r.count > 0 {
-			s.share(r, f, l, use.Weight)
+			s.joinOthers(r, f, l, use.Weight)
 			continue
 		}
 		r.count, r.listed = 1, 1
@@ -136,22 +168,23 @@ func (s *Solver) Activate(id Flow) {
 	}
 }
 
-// share lists a flow on a resource that has others.
-func (s *Solver) share(r *Resource, f *flow, l listing, weight float64) {
-	if r.listed == r.room() {
-		s.makeRoom(r)
-	}
-	*r.listing(r.listed) = l
-	r.listed++
+// joinOthers lists a flow on a resource that has others.
+func (s *Solver) joinOthers(r *Resource, f *flow, l listing, weight float64) {
 	r.count++
+	r.demand += weight * f.bound
 	if b := r.bottleneck; b != nil {
+		if len(b.flows) > 2*int(r.count)+8 {
+			s.tidyBottleneck(b)
+		}
+		b.flows = append(b.flows, weighted{l, weight})
 		b.total += weight
 		b.fresh += weight
 		f.role = atBottleneck
 		return
 	}
-	r.demand += weight * f.bound
+	s.list(r, l)
 	if r.isTight() {
+		f.crowded = true
 		s.review(r)
 	}
 }
@@ -173,22 +206,26 @@ func (s *Solver) Suspend(id Flow) float64 {
 	return f.left
 }
 
-// unlist takes a flow that has left its bottleneck off its resources.
+// unlist takes a flow that has left its bottleneck, but still names it, off its resources.
 func (s *Solver) unlist(f *flow) {
 	f.state = idle
 	f.listGeneration++
+	if f.class != nil && !f.carries {
+		f.class.apart--
+	}
 	s.dirty = true
+	if f.role == atBottleneck {
+		s.shift(f, f.share(), share{})
+	}
 	for _, use := range f.uses {
 		r := use.Resource
-		b := r.bottleneck
 		r.count--
-		switch {
-		case b != nil && r.count == 0:
-			s.closeBottleneck(b, f)
-		case b != nil:
+		if b := r.bottleneck; b != nil {
 			b.total -= use.Weight
-			s.unload(b, f, use.Weight)
-		case r.count > 0:
+			if r.count == 0 || len(b.held) == 0 && r.demand < r.Capacity*closing {
+				s.closeBottleneck(b)
+			}
+		} else if r.count > 0 && f.role != atBottleneck {
 			if r.isTight() {
 				s.review(r)
 			}
@@ -196,3 +233,32 @@ func (s *Solver) unlist(f *flow) {
 		}
 	}
 }
+
+// currentRate returns the rate of a placed flow.
+func (f *flow) currentRate() float64 {
+	if f.bottleneck != nil {
+		return f.bottleneck.rate
+	}
+	return f.rate
+}
+
+func (s *Solver) runUnconstrained(id Flow, f *flow, rate float64) {
+	f.bottleneck, f.rate = nil, rate
+	if s.observer != nil {
+		s.observer.joined(s, id, f)
+	}
+	f.left = s.now + f.left/rate
+	s.unconstrained.Push(f.left, eventq.ID(id), f.queueGeneration)
+}
+
+// stop undoes runUnconstrained.
+func (s *Solver) stop(id Flow, f *flow) {
+	f.queueGeneration++
+	f.left = f.unconstrainedWork(s.now)
+	if s.observer != nil && f.rate < f.bound {
+		s.observer.left(s, id, s.observer.flows[id].heldAt, f.left)
+	}
+}
+
+// unconstrainedWork returns the work that an unconstrained flow has left.
+func (f *flow) unconstrainedWork(now float64) float64 { return later(f.left-now, 0) * f.rate }

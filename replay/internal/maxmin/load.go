@@ -1,113 +1,120 @@
 package maxmin
 
-// loadAll adds a flow to the sums of the bottlenecks that it crosses.
-func (s *Solver) loadAll(f *flow) {
-	for _, use := range f.uses {
-		if b := use.Resource.bottleneck; b != nil {
-			s.load(b, f, use.Weight)
-		}
-	}
-}
-
-func (s *Solver) load(b *bottleneck, f *flow, weight float64) {
-	switch from := f.bottleneck; from {
-	case b:
-		b.weight += weight
-	case nil:
-		b.unconstrained++
-		b.unconstrainedLoad += weight * f.bound
-		b.unconstrainedHighest = later(b.unconstrainedHighest, f.bound)
-		b.crossLoad += weight * f.bound
-		b.highest = later(b.highest, f.bound)
-	default:
-		if i := from.findEdge(b); i >= 0 {
-			from.out[i].weight += weight
-			from.out[i].flows++
-		} else {
-			from.out = append(from.out, edge{weight, b, int32(len(b.in)), 1})
-			b.in = append(b.in, backEdge{from, int32(len(from.out) - 1)})
-		}
-		b.crossLoad += weight * from.rate
-		b.highest = later(b.highest, from.rate)
-	}
-	s.touch(b)
-}
-
-// unload undoes load for a flow that has left its bottleneck but still names it.
-// Sums return to exactly zero with their last term, so that rounding does not build up.
-func (s *Solver) unload(b *bottleneck, f *flow, weight float64) {
-	switch from := f.bottleneck; from {
-	case b:
-		b.weight -= weight
-		if b.count == 0 {
-			b.weight = 0
-		} else if b.weight < weight*cancellation {
-			s.weighHeld(b)
-		}
-		s.touch(b)
-		return
-	case nil:
-		b.crossLoad -= weight * f.bound
-		b.unconstrainedLoad -= weight * f.bound
-		b.unconstrained--
-		if b.unconstrained == 0 {
-			b.unconstrainedLoad, b.unconstrainedHighest = 0, 0
-		}
-	default:
-		b.crossLoad -= weight * from.rate
-		i := from.findEdge(b)
-		e := &from.out[i]
-		e.weight -= weight
-		e.flows--
-		if e.flows == 0 {
-			from.removeEdge(i)
-		}
-	}
-	if len(b.in) == 0 && b.unconstrained == 0 {
-		b.crossLoad, b.highest = 0, 0
-	}
-	s.touch(b)
+// An edge sums up flows that one bottleneck holds and that cross another.
+// A flow that comes or goes appends edges of its own, with a count of 1 or -1, so that nothing is searched.
+type edge struct {
+	weight float64
+	to     *bottleneck
+	flows  int32
 }
 
 // cancellation is how small a sum may be, beside a term taken from it, before too few of its digits are right.
 const cancellation = 1e-4
 
-func (s *Solver) weighHeld(b *bottleneck) {
-	b.weight, s.scratch = 0, s.heldBy(s.scratch[:0], b)
-	for _, id := range s.scratch {
-		b.weight += s.flows[id].weightOn(b.resource)
-	}
+// A share is what a flow counts for at its resources.
+type share struct {
+	bottleneck     *bottleneck
+	rate, reserved float64
 }
 
-// findEdge returns the place of the edge to another bottleneck, or -1. Either list
-// may be long, as at a backbone, but hardly ever both.
-func (b *bottleneck) findEdge(to *bottleneck) int32 {
-	if len(to.in) <= len(b.out) {
-		for _, back := range to.in {
-			if back.from == b {
-				return back.edge
+func (f *flow) share() share {
+	if b := f.bottleneck; b != nil {
+		return share{b, b.rate, earlier(f.bound, b.reserved)}
+	}
+	return share{nil, f.rate, f.bound}
+}
+
+// shift tells the resources on a flow's way that its share has changed. Outside its life it has the zero share.
+func (s *Solver) shift(f *flow, old, now share) {
+	from, to := old.bottleneck, now.bottleneck
+	before, after := old.rate, now.rate
+	booked := now.reserved - old.reserved
+	fromLasts := from != nil && len(from.held) > 0
+	for _, use := range f.uses {
+		b, weight := use.Resource.bottleneck, use.Weight
+		s.book(use.Resource, weight*booked)
+		if b == nil {
+			continue
+		}
+		if b != from {
+			b.crossLoad -= weight * before
+			if fromLasts {
+				from.out = append(from.out, edge{-weight, b, -1})
+			}
+		} else {
+			b.weight -= weight
+			if b.weight < weight*cancellation {
+				s.weighHeld(b)
 			}
 		}
-		return -1
-	}
-	for i := range b.out {
-		if b.out[i].to == to {
-			return int32(i)
+		if b != to {
+			b.crossLoad += weight * after
+			b.highest = later(b.highest, after)
+			if to != nil {
+				to.out = append(to.out, edge{weight, b, 1})
+			}
+		} else {
+			b.weight += weight
 		}
+		s.touch(b)
 	}
-	return -1
 }
 
-func (b *bottleneck) removeEdge(i int32) {
-	to, back := b.out[i].to, b.out[i].back
-	if last := len(to.in) - 1; int(back) != last {
-		moved := to.in[last]
-		to.in[back], moved.from.out[moved.edge].back = moved, back
+func (s *Solver) weighHeld(b *bottleneck) {
+	b.weight = 0
+	for _, e := range b.held {
+		b.weight += s.flows[e.ID].weightOn(b.resource)
 	}
-	to.in = to.in[:len(to.in)-1]
-	if last := len(b.out) - 1; int(i) != last {
-		moved := b.out[last]
-		b.out[i], moved.to.in[moved.back].edge = moved, i
+}
+
+// addEdge is for a bottleneck that may not be settled for long.
+func (b *bottleneck) addEdge(e edge) {
+	b.out = append(b.out, e)
+	if len(b.out) > 2*b.summed+64 {
+		b.sumEdges()
 	}
-	b.out = b.out[:len(b.out)-1]
+}
+
+// sumEdges leaves one edge to each bottleneck that the held flows cross.
+func (b *bottleneck) sumEdges() {
+	out, n := b.out, b.summed
+	for i := range out[:n] {
+		out[i].to.slot = int32(i)
+	}
+	for _, change := range out[n:] {
+		i := int(change.to.slot)
+		if i >= n || out[i].to != change.to {
+			out[n], change.to.slot = change, int32(n)
+			n++
+			continue
+		}
+		e := &out[i]
+		e.weight += change.weight
+		e.flows += change.flows
+		if e.flows == 0 {
+			n--
+			*e = out[n]
+			e.to.slot = int32(i)
+		}
+	}
+	b.out, b.summed = out[:n], n
+}
+
+// setRate gives the held flows a new rate, and tells the bottlenecks that they cross.
+func (s *Solver) setRate(b *bottleneck, rate float64) {
+	if len(b.out) > b.summed {
+		b.sumEdges()
+	}
+	change := rate - b.rate
+	if len(b.held) > 0 && later(change, -change) <= rate*(s.margin-1) {
+		return
+	}
+	b.clock, b.since = b.clockAt(s.now), s.now
+	b.rate = rate
+	s.markMoved(b)
+	for _, e := range b.out {
+		e.to.crossLoad += e.weight * change
+		e.to.highest = later(e.to.highest, rate)
+		s.touch(e.to)
+	}
 }

@@ -38,6 +38,14 @@ func (s *Solver) Observe(report func(r ResourceID, load float64)) {
 	}
 }
 
+// blame returns where a flow has lost most time, if that is observed.
+func (s *Solver) blame(id Flow) ResourceID {
+	if s.observer == nil {
+		return NoResource
+	}
+	return s.observer.flows[id].bottleneck
+}
+
 func (o *observer) added(id Flow) {
 	if int(id) == len(o.flows) {
 		o.flows = append(o.flows, observedFlow{})
@@ -102,9 +110,8 @@ func (o *observer) solved(s *Solver) {
 		return
 	}
 	for _, b := range s.moved {
-		s.scratch = s.heldBy(s.scratch[:0], b)
-		for _, id := range s.scratch {
-			o.setRate(s, id, b.rate)
+		for _, e := range b.held {
+			o.setRate(s, Flow(e.ID), b.rate)
 		}
 	}
 	const noise = 1e-9

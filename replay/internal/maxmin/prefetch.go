@@ -23,7 +23,7 @@ func (s *Solver) fetchEntries(batch []eventq.Entry) {
 func (s *Solver) fetch(batch []Flow) {
 	for _, id := range batch {
 		slab.Prefetch(&s.flows[id])
-		slab.Prefetch(&s.flows[id].state)
+		slab.Prefetch(&s.flows[id].rerates)
 	}
 	for _, id := range batch {
 		if uses := s.flows[id].uses; len(uses) > 0 {

@@ -10,23 +10,25 @@ const NoResource ResourceID = -1
 type Resource struct {
 	// Capacity is positive, perhaps infinite. It may change only while no active flow uses the resource.
 	Capacity float64
-	// demand is the load with every flow at its bound. It is not kept once there is a bottleneck.
+	// demand is the load with every flow at the rate that it has reserved.
 	demand     float64
 	bottleneck *bottleneck
 	// count is the number of flows on it. They are among the listed, with some that have left.
 	count, listed int32
-	// few holds the first listings, and more the others.
+	// few holds the first listings, and more the others. A bottleneck has a list of its own.
 	few  [2]listing
 	more *[]listing
 	id   ResourceID
 	// inReview says that it waits in Solver.reviewed, and place where its constraint last was in a component.
 	inReview bool
-	place    uint8
+	// constrains says that it holds back flows of a component.
+	constrains bool
+	place      uint8
 }
 
 type listing struct {
-	flow           Flow
-	listGeneration uint32
+	flow       Flow
+	generation uint32
 }
 
 // Resources are made a page at a time, as a run may use few of a large platform's.
@@ -65,7 +67,7 @@ func (t *resourceTable) newPage(first ResourceID) []Resource {
 	return page
 }
 
-func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].listGeneration == l.listGeneration }
+func (s *Solver) isListed(l listing) bool { return s.flows[l.flow].listGeneration == l.generation }
 
 func (r *Resource) listing(i int32) *listing {
 	if i < int32(len(r.few)) {
@@ -81,9 +83,17 @@ func (r *Resource) room() int32 {
 	return int32(len(r.few) + len(*r.more))
 }
 
+func (s *Solver) list(r *Resource, l listing) {
+	if r.listed == r.room() {
+		s.makeRoom(r)
+	}
+	*r.listing(r.listed) = l
+	r.listed++
+}
+
 // makeRoom drops from a full list the flows that have left if they are many, and else makes it longer.
 func (s *Solver) makeRoom(r *Resource) {
-	if r.count <= r.listed/2 {
+	if r.count-1 <= r.listed/2 {
 		s.tidy(r)
 		return
 	}
@@ -107,6 +117,13 @@ func (s *Solver) tidy(r *Resource) {
 
 // FlowsOn appends the active flows that use a resource.
 func (s *Solver) FlowsOn(flows []Flow, r *Resource) []Flow {
+	if b := r.bottleneck; b != nil {
+		s.tidyBottleneck(b)
+		for _, w := range b.flows {
+			flows = append(flows, w.flow)
+		}
+		return flows
+	}
 	if r.listed > r.count+8 {
 		s.tidy(r)
 	}

@@ -7,16 +7,17 @@
 // After [Solver.Solve], no [Resource] is loaded beyond its capacity, and each
 // [Flow] is at its bound or has the highest rate on some full resource.
 //
-// Four ideas keep the cost of an event local:
+// Five ideas keep the cost of an event local:
 //
-//   - A resource that could serve all its flows at their bounds holds nobody
-//     back, and is only a list and a sum. Any other resource is tight.
+//   - A resource that could serve all its flows at the rates that they have
+//     reserved holds nobody back, and is only a list and a sum. Any other is tight.
 //   - A few flows that contend only with each other are a component, which is solved
 //     directly. A tight resource of anything larger gets the state of a bottleneck.
 //   - The flows that a bottleneck holds back share its rate and its
 //     virtual clock, so a new rate is one update however many they are.
-//   - A bottleneck knows the cross flows that another holds back only by their
-//     total weight, so a new rate costs one update for each bottleneck downstream.
+//   - A bottleneck tells a new rate only to the bottlenecks that its flows cross,
+//     along one edge each, and these are settled from the lowest rate up.
+//   - Many flows of one [Class] travel as one, in a bundle.
 package maxmin
 
 import (
@@ -29,8 +30,10 @@ import (
 // A Solver holds resources and flows.
 type Solver struct {
 	resourceTable
-	now             float64
-	flows           []flow
+	now   float64
+	flows []flow
+	// holders is indexed like flows.
+	holders         []holder
 	freeFlow        Flow
 	bottlenecks     []*bottleneck
 	freeBottlenecks []*bottleneck
@@ -38,21 +41,24 @@ type Solver struct {
 	// unconstrained has the end of each unconstrained flow, and firstEnds that of the first held flow of each bottleneck.
 	unconstrained eventq.Queue
 	firstEnds     eventq.Schedule
+	// The places in firstEnds, and in the schedules of held flows.
+	bottleneckPlaces, flowPlaces eventq.Places
 
-	// What Solve has to do.
-	dirty               bool
-	fresh               []Flow
-	reviewed            []*Resource
-	unsettled, overfull bottleneckQueue
-	moved               []*bottleneck
-	next                float64
+	// What Solve has to do, in this order.
+	dirty      bool
+	rebundled  []*Class
+	reviewed   []*Resource
+	fresh      []Flow
+	unsettled  eventq.Heap
+	overbooked []*Resource
+	moved      []*bottleneck
+	next       float64
 
 	// margin is one plus the tolerance.
-	margin   float64
-	crossing []crossFlow
-	// leaving lists flows while they are moved, and scratch any others.
-	leaving, scratch []Flow
-	component        component
+	margin    float64
+	crossing  []crossFlow
+	scratch   []Flow
+	component component
 
 	observer *observer
 }
@@ -62,6 +68,8 @@ func New(resources int, capacity func(ResourceID) float64, flows int) *Solver {
 	return &Solver{
 		resourceTable: resourceTable{resources: resources, capacity: capacity, pages: make([][]Resource, resources/pageSize+1)},
 		flows:         make([]flow, 1+flows)[:1],
+		flowPlaces:    make(eventq.Places, 1, 1+flows),
+		holders:       make([]holder, 1, 1+flows),
 		margin:        1 + tolerance,
 		next:          infinity,
 	}
@@ -94,7 +102,7 @@ func (s *Solver) endAll(limit float64, ended *[]Ended) {
 				s.fetchEntries(slab.Batch(due, i))
 			}
 			if s.holds(due[i]) {
-				s.end(Flow(due[i].ID), ended)
+				s.end(Flow(due[i].ID), limit, ended)
 			}
 		}
 	}
@@ -104,37 +112,33 @@ func (s *Solver) endAll(limit float64, ended *[]Ended) {
 }
 
 func (s *Solver) endHeld(limit float64, ended *[]Ended) {
-	due := s.leaving[:0]
 	for s.firstEnds.Next() < limit {
-		b := s.bottlenecks[s.firstEnds.First()]
-		s.firstEnds.Cancel(b.id)
-		for left := b.count; left == b.count || left > 0 && s.firstEnd(b) < limit; left-- {
-			due = append(due, Flow(b.held.First().ID))
-			b.held.Pop()
+		b := s.bottlenecks[s.firstEnds[0].ID]
+		s.firstEnds.Cancel(s.bottleneckPlaces, b.id)
+		for due := true; due; due = len(b.held) > 0 && b.firstEnd() < limit {
+			s.end(Flow(b.held[0].ID), limit, ended)
 		}
-	}
-	s.leaving = due
-	for i, id := range due {
-		s.fetchAhead(due, i)
-		s.end(id, ended)
 	}
 }
 
 // holds reports whether the flow of a queue's entry is still there.
 func (s *Solver) holds(e eventq.Entry) bool { return s.flows[e.ID].queueGeneration == e.Stamp }
 
-func (s *Solver) end(id Flow, ended *[]Ended) {
-	f, bottleneck := &s.flows[id], NoResource
+func (s *Solver) end(id Flow, limit float64, ended *[]Ended) {
+	f := &s.flows[id]
+	if f.carries {
+		s.endBundled(f.class, limit, ended)
+		return
+	}
 	if f.bottleneck != nil || s.observer != nil {
 		s.leave(id, f)
 	}
 	s.unlist(f)
 	if s.observer != nil {
 		s.observer.setRate(s, id, 0)
-		bottleneck = s.observer.flows[id].bottleneck
 	}
-	*ended = append(*ended, Ended{f.owner, bottleneck})
-	f.owner, s.freeFlow = Owner(s.freeFlow), id
+	*ended = append(*ended, Ended{f.owner, s.blame(id)})
+	s.free(id)
 }
 
 // Solve works out the rates after flows have come and gone, and dates the flows again.
@@ -145,18 +149,25 @@ func (s *Solver) Solve() {
 }
 
 func (s *Solver) solve() {
-	if len(s.reviewed) > 0 {
-		s.relieve()
+	if len(s.rebundled) > 0 {
+		s.startCarriers()
 	}
-	for i, id := range s.fresh {
-		s.fetchAhead(s.fresh, i)
-		if f := &s.flows[id]; f.state == fresh {
-			s.place(id, f)
+	for s.dirty { // a new bottleneck makes more to do
+		if len(s.reviewed) > 0 {
+			s.relieve()
 		}
-	}
-	s.dirty, s.fresh = false, s.fresh[:0]
-	if s.unsettled.first != nil || s.overfull.first != nil {
-		s.settleAll()
+		for i := 0; i < len(s.fresh); i++ { // breaking up a component adds to the list
+			s.fetchAhead(s.fresh, i)
+			if f := &s.flows[s.fresh[i]]; f.state == fresh {
+				s.place(s.fresh[i], f)
+			}
+		}
+		s.dirty, s.fresh = false, s.fresh[:0]
+		if len(s.unsettled)+len(s.moved)+len(s.overbooked) > 0 {
+			s.settleAll()
+			s.reserve()
+			s.dirty = len(s.unsettled)+len(s.reviewed)+len(s.fresh) > 0
+		}
 	}
 	if s.observer != nil {
 		s.observer.solved(s)
@@ -174,14 +185,14 @@ func (s *Solver) solve() {
 	s.next = next
 }
 
-// redate brings the firstEnds up to date with the bottlenecks that have moved.
+// redate brings firstEnds up to date with the bottlenecks that have moved.
 func (s *Solver) redate() {
 	for _, b := range s.moved {
 		b.moved = false
-		if b.count > 0 {
-			s.firstEnds.Set(b.id, later(s.firstEnd(b), s.now))
+		if len(b.held) > 0 {
+			s.firstEnds.Set(s.bottleneckPlaces, b.id, later(b.firstEnd(), s.now))
 		} else {
-			s.firstEnds.Cancel(b.id)
+			s.firstEnds.Cancel(s.bottleneckPlaces, b.id)
 		}
 	}
 	s.moved = s.moved[:0]
@@ -190,6 +201,14 @@ func (s *Solver) redate() {
 // later is max without its care for NaN and signed zeros, which is slow.
 func later(a, b float64) float64 {
 	if a > b {
+		return a
+	}
+	return b
+}
+
+// earlier is the same for min.
+func earlier(a, b float64) float64 {
+	if a < b {
 		return a
 	}
 	return b

@@ -1,6 +1,7 @@
 package maxmin
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -20,12 +21,16 @@ type use struct {
 	Resource ResourceID
 }
 
-func start(s *Solver, owner Owner, uses []use, bound, work float64) {
-	var resolved []Use
+func newClass(s *Solver, uses []use, bound float64) *Class {
+	c := &Class{Bound: bound}
 	for _, u := range uses {
-		resolved = append(resolved, Use{u.Weight, s.Resource(u.Resource)})
+		c.Uses = append(c.Uses, Use{u.Weight, s.Resource(u.Resource)})
 	}
-	s.Activate(s.Add(owner, resolved, bound, work))
+	return c
+}
+
+func start(s *Solver, owner Owner, uses []use, bound, work float64) {
+	s.Activate(s.Add(owner, newClass(s, uses, bound), work))
 }
 
 // plainRates is max-min fairness as it is defined: raise one rate, and freeze
@@ -89,7 +94,7 @@ func plainEnds(capacities []float64, flows []spec) []float64 {
 
 // fastEnds uses the solver. Given a generator, it also suspends flows at random and sets them going again, which must change nothing.
 func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
-	ends := make([]float64, len(flows))
+	ends, classes := make([]float64, len(flows)), map[string]*Class{}
 	for started := 0; ; {
 		s.Solve()
 		now := s.Next()
@@ -106,7 +111,15 @@ func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
 		}
 		for ; started < len(flows) && flows[started].start <= now; started++ {
 			f := flows[started]
-			start(s, Owner(started), f.uses, f.bound, f.work)
+			switch key := fmt.Sprint(f.uses, f.bound); {
+			case rng != nil:
+				s.Activate(s.AddCopy(Owner(started), newClass(s, f.uses, f.bound), f.work))
+			case classes[key] == nil:
+				classes[key] = newClass(s, f.uses, f.bound)
+				fallthrough
+			default:
+				s.Activate(s.Add(Owner(started), classes[key], f.work))
+			}
 		}
 		if rng != nil {
 			for _, id := range s.FlowsOn(nil, s.Resource(ResourceID(rng.IntN(s.resources)))) {
@@ -136,7 +149,9 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 	for r := range capacities {
 		capacities[r] = around(1, 10)
 	}
-	flows, start := make([]spec, 1+rng.IntN(60)), 0.0
+	flows, start := make([]spec, 1+rng.IntN(120)), 0.0
+	// In some, the flows are of a few classes, which makes bundles.
+	classes := []int{len(flows), len(flows), 3, 10}[rng.IntN(4)]
 	pace := 1.0
 	if rng.IntN(2) == 0 {
 		pace = 8 // so that few flows meet, and components last
@@ -153,6 +168,10 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
 			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
 			f.uses, f.bound = append(f.uses, use{weight, ResourceID(r)}), min(f.bound, capacities[r]/weight)
+		}
+		if i >= classes {
+			like := flows[rng.IntN(classes)]
+			f.uses, f.bound = like.uses, like.bound
 		}
 		flows[i] = f
 	}
@@ -263,5 +282,42 @@ func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
 		if longest > 2*largestComponent*mostRerates {
 			t.Errorf("with %d long flows, the queue holds %d entries", long, longest)
 		}
+	}
+}
+
+func TestFlowsOfOneClassTravelAsOne(t *testing.T) {
+	const n = 1000
+	s := newSolver([]float64{10, 1})
+	s.Observe(nil)
+	class := newClass(s, []use{{1, 0}, {1, 1}}, 1)
+	for i := 1; i <= n; i++ {
+		s.Activate(s.Add(Owner(i), class, float64(i)))
+	}
+	want := 0.0
+	for i := 1; i <= n; i++ {
+		s.Solve()
+		if listed := s.Resource(1).count; listed > mostApart+1 {
+			t.Fatalf("the resource lists %d flows", listed)
+		}
+		want += float64(n + 1 - i) // each of those left does one more unit
+		var ended []Ended
+		now := s.Next()
+		s.Advance(now, now+1e-6, &ended)
+		if math.Abs(now-want) > 1e-9*want || !slices.Equal(ended, []Ended{{Owner(i), 1}}) {
+			t.Fatalf("%v end at %v, not flow %d at %v", ended, now, i, want)
+		}
+	}
+}
+
+// In an incast, the links of the senders could fill but are far from it.
+func TestSlackResourcesGetNoBottleneck(t *testing.T) {
+	const senders = 500
+	s := newSolver(slices.Repeat([]float64{1}, 1+senders))
+	for i := range 2 * senders {
+		start(s, Owner(i), []use{{1, 0}, {1, ResourceID(1 + i/2)}}, 1, float64(1+i))
+	}
+	s.Solve()
+	if len(s.bottlenecks) != 1 {
+		t.Errorf("%d resources have a bottleneck, not just the receiver's", len(s.bottlenecks))
 	}
 }

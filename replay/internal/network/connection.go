@@ -129,13 +129,13 @@ func (n *Network) memoryRoute(host platform.HostID) route {
 	bound := min(n.Params.Real.HostBandwidth, n.Params.Real.MemoryBandwidth)
 	c.uses = append(c.uses[:0], maxmin.Use{Weight: 1, Resource: n.solver.Resource(maxmin.ResourceID(link))})
 	c.path = Path{Latency: n.Params.Real.HostLatency, Bandwidth: bound, First: link, backlogs: c.path.backlogs[:0]}
-	return route{latency: c.path.Latency, penalty: 1, bound: bound, narrowest: bound, uses: c.uses, path: &c.path}
+	return route{latency: c.path.Latency, penalty: 1, narrowest: bound, Class: maxmin.Class{Uses: c.uses, Bound: bound}, path: &c.path}
 }
 
 // pathOf describes a route between hosts, whose links on the way there are given.
 func (n *Network) pathOf(r *route, links []platform.LinkID) *Path {
 	path := &n.routes.path
-	*path = Path{Latency: r.latency, Bandwidth: r.bound, First: platform.NoLink, backlogs: path.backlogs[:0]}
+	*path = Path{Latency: r.latency, Bandwidth: r.Bound, First: platform.NoLink, backlogs: path.backlogs[:0]}
 	if len(links) == 0 {
 		path.Bandwidth = math.Inf(1)
 		return path

@@ -51,8 +51,8 @@ type Network struct {
 	firstCPU maxmin.ResourceID
 	// delays has the flows to activate, apart from the other timers since they mostly come in order.
 	delays, timers eventq.Queue
-	// cpus has, by host, the one use of its computations.
-	cpus     map[platform.HostID][]maxmin.Use
+	// cpu is the class of the latest computation.
+	cpu      maxmin.Class
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
 	// backlogs is nil unless the real protocol has queues or bursts.
@@ -107,35 +107,32 @@ func (n *Network) Wake(pid tracing.PID, date float64) {
 // may have to share. A process that has a steady core of its own needs only Wake.
 func (n *Network) Compute(pid tracing.PID, host platform.HostID, flops float64) error {
 	n.busy++
-	speed, err := n.speed(host)
+	class, err := n.computations(host)
 	if err != nil {
 		return err
 	}
-	flow := n.solver.Add(maxmin.Owner(-pid), n.cpus[host], speed, flops)
+	flow := n.solver.AddCopy(maxmin.Owner(-pid), class, flops)
 	if n.profiles != nil {
 		n.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
 	}
 	return n.activate(flow)
 }
 
-// speed returns what one core of a host does now, and gives the solver the host's capacity.
-func (n *Network) speed(id platform.HostID) (float64, error) {
+// computations returns the class of a host's computations as it is now, which holds until the next call.
+func (n *Network) computations(id platform.HostID) (*maxmin.Class, error) {
 	host := n.Platform.Host(id)
 	speed, r := host.Speed*n.Speed, n.firstCPU+maxmin.ResourceID(id)
 	if host.Unsupported != nil {
-		return 0, host.Unsupported
+		return nil, host.Unsupported
 	}
 	if host.SpeedProfile != nil {
 		speed *= n.follow(subject{r, rate}, host.SpeedProfile, 1)
 	}
-	if n.cpus == nil {
-		n.cpus = map[platform.HostID][]maxmin.Use{}
-	}
-	if n.cpus[id] == nil {
-		n.cpus[id] = []maxmin.Use{{Weight: 1, Resource: n.solver.Resource(r)}}
-	}
-	n.solver.Resource(r).Capacity = speed * float64(host.Cores)
-	return speed, nil
+	cores := n.solver.Resource(r)
+	cores.Capacity = speed * float64(host.Cores)
+	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: 1, Resource: cores})
+	n.cpu.Bound = speed
+	return &n.cpu, nil
 }
 
 func (n *Network) activate(flow maxmin.Flow) error {
@@ -172,7 +169,7 @@ func (n *Network) Advance() (*Instant, error) {
 		limit := n.limit()
 		// Flows end first, so that one which starts now cannot pass for due.
 		n.solver.Advance(now, limit, &in.Arrived)
-		if n.cpus != nil {
+		if n.cpu.Uses != nil {
 			n.wakeComputers()
 		}
 		for n.timers.Next() < limit {

@@ -135,17 +135,17 @@ func (n *Network) change(i int) error {
 func (n *Network) retune(flow maxmin.Flow) error {
 	a, left := &n.profiles.activities[flow], n.solver.Suspend(flow)
 	if a.dst == platform.NoHost {
-		speed, err := n.speed(a.src)
+		class, err := n.computations(a.src)
 		if err != nil {
 			return err
 		}
-		n.solver.Reshape(flow, n.cpus[a.src], speed, left)
+		n.solver.Reshape(flow, class, left)
 	} else {
 		r, err := n.buildRoute(a.src, a.dst, a.how, a.narrowest)
 		if err != nil {
 			return err
 		}
-		n.solver.Reshape(flow, r.uses, r.bound, left/a.penalty*r.penalty)
+		n.solver.Reshape(flow, &r.Class, left/a.penalty*r.penalty)
 		a.penalty = r.penalty
 	}
 	n.solver.Activate(flow)

@@ -39,10 +39,9 @@ func (n *Network) crossLoad(how sharing) float64 {
 type route struct {
 	key              uint64
 	latency, penalty float64
-	bound            float64
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
-	uses      []maxmin.Use
+	maxmin.Class
 	// path is set for the real protocol.
 	path *Path
 }
@@ -105,12 +104,12 @@ func (c *routeCache) add() *route {
 	if len(c.spare) == 0 {
 		c.spare = make([]route, 1<<9)
 	}
-	if len(c.room) < len(c.built.uses) {
-		c.room = make([]maxmin.Use, max(len(c.built.uses), 1<<11))
+	if len(c.room) < len(c.built.Uses) {
+		c.room = make([]maxmin.Use, max(len(c.built.Uses), 1<<11))
 	}
-	r, n := &c.spare[0], copy(c.room, c.built.uses)
+	r, n := &c.spare[0], copy(c.room, c.built.Uses)
 	*r, c.spare = c.built, c.spare[1:]
-	r.uses, c.room = c.room[:n], c.room[n:]
+	r.Uses, c.room = c.room[:n], c.room[n:]
 	c.routes, c.held = append(c.routes, r), c.held+n
 	if r.path != nil {
 		r.path = new(c.path)
@@ -217,7 +216,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		c.uses[i].Weight *= n.Bandwidth / scale.Bandwidth
 		c.uses[i].Weight /= r.penalty
 	}
-	r.uses, r.bound = c.uses, bound*r.penalty
+	r.Uses, r.Bound = c.uses, bound*r.penalty
 	if how >= connected {
 		r.path = n.pathOf(&r, c.links[:forward])
 	}

@@ -58,7 +58,7 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 	}
 	launch := Launch{Active: delay == 0}
 	if n.Causes {
-		launch.Alone = delay + work/r.bound
+		launch.Alone = delay + work/r.Bound
 	}
 	if launch.Active {
 		return launch, n.activate(flow)
@@ -69,7 +69,7 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 
 func (n *Network) addFlow(id TransferID, r *route, work float64) maxmin.Flow {
 	if r == &n.routes.built {
-		return n.solver.AddCopy(maxmin.Owner(id), r.uses, r.bound, work)
+		return n.solver.AddCopy(maxmin.Owner(id), &r.Class, work)
 	}
-	return n.solver.Add(maxmin.Owner(id), r.uses, r.bound, work)
+	return n.solver.Add(maxmin.Owner(id), &r.Class, work)
 }

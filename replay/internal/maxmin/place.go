@@ -1,0 +1,57 @@
+package maxmin
+
+// place puts a fresh flow where it most likely belongs: in the bottleneck that
+// promises the lowest rate, if that is below its bound, which it may have to open. Settling mends a wrong guess.
+func (s *Solver) place(id Flow, f *flow) {
+	if f.role != atBottleneck && !f.crowded {
+		f.state = placed
+		s.runUnconstrained(id, f, f.bound)
+		return
+	}
+	at, rate := f.guess()
+	if at != nil && at.bottleneck == nil {
+		s.openBottleneck(at)
+		rate = earlier(f.bound, at.bottleneck.guess(f.weightOn(at)))
+	}
+	f.state, f.role = placed, atBottleneck
+	var to *bottleneck
+	if at != nil {
+		to = at.bottleneck
+		if len(to.held) == 0 {
+			to.rate = rate
+		}
+	}
+	s.join(id, f, to)
+	for _, use := range f.uses {
+		if b := use.Resource.bottleneck; b != nil {
+			b.fresh -= use.Weight
+		}
+	}
+	s.shift(f, share{reserved: f.bound}, f.share())
+}
+
+// guess returns the resource that promises a fresh flow the lowest rate, and that rate; or nil and its bound.
+func (f *flow) guess() (at *Resource, rate float64) {
+	rate = f.bound
+	for _, use := range f.uses {
+		r, guess := use.Resource, infinity
+		if r.bottleneck != nil {
+			guess = r.bottleneck.guess(use.Weight)
+		} else if r.isTight() {
+			guess = f.bound * r.Capacity / r.demand
+		}
+		if guess < rate {
+			at, rate = r, guess
+		}
+	}
+	return at, rate
+}
+
+// guess returns a rate that is not above the one at which the bottleneck fills.
+func (b *bottleneck) guess(weight float64) float64 {
+	rate := later(b.capacity/later(b.total, weight), (b.capacity-b.crossLoad)/later(b.weight+b.fresh, weight))
+	if len(b.held) > 0 {
+		return rate * (1 - tolerance) // of equal bottlenecks, few should hold flows
+	}
+	return rate
+}
