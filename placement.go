@@ -22,9 +22,9 @@ type Placement struct {
 func PlacementOf(result *replay.Result) Placement {
 	p := result.Platform
 	var used []platform.HostID
-	ranks := make([]int32, p.NumHosts())
+	ranks := map[platform.HostID]int32{}
 	// talker is the last job, from 1, that sends messages and has a rank on the host.
-	talker := make([]int32, p.NumHosts())
+	talker := map[platform.HostID]int32{}
 	var shared []platform.HostID
 	for j, job := range result.Jobs {
 		for _, rank := range job.Ranks {

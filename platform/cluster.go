@@ -1,6 +1,9 @@
 package platform
 
-import "strconv"
+import (
+	"fmt"
+	"strconv"
+)
 
 // clusterSpec is what a cluster element says.
 type clusterSpec struct {
@@ -72,6 +75,12 @@ func (spec *clusterSpec) byValue(link Link, ending string) linkBlock {
 	names := series{spec.zone.name + "_link_", ending, spec.names.radical}
 	return linkBlock{
 		count: names.radical.size(), link: link, nameOf: names.name,
+		label: func(host int, w way) string {
+			if ending == "" {
+				return w.ofHost(spec.names.name(host))
+			}
+			return spec.names.name(host) + " " + ending[1:]
+		},
 		indexOf: func(_, last int) int { return names.radical.index(last) },
 	}
 }
@@ -85,6 +94,12 @@ func (b *builder) addLimiters(spec *clusterSpec, count, first, step int) run {
 		count: count, link: *spec.limiter,
 		nameOf:  func(i int) string { return spec.zone.name + "_link_" + strconv.Itoa(first+i*step) + "_limiter" },
 		indexOf: func(_, last int) int { return (last - first) * step },
+		label: func(i int, _ way) string {
+			if step > 0 {
+				return spec.names.name(i) + " limiter"
+			}
+			return fmt.Sprintf("%s limiter of switch %d", spec.zone.name, i)
+		},
 	})
 }
 

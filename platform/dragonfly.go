@@ -39,11 +39,12 @@ func pairAt(index, n int) (i, j int) {
 }
 
 func (l dragonflyLayout) build(b *builder, spec *clusterSpec, common clusterLinks) topology {
-	add := func(count, factor int, stem func(int) string) run {
-		block := linkBlock{count: count, link: spec.network, duplex: spec.duplex}
+	add := func(count, factor int, stem func(int) string, label func(int, way) string) run {
+		block := linkBlock{count: count, link: spec.network, duplex: spec.duplex, label: label}
 		block.link.Bandwidth *= float64(factor)
 		return b.addSerialLinks(&b.links.dragonLinks, &b.dragonLinks, block, stem)
 	}
+	switchAt := func(group, chassis, slot int) string { return fmt.Sprintf("switch %d.%d.%d", group, chassis, slot) }
 	d := &dragonfly{
 		clusterLinks: common,
 		groups:       int32(l.groups), chassis: int32(l.chassis), switches: int32(l.switches), perSwitch: int32(l.perSwitch),
@@ -52,19 +53,30 @@ func (l dragonflyLayout) build(b *builder, spec *clusterSpec, common clusterLink
 	d.switchLimiters = b.addLimiters(spec, l.groups*perGroup, 2*l.hosts()-1, -1)
 	d.local = add(l.hosts(), 1, func(host int) string {
 		return fmt.Sprintf("local_link_from_router_%d_to_node_%d", host/l.perSwitch, host%l.perSwitch)
-	})
+	}, func(host int, w way) string { return w.ofHost(spec.names.name(host)) })
 	d.green = add(product(l.groups, l.chassis, pairs(l.switches)), l.green, func(index int) string {
 		i, j := pairAt(index%pairs(l.switches), l.switches)
 		return fmt.Sprintf("green_link_in_chassis_%d_between_routers_%d_and_%d", index/pairs(l.switches)%l.chassis, i, j)
+	}, func(index int, w way) string {
+		i, j := pairAt(index%pairs(l.switches), l.switches)
+		group, chassis := index/pairs(l.switches)/l.chassis, index/pairs(l.switches)%l.chassis
+		return w.between(switchAt(group, chassis, i), switchAt(group, chassis, j))
 	})
 	d.black = add(product(l.groups, pairs(l.chassis), l.switches), l.black, func(index int) string {
 		i, j := pairAt(index/l.switches%pairs(l.chassis), l.chassis)
 		return fmt.Sprintf("black_link_in_group_%d_between_chassis_%d_and_%d_blade_%d",
 			index/l.switches/pairs(l.chassis), i, j, index%l.switches)
+	}, func(index int, w way) string {
+		i, j := pairAt(index/l.switches%pairs(l.chassis), l.chassis)
+		group, slot := index/l.switches/pairs(l.chassis), index%l.switches
+		return w.between(switchAt(group, i, slot), switchAt(group, j, slot))
 	})
 	d.blue = add(pairs(l.groups), l.blue, func(index int) string {
 		i, j := pairAt(index, l.groups)
 		return fmt.Sprintf("blue_link_between_group_%d_and_%d_routers_%d_and_%d", i, j, i*perGroup+j, j*perGroup+i)
+	}, func(index int, w way) string {
+		i, j := pairAt(index, l.groups)
+		return w.between(fmt.Sprint("group ", i), fmt.Sprint("group ", j))
 	})
 	return d
 }

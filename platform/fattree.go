@@ -40,9 +40,20 @@ func (l fatTreeLayout) build(b *builder, spec *clusterSpec, common clusterLinks)
 		waysBelow, firstSwitch, below := ways, switches, childNumber
 		number := func(position int) int { return 2*hosts - 1 - firstSwitch - position }
 		block := linkBlock{count: product(ways, subtrees, parents, parallel), link: spec.network, duplex: spec.duplex}
-		cables := b.addSerialLinks(&b.links.treeCables, &b.treeCables, block, func(cable int) string {
+		ends := func(cable int) (child, parent int) {
 			child, choice := cable/parallel/parents, cable/parallel%parents
-			parent := child%waysBelow + waysBelow*(choice+parents*(child/waysBelow/children))
+			return child, child%waysBelow + waysBelow*(choice+parents*(child/waysBelow/children))
+		}
+		block.label = func(cable int, w way) string {
+			child, parent := ends(cable)
+			if i == 0 {
+				return w.ofHost(spec.names.name(child)) + numbered(" ", cable, parents*parallel)
+			}
+			name := func(level, position int) string { return fmt.Sprintf("%s %d", l.switchName(level), position) }
+			return w.between(name(i-1, child), name(i, parent)) + numbered(", cable ", cable, parallel)
+		}
+		cables := b.addSerialLinks(&b.links.treeCables, &b.treeCables, block, func(cable int) string {
+			child, parent := ends(cable)
 			return fmt.Sprintf("link_from_%d_%d", below(child), number(parent))
 		})
 		if b.err != nil {
@@ -61,6 +72,25 @@ func (l fatTreeLayout) build(b *builder, spec *clusterSpec, common clusterLinks)
 	}
 	t.switchLimiters = b.addLimiters(spec, switches, 2*hosts-1, -1)
 	return t
+}
+
+// switchName names the switches of a level, from 0.
+func (l fatTreeLayout) switchName(level int) string {
+	switch level {
+	case 0:
+		return "leaf switch"
+	case len(l.children) - 1:
+		return "spine switch"
+	}
+	return fmt.Sprintf("level-%d switch", level+1)
+}
+
+// numbered tells apart the cables that come in bundles of more than one.
+func numbered(prefix string, cable, bundle int) string {
+	if bundle == 1 {
+		return ""
+	}
+	return fmt.Sprint(prefix, cable%bundle)
 }
 
 // firstCable returns the index of the first cable from a node of the level below to a parent.

@@ -162,3 +162,24 @@ func (p *Platform) endpointName(e endpoint) string {
 	}
 	return ""
 }
+
+// A HostKind is the hosts that have the same cores and speed.
+type HostKind struct {
+	First        HostID
+	Count, Cores int
+	Speed        float64
+}
+
+// HostKinds returns the kinds of hosts, in the order of the file.
+func (p *Platform) HostKinds() (kinds []HostKind) {
+	places := map[HostKind]int{}
+	for _, block := range p.hosts.blocks {
+		kind := HostKind{Cores: block.host.Cores, Speed: block.host.Speed}
+		if _, known := places[kind]; !known {
+			places[kind] = len(kinds)
+			kinds = append(kinds, HostKind{First: block.first, Cores: kind.Cores, Speed: kind.Speed})
+		}
+		kinds[places[kind]].Count += block.count
+	}
+	return kinds
+}

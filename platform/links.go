@@ -21,6 +21,30 @@ type linkBlock struct {
 	// numbers of a name; for other names it returns anything.
 	nameOf  func(index int) string
 	indexOf func(previous, last int) int
+	// label, if not nil, says in plain words what a generated link joins.
+	label func(index int, way way) string
+}
+
+// A way is a direction of a link.
+type way uint8
+
+const (
+	up way = iota
+	down
+	bothWays
+)
+
+// ofHost labels the link between a host and its switch.
+func (w way) ofHost(host string) string {
+	return host + [...]string{" uplink", " downlink", " link"}[w]
+}
+
+// between labels a link whose way up leads from a to b.
+func (w way) between(a, b string) string {
+	if w == down {
+		a, b = b, a
+	}
+	return a + [...]string{" to ", " to ", " with "}[w] + b
 }
 
 // run is what routing keeps of a block. Its zero value is a block that does not exist.
@@ -84,7 +108,11 @@ func (p *Platform) Link(id LinkID) Link {
 }
 
 // LinkName returns the name that SimGrid gives to a link, or "" for an id that the platform lacks.
+// On a platform with the property retrace/link-names set to plain, it is the link's label.
 func (p *Platform) LinkName(id LinkID) string {
+	if p.plainLinkNames && p.LinkLabel(id) != "" {
+		return p.LinkLabel(id)
+	}
 	if id < 0 || int(id) >= p.links.count {
 		return ""
 	}
@@ -97,6 +125,21 @@ func (p *Platform) LinkName(id LinkID) string {
 		return block.name + half
 	}
 	return block.nameOf(index) + half
+}
+
+// LinkLabel says in plain words what a link of a cluster joins, such as "node7 uplink". It returns "" for other links.
+func (p *Platform) LinkLabel(id LinkID) string {
+	if id < 0 || int(id) >= p.links.count {
+		return ""
+	}
+	switch block := &p.links.blocks[blockOf(p.links.firsts, id)]; {
+	case block.label == nil:
+		return ""
+	case block.duplex:
+		return block.label(int(id-block.first)/2, way((id-block.first)%2))
+	default:
+		return block.label(int(id-block.first), bothWays)
+	}
 }
 
 var halves = [2]string{"_UP", "_DOWN"}

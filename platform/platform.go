@@ -31,6 +31,12 @@ type Host struct {
 	Cores        int
 	SpeedProfile *Profile // factors of Speed, or nil
 
+	// Speeds has the speed in each power state, of which PState is in force.
+	Speeds []float64
+	PState int
+	// Wattages has the power in each of them, or is nil.
+	Wattages []Wattage
+
 	// Unsupported is an [*Error] if a run that uses this host cannot be simulated.
 	Unsupported error
 }
@@ -56,12 +62,13 @@ type Setting struct {
 
 // Platform is a set of hosts and links, and the routes between the hosts.
 type Platform struct {
-	name        string
-	files       []string
-	config      []Setting
-	builtIn     bool
-	hasProfiles bool
-	placement   placement
+	name           string
+	files          []string
+	config         []Setting
+	builtIn        bool
+	hasProfiles    bool
+	plainLinkNames bool
+	placement      placement
 
 	hosts   hostTable
 	links   linkTable
@@ -86,7 +93,7 @@ func Default(hosts int) *Platform {
 	b.addCluster(&clusterSpec{
 		zone:     &zone{name: "cluster"},
 		names:    series{prefix: "n", radical: radical{{low: 0, high: hosts - 1}}},
-		host:     Host{Speed: 10e9, Cores: 1},
+		host:     Host{Speed: 10e9, Cores: 1, Speeds: []float64{10e9}},
 		network:  Link{Bandwidth: 12.5e9, Latency: 1e-6},
 		duplex:   true,
 		loopback: &Link{Bandwidth: 100e9, FatPipe: true},

@@ -116,9 +116,19 @@ func (r *reader) readMember(e *element, z *zone) {
 		if z.wifi != nil && e.text("id") == "access_point" {
 			z.wifi.accessPointName = e.text("value")
 		}
-		if e.text("id") == placementProperty {
-			r.placement = placement{text: e.text("value"), at: e.at}
-		}
+		r.readProperty(e)
+	}
+}
+
+const linkNamesProperty = "retrace/link-names"
+
+// readProperty reads those properties of a zone or a cluster that hold for the whole platform.
+func (r *reader) readProperty(e *element) {
+	switch e.text("id") {
+	case placementProperty:
+		r.placement = placement{text: e.text("value"), at: e.at}
+	case linkNamesProperty:
+		r.plainLinkNames = e.choice("value", "simgrid", "plain") == "plain"
 	}
 }
 

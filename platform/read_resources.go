@@ -15,6 +15,7 @@ func (r *reader) readHost(e *element) Host {
 	for item := range strings.SplitSeq(e.text("speed"), ",") {
 		speed := e.parseQuantity("speed", item, flopsPerSecond)
 		e.checkRate("speed", item, speed, flopsPerSecond)
+		host.Speeds = append(host.Speeds, speed)
 		if states == inForce {
 			host.Speed = speed
 		}
@@ -26,6 +27,11 @@ func (r *reader) readHost(e *element) Host {
 	if host.Speed <= 0 {
 		host.Unsupported = e.unusable("give it a positive speed", "has a speed of %g", host.Speed)
 	}
+	host.PState = inForce
+	e.children(func(prop *element) {
+		r.readProperty(prop)
+		r.readWattage(prop, &host)
+	})
 	host.Unsupported = cmp.Or(host.Unsupported, e.unsupportedVersion3())
 	if e.name != "cluster" {
 		r.attachToHost(&host, speedProfile, r.loadProfile(cmp.Or(e.text("speed_file"), e.text("availability_file"))), e.text("id"))
@@ -148,6 +154,7 @@ func (r *reader) readCabinet(e *element, z *zone) {
 		count: count, link: e.link("bw", "lat"), duplex: true,
 		nameOf:  func(i int) string { return "link_" + names.name(i) },
 		indexOf: func(_, last int) int { return names.radical.index(last) },
+		label:   func(i int, w way) string { return w.ofHost(names.name(i)) },
 	})
 	first := r.addSeries(z, &names, host, cables.first)
 	z.star.cabinets = append(z.star.cabinets, cabinet{first.member, int32(count), cables})

@@ -23,15 +23,16 @@ func (sizes torusLayout) build(b *builder, spec *clusterSpec, common clusterLink
 	stride := 1
 	for _, size := range sizes {
 		step := stride
+		next := func(host int) int {
+			if host/step%size == size-1 {
+				return host + step - size*step
+			}
+			return host + step
+		}
 		cables := b.addClusterLinks(spec, linkBlock{
 			count: sizes.hosts(), link: spec.network, duplex: spec.duplex,
-			nameOf: func(host int) string {
-				next := host + step
-				if host/step%size == size-1 {
-					next -= size * step
-				}
-				return fmt.Sprintf("%s_link_from_%d_to_%d", spec.zone.name, host, next)
-			},
+			nameOf:  func(host int) string { return fmt.Sprintf("%s_link_from_%d_to_%d", spec.zone.name, host, next(host)) },
+			label:   func(host int, w way) string { return w.between(spec.names.name(host), spec.names.name(next(host))) },
 			indexOf: func(previous, _ int) int { return previous },
 		})
 		t.rings = append(t.rings, ring{int32(size), int32(stride), cables})

@@ -37,11 +37,7 @@ type Commented struct{ Key, Value, Comment string }
 // Write writes the platform file.
 func (s *Star) Write(w io.Writer) error {
 	x := &xmlWriter{}
-	x.line(`<?xml version="1.0"?>`)
-	x.line(`<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">`)
-	x.comment(s.Comment)
-	x.open(`<platform version="4.1">`)
-	x.config(s.Settings)
+	x.begin(s.Comment, s.Settings)
 	if s.Trunk > 0 {
 		x.open(`<zone id="the machine" routing="Full">`)
 		x.placement(s.Placement)
@@ -58,9 +54,7 @@ func (s *Star) Write(w io.Writer) error {
 		x.hostLinks(s.Nodes)
 	}
 	x.close("zone")
-	x.close("platform")
-	_, err := io.WriteString(w, x.text.String())
-	return err
+	return x.end(w)
 }
 
 func (s *Star) writeHalf(x *xmlWriter, side string, nodes []Node) {
@@ -86,6 +80,20 @@ func (s *Star) writeNodes(x *xmlWriter, nodes []Node) {
 type xmlWriter struct {
 	text  strings.Builder
 	depth int
+}
+
+func (x *xmlWriter) begin(comment string, settings []Commented) {
+	x.line(`<?xml version="1.0"?>`)
+	x.line(`<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">`)
+	x.comment(comment)
+	x.open(`<platform version="4.1">`)
+	x.config(settings)
+}
+
+func (x *xmlWriter) end(w io.Writer) error {
+	x.close("platform")
+	_, err := io.WriteString(w, x.text.String())
+	return err
 }
 
 // line escapes the arguments that are strings.

@@ -74,3 +74,12 @@ func configure(settings []string, fromPlatform []platform.Setting) (config.Param
 	}
 	return params, nil
 }
+
+// ModelOf says in words how messages go on a platform, or returns the [*ConfigError] that a replay on it would.
+func ModelOf(p *platform.Platform) (string, error) {
+	params, err := configure(nil, p.Config())
+	if params.Real.On() {
+		return "the protocol of real MPI libraries", err
+	}
+	return "SimGrid's model, whose factors by size slow them beyond what the links say", err
+}

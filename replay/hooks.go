@@ -94,7 +94,7 @@ func describe(e *engine) *tracing.Run {
 		if platform.LinkID(id) == p.Loopback() {
 			bandwidth = loopback
 		}
-		return tracing.Link{Name: p.LinkName(platform.LinkID(id)), Bandwidth: bandwidth * factor}
+		return tracing.Link{Name: p.LinkName(platform.LinkID(id)), Label: p.LinkLabel(platform.LinkID(id)), Bandwidth: bandwidth * factor}
 	}
 	for i := range e.jobs {
 		j := &e.jobs[i]

@@ -164,6 +164,16 @@ type Job struct {
 // A Link is a link of the platform.
 type Link struct {
 	Name string
+	// Label says in plain words what it joins, where the name does not.
+	Label string
 	// Bandwidth is in bytes per second.
 	Bandwidth float64
+}
+
+// String gives the label and the name, or the name alone.
+func (l Link) String() string {
+	if l.Label == "" || l.Label == l.Name {
+		return l.Name
+	}
+	return l.Label + " (" + l.Name + ")"
 }

@@ -22,6 +22,7 @@ func commands() []command {
 		diffCommand,
 		convertCommand,
 		sweepCommand,
+		platformCommand,
 		smpirunCommand,
 		versionCommand,
 	}

@@ -115,7 +115,7 @@ func TestInBrowsers(t *testing.T) {
 	}
 	for _, browser := range []string{"chromium", "firefox-esr"} {
 		t.Run(browser, func(t *testing.T) {
-			tests := exec.CommandContext(t.Context(), node, "--test-reporter=spec", "browser/report.test.js")
+			tests := exec.CommandContext(t.Context(), node, "--test-reporter=spec", "--test-force-exit", "browser/report.test.js")
 			tests.Env = append(os.Environ(), "PAGES="+dir, "BROWSER="+testenv.Need(t, browser))
 			if output, err := tests.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("fail 0")) {
 				t.Errorf("%v\n%s", err, output)

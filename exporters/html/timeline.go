@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"math"
 	"path/filepath"
 	"slices"
@@ -105,7 +106,7 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 			reached = t.ticks(s.End)
 			l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
 			l.Peers = append(l.Peers, s.Peer)
-			l.Links = append(l.Links, t.number(s.Link))
+			l.Links = append(l.Links, t.number(cmp.Or(s.LinkLabel, s.Link)))
 			l.Messages = append(l.Messages, s.Message)
 		}
 		for cell := range source.Cells(row) {

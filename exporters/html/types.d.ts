@@ -38,7 +38,7 @@ interface RankData {
   caused?: number;
   measured?: number;
   culprit?: {rank: number; time: number};
-  link?: {name: string; time: number};
+  link?: {name: string; label?: string; time: number};
 }
 
 interface TrafficCell {

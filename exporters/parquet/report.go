@@ -33,12 +33,13 @@ type linkRow struct {
 	Busy       float64 `parquet:"busy"`
 	Contention float64 `parquet:"contention"`
 	Critical   float64 `parquet:"critical"`
+	Label      string  `parquet:"label,optional"`
 }
 
 func linkRows(links []analysis.Link) iter.Seq[linkRow] {
 	return func(yield func(linkRow) bool) {
 		for _, l := range links {
-			if !yield(linkRow{validText(l.Name), l.Bandwidth, l.Messages, l.Bytes, l.Busy, l.Contention, l.Critical}) {
+			if !yield(linkRow{validText(l.Name), l.Bandwidth, l.Messages, l.Bytes, l.Busy, l.Contention, l.Critical, validText(l.Label)}) {
 				return
 			}
 		}

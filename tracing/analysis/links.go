@@ -11,6 +11,8 @@ import (
 type Link struct {
 	ID   tracing.LinkID `json:"-"`
 	Name string         `json:"name"`
+	// Label says in plain words what it joins, where the name does not.
+	Label string `json:"label,omitzero"`
 	// Bandwidth is in bytes per second.
 	Bandwidth float64 `json:"bandwidth"`
 	// Messages and Bytes count the payloads routed over it, without cross-traffic.
@@ -23,6 +25,9 @@ type Link struct {
 	// Critical is the contention on the critical path for which it is the culprit.
 	Critical float64 `json:"critical"`
 }
+
+// String gives the label and the name.
+func (l Link) String() string { return tracing.Link{Name: l.Name, Label: l.Label}.String() }
 
 type linkState struct {
 	messages, bytes         int64
@@ -93,7 +98,7 @@ func (t *linkTable) report(run *tracing.Run, end float64, critical map[tracing.L
 				l.busy += t.window.overlap(l.since, end)
 			}
 			about := run.Link(id)
-			links = append(links, Link{id, about.Name, about.Bandwidth, l.messages, l.bytes, l.busy, l.contention, critical[id]})
+			links = append(links, Link{id, about.Name, about.Label, about.Bandwidth, l.messages, l.bytes, l.busy, l.contention, critical[id]})
 		}
 	}
 	slices.SortFunc(links, func(a, b Link) int {

@@ -27,8 +27,8 @@ type Segment struct {
 	Place
 	// Peer is the culprit of a wait or the other end of a message, in World; else NoRank.
 	Peer tracing.Rank
-	// Link names the culprit of contention.
-	Link string
+	// Link names the culprit of contention, and LinkLabel is its [tracing.Link.Label].
+	Link, LinkLabel string
 	// Message is, in a [Timeline], one more than the place in its Messages of the message that the rank waits for, or 0.
 	Message int
 }
@@ -46,7 +46,8 @@ func (p *Profiler) place(rank tracing.Rank, index int32, id accountID) Place {
 func (p *Profiler) segment(rank tracing.Rank, start float64, s span) Segment {
 	segment := Segment{Start: start, End: s.end, Class: s.class, Place: p.place(rank, s.index, s.account), Peer: s.peer, Message: int(s.message)}
 	if s.link != tracing.NoLink {
-		segment.Link = p.run.Link(s.link).Name
+		link := p.run.Link(s.link)
+		segment.Link, segment.LinkLabel = link.Name, link.Label
 	}
 	return segment
 }

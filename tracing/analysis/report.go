@@ -89,8 +89,9 @@ type RankCulprit struct {
 
 // A LinkCulprit is a link, and the contention that it caused.
 type LinkCulprit struct {
-	Name string  `json:"name"`
-	Time float64 `json:"time"`
+	Name  string  `json:"name"`
+	Label string  `json:"label,omitzero"`
+	Time  float64 `json:"time"`
 }
 
 // Efficiency holds the efficiencies of the POP model, as fractions. With u the
@@ -171,7 +172,8 @@ func (a *Analyzer) rankTimes(job tracing.JobID, rank tracing.Rank) RankTimes {
 		times.Culprit = RankCulprit{tracing.Rank(top.id), top.seconds}
 	}
 	if top := r.jammed.top(); top.seconds > 0 {
-		times.Link = LinkCulprit{a.run.Link(tracing.LinkID(top.id)).Name, top.seconds}
+		link := a.run.Link(tracing.LinkID(top.id))
+		times.Link = LinkCulprit{link.Name, link.Label, top.seconds}
 	}
 	return times
 }

@@ -108,7 +108,7 @@ func (r *Report) worstJam() string {
 		return ""
 	}
 	worst := slices.MaxFunc(r.Links, func(a, b Link) int { return cmp.Compare(a.Critical, b.Critical) })
-	return fmt.Sprintf(", with %s on link %s", human.Percent(worst.Critical/r.CriticalPath.Length()), human.Name(worst.Name))
+	return fmt.Sprintf(", with %s on link %s", human.Percent(worst.Critical/r.CriticalPath.Length()), human.Name(worst.String()))
 }
 
 func (r *Report) rankName(rank *RankTimes) string {

@@ -16,7 +16,7 @@ function describeRank(data, numbering, {n, host, times, end, critical, caused, m
     !!critical && `on the critical path for ${seconds(critical)}`,
     !!caused && `others wait for it for ${seconds(caused)}`,
     culprit && `waits most for rank ${culprit.rank}: ${seconds(culprit.time)}`,
-    link && `loses most on link ${link.name}: ${seconds(link.time)}`,
+    link && `loses most on link ${link.label ?? link.name}: ${seconds(link.time)}`,
   ];
 }
 

@@ -10,9 +10,9 @@ const {launch, Tab} = require("./tab");
 const colours = {compute: "#a9c8e8", darkCompute: "#3f6790", lateSender: "#f2994a", lateReceiver: "#f3d35b", path: "#18222f"};
 const oddName = readFileSync(process.env.PAGES + "/name.txt", "utf8");
 
-let browser;
+let browser, dark;
 before(async () => browser = await launch());
-after(() => browser.close());
+after(() => Promise.all([browser?.close(), dark?.close()]));
 const open = (t, name, hash) => Tab.open(t, browser, name, hash);
 
 test("a tab notes every kind of fault", async () => {
@@ -40,7 +40,7 @@ test("the timeline shows classes, places and messages", async t => {
   const [x1, y1, x2, y2] = await tab.page.$eval("#arrow", line => ["x1", "y1", "x2", "y2"].map(end => +line.getAttribute(end)));
   assert(x1 < x2 && y1 < y2, "the arrow runs from the sender to the receiver");
   await tab.point("#lanes", 0.7, 0.9);
-  await tab.expect("#tip", "1 s contention on link");
+  await tab.expect("#tip", "1 s contention on link n0 uplink");
   await tab.click("#show-path");
   assert.equal(await tab.colour(0.25, 1 / 6), colours.compute);
 });
@@ -180,12 +180,11 @@ test("a narrow window needs no scrolling sideways", async t => {
 });
 
 test("dark mode is dark, and paper is whole and light", async t => {
-  const dark = await launch({dark: true});
+  dark = await launch({dark: true});
   const tab = await Tab.open(t, dark, "hand-over");
-  t.after(() => dark.close());
   assert.equal(await tab.colour(0.25, 0.05), colours.darkCompute);
   assert.equal(await tab.page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(15, 20, 26)");
-  await tab.page.addStyleTag({content: "#findings, #profile, main > .columns { display: none }"});
+  await tab.page.addStyleTag({content: "#findings, #profile, main > .columns { visibility: hidden }"});
   const columnsOf = await tab.print();
   assert.equal(columnsOf(colours.darkCompute).length, 0);
   assert(columnsOf(colours.lateReceiver).some(column => column < 0.5), "the key has its colours");
