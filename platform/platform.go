@@ -34,6 +34,8 @@ type Host struct {
 	// Speeds has the speed in each power state, of which PState is in force.
 	Speeds []float64
 	PState int
+	// Declared is the speed in the state that the file gives, at which measured seconds hold.
+	Declared float64
 	// Wattages has the power in each of them, or is nil.
 	Wattages []Wattage
 
@@ -93,7 +95,7 @@ func Default(hosts int) *Platform {
 	b.addCluster(&clusterSpec{
 		zone:     &zone{name: "cluster"},
 		names:    series{prefix: "n", radical: radical{{low: 0, high: hosts - 1}}},
-		host:     Host{Speed: 10e9, Cores: 1, Speeds: []float64{10e9}},
+		host:     Host{Speed: 10e9, Cores: 1, Speeds: []float64{10e9}, Declared: 10e9},
 		network:  Link{Bandwidth: 12.5e9, Latency: 1e-6},
 		duplex:   true,
 		loopback: &Link{Bandwidth: 100e9, FatPipe: true},

@@ -27,7 +27,7 @@ func (r *reader) readHost(e *element) Host {
 	if host.Speed <= 0 {
 		host.Unsupported = e.unusable("give it a positive speed", "has a speed of %g", host.Speed)
 	}
-	host.PState = inForce
+	host.PState, host.Declared = inForce, host.Speed
 	e.children(func(prop *element) {
 		r.readProperty(prop)
 		r.readWattage(prop, &host)

@@ -1,6 +1,11 @@
 package platform
 
-import "strings"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
 
 // A Wattage is the power that a host draws in one power state, in watts.
 type Wattage struct {
@@ -40,5 +45,51 @@ func (r *reader) readWattage(prop *element, host *Host) {
 	}
 	if len(host.Wattages) != len(host.Speeds) {
 		prop.failValue("value", remedy, "does not have one entry for each speed")
+	}
+}
+
+// HasWattages reports whether any host has a wattage.
+func (p *Platform) HasWattages() bool {
+	return slices.ContainsFunc(p.hosts.blocks, func(b hostBlock) bool { return b.host.Wattages != nil })
+}
+
+// PoweredHosts yields the hosts that have a wattage.
+func (p *Platform) PoweredHosts(yield func(HostID) bool) {
+	for _, block := range p.hosts.blocks {
+		for i := 0; i < block.count && block.host.Wattages != nil; i++ {
+			if !yield(block.first + HostID(i)) {
+				return
+			}
+		}
+	}
+}
+
+// InPState returns the platform with every host that has several speeds in one power state, from 0.
+func (p *Platform) InPState(state int) (*Platform, error) {
+	changed := *p
+	changed.hosts.blocks, changed.hosts.traced = slices.Clone(p.hosts.blocks), maps.Clone(p.hosts.traced)
+	found := state == 0
+	for i := range changed.hosts.blocks {
+		block := &changed.hosts.blocks[i]
+		if states := len(block.host.Speeds); states > 1 && (state < 0 || state >= states || block.host.Speeds[state] <= 0) {
+			return nil, block.at.errorf(fmt.Sprintf("its speeds are numbered 0 to %d", states-1),
+				"host %q has no power state %d in which it computes", p.HostName(block.first), state)
+		}
+		found = found || len(block.host.Speeds) > 1
+		block.host.enter(state)
+	}
+	for id, host := range changed.hosts.traced {
+		host.enter(state)
+		changed.hosts.traced[id] = host
+	}
+	if !found {
+		return nil, position{file: p.name}.errorf(`give hosts a speed for each state, as in speed="2Gf,1Gf"`, "no host has a power state %d", state)
+	}
+	return &changed, nil
+}
+
+func (h *Host) enter(state int) {
+	if len(h.Speeds) > 1 {
+		h.PState, h.Speed = state, h.Speeds[state]
 	}
 }

@@ -211,5 +211,8 @@ func (e *engine) result() *Result {
 		result.Jobs[j] = e.jobs[j].JobResult
 		result.SimulatedTime = max(result.SimulatedTime, e.jobs[j].End)
 	}
+	if e.hooks != nil && e.hooks.meter != nil {
+		result.Energy = e.hooks.meter.energy(result.SimulatedTime)
+	}
 	return result
 }

@@ -15,6 +15,7 @@ type hooks struct {
 	tracers []tracing.Tracer
 	causes  []tracing.CauseTracer
 	links   []tracing.LinkTracer
+	meter   *meter // nil without wattages
 
 	engine    *engine
 	stories   []story            // by pid
@@ -35,18 +36,25 @@ type hooks struct {
 type story struct {
 	entered, busy float64
 	// since is when the process blocked, or when it began to compute or pause if isBusy.
-	since      float64
-	isBusy     bool
+	since  float64
+	isBusy bool
+	// metered says that the meter counts it as computing.
+	metered    bool
 	releasedBy tracing.MessageID
 	completed  []int
 }
 
 func newHooks(e *engine) *hooks {
 	tracers := e.options.Tracers
+	var meter *meter
+	if e.options.Platform.HasWattages() {
+		meter = newMeter(e)
+		tracers = append(slices.Clip(tracers), meter)
+	}
 	if len(tracers) == 0 {
 		return nil
 	}
-	h := &hooks{engine: e, tracers: tracers, stories: make([]story, len(e.processes))}
+	h := &hooks{engine: e, tracers: tracers, meter: meter, stories: make([]story, len(e.processes))}
 	for _, tracer := range tracers {
 		if t, ok := tracer.(tracing.CauseTracer); ok {
 			h.causes = append(h.causes, t)
@@ -188,11 +196,24 @@ func (h *hooks) busy(p *process) {
 	s.since, s.isBusy = h.now(), true
 }
 
+// computes is busy for a process that needs a core.
+func (h *hooks) computes(p *process) {
+	h.busy(p)
+	if h.meter != nil {
+		h.stories[p.pid].metered = true
+		h.meter.load(h.engine.hosts[p.pid], h.now(), +1)
+	}
+}
+
 func (h *hooks) woken(pids []tracing.PID) {
 	for _, pid := range pids {
 		if s := &h.stories[pid]; s.isBusy {
 			s.busy += h.now() - s.since
 			s.isBusy = false
+		}
+		if s := &h.stories[pid]; s.metered {
+			s.metered = false
+			h.meter.load(h.engine.hosts[pid], h.now(), -1)
 		}
 	}
 }

@@ -33,9 +33,10 @@ type process struct {
 
 	steps []tracing.Step
 	// speed is that of its own core, or 0 if it shares or follows a profile.
-	speed   float64
-	pending pendingRequests
-	rank    tracing.Rank // in World
+	// pace is how many measured seconds that core does in one.
+	speed, pace float64
+	pending     pendingRequests
+	rank        tracing.Rank // in World
 	// call is the blocking collective that it is in, and due are the non-blocking ones whose round has ended.
 	call *call
 	due  callList
@@ -211,7 +212,7 @@ func (e *engine) pause(p *process, seconds float64) bool {
 // compute has the process do its flops. Measured seconds are what a core of its host does in that time.
 func (e *engine) compute(p *process) {
 	if e.hooks != nil {
-		e.hooks.busy(p)
+		e.hooks.computes(p)
 	}
 	if p.op.opcode != doPoll {
 		e.leaveMPI(p)
@@ -223,13 +224,13 @@ func (e *engine) compute(p *process) {
 	}
 	switch {
 	case p.speed > 0 && p.op.inSeconds:
-		e.network.Wake(p.pid, e.network.Now+amount/e.options.Scale.Speed)
+		e.network.Wake(p.pid, e.network.Now+amount/p.pace)
 	case p.speed > 0:
 		e.network.Wake(p.pid, e.network.Now+amount/p.speed)
 	default:
 		host := e.hosts[p.pid]
 		if p.op.inSeconds {
-			amount *= e.options.Platform.Host(host).Speed
+			amount *= e.options.Platform.Host(host).Declared
 		}
 		if err := e.network.Compute(p.pid, host, amount); err != nil {
 			e.failAt(p, err)

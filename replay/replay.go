@@ -78,6 +78,8 @@ type Result struct {
 	// Platform is the one that served, built in or not.
 	Platform *platform.Platform
 	Jobs     []JobResult
+	// Energy is nil unless some host has a wattage.
+	Energy *tracing.Energy
 }
 
 // A JobResult is the part of a [Result] about one job.

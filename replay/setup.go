@@ -152,6 +152,7 @@ func (e *engine) assignCores() error {
 		}
 		if tenants[e.hosts[p.pid]] <= host.Cores && host.SpeedProfile == nil {
 			p.speed = host.Speed * e.options.Scale.Speed
+			p.pace = host.Speed / host.Declared * e.options.Scale.Speed
 		}
 	}
 	return nil

@@ -26,6 +26,7 @@ type replayJSON struct {
 	Bytes      int64                `json:"bytes"`
 	Outputs    []writtenOutput      `json:"outputs,omitempty"`
 	Jobs       []jobJSON            `json:"jobs,omitempty"`
+	Energy     *tracing.Energy      `json:"energy,omitempty"`
 	Comparison *analysis.Comparison `json:"comparison,omitempty"`
 	Explain    *analysis.Report     `json:"explain,omitempty"`
 }
@@ -46,7 +47,7 @@ type jobJSON struct {
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
-		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Comparison: o.comparison, Explain: o.report}
+		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())

@@ -117,6 +117,7 @@ func (f *outputFlags) openParquet(out *outputs) error {
 	}
 	tables := parquet.New(dir, options)
 	out.attach(tables)
+	out.onSuccess = append(out.onSuccess, func() error { return tables.WriteEnergy(out.energy) })
 	if f.explain {
 		out.onSuccess = append(out.onSuccess, func() error { return tables.WriteReport(out.report) })
 	}

@@ -29,6 +29,8 @@ type outputs struct {
 	report   *analysis.Report
 	// profiler is nil unless there are measured times to compare with.
 	profiler *analysis.Profiler
+	// energy is that of the replay by the time of onSuccess, or nil.
+	energy *tracing.Energy
 	// onSuccess holds what is left to write once the replay has ended well.
 	onSuccess []func() error
 	files     []io.Writer

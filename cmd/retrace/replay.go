@@ -119,7 +119,7 @@ func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (*
 	if out.profiler != nil {
 		o.comparison = out.profiler.Profile().BesideMeasured()
 	}
-	out.report = run.Report
+	out.report, out.energy = run.Report, run.Energy
 	if out.report != nil {
 		if from := out.report.Restriction.From; from > 0 && from >= run.SimulatedTime {
 			return nil, fmt.Errorf("the window begins at %g s, but the run ends at %.9g s", from, run.SimulatedTime)

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -49,6 +51,10 @@ func (o *outcome) writeSummary(w io.Writer) error {
 		of = " of " + human.Name(job.Name)
 	}
 	row("Slowest rank", "%d%s, on %s", rank, of, human.Name(o.Platform.HostName(job.Ranks[rank].Host)))
+	if e := o.Energy; e != nil {
+		most := slices.MaxFunc(e.Hosts, func(a, b tracing.HostEnergy) int { return cmp.Compare(a.Joules, b.Joules) })
+		row("Energy", "%.9g J on %s; most on %s, %.9g J", e.Joules, human.Count(len(e.Hosts), "host"), human.Name(most.Host), most.Joules)
+	}
 	for _, note := range placement.Notes {
 		row("Note", "%s", note)
 	}

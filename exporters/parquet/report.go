@@ -8,11 +8,13 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
+var errNoReplay = errors.New("the Parquet writer has seen no replay: list it among the tracers before writing a report")
+
 // WriteReport writes profile.parquet, links.parquet and critical_path.parquet from the report
 // on the replay that w has observed. It may be called before or after Close.
 func (w *Writer) WriteReport(report *analysis.Report) error {
 	if w.roster.Run == nil {
-		return errors.New("the Parquet writer has seen no replay: list it among the tracers before writing a report")
+		return errNoReplay
 	}
 	w.restriction = report.Restriction.String()
 	if err := writeTable(w, profileTable, profileRows(report.Profile)); err != nil {

@@ -73,7 +73,7 @@ func (p *Params) setters() map[string]setter {
 		"maxmin/concurrency-limit":  only("unlimited sharing", "-1"),
 		"smpi/comp-adjustment-file": only("the computations of the trace", ""),
 		"smpi/barrier-collectives":  only("collectives without barriers", "no", "off", "false", "0"),
-		"plugin":                    only("no plugins", ""),
+		"plugin":                    only("the plugin host_energy", "", "host_energy"),
 	}
 	setters[LibraryKey] = func(value string) error {
 		p.Library = value
