@@ -154,7 +154,10 @@ func isAction(line []byte) bool {
 
 // scanShared scans one file on all cores.
 func (r *reader) scanShared(ctx context.Context, file int32, source *syntax.Source) error {
-	return r.readFailed(file, source, r.onScanners(runtime.GOMAXPROCS(0), func(s *syntax.Scanner) error { return s.Scan(ctx, file, source) }))
+	cores := runtime.GOMAXPROCS(0)
+	source.Shared = cores > 1
+	err := r.onScanners(cores, func(s *syntax.Scanner) error { return s.Scan(ctx, file, source) })
+	return r.readFailed(file, source, err)
 }
 
 // scanEntries scans the files of an index, each on one core unless it is the only one.

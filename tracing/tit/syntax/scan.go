@@ -64,7 +64,7 @@ func (p *Piece) Runs(yield func(tracing.Rank, Piece) bool) {
 	}
 }
 
-// Scan scans what is left of a file. Several scanners may share one source.
+// Scan scans what is left of a file. Several scanners may do so at once, if the source is Shared.
 // The error is that of ctx or of the source, but never io.EOF.
 func (s *Scanner) Scan(ctx context.Context, file int32, source *Source) error {
 	for ctx.Err() == nil {
@@ -73,6 +73,9 @@ func (s *Scanner) Scan(ctx context.Context, file int32, source *Source) error {
 			return nil
 		} else if err != nil {
 			return err
+		}
+		if chunk.Line == 1 && !source.Shared {
+			s.reserveFile(chunk, source.size())
 		}
 		chunk = s.holdBack(file, chunk)
 		if len(chunk.Text) > 0 {
@@ -88,7 +91,19 @@ func (s *Scanner) reserve(most int) {
 		return
 	}
 	s.slabSize = min(max(2*s.slabSize, 4*most, minSlab), maxSlab)
-	s.steps = make([]tracing.Step, max(s.slabSize, most))
+	s.newSlabs(max(s.slabSize, most))
+}
+
+// reserveFile makes room for a long file of so many bytes, as its first chunk suggests, so that its steps need not move to be joined.
+func (s *Scanner) reserveFile(first Chunk, size int64) {
+	const margin, most = 1.125, 1 << 26
+	if lines := margin * float64(first.Ends) * float64(size) / float64(len(first.Text)); size > 2*chunkSize && lines > float64(len(s.steps)) {
+		s.newSlabs(int(min(lines, most)) + first.Ends)
+	}
+}
+
+func (s *Scanner) newSlabs(length int) {
+	s.steps = make([]tracing.Step, length)
 	if s.calls != nil {
 		s.calls = make([]tracing.Call, len(s.steps))
 	}

@@ -53,8 +53,10 @@ type Chunk struct {
 type Source struct {
 	// Wrapping is known after the first call of Next.
 	Wrapping
-	file file
-	text io.Reader
+	// Shared is set, after Open, by a caller that gives the source to several scanners.
+	Shared bool
+	file   file
+	text   io.Reader
 	// turn lets several scanners call Next.
 	turn sync.Mutex
 	// unread is the chunk of FirstLine, until Next gives it again.
@@ -131,6 +133,14 @@ func (s *Source) lines(ctx context.Context, buffer *[]byte, visit func(chunk Chu
 
 // Close closes the file, after an Open that has succeeded.
 func (s *Source) Close() { s.file.close() }
+
+// size returns the length of the text, or 0 if that is unknown.
+func (s *Source) size() int64 {
+	if s.Wrapping != (Wrapping{}) {
+		return 0
+	}
+	return s.file.size
+}
 
 // Line returns the number of the first line that Next has not given.
 func (s *Source) Line() int { return s.line }
