@@ -1,0 +1,120 @@
+package collective
+
+import (
+	"math/rand/v2"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+func TestTablesChooseFromTheirBounds(t *testing.T) {
+	choices := newTable("x y z", "2: a 8 c 4K b   16: b 1M a")
+	for _, c := range []struct {
+		ranks rank
+		bytes int64
+		want  string
+	}{{1, 0, "x"}, {2, 7, "x"}, {2, 8, "z"}, {15, 4095, "z"}, {15, 4096, "y"}, {16, 0, "y"}, {1 << 20, mib - 1, "y"}, {16, mib, "x"}} {
+		if got := choices.at(c.ranks, c.bytes); got != c.want {
+			t.Errorf("%d bytes on %d ranks give %s, not %s", c.bytes, c.ranks, got, c.want)
+		}
+	}
+}
+
+func TestEveryKindHasAnAlgorithmAtEveryScale(t *testing.T) {
+	for name := range libraries {
+		for _, setting := range selectors {
+			selector, err := NewSelector(Options{Library: name, Settings: map[string]string{selectorKey: setting}, DetachedBelow: kib})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for size := rank(1); size <= 8192; size *= 2 {
+				nodes := NewNodes(size, func(r rank) int32 { return int32(r) })
+				for _, kind := range tracing.Kinds() {
+					for count := int64(1); kind.IsCollective() && count <= 8*mib; count *= 2 {
+						a := tracing.Action{Kind: kind, SendCount: count, RecvCount: count, SendType: tracing.Byte, RecvType: tracing.Byte}
+						if kind.Blocking() == tracing.ReduceScatter {
+							a.Extra = &tracing.Extra{Recvs: []tracing.Block{{Count: count}}}
+						}
+						var s Schedule
+						if err := selector.Start(&s, Call{&a, size, 0, 0, nodes}); err != nil || s.algorithm.run == nil {
+							t.Fatalf("%s, %s: %v of %d on %d ranks: %v", name, setting, kind, count, size, err)
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestKindsOfOnePatternSendTheSame(t *testing.T) {
+	for name := range libraries {
+		for kind, like := range map[tracing.Kind]tracing.Kind{
+			tracing.CommCreate: tracing.Allreduce, tracing.IcommCreate: tracing.Iallreduce,
+			tracing.Alltoallw: tracing.Alltoallv, tracing.Ialltoallw: tracing.Ialltoallv,
+		} {
+			opsOf := func(kind tracing.Kind) [][]Op {
+				ops, _ := newTrial(rand.New(rand.NewPCG(3, 4)), Options{Library: name}, kind, 40, 1, tracing.Double).ops(t)
+				return ops
+			}
+			if got := opsOf(kind); len(got[0]) == 0 || !reflect.DeepEqual(got, opsOf(like)) {
+				t.Errorf("under %s, %v is not like %v", name, kind, like)
+			}
+		}
+	}
+}
+
+func TestAllgathervInPlaceGoesByTheReceiveDatatype(t *testing.T) {
+	selector, _ := NewSelector(Options{Library: OpenMPI})
+	for inPlace, want := range map[bool]string{false: "default", true: "bruck"} {
+		a := tracing.Action{Kind: tracing.Allgatherv, InPlace: inPlace, SendCount: 1600, SendType: tracing.Byte, RecvCount: 200, RecvType: tracing.Double}
+		var s Schedule
+		if err := selector.Start(&s, Call{Action: &a, Size: 8}); err != nil || s.Algorithm() != want {
+			t.Errorf("in place %v gives %s, not %s: %v", inPlace, s.Algorithm(), want, err)
+		}
+	}
+}
+
+// Its work must follow its messages, not the number of ranks.
+func TestSparseAlltoallvPassesOverAbsentPeers(t *testing.T) {
+	const size = 1 << 24
+	peers := []tracing.Block{{Peer: 3, Count: 1}, {Peer: size / 2, Count: 1}}
+	selector, _ := NewSelector(Options{Library: MPICH})
+	for _, kind := range []tracing.Kind{tracing.Alltoallv, tracing.Ialltoallv} {
+		a := tracing.Action{Kind: kind, Extra: &tracing.Extra{Sends: peers, Recvs: peers}}
+		var s Schedule
+		if err := selector.Start(&s, Call{Action: &a, Size: size, Rank: 1000}); err != nil {
+			t.Fatal(err)
+		}
+		for len(s.Next()) > 0 {
+		}
+		if s.taken < 2 || s.taken > 5 {
+			t.Errorf("%v takes %d steps", kind, s.taken)
+		}
+	}
+}
+
+func TestTheManualListsEveryAlgorithm(t *testing.T) {
+	page, err := os.ReadFile(testenv.Root("docs", "collectives.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, heading := range map[string]string{OpenMPI: "Open MPI", MPICH: "MPICH", SimGrid: "SimGrid"} {
+		_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		for kind, m := range libraries[name] {
+			names := m.names()
+			if name == SimGrid {
+				names = names[1:] // but for the default
+			}
+			row := regexp.MustCompile("`" + nameOf(kind) + "`.* \\| `" + strings.Join(names, "`, `") + "` \\|")
+			if len(names) > 1 && (name != MPICH || !kind.IsNonBlocking()) && !row.MatchString(section) {
+				t.Errorf("under %s, no row has %s: %s", heading, nameOf(kind), names)
+			}
+		}
+	}
+}
