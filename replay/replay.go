@@ -107,6 +107,13 @@ func Run(ctx context.Context, trace *tracing.Trace, options Options) (*Result, e
 	return RunJobs(ctx, []Job{{Trace: trace}}, options)
 }
 
+// Check returns the error with which [Run] would refuse to begin, and replays nothing.
+func Check(trace *tracing.Trace, options Options) error {
+	options.Tracers = nil
+	_, err := newEngine([]Job{{Trace: trace}}, options)
+	return err
+}
+
 // RunJobs replays several traces at once on one platform, whose hosts and links they share.
 func RunJobs(ctx context.Context, jobs []Job, options Options) (*Result, error) {
 	e, err := newEngine(jobs, options)

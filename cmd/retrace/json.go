@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -20,6 +21,8 @@ type replayJSON struct {
 	Speed      float64              `json:"speed,omitempty"`
 	Scale      []string             `json:"scale,omitempty"`
 	Platform   string               `json:"platform"`
+	MPI        string               `json:"mpi"`
+	Algorithms map[string]string    `json:"algorithms,omitempty"`
 	Placement  retrace.Placement    `json:"placement"`
 	Actions    int                  `json:"actions"`
 	Messages   int64                `json:"messages"`
@@ -32,22 +35,24 @@ type replayJSON struct {
 }
 
 type jobJSON struct {
-	Name         string  `json:"name"`
-	Trace        string  `json:"trace"`
-	Ranks        int     `json:"ranks"`
-	Start        float64 `json:"start"`
-	End          float64 `json:"end"`
-	Slowdown     float64 `json:"slowdown"`
-	MeasuredTime float64 `json:"measured_time,omitempty"`
-	Messages     int64   `json:"messages"`
-	Bytes        int64   `json:"bytes"`
-	Partial      bool    `json:"partial"`
+	Name         string         `json:"name"`
+	Trace        string         `json:"trace"`
+	Ranks        int            `json:"ranks"`
+	Start        float64        `json:"start"`
+	End          float64        `json:"end"`
+	Slowdown     float64        `json:"slowdown"`
+	MeasuredTime float64        `json:"measured_time,omitempty"`
+	Messages     int64          `json:"messages"`
+	Bytes        int64          `json:"bytes"`
+	Partial      bool           `json:"partial"`
+	MPI          replay.Library `json:"mpi"`
 }
 
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
-		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
+		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed,
+		MPI: libraries(o.Result), Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())
@@ -55,7 +60,7 @@ func (o *outcome) writeJSON(w io.Writer) error {
 	for i, slowdown := range o.slowdowns {
 		job, trace := &o.Jobs[i], o.jobs[i].Trace
 		head.Jobs = append(head.Jobs, jobJSON{job.Name, trace.Path(), len(job.Ranks), job.Start, job.End, slowdown,
-			trace.Contents().Measured, job.Messages, job.Bytes, trace.Partial()})
+			trace.Contents().Measured, job.Messages, job.Bytes, trace.Partial(), job.MPI})
 	}
 	text, err := json.Marshal(&head)
 	if err != nil {

@@ -41,6 +41,7 @@ The flags below are retrace's own.`,
 	example: "retrace smpirun -platform cluster.xml -hostfile hosts -replay trace.txt --log=smpi_replay.thresh:verbose",
 	setup: func(flags *pflag.FlagSet) action {
 		var f workloadFlags
+		declareLibrary(flags, &f.options)
 		f.trace.declare(flags)
 		return func(ctx context.Context, term *terminal, args []string) error {
 			args, err := takeFlags(flags, args)

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -34,6 +35,11 @@ func (o *outcome) writeSummary(w io.Writer) error {
 		row("Platform", "%s; name another with --platform", o.Platform.Name())
 	} else {
 		row("Platform", "%s", human.Name(o.Platform.Name()))
+	}
+	if forced := o.options.Algorithms; len(forced) > 0 {
+		row("Collectives", "%s, with %s", libraries(o.Result), sweep.SpellAlgorithms(forced))
+	} else {
+		row("Collectives", "%s", libraries(o.Result))
 	}
 	if speed := o.options.Scale.Speed; speed != 0 {
 		row("Computations", "%g times as fast", speed)

@@ -16,6 +16,8 @@ import (
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/slurm"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
+	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -27,6 +29,7 @@ var sweepCommand = command{
 		"and keeps a row for each point in a Parquet dataset. Run again, it replays only what is missing.\n" +
 		"FACTORS is a list such as 0.5,1,3, in which 1..8 stands for 1,2,4,8.",
 	example: "retrace sweep trace.txt --platform cluster.xml --bandwidth 1..16 --latency 0.5,1 --out faster\n" +
+		"retrace sweep trace.txt --mpi openmpi,mpich --algorithm allreduce=all\n" +
 		"retrace sweep trace.txt --platform torus.xml --platform tree.xml --slurm --sbatch=--time=10",
 	setup: func(flags *pflag.FlagSet) action {
 		f := &sweepFlags{all: flags, reading: pflag.NewFlagSet("", pflag.ContinueOnError)}
@@ -37,15 +40,16 @@ var sweepCommand = command{
 
 type sweepFlags struct {
 	// reading holds the flags of trace, which are part of each point's identity.
-	all, reading *pflag.FlagSet
-	trace        traceFlags
-	grid         sweep.Grid
-	out, plot    string
-	json         bool
-	workers      int
-	onSlurm      bool
-	slurm        sweep.SlurmOptions
-	task         string
+	all, reading          *pflag.FlagSet
+	trace                 traceFlags
+	grid                  sweep.Grid
+	libraries, algorithms []string
+	out, plot             string
+	json                  bool
+	workers               int
+	onSlurm               bool
+	slurm                 sweep.SlurmOptions
+	task                  string
 }
 
 func (f *sweepFlags) declare() {
@@ -57,6 +61,8 @@ func (f *sweepFlags) declare() {
 	flags.StringArrayVar(&f.grid.Hostfiles, "hostfile", nil, "a `FILE` that lists the hosts of the ranks; repeat it to try several")
 	declareKeepGrouping(flags, &f.grid.KeepGrouping)
 	flags.StringArrayVar(&f.grid.Settings, "cfg", nil, "a setting of the model, as `KEY:VALUE`; repeat a key to try several values")
+	flags.StringSliceVar(&f.libraries, "mpi", nil, "the `LIBRARIES` whose collectives are run, out of openmpi,mpich,simgrid")
+	flags.StringArrayVar(&f.algorithms, "algorithm", nil, "the algorithms to try, as `COLLECTIVE=NAME,...` or COLLECTIVE=all; may be repeated")
 	flags.StringVar(&f.out, "out", "sweep", "keep the dataset in `DIR`")
 	flags.StringVar(&f.plot, "plot", "", "draw the curves in `FILE`, .svg or .png (default: _plot.svg in the dataset)")
 	flags.BoolVar(&f.json, "json", false, "print the table as JSON, at full precision")
@@ -101,7 +107,7 @@ func (f *sweepFlags) check() error {
 func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string) error {
 	path := operands[0]
 	f.plot = cmp.Or(f.plot, sweep.Dataset(f.out).Plot())
-	if err := f.check(); err != nil {
+	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms), f.check()); err != nil {
 		return usageError{err}
 	}
 	notef := func(format string, args ...any) { fmt.Fprintf(term.stderr, format+"\n", args...) }
@@ -148,12 +154,21 @@ func writeSweep(w io.Writer, s *sweep.Sweep) error {
 	if err := s.WriteTable(&b); err != nil {
 		return err
 	}
-	if caveats := s.Report().Caveats; len(caveats.Warnings) > 0 {
-		b.WriteByte('\n')
-		writeCaveats(&b, caveats)
+	var notes strings.Builder
+	if libraries := strings.Join(s.Libraries(), ","); libraries != string(replay.SimGrid) {
+		writeRow(&notes, "Collectives", libraries)
+	}
+	report := s.Report()
+	for _, cause := range report.Skipped {
+		cause, _, _ = strings.Cut(cause, "\n")
+		writeRow(&notes, "Skipped", human.Name(cause))
+	}
+	writeCaveats(&notes, report.Caveats)
+	if notes.Len() > 0 {
+		b.WriteString("\n" + notes.String())
 	}
 	_, err := io.WriteString(w, b.String())
-	return err
+	return cmp.Or(err, s.WriteAdvice(w))
 }
 
 func (f *sweepFlags) replay(ctx context.Context, s *sweep.Sweep, path string) (complete bool, err error) {

@@ -27,6 +27,7 @@ type workloadFlags struct {
 func (f *workloadFlags) declare(flags *pflag.FlagSet) {
 	f.machine.declare(flags)
 	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
+	declareLibrary(flags, &f.options)
 	declareKeepGrouping(flags, &f.options.KeepGrouping)
 	flags.Func("speed", "a `FACTOR` on the speed of all computations, those measured in seconds too", func(value string) (err error) {
 		f.options.Scale.Speed, err = sweep.ParseFactor(value)
@@ -71,6 +72,11 @@ func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []str
 	}
 	if err := replay.CheckConfig(f.machine.config); err != nil {
 		return nil, err
+	}
+	if f.options.MPI != "" { // else the library may be the recording's
+		if err := replay.CheckAlgorithms(f.options.MPI, f.options.Algorithms); err != nil {
+			return nil, err
+		}
 	}
 	awaitMachine := f.machine.startLoading()
 	var listed []jobfile.Job

@@ -13,6 +13,7 @@ type event struct {
 	amount     float64
 	step, line int64
 	export.Summary
+	algorithm string
 	process   tracing.Process
 	kind      tracing.Kind
 	inSeconds bool
@@ -47,6 +48,7 @@ type eventRow struct {
 	RecvTag   *tracing.Tag    `parquet:"recv_tag"`
 	RecvBytes *int64          `parquet:"recv_bytes"`
 	Seconds   *float64        `parquet:"seconds"`
+	Algorithm string          `parquet:"algorithm,optional"`
 	scopeColumns
 	Measured float64 `parquet:"measured,optional"`
 }
@@ -77,6 +79,7 @@ func (w *Writer) fillEvent(row *eventRow, e *event) bool {
 		RecvPeer:       natural(&e.RecvPeer),
 		RecvTag:        natural(&e.RecvTag),
 		RecvBytes:      natural(&e.RecvBytes),
+		Algorithm:      e.algorithm,
 		Seconds:        onlyIf(e.inSeconds, &e.amount),
 		scopeColumns:   newScopeColumns(e.scope.Site, e.scope.Region.String()),
 		Measured:       e.measured,

@@ -103,6 +103,7 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 		amount:    e.Action.Amount,
 		step:      int64(e.Index),
 		line:      int64(e.Position.Line),
+		algorithm: e.Algorithm,
 		process:   e.Process,
 		scope:     w.scopes[e.Job].At(e.Rank, e.Index),
 		measured:  e.Measured(),

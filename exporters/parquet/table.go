@@ -104,15 +104,17 @@ func writeTable[Row any](w *Writer, name tableName, rows iter.Seq[Row]) error {
 
 // describe returns the metadata of every table of a run.
 func describe(run *tracing.Run) map[string]string {
-	var traces []string
+	var traces, libraries []string
 	for _, job := range run.Jobs {
 		traces = append(traces, job.Trace.Path())
+		libraries = append(libraries, job.MPI)
 	}
 	caveats := run.Caveats()
 	return map[string]string{
 		"retrace.trace":    strings.Join(traces, "\n"),
 		"retrace.platform": run.Platform,
 		"retrace.options":  strings.Join(run.Options, "\n"),
+		"retrace.mpi":      strings.Join(libraries, "\n"),
 		"retrace.version":  version.String(),
 		"retrace.partial":  strconv.FormatBool(caveats.Partial),
 		"retrace.warnings": jsonText(caveats.Warnings),

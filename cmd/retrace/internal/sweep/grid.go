@@ -27,9 +27,37 @@ type Grid struct {
 	Platforms, Hostfiles      []string
 	Bandwidth, Latency, Speed Factors
 	// Settings are KEY:VALUE. A key that comes several times takes each of its values in turn.
-	Settings []string
+	Settings  []string
+	Libraries []replay.Library
+	// Algorithms holds, by collective, the names to try. One may be [AllAlgorithms].
+	Algorithms map[string][]string
 	// KeepGrouping holds at every point, as in [replay.Options].
 	KeepGrouping bool
+}
+
+// AddLibraries adds the libraries of some names.
+func (g *Grid) AddLibraries(names []string) error {
+	for _, name := range names {
+		library, err := ParseLibrary(name)
+		if err != nil {
+			return err
+		}
+		g.Libraries = appendNew(g.Libraries, library)
+	}
+	return nil
+}
+
+// AddAlgorithms adds algorithms, as [ParseAlgorithms] reads them.
+func (g *Grid) AddAlgorithms(texts []string) error {
+	g.Algorithms = map[string][]string{}
+	for _, text := range texts {
+		collective, names, err := ParseAlgorithms(text)
+		if err != nil {
+			return err
+		}
+		g.Algorithms[collective] = appendNew(g.Algorithms[collective], names...)
+	}
+	return nil
 }
 
 // CheckSize refuses a grid of more than [MaxPoints].
@@ -101,6 +129,8 @@ type axis struct {
 	labels []string
 	// factor says that the values are ordered, so that a curve may join them.
 	factor bool
+	// algorithm says that the values are those of a collective.
+	algorithm bool
 	// reference indexes the value that the others are compared with.
 	reference int
 	// choose gives a point the value of an index.
@@ -114,6 +144,8 @@ type point struct {
 	platform, hostfile int
 	scale              replay.Scale
 	settings           []string
+	library            replay.Library
+	algorithms         map[string]string
 
 	// row describes the point, and holds its result once done.
 	row  Row
@@ -140,6 +172,10 @@ func (g Grid) axes() []axis {
 		axes = append(axes, axis{name: key, labels: printable(values[key]), choose: func(p *point, i int) {
 			p.settings = append(p.settings, key+":"+values[key][i])
 		}})
+	}
+	axes = append(axes, libraryAxis(g.Libraries))
+	for _, collective := range slices.Sorted(maps.Keys(g.Algorithms)) {
+		axes = append(axes, algorithmAxis(collective, g.Algorithms[collective]))
 	}
 	return append(axes,
 		factorAxis("speed", g.Speed, func(p *point, factor float64) { p.scale.Speed = factor }),
@@ -184,7 +220,7 @@ func combine(axes []axis) []*point {
 	}
 	points := make([]*point, size)
 	for n := range points {
-		p := &point{at: make([]int, len(axes))}
+		p := &point{at: make([]int, len(axes)), algorithms: map[string]string{}}
 		stride := size
 		for i, a := range axes {
 			stride /= len(a.labels)

@@ -40,6 +40,8 @@ type Sweep struct {
 	files  []string
 	axes   []axis
 	points []*point
+	// skipped says which algorithms cannot serve the trace, and why.
+	skipped []string
 	// reused counts the points that the dataset already held.
 	reused int
 }
@@ -80,8 +82,7 @@ func Load(ctx context.Context, options Options) (*Sweep, error) {
 	if err := s.loadHostfiles(began); err != nil {
 		return nil, err
 	}
-	s.layOut()
-	return s, nil
+	return s, s.layOutFit()
 }
 
 func (s *Sweep) loadPlatforms(began time.Time) error {
@@ -165,15 +166,37 @@ func (s *Sweep) identify(list *[]source, name string, files []string, began time
 	return true, nil
 }
 
-func (s *Sweep) layOut() {
-	s.axes = s.options.Grid.axes()
+// layOutFit lays out the grid, with the algorithms that its libraries have and that fit the trace.
+func (s *Sweep) layOutFit() (err error) {
+	grid := s.options.Grid
+	asked := grid.Algorithms
+	// Which algorithms there are depends on the libraries, and these may on the platforms and settings.
+	grid.Algorithms = nil
+	s.layOut(grid)
+	if len(asked) == 0 {
+		return nil
+	}
+	if grid.Algorithms, err = expandAlgorithms(asked, s.points); err != nil {
+		return err
+	}
+	if err := grid.CheckSize(); err != nil {
+		return err
+	}
+	s.layOut(grid)
+	return s.skipUnfit(asked)
+}
+
+func (s *Sweep) layOut(grid Grid) {
+	s.axes = grid.axes()
 	s.points = combine(s.axes)
 	for _, p := range s.points {
+		options, _ := s.optionsAt(p)
+		p.library, _ = replay.LibraryFor(s.trace, options) // the replay of the point reports either error
 		p.row = Row{
 			basis: s.inputs.basis, Platform: s.inputs.Platforms[p.platform], Hostfile: s.inputs.Hostfiles[p.hostfile],
 			Bandwidth: p.scale.Bandwidth, Latency: p.scale.Latency, Speed: p.scale.Speed,
-			KeepGrouping: s.options.Grid.KeepGrouping,
-			Config:       validText(strings.Join(p.settings, "\n")),
+			KeepGrouping: grid.KeepGrouping, MPI: p.library, Algorithms: SpellAlgorithms(p.algorithms),
+			Config: validText(strings.Join(p.settings, "\n")),
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -38,10 +39,10 @@ func (s *Sweep) atReference(p *point, axes []int) bool {
 	return !slices.ContainsFunc(axes, func(i int) bool { return p.at[i] != s.axes[i].reference })
 }
 
-// reference returns the point that speed-ups are measured from.
+// reference returns the point that speed-ups are measured from: the first, if the one meant is skipped.
 func (s *Sweep) reference() *point {
 	axes := s.varying()
-	return s.points[slices.IndexFunc(s.points, func(p *point) bool { return s.atReference(p, axes) })]
+	return s.points[max(0, slices.IndexFunc(s.points, func(p *point) bool { return s.atReference(p, axes) }))]
 }
 
 // speedup is not ok if one of the two points has no time to divide.
@@ -50,6 +51,14 @@ func (p *point) speedup(reference *point) (ratio float64, ok bool) {
 		return 0, false
 	}
 	return reference.row.SimulatedTime / p.row.SimulatedTime, true
+}
+
+// Libraries returns those that serve at some point.
+func (s *Sweep) Libraries() (names []string) {
+	for _, p := range s.points {
+		names = appendNew(names, string(p.library))
+	}
+	return names
 }
 
 // WriteTable writes a line for each point, with a column for each thing that varies.
@@ -105,16 +114,19 @@ func (s *Sweep) Summary() string {
 }
 
 type jsonPoint struct {
-	Platform      *string  `json:"platform"`
-	Hostfile      *string  `json:"hostfile"`
-	Config        []string `json:"config"`
-	Bandwidth     float64  `json:"bandwidth"`
-	Latency       float64  `json:"latency"`
-	Speed         float64  `json:"speed"`
-	SimulatedTime *float64 `json:"simulated_time"`
-	Speedup       *float64 `json:"speedup"`
-	Point         Digest   `json:"point"`
-	Error         string   `json:"error,omitempty"`
+	Platform      *string           `json:"platform"`
+	Hostfile      *string           `json:"hostfile"`
+	Config        []string          `json:"config"`
+	MPI           replay.Library    `json:"mpi"`
+	Algorithms    map[string]string `json:"algorithms"`
+	MCA           []string          `json:"mca,omitempty"`
+	Bandwidth     float64           `json:"bandwidth"`
+	Latency       float64           `json:"latency"`
+	Speed         float64           `json:"speed"`
+	SimulatedTime *float64          `json:"simulated_time"`
+	Speedup       *float64          `json:"speedup"`
+	Point         Digest            `json:"point"`
+	Error         string            `json:"error,omitempty"`
 }
 
 // A Report is the table at full precision, for JSON.
@@ -124,16 +136,19 @@ type Report struct {
 	tracing.Caveats
 	counts
 	Points []jsonPoint `json:"points"`
+	// Skipped says which algorithms cannot serve the trace, and why.
+	Skipped []string `json:"skipped,omitempty"`
 }
 
 // Report returns every point of the grid, with its result or its error.
 func (s *Sweep) Report() Report {
-	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, Caveats: tracing.CaveatsOf(s.trace), counts: s.counts()}
+	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, Caveats: tracing.CaveatsOf(s.trace), counts: s.counts(), Skipped: s.skipped}
 	reference := s.reference()
 	for _, p := range s.points {
 		r := &p.row
 		entry := jsonPoint{
 			Platform: orNull(r.Platform.Name, r.Platform.Name != ""), Hostfile: orNull(r.Hostfile.Name, r.Hostfile.Name != ""),
+			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(),
 			Config: append([]string{}, p.settings...), Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(),
 		}

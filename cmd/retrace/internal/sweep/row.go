@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/retrace-mpi/retrace/replay"
 )
 
 // A Row is a point and its result.
@@ -26,6 +28,10 @@ type Row struct {
 	// Config is the settings, one to a line.
 	Config       string `json:"config"`
 	KeepGrouping bool   `json:"keep_grouping"`
+	// MPI is the library that served, whether it was named or not.
+	MPI replay.Library `json:"mpi"`
+	// Algorithms is those that were forced, as [SpellAlgorithms] gives them.
+	Algorithms string `json:"algorithms"`
 	Result
 }
 
@@ -47,6 +53,9 @@ func (r *Row) id() Digest {
 	if r.KeepGrouping {
 		parts = append(parts, "keep grouping")
 	}
+	if r.MPI != "" && r.MPI != replay.SimGrid || r.Algorithms != "" {
+		parts = append(parts, string(r.MPI), r.Algorithms)
+	}
 	return digestOf(parts...)
 }
 
@@ -65,6 +74,8 @@ type columns struct {
 	Trace         string  `parquet:"trace,optional"`
 	Point         Digest  `parquet:"point,optional"`
 	KeepGrouping  bool    `parquet:"keep_grouping"`
+	MPI           string  `parquet:"mpi,optional"`
+	Algorithm     string  `parquet:"algorithm,optional"`
 	Partial       bool    `parquet:"partial"`
 	Warnings      string  `parquet:"warnings,optional"`
 }
@@ -74,7 +85,8 @@ func (r *Row) columns() columns {
 		Platform: r.Platform.Name, Hostfile: r.Hostfile.Name, Config: strings.ReplaceAll(r.Config, "\n", " "),
 		Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 		SimulatedTime: r.SimulatedTime, Ranks: r.Ranks, Messages: r.Messages, Bytes: r.Bytes,
-		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, Partial: r.Partial, Warnings: r.Warnings,
+		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, MPI: string(r.MPI), Algorithm: r.Algorithms,
+		Partial: r.Partial, Warnings: r.Warnings,
 	}
 }
 
@@ -96,6 +108,7 @@ func (r *Row) write(w io.Writer) error {
 	metadata["PANDAS_ATTRS"] = string(attrs)
 	metadata[rowKey] = string(whole)
 	metadata["retrace.platform"] = cmp.Or(r.Platform.Name, "built-in cluster")
+	metadata["retrace.mpi"] = string(r.MPI)
 	metadata["retrace.options"] = r.Config
 
 	// Plain pages of version 1 are what every reader knows.

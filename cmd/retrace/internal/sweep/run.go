@@ -80,14 +80,11 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 			err = fmt.Errorf("internal error: %v", fault)
 		}
 	}()
-	m := s.machines[p.platform]
-	placed := m.placements[p.hostfile]
-	if placed.err != nil {
-		return placed.err
+	options, err := s.optionsAt(p)
+	if err != nil {
+		return err
 	}
-	result, err := replay.Run(ctx, s.trace, replay.Options{
-		Platform: m.platform, Hosts: placed.hosts, KeepGrouping: p.row.KeepGrouping, Config: p.settings, Scale: p.scale,
-	})
+	result, err := replay.Run(ctx, s.trace, options)
 	if err != nil {
 		return err
 	}
@@ -99,4 +96,14 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 		Partial: caveats.Partial, Warnings: string(warnings),
 	}
 	return err
+}
+
+// optionsAt returns how to replay a point. The error says that its hostfile does not fit its platform.
+func (s *Sweep) optionsAt(p *point) (replay.Options, error) {
+	m := s.machines[p.platform]
+	placed := m.placements[p.hostfile]
+	return replay.Options{
+		Platform: m.platform, Hosts: placed.hosts, KeepGrouping: s.options.Grid.KeepGrouping,
+		Config: p.settings, Scale: p.scale, MPI: p.library, Algorithms: p.algorithms,
+	}, placed.err
 }
