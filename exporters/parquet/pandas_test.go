@@ -35,13 +35,14 @@ for table in ['events', 'messages', 'ranks', 'links', 'critical_path']:
 print(frame.attrs)
 print(list(read('ranks').host[:4]))`, `
 events job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 peer:Int32 root:Int32 tag:Int32 bytes:Int64 `+
-		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 seconds:float64 algorithm:str compute:float64 `+
+		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 seconds:float64 algorithm:str `+
+		`function:str region:str site_file:str site_line:Int64 measured:float64 compute:float64 `+
 		`late_sender:float64 late_receiver:float64 wait_in_collective:float64 transfer:float64 contention:float64 no_progress:float64 culprit_rank:Int32 culprit_link:str
 messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64
-ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64
+ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64 measured:float64
 links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 contention:float64 critical:float64
 critical_path job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 class:str peer:Int32 link:str file:str line:Int64 `+
-		`step:Int64 site_file:str site_line:Int64
+		`step:Int64 function:str region:str site_file:str site_line:Int64
 {'retrace.mpi': 'simgrid\nsimgrid', 'retrace.options': 'network/TCP-gamma:0\nnetwork/crosstraffic:0', 'retrace.partial': 'false', 'retrace.platform': 'odd.xml', `+
 		`'retrace.trace': 'trace.txt\ntrace.txt', 'retrace.version': '`+version.String()+`', 'retrace.warnings': '[]'}
 ['0', '2', 'say "hi"\\', 'two\nlines # 100%']`)
