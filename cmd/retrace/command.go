@@ -75,6 +75,13 @@ func (c *command) run(ctx context.Context, term *terminal, args []string) error 
 
 // parse sets the flags and returns the operands.
 func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
+	if err := parseFlags(flags, args); err != nil {
+		return nil, err
+	}
+	return flags.Args(), c.checkOperands(flags.Args())
+}
+
+func parseFlags(flags *pflag.FlagSet, args []string) error {
 	var unknown *pflag.NotExistError
 	err := flags.ParseAll(args, func(f *pflag.Flag, value string) error {
 		if f.Value.Type() == "string" {
@@ -86,7 +93,7 @@ func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 	})
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		return nil, err
+		return err
 	case errors.As(err, &unknown):
 		var names []string
 		flags.VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
@@ -94,11 +101,11 @@ func (c *command) parse(flags *pflag.FlagSet, args []string) ([]string, error) {
 		if typed == "" {
 			typed = unknown.GetSpecifiedName()
 		}
-		return nil, usagef("%w%s", err, didYouMean("--"+typed, names))
+		return usagef("%w%s", err, didYouMean("--"+typed, names))
 	case err != nil:
-		return nil, usageError{err}
+		return usageError{err}
 	}
-	return flags.Args(), c.checkOperands(flags.Args())
+	return nil
 }
 
 // checkName refuses the value of a flag that names one thing, if it can only be a slip.
@@ -135,7 +142,7 @@ func (c *command) checkOperands(operands []string) error {
 func (c *command) help(flags *pflag.FlagSet) string {
 	var b strings.Builder
 	b.WriteString(strings.TrimSpace("Usage: retrace " + c.name + " " + c.operands))
-	if flags.HasAvailableFlags() {
+	if flags.HasAvailableFlags() && !strings.Contains(c.operands, "[FLAG]") {
 		b.WriteString(" [FLAG]...")
 	}
 	fmt.Fprintf(&b, "\n\n%s\n", c.about)

@@ -38,7 +38,7 @@ func folderWith(t *testing.T, files map[string]string) string {
 	return dir
 }
 
-func readFile(t *testing.T, elements ...string) string {
+func readFile(t testing.TB, elements ...string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(elements...))
 	if err != nil {

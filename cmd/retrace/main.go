@@ -15,6 +15,7 @@ func main() { os.Exit(run(os.Args)) }
 // commands lists the commands in the order of the help.
 func commands() []command {
 	return []command{
+		recordCommand,
 		replayCommand,
 		roundtripCommand,
 		compareCommand,
@@ -38,6 +39,9 @@ const (
 // errReported ends a command that has already said what is wrong.
 var errReported = errors.New("reported")
 
+// errUsageReported is like errReported, for a fault in the command line.
+var errUsageReported = errors.New("usage reported")
+
 // A usageError is a fault in the command line itself.
 type usageError struct{ error }
 
@@ -55,6 +59,8 @@ func run(argv []string) int {
 	switch {
 	case err == nil:
 		return statusOK
+	case errors.Is(err, errUsageReported):
+		return statusUsage
 	case errors.As(err, new(usageError)):
 		fmt.Fprintf(term.stderr, "%s: %v\nRun '%s --help' for usage.\n", name, err, name)
 		return statusUsage

@@ -25,3 +25,18 @@ func TestRanksOfOneJobSpeakOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALauncherMakesAJob(t *testing.T) {
+	for _, name := range []string{"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID", "PMI_RANK", "PMI_ID", "SLURM_STEP_ID"} {
+		t.Setenv(name, "")
+	}
+	if job := Current(); job != "" {
+		t.Errorf("without a launcher, the job is %q", job)
+	}
+	t.Setenv("SLURM_JOB_ID", "12")
+	t.Setenv("SLURM_STEP_NUM_TASKS", "4")
+	t.Setenv("SLURM_STEP_ID", "3")
+	if job := Current(); job != "12.3" {
+		t.Errorf("under srun, the job is %q", job)
+	}
+}

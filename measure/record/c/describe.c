@@ -1,0 +1,160 @@
+// Turning arguments into records. An argument that MPI ignores on this rank may hold anything, and is not looked at.
+#include "recorder.h"
+
+#include <stdlib.h>
+
+static int32_t peer_of(int rank) { return rank == MPI_ANY_SOURCE ? ANY : rank == MPI_PROC_NULL ? NOBODY : rank; }
+
+static int64_t size_of(MPI_Datatype type) {
+	MPI_Count size = 0;
+	if (type != MPI_DATATYPE_NULL && type != (MPI_Datatype)0) PMPI_Type_size_x(type, &size);
+	return size;
+}
+
+struct side side(int peer, int tag, MPI_Count count, MPI_Datatype type) {
+	return (struct side){peer_of(peer), tag == MPI_ANY_TAG ? ANY : tag, count, count ? size_of(type) : 1};
+}
+
+// arrived describes the message of a status, in bytes.
+struct side arrived(const MPI_Status *status) {
+	MPI_Count bytes = 0;
+	PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+	return (struct side){peer_of(status->MPI_SOURCE), status->MPI_TAG == MPI_ANY_TAG ? ANY : status->MPI_TAG, bytes, 1};
+}
+
+// received describes a blocking receive: the bytes that came, and the size of the elements that were asked for.
+void received(struct record *r, const MPI_Status *status, MPI_Datatype type) {
+	r->recv = arrived(status);
+	if (r->recv.count) r->recv.size = size_of(type);
+}
+
+void posted(struct record *r, const MPI_Request *request) {
+	r->request = HANDLE(*request);
+	r->where = HANDLE(request);
+}
+
+static const struct side no_side = {NONE, NONE, 0, 0};
+
+// block returns the index-th of the counts, as a side for the peer.
+static struct side block(const struct counts *counts, int index, int peer) {
+	if (!counts) return no_side;
+	MPI_Count count = counts->all;
+	if (counts->each) count = counts->width == sizeof(int) ? ((const int *)counts->each)[index] : ((const MPI_Count *)counts->each)[index];
+	return side(peer, 0, count, counts->types ? counts->types[index] : counts->type);
+}
+
+// common returns the side that holds for every peer or, for a vector, only the size of its elements.
+static struct side common(const struct counts *counts) {
+	if (!counts || counts->types) return no_side;
+	return (struct side){NONE, NONE, counts->each ? 0 : counts->all, size_of(counts->type)};
+}
+
+static bool is_inter(MPI_Comm comm) {
+	int inter;
+	PMPI_Comm_test_inter(comm, &inter);
+	return inter;
+}
+
+// collective describes a call on all ranks of comm. In place, what it sends is left for the scribe to infer.
+void collective(struct record *r, MPI_Comm comm, bool in_place, const struct counts *send, const struct counts *recv) {
+	r->comm = HANDLE(comm);
+	if (is_inter(comm)) return;
+	if (in_place) r->flags |= IN_PLACE;
+	r->send = common(send);
+	r->recv = common(recv);
+	if (send && !send->each) send = NULL;
+	if (recv && !recv->each) recv = NULL;
+	int size = 0;
+	if (send || recv) PMPI_Comm_size(comm, &size);
+	for (int peer = 0; peer < size; peer++) {
+		struct record part = {.type = BLOCK, .send = block(send, peer, peer), .recv = block(recv, peer, peer)};
+		if (part.send.count || part.recv.count) append(&part);
+	}
+}
+
+// rooted describes a gather or a scatter, of which one side counts only at the root, and the other there only if not in place.
+void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers) {
+	int rank;
+	PMPI_Comm_rank(comm, &rank);
+	const struct counts **all = gathers ? &recv : &send, **own = gathers ? &send : &recv;
+	if (rank != root) *all = NULL;
+	if (rank == root && in_place) *own = NULL;
+	collective(r, comm, rank == root && in_place, send, recv);
+	r->send.peer = root;
+}
+
+static void neighbour(struct side send, struct side recv) { append(&(struct record){.type = BLOCK, .send = send, .recv = recv}); }
+
+static void cartesian(MPI_Comm comm, const struct counts *send, const struct counts *recv) {
+	int dimensions;
+	PMPI_Cartdim_get(comm, &dimensions);
+	for (int d = 0; d < dimensions; d++) {
+		int below, above;
+		PMPI_Cart_shift(comm, d, 1, &below, &above);
+		// Where one rank is both neighbours, what it sends first, downwards, arrives from above.
+		int crossed = below == above;
+		neighbour(block(send, 2 * d, below), block(recv, 2 * d + crossed, below));
+		neighbour(block(send, 2 * d + 1, above), block(recv, 2 * d + !crossed, above));
+	}
+}
+
+void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, const struct counts *recv) {
+	int topology, rank, in, out, weighted;
+	r->comm = HANDLE(comm);
+	r->send = common(send);
+	r->recv = common(recv);
+	PMPI_Topo_test(comm, &topology);
+	if (topology == MPI_CART) {
+		cartesian(comm, send, recv);
+		return;
+	}
+	PMPI_Comm_rank(comm, &rank);
+	if (topology == MPI_GRAPH) {
+		PMPI_Graph_neighbors_count(comm, rank, &in);
+		out = in;
+	} else {
+		PMPI_Dist_graph_neighbors_count(comm, &in, &out, &weighted);
+	}
+	int *sources = malloc((2 * ((size_t)in + out) + 1) * sizeof(int));
+	if (!sources) {
+		r->flags |= FAILED;
+		return;
+	}
+	int *destinations = sources + in, *weights = destinations + out;
+	if (topology == MPI_GRAPH) {
+		PMPI_Graph_neighbors(comm, rank, in, sources);
+		destinations = sources;
+	} else {
+		PMPI_Dist_graph_neighbors(comm, in, sources, weights, out, destinations, weights + in);
+	}
+	for (int i = 0; i < in || i < out; i++)
+		neighbour(i < out ? block(send, i, destinations[i]) : no_side, i < in ? block(recv, i, sources[i]) : no_side);
+	free(sources);
+}
+
+// made describes a new communicator by its members' ranks in MPI_COMM_WORLD. One that reaches beyond it has none.
+void made(struct record *r, MPI_Comm parent, MPI_Comm comm) {
+	r->comm = HANDLE(parent);
+	if (comm == MPI_COMM_NULL || is_inter(comm)) return;
+	int size;
+	PMPI_Comm_size(comm, &size);
+	int *ranks = malloc(2 * (size_t)size * sizeof(int));
+	if (!ranks) return;
+	int *members = ranks + size;
+	for (int i = 0; i < size; i++) ranks[i] = i;
+	MPI_Group group, world;
+	PMPI_Comm_group(comm, &group);
+	PMPI_Comm_group(MPI_COMM_WORLD, &world);
+	PMPI_Group_translate_ranks(group, size, ranks, world, members);
+	PMPI_Group_free(&group);
+	PMPI_Group_free(&world);
+	bool inside = true;
+	for (int i = 0; i < size; i++) inside &= members[i] != MPI_UNDEFINED;
+	for (int first = 0, end; inside && first < size; first = end) {
+		int stride = first + 1 < size ? members[first + 1] - members[first] : 1;
+		for (end = first + 1; end < size && members[end] - members[end - 1] == stride;) end++;
+		append(&(struct record){.type = MEMBERS, .send = {members[first], NONE, end - first, stride}});
+	}
+	r->object = HANDLE(comm);
+	free(ranks);
+}

@@ -1,0 +1,84 @@
+// The calls that communicate in ways that a trace cannot hold. Only their names and times are recorded.
+#include "recorder.h"
+
+// Their arguments are all integers and pointers, at most 13, which the calling
+// conventions of Linux pass as one word each. So one signature serves all.
+typedef uintptr_t word;
+#define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m
+#define PASS a, b, c, d, e, f, g, h, i, j, k, l, m
+
+// GAP_IF wraps a call that communicates if the condition holds. Otherwise it is part of the computation.
+#define GAP_IF(name, condition)                                    \
+	EXPORTED int gap_##name(WORDS) __asm__(#name);                 \
+	int gap_##name(WORDS) {                                        \
+		static int (*_Atomic real)(WORDS);                         \
+		if (!real) real = next("P" #name);                         \
+		if (!ring || depth) return real(PASS);                     \
+		CALL_FRAME;                                                \
+		if (!(condition)) return real(PASS);                       \
+		enter(&call, #name, CALLER);                               \
+		int code = real(PASS);                                     \
+		returned(&call, MPI_SUCCESS);                              \
+		leave(&call);                                              \
+		return code;                                               \
+	}                                                              \
+	EXPORTED int profiled_##name(WORDS) __asm__("P" #name) __attribute__((alias(#name)));
+
+#if HAS_LARGE_COUNTS
+#define SIZED_IF(name, condition) GAP_IF(name, condition) GAP_IF(name##_c, condition)
+#else
+#define SIZED_IF(name, condition) GAP_IF(name, condition)
+#endif
+#define GAP(name) GAP_IF(MPI_##name, true)
+#define SIZED_GAP(name) SIZED_IF(MPI_##name, true)
+
+SIZED_GAP(Put) SIZED_GAP(Get) SIZED_GAP(Accumulate) SIZED_GAP(Get_accumulate)
+SIZED_GAP(Rput) SIZED_GAP(Rget) SIZED_GAP(Raccumulate) SIZED_GAP(Rget_accumulate)
+GAP(Fetch_and_op) GAP(Compare_and_swap)
+SIZED_GAP(Win_create) SIZED_GAP(Win_allocate) SIZED_GAP(Win_allocate_shared) GAP(Win_create_dynamic) GAP(Win_free) GAP(Win_set_info)
+GAP(Win_fence) GAP(Win_post) GAP(Win_start) GAP(Win_complete) GAP(Win_wait) GAP(Win_test)
+GAP(Win_lock) GAP(Win_lock_all) GAP(Win_unlock) GAP(Win_unlock_all)
+GAP(Win_flush) GAP(Win_flush_all) GAP(Win_flush_local) GAP(Win_flush_local_all)
+
+GAP(Intercomm_create) GAP(Comm_spawn) GAP(Comm_spawn_multiple) GAP(Comm_accept) GAP(Comm_connect) GAP(Comm_join)
+#if HAS_MPI_4
+GAP(Intercomm_create_from_groups)
+#endif
+#ifdef MPICH_VERSION
+GAP_IF(MPIX_Comm_agree, true) GAP_IF(MPIX_Comm_revoke, true) GAP_IF(MPIX_Comm_shrink, true)
+#endif
+
+static bool has_peers(MPI_Comm comm) {
+	int size = 0;
+	if (comm != MPI_COMM_NULL) PMPI_Comm_size(comm, &size);
+	return size > 1;
+}
+
+static bool is_shared(MPI_File file) {
+	MPI_Group group;
+	int size;
+	if (file == MPI_FILE_NULL || PMPI_File_get_group(file, &group) != MPI_SUCCESS) return false;
+	PMPI_Group_size(group, &size);
+	PMPI_Group_free(&group);
+	return size > 1;
+}
+
+// The collective calls on a file, and those on its shared pointer, communicate unless one rank has it alone.
+#define FILE_GAP(name) GAP_IF(MPI_File_##name, is_shared((MPI_File)a))
+#define SIZED_FILE_GAP(name) SIZED_IF(MPI_File_##name, is_shared((MPI_File)a))
+#define ACCESS(verb)                                                                                     \
+	SIZED_FILE_GAP(verb##_all) SIZED_FILE_GAP(verb##_at_all) SIZED_FILE_GAP(verb##_ordered)              \
+	SIZED_FILE_GAP(verb##_all_begin) SIZED_FILE_GAP(verb##_at_all_begin) SIZED_FILE_GAP(verb##_ordered_begin) \
+	FILE_GAP(verb##_all_end) FILE_GAP(verb##_at_all_end) FILE_GAP(verb##_ordered_end)                    \
+	SIZED_FILE_GAP(i##verb##_all) SIZED_FILE_GAP(i##verb##_at_all)                                       \
+	SIZED_FILE_GAP(verb##_shared) SIZED_FILE_GAP(i##verb##_shared)                                       \
+	SIZED_IF(MPI_File_##verb, false) SIZED_IF(MPI_File_##verb##_at, false)                               \
+	SIZED_IF(MPI_File_i##verb, false) SIZED_IF(MPI_File_i##verb##_at, false)
+
+GAP_IF(MPI_File_open, has_peers((MPI_Comm)a))
+GAP_IF(MPI_File_close, a && is_shared(*(MPI_File *)a))
+FILE_GAP(set_view) FILE_GAP(set_size) FILE_GAP(set_info) FILE_GAP(set_atomicity) FILE_GAP(preallocate) FILE_GAP(sync)
+FILE_GAP(seek_shared) FILE_GAP(get_position_shared)
+GAP_IF(MPI_File_delete, false) GAP_IF(MPI_File_seek, false) GAP_IF(MPI_File_get_size, false)
+ACCESS(read)
+ACCESS(write)

@@ -1,0 +1,76 @@
+// Appending to the ring. If the scribe dies, the recording ends and the program goes on.
+#include "recorder.h"
+
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+_Static_assert(sizeof(struct record) == 104 && offsetof(struct ring, records) == 192, "ring.go has another layout");
+
+struct ring *ring;
+
+// scribe_path exists for as long as the scribe runs.
+static char scribe_path[40];
+
+// room is how many records are known to fit.
+static uint32_t room;
+
+static void wake_scribe(struct ring *shared) {
+	shared->bell++;
+	syscall(SYS_futex, &shared->bell, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+// ring_open sets ring, if this process is the first to ask.
+void ring_open(int segment) {
+	struct ring *shared = shmat(segment, NULL, 0);
+	if (shared == (void *)-1) return;
+	snprintf(scribe_path, sizeof scribe_path, "/proc/%u/exe", shared->scribe);
+	if (shared->claims++ > 0) {
+		wake_scribe(shared);
+		return;
+	}
+	shared->recorded = getpid();
+	ring = shared;
+}
+
+// await_room returns once so many records fit, or the scribe is gone.
+static void await_room(uint32_t wanted) {
+	while (ring) {
+		uint32_t read = ring->read;
+		room = CAPACITY - (ring->written - read);
+		if (room >= wanted) return;
+		wake_scribe(ring);
+		syscall(SYS_futex, &ring->read, FUTEX_WAIT, read, &(struct timespec){.tv_nsec = 100000000}, NULL, 0);
+		if (access(scribe_path, F_OK) != 0) ring = NULL;
+	}
+}
+
+void append(const struct record *record) {
+	if (room == 0) await_room(1);
+	if (!ring) return;
+	uint32_t written = atomic_load_explicit(&ring->written, memory_order_relaxed);
+	ring->records[written++ % CAPACITY] = *record;
+	atomic_store_explicit(&ring->written, written, memory_order_release);
+	room--;
+	if (written % (CAPACITY / 4) == 0) wake_scribe(ring);
+}
+
+void append_text(const char *text) {
+	size_t length = strlen(text);
+	struct record piece = {.type = TEXT};
+	for (size_t at = 0; at <= length; at += sizeof piece.text) {
+		size_t left = length + 1 - at;
+		memcpy(piece.text, text + at, left < sizeof piece.text ? left : sizeof piece.text);
+		append(&piece);
+	}
+}
+
+// ring_close returns when the scribe has dealt with every record.
+void ring_close(void) {
+	await_room(CAPACITY);
+	ring = NULL;
+}

@@ -1,0 +1,60 @@
+// The ring of records that the recorder shares with its scribe. ring.go has the same layout.
+#include <stdatomic.h>
+#include <stdint.h>
+
+// The parts of a call come first, and its CALL record last.
+enum type {
+	CALL,     // a call that has returned; its site says which
+	TEXT,     // a piece of the strings, each ended by a zero, of the next record that has any
+	SITE,     // a new site: the call, and the object file; `where` is the address in that file
+	REQUEST,  // a request that the call started, or completed with the status in `recv`
+	BLOCK,    // what a collective has for one peer, and expects from one
+	MEMBERS,  // `send.count` members of a new communicator, from `send.peer` in steps of `send.size`
+	END,      // MPI_Finalize has returned
+	MISMATCH, // the recorder's MPI library and the program's, which differ
+};
+
+enum flag {
+	IN_PLACE = 1,
+	CANCELLED = 2,
+	FAILED = 4,     // the call returned an error
+	CONCURRENT = 8, // another thread was in MPI at the same time
+	FOUND = 16,     // a probe saw a message
+};
+
+// Ranks and tags that name no single one.
+enum { NONE = -1, ANY = -2, NOBODY = -3 };
+
+// A side is the sending or the receiving half of a call: `count` elements of `size` bytes.
+struct side {
+	int32_t peer, tag;
+	int64_t count, size;
+};
+
+struct record {
+	uint16_t type, flags;
+	uint32_t site;
+	union {
+		struct {
+			int64_t computed, took; // nanoseconds before the call, and in it
+			uint64_t comm;
+			uint64_t request, where; // a handle, and the address at which the program keeps it
+			uint64_t object;         // the handle of a new communicator, or of a matched message
+			struct side send, recv;  // a root is the peer of `send`
+		};
+		char text[96];
+	};
+};
+
+enum { CAPACITY = 1 << 15 };
+
+struct ring {
+	_Atomic uint32_t claims;   // how many processes have called MPI_Init; only the first writes
+	_Atomic uint32_t recorded; // the pid of that one
+	_Atomic uint32_t bell;     // changes when the scribe should not sleep on
+	uint32_t scribe;           // its pid
+	uint32_t regions;          // whether MPI_Pcontrol is given names
+	_Alignas(64) _Atomic uint32_t written;
+	_Alignas(64) _Atomic uint32_t read;
+	_Alignas(64) struct record records[CAPACITY];
+};

@@ -1,0 +1,74 @@
+// Package ring is the memory that the recorder, in the program's process,
+// shares with its scribe. The recorder appends fixed [Record]s to a [Ring], and
+// waits when it is full; the scribe drains it. What was appended outlives a
+// crash of the program. The recorder's ring.h has the same layout.
+package ring
+
+import (
+	"time"
+	"unsafe"
+)
+
+// A Type says what a record describes. The parts of a call come first, and its [Call] last.
+type Type uint16
+
+// The types of record.
+const (
+	Call     Type = iota // a call that has returned; its site says which
+	Text                 // a piece of the strings, each ended by a zero, of the next record that has any
+	Site                 // a new site: the call, and the object file; Where is the address in that file
+	Request              // a request that the call started, or completed with the status in Recv
+	Block                // what a collective has for one peer, and expects from one
+	Members              // Send.Count members of a new communicator, from Send.Peer in steps of Send.Size
+	End                  // MPI_Finalize has returned
+	Mismatch             // the recorder's MPI library and the program's, which differ
+)
+
+// Flags are facts about a call or a request.
+type Flags uint16
+
+// The flags.
+const (
+	InPlace Flags = 1 << iota
+	Cancelled
+	Failed     // the call returned an error
+	Concurrent // another thread was in MPI at the same time
+	Found      // a probe saw a message
+)
+
+// A Handle is the program's name for a communicator, a request or a matched message.
+type Handle uint64
+
+// An Address is one of the program's memory.
+type Address uint64
+
+// A Side is the sending or the receiving half of a call: Count elements of Size
+// bytes. Negative peers and tags are those of package tracing.
+type Side struct {
+	Peer, Tag   int32
+	Count, Size int64
+}
+
+// A Record is one entry of the ring.
+type Record struct {
+	Type  Type
+	Flags Flags
+	Site  uint32
+	// Computed is the computation before the call, and Took the time in it.
+	Computed, Took time.Duration
+	Comm, Request  Handle
+	// Where is the address at which the program keeps the request.
+	Where Address
+	// Object is a new communicator, a matched message, or a number of partitions.
+	Object Handle
+	// A root is the peer of Send.
+	Send, Recv Side
+}
+
+// Has reports whether the flag is set.
+func (r *Record) Has(flag Flags) bool { return r.Flags&flag != 0 }
+
+// Bytes returns the content of a [Text] record, which lies in place of its fields.
+func (r *Record) Bytes() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(&r.Computed)), unsafe.Sizeof(*r)-unsafe.Offsetof(r.Computed))
+}

@@ -1,0 +1,36 @@
+package ring
+
+import (
+	"math"
+	"slices"
+	"testing"
+	"unsafe"
+)
+
+// The recorder's ring.c asserts the same numbers.
+func TestLayoutIsTheRecorders(t *testing.T) {
+	if size, offset := unsafe.Sizeof(Record{}), unsafe.Offsetof(Ring{}.records); size != 104 || offset != 192 {
+		t.Errorf("a record has %d bytes, and the first lies at %d", size, offset)
+	}
+}
+
+func TestDrainFollowsTheCountersAround(t *testing.T) {
+	r, _, err := New(false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.read.Store(math.MaxUint32 - 1)
+	r.written.Store(math.MaxUint32 - 1)
+	want := []uint32{1, 2, 3, 4}
+	for _, site := range want {
+		r.records[r.written.Load()%capacity].Site = site
+		r.written.Add(1)
+	}
+	var got []uint32
+	for range 2 {
+		r.Drain(func(record *Record) { got = append(got, record.Site) }, 0)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("drained %v, want %v", got, want)
+	}
+}

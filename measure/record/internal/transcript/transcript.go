@@ -1,0 +1,270 @@
+// Package transcript turns the records of one rank into its file of a trace.
+//
+// A [Transcript] takes the records in order. It knows what the recorder does
+// not: which communicator, request or message a handle stands for, and which
+// function an address lies in. Each call becomes actions, or part of a run of
+// polls, or part of the computation, or a gap. Its memory follows what the
+// program has open, not how long it has run.
+//
+// Ranks exchange nothing, so a communicator's name follows from how it was
+// made, and the numbers of sites and requests are each file's own.
+package transcript
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
+	"github.com/retrace-mpi/retrace/measure/record/internal/symbols"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
+)
+
+// A Transcript is the recording of one rank, as far as it has come.
+type Transcript struct {
+	dir     string
+	command []string
+	library string
+	file    file
+	// text and parts are the records that belong to the next call.
+	text  []byte
+	parts []ring.Record
+
+	symbols  symbols.Table
+	sites    []site
+	comms    map[ring.Handle]*comm
+	world    *comm
+	requests requests
+	// persistent holds the persistent requests, active or not.
+	persistent map[ring.Handle]*persistent
+	messages   messages
+
+	// computed is the computation since the last line.
+	computed time.Duration
+	// run is the line into which polls, or gaps at one site, are being folded. Its kind is 0 if there is none.
+	run line
+	// finalize is the last line, once the program has called MPI_Finalize.
+	finalize line
+	// began and finished are on the clock that the ranks share.
+	began, finished   time.Duration
+	concurrent, ended bool
+}
+
+// A site is one place at which the program makes one call.
+type site struct {
+	function
+	tracing.Site
+	// defined says that the file has its line.
+	defined bool
+}
+
+// A call is a record with what its site says.
+type call struct {
+	*ring.Record
+	*site
+}
+
+// A MismatchError says that the program has another MPI library than the recorder. Both are file names.
+type MismatchError struct{ Recorder, Program string }
+
+func (e *MismatchError) Error() string {
+	return fmt.Sprintf("the recorder has %s, and the program %s", e.Recorder, e.Program)
+}
+
+// New returns the transcript of a command. It makes no file in dir before the program has called MPI_Init.
+func New(dir string, command []string) *Transcript {
+	return &Transcript{
+		dir:        dir,
+		command:    command,
+		symbols:    symbols.Table{},
+		sites:      []site{{function: functionNamed("unknown")}}, // for a recorder that is out of memory
+		comms:      map[ring.Handle]*comm{},
+		requests:   requests{oldest: map[ring.Handle]*request{}, sharers: map[place]*request{}},
+		persistent: map[ring.Handle]*persistent{},
+		messages:   messages{matched: map[ring.Handle]*message{}},
+	}
+}
+
+// Take deals with the next record. A failure to write is returned once, and nothing is written after it.
+func (t *Transcript) Take(r *ring.Record) error {
+	switch r.Type {
+	case ring.Text:
+		piece, _, ends := bytes.Cut(r.Bytes(), []byte{0})
+		t.text = append(t.text, piece...)
+		if ends {
+			t.text = append(t.text, 0)
+		}
+	case ring.Site:
+		t.addSite(t.nextText(), t.nextText(), r.Where)
+	case ring.Call:
+		t.call(call{r, &t.sites[r.Site]})
+		t.parts = t.parts[:0]
+	case ring.End:
+		t.ended = true
+	case ring.Mismatch:
+		t.ended = true
+		return &MismatchError{filepath.Base(t.nextText()), filepath.Base(t.nextText())}
+	default:
+		t.parts = append(t.parts, *r)
+	}
+	return t.file.newFailure()
+}
+
+// Ended reports whether the last record has been taken.
+func (t *Transcript) Ended() bool { return t.ended }
+
+// Flush writes the lines that are settled, so that little is lost if this process is killed.
+func (t *Transcript) Flush() error {
+	t.file.flush()
+	return t.file.newFailure()
+}
+
+// Close writes what is left. The file is whole only if the program has called MPI_Finalize.
+func (t *Transcript) Close() error {
+	t.catchUp()
+	t.file.releaseAll()
+	if t.finalize.Kind != 0 {
+		t.file.defineMeasured(t.began, t.finished)
+		t.file.add(&t.finalize)
+	}
+	t.file.close()
+	return t.file.newFailure()
+}
+
+func (t *Transcript) nextText() string {
+	text, _, _ := strings.Cut(string(t.text), "\x00")
+	t.text = t.text[min(len(text)+1, len(t.text)):]
+	return text
+}
+
+func (t *Transcript) addSite(name, object string, address ring.Address) {
+	place := tracing.Site(t.symbols.Caller(object, uint64(address)))
+	if place.Function == "" {
+		place.Function = fmt.Sprintf("%s from %s+%#x", name, filepath.Base(object), uint64(address))
+	}
+	t.sites = append(t.sites, site{function: functionNamed(name), Site: place})
+}
+
+func (t *Transcript) call(c call) {
+	t.computed += c.Computed
+	if c.Has(ring.Concurrent) && !t.concurrent {
+		t.concurrent = true
+		gap := t.lineOf(c, tracing.Gap)
+		gap.Extra = &tracing.Extra{Call: "MPI_THREAD_MULTIPLE"}
+		gap.took = 0
+		t.add(&gap)
+	}
+	if c.Has(ring.Failed) {
+		t.gap(c)
+		return
+	}
+	c.transcribe(t, c)
+}
+
+// lineOf returns a line of the given kind with the call's site and time.
+func (t *Transcript) lineOf(c call, kind tracing.Kind) line {
+	id := tracing.SiteID(c.Record.Site)
+	if !c.defined && id != tracing.NoSite {
+		c.defined = true
+		t.file.defineSite(id, c.site.Site)
+	}
+	return line{Action: tracing.NewAction(kind), site: id, took: c.Took}
+}
+
+// add appends a line, after what is still owed before it.
+func (t *Transcript) add(l *line) *line {
+	t.catchUp()
+	return t.file.add(l)
+}
+
+// catchUp writes the run that was being folded, and the computation since.
+func (t *Transcript) catchUp() {
+	if t.run.Kind != 0 {
+		t.file.add(&t.run)
+		t.run.Kind = 0
+	}
+	if t.computed > 0 {
+		compute := line{Action: tracing.NewAction(tracing.Compute), computed: t.computed}
+		t.file.add(&compute)
+		t.computed = 0
+	}
+}
+
+// local takes a call that involves no other rank for part of the computation.
+func (t *Transcript) local(c call) { t.computed += c.Took }
+
+// poll folds a call that completed nothing into a run, with the computation since the last such call.
+func (t *Transcript) poll(c call) {
+	if t.run.Kind != tracing.Poll {
+		t.catchUp()
+		t.run = t.lineOf(c, tracing.Poll)
+		t.run.Number = 1
+		return
+	}
+	t.run.Number++
+	t.run.took += c.Took
+	t.run.computed += t.computed
+	t.computed = 0
+}
+
+// gap marks a call that cannot be replayed. A run of them at one site is one line, and the computation between them follows it.
+func (t *Transcript) gap(c call) {
+	if t.run.Kind == tracing.Gap && t.run.site == tracing.SiteID(c.Record.Site) {
+		t.run.took += c.Took
+		return
+	}
+	t.catchUp()
+	t.run = t.lineOf(c, tracing.Gap)
+	t.run.Extra = &tracing.Extra{Call: c.name}
+}
+
+func (t *Transcript) init(c call) {
+	rank, ranks := tracing.Rank(c.Send.Peer), tracing.Rank(c.Send.Count)
+	t.world = &comm{members: []stride{{0, ranks, 1}}, size: ranks, rank: rank, defined: true}
+	t.comms[c.Comm] = t.world
+	t.comms[c.Object] = newComm(fmt.Sprint("self", rank), []stride{{rank, 1, 1}}, rank)
+	t.library = t.nextText()
+	t.file.create(t.dir, rank, syntax.Recording{
+		Ranks:   int(ranks),
+		Library: t.library,
+		Release: t.nextText(),
+		Host:    t.nextText(),
+		Command: shellescape.QuoteCommand(t.command),
+	})
+	t.began = time.Duration(c.Recv.Count)
+	init := t.lineOf(c, tracing.Init)
+	t.add(&init)
+	t.file.flush()
+}
+
+// finish keeps the line of MPI_Finalize back, for the calls that the program's callbacks make inside it.
+func (t *Transcript) finish(c call) {
+	t.finalize = t.lineOf(c, tracing.Finalize)
+	t.finished = time.Duration(c.Recv.Count)
+	t.finalize.took = 0
+}
+
+func (t *Transcript) region(c call) {
+	name := t.nextText()
+	if !isName(name) {
+		t.local(c)
+		return
+	}
+	kind := tracing.Enter
+	if c.Send.Tag < 0 {
+		kind = tracing.Leave
+	}
+	t.add(&line{Action: tracing.NewAction(kind), region: name})
+}
+
+// isName tells a region's name from what a stray pointer leads to.
+func isName(text string) bool {
+	return text != "" && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}

@@ -1,0 +1,183 @@
+package transcript
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+const world, self ring.Handle = 1, 2
+
+// A recorder makes the records of rank 0 of eight, as the real one would.
+type recorder struct {
+	testing.TB
+	transcript *Transcript
+	sites      map[string]uint32
+}
+
+func newRecorder(t testing.TB) *recorder {
+	r := &recorder{t, New(t.TempDir(), []string{"program"}), map[string]uint32{}}
+	r.site("MPI_Init")
+	r.text("openmpi", "4.1.4", "node")
+	r.call("MPI_Init", ring.Record{Object: self, Send: ring.Side{Count: 8}})
+	return r
+}
+
+func (r *recorder) take(record ring.Record) {
+	if err := r.transcript.Take(&record); err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *recorder) text(texts ...string) {
+	for _, text := range texts {
+		piece := ring.Record{Type: ring.Text}
+		copy(piece.Bytes(), text)
+		r.take(piece)
+	}
+}
+
+func (r *recorder) site(name string) uint32 {
+	if r.sites[name] == 0 {
+		r.sites[name] = uint32(len(r.sites) + 1)
+		r.text(name, "absent")
+		r.take(ring.Record{Type: ring.Site, Site: r.sites[name]})
+	}
+	return r.sites[name]
+}
+
+func (r *recorder) call(name string, record ring.Record) {
+	record.Site = r.site(name)
+	record.Comm = max(record.Comm, world)
+	r.take(record)
+}
+
+func (r *recorder) irecv(request ring.Handle) {
+	r.call("MPI_Irecv", ring.Record{Request: request, Recv: ring.Side{Peer: int32(tracing.AnySource), Tag: int32(tracing.AnyTag), Count: 1, Size: 8}})
+}
+
+func (r *recorder) wait(request ring.Handle, status ring.Side) {
+	r.take(ring.Record{Type: ring.Request, Request: request, Recv: status})
+	r.call("MPI_Wait", ring.Record{})
+}
+
+// lines ends the recording, and returns the lines of the given actions, without their rank.
+func (r *recorder) lines(actions ...string) (lines []string) {
+	if err := r.transcript.Close(); err != nil {
+		r.Fatal(err)
+	}
+	text, err := os.ReadFile(filepath.Join(r.transcript.dir, "rank-0.txt"))
+	if err != nil {
+		r.Fatal(err)
+	}
+	for line := range strings.Lines(string(text)) {
+		if words := strings.Fields(line)[1:]; slices.Contains(actions, words[0]) {
+			lines = append(lines, strings.Join(words, " "))
+		}
+	}
+	return lines
+}
+
+func TestAnIrecvLearnsItsStatusHoweverLate(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		r := newRecorder(t)
+		var want []string
+		var pending []ring.Handle
+		for range rapid.IntRange(1, 12).Draw(rt, "steps") {
+			pending = append(pending, ring.Handle(len(want)))
+			r.irecv(ring.Handle(len(want)))
+			want = append(want, "irecv -555 -444 1 8B ")
+			for range rapid.SampledFrom([]int{0, 0, 1, mostHeld - 1, mostHeld + 1}).Draw(rt, "lines between") {
+				r.call("MPI_Barrier", ring.Record{})
+			}
+			for len(pending) > 0 && rapid.Bool().Draw(rt, "completes") {
+				i := rapid.IntRange(0, len(pending)-1).Draw(rt, "which")
+				status := ring.Side{Peer: 7, Tag: rapid.Int32Min(0).Draw(rt, "tag"), Count: 8 * rapid.Int64Range(1, 1<<50).Draw(rt, "count")}
+				r.wait(pending[i], status)
+				want[pending[i]] = fmt.Sprintf("irecv 7 %d %d 8B ", status.Tag, status.Count/8)
+				pending = slices.Delete(pending, i, i+1)
+			}
+		}
+		if got := r.lines("irecv"); !slices.EqualFunc(got, want, strings.HasPrefix) {
+			rt.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestPollsFoldWithTheComputationBetweenThem(t *testing.T) {
+	r := newRecorder(t)
+	for range 3 {
+		r.call("MPI_Test", ring.Record{Computed: time.Second, Took: 2 * time.Second})
+		r.call("MPI_Iprobe", ring.Record{Computed: time.Second})
+	}
+	r.call("MPI_Comm_free", ring.Record{Comm: self, Computed: time.Second, Took: 3 * time.Second})
+	want := []string{"compute 1s", "poll 6 5s site=2 took=6", "compute 4s"}
+	if got := r.lines("compute", "poll"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestElementsTooLargeForATraceAreBytes(t *testing.T) {
+	r := newRecorder(t)
+	r.call("MPI_Send_c", ring.Record{Send: ring.Side{Peer: 1, Count: 3, Size: 1 << 31}})
+	if got := r.lines("send"); len(got) != 1 || !strings.HasPrefix(got[0], "send 1 0 6442450944 ") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyAFinishedRankHasItsLastLine(t *testing.T) {
+	r := newRecorder(t)
+	if got := r.lines("finalize"); got != nil {
+		t.Errorf("a rank that never ended has %q", got)
+	}
+	r = newRecorder(t)
+	r.call("MPI_Finalize", ring.Record{})
+	r.call("MPI_Barrier", ring.Record{})
+	if got := r.lines("finalize", "barrier"); len(got) != 2 || !strings.HasPrefix(got[1], "finalize") {
+		t.Errorf("a barrier inside MPI_Finalize gives %q", got)
+	}
+}
+
+func TestMemoryDoesNotFollowTheLengthOfARun(t *testing.T) {
+	r := newRecorder(t)
+	r.irecv(0)
+	heapAfter := func(rounds ring.Handle) int64 {
+		for handle := range rounds {
+			r.irecv(10 + handle)
+			r.call("MPI_Comm_dup", ring.Record{Object: 10 + handle})
+			r.call("MPI_Barrier", ring.Record{Comm: 10 + handle})
+			r.call("MPI_Comm_free", ring.Record{Comm: 10 + handle})
+			r.wait(10+handle, ring.Side{})
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const rounds = 50000
+	if early, late := heapAfter(mostHeld), heapAfter(rounds); late-early > 2*rounds {
+		t.Errorf("the heap grew from %d to %d bytes", early, late)
+	}
+	runtime.KeepAlive(r)
+}
+
+func BenchmarkExchange(b *testing.B) {
+	r := newRecorder(b)
+	for b.Loop() {
+		r.call("MPI_Irecv", ring.Record{Computed: 31, Took: 57, Request: 1, Recv: ring.Side{Count: 1, Size: 8}})
+		r.call("MPI_Isend", ring.Record{Computed: 28, Took: 163, Request: 2, Send: ring.Side{Count: 1, Size: 8}})
+		r.take(ring.Record{Type: ring.Request, Request: 1, Recv: ring.Side{Count: 8}})
+		r.take(ring.Record{Type: ring.Request, Request: 2})
+		r.call("MPI_Waitall", ring.Record{Computed: 33, Took: 412})
+	}
+}

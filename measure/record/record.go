@@ -1,0 +1,64 @@
+// Package record runs an MPI program as it is, and writes what it does as a trace.
+//
+// [Run] is called once for each rank, inside the launcher. It starts a second
+// process, the scribe, and then becomes the program, with the recorder
+// preloaded: the pid, files, signals and status are the program's own. The
+// recorder is the C of the folder c, which [Build] compiles for the user's MPI
+// library. It only times calls and appends fixed records to shared memory. The
+// scribe keeps the communicators and requests, resolves the sites, and writes
+// the rank's file.
+//
+// Nothing that befalls the scribe or the disk stops the program. A rank's file
+// has a finalize line only if it is whole.
+package record
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"github.com/retrace-mpi/retrace/measure/internal/launch"
+	"github.com/retrace-mpi/retrace/measure/internal/mpicc"
+)
+
+//go:embed c
+var sources embed.FS
+
+// Options say what to record, and where.
+type Options struct {
+	// Dir gets the index trace.txt, and a file for each rank.
+	Dir string
+	// Command is the program and its arguments.
+	Command []string
+	// MPICC is the C compiler of the program's MPI library; "" is mpicc.
+	MPICC string
+	// Regions promises that MPI_Pcontrol(1, …) and MPI_Pcontrol(-1, …) are given a name, and makes them regions.
+	Regions bool
+}
+
+var errNotLinux = errors.New("programs can be recorded only on Linux; their recordings replay here too")
+
+// Build compiles the recorder with the given MPI compiler, unless the user's cache has it, and returns its path.
+func Build(ctx context.Context, compiler string) (string, error) {
+	if runtime.GOOS != "linux" {
+		return "", errNotLinux
+	}
+	c, err := fs.Sub(sources, "c")
+	if err != nil {
+		return "", err
+	}
+	// Exceptions pass through the wrappers from the error handlers of C++.
+	flags := []string{"-O1", "-std=gnu11", "-fexceptions", "-fvisibility=hidden", "-pthread", "-ldl"}
+	return mpicc.Build(ctx, compiler, mpicc.Target{Name: "recorder.so", Sources: c, Shared: true, Flags: flags})
+}
+
+// Run replaces this process with the recorded program, and returns only if it
+// cannot. The scribe is this executable again, with the same arguments, so they
+// must lead to Run once more; there it returns nil when the recording is over.
+func Run(ctx context.Context, options Options) error { return run(ctx, options) }
+
+// Complain writes an error of [Run] or [Build] to standard error, once for all the ranks of a job.
+func Complain(err error) { launch.Current().Say(os.Stderr, err.Error()) }

@@ -1,0 +1,76 @@
+// What a trace cannot hold, and what only looks so, on two ranks. The argument says which.
+#include <mpi.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+static int rank, value;
+static _Atomic int receiving;
+
+static void one_sided(void) {
+	MPI_Win window;
+	int *base;
+	MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, WORLD, &base, &window);
+	MPI_Win_fence(0, window);
+	for (int i = 0; i < 100; i++) MPI_Accumulate(&value, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, window);
+	MPI_Win_fence(0, window);
+	MPI_Win_free(&window);
+}
+
+static void file(MPI_Comm comm, const char *name) {
+	MPI_File file;
+	MPI_File_open(comm, name, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+	MPI_File_write_at(file, 8 + 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+	MPI_File_write_at_all(file, 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+	MPI_File_close(&file);
+}
+
+static void inter(void) {
+	MPI_Comm bridge, merged;
+	MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1 - rank, 0, &bridge);
+	MPI_Bcast(&value, 1, MPI_INT, rank ? 0 : MPI_ROOT, bridge);
+	MPI_Intercomm_merge(bridge, rank, &merged);
+	MPI_Barrier(merged);
+}
+
+static void *receive(void *unused) {
+	receiving = 1;
+	MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+	return unused;
+}
+
+// threads has rank 0 receive an answer in another thread: once it has asked, or while it asks.
+static void threads(int together) {
+	pthread_t thread;
+	if (rank == 1) {
+		receive(0);
+		MPI_Send(&rank, 1, MPI_INT, 0, 0, WORLD);
+		return;
+	}
+	if (!together) MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+	pthread_create(&thread, 0, receive, 0);
+	while (!receiving) usleep(1000);
+	if (together) usleep(300000), MPI_Send(&rank, 1, MPI_INT, 1, 0, WORLD);
+	pthread_join(thread, 0);
+}
+
+int main(int argc, char **argv) {
+	int provided;
+	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+	MPI_Comm_rank(WORLD, &rank);
+	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+	if (!strcmp(argv[1], "whole")) {
+		file(MPI_COMM_SELF, rank ? "one" : "zero");
+		threads(0);
+	} else {
+		one_sided();
+		file(WORLD, "both");
+		inter();
+		MPI_Send(&rank, 1, MPI_INT, 5, 0, WORLD);
+		threads(1);
+	}
+	MPI_Barrier(WORLD);
+	MPI_Finalize();
+	return 0;
+}
