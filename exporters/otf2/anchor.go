@@ -19,7 +19,7 @@ func (w *Writer) anchor() wire.Anchor {
 			wire.EndProperty:                   strconv.FormatUint(w.now, 10),
 		},
 	}
-	if libraries := export.Libraries(w.run); libraries != "" {
+	if libraries := export.Libraries(w.run.Run); libraries != "" {
 		a.Description += ", with the collectives of " + libraries
 		a.Properties[wire.LibraryProperty] = libraries
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
@@ -82,37 +81,4 @@ func (w *Writer) defineComms(d *wire.Definitions) {
 			define(w.inJob(i, comm.Name), world, members)
 		}
 	}
-}
-
-// regionOf returns the region of a kind of action, which it defines the first time.
-func (w *Writer) regionOf(kind tracing.Kind) wire.Ref {
-	if w.kindRegions[kind] == 0 {
-		region := wire.Region{ID: wire.Ref(len(w.regions)), Name: wire.RegionName(kind), Role: roleOf(kind), Paradigm: wire.User}
-		if kind.Function() != "" {
-			region.Paradigm, region.File = wire.MPI, "MPI"
-		}
-		w.regions = append(w.regions, region)
-		w.kindRegions[kind] = region.ID + 1
-	}
-	return w.kindRegions[kind] - 1
-}
-
-func roleOf(kind tracing.Kind) wire.Role {
-	switch kind.Pattern() {
-	case tracing.Barrier:
-		return wire.RoleBarrier
-	case tracing.Bcast, tracing.Scatter, tracing.Scatterv:
-		return wire.RoleOneToAll
-	case tracing.Reduce, tracing.Gather, tracing.Gatherv:
-		return wire.RoleAllToOne
-	case tracing.Scan, tracing.Exscan:
-		return wire.RoleOther
-	}
-	switch {
-	case kind.IsCollective():
-		return wire.RoleAllToAll
-	case kind.IsPointToPoint():
-		return wire.RolePointToPoint
-	}
-	return wire.RoleFunction
 }

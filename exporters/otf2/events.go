@@ -3,6 +3,7 @@ package otf2
 import (
 	"math"
 
+	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
@@ -30,10 +31,17 @@ func (w *Writer) cross(l *location, id wire.RecordID, region wire.Ref) {
 // CommIn enters the region of an action, and posts a receive or begins a collective.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	a := &e.Action
+	l := w.at(e.Time, e.Process)
+	switch {
+	case !export.CrossesRegion(a):
+	case a.Kind == tracing.Enter:
+		w.enterRegion(l, e.Job, a.Region)
+	default:
+		w.leaveRegion(l, a.Region)
+	}
 	if wire.RegionName(a.Kind) == "" {
 		return
 	}
-	l := w.at(e.Time, e.Process)
 	l.action, l.index = *a, e.Index
 	w.cross(l, wire.Enter, w.regionOf(a.Kind))
 	if a.Kind.IsCollective() && a.Kind.IsNonBlocking() {
@@ -61,12 +69,19 @@ func (l *location) await(collective *tracing.Action) {
 	l.pending[l.index] = collective
 }
 
-// CommOut completes the sends and collectives that the action waited for, and leaves its region.
+// CommOut leaves the region of an action and, when the process ends, all others.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
-	if wire.RegionName(e.Kind) == "" {
-		return
-	}
 	l := w.at(e.Time, e.Process)
+	if l.action.Kind != 0 {
+		w.endAction(l, e)
+	}
+	if e.Last {
+		w.leaveRegion(l, tracing.NoRegion)
+	}
+}
+
+// endAction completes the sends and collectives that an action waited for, and leaves its region.
+func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 	for _, index := range e.Completed {
 		w.complete(l, e.Process, index)
 	}

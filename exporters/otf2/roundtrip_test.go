@@ -251,6 +251,19 @@ func TestARecordingComesBack(t *testing.T) {
 			wantSameEnds(t, anchor, options, result)
 			wantValid(t, anchor)
 			wantListed(t, anchor, "with the collectives of "+string(library))
+			back, _, err := retrace.Load(t.Context(), anchor, retrace.LoadOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var crossings []string
+			for _, a := range back.Actions(1) {
+				if a.Region != tracing.NoRegion {
+					crossings = append(crossings, a.Kind.String()+" "+back.Contents().Regions[a.Region])
+				}
+			}
+			if got := strings.Join(crossings, "; "); got != `enter main; enter halo "x"; enter compute; leave compute; leave halo "x"; leave main` {
+				t.Errorf("the regions come back as %s", got)
+			}
 		})
 	}
 }

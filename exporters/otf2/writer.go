@@ -37,7 +37,7 @@ const (
 // the number of ranks, and it has one file open at a time.
 type Writer struct {
 	dir  string
-	run  *tracing.Run
+	run  export.Roster
 	jobs []job
 	// locations has the ranks of all jobs, one job after the other. An index is a location's id.
 	locations  []location
@@ -48,8 +48,11 @@ type Writer struct {
 	// regions are those met so far, and kindRegions has 1 more than the id of each kind's.
 	regions     []wire.Region
 	kindRegions [256]wire.Ref
-	now         uint64 // the tick of the latest hook
-	length      uint64 // that of the latest event, which may be a little later
+	// namedRegions are those of the programs, and open those that their ranks are in.
+	namedRegions map[string]wire.Ref
+	open         export.OpenRegions[wire.Ref]
+	now          uint64 // the tick of the latest hook
+	length       uint64 // that of the latest event, which may be a little later
 	// unreceived counts the point-to-point messages that have only their send.
 	unreceived int64
 	// values are the attributes of the next event.
@@ -87,14 +90,15 @@ func New(dir string) *Writer { return &Writer{dir: dir} }
 
 // Begin makes the archive's folder.
 func (w *Writer) Begin(run *tracing.Run) error {
-	if w.run != nil {
+	if w.run.Run != nil {
 		return export.ErrUsed
 	}
 	w.err = os.MkdirAll(filepath.Join(w.dir, archiveName), 0o777)
 	if w.err != nil {
 		return w.err
 	}
-	w.run = run
+	w.run = export.NewRoster(run)
+	w.namedRegions, w.open = map[string]wire.Ref{}, export.OpenRegions[wire.Ref]{}
 	ranks, comms := 0, wire.Ref(0)
 	if len(run.Jobs) > 1 {
 		comms++ // OTF2 knows one world, which then holds all jobs
@@ -135,6 +139,7 @@ func (w *Writer) Close() error {
 		if l.action.Kind != 0 {
 			w.cross(l, wire.Leave, w.regionOf(l.action.Kind))
 		}
+		w.leaveRegion(l, tracing.NoRegion)
 		l.stream.End()
 		w.disk.write(w.locationPath(l, ".evt"), l.stream.Take())
 		w.disk.write(w.locationPath(l, ".def"), empty)
@@ -158,7 +163,7 @@ func (w *Writer) at(time float64, p tracing.Process) *location {
 	} else if w.err == nil {
 		w.err = fmt.Errorf("the replay reaches %g s, and an OTF2 archive in picoseconds ends at %g s (104 days): choose another output", time, maxTime)
 	}
-	return &w.locations[w.jobs[p.Job].firstLocation+int(p.Rank)]
+	return &w.locations[w.run.Slot(p)]
 }
 
 // tick returns the time of a location's next event. Pipit sorts events by time

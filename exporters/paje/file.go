@@ -22,6 +22,8 @@ type file struct {
 	ranks      []alias // by slot
 	links      map[tracing.LinkID]alias
 	containers []container
+	// regions has, by job and by id, the value of the state of each region.
+	regions [][]string
 }
 
 func newFile(out io.Writer, options Options, roster export.Roster, shows func(tracing.Rank) bool) *file {
@@ -34,6 +36,7 @@ func (f *file) begin(date float64) {
 		f.setTime(date)
 		f.defineLines()
 		f.defineTypes()
+		f.defineRegions()
 		f.writeNotes()
 		f.createRanks()
 	}

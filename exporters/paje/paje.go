@@ -69,6 +69,8 @@ const (
 	enter operation = iota
 	leave
 	change // leave, then enter
+	enterRegion
+	leaveRegion
 	send
 	receive
 	load
@@ -77,7 +79,7 @@ const (
 // A record is one hook on its way to the timeline.
 type record struct {
 	time float64
-	// id is that of the message or of the link.
+	// id is that of the message, the link or the region.
 	id int64
 	// amount is a size, negative if there is none, or a load.
 	amount    float64
@@ -150,6 +152,14 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	if !w.shows(e.Rank) {
 		return
 	}
+	if export.CrossesRegion(&e.Action) {
+		operation := enterRegion
+		if e.Action.Kind == tracing.Leave {
+			operation = leaveRegion
+		}
+		w.cross(operation, e.Time, e.Process, e.Action.Region)
+		return
+	}
 	// Most actions start as the one before ends, and sharing its record spares a third of the traffic between cores.
 	r, slot := w.latest, w.roster.Slot(e.Process)
 	if r != nil && r.operation == leave && r.slot == slot && r.time == e.Time {
@@ -166,11 +176,20 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	}
 }
 
-// CommOut ends a state.
+func (w *Writer) cross(operation operation, time float64, p tracing.Process, region tracing.RegionID) {
+	r := w.next(operation, time)
+	r.slot, r.id = w.roster.Slot(p), int64(region)
+}
+
+// CommOut ends a state and, when the process ends, the regions that it is in.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	w.end = e.Time
-	if w.shows(e.Rank) {
-		w.next(leave, e.Time).slot = w.roster.Slot(e.Process)
+	if !w.shows(e.Rank) {
+		return
+	}
+	w.next(leave, e.Time).slot = w.roster.Slot(e.Process)
+	if e.Last {
+		w.cross(leaveRegion, e.Time, e.Process, tracing.NoRegion)
 	}
 }
 

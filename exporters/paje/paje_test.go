@@ -235,3 +235,22 @@ func TestLoadsOfAnIncastAreLinear(t *testing.T) {
 		t.Errorf("%d values for %d changes", values, len(log.Loads))
 	}
 }
+
+func TestRegionsAreNestedStates(t *testing.T) {
+	s := exporttest.Of(exporttest.Recording(t))
+	_, log := write(t, s, paje.Options{})
+	inner := log.Actions[slices.IndexFunc(log.Actions, func(a tracing.CommOutEvent) bool { return a.Kind == tracing.Probe && a.Rank == 1 })].Time
+	// The windows start before all regions, as the innermost is entered, and within it.
+	for _, from := range []float64{0, inner, inner + 1e-6} {
+		text, _ := write(t, s, paje.Options{From: from, To: inner + 5e-5, Ranks: []tracing.Rank{1}})
+		states := pjDump(t, text).columns("State", 5, 6)
+		for depth, name := range []string{"main", "halo 'x'", "compute (region)", "compute"} {
+			if want := fmt.Sprintf("%d.000000000|%s", depth, name); !slices.Contains(states, want) {
+				t.Errorf("from %v: %q is not among %q", from, want, states)
+			}
+		}
+		inTimeOrder(t, text)
+	}
+	text, _ := write(t, s, paje.Options{})
+	exporttest.ViTEAccepts(t, save(t, text))
+}

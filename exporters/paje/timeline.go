@@ -21,8 +21,9 @@ type timeline struct {
 	opened, closed bool
 	now            float64
 
-	states []state // by slot
-	arrows export.InFlight[arrow]
+	states  []state // by slot
+	regions export.OpenRegions[region]
+	arrows  export.InFlight[arrow]
 	// loads holds the links that are busy, until the window is opened.
 	loads map[tracing.LinkID]float64
 }
@@ -30,6 +31,11 @@ type timeline struct {
 type state struct {
 	bytes   float64
 	kind    tracing.Kind // 0 between actions
+	written bool
+}
+
+type region struct {
+	id      tracing.RegionID
 	written bool
 }
 
@@ -43,6 +49,7 @@ func newTimeline(f *file, options Options) *timeline {
 	return &timeline{
 		file: f, from: options.From, to: cmp.Or(options.To, math.Inf(1)), now: -1,
 		states: make([]state, f.roster.Len()), loads: map[tracing.LinkID]float64{},
+		regions: export.OpenRegions[region]{},
 	}
 }
 
@@ -76,6 +83,9 @@ func (t *timeline) advance(now float64) {
 
 func (t *timeline) apply(r *record) {
 	within := t.now >= t.from
+	if within && !t.opened && (r.operation == enter || r.operation == change || r.operation == enterRegion) {
+		t.showRegions(r.slot) // they lie under what starts with the window
+	}
 	switch r.operation {
 	case enter, leave, change:
 		s := &t.states[r.slot]
@@ -89,6 +99,14 @@ func (t *timeline) apply(r *record) {
 		if s.written {
 			t.file.pushState(r.slot, r.kind, r.amount)
 		}
+	case enterRegion:
+		id := tracing.RegionID(r.id)
+		t.regions.Enter(r.slot, id, region{id, within})
+		if within {
+			t.file.pushRegion(r.slot, id)
+		}
+	case leaveRegion:
+		t.leaveRegion(r.slot, tracing.RegionID(r.id))
 	case send:
 		id := tracing.MessageID(r.id)
 		t.arrows.Add(id, arrow{r.amount, r.slot, r.dst, within})
@@ -112,10 +130,29 @@ func (t *timeline) apply(r *record) {
 	}
 }
 
+func (t *timeline) leaveRegion(slot export.Slot, id tracing.RegionID) {
+	t.regions.Leave(slot, id, func(r region) {
+		if r.written {
+			t.file.popState(slot)
+		}
+	})
+}
+
+// showRegions writes the regions that a rank entered before the window.
+func (t *timeline) showRegions(slot export.Slot) {
+	t.regions.Each(slot, func(r *region) {
+		if !r.written {
+			r.written = true
+			t.file.pushRegion(slot, r.id)
+		}
+	})
+}
+
 // open writes, at the start of the window, what began before it and is still going on.
 func (t *timeline) open() {
 	t.opened = true
 	for slot := range t.states {
+		t.showRegions(export.Slot(slot))
 		if s := &t.states[slot]; s.kind != 0 && !s.written {
 			s.written = true
 			t.file.pushState(export.Slot(slot), s.kind, s.bytes)
@@ -149,6 +186,7 @@ func (t *timeline) close(date float64) {
 		if s.written {
 			t.file.popState(export.Slot(slot))
 		}
+		t.leaveRegion(export.Slot(slot), tracing.NoRegion)
 	}
 	t.file.destroyContainers()
 }

@@ -22,13 +22,14 @@ type file struct {
 	// network is the process that holds the counters, and links their names as JSON.
 	network int64
 	links   map[tracing.LinkID][]byte
+	names   map[string][]byte
 }
 
 // A thread is a rank's track. Its tid is the rank's pid, and its process is the job.
 type thread struct{ process, tid int64 }
 
 func newFile(out io.Writer, options Options, roster export.Roster) *file {
-	f := &file{roster: roster, links: map[tracing.LinkID][]byte{}}
+	f := &file{roster: roster, links: map[tracing.LinkID][]byte{}, names: map[string][]byte{}}
 	if options.Gzip {
 		f.zip, _ = gzip.NewWriterLevel(out, gzip.BestSpeed) // only a wrong level fails
 		out = f.zip
@@ -98,6 +99,11 @@ func (f *file) slice(action *record, start, end tick) {
 	if s.Comm > tracing.World {
 		b = appendArgument(b, `"comm":`, int64(s.Comm))
 	}
+	if action.site != tracing.NoSite {
+		if site := f.roster.Jobs[f.roster.Job(action.slot)].Trace.Contents().Sites[action.site]; site.Function != "" {
+			b = append(append(append(b, `"function":`...), f.quoted(site.Function)...), ',')
+		}
+	}
 	if action.algorithm != "" { // a name of ours, which needs no escapes
 		b = append(append(append(b, `"algorithm":"`...), action.algorithm...), `",`...)
 	}
@@ -110,6 +116,20 @@ func (f *file) slice(action *record, start, end tick) {
 		b = b[:len(b)-1]
 	}
 	f.text.Commit(append(b, "}}"...))
+}
+
+func (f *file) region(id tracing.RegionID, start point, end tick) {
+	name := f.quoted(f.roster.RegionName(f.roster.Job(start.slot), id))
+	b := f.appendPoint(append(append(f.text.Buffer(), next+`"X","cat":"region","name":`...), name...), start)
+	f.text.Commit(append(appendTicks(append(b, `,"dur":`...), end-start.at), '}'))
+}
+
+// quoted is like quote, for the names of a trace, which come again and again.
+func (f *file) quoted(name string) []byte {
+	if f.names[name] == nil {
+		f.names[name] = quote(name)
+	}
+	return f.names[name]
 }
 
 // receipt draws the slice, two ticks long, that holds the end of an arrow.

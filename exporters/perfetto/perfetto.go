@@ -36,6 +36,8 @@ type operation uint8
 const (
 	enter operation = iota
 	leave
+	enterRegion
+	leaveRegion
 	send
 	receive
 	load
@@ -44,7 +46,7 @@ const (
 // A record is one hook on its way to the tracks.
 type record struct {
 	time float64
-	// id is that of the message or of the link, or the line of the action.
+	// id is that of the message, the link or the region, or the line of the action.
 	id int64
 	// amount is flops, seconds, or a load.
 	amount    float64
@@ -55,6 +57,7 @@ type record struct {
 	kind      tracing.Kind
 	inSeconds bool
 	algorithm string
+	site      tracing.SiteID
 }
 
 // New returns a Writer to w, which it buffers. The file is complete after [Writer.Close].
@@ -71,7 +74,7 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	}
 	w.roster = export.NewRoster(run)
 	w.loads = export.NewLoadFilter(run)
-	w.tracks = &tracks{file: newFile(w.out, w.options, w.roster), tracks: make([]track, w.roster.Len())}
+	w.tracks = &tracks{file: newFile(w.out, w.options, w.roster), tracks: make([]track, w.roster.Len()), regions: export.OpenRegions[region]{}}
 	return nil
 }
 
@@ -83,16 +86,33 @@ func (w *Writer) next(operation operation, time float64) *record {
 
 // CommIn starts a slice.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
+	if export.CrossesRegion(&e.Action) {
+		operation := enterRegion
+		if e.Action.Kind == tracing.Leave {
+			operation = leaveRegion
+		}
+		w.cross(operation, e.Time, e.Process, e.Action.Region)
+		return
+	}
 	r := w.next(enter, e.Time)
 	r.slot, r.id = w.roster.Slot(e.Process), int64(e.Position.Line)
 	r.kind, r.amount = e.Action.Kind, e.Action.Amount
+	r.site = e.Call.Site
 	r.inSeconds, r.algorithm = e.Action.InSeconds, e.Algorithm
 	w.roster.Summarize(&r.summary, e)
 }
 
-// CommOut ends a slice.
+func (w *Writer) cross(operation operation, time float64, p tracing.Process, region tracing.RegionID) {
+	r := w.next(operation, time)
+	r.slot, r.id = w.roster.Slot(p), int64(region)
+}
+
+// CommOut ends a slice and, when the process ends, the regions that it is in.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	w.next(leave, e.Time).slot = w.roster.Slot(e.Process)
+	if e.Last {
+		w.cross(leaveRegion, e.Time, e.Process, tracing.NoRegion)
+	}
 }
 
 // Send notes where an arrow starts.

@@ -288,3 +288,24 @@ func TestArgumentsOfARecording(t *testing.T) {
 		}
 	}
 }
+
+func TestRegionsHoldTheirActions(t *testing.T) {
+	text, _ := write(t, exporttest.Of(exporttest.Recording(t)), perfetto.Options{})
+	events := byPhase(t, text)
+	want := map[string]string{"init": "", "probe": `halo "x"/main/`, "allreduce": "main/", "finalize": ""}
+	for _, x := range events["X"] {
+		around := ""
+		for _, region := range events["region"] {
+			switch {
+			case region.Tid != x.Tid || region.end() <= x.start() || x.end() <= region.start():
+			case region.start() < x.start() && x.end() < region.end():
+				around += region.Name + "/"
+			default:
+				t.Fatalf("%+v overlaps %+v", x, region)
+			}
+		}
+		if path, ok := want[x.Name]; ok && around != path || x.Name == "enter" || x.Name == "leave" {
+			t.Errorf("%+v is within %q", x, around)
+		}
+	}
+}

@@ -26,10 +26,11 @@ const lastDate = 9e9
 // So where the receiving action starts no later than the sending one, the arrow
 // ends in a receipt: a short slice within that action, at the date of the receipt.
 type tracks struct {
-	file   *file
-	tracks []track // by slot
-	sent   export.InFlight[origin]
-	now    tick
+	file    *file
+	tracks  []track // by slot
+	regions export.OpenRegions[region]
+	sent    export.InFlight[origin]
+	now     tick
 }
 
 // A track holds the latest slice of a rank.
@@ -46,6 +47,12 @@ type track struct {
 type point struct {
 	at   tick
 	slot export.Slot
+}
+
+// A region is an open slice around actions. It starts a tick before what it holds, and ends a tick after.
+type region struct {
+	id    tracing.RegionID
+	start tick
 }
 
 // An origin is where an arrow starts, and when the slice around that does.
@@ -70,6 +77,13 @@ func (t *tracks) add(batch []record) error {
 			track.end = track.start + 2
 		case leave:
 			t.leave(r.slot)
+		case enterRegion:
+			track, id := &t.tracks[r.slot], tracing.RegionID(r.id)
+			start := max(t.now, track.end)
+			track.end = start + 1
+			t.regions.Enter(r.slot, id, region{id, start})
+		case leaveRegion:
+			t.leaveRegion(r.slot, tracing.RegionID(r.id))
 		case send:
 			t.sent.Add(tracing.MessageID(r.id), origin{t.pointOn(r.slot, 0), t.tracks[r.slot].start})
 		case receive:
@@ -110,8 +124,19 @@ func (t *tracks) target(slot export.Slot, from origin) point {
 	return point{track.receipt, slot}
 }
 
+func (t *tracks) leaveRegion(slot export.Slot, id tracing.RegionID) {
+	track := &t.tracks[slot]
+	t.regions.Leave(slot, id, func(r region) {
+		track.end = max(track.end+1, t.now)
+		t.file.region(r.id, point{r.start, slot}, track.end)
+	})
+}
+
 func (t *tracks) leave(slot export.Slot) {
 	track := &t.tracks[slot]
+	if !track.open {
+		return
+	}
 	track.end, track.open = max(track.end, t.now), false
 	t.file.slice(&track.action, track.start, track.end)
 }
@@ -120,9 +145,8 @@ func (t *tracks) leave(slot export.Slot) {
 func (t *tracks) finish() error {
 	t.file.begin()
 	for slot := range t.tracks {
-		if t.tracks[slot].open {
-			t.leave(export.Slot(slot))
-		}
+		t.leave(export.Slot(slot))
+		t.leaveRegion(export.Slot(slot), tracing.NoRegion)
 	}
 	return t.file.close()
 }

@@ -52,6 +52,9 @@ type archive struct {
 	contexts   map[wire.Ref]*region
 	comms      map[wire.Ref]*comm
 	attributes map[wire.Ref]string
+	// regionNames and sites are those of the trace: the functions of the program.
+	regionNames []string
+	sites       []tracing.Site
 
 	// Either speed or counter makes flops. With neither, computations are seconds.
 	speed   float64

@@ -1,8 +1,6 @@
 package otf2
 
 import (
-	"fmt"
-
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
@@ -17,6 +15,9 @@ type call struct {
 	kind   tracing.Kind
 	open   bool
 	event  uint32 // its Enter
+	began  uint64 // the tick of that
+	// step is the index of the last step that it has appended, or -1.
+	step int
 	// recorded is set once it holds an event that says what it did.
 	recorded bool
 	// exchange collects the halves of an MPI_Sendrecv.
@@ -39,6 +40,8 @@ func (r *rankReader) enter(region *region) {
 		r.lose(lost, r.number, region.name)
 	}
 	switch {
+	case region.id != tracing.NoRegion && !r.call.open: // a callback is part of its call
+		r.enterFunction(region)
 	case !region.isCall:
 	case len(r.outer) == maxNesting:
 		r.fail("%d calls of MPI are entered and not left", maxNesting)
@@ -51,6 +54,8 @@ func (r *rankReader) leave(region *region) {
 	switch {
 	case region == nil:
 		r.fail("region %d is not defined", r.event.Ref)
+	case region.id != tracing.NoRegion && !r.call.open:
+		r.leaveFunction(region)
 	case !region.isCall:
 	case r.call.region == region:
 		r.endCall()
@@ -81,7 +86,7 @@ func (r *rankReader) beginCall(region *region) {
 	if r.call.open {
 		r.outer = append(r.outer, r.call)
 	}
-	r.call = call{region: region, open: true, event: r.number}
+	r.call = call{region: region, open: true, event: r.number, began: r.meter.now, step: -1}
 	r.called = true
 	if region != nil {
 		r.call.kind = region.kind
@@ -97,6 +102,9 @@ func (r *rankReader) beginCall(region *region) {
 
 func (r *rankReader) endCall() {
 	r.addCall()
+	if c := &r.call; c.step >= 0 {
+		r.calls[c.step].Took = r.seconds(r.meter.now - c.began)
+	}
 	if r.call.region != nil {
 		r.checkRecorded()
 	}
@@ -112,7 +120,7 @@ func (r *rankReader) endCall() {
 		r.call, r.outer = r.outer[last], r.outer[:last]
 		r.call.recorded = r.call.recorded || recorded
 	}
-	r.meter.atCall = r.meter.work
+	r.lastCall = checkpoint{len(r.steps), r.meter.work, r.computingSince, r.polling, r.stack}
 	r.meter.running = !r.ended && !r.call.open && r.recorder != retrace
 }
 
@@ -135,19 +143,24 @@ func (r *rankReader) addCall() {
 		if seconds := r.amount(wire.SecondsAttribute); seconds != 0 && r.speed == 0 {
 			step = tracing.SecondsStep(seconds, c.event)
 		}
-		r.steps = append(r.steps, step)
+		r.append(step, 0)
+		c.step = len(r.steps) - 1
 		r.meter.reset()
 	case tracing.Init:
-		if r.recorder != retrace && len(r.steps) == 0 {
-			r.meter.reset()
-			r.start = r.meter.now
+		if r.recorder != retrace && !r.initialized && !r.communicated { // the run starts now
+			r.rewind(checkpoint{stack: callStack{top: r.stack.top, beyond: r.stack.beyond}})
+			r.guesses = guesses{}
+			r.start, c.began = r.meter.now, r.meter.now
 		}
 		r.initialized = true
-		r.add(tracing.NewAction(tracing.Init), nil)
+		r.addOutside(tracing.Init)
 	case tracing.Finalize:
-		r.add(tracing.NewAction(tracing.Finalize), nil)
+		r.addOutside(tracing.Finalize)
 		r.finalized = true
-		r.ended = r.recorder != retrace
+		if r.recorder != retrace { // the run ended when it was called
+			r.ended = true
+			c.began = r.meter.now
+		}
 	}
 }
 
@@ -180,7 +193,7 @@ func (r *rankReader) sleep(seconds float64) {
 func (r *rankReader) compute() {
 	r.addPolling()
 	if step := r.step(r.meter.work, r.computingSince); step.Amount() != 0 {
-		r.steps = append(r.steps, step)
+		r.append(step, r.seconds(r.meter.ticks))
 	}
 	r.meter.reset()
 	r.computingSince = 0
@@ -189,49 +202,13 @@ func (r *rankReader) compute() {
 // reserve appends a step of the current call that is filled in later, and returns its index.
 func (r *rankReader) reserve() int {
 	r.compute()
-	r.steps = append(r.steps, noStep)
-	return len(r.steps) - 1
+	r.append(noStep, 0)
+	r.call.step = len(r.steps) - 1
+	return r.call.step
 }
 
 // add appends an action of the current call.
 func (r *rankReader) add(a tracing.Action, handles []tracing.Handle) {
 	step := r.reserve()
 	r.steps[step] = tracing.ActionStep(r.intern(a, handles), r.call.event)
-}
-
-// interrupt ends the calls whose Leave will not come.
-func (r *rankReader) interrupt() {
-	for r.call.open {
-		// A recorder may well stop in MPI_Finalize, or be told to in MPI_Pcontrol.
-		if c := &r.call; c.region == nil || c.region.effect != harmless || c.kind.IsCompletion() {
-			r.lose(unfinishedCall, c.event, c.name())
-		}
-		r.call.recorded = true
-		r.endCall()
-	}
-}
-
-// finish closes what the end of the events leaves open.
-func (r *rankReader) finish() {
-	r.interrupt()
-	if r.recorder == ezTrace {
-		r.end = r.meter.now // its last event stands for the call of MPI_Finalize
-	} else {
-		r.meter.work = r.meter.atCall // what follows the last call is not between two
-	}
-	r.compute()
-	if r.initialized && !r.finalized {
-		if !r.meter.off && r.recorder != retrace { // whose anchor says what is missing
-			r.lose(unfinishedRun, r.number, r.rank.String())
-		}
-		r.call.event = r.number
-		r.add(tracing.NewAction(tracing.Finalize), nil)
-	}
-	r.notePauses(false)
-	r.abandonRequests()
-	if r.counter != nil && r.started && !r.meter.sampled {
-		r.err = refusal("unusable-counter", r.position(0),
-			fmt.Sprintf("rank %d has no sample of the counter %q", r.rank, r.counter.name),
-			"name a counter that is read at every MPI call, or give a speed")
-	}
 }

@@ -22,14 +22,7 @@ func (a *archive) resolve(defs *wire.Definitions) error {
 	for _, attribute := range defs.Attributes {
 		a.attributes[attribute.ID] = attribute.Name
 	}
-	a.regions = make(map[wire.Ref]*region, len(defs.Regions))
-	for _, def := range defs.Regions {
-		a.regions[def.ID] = classify(def, a.recorder)
-	}
-	a.contexts = make(map[wire.Ref]*region, len(defs.Contexts))
-	for id, region := range defs.Contexts {
-		a.contexts[id] = a.regions[region]
-	}
+	a.resolveRegions(defs)
 	if err := a.placeRanks(defs); err != nil {
 		return err
 	}

@@ -21,6 +21,9 @@ func describe(trace *tracing.Trace, rank tracing.Rank) string {
 			}
 		}
 		add(a.Comm != tracing.World, "in %v", trace.Contents().Comms[a.Comm].Members)
+		if a.Region != tracing.NoRegion {
+			line += " " + trace.Contents().Regions[a.Region]
+		}
 		add(a.Dst != tracing.NoRank, "to %v", a.Dst)
 		add(a.Src != tracing.NoRank, "from %v", a.Src)
 		add(a.Root != tracing.NoRank, "root %v", a.Root)

@@ -30,6 +30,9 @@ type rankReader struct {
 	requests requests
 	guesses  guesses
 	polling  polling
+	stack    callStack
+	// lastCall is the state at the end of the latest call, where the rank ends if it never calls MPI_Finalize.
+	lastCall checkpoint
 	ids      map[sharedAction]tracing.ActionID
 	// err is the first fault. It ends the reading after the current event.
 	err error

@@ -21,10 +21,12 @@ func ExampleRead() {
 	// Output:
 	// 0 warnings; measured 0.003621 s
 	// event 7 init 0
+	// event 1 enter 0
 	// event 9 compute 30000
 	// event 15 barrier 0
 	// event 19 compute 41000
 	// event 22 barrier 0
 	// event 26 compute 50000
+	// event 30 leave 0
 	// event 28 finalize 0
 }

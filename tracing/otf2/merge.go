@@ -40,7 +40,7 @@ func (a *archive) newMerger() *merger {
 		archive: a, ids: map[sharedAction]tracing.ActionID{}, defined: map[tracing.CommID]*comm{},
 		contents: tracing.Contents{
 			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
-			Library: a.ownLibrary(),
+			Library: a.ownLibrary(), Regions: a.regionNames, Sites: a.sites,
 		},
 		sizer:        sizer{recorder: a.recorder, budget: listBudget + a.size.Load(), lists: map[string]*tracing.Extra{}},
 		numbers:      map[commInstance]tracing.CommID{{tracing.World, tracing.NoRank}: tracing.World},
@@ -149,8 +149,8 @@ func (m *merger) addPrograms(programs []program) {
 	for i := range programs {
 		p := &programs[i]
 		if i < m.ranks {
-			p.steps = slices.DeleteFunc(p.steps, func(s tracing.Step) bool { return s == noStep })
-			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Steps: p.steps})
+			p.dropUnfilled()
+			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Steps: p.steps, Calls: p.calls})
 		}
 		c.Files = append(c.Files, p.file)
 		if p.localFile != "" {
@@ -165,6 +165,12 @@ func (m *merger) addPrograms(programs []program) {
 	}
 	if end > start {
 		c.Measured = m.seconds(end - start)
+	}
+	for rank := range c.Programs {
+		if p := &programs[rank]; len(p.steps) > 0 {
+			c.Programs[rank].Start = min(m.seconds(p.start-start), c.Measured)
+			c.Programs[rank].End = min(m.seconds(p.end-start), c.Measured)
+		}
 	}
 }
 

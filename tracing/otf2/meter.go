@@ -14,9 +14,8 @@ type work struct {
 // A meter adds up the computation of one rank.
 type meter struct {
 	work
-	// atCall and atSwitch are the part of it done before the latest call
-	// ended, and before the measurement was last switched.
-	atCall, atSwitch work
+	// atSwitch is the part of it done before the measurement was last switched.
+	atSwitch work
 
 	running       bool // the rank is between two calls
 	off, switched bool // the measurement is, and has ever been
@@ -55,7 +54,7 @@ func (m *meter) sample(s wire.Sample) {
 }
 
 // reset forgets the work so far.
-func (m *meter) reset() { m.work, m.atCall, m.atSwitch = work{}, work{}, work{} }
+func (m *meter) reset() { m.work, m.atSwitch = work{}, work{} }
 
 // step returns the computation that w is worth, as begun at an event.
 func (a *archive) step(w work, event uint32) tracing.Step {

@@ -5,8 +5,9 @@ import "github.com/retrace-mpi/retrace/tracing"
 // A polling is a run of tests that failed while a request was pending. They
 // let MPI make progress, so they become one action with the work between them.
 type polling struct {
-	tests int64
-	event uint32 // the Enter of the first
+	tests        int64
+	event        uint32 // the Enter of the first
+	began, ended uint64 // the ticks at which the first was entered and the last was left
 	// between is the part of the computation in hand that came before the last.
 	between work
 }
@@ -18,9 +19,10 @@ func (r *rankReader) poll() {
 	}
 	if r.polling.tests == 0 {
 		r.compute()
-		r.polling.event = r.call.event
+		r.polling.event, r.polling.began = r.call.event, r.call.began
 	}
 	r.polling.tests++
+	r.polling.ended = r.meter.now
 	r.polling.between = r.meter.work
 	r.computingSince = 0
 }
@@ -36,7 +38,7 @@ func (r *rankReader) addPolling() {
 	a := tracing.NewAction(tracing.Poll)
 	a.Number = p.tests
 	a.Amount, a.InSeconds = work.Amount(), work.InSeconds()
-	r.steps = append(r.steps, tracing.ActionStep(r.intern(a, nil), p.event))
+	r.append(tracing.ActionStep(r.intern(a, nil), p.event), r.seconds(p.ended-p.began))
 	r.meter.ticks -= min(p.between.ticks, r.meter.ticks)
 	r.meter.increase = max(r.meter.increase-p.between.increase, 0)
 }

@@ -11,6 +11,7 @@ type program struct {
 	file      string
 	localFile string // empty if there is none
 	steps     []tracing.Step
+	calls     []tracing.Call // one for each step
 	actions   []sharedAction
 	parts     []part
 	tallies   tallies
@@ -57,4 +58,16 @@ func (s *sharedAction) expand() tracing.Action {
 		}
 	}
 	return a
+}
+
+// dropUnfilled removes the steps that were never described.
+func (p *program) dropUnfilled() {
+	kept := 0
+	for i, step := range p.steps {
+		if step != noStep {
+			p.steps[kept], p.calls[kept] = step, p.calls[i]
+			kept++
+		}
+	}
+	p.steps, p.calls = p.steps[:kept], p.calls[:kept]
 }

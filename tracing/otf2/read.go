@@ -3,7 +3,8 @@
 //
 // The trace holds the MPI calls of each rank's master thread, with their
 // communicators, true sources and exact requests. The time between two calls
-// becomes a computation. A [tracing.Position] is the event file of a location
+// becomes a computation, and the functions of the program become regions and sites.
+// A [tracing.Position] is the event file of a location
 // and the number of an event in it, from 1.
 //
 // A rankReader turns the events of each rank into a program, on all cores. A

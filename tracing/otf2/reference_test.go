@@ -115,12 +115,12 @@ func TestReferenceArchives(t *testing.T) {
 	})
 	t.Run("time and counters", func(t *testing.T) {
 		trace := load(t, "work", perTick)
-		wantActions(t, trace, "init; compute 30; barrier; compute 41; barrier; compute 50; finalize")
+		wantActions(t, trace, "init; enter main; compute 30; barrier; compute 41; barrier; compute 50; leave main; finalize")
 		if got := trace.Contents().Measured; got != 3621e-6 {
 			t.Errorf("measured %v s from MPI_Init to MPI_Finalize", got)
 		}
-		wantActions(t, load(t, "work", Options{}), "init; compute 3e-05s; barrier; compute 4.1e-05s; barrier; compute 5e-05s; finalize")
-		wantActions(t, load(t, "work", Options{Counter: "PAPI_TOT_INS"}), "init; compute 210; barrier; compute 280; barrier; compute 350; finalize")
+		wantActions(t, load(t, "work", Options{}), "init; enter main; compute 3e-05s; barrier; compute 4.1e-05s; barrier; compute 5e-05s; leave main; finalize")
+		wantActions(t, load(t, "work", Options{Counter: "PAPI_TOT_INS"}), "init; enter main; compute 210; barrier; compute 280; barrier; compute 350; leave main; finalize")
 		wantActions(t, load(t, "unwound", perTick), "init; compute 9; finalize")
 		for counter, want := range map[string]string{
 			"PAPI_TOT_INST": `did you mean "PAPI_TOT_INS"? it has PAPI_TOT_CYC, PAPI_TOT_INS, memory`,
@@ -135,7 +135,8 @@ func TestReferenceArchives(t *testing.T) {
 		trace := load(t, "losses", perTick, "!one-sided 0.evt:3 ×3", "!collective-io 0.evt:14", "!unrecorded-call 0.evt:16", "file-io 0.evt:18",
 			"vector-collective 0.evt:20", "!measurement-gap 1.evt:7", "!unknown-request 1.evt:10", "unused-receive 1.evt:12",
 			"other-threads 2.evt", "!thread-mpi 3.evt:3")
-		wantActions(t, trace, "init; compute 12; alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
+		wantActions(t, trace, "init; enter MPI_File_write_all; compute 5; leave MPI_File_write_all; enter MPI_File_read; compute 7; leave MPI_File_read; "+
+			"alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
 			"init; alltoallv 0B 0B sends [12 28] receives [73 28]; compute 6; recv from 0 tag 1 8B; finalize")
 		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:3 ×4"), "init; barrier; finalize", "init; barrier; finalize")
 		load(t, "stopped", perTick, "!unfinished-run 0.evt:2")
@@ -153,6 +154,27 @@ func TestReferenceArchives(t *testing.T) {
 	})
 	t.Run("failed tests fold into one action", func(t *testing.T) {
 		wantActions(t, load(t, "polls", perTick), "compute 1; isend to 1 tag 0 8B #1; compute 10; poll 20; compute 10; wait #1", "recv from 0 tag 0 8B")
+	})
+	t.Run("functions and measured times", func(t *testing.T) {
+		trace := load(t, "functions", perTick, "!unfinished-run 0.evt:22")
+		wantActions(t, trace,
+			"init; enter main; compute 2; enter solve; enter solve; compute 10; leave solve; barrier; compute 3; leave solve; leave main; finalize",
+			"init; barrier; finalize")
+		var got []string
+		for i := range trace.Steps(0) {
+			call := trace.Call(0, i)
+			got = append(got, fmt.Sprintf("%s %.0f", trace.Contents().Sites[call.Site].Function, call.Took*1e6))
+		}
+		want := "main 0, main 0, main 2, solve 0, solve 0, solve 10, solve 0, solve 5, solve 3, solve 0, main 0, solve 0"
+		if strings.Join(got, ", ") != want {
+			t.Errorf("the sites and times are %q", got)
+		}
+		if site := trace.Contents().Sites[trace.Call(0, 5).Site]; site != (tracing.Site{Function: "solve", File: "solve.c", Line: 12}) {
+			t.Errorf("the site is %+v", site)
+		}
+		if p := trace.Contents().Programs; p[0].Start != 9e-6 || p[0].End != 34e-6 || p[1].Start != 0 || p[1].End != 5e-6 {
+			t.Errorf("the ranks run from %v to %v, and from %v to %v", p[0].Start, p[0].End, p[1].Start, p[1].End)
+		}
 	})
 	t.Run("TAU", func(t *testing.T) {
 		trace := load(t, "tau", perTick, "guessed-wait 0.evt:11 ×8")

@@ -15,6 +15,9 @@ type region struct {
 	function
 	// isCall is set when the time inside is not the program's computation.
 	isCall bool
+	// id and site are set for a function of the program.
+	id   tracing.RegionID
+	site tracing.SiteID
 }
 
 // maxFunctionName is longer than the name of any function of MPI.
@@ -29,7 +32,7 @@ func classify(def wire.Region, by recorder) *region {
 	r := &region{name: def.Name, function: function{effect: harmless}}
 	if by == retrace && def.Paradigm == wire.User {
 		for _, kind := range []tracing.Kind{tracing.Compute, tracing.Sleep} {
-			if def.Name == wire.RegionName(kind) {
+			if def.Name == wire.RegionName(kind) && def.Role == wire.RoleFunction {
 				r.kind, r.isCall = kind, true
 			}
 		}
@@ -51,6 +54,48 @@ func classify(def wire.Region, by recorder) *region {
 	// A file takes as long as it took, like the program's own work.
 	isCall := f.effect != ownFile && f.effect != sharedFile
 	return &region{name: name, function: f, isCall: isCall}
+}
+
+// isProgram reports whether a region that is no call is part of the program, and not the recorder's own.
+func isProgram(def wire.Region, r *region, by recorder) bool {
+	switch {
+	case def.Name == "" || def.Role == wire.RoleArtificial || def.Paradigm == wire.Recorder:
+		return false
+	case by == ezTrace:
+		return def.Name != ezTraceSign && def.Name != "Working"
+	}
+	return def.Paradigm != wire.MPI || r.effect != harmless
+}
+
+// resolveRegions classifies the regions. Functions of the program that have one name are one region of the trace.
+func (a *archive) resolveRegions(defs *wire.Definitions) {
+	a.regions = make(map[wire.Ref]*region, len(defs.Regions))
+	a.regionNames, a.sites = []string{tracing.NoRegion: ""}, []tracing.Site{tracing.NoSite: {}}
+	ids, sites := map[string]tracing.RegionID{}, map[tracing.Site]tracing.SiteID{}
+	for _, def := range defs.Regions {
+		r := classify(def, a.recorder)
+		a.regions[def.ID] = r
+		if r.isCall || !isProgram(def, r, a.recorder) {
+			continue
+		}
+		if ids[r.name] == tracing.NoRegion {
+			ids[r.name] = tracing.RegionID(len(a.regionNames))
+			a.regionNames = append(a.regionNames, r.name)
+		}
+		site := tracing.Site{Function: r.name, File: def.File, Line: max(int(int32(def.Line)), 0)}
+		if sites[site] == tracing.NoSite {
+			sites[site] = tracing.SiteID(len(a.sites))
+			a.sites = append(a.sites, site)
+		}
+		r.id, r.site = ids[r.name], sites[site]
+	}
+	if len(ids) == 0 {
+		a.regionNames, a.sites = nil, nil
+	}
+	a.contexts = make(map[wire.Ref]*region, len(defs.Contexts))
+	for id, region := range defs.Contexts {
+		a.contexts[id] = a.regions[region]
+	}
 }
 
 // loss returns what is lost with every call of r, whatever its events.

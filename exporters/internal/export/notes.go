@@ -17,11 +17,10 @@ type Note struct {
 // PartialLabel is what a viewer shows, without being asked, of a run that is partial.
 const PartialLabel = "PARTIAL: the recording lacks part of the run"
 
-// maxNotes bounds the notes, and maxNoteLength the characters of each, since viewers read lines into fixed buffers.
-const (
-	maxNotes      = 100
-	maxNoteLength = 600
-)
+const maxNotes = 100
+
+// MaxTextLength bounds the characters of a note or a name, for viewers that read a line into a fixed buffer.
+const MaxTextLength = 600
 
 // Notes returns the caveats of a run, those that make it partial first, and whose collectives it has.
 func Notes(run *tracing.Run) []Note {
@@ -32,7 +31,7 @@ func Notes(run *tracing.Run) []Note {
 			notes = append(notes, Note{string(finding.Severity), fmt.Sprintf("and %d more, which `retrace check` lists", len(warnings)-i)})
 			break
 		}
-		notes = append(notes, Note{string(finding.Severity), fmt.Sprintf("%.*s", maxNoteLength, finding.Brief())})
+		notes = append(notes, Note{string(finding.Severity), fmt.Sprintf("%.*s", MaxTextLength, finding.Brief())})
 	}
 	if libraries := Libraries(run); libraries != "" {
 		notes = append(notes, Note{"collectives", libraries})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -46,6 +47,12 @@ func (r *Roster) Len() int { return int(r.first[len(r.Jobs)]) }
 
 // Slot returns the slot of a process.
 func (r *Roster) Slot(p tracing.Process) Slot { return r.first[p.Job] + Slot(p.Rank) }
+
+// Job returns the job of the process in a slot.
+func (r *Roster) Job(slot Slot) tracing.JobID {
+	next, _ := slices.BinarySearch(r.first, slot+1)
+	return tracing.JobID(next - 1)
+}
 
 // All yields every process, by job and then by rank.
 func (r *Roster) All() iter.Seq2[Slot, tracing.Process] {

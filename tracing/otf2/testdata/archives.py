@@ -339,6 +339,33 @@ def polls(run):
 
 
 @archive(2)
+def functions(run):
+    """Rank 0 works before MPI_Init and after its last call, and never leaves a function."""
+    a, b = run.ranks
+    solve = run.defs.region("solve", paradigm=Paradigm.COMPILER, source_file="solve.c", begin_line_number=12)
+    a.enter(run.defs.region("main"))
+    a.plain("MPI_Initialized")
+    a.plain("setup", 4)
+    a.plain("MPI_Init")
+    a.now += 2
+    a.enter(solve)
+    a.enter(solve)
+    a.now += 10
+    a.leave(solve)
+    a.leave(run.defs.region("never entered"))
+    a.collective("barrier", run.world, NO_ROOT, 0, 0)
+    a.now += 3
+    with a.call("MPI_Wtime"):
+        a.plain("callback", 0)
+    a.now += 100
+    a.plain("cleanup")
+    a.leave(solve)
+    a.running = False
+    b.plain("MPI_Init")
+    b.collective("barrier", run.world, NO_ROOT, 0, 0)
+
+
+@archive(2)
 def tau(run):
     """Three ways to wait for two irecvs and two isends."""
     for me, rank in enumerate(run.ranks):

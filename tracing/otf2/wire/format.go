@@ -167,6 +167,7 @@ type Role uint8
 // Roles of regions.
 const (
 	RoleFunction     Role = 1
+	RoleCode         Role = 4
 	RoleBarrier      Role = 15
 	RoleOneToAll     Role = 23
 	RoleAllToOne     Role = 24

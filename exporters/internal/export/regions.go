@@ -1,0 +1,57 @@
+package export
+
+import "github.com/retrace-mpi/retrace/tracing"
+
+// OpenRegions follows the regions that each process is in, with a value for
+// each. Viewers want them nested and all left, whatever the trace says.
+type OpenRegions[T any] map[Slot][]openRegion[T]
+
+type openRegion[T any] struct {
+	id    tracing.RegionID
+	value T
+}
+
+// maxRegionDepth bounds the search for a region that is left.
+const maxRegionDepth = 1024
+
+// Enter notes that a process enters a region.
+func (o OpenRegions[T]) Enter(slot Slot, id tracing.RegionID, value T) {
+	o[slot] = append(o[slot], openRegion[T]{id, value})
+}
+
+// Leave calls leave for a region and for those that are open within it, the innermost first.
+// With [tracing.NoRegion] it leaves all, and with one that is not open, none.
+func (o OpenRegions[T]) Leave(slot Slot, id tracing.RegionID, leave func(T)) {
+	open := o[slot]
+	keep := 0
+	if id != tracing.NoRegion {
+		keep = len(open)
+		for i := len(open) - 1; i >= max(len(open)-maxRegionDepth, 0); i-- {
+			if open[i].id == id {
+				keep = i
+				break
+			}
+		}
+	}
+	for i := len(open) - 1; i >= keep; i-- {
+		leave(open[i].value)
+		o[slot] = open[:i]
+	}
+}
+
+// Each calls visit for the regions that a process is in, the outermost first.
+func (o OpenRegions[T]) Each(slot Slot, visit func(*T)) {
+	for i := range o[slot] {
+		visit(&o[slot][i].value)
+	}
+}
+
+// CrossesRegion reports whether an action enters or leaves a region, and so is no state of its own.
+func CrossesRegion(a *tracing.Action) bool {
+	return (a.Kind == tracing.Enter || a.Kind == tracing.Leave) && a.Region != tracing.NoRegion
+}
+
+// RegionName returns the name of a region of a job.
+func (r *Roster) RegionName(job tracing.JobID, id tracing.RegionID) string {
+	return r.Jobs[job].Trace.Contents().Regions[id]
+}

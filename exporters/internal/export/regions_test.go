@@ -1,0 +1,21 @@
+package export
+
+import (
+	"testing"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+func TestRegionsAreLeftInOrder(t *testing.T) {
+	open, left := OpenRegions[string]{}, ""
+	for id, name := range []string{"a", "b", "c"} {
+		open.Enter(7, tracing.RegionID(id+1), name)
+	}
+	for _, id := range []tracing.RegionID{9, 2, 3, tracing.NoRegion} {
+		open.Leave(7, id, func(name string) { left += name })
+		left += "."
+	}
+	if left != ".cb..a." {
+		t.Errorf("got %s", left)
+	}
+}
