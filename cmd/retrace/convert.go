@@ -19,7 +19,8 @@ var convertCommand = command{
 	summary:  "write a trace again in today's dialect, with ranks in place of pids",
 	about: `Writes TRACE, of any dialect or an OTF2 archive, as DIR/trace.txt. It uses forms that SimGrid's
 replayer takes wherever the meaning allows, and warns where it does not. SimGrid's smpirun takes
-only an index: for it, add --split and run it in DIR.`,
+only an index: for it, add --split and run it in DIR. With --lossless it keeps all that the trace holds, for
+retrace alone.`,
 	example: "retrace convert old/trace.txt mended --split",
 	setup: func(flags *pflag.FlagSet) action {
 		var f traceFlags
@@ -29,6 +30,7 @@ only an index: for it, add --split and run it in DIR.`,
 			options.Speed, err = parseFlops(value)
 			return err
 		})
+		flags.BoolVar(&options.Lossless, "lossless", false, "keep communicators, requests, sites and seconds, in named fields that SimGrid does not read")
 		f.declare(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			return convert(ctx, term, &f, options, operands[0], operands[1])

@@ -68,5 +68,12 @@ func (a *actionLogger) words(r tracing.Rank, index int) string {
 		return lines[step.Line()-1]
 	}
 	action := a.trace.Action(step)
-	return strings.TrimSpace(string(syntax.AppendLine(nil, r, &action, a.trace.Size(action.Comm))))
+	names := syntax.Names{Ranks: a.trace.Size(action.Comm)}
+	if action.Comm != tracing.World {
+		names.Comm = a.trace.Contents().Comms[action.Comm].Name
+	}
+	if action.Region != 0 {
+		names.Region = a.trace.Contents().Regions[action.Region]
+	}
+	return strings.TrimSpace(string(syntax.AppendNamed(nil, r, &action, tracing.Call{}, names)))
 }

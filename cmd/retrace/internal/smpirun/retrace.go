@@ -32,10 +32,11 @@ func (o *Output) NewRetrace(index io.Writer, dir string) *Retrace {
 	return &Retrace{output: o, index: index, dir: dir, ids: map[tracing.Action]tracing.ActionID{}}
 }
 
-// Begin takes the files and the communicators of the trace, but none of its actions.
+// Begin takes all of the trace but its actions.
 func (r *Retrace) Begin(run *tracing.Run) error {
 	source := run.Jobs[0].Trace.Contents()
-	r.contents = tracing.Contents{Path: source.Path, Files: source.Files, Comms: source.Comms, Warnings: source.Warnings}
+	r.contents = source
+	r.contents.Programs, r.contents.Actions = nil, nil
 	for _, program := range source.Programs {
 		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File})
 	}
