@@ -29,7 +29,7 @@ type LoadOptions struct {
 }
 
 // partialOffer ends the message with which a partial trace is refused.
-const partialOffer = "to replay only what is there, add --partial; the time will then be too short"
+const partialOffer = "to replay only what is there, add --partial; the time will not be that of the run"
 
 // Load reads, checks and repairs the trace at path: the anchor of an OTF2
 // archive if it ends in ".otf2", or else a merged TIT file or an index.
@@ -45,7 +45,6 @@ func Load(ctx context.Context, path string, options LoadOptions) (*tracing.Trace
 	}
 	if trace != nil {
 		var more []tracing.Finding
-		options.Check.Exact = options.Check.Exact || wire.IsAnchor(path)
 		trace, more = check.Trace(trace, options.Check, findings...)
 		if !wire.IsAnchor(path) {
 			syntax.Quote(more)

@@ -99,8 +99,8 @@ func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tr
 // warnUnused names the flags that are for traces of another format.
 func (f *traceFlags) warnUnused(term *terminal, path string) {
 	switch archive := wire.IsAnchor(path); {
-	case archive && (f.chosen.TIT != tit.Options{} || f.chosen.Check.PIDs == check.ForcePIDs):
-		term.warnf("%s is an OTF2 archive, on which --dialect, --derived-size and --pids have no effect", path)
+	case archive && (f.chosen.TIT != tit.Options{} || f.chosen.Check.PIDs == check.ForcePIDs || f.chosen.Check.Sizes == check.SizesInBytes):
+		term.warnf("%s is an OTF2 archive, on which --dialect, --derived-size, --sizes and --pids have no effect", path)
 	case !archive && f.chosen.OTF2 != otf2.Options{}:
 		term.warnf("%s is no OTF2 archive, so --otf2-speed and --otf2-counter have no effect", path)
 	}

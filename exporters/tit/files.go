@@ -77,10 +77,25 @@ func onEach(editors []*editor, work func(*editor)) {
 func writeFile(file int32, editors []*editor, path string) (found tally, err error) {
 	first := editors[0]
 	err = rewriteFile(first.contents.Files[file], path, &first.source, func(w io.Writer) (same bool, err error) {
+		note := first.unreadNote(file)
+		if _, err := io.WriteString(w, note); err != nil {
+			return false, err
+		}
 		found, err = editFile(file, editors, w)
-		return found.count == 0, err
+		return found.count == 0 && note == "", err
 	})
 	return found, err
+}
+
+// unreadNote returns the comment that starts a file, if any. The files that were
+// not read are not copied, so without it the re-trace would look whole.
+func (j *job) unreadNote(file int32) string {
+	for _, f := range j.Trace.Warnings() {
+		if f.Code == "unread-ranks" && int(file) == len(j.contents.Files)-1 {
+			return syntax.PartialComment + "the recording has ranks that were not read\n"
+		}
+	}
+	return ""
 }
 
 // rewriteFile makes the file at path from the one at from, in the same wrapping.

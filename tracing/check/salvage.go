@@ -16,23 +16,25 @@ func (c *checker) salvage() {
 	s := &salvager{plan: p, removed: map[place]bool{}}
 	var first place
 	var lost [roles]int
+	total := 0
 	for _, op := range slices.Backward(p.operations) {
 		if op.isLost() {
 			first = op.place
 			lost[op.role]++
+			total++
 		}
 	}
-	if lost != [roles]int{} {
-		c.report.add(leftOut, variant{}, first, lost[sending]+lost[receiving]+lost[probing]+lost[meeting], func() (string, string) {
-			return fmt.Sprintf("the gaps leave this line without its counterpart, so it cannot be replayed; in all, sends: %d, receives: %d, collectives: %d",
-				lost[sending], lost[receiving]+lost[probing], lost[meeting]), "a whole recording has both sides"
+	if total > 0 {
+		c.report.add(leftOut, variant{}, first, total, func() (string, string) {
+			return fmt.Sprintf("the gaps leave this line without its counterpart; in all, %d sends, %d receives and %d calls of collectives cannot be replayed",
+				lost[sending], lost[receiving]+lost[probing], lost[meeting]), "mend the other gaps: a whole recording has both sides"
 		})
 		for i := range p.operations {
 			s.mendOperation(&p.operations[i])
 		}
 	}
 	for _, m := range p.mentions {
-		s.mendMention(m, lost != [roles]int{})
+		s.mendMention(m, total > 0)
 	}
 	c.draft = c.patched(s.patches).without(s.removed)
 }
