@@ -145,7 +145,7 @@ func (e *engine) collective(p *process, o *op) bool {
 	}
 	e.endCall(c)
 	p.call, p.phase = nil, finished
-	p.flops += o.action.Amount
+	p.flops += e.flopsOf(p, o.action)
 	return true
 }
 

@@ -214,7 +214,7 @@ func (e *engine) compute(p *process) {
 	if e.hooks != nil {
 		e.hooks.computes(p)
 	}
-	if p.op.opcode != doPoll {
+	if p.op.opcode == doCompute { // polls and reductions compute inside MPI
 		e.leaveMPI(p)
 	}
 	amount := p.flops

@@ -25,7 +25,9 @@ func TestTheRealProtocolOnPaper(t *testing.T) {
 		lateStart = "0 sleep 1; 1 sleep 1;"
 		bothAway  = "0 isend 1 0 2000 6; 0 sleep 50; 0 waitall; 1 irecv 0 0 2000 6; 1 sleep 30; 1 waitall"
 		fanOut    = "0 isend 1 0 500 6; 0 isend 2 0 500 6; 0 waitall; 1 recv 0 0 500 6; 2 recv 0 0 500 6"
-		twoPairs  = "0 send 1 0 1000 6; 1 recv 0 0 1000 6; 2 send 3 0 1000 6; 3 recv 2 0 1000 6"
+		halo      = "0 irecv 1 0 2000 6; 0 irecv 2 0 2000 6; 0 isend 1 0 2000 6; 0 isend 2 0 2000 6; 0 waitall;" +
+			"1 irecv 0 0 2000 6; 1 isend 0 0 2000 6; 1 waitall; 2 irecv 0 0 2000 6; 2 isend 0 0 2000 6; 2 waitall"
+		twoPairs = "0 send 1 0 1000 6; 1 recv 0 0 1000 6; 2 send 3 0 1000 6; 3 recv 2 0 1000 6"
 	)
 	oneHost := []platform.HostID{0}
 	for _, test := range []struct {
@@ -60,6 +62,9 @@ func TestTheRealProtocolOnPaper(t *testing.T) {
 		{"straight after MPI an answer finds data ahead of it", exchange, nil, nil, []float64{44, 44}},
 		{"unless handshakes pass data", exchange, []string{"mpi/network/ordered-handshake:no"}, nil, []float64{23, 23}},
 		{"two-way traffic loses bandwidth", lateStart + exchange, []string{"mpi/network/two-way-loss:0.5"}, nil, []float64{34, 34}},
+		{"a header takes bandwidth", "0 send 1 0 0 6; 0 send 1 0 200 6; 1 recv 0 0 0 6; 1 recv 0 0 200 6", []string{buffered, "mpi/network/header:100B"}, nil, []float64{0, 5}},
+		{"of two neighbours, the earlier sends to both before it receives", halo, nil, nil, []float64{84, 84, 84}},
+		{"the root pays for a reduction", "0 reduce 100 0 0 6; 1 reduce 100 0 0 6", []string{buffered, "mpi/reduction:10ms"}, nil, []float64{3, 0}},
 		{"but not small messages", lateStart + exchange, []string{"mpi/network/two-way-loss:0.5", "mpi/network/two-way-above:2kB"}, nil, []float64{24, 24}},
 		{"both ends pay an overhead", "0 send 1 0 500 6; 1 recv 0 0 500 6",
 			[]string{buffered, "mpi/network/send-overhead:0:1s:2ms", "mpi/network/receive-overhead:3s"}, nil, []float64{2, 11}},

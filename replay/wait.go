@@ -11,7 +11,8 @@ func (e *engine) take(p *process, id requestID) {
 		e.hooks.completed(p, r.index)
 	}
 	if r.collective {
-		p.flops += p.job.trace.Action(p.steps[r.index]).Amount
+		a := p.job.trace.Action(p.steps[r.index])
+		p.flops += e.flopsOf(p, &a)
 	}
 	if r.call != nil {
 		p.outstanding++ // until its last round is posted

@@ -41,7 +41,7 @@ var (
 		"smpi/init:1e-3", "smpi/finalization-barrier:yes", "network/crosstraffic:no",
 	}), rapid.ID)
 	realSettings = rapid.SliceOfNDistinct(rapid.SampledFrom([]string{
-		"mpi/network/buffer:100kB", "mpi/network/queue:30kB", "mpi/network/burst:1500B", "mpi/network/two-way-loss:0.3",
+		"mpi/network/buffer:100kB", "mpi/network/queue:30kB", "mpi/network/burst:1500B", "mpi/network/header:90B", "mpi/network/two-way-loss:0.3",
 		"mpi/network/send-overhead:0:2us:1ns", "mpi/network/receive-overhead:3us", "mpi/network/ordered-handshake:no",
 		"mpi/network/progress:sender", "mpi/host/memory-bandwidth:1GBps", "mpi/host/ordered-handshake:yes", "mpi/host/latency:0",
 	}), 1, -1, rapid.ID)

@@ -19,9 +19,9 @@ type Real struct {
 	Queue int64
 	// Burst is the bytes that a link passes at once after it has been idle.
 	Burst int64
-	// ConnectionShare is the fraction of its route's bandwidth that one connection can use.
+	// ConnectionShare is the fraction of its first link that one connection can use.
 	ConnectionShare float64
-	// TwoWayLoss is the load that a message of more than TwoWayAbove bytes puts on the way back, as a fraction of its own.
+	// TwoWayLoss is how much longer a message of more than TwoWayAbove bytes takes against traffic the other way, as a fraction.
 	TwoWayLoss  float64
 	TwoWayAbove int64
 
@@ -40,6 +40,8 @@ type Real struct {
 type Transport struct {
 	// EagerLimit is the size of the largest message that leaves without a handshake.
 	EagerLimit int64
+	// Header is the bytes that each message takes besides its own.
+	Header int64
 	// Buffer is how many bytes of a connection may be under way when a send returns.
 	Buffer int64
 	// NeedsSender and NeedsReceiver say who must be inside MPI for a handshake to go on.
@@ -97,6 +99,7 @@ func (r *Real) addSetters(setters map[string]setter) {
 
 func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 	setters[prefix+"eager-limit"] = byteCount(&t.EagerLimit)
+	setters[prefix+"header"] = byteCount(&t.Header)
 	setters[prefix+"buffer"] = byteCount(&t.Buffer)
 	setters[prefix+"progress"] = t.setProgress
 	setters[prefix+"ordered-handshake"] = boolean(&t.Ordered)

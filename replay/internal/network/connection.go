@@ -17,7 +17,7 @@ type Path struct {
 	Latency, Bandwidth float64
 	// First is the link by which it leaves, or the host's memory.
 	First platform.LinkID
-	// backlogs are those of its shared links in order, if the model has queues or bursts.
+	// backlogs are those of its shared links in order, if the model needs them.
 	backlogs []*backlog
 }
 
@@ -44,6 +44,14 @@ func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 	return r.path, nil
 }
 
+// Busy returns how much longer some link of a path has bytes to pass.
+func (n *Network) Busy(path *Path) (seconds float64) {
+	for _, b := range path.backlogs {
+		seconds = max(seconds, b.drained-n.Now)
+	}
+	return seconds
+}
+
 // A Passage is what the queues of a path do to a message.
 type Passage struct {
 	// Wait is its time behind earlier messages, most of it on the link Jam.
@@ -62,8 +70,11 @@ func (n *Network) Enqueue(path *Path, volume float64) Passage {
 	}
 	queue, burst := float64(n.Params.Real.Queue), float64(n.Params.Real.Burst)
 	fed, longest := n.Now, 0.0
-	for _, b := range path.backlogs {
+	for i, b := range path.backlogs {
 		wait := min(b.drained-max(b.fed, n.Now), queue*b.perByte)
+		if i > 0 && volume > 0 {
+			wait = 0 // its flow must not leave the links before this one idle
+		}
 		passage.Wait += max(wait, 0)
 		if wait > longest {
 			longest, passage.Jam = wait, b.link
@@ -86,8 +97,6 @@ func (n *Network) Signal(id TransferID, date float64) {
 type Stream struct {
 	Src, Dst     platform.HostID
 	Volume, From float64
-	// Acknowledged says that it loads the way back.
-	Acknowledged bool
 }
 
 // Flow starts a stream between hosts that have a [Path]. It reports whether the
@@ -97,11 +106,7 @@ func (n *Network) Flow(id TransferID, s Stream) (active bool) {
 		n.Signal(id, max(s.From, n.Now))
 		return true
 	}
-	how := connected
-	if s.Acknowledged {
-		how = acknowledged
-	}
-	r, _ := n.findRoute(s.Src, s.Dst, how)
+	r, _ := n.findRoute(s.Src, s.Dst, connected)
 	if r.penalty == 0 { // no links
 		n.Signal(id, max(s.From, n.Now))
 		return true
@@ -109,7 +114,7 @@ func (n *Network) Flow(id TransferID, s Stream) (active bool) {
 	n.busy++
 	flow := n.addFlow(id, r, s.Volume)
 	if n.profiles != nil {
-		n.profiles.set(flow, activity{s.Src, s.Dst, how, r.narrowest, r.penalty})
+		n.profiles.set(flow, activity{s.Src, s.Dst, connected, r.narrowest, r.penalty})
 	} else if s.From <= n.Now {
 		n.solver.Activate(flow)
 		return true

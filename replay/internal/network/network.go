@@ -55,7 +55,7 @@ type Network struct {
 	cpu      maxmin.Class
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
-	// backlogs is nil unless the real protocol has queues or bursts.
+	// backlogs is nil unless the real protocol has queues, bursts or a two-way loss.
 	backlogs map[platform.LinkID]*backlog
 
 	// busy counts the sleeps, computations and transfers under way.
@@ -76,7 +76,7 @@ func New(options Options) *Network {
 	n := &Network{Options: options, firstCPU: maxmin.ResourceID(p.NumLinks())}
 	if r := &options.Params.Real; r.On() {
 		n.firstCPU += maxmin.ResourceID(p.NumHosts())
-		if r.Queue > 0 || r.Burst > 0 {
+		if r.Queue > 0 || r.Burst > 0 || r.TwoWayLoss > 0 {
 			n.backlogs = map[platform.LinkID]*backlog{}
 		}
 	}

@@ -17,22 +17,10 @@ const crossWeight = 0.05
 type sharing uint8
 
 const (
-	delayed      sharing = iota // SimGrid's: the longer the route, the less
-	undelayed                   // SimGrid's, for a latency factor of 0
-	connected                   // the real protocol's: evenly
-	acknowledged                // the same, with a load on the way back
+	delayed   sharing = iota // SimGrid's: the longer the route, the less
+	undelayed                // SimGrid's, for a latency factor of 0
+	connected                // the real protocol's: evenly, and with no load on the way back
 )
-
-// crossLoad returns the load that a flow puts on the way back, as a fraction of its own.
-func (n *Network) crossLoad(how sharing) float64 {
-	switch {
-	case how == acknowledged:
-		return n.Params.Real.TwoWayLoss
-	case how != connected && n.Params.CrossTraffic:
-		return crossWeight
-	}
-	return 0
-}
 
 // A route is what all transfers between two hosts have in common. Shares are
 // fair in share × penalty, which is therefore the solver's rate.
@@ -144,13 +132,13 @@ func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, erro
 // buildRoute works out a route as it is now, whose uses hold until the next call.
 // A positive narrowest replaces the route's own in its bound.
 func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest float64) (route, error) {
-	if how >= connected && src == dst {
+	if how == connected && src == dst {
 		return n.memoryRoute(src), nil
 	}
-	c, cross := &n.routes, n.crossLoad(how)
+	c := &n.routes
 	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
-	forward, err := n.findLinks(src, dst, cross > 0, &r.latency)
+	forward, err := n.findLinks(src, dst, n.Params.CrossTraffic && how != connected, &r.latency)
 	if err != nil {
 		return r, err
 	}
@@ -162,7 +150,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 	}
 	r.latency *= scale.Latency
 	if forward == 0 {
-		if how >= connected {
+		if how == connected {
 			r.path = n.pathOf(&r, nil)
 		}
 		return r, nil
@@ -175,12 +163,15 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		}
 		unscaled, latency := n.current(id, &link)
 		bandwidth := unscaled * scale.Bandwidth
-		weight := cross
+		weight := crossWeight
 		if i < forward {
 			weight = 1
 			r.latency += latency * scale.Latency
 			r.penalty += n.Params.WeightS / bandwidth
 			r.narrowest = min(r.narrowest, bandwidth)
+		}
+		if how == connected && i == 0 {
+			bound = bandwidth * n.Params.Real.ConnectionShare
 		}
 		use := maxmin.Use{Weight: weight}
 		if link.FatPipe {
@@ -207,9 +198,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		r.penalty = 1
 	}
 	bound = min(bound, cmp.Or(narrowest, r.narrowest))
-	if how >= connected {
-		bound *= n.Params.Real.ConnectionShare
-	} else if r.latency > 0 && n.Params.TCPGamma > 0 {
+	if how != connected && r.latency > 0 && n.Params.TCPGamma > 0 {
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
@@ -217,7 +206,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		c.uses[i].Weight /= r.penalty
 	}
 	r.Uses, r.Bound = c.uses, bound*r.penalty
-	if how >= connected {
+	if how == connected {
 		r.path = n.pathOf(&r, c.links[:forward])
 	}
 	return r, nil

@@ -44,7 +44,10 @@ func (l *library) pop(q *queue) MessageID {
 }
 
 // fits reports whether the buffer holds what has yet to pass up to a count of bytes.
-func (c *connection) fits(end int64) bool { return end-c.passed <= c.transport.Buffer }
+func (c *connection) fits(end int64) bool { return end-c.passed <= c.buffer() }
+
+// buffer has room for a header besides, so that a buffer of the eager limit holds any eager message.
+func (c *connection) buffer() int64 { return c.transport.Buffer + c.transport.Header }
 
 // connect returns the connection for one more message.
 func (l *library) connect(src, dst tracing.PID) (*connection, error) {
@@ -86,13 +89,36 @@ func (l *library) sendHandshake(id MessageID, c *connection) {
 
 func (l *library) sendData(id MessageID) {
 	p := &l.parcels[id]
-	c, path := p.there, l.path(p.there)
-	passage := l.Network.Enqueue(path, float64(p.bytes)/c.transport.BandwidthFactor.Of(p.bytes))
-	c.queued += p.bytes
+	c, volume := p.there, p.volume()
+	volume += l.twoWayLoss(p, volume)
+	path := l.path(c)
+	passage := l.Network.Enqueue(path, volume)
+	c.queued += p.length()
 	p.leg, p.end = waiting, c.queued
 	p.ready = l.Network.Now + passage.Wait + path.Latency*c.transport.LatencyFactor.Of(p.bytes)
-	p.density = passage.Volume / float64(max(p.bytes, 1))
+	p.density = passage.Volume / float64(max(p.length(), 1))
 	l.enqueue(id, c, path, passage)
+}
+
+// length is the bytes that a message puts on its connection, and volume the bandwidth that they take.
+func (p *parcel) length() int64 { return p.bytes + p.there.transport.Header }
+
+func (p *parcel) volume() float64 {
+	t := p.there.transport
+	return float64(t.Header) + float64(p.bytes)/t.BandwidthFactor.Of(p.bytes)
+}
+
+// twoWayLoss returns the volume that a message loses to the data which is coming the other way as it leaves.
+func (l *library) twoWayLoss(p *parcel, volume float64) float64 {
+	r := &l.Params.Real
+	if r.TwoWayLoss == 0 || p.bytes <= r.TwoWayAbove {
+		return 0
+	}
+	back := l.path(p.there.back)
+	if busy := l.Network.Busy(back); busy > 0 {
+		return r.TwoWayLoss * min(volume, busy*back.Bandwidth)
+	}
+	return 0
 }
 
 func (l *library) enqueue(id MessageID, c *connection, path *network.Path, passage network.Passage) {
@@ -118,7 +144,7 @@ func (l *library) releaseSenders(c *connection) {
 			return
 		}
 		p.holdsSender = false
-		l.Done(c.held, SenderDone)
+		l.finish(c.held, SenderDone, c.src)
 	}
 }
 
@@ -132,10 +158,9 @@ func (l *library) start(c *connection) {
 	}
 	c.piece = p.end
 	if c.held != 0 {
-		c.piece = min(c.piece, l.parcels[c.held].end-c.transport.Buffer)
+		c.piece = min(c.piece, l.parcels[c.held].end-c.buffer())
 	}
 	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), From: p.ready, Volume: float64(c.piece-c.passed) * p.density}
-	stream.Acknowledged = l.Params.Real.TwoWayLoss > 0 && p.bytes > l.Params.Real.TwoWayAbove
 	if l.Network.Flow(id, stream) {
 		l.Activate(id)
 	}
@@ -164,7 +189,7 @@ func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
 	if l.Observer != nil {
 		l.Observer.Arrived(id)
 	}
-	l.Done(id, ReceiverDone)
+	l.finish(id, ReceiverDone, c.dst)
 	l.advance(c)
 	l.pairs.close(c.pair)
 }

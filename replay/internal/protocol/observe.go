@@ -10,7 +10,7 @@ import (
 func (l *library) alone(p *parcel, handshakes float64) float64 {
 	t, path := p.there.transport, l.path(p.there)
 	latency := path.Latency * (handshakes*t.LatencyFactor.Of(0) + t.LatencyFactor.Of(p.bytes))
-	return latency + float64(p.bytes)/t.BandwidthFactor.Of(p.bytes)/path.Bandwidth
+	return latency + p.volume()/path.Bandwidth
 }
 
 // observeStart reports the post that a message has waited for, with the legs of its handshake that have yet to begin.

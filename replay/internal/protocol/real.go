@@ -21,6 +21,7 @@ type library struct {
 	parcels   []parcel
 	mailboxes []mailbox
 	pairs     pairTable
+	turns     int64
 }
 
 // A parcel is the state of a message.
@@ -34,8 +35,9 @@ type parcel struct {
 	end     int64
 	density float64
 	next    MessageID
-	// crossing is the announcement in the other direction that leaves behind the answer to this one.
-	crossing MessageID
+	// follower is a message in the other direction that yields: it gets no answer until this one's data has left.
+	follower MessageID
+	yields   bool
 	leg      leg
 	// matched says that the receive is posted, and holdsSender that the send has yet to return.
 	matched, holdsSender bool
@@ -46,7 +48,7 @@ type leg uint8
 
 const (
 	announcing leg = iota // the announcement is on its way, or unread
-	announced             // the receiver has read it, and has yet to post
+	announced             // the receiver has read it, but has yet to post, or yields
 	answering             // the answer is on its way, or unread
 	waiting               // the data is in its connection
 	flowing               // and has begun to flow
@@ -56,6 +58,8 @@ const (
 type mailbox struct {
 	unread queue
 	away   bool
+	// turn orders the processes by when they last went on.
+	turn int64
 }
 
 func newLibrary(options Options) *library {
@@ -81,42 +85,59 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	if err != nil {
 		return false, err
 	}
+	if l.mailboxes[m.Src].turn == 0 {
+		l.takeTurn(m.Src)
+	}
 	p := &l.parcels[id]
 	*p = parcel{there: there, bytes: m.Bytes, matched: matched, holdsSender: m.Mode != Buffered}
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
-		p.holdsSender = p.holdsSender && !there.fits(there.queued+m.Bytes)
+		p.holdsSender = p.holdsSender && !there.fits(there.queued+p.length())
 		l.sendData(id)
 		return !p.holdsSender, nil
 	}
 	if matched {
 		l.observeStart(id, match.Sender, 2)
+		l.breakTie(id)
 	}
-	if other := l.crossedBy(there); other != nil {
-		other.crossing = id
-	} else {
-		l.sendHandshake(id, there)
-	}
+	l.sendHandshake(id, there)
 	return !p.holdsSender, nil
 }
 
-// crossedBy returns the announcement, if any, that a new one on a connection would cross.
+// breakTie orders a new announcement and one that it is about to cross, if there is one.
 //
-// Two real ranks that come from MPI calls never post within a latency of each other: the later one
-// has read the other's announcement, and its answer leaves first. The earlier one's answer then finds its
-// own data ahead of it, and the two messages go one after the other. An exact tie would hide that.
-func (l *library) crossedBy(c *connection) *parcel {
-	if c.back == c || c.back.first == 0 || l.mailboxes[c.src].away {
-		return nil
+// Two real ranks that come from MPI calls never post within a latency of each other. The later one has read
+// the other's announcement, so its answer leaves before its own announcement. The answer to that one
+// then finds data ahead of it, and the two messages go one after the other. An exact tie would hide this.
+func (l *library) breakTie(id MessageID) {
+	c := l.parcels[id].there
+	first, second := c.back.first, id
+	if c.back == c || first == 0 || l.mailboxes[c.src].away || l.mailboxes[c.dst].away {
+		return
 	}
-	other := &l.parcels[c.back.first]
-	if other.leg != announcing || !other.matched || other.crossing != 0 {
-		return nil
+	other := &l.parcels[first]
+	if other.leg != announcing || !other.matched || other.yields || other.follower != 0 {
+		return
 	}
 	if other.ready > l.Network.Now+l.handshakeLatency(c.back)+l.Params.Precision {
-		return nil // a queue holds it up
+		return // a queue holds it up
 	}
-	return other
+	if l.mailboxes[c.src].turn < l.mailboxes[c.dst].turn {
+		first, second = second, first
+	}
+	l.parcels[first].follower = second
+	l.parcels[second].yields = true
+}
+
+// finish reports that an end of a message is done, which is when its process may go on.
+func (l *library) finish(id MessageID, end Ends, pid tracing.PID) {
+	l.takeTurn(pid)
+	l.Done(id, end)
+}
+
+func (l *library) takeTurn(pid tracing.PID) {
+	l.turns++
+	l.mailboxes[pid].turn = l.turns
 }
 
 func (l *library) Recv(id MessageID, m *Message) error {
@@ -136,9 +157,6 @@ func (l *library) answer(id MessageID) {
 	p := &l.parcels[id]
 	p.leg = answering
 	l.sendHandshake(id, p.there.back)
-	if p.crossing != 0 {
-		l.sendHandshake(p.crossing, p.there.back)
-	}
 }
 
 // deliver gives a handshake that has arrived to its process, to read now or when it is back.
@@ -146,7 +164,7 @@ func (l *library) deliver(id MessageID) {
 	p := &l.parcels[id]
 	reader, needed := p.there.src, p.there.transport.NeedsSender
 	if p.leg == announcing {
-		reader, needed = p.there.dst, p.there.transport.NeedsReceiver && p.crossing == 0
+		reader, needed = p.there.dst, p.there.transport.NeedsReceiver && p.follower == 0
 	}
 	if box := &l.mailboxes[reader]; needed && box.away {
 		l.push(&box.unread, id)
@@ -159,10 +177,22 @@ func (l *library) read(id MessageID) {
 	switch p := &l.parcels[id]; {
 	case p.leg == answering:
 		l.sendData(id)
-	case p.matched:
+		l.freeFollower(p)
+	case p.matched && !p.yields:
 		l.answer(id)
 	default:
 		p.leg = announced
+	}
+}
+
+func (l *library) freeFollower(p *parcel) {
+	if p.follower == 0 {
+		return
+	}
+	follower := &l.parcels[p.follower]
+	follower.yields = false
+	if follower.leg == announced {
+		l.answer(p.follower)
 	}
 }
 
