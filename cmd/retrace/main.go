@@ -24,6 +24,7 @@ func commands() []command {
 		convertCommand,
 		sweepCommand,
 		platformCommand,
+		calibrateCommand,
 		smpirunCommand,
 		versionCommand,
 	}

@@ -1,0 +1,173 @@
+package calibrate
+
+import (
+	"math"
+	"slices"
+)
+
+// A point is the time of a size. Errors are relative, since times span many orders of magnitude.
+type point struct {
+	bytes   int64
+	seconds float64
+}
+
+// fitLine returns the line of least squared relative error that starts at 0 or more and has at least some slope.
+func fitLine(points []point, leastSlope float64) line {
+	var sum, x, y, xx, xy float64
+	for _, p := range points {
+		weight, bytes := 1/(p.seconds*p.seconds), float64(p.bytes)
+		sum += weight
+		x += weight * bytes
+		y += weight * p.seconds
+		xx += weight * bytes * bytes
+		xy += weight * bytes * p.seconds
+	}
+	slope := leastSlope
+	if spread := sum*xx - x*x; spread > 1e-9*sum*xx {
+		slope = max((sum*xy-x*y)/spread, leastSlope)
+	}
+	if fixed := (y - slope*x) / sum; fixed >= 0 {
+		return line{fixed, slope}
+	}
+	return line{0, max(xy/xx, leastSlope)}
+}
+
+// A fitter cuts the times of one kind of message, eager or not, into pieces.
+type fitter struct {
+	// burst is the bytes that take no time, and leastSlope the time of each other byte on the fastest path.
+	burst      int64
+	leastSlope float64
+	// besides is the time of a size that is not its transfer.
+	besides func(bytes int64) float64
+}
+
+// transfer is the time that a line gives a size, as the protocol works it out.
+func (f *fitter) transfer(l line, bytes int64) float64 {
+	return l.fixed + max(l.perByte*float64(bytes)-f.leastSlope*float64(f.burst), 0)
+}
+
+// misfit sums the relative errors. They are not squared, so that one disturbed size earns no piece.
+func (f *fitter) misfit(l line, points []point) (sum float64) {
+	for _, p := range points {
+		sum += math.Abs((f.besides(p.bytes)+f.transfer(l, p.bytes))/p.seconds - 1)
+	}
+	return sum
+}
+
+// withSlope returns the best line of a slope, which starts at the weighted median of what the slope leaves.
+func (f *fitter) withSlope(slope float64, points []point) line {
+	best, least := line{0, slope}, f.misfit(line{0, slope}, points)
+	for _, p := range points {
+		l := line{p.seconds - f.besides(p.bytes) - f.transfer(line{0, slope}, p.bytes), slope}
+		if misfit := f.misfit(l, points); l.fixed > 0 && misfit < least {
+			best, least = l, misfit
+		}
+	}
+	return best
+}
+
+// clearlyBelow returns the misfit that a further parameter must get under: noise can explain a smaller gain.
+func clearlyBelow(misfit float64, points int) float64 {
+	return min(0.6*misfit, misfit-0.02*float64(points))
+}
+
+// bestLine keeps the slope of the path's bandwidth, unless another is clearly better.
+func (f *fitter) bestLine(points []point, usual float64) (best line, misfit float64) {
+	best = f.withSlope(usual, points)
+	misfit = f.misfit(best, points)
+	toBeat := clearlyBelow(misfit, len(points))
+	const step, fastest, slowest = 1.03, 30, 4
+	for slope := max(f.leastSlope, usual/fastest); slope < usual*slowest; slope *= step {
+		l := f.withSlope(slope, points)
+		if other := f.misfit(l, points); other < toBeat {
+			best, misfit = l, other
+			toBeat = other
+		}
+	}
+	return best, misfit
+}
+
+// cut fits one line, or cuts the points where that helps most and fits each part likewise.
+func (f *fitter) cut(points []point, above int64, usual float64) []piece {
+	const fewest = 5
+	whole, misfit := f.bestLine(points, usual)
+	at, least := 0, clearlyBelow(misfit, len(points))
+	for i := fewest; i <= len(points)-fewest; i++ {
+		_, left := f.bestLine(points[:i], usual)
+		_, right := f.bestLine(points[i:], usual)
+		if left+right < least {
+			at, least = i, left+right
+		}
+	}
+	if at == 0 {
+		return []piece{{above, whole}}
+	}
+	between := int64(math.Sqrt(float64(points[at-1].bytes) * float64(points[at].bytes)))
+	return slices.Concat(f.cut(points[:at], above, usual), f.cut(points[at:], between, usual))
+}
+
+// fit explains the times of a ping-pong, which are in the order of their sizes and begin with 0.
+// On a wire no size is faster than the largest, but for a burst; in memory, those that fit a cache are.
+func (t *transport) fit(points []point, wire bool) {
+	f := &fitter{besides: t.overheads}
+	usual := 1 / t.bandwidth
+	count := 1
+	for count < len(points) && points[count].bytes <= t.eagerLimit {
+		count++
+	}
+	eager, rendezvous := points[:count], points[count:]
+	if wire {
+		t.capCopying(eager)
+	}
+	t.capOverheads(eager)
+	if wire {
+		f.leastSlope = usual
+		f.findBurst(eager)
+		t.burst = f.burst
+	}
+	t.pieces = f.cut(eager, 0, usual)
+	t.pieces[0].fixed = max(t.pieces[0].fixed, tick) // the others are multiples of it
+	if len(rendezvous) > 0 {
+		f.besides = func(bytes int64) float64 { return t.overheads(bytes) + 2*t.latency() }
+		t.pieces = append(t.pieces, f.cut(rendezvous, t.eagerLimit, usual)...)
+	}
+}
+
+// findBurst tries each size as the burst, and keeps none unless it is clearly better.
+func (f *fitter) findBurst(points []point) {
+	misfit := func() float64 { return f.misfit(f.withSlope(f.leastSlope, points), points) }
+	best, least := int64(0), clearlyBelow(misfit(), len(points))
+	for f.burst = 64; f.burst < points[len(points)-1].bytes/4; f.burst += f.burst / 32 {
+		if other := misfit(); other < least {
+			best, least = f.burst, other
+		}
+	}
+	f.burst = best
+}
+
+// capCopying scales the overheads for each byte down to what the largest eager messages take beyond the wire.
+// The rest of the copying goes on while the bytes travel.
+func (t *transport) capCopying(eager []point) {
+	var beyond []float64
+	for _, p := range eager[len(eager)*3/4:] {
+		beyond = append(beyond, (p.seconds-t.roughTime(p.bytes))/float64(max(p.bytes, 1)))
+	}
+	if room, copying := max(median(beyond), 0), t.send.perByte+t.recv.perByte; copying > room {
+		t.send.perByte *= room / copying
+		t.recv.perByte *= room / copying
+	}
+}
+
+// capOverheads scales the overheads down until they leave part of a typical ping-pong to the transfer.
+// Timed apart they can exceed it, since in a ping-pong the two ends work at once.
+func (t *transport) capOverheads(points []point) {
+	const most = 0.8
+	var ratios []float64
+	for _, p := range points {
+		ratios = append(ratios, most*p.seconds/max(t.overheads(p.bytes), tick))
+	}
+	if scale := median(ratios); scale < 1 {
+		t.send = line{t.send.fixed * scale, t.send.perByte * scale}
+		t.recv = line{t.recv.fixed * scale, t.recv.perByte * scale}
+	}
+}

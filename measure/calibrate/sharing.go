@@ -1,0 +1,145 @@
+package calibrate
+
+import (
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// clearly is the ratio by which two bandwidths must differ for it not to be noise.
+const clearly = 1.15
+
+// measureMemory has all ranks of a host copy at once.
+func (b *bench) measureMemory() {
+	m := &b.model
+	pairs := bothWays(neighbours(m.fullest())...)
+	m.memory, m.memoryPairs = max(b.throughput(pairs), m.host.bandwidth), len(pairs)
+}
+
+// measureUplink finds whether several connections get more out of a host than one.
+func (b *bench) measureUplink() {
+	m := &b.model
+	m.uplink = m.network.bandwidth
+	if pairs := across(m.tenants[0], m.tenants[1]); len(pairs) > 1 {
+		if all := b.throughput(pairs); all > clearly*m.uplink {
+			m.uplink = all
+		}
+	}
+}
+
+// measureTrunk finds whether pairs of hosts get less across the two halves than inside them.
+func (b *bench) measureTrunk() {
+	m := &b.model
+	if len(m.nodes) < 3 {
+		return
+	}
+	left, right := m.leaders()[:m.left()], m.leaders()[m.left():]
+	inside, crossing := slices.Concat(neighbours(left), neighbours(right)), across(left, right)
+	eachInside := b.throughput(inside) / float64(len(inside))
+	if all := b.throughput(crossing); clearly*all/float64(len(crossing)) < eachInside {
+		m.trunk = all
+	}
+}
+
+func (b *bench) fitHostExchanges() {
+	t := &b.model.host
+	seen := b.observe(b.shuffle(b.planExchanges(t, t.bytesIn(longEnough)/8)))
+	choose(b, seen, &t.ordered, false, true)
+	b.fitted = append(b.fitted, seen...)
+}
+
+// fitCrossTraffic fits what messages do to each other beyond sharing bandwidth. These effects mix, so each is chosen in turn, twice.
+func (b *bench) fitCrossTraffic() {
+	const mostHosts = 8
+	m, t := &b.model, &b.model.network
+	hosts := m.leaders()
+	if m.trunk > 0 {
+		hosts = hosts[:m.left()]
+	}
+	hosts = hosts[:min(len(hosts), mostHosts)]
+	largest := t.bytesIn(longEnough)
+	seen := b.observe(b.shuffle(slices.Concat(
+		b.planExchanges(t, largest*2/3), b.planSmall(hosts), b.planQueue(largest), b.planCrowds(hosts, largest/2))))
+	for range 2 {
+		choose(b, seen, &t.ordered, false, true)
+		choose(b, seen, &m.header, 0, 32, 64, 96, 128, 160, 192, 256)
+		choose(b, seen, &m.queue, queueSizes(largest)...)
+		choose(b, seen, &m.twoWay, twoWays(largest)...)
+	}
+	b.fitted = append(b.fitted, seen...)
+}
+
+// planExchanges has a pair send both ways.
+func (b *bench) planExchanges(t *transport, largest int64) (planned []observation) {
+	exchange := bothWays(t.pair)
+	for _, bytes := range b.sizes(largest/16, largest, 5) {
+		rest := pause(t.roughTime(bytes)/10 + 10*t.emptyTime)
+		planned = append(planned,
+			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes).repeated(3)),
+			whole("An exchange after a pause, "+t.name, bytes, together(exchange, bytes).after(rest)))
+	}
+	return planned
+}
+
+// planSmall has many small messages in a row, which keep the links busy.
+func (b *bench) planSmall(hosts []tracing.Rank) (planned []observation) {
+	for _, bytes := range b.sizes(64, 4096, 6) {
+		rounds := roundsIn(0.04, b.model.network.roughTime(bytes))
+		planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(neighbours(hosts)...), bytes).repeated(rounds)))
+	}
+	return planned
+}
+
+// planCrowds has hosts that send to one peer and receive from another, or from all.
+func (b *bench) planCrowds(hosts []tracing.Rank, largest int64) (planned []observation) {
+	if len(hosts) < 3 {
+		return nil
+	}
+	var all []pair
+	for distance := 1; distance < len(hosts); distance++ {
+		all = append(all, across(hosts, slices.Concat(hosts[distance:], hosts))...)
+	}
+	for _, bytes := range b.sizes(largest/16, largest, 5) {
+		each := bytes * 2 / int64(len(hosts)-1)
+		planned = append(planned,
+			whole("A ring of hosts", bytes, together(ring(hosts), bytes).repeated(3)),
+			whole("All pairs of hosts", each, together(all, each).repeated(2)))
+	}
+	return planned
+}
+
+// planQueue times a small message that leaves a host behind a large one, on another connection.
+func (b *bench) planQueue(largest int64) (planned []observation) {
+	m := &b.model
+	others := slices.Concat(m.tenants[1:min(3, len(m.tenants))]...)
+	if len(others) < 2 {
+		return nil
+	}
+	from, busy, idle := m.network.pair.from, others[0], others[1]
+	for _, bytes := range b.sizes(largest/64, largest, 6) {
+		planned = append(planned, observation{curve: "A small message behind a large one", bytes: bytes,
+			pattern: pattern{from: {send(busy, bytes), send(idle, 0)}, busy: {recv(from, bytes)}, idle: {recv(from, 0)}},
+			read:    func(t timing) float64 { return t.end(idle) }})
+	}
+	return planned
+}
+
+// queueSizes returns 0, and sizes from 1 KiB up to some, two to each doubling.
+func queueSizes(most int64) []int64 {
+	sizes := []int64{0}
+	for bytes := int64(1 << 10); bytes <= most; bytes *= 2 {
+		sizes = append(sizes, bytes, bytes*3/2)
+	}
+	return sizes
+}
+
+// twoWays returns the losses to try, for messages up to some size.
+func twoWays(largest int64) []twoWay {
+	candidates := []twoWay{{}}
+	for _, above := range []int64{0, largest / 16, largest / 8, largest / 4} {
+		for _, loss := range []float64{0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1} {
+			candidates = append(candidates, twoWay{loss, above})
+		}
+	}
+	return candidates
+}

@@ -1,0 +1,157 @@
+package calibrate
+
+import (
+	"cmp"
+	"slices"
+)
+
+// transportStages measures how one pair's messages go, in a share of the time that a network may take.
+func (b *bench) transportStages(t *transport, p pair, share float64) []stage {
+	t.measured, t.pair = true, p
+	return []stage{
+		{3 * share, func() { b.measureRoughly(t) }},
+		{9 * share, func() { b.findEagerLimit(t) }},
+		{2 * share, func() { b.findProgress(t) }},
+		{3 * share, func() { b.measureBuffer(t) }},
+		{3 * share, func() { b.measureOverheads(t) }},
+		{10 * share, func() { b.fitPingPong(t) }},
+	}
+}
+
+// pingPong times one way of a message that is sent back. Each round begins with a pause that lets the links fall idle.
+func pingPong(p pair, bytes int64, idle float64, rounds int) (pattern, reading) {
+	steps := pattern{
+		p.from: {linger(idle), send(p.to, bytes), recv(p.to, bytes)},
+		p.to:   {recv(p.from, bytes), send(p.from, bytes)},
+	}
+	return steps.repeated(rounds), func(t timing) float64 { return median(t.lengths(p.from, 1, 2, 3)) / 2 }
+}
+
+// roundsIn returns how many rounds of some length to put in one pattern: many for a steady median, few to save time.
+func roundsIn(seconds, round float64) int { return int(min(max(seconds/round, 1), 60)) }
+
+func (b *bench) measureRoughly(t *transport) {
+	steps, read := pingPong(t.pair, 0, 0, 3)
+	t.emptyTime = b.measure(steps, read, 1)
+	steps, read = pingPong(t.pair, 0, 0, roundsIn(0.03, 2*t.emptyTime))
+	t.emptyTime = b.measure(steps, read, 3)
+	t.bandwidth = b.throughput([]pair{t.pair})
+}
+
+// delay is long enough for a message to have arrived, whatever the noise.
+func (t *transport) delay(bytes int64) float64 { return 1.3*t.roughTime(bytes) + 5*t.emptyTime + 4e-3 }
+
+// returnsEarly reports whether a send returns while its receiver takes some steps, of which one lasts for the delay.
+// Noise only makes a send late, so one early return settles it.
+func (b *bench) returnsEarly(t *transport, bytes int64, delay float64, receiver ...step) bool {
+	from, to := t.pair.from, t.pair.to
+	steps := pattern{from: {recv(to, 0), send(to, bytes)}, to: receiver}
+	for try := 0; try == 0 || try < 2 && b.hasTime(); try++ {
+		if b.perform(steps).lengths(from, 1, 1, 2)[0] < 0.85*delay-2*t.emptyTime {
+			return true
+		}
+	}
+	return false
+}
+
+// findEagerLimit looks for the largest send that returns before its receive is posted.
+func (b *bench) findEagerLimit(t *transport) {
+	isEager := func(bytes int64) bool {
+		from, delay := t.pair.from, t.delay(bytes)
+		return b.returnsEarly(t, bytes, delay, send(from, 0), linger(delay), recv(from, bytes))
+	}
+	// Limits lie just below a power of two, which programs often send.
+	most := t.bytesIn(1.5)
+	eager, tooLarge := int64(0), int64(1<<10)
+	for isEager(tooLarge) {
+		eager, tooLarge = tooLarge, 2*tooLarge
+		if tooLarge > most || b.err != nil {
+			t.eagerLimit = eager
+			return
+		}
+	}
+	const header = 256
+	if isEager(tooLarge - header) {
+		eager = tooLarge - header
+	}
+	for tooLarge-eager > 1 && b.hasTime() {
+		if middle := (eager + tooLarge) / 2; isEager(middle) {
+			eager = middle
+		} else {
+			tooLarge = middle
+		}
+	}
+	t.eagerLimit, t.exactLimit = eager, tooLarge-eager <= header
+}
+
+// findProgress has each end of a rendezvous stay out of MPI after its post, and sees whether the other has to wait.
+func (b *bench) findProgress(t *transport) {
+	if !t.exactLimit {
+		return
+	}
+	from, to := t.pair.from, t.pair.to
+	bytes := t.eagerLimit + t.eagerLimit/4 + 512
+	delay := t.delay(bytes) + 5e-3
+	t.needsReceiver = !b.returnsEarly(t, bytes, delay, irecv(from, bytes), isend(from, 0), pause(delay), waitall)
+
+	steps := pattern{from: {recv(to, 0), isend(to, bytes), pause(delay), waitall}, to: {send(from, 0), recv(from, bytes)}}
+	t.needsSender = b.measure(steps, func(t timing) float64 { return t.lengths(to, 1, 1, 2)[0] }, 3) > 0.9*delay
+}
+
+// measureBuffer times how long after a large send has returned its message arrives.
+func (b *bench) measureBuffer(t *transport) {
+	from, to, bytes := t.pair.from, t.pair.to, t.bytesIn(2*longEnough)
+	steps := pattern{from: {send(to, bytes), recv(to, 0)}, to: {recv(from, bytes), send(from, 0)}}
+	left := b.measure(steps, func(t timing) float64 { return t.lengths(from, 1, 1, 2)[0] }, 3) - t.emptyTime
+	// An eager send returns at once, so there is room for it somewhere.
+	t.buffer = max(min(int64(left*t.bandwidth), bytes), t.eagerLimit)
+}
+
+// measureOverheads times the post of an eager send, and the receive of a message that is already there.
+func (b *bench) measureOverheads(t *transport) {
+	from, to := t.pair.from, t.pair.to
+	var sends, recvs []point
+	for _, bytes := range slices.Concat([]int64{0}, b.sizes(1, max(min(t.eagerLimit, t.bytesIn(0.03)), 1), 8)) {
+		if len(sends) > 0 && (bytes > t.eagerLimit || !b.hasTime()) {
+			break
+		}
+		wait := 2*t.roughTime(bytes) + 5*t.emptyTime
+		timed := b.perform(pattern{
+			from: {recv(to, 0), isend(to, bytes), waitall},
+			to:   {send(from, 0), pause(wait), recv(from, bytes)},
+		}.repeated(max(roundsIn(0.1, wait), 3)))
+		sends = append(sends, point{bytes, max(median(timed.lengths(from, 1, 1, 3)), tick)})
+		recvs = append(recvs, point{bytes, max(median(timed.lengths(to, 2, 2, 3)), tick)})
+	}
+	t.send, t.recv = fitLine(sends, 0), fitLine(recvs, 0)
+}
+
+// fitPingPong times messages of all sizes.
+func (b *bench) fitPingPong(t *transport) {
+	largest := t.bytesIn(longEnough / 2)
+	var planned []observation
+	for _, bytes := range slices.Concat([]int64{0, largest}, b.sizes(1, 256, 6), b.sizes(256, largest, 42)) {
+		// Only a slow link can still be busy when the next round begins.
+		idle := min(float64(bytes+256)/t.bandwidth, 0.01)
+		if bytes > t.eagerLimit {
+			idle = 0
+		}
+		steps, read := pingPong(t.pair, bytes, idle, roundsIn(0.02, 2*t.roughTime(bytes)+idle))
+		planned = append(planned, observation{curve: "Ping-pong " + t.name, bytes: bytes, pattern: steps, read: read})
+	}
+	b.shuffle(planned[2:])
+	seen := b.observe(planned)
+	slices.SortFunc(seen, func(a, b observation) int { return cmp.Compare(a.bytes, b.bytes) })
+	var points []point
+	for _, o := range seen {
+		points = append(points, point{o.bytes, o.measured})
+	}
+	t.fit(points, t == &b.model.network)
+	b.fitted = append(b.fitted, seen...)
+}
+
+func (b *bench) measureReduction() {
+	const bytes, rounds = 256 << 10, 21
+	steps := pattern{0: {{opcode: opReduceLocal, amount: bytes}}}.repeated(rounds)
+	b.model.reduction = median(b.perform(steps).lengths(0, 0, 0, 1)) / bytes
+}
