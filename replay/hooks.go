@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
@@ -91,6 +92,9 @@ func describe(e *engine) *tracing.Run {
 		run.Links += p.NumHosts()
 	}
 	memory := e.params.Real.MemoryBandwidth
+	if speed := e.options.Scale.Speed; speed != 0 && speed != 1 {
+		run.Options = append(slices.Clip(run.Options), "speed:"+strconv.FormatFloat(speed, 'g', -1, 64))
+	}
 	for _, region := range e.options.Regions {
 		run.Options = append(slices.Clip(run.Options), "scale:"+region.String())
 	}
