@@ -71,7 +71,8 @@ class Tab {
   // point moves the mouse to fractions of an element's width and height.
   async point(selector, right, down) {
     const box = await this.page.$eval(selector, e => {
-      e.scrollIntoView({block: "nearest"});
+      const {top, bottom} = e.getBoundingClientRect();
+      if (top < 0 || bottom > innerHeight) scrollBy(0, (top + bottom - innerHeight) / 2);
       return e.getBoundingClientRect().toJSON();
     });
     const at = [Math.round(box.x + right * box.width), Math.round(box.y + down * box.height)];
