@@ -91,7 +91,7 @@ func compareFacts(t *testing.T, p *Platform, facts string) (routes int) {
 		switch f := strings.Split(strings.TrimSpace(line), "\t"); f[0] {
 		case "host":
 			hosts = append(hosts, f[1])
-			if got := p.Host(mustFind(t, p, f[1])); got != (Host{Speed: number(f[2]), Cores: int(number(f[3]))}) {
+			if got := p.Host(mustFind(t, p, f[1])); got.Speed != number(f[2]) || got.Cores != int(number(f[3])) || got.Unsupported != nil || got.SpeedProfile != nil {
 				t.Fatalf("got %+v for SimGrid's %s", got, line)
 			}
 		case "link":

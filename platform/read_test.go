@@ -42,7 +42,7 @@ func TestVersion3(t *testing.T) {
 		<AS id="B" routing="Full"><host id="b" power="1e9" state="OFF"/></AS>
 		<link id="x" bandwidth="1e8" latency="1e-4" sharing_policy="FULLDUPLEX"/>
 		<ASroute src="A" dst="B" gw_src="a" gw_dst="b"><link_ctn id="x" direction="UP"/></ASroute></AS></platform>`)
-	if got := p.Host(0); got != (Host{Speed: 2e9, Cores: 4}) {
+	if got := p.Host(0); got.Speed != 2e9 || got.Cores != 4 || got.Unsupported != nil || got.SpeedProfile != nil {
 		t.Errorf("got %+v", got)
 	}
 	wantError(t, p.Host(1).Unsupported, `p.xml:3: host "b" has state="OFF"`)
