@@ -43,7 +43,10 @@ func (c *part) received() blocks {
 	if l := c.schedule.list; l != nil {
 		return blocks{list: l, total: l.sums[len(l.sums)-1], unit: a.RecvType.Size(), n: c.size}
 	}
-	return c.repeated(max(a.RecvCount, 0), a.RecvType.Size())
+	if a.RecvCount < 0 { // unknown
+		return c.repeated(a.SendCount, a.SendType.Size())
+	}
+	return c.repeated(a.RecvCount, a.RecvType.Size())
 }
 
 // before returns the count of the blocks below i.

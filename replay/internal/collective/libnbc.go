@@ -45,7 +45,7 @@ var libnbc = library{
 	tracing.Igatherv:            only("linear", batchGather),
 	tracing.Iscatter:            only("linear", batchScatter),
 	tracing.Iscatterv:           only("linear", batchScatterv),
-	tracing.Iallgather:          only("linear", func(c part) { recvsAndSends(c, max(c.action().RecvBytes(), 0)) }),
+	tracing.Iallgather:          only("linear", linearIallgather),
 	tracing.Iallgatherv:         only("linear", linearIallgatherv),
 	tracing.Ialltoall:           only("linear", func(c part) { recvsAndSends(c, c.bytes()) }),
 	tracing.Ialltoallv:          only("linear", sparseAlltoallv),
@@ -88,6 +88,11 @@ func binomialIreduceScatter(c part) {
 	shares := c.received()
 	binomialReduce(c)
 	fanOut(c, Isend, shares.bytes)
+}
+
+func linearIallgather(c part) {
+	b := c.received()
+	recvsAndSends(c, b.bytes(c.rank))
 }
 
 func linearIallgatherv(c part) {

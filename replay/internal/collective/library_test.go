@@ -98,6 +98,27 @@ func TestSparseAlltoallvPassesOverAbsentPeers(t *testing.T) {
 	}
 }
 
+func TestAbsurdSizesAreRefused(t *testing.T) {
+	selector, _ := NewSelector(Options{Library: SimGrid, Settings: map[string]string{selectorKey: "ompi"}, DetachedBelow: kib})
+	for _, c := range []struct {
+		kind  tracing.Kind
+		size  rank
+		count int64
+		want  string
+	}{
+		{tracing.Gather, 1 << 14, tracing.MaxBytes, "check its counts"},
+		{tracing.Bcast, 8, tracing.MaxBytes, "bcast=NTSL cannot serve"},
+		{tracing.Bcast, 8, 100 << 30, ""},
+		{tracing.Alltoallv, tracing.MaxRanks, mib, ""},
+	} {
+		a := tracing.Action{Kind: c.kind, SendCount: c.count, RecvCount: c.count, SendType: tracing.Byte, RecvType: tracing.Byte}
+		err := selector.Start(new(Schedule), Call{Action: &a, Size: c.size})
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%v of %d on %d ranks gives %v", c.kind, c.count, c.size, err)
+		}
+	}
+}
+
 func TestTheManualListsEveryAlgorithm(t *testing.T) {
 	page, err := os.ReadFile(testenv.Root("docs", "collectives.md"))
 	if err != nil {

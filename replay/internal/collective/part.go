@@ -34,12 +34,12 @@ const (
 const absent = -1
 
 // ifAny returns the size of count elements, which is absent if there are none.
-// Elements of an unrecorded size make a message all the same.
+// Elements of an unrecorded size make a message all the same, and so does an unknown count.
 func ifAny(count, unit int64) int64 {
-	if count <= 0 {
+	if count == 0 {
 		return absent
 	}
-	return count * unit
+	return max(count, 0) * unit
 }
 
 func (c *part) action() *tracing.Action { return c.schedule.action }

@@ -82,7 +82,7 @@ func piecewiseRing(c part, limit int64) {
 		return bytes
 	}
 	out, in := &c.schedule.cursors[0], &c.schedule.cursors[1]
-	for range rounds(&c, b.total+int64(c.size)) { // no fewer than there are pieces
+	for range rounds(&c, segment(b.total, b.unit, limit).n+int64(c.size)) { // no fewer than there are pieces
 		if min(out.index, in.index) == c.size-1 {
 			break
 		}

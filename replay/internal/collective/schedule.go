@@ -62,10 +62,11 @@ func (s *Schedule) Next() []Op {
 	return s.ops
 }
 
-// rehearse goes through the algorithm, and those that it calls, without taking a step.
-func (s *Schedule) rehearse() {
+// rehearse goes through the algorithm, and those that it calls, and counts the steps without taking one.
+func (s *Schedule) rehearse() (steps int64) {
 	s.skip = math.MaxInt64
 	s.algorithm.run(s.whole)
+	return math.MaxInt64 - s.skip
 }
 
 // Algorithm returns the library's name for the algorithm that runs.

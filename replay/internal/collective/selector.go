@@ -49,7 +49,7 @@ type choice struct {
 	lack *LackError
 }
 
-// ErrCannotServe is wrapped by the error for a forced algorithm that cannot serve a call.
+// ErrCannotServe is wrapped by the error for an algorithm that cannot serve a call.
 var ErrCannotServe = errors.New("cannot serve")
 
 // A LackError is a call whose algorithm a setting leaves to a selector or an algorithm that is not here.
@@ -91,15 +91,15 @@ func NewSelector(o Options) (*Selector, error) {
 // NeedsNodes reports whether a [Call] must have its Nodes.
 func (s *Selector) NeedsNodes() bool { return s.needsNodes }
 
-// MayRefuse reports whether [Selector.Start] can fail.
+// MayRefuse reports whether the options can make [Selector.Start] fail.
 func (s *Selector) MayRefuse() bool {
 	return s.lacks || slices.ContainsFunc(s.choices[:], func(ch *choice) bool {
 		return ch != nil && ch.forced != nil && ch.forced.needs != nil
 	})
 }
 
-// Start chooses the algorithm of a call, and readies schedule for it. The error,
-// which wraps [ErrCannotServe] or is a [*LackError], is the same for all ranks of the call.
+// Start chooses the algorithm of a call, and readies schedule for it. It refuses an
+// algorithm that cannot serve the call ([ErrCannotServe]) or is lacking ([*LackError]), and absurd sizes.
 func (s *Selector) Start(schedule *Schedule, call Call) error {
 	a := call.Action
 	*schedule = Schedule{ops: schedule.ops, more: true, action: a, selector: s, nodes: call.Nodes}
@@ -120,8 +120,29 @@ func (s *Selector) Start(schedule *Schedule, call Call) error {
 		return fmt.Errorf("%s=%s %w a call of %d ranks, since it needs %s; force one of %s",
 			nameOf(c.kind), schedule.algorithm.name, ErrCannotServe, c.size, needs.text, strings.Join(choice.serving(c.size), ", "))
 	}
-	if s.lacks {
-		schedule.rehearse()
+	if s.lacks || schedule.list != nil || max(c.bytes(), a.RecvBytes()) > largeBytes/int64(c.size) {
+		return s.vet(schedule)
+	}
+	return nil
+}
+
+// Only a call of more than largeBytes, over all its ranks, can pass the other
+// limits. They keep sizes from overflowing, and a replay from taking days over one call.
+const (
+	largeBytes = 1 << 30
+	maxBytes   = 1 << 62
+	maxSteps   = 1 << 27
+)
+
+// vet refuses a call that comes to a lacking choice, or that is too large.
+func (s *Selector) vet(schedule *Schedule) error {
+	c := &schedule.whole
+	if max(c.bytes(), c.action().RecvBytes()) > maxBytes/int64(c.size) {
+		return fmt.Errorf("the blocks of this %v add up to more than 2⁶² bytes; check its counts", c.action().Kind)
+	}
+	if schedule.rehearse() > maxSteps {
+		return fmt.Errorf("%s=%s %w a call so large, which it would cut into more than %d messages for one rank; check its counts, or force another algorithm",
+			nameOf(c.kind), schedule.algorithm.name, ErrCannotServe, maxSteps)
 	}
 	if s.met != nil {
 		return s.met
@@ -143,7 +164,8 @@ func (s *Selector) measure(c *part) {
 		c.schedule.list = s.listOf(a, c.size)
 	case tracing.ReduceScatter:
 		c.schedule.list = s.listOf(a, c.size)
-		c.count, c.unit = c.received().total, a.RecvType.Size()
+		shares := c.received()
+		c.count, c.unit = shares.total, shares.unit
 	}
 }
 

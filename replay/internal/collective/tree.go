@@ -2,7 +2,6 @@ package collective
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -99,13 +98,6 @@ func subtree(x, size rank) rank {
 	return min(x&-x, size-x)
 }
 
-// farthestFirst is lowBinomial with the children in reverse.
-func farthestFirst(x, size rank) place {
-	p := lowBinomial(x, size)
-	slices.Reverse(p.children[:p.n])
-	return p
-}
-
 // highBinomial gives x the children x+d for the powers of two above it.
 func highBinomial(x, size rank) place {
 	above := rank(1) << bits.Len32(uint32(x))
@@ -164,13 +156,24 @@ func descend(c part, t tree, bytes sizes) {
 	}
 }
 
+// descendBinomial is descend on the low binomial tree, the farthest child first.
+func descendBinomial(c *part, bytes sizes) {
+	if x := c.rank; x > 0 {
+		c.post(Recv, x&(x-1), bytes(x))
+	}
+	for d := range c.halvings(subtree(c.rank, c.size)) {
+		c.send(c.rank+d, bytes(c.rank+d))
+	}
+}
+
 // ascend receives from each child of the low binomial tree in turn, and sends to the parent by the given opcode.
 func ascend(c part, send Opcode, bytes int64) {
-	p := lowBinomial(c.rank, c.size)
-	for i := range rounds(&c, p.n) {
-		c.recv(p.children[i])
+	for d := range c.doublings(subtree(c.rank, c.size)) {
+		c.recv(c.rank + d)
 	}
-	c.post(send, p.parent, bytes)
+	if x := c.rank; x > 0 {
+		c.post(send, x&(x-1), bytes)
+	}
 }
 
 // relay receives from the parent, and sends to all children at once.
@@ -231,7 +234,11 @@ func inOrderReduce(c part) {
 	c.pass(c.size-1, c.root, c.bytes())
 }
 
-func binomialBcast(c part)  { descend(c.fromRoot(), farthestFirst, c.message) }
+func binomialBcast(c part) {
+	c = c.fromRoot()
+	descendBinomial(&c, c.message)
+}
+
 func binomialReduce(c part) { ascend(c.fromRoot(), Send, c.bytes()) }
 
 func binomialGather(c part) {
@@ -239,7 +246,10 @@ func binomialGather(c part) {
 	ascend(c, Send, c.subtreeBytes(c.rank))
 }
 
-func binomialScatter(c part) { descend(c.fromRoot(), farthestFirst, c.subtreeBytes) }
+func binomialScatter(c part) {
+	c = c.fromRoot()
+	descendBinomial(&c, c.subtreeBytes)
+}
 
 // subtreeBytes returns the size of a block for each rank from x down.
 func (c *part) subtreeBytes(x rank) int64 { return int64(subtree(x, c.size)) * c.bytes() }
@@ -276,7 +286,7 @@ func splitBcast(c part, limit int64) {
 	default:
 		ahead(&c, own.n, func(int64) rank { return p.parent }, forward)
 	}
-	if partner := (c.rank - 1) ^ 1 + 1; c.rank > 0 && partner < c.size {
+	if partner := ((c.rank - 1) ^ 1) + 1; c.rank > 0 && partner < c.size {
 		c.exchange(partner, own.total*c.unit)
 	}
 	if c.size%2 == 0 {
@@ -288,7 +298,7 @@ func splitBcast(c part, limit int64) {
 func spread(c part) (part, blocks) {
 	c = c.fromRoot()
 	owned := c.cutUp()
-	descend(c, farthestFirst, func(x rank) int64 { return ifAny(owned.count(x, subtree(x, c.size)), c.unit) })
+	descendBinomial(&c, func(x rank) int64 { return ifAny(owned.count(x, subtree(x, c.size)), c.unit) })
 	return c, owned
 }
 
