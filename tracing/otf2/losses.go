@@ -29,6 +29,7 @@ const (
 	unknownRequest
 	unfinishedCall
 	unfinishedRun
+	unmatchedEnd
 
 	// What is harmless to the time, or an estimate that nothing in the archive could better.
 	fileIO
@@ -77,6 +78,8 @@ var losses = [...]struct {
 		"record a run that ends normally and keeps the measurement on, with Score-P or `retrace record`"},
 	unfinishedRun: {"unfinished-run", tracing.Partial, "the events of rank %s stop before MPI_Finalize",
 		"record a run that ends normally, with Score-P or `retrace record`"},
+	unmatchedEnd: {"misrecorded-message", tracing.Partial, "a message of rank %s lacks its other end: EZTrace leaves out MPI_Mrecv, and gives persistent receives the wrong sender",
+		recordWhole},
 
 	fileIO: {"file-io", tracing.Warning, "file I/O (%s) counts as computation",
 		"it takes as long as it did when recorded, whatever the platform's network"},
@@ -129,31 +132,6 @@ func (ts tallies) findings() []tracing.Finding {
 		findings = append(findings, finding)
 	}
 	return findings
-}
-
-// A census is what the ranks' messages say about the calls that have no events.
-type census struct {
-	// surplus is the number of sends less that of receives.
-	surplus int
-	// recorded holds the functions of which some call has events.
-	recorded map[string]bool
-}
-
-// settle says what a loss means, now that all ranks are read. A call without
-// events had MPI_PROC_NULL for its peer if the recorder gives that function
-// events otherwise, and no message lacks an end.
-func (c *census) settle(t tally, by recorder) loss {
-	switch {
-	case t.loss == silentCall && c.recorded[t.detail] && c.surplus == 0:
-		return noLoss
-	case t.loss == silentCall:
-		return unrecordedCall
-	case t.loss == openReceive && c.surplus <= 0 && by != ezTrace:
-		return unusedReceive
-	case t.loss == openReceive:
-		return unfinishedRequest
-	}
-	return t.loss
 }
 
 // printable keeps the control characters of a text in an archive from the terminal.

@@ -3,7 +3,6 @@ package otf2
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -172,26 +171,6 @@ func (m *merger) addPrograms(programs []program) {
 			c.Programs[rank].End = min(m.seconds(p.end-start), c.Measured)
 		}
 	}
-}
-
-// findings gathers the losses of all locations.
-func (a *archive) findings(programs []program) ([]tracing.Finding, error) {
-	whole := census{recorded: map[string]bool{}}
-	for i := range programs {
-		whole.surplus += programs[i].census.surplus
-		maps.Copy(whole.recorded, programs[i].census.recorded)
-	}
-	var all tallies
-	for i := range programs {
-		for _, t := range programs[i].tallies {
-			t.loss = whole.settle(t, a.recorder)
-			if t.loss != noLoss {
-				all.add(t)
-			}
-		}
-	}
-	general, err := a.recorderFindings()
-	return append(all.findings(), general...), err
 }
 
 // checkLocalFiles lets an archive go without local definitions, but not lose

@@ -13,8 +13,10 @@ func (r *rankReader) communicate(e *wire.Event) {
 	if !r.call.open {
 		r.beginCall(nil)
 	}
-	r.notePauses(r.communicated)
-	r.communicated = true
+	if movesData(e) {
+		r.notePauses(r.communicated)
+		r.communicated = true
+	}
 	if e.Type == wire.CollectiveBegin {
 		return // it says nothing, and EZTrace gives some no end
 	}
@@ -43,15 +45,25 @@ func (r *rankReader) communicate(e *wire.Event) {
 	}
 }
 
+// movesData reports whether an event of MPI is part of a communication. From
+// version 8, Score-P has a collective in each call that makes or frees a communicator, MPI_Init too.
+func movesData(e *wire.Event) bool {
+	if e.Type == wire.CollectiveEnd {
+		kind, _ := e.Op.Kind()
+		return kind != 0 && kind != tracing.CommCreate
+	}
+	return e.Type != wire.CollectiveBegin
+}
+
 func (r *rankReader) send(e *wire.Event) {
-	c, peer, ok := r.envelope(e)
+	c, peer, ok := r.peerOf(e)
 	if !ok {
 		if e.Type == wire.Isend {
 			r.post(e)
 		}
 		return
 	}
-	r.census.surplus++
+	r.countEnd(c, peer, 1)
 	a := tracing.NewAction(tracing.Send)
 	a.Comm, a.Dst = c.id, peer
 	a.Tag = tracing.Tag(e.Tag)
@@ -71,7 +83,7 @@ func (r *rankReader) send(e *wire.Event) {
 }
 
 func (r *rankReader) receive(e *wire.Event) {
-	c, peer, ok := r.envelope(e)
+	c, peer, ok := r.peerOf(e)
 	var q *request
 	switch {
 	case e.Type == wire.Irecv && (ok || r.requests.pending[e.Request] != nil):
@@ -80,7 +92,7 @@ func (r *rankReader) receive(e *wire.Event) {
 		q = r.guessReceive()
 	}
 	if ok {
-		r.census.surplus--
+		r.countEnd(c, peer, -1)
 		a := tracing.NewAction(tracing.Recv)
 		a.Comm, a.Src = c.id, peer
 		a.Tag = tracing.Tag(e.Tag)
@@ -97,8 +109,8 @@ func (r *rankReader) receive(e *wire.Event) {
 	}
 }
 
-// envelope returns the communicator and the peer of a message, if it can be replayed.
-func (r *rankReader) envelope(e *wire.Event) (c *comm, peer tracing.Rank, ok bool) {
+// peerOf returns the communicator and the peer of a message, if it can be replayed.
+func (r *rankReader) peerOf(e *wire.Event) (c *comm, peer tracing.Rank, ok bool) {
 	if r.recorder == ezTrace && int32(e.Peer) < 0 {
 		return nil, 0, false // MPI_PROC_NULL, or the empty status of an inactive request
 	}

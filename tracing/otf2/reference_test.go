@@ -138,7 +138,7 @@ func TestReferenceArchives(t *testing.T) {
 		wantActions(t, trace, "init; enter MPI_File_write_all; compute 5; leave MPI_File_write_all; enter MPI_File_read; compute 7; leave MPI_File_read; "+
 			"alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
 			"init; alltoallv 0B 0B sends [12 28] receives [73 28]; compute 6; recv from 0 tag 1 8B; finalize")
-		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:3 ×4"), "init; barrier; finalize", "init; barrier; finalize")
+		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:7 ×4"), "init; barrier; finalize", "init; barrier; finalize")
 		load(t, "stopped", perTick, "!unfinished-run 0.evt:2")
 	})
 	t.Run("calls without events", func(t *testing.T) {

@@ -275,7 +275,11 @@ def losses(run):
 def edges(run):
     """The measurement is off only before the first communication and after the last."""
     for rank in run.ranks:
-        rank.plain("MPI_Init")
+        rank.plain("MPI_Initialized")
+        rank.now += 50
+        with rank.call("MPI_Init"):
+            rank.mpi_collective_begin()
+            rank.mpi_collective_end(CollectiveOp.CREATE_HANDLE, run.world, NO_ROOT, 0, 0)
         for mode in MeasurementMode.OFF, MeasurementMode.ON:
             rank.measurement_on_off(mode)
         rank.collective("barrier", run.world, NO_ROOT, 0, 0)

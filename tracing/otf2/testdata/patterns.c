@@ -32,6 +32,14 @@ static void isend(void) {
 	MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
 
+static void matched(void) {
+	MPI_Message message;
+	MPI_Isend(out, 20000, MPI_DOUBLE, right, 0, WORLD, &requests[0]);
+	MPI_Mprobe(left, 0, WORLD, &message, MPI_STATUS_IGNORE);
+	MPI_Mrecv(in, 20000, MPI_DOUBLE, &message, MPI_STATUS_IGNORE);
+	MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+}
+
 static void line(void) {
 	MPI_Send(out, 10, MPI_DOUBLE, right ? right : MPI_PROC_NULL, 5, WORLD);
 	MPI_Recv(in, 500, MPI_DOUBLE, rank ? left : MPI_PROC_NULL, 5, WORLD, MPI_STATUS_IGNORE);
@@ -75,7 +83,7 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } patterns[] = {{"sendrecv", sendrecv}, {"halo", halo},     {"iallreduce", iallreduce}, {"isend", isend},  {"line", line},
-                {"even", even},         {"uneven", uneven}, {"in-place", in_place},     {"totals", totals}};
+                {"even", even},         {"uneven", uneven}, {"in-place", in_place},     {"totals", totals}, {"matched", matched}};
 
 int main(int argc, char **argv) {
 	MPI_Init(&argc, &argv);
