@@ -14,23 +14,27 @@ import (
 
 // TestWalkthrough runs the page's commands in one shell, and checks what the page concludes from them.
 func TestWalkthrough(t *testing.T) {
-	testenv.Need(t, "smpicc")
-	testenv.Need(t, "smpirun")
+	tools := mpiTools(t, "openmpi")
 	python := testenv.Python(t, "pandas, pyarrow")
 	page, err := os.ReadFile(testenv.Root("docs", "walkthrough.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
+	var pivot string
 	script := "python3() { command \"$PYTHON\" \"$@\"; }\n"
 	for _, block := range regexp.MustCompile("(?ms)^```sh\n(.*?)^```").FindAllSubmatch(page, -1) {
 		script += string(block[1])
+		if strings.Contains(string(block[1]), "pivot") {
+			pivot = string(block[1])
+		}
 	}
+	script += pivot // once more, after the later steps
 	clone := t.TempDir()
 	if err := os.CopyFS(filepath.Join(clone, "testdata"), os.DirFS(testenv.Root("testdata"))); err != nil {
 		t.Fatal(err)
 	}
 	shell := exec.CommandContext(t.Context(), "sh", "-euc", script)
-	shell.Dir, shell.Env = clone, append(os.Environ(), "PYTHON="+python)
+	shell.Dir, shell.Env = clone, append(os.Environ(), "PYTHON="+python, "PATH="+tools+":"+os.Getenv("PATH"))
 	out, err := shell.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
