@@ -2,6 +2,7 @@ package tit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -39,10 +40,7 @@ func safeName(text string) string {
 		return '_'
 	}, text)
 	name = strings.ToValidUTF8(name[max(len(name)-maxNameLength, 0):], "")
-	if name = strings.TrimLeft(name, "._-"); name == "" {
-		return "trace"
-	}
-	return name
+	return cmp.Or(strings.TrimLeft(name, "._-"), "trace")
 }
 
 func jobFolders(jobs []*job) []string {
@@ -117,7 +115,8 @@ func place(files, entries []string) (places, newEntries []string) {
 
 // asEntry keeps a name from being read as a comment or as an action.
 func asEntry(name string) string {
-	if name = filepath.ToSlash(name); name[0] == '#' || strings.ContainsAny(name, " \t") {
+	name = filepath.ToSlash(name)
+	if name[0] == '#' || strings.ContainsAny(name, " \t") {
 		return "./" + name
 	}
 	return name

@@ -69,7 +69,8 @@ func (g *generator) uneven() []tracing.Action {
 		}
 	}
 	common := tracing.NewAction(pick(g.Rand, tracing.Gatherv, tracing.Scatterv, tracing.Allgatherv, tracing.Alltoallv, tracing.ReduceScatter))
-	if common.SendType, common.RecvType = tracing.Byte, tracing.Byte; common.Kind.HasRoot() {
+	common.SendType, common.RecvType = tracing.Byte, tracing.Byte
+	if common.Kind.HasRoot() {
 		common.Root = g.rank()
 	}
 	shares, actions := sent[0], make([]tracing.Action, ranks)

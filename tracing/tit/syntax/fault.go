@@ -14,19 +14,19 @@ import (
 
 // The codes of faults.
 const (
-	UnknownAction     tracing.Code = "unknown-action"
-	UnsupportedAction tracing.Code = "unsupported-action"
-	FieldCount        tracing.Code = "field-count"
-	NotANumber        tracing.Code = "not-a-number"
-	Negative          tracing.Code = "negative-value"
-	BadValue          tracing.Code = "bad-value"
-	TooLarge          tracing.Code = "too-large"
-	LineTooLong       tracing.Code = "line-too-long"
-	NotText           tracing.Code = "not-text"
-	TooManyRanks      tracing.Code = "too-many-ranks"
-	UnknownComm       tracing.Code = "unknown-communicator"
-	BadDefinition     tracing.Code = "bad-definition"
-	unknownKey        tracing.Code = "unknown-key"
+	codeUnknownAction     tracing.Code = "unknown-action"
+	codeUnsupportedAction tracing.Code = "unsupported-action"
+	FieldCount            tracing.Code = "field-count"
+	codeNotANumber        tracing.Code = "not-a-number"
+	codeNegative          tracing.Code = "negative-value"
+	codeBadValue          tracing.Code = "bad-value"
+	codeTooLarge          tracing.Code = "too-large"
+	LineTooLong           tracing.Code = "line-too-long"
+	codeNotText           tracing.Code = "not-text"
+	TooManyRanks          tracing.Code = "too-many-ranks"
+	codeUnknownComm       tracing.Code = "unknown-communicator"
+	BadDefinition         tracing.Code = "bad-definition"
+	codeUnknownKey        tracing.Code = "unknown-key"
 )
 
 // The codes of the reader from which package check draws conclusions.
@@ -71,7 +71,7 @@ func separatorRemedy(word []byte) string {
 func (l *line) unknownAction() *Fault {
 	name := Excerpt(l.name)
 	if name == "" {
-		return &Fault{UnknownAction, "the line ends after its rank", "write RANK ACTION FIELD..., or remove the line; the file may be cut short"}
+		return &Fault{codeUnknownAction, "the line ends after its rank", "write RANK ACTION FIELD..., or remove the line; the file may be cut short"}
 	}
 	if fault := refusal(name); fault != nil {
 		return fault
@@ -83,7 +83,7 @@ func (l *line) unknownAction() *Fault {
 			remedy = fmt.Sprintf("did you mean %q?", nearest)
 		}
 	}
-	return &Fault{UnknownAction, fmt.Sprintf("there is no action %q", name), remedy}
+	return &Fault{codeUnknownAction, fmt.Sprintf("there is no action %q", name), remedy}
 }
 
 func kindNames(yield func(string) bool) {
@@ -117,7 +117,7 @@ func refusal(name string) *Fault {
 	default:
 		return nil
 	}
-	return &Fault{UnsupportedAction, fmt.Sprintf("%q cannot be replayed: the recorder leaves out %s", name, lost), remedy}
+	return &Fault{codeUnsupportedAction, fmt.Sprintf("%q cannot be replayed: the recorder leaves out %s", name, lost), remedy}
 }
 
 func (l *line) wrongFieldCount(c *Context) *Fault {
@@ -150,21 +150,21 @@ func (l *line) wrongFieldCount(c *Context) *Fault {
 const namedRemedy = "write each key=value without blanks, after all the other fields"
 
 func tooLarge(kind tracing.Kind) *Fault {
-	return &Fault{TooLarge, fmt.Sprintf("this %v moves more than the limit of 2^50 bytes", kind), "correct the count, which is in elements of the datatype"}
+	return &Fault{codeTooLarge, fmt.Sprintf("this %v moves more than the limit of 2^50 bytes", kind), "correct the count, which is in elements of the datatype"}
 }
 
 func (f flaw) explain(kind tracing.Kind) *Fault {
 	subject := fmt.Sprintf("%q, the %v of this %v,", Excerpt(f.word), f.field, kind)
 	switch f.code {
-	case TooLarge:
+	case codeTooLarge:
 		return tooLarge(kind)
-	case Negative:
-		return &Fault{Negative, subject + " is negative", "write 0 or more"}
-	case NotANumber:
-		return &Fault{NotANumber, subject + " is not a finite number",
+	case codeNegative:
+		return &Fault{codeNegative, subject + " is negative", "write 0 or more"}
+	case codeNotANumber:
+		return &Fault{codeNotANumber, subject + " is not a finite number",
 			cmp.Or(numberRemedy(f.word), f.field.remedy(), "write a number such as 1500, 1.5e3 or 0.25, without a unit")}
 	}
-	return &Fault{BadValue, subject + " is out of range", cmp.Or(f.field.remedy(), "write a whole number below 2^31")}
+	return &Fault{codeBadValue, subject + " is out of range", cmp.Or(f.field.remedy(), "write a whole number below 2^31")}
 }
 
 // remedy says what the field takes, or is empty for one that holds an amount.

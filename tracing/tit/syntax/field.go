@@ -170,7 +170,7 @@ func (f field) parse(a *tracing.Action, i int, word []byte, c *Context) tracing.
 		if x, ok := parseNumber(word); ok {
 			return f.set(a, i, x, c)
 		}
-		return NotANumber
+		return codeNotANumber
 	}
 	return ""
 }
@@ -186,9 +186,9 @@ func parseBlocks(list *[]tracing.Block, word []byte, kind tracing.Kind, ranks in
 		count, ok := parseNumber(right)
 		switch n := len(*list); {
 		case !ok || count < 0 || !parseRank(left, &peer) || int(peer) >= ranks, n > 0 && peer <= (*list)[n-1].Peer && !kind.IsNeighborhood():
-			return BadValue
+			return codeBadValue
 		case count > tracing.MaxBytes:
-			return TooLarge
+			return codeTooLarge
 		}
 		*list = append(*list, tracing.Block{Peer: peer, Count: int64(count)})
 	}
@@ -200,11 +200,11 @@ func parseWork(a *tracing.Action, word []byte) tracing.Code {
 	x, ok := parseNumber(word)
 	switch {
 	case !ok:
-		return NotANumber
+		return codeNotANumber
 	case x < 0:
-		return Negative
+		return codeNegative
 	case inSeconds && x > maxSeconds:
-		return BadValue
+		return codeBadValue
 	}
 	step := workStep(x, inSeconds)
 	a.Amount, a.InSeconds = step.Amount(), step.InSeconds()
@@ -222,7 +222,7 @@ func (f field) parseElementSize(a *tracing.Action, word []byte) tracing.Code {
 	size, ok := parseWhole(word)
 	switch {
 	case !ok || size < 0 || size > tracing.MaxElementSize:
-		return BadValue
+		return codeBadValue
 	case f == sendType:
 		a.SendType = tracing.DatatypeOfSize(int(size))
 	default:
@@ -236,7 +236,7 @@ func (f field) set(a *tracing.Action, i int, x float64, c *Context) tracing.Code
 	switch f {
 	case flops, seconds:
 		a.Amount = math.Abs(x)
-		return unless(x >= 0, Negative)
+		return unless(x >= 0, codeNegative)
 	case sendCount, recvCount, capacity, sendCounts, recvCounts:
 		return f.setCount(a, c.Ranks-i, x)
 	case sendTotal, recvTotal, offsets, risingOffsets, noise:
@@ -247,9 +247,9 @@ func (f field) set(a *tracing.Action, i int, x float64, c *Context) tracing.Code
 	}
 	n := int32(x)
 	if float64(n) != x {
-		return BadValue
+		return codeBadValue
 	}
-	return unless(f.setWhole(a, n, c), BadValue)
+	return unless(f.setWhole(a, n, c), codeBadValue)
 }
 
 func unless(ok bool, code tracing.Code) tracing.Code {
@@ -265,9 +265,9 @@ func (f field) setCount(a *tracing.Action, left int, x float64) tracing.Code {
 	case x == unsignedUnknownCount && f == capacity:
 		x = -1
 	case x < 0 && f != capacity:
-		return Negative
+		return codeNegative
 	case x > tracing.MaxBytes:
-		return TooLarge
+		return codeTooLarge
 	}
 	switch n := int64(max(x, -tracing.MaxBytes)); f {
 	case sendCount:

@@ -85,7 +85,7 @@ func (l *line) dialectTraits() Trait {
 		return UntaggedLine
 	case !message || l.fields != 3:
 		return 0
-	case l.number(2) < 0 || l.number(2) > LastOldDatatype:
+	case l.number(2) < 0 || l.number(2) > lastOldDatatype:
 		return CountLine
 	case l.number(1) > lastLikelyTag:
 		return DoubtfulLine

@@ -73,11 +73,11 @@ func parseKeys(text []byte, keys []string, values [][]byte) *Fault {
 			if nearest, ok := suggest.Nearest(Excerpt(key), slices.Values(keys)); ok {
 				remedy = fmt.Sprintf("did you mean %q?", nearest)
 			}
-			return &Fault{unknownKey, fmt.Sprintf("there is no key %q", Excerpt(key)), remedy}
+			return &Fault{codeUnknownKey, fmt.Sprintf("there is no key %q", Excerpt(key)), remedy}
 		case values[i] != nil:
 			return repeatedKey(keys[i])
 		case len(value) == 0:
-			return &Fault{BadValue, keys[i] + "= has no value", "write the value right after the =, without a blank"}
+			return &Fault{codeBadValue, keys[i] + "= has no value", "write the value right after the =, without a blank"}
 		}
 		values[i] = value
 	}
@@ -85,11 +85,11 @@ func parseKeys(text []byte, keys []string, values [][]byte) *Fault {
 }
 
 func repeatedKey(key string) *Fault {
-	return &Fault{BadValue, "the line has " + key + "= twice", "keep one of them"}
+	return &Fault{codeBadValue, "the line has " + key + "= twice", "keep one of them"}
 }
 
 func badValue(key string, value []byte, remedy string) *Fault {
-	return &Fault{BadValue, fmt.Sprintf("%q is no value for %s=", Excerpt(value), key), remedy}
+	return &Fault{codeBadValue, fmt.Sprintf("%q is no value for %s=", Excerpt(value), key), remedy}
 }
 
 func (l *line) parseNamed() (named namedFields, fault *Fault) {
@@ -98,7 +98,7 @@ func (l *line) parseNamed() (named namedFields, fault *Fault) {
 	}
 	for key, value := range named {
 		if value != nil && !takes(l.kind, key) {
-			return named, &Fault{unknownKey, fmt.Sprintf("%v has no key %q", l.kind, actionKeys[key]), "leave it out; docs/traces.md says which actions have it"}
+			return named, &Fault{codeUnknownKey, fmt.Sprintf("%v has no key %q", l.kind, actionKeys[key]), "leave it out; docs/traces.md says which actions have it"}
 		}
 	}
 	if l.kind == tracing.RequestFree && named[requestKey] == nil {
@@ -235,7 +235,7 @@ func (c *Context) enter(word []byte) (tracing.CommID, *Fault) {
 	id, known := c.Scope.commID[name]
 	if !known {
 		name := Excerpt(word)
-		return 0, &Fault{UnknownComm, fmt.Sprintf("there is no communicator %q", name), "define it on a line such as \"0 comm " + name + " 0-3,8\""}
+		return 0, &Fault{codeUnknownComm, fmt.Sprintf("there is no communicator %q", name), "define it on a line such as \"0 comm " + name + " 0-3,8\""}
 	}
 	c.Ranks = len(c.Scope.comms[id].Members)
 	return id, nil

@@ -6,13 +6,13 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// LastOldDatatype is the greatest id of a datatype whose elements SimGrid's
+// lastOldDatatype is the greatest id of a datatype whose elements SimGrid's
 // recorder counted up to 3.28. For the others it wrote bytes.
-const LastOldDatatype = 6
+const lastOldDatatype = 6
 
 // oldUnit returns what that recorder wrote for one element.
 func oldUnit(t tracing.Datatype) int64 {
-	if t.ID() > LastOldDatatype {
+	if t.ID() > lastOldDatatype {
 		return max(t.Size(), 1)
 	}
 	return 1

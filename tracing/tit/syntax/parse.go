@@ -197,7 +197,7 @@ func (l *line) parseAs(f *form, a *tracing.Action, c *Context) flaw {
 				return flaw{code, each, word}
 			}
 			if each == risingOffsets && i+1 < c.Ranks && !leavesRoom(word, rest, a.RecvCountFrom(tracing.Rank(i))) {
-				return flaw{BadValue, each, word}
+				return flaw{codeBadValue, each, word}
 			}
 		}
 	}

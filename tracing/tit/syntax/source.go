@@ -17,8 +17,8 @@ import (
 	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
-// MaxLineLength bounds a line, in bytes. It leaves room for an alltoallv of a million ranks.
-const MaxLineLength = 32 << 20
+// maxLineLength bounds a line, in bytes. It leaves room for an alltoallv of a million ranks.
+const maxLineLength = 32 << 20
 
 // chunkSize keeps a chunk in the processor's cache between the read and the parse.
 const chunkSize = 128 << 10
@@ -191,8 +191,8 @@ func (s *Source) readLines(text []byte) (_ []byte, err error) {
 		if err != nil {
 			return text, err
 		}
-		if len(text) > MaxLineLength && !bytes.ContainsAny(text[min(searched, MaxLineLength):MaxLineLength+1], "\r\n") {
-			return text, &Fault{LineTooLong, fmt.Sprintf("the line is longer than the limit of %d MiB", MaxLineLength>>20),
+		if len(text) > maxLineLength && !bytes.ContainsAny(text[min(searched, maxLineLength):maxLineLength+1], "\r\n") {
+			return text, &Fault{LineTooLong, fmt.Sprintf("the line is longer than the limit of %d MiB", maxLineLength>>20),
 				"write one action on each line"}
 		}
 		if s.ended {
@@ -205,7 +205,7 @@ func (s *Source) readLines(text []byte) (_ []byte, err error) {
 			return text[:searched+i+1], nil
 		}
 		if len(text) == cap(text) {
-			text = append(make([]byte, 0, min(4*len(text), MaxLineLength+chunkSize)), text...)
+			text = append(make([]byte, 0, min(4*len(text), maxLineLength+chunkSize)), text...)
 		}
 	}
 }
@@ -227,12 +227,12 @@ func (s *Source) fill(text []byte) ([]byte, error) {
 
 func (s *Source) explain(err error) error {
 	if archive, ok := errors.AsType[*unpack.ArchiveError](err); ok {
-		return &Fault{NotText, "the file is a " + archive.Kind + " archive, not a trace", archive.Remedy}
+		return &Fault{codeNotText, "the file is a " + archive.Kind + " archive, not a trace", archive.Remedy}
 	}
 	if s.Compression == "" {
 		return err
 	}
-	return &Fault{NotText, err.Error(), "copy or compress the file again"}
+	return &Fault{codeNotText, err.Error(), "copy or compress the file again"}
 }
 
 // unwrap is the first fill. The first bytes say how to read the file.
@@ -266,7 +266,7 @@ func (s *Source) unwrap(text []byte) (_ []byte, err error) {
 		}
 	}
 	if err == nil && bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
-		err = &Fault{NotText, "the file is not text", "give a trace in UTF-8, or in UTF-16 with a byte order mark, plain or compressed with gzip, zstd or xz"}
+		err = &Fault{codeNotText, "the file is not text", "give a trace in UTF-8, or in UTF-16 with a byte order mark, plain or compressed with gzip, zstd or xz"}
 	}
 	return text, err
 }
