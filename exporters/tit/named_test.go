@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/exporters/otf2"
 	"github.com/retrace-mpi/retrace/exporters/tit"
 	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/replay"
@@ -51,7 +52,7 @@ type diaryEntry struct {
 }
 
 func (d *diary) CommIn(e *tracing.CommInEvent) {
-	entry := diaryEntry{time: e.Time, took: e.Call.Took, rank: e.Rank, bytes: e.Action.SendBytes()}
+	entry := diaryEntry{time: e.Time, took: e.Call.Took, rank: e.Rank, bytes: e.Action.SendBytesTo(0)}
 	if e.Action.Region != tracing.NoRegion {
 		entry.region = d.contents.Regions[e.Action.Region]
 	}
@@ -174,5 +175,24 @@ func TestARecordingCutAnywhereIsPartialAndComesBack(t *testing.T) {
 		}
 		write(t, trace, 1, out)
 		wantFiles(t, out, files)
+	}
+}
+
+func TestAnArchiveConvertsWithoutLoss(t *testing.T) {
+	for seed := range uint64(4) {
+		rng, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		save(t, dir, map[string]string{"t": strings.Join(slices.Concat(tracegen.Recording(rng, 4, 12)...), "\n")})
+		archive := otf2.New(dir)
+		run(t, load(t, filepath.Join(dir, "t")), 0, archive)
+		if err := archive.Close(); err != nil {
+			t.Fatal(err)
+		}
+		trace := load(t, filepath.Join(dir, "traces.otf2"))
+		if _, err := reader.Write(t.Context(), trace, dir, reader.WriteOptions{Lossless: true}); err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(diaryOf(t, load(t, filepath.Join(dir, "trace.txt"))), diaryOf(t, trace)) {
+			t.Errorf("seed %d: the conversion replays differently", seed)
+		}
 	}
 }

@@ -73,6 +73,9 @@ func FuzzTrace(f *testing.F) {
 		}
 		// What was read can be written, and means the same.
 		want := named(trace)
+		if strings.Contains(want, " -1") { // a datatype of unknown size, which package check settles before a trace is written
+			return
+		}
 		dir := t.TempDir()
 		if _, err := tit.Write(t.Context(), trace, dir, tit.WriteOptions{Lossless: true}); err != nil {
 			t.Fatal(err)

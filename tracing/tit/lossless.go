@@ -14,13 +14,14 @@ import (
 type losslessWriter struct {
 	trace    *tracing.Trace
 	contents tracing.Contents
+	partial  bool
 	scope    syntax.Scope
 	// defines holds the communicators whose first member each rank is.
 	defines map[tracing.Rank][]tracing.Comm
 }
 
 func newLosslessWriter(trace *tracing.Trace) *losslessWriter {
-	w := &losslessWriter{trace: trace, contents: trace.Contents(), defines: map[tracing.Rank][]tracing.Comm{}}
+	w := &losslessWriter{trace: trace, contents: trace.Contents(), partial: trace.Partial(), defines: map[tracing.Rank][]tracing.Comm{}}
 	// In TIT a name is a communicator, but those of an archive may share one, or have none.
 	comms := make([]tracing.Comm, len(w.contents.Comms))
 	taken := map[string]bool{"": true, syntax.World: true}
@@ -95,9 +96,20 @@ func (w *losslessWriter) actions(rank tracing.Rank) iter.Seq2[int, tracing.Actio
 			} else if a.Kind == tracing.IreduceScatter && a.Extra == nil {
 				a.Kind = tracing.IreduceScatterBlock
 			}
+			if !w.partial {
+				a.SendType, a.RecvType = ofKnownSize(a.SendType), ofKnownSize(a.RecvType)
+			}
 			if !yield(i, a) {
 				return
 			}
 		}
 	}
+}
+
+// ofKnownSize keeps a derived datatype that the user has declared empty from being read as one of unknown size.
+func ofKnownSize(t tracing.Datatype) tracing.Datatype {
+	if t == tracing.Derived(0) {
+		return tracing.DatatypeOfSize(0)
+	}
+	return t
 }

@@ -53,6 +53,7 @@ var namedLines = []struct{ line, want string }{
 	{"0 Compute 3S took=4 site=4", "0 compute 3s took=4 [f g a.c:9]"},
 	{"0 compute 0s", "0 compute 0"},
 	{"0 init took=1|0 bcast 5", "0 init took=1|0 bcast 5 0 6"},
+	{"0 init # a|0 init # a|0 init # a took=1", "0 init|0 init|0 init"},
 	{"0 comm_split color=1 key=2", "0 comm_split"},
 	{"0 location a=b.c 3|0 barrier|0 barrier site=4", "0 location a=b.c 3 [ a=b.c:3]|0 barrier [ a=b.c:3]|0 barrier [f g a.c:9]"},
 	{"0 wait req=-|0 waitall 2 req=1,2|0 test req=latest|0 wait 1 0 7 comm=row", ""},

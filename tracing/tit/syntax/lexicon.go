@@ -27,7 +27,7 @@ func (p Place) Position(files []string) tracing.Position {
 }
 
 // A Trait is something about the text of an action that bears on how to read other lines, or on how to read it where it stands.
-type Trait uint32
+type Trait uint16
 
 // The traits.
 const (
@@ -125,11 +125,11 @@ type Scan struct {
 }
 
 // firstLines holds the first line with each trait.
-type firstLines [32]Place
+type firstLines [16]Place
 
 func (f *firstLines) note(traits Trait, at Place) {
 	for ; traits != 0 && at.Line > 0; traits &= traits - 1 {
-		if first := &f[bits.TrailingZeros32(uint32(traits))]; first.Line == 0 || at.Compare(*first) < 0 {
+		if first := &f[bits.TrailingZeros16(uint16(traits))]; first.Line == 0 || at.Compare(*first) < 0 {
 			*first = at
 		}
 	}
@@ -137,7 +137,7 @@ func (f *firstLines) note(traits Trait, at Place) {
 
 // First returns the first line with a trait, if there is one.
 func (s *Scan) First(t Trait) (Place, bool) {
-	at := s.first[bits.TrailingZeros32(uint32(t))]
+	at := s.first[bits.TrailingZeros16(uint16(t))]
 	return at, at.Line > 0
 }
 

@@ -276,7 +276,7 @@ func (s *Scanner) scanExpected(text []byte, index int) (tracing.Step, int) {
 		return step, 0
 	}
 	took, more := shape.took, 0
-	if took == 0 {
+	if !shape.closed {
 		took, more = scanTook(text[n:])
 	}
 	if text[n+more] != '\n' {
@@ -317,7 +317,7 @@ func (s *Scanner) scanOther(text []byte, index int, rank tracing.Rank, at Place)
 	}
 	if !timed {
 		took = shape.took
-	} else if shape.took > 0 {
+	} else if shape.closed {
 		s.lexicon.Report(at, repeatedKey(actionKeys[tookKey]))
 		return step, false
 	}
@@ -332,6 +332,7 @@ func (s *Scanner) describe(shape *shape, text []byte, at Place) tracing.Step {
 	site, _ := parseWhole(named[siteKey])
 	shape.site = tracing.SiteID(site)
 	shape.took, _ = parseSeconds(named[tookKey])
+	shape.closed = named[tookKey] != nil || commentStart(text) >= 0
 	shape.traits = line.traits(&named)
 	shape.step = shape.step.WithAction(tracing.ActionID(s.lexicon.shapes.Add(1) - 1))
 	s.first.note(shape.traits, at)

@@ -24,6 +24,8 @@ type shape struct {
 	took float64
 	holes
 	traits Trait
+	// closed says that no took= can follow the text, which has one, or a comment.
+	closed bool
 }
 
 // holes are the words of a text in which the lines of a shape may differ: none, a tag, or a tag and a count.
@@ -31,8 +33,8 @@ type holes struct {
 	// high is the bits of both that no step holds.
 	high uint32
 	// head is the length of the text before them, and tail that of the text after them, without the line end.
-	head, words uint8
 	tail        int32
+	head, words uint8
 }
 
 // maxHoleDigits keeps a number in a hole below 2^30.
