@@ -98,6 +98,9 @@ func runSmpirun(ctx context.Context, term *terminal, flags *workloadFlags, args 
 	if err != nil {
 		return err
 	}
+	if machine := w.options.Platform; c.WantsEnergy(machine.Config()) && !machine.HasWattages() {
+		notes = append(notes, "no host has the property wattage_per_state, so all use 0 J")
+	}
 	for _, note := range append(c.Notes, notes...) {
 		term.warnf("%s", note)
 	}
@@ -182,6 +185,9 @@ func replayLogged(ctx context.Context, term *terminal, c *smpirun.Command, w *wo
 	}
 	if err == nil {
 		log.PrintEnd(run.Result, c.InitDelay(machine.Config()))
+		if c.WantsEnergy(machine.Config()) {
+			log.PrintEnergy(run.Result)
+		}
 		if c.Timing {
 			log.PrintTiming(run.SimulatedTime, time.Since(start))
 		}

@@ -44,6 +44,7 @@ func parseLog(t *testing.T, log string) (lines []logLine) {
 var typedTrace = map[string]string{
 	"cluster.xml": clusterXML(`bb_bw="200MBps" bb_lat="10us"`),
 	"hosts":       "h5:2\nh3\n",
+	"watts.xml":   strings.Replace(clusterXML(""), "/>", `><prop id="wattage_per_state" value="100:120:200"/></cluster>`, 1),
 	"two":         "h5\nh3\n",
 	"index.txt":   "0.txt\n1.txt\n2.txt\n",
 	"0.txt": "0 init\n# a comment\n0   compute\t1e6  \n0 send 1 0 1e5\n0 isend 2 3 10 0\n0 wait 0 2 3\n0 location a.c 12\n0 comm_size 3\n" +
@@ -67,6 +68,7 @@ func TestSmpirunPrintsWhatSimGridPrints(t *testing.T) {
 		"two layouts":  {"-np", "3", "--log=smpi.fmt:%m%n", "--log=smpi.add:yes"},
 		"other stream": {"-np", "3", "--log=root.thres:critical", verbose, "--log=smpi_replay.app:stdout"},
 		"short keys":   {"-np", "3", "--log=root.:critical", "--log=smpi.=info", "--log=smpi.f:%m%n", "--log=smpi.ap:stdout", "--log=smpi.a:On"},
+		"energy":       {"-hostfile", "hosts", "-platform", "watts.xml", "--cfg=plugin:host_energy", "--log=kernel.fmt:%r|%c|%l|%M|%m%n"},
 		"wrapping":     {"-np", "3", "-hostfile", "two", "-map", "--log=root.fmt:%c|%l|%M|%m%n"},
 		"settings":     {"-np", "3", verbose, "--cfg=smpi/init:1 smpi/test:0.01", "--cfg=smpi/os:0:1e-3:0,smpi/host-speed:1Gf"},
 		"barrier":      {"-np", "3", verbose, "--cfg=smpi/finalization-barrier:yes", "--log=root.fmt:%r%e%m%n"},

@@ -44,6 +44,7 @@ type sweepFlags struct {
 	trace                 traceFlags
 	grid                  sweep.Grid
 	libraries, algorithms []string
+	regions, pstates      []string
 	out, plot             string
 	json                  bool
 	workers               int
@@ -57,6 +58,8 @@ func (f *sweepFlags) declare() {
 	flags.Var(&f.grid.Bandwidth, "bandwidth", "`FACTORS` on the bandwidth between hosts")
 	flags.Var(&f.grid.Latency, "latency", "`FACTORS` on the latency between hosts")
 	flags.Var(&f.grid.Speed, "speed", "`FACTORS` on the speed of all computations")
+	flags.StringArrayVar(&f.regions, "scale", nil, "factors on the computations of a region, function or file:line, as `REGION=FACTORS`; may be repeated")
+	flags.StringSliceVar(&f.pstates, "pstate", nil, "the power `STATES` to put all hosts in, such as 0,1,2")
 	flags.StringArrayVar(&f.grid.Platforms, "platform", nil, "a SimGrid platform `FILE`; repeat it to try several (default: a built-in cluster)")
 	flags.StringArrayVar(&f.grid.Hostfiles, "hostfile", nil, "a `FILE` that lists the hosts of the ranks; repeat it to try several")
 	declareKeepGrouping(flags, &f.grid.KeepGrouping)
@@ -107,7 +110,8 @@ func (f *sweepFlags) check() error {
 func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string) error {
 	path := operands[0]
 	f.plot = cmp.Or(f.plot, sweep.Dataset(f.out).Plot())
-	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms), f.check()); err != nil {
+	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms),
+		f.grid.AddRegions(f.regions), f.grid.AddPStates(f.pstates), f.check()); err != nil {
 		return usageError{err}
 	}
 	notef := func(format string, args ...any) { fmt.Fprintf(term.stderr, format+"\n", args...) }

@@ -104,6 +104,18 @@ func TestSweepOnSlurm(t *testing.T) {
 		d.start(with("--json")...).end(0).equalsReplays(0, 4, 0)
 	})
 
+	t.Run("hands each flag on to the tasks", func(t *testing.T) {
+		d := newSweepDesk(t, "desk")
+		d.write("lossy.txt", "0 enter work\n0 compute 1e6\n0 leave work\n0 bcast 9 0 -1\n1 bcast 9 0 -1\n2 bcast 9 0 -1\n"+
+			"0 allgather 9 9\n1 allgather 9 9\n2 allgather 9 9\n")
+		args := strings.Fields("lossy.txt --partial --mpi openmpi,mpich --algorithm allgather=all --scale work=0,1 --pstate 0")
+		here := d.start(append(args, "--out=here")...).end(0).stdout.String()
+		there := d.start(append(args, "--slurm")...).end(0, "submitted", "0 reused, 0 failed").stdout.String()
+		if there != here || !strings.Contains(here, "Partial") || !strings.Contains(here, "Skipped") {
+			t.Errorf("the tasks give\n%s\nand one process\n%s", there, here)
+		}
+	})
+
 	t.Run("does not let the environment make sbatch wait", func(t *testing.T) {
 		t.Setenv("SBATCH_WAIT", "1")
 		d := newSweepDesk(t, "desk")

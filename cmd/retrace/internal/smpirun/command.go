@@ -191,8 +191,17 @@ func parseBool(key, value string) (bool, error) {
 
 // InitDelay returns the seconds of smpi/init, once a replay has accepted the settings.
 func (c *Command) InitDelay(fromPlatform []platform.Setting) float64 {
-	const key = "smpi/init"
-	value := "0"
+	seconds, _ := strconv.ParseFloat(c.valueOf("smpi/init", fromPlatform), 64) // 0 if it is not set
+	return seconds
+}
+
+// WantsEnergy reports whether the settings load the plugin host_energy.
+func (c *Command) WantsEnergy(fromPlatform []platform.Setting) bool {
+	return c.valueOf("plugin", fromPlatform) == "host_energy"
+}
+
+// valueOf returns the last value that the user gives to a key, or else the platform's first.
+func (c *Command) valueOf(key string, fromPlatform []platform.Setting) (value string) {
 	if i := slices.IndexFunc(fromPlatform, func(s platform.Setting) bool { return s.Key == key }); i >= 0 {
 		value = fromPlatform[i].Value
 	}
@@ -201,6 +210,5 @@ func (c *Command) InitDelay(fromPlatform []platform.Setting) float64 {
 			value = given
 		}
 	}
-	seconds, _ := strconv.ParseFloat(strings.TrimSpace(value), 64)
-	return seconds
+	return strings.TrimSpace(value)
 }

@@ -2,8 +2,10 @@ package smpirun
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -12,11 +14,13 @@ const sources = "./src/smpi/internals/"
 
 // The kinds of line, as SimGrid 3.32 labels them.
 var (
-	wrapOrigin   = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 172}
-	mapOrigin    = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 182}
-	actionOrigin = origin{"smpi_replay", verbose, sources + "smpi_replay.cpp", "log_timed_action", 71}
-	endOrigin    = origin{"smpi_replay", info, sources + "smpi_replay.cpp", "smpi_replay_main", 938}
-	timingOrigin = origin{"smpi_utils", info, sources + "smpi_utils.cpp", "print_time_analysis", 145}
+	wrapOrigin        = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 172}
+	mapOrigin         = origin{"smpi", info, sources + "smpi_deployment.cpp", "smpi_deployment_smpirun", 182}
+	actionOrigin      = origin{"smpi_replay", verbose, sources + "smpi_replay.cpp", "log_timed_action", 71}
+	endOrigin         = origin{"smpi_replay", info, sources + "smpi_replay.cpp", "smpi_replay_main", 938}
+	timingOrigin      = origin{"smpi_utils", info, sources + "smpi_utils.cpp", "print_time_analysis", 145}
+	totalEnergyOrigin = origin{"host_energy", info, "./src/plugins/host_energy.cpp", "on_simulation_end", 460}
+	hostEnergyOrigin  = origin{"host_energy", info, "./src/plugins/host_energy.cpp", "on_host_destruction", 444}
 )
 
 // PrintWrap logs that ranks wrap around a host list of so many entries, if they do.
@@ -60,4 +64,36 @@ func (l *Log) PrintTiming(simulated float64, took time.Duration) {
 	l.print(&entry{origin: timingOrigin, date: simulated, message: fmt.Sprintf("Simulated time: %.6g seconds. \n\n"+
 		"The simulation took %.6g seconds (after parsing and platform setup)\n"+
 		"0 seconds were actual computation of the application", simulated, took.Seconds())})
+}
+
+// PrintEnergy logs the lines of the plugin host_energy. A host counts as used if it has a rank.
+func (l *Log) PrintEnergy(result *replay.Result) {
+	p := result.Platform
+	isUsed := map[string]bool{}
+	for _, rank := range result.Jobs[0].Ranks {
+		isUsed[p.HostName(rank.Host)] = true
+	}
+	joules := map[string]float64{}
+	var used, idle float64
+	if result.Energy != nil {
+		for _, host := range result.Energy.Hosts {
+			joules[host.Host] = host.Joules
+			if isUsed[host.Host] {
+				used += host.Joules
+			} else {
+				idle += host.Joules
+			}
+		}
+	}
+	l.print(&entry{origin: totalEnergyOrigin, date: result.SimulatedTime,
+		message: fmt.Sprintf("Total energy consumption: %f Joules (used hosts: %f Joules; unused/idle hosts: %f)", used+idle, used, idle)})
+	names := make([]string, p.NumHosts())
+	for id := range names {
+		names[id] = p.HostName(platform.HostID(id))
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		l.print(&entry{origin: hostEnergyOrigin, date: result.SimulatedTime,
+			message: fmt.Sprintf("Energy consumption of host %s: %f Joules", name, joules[name])})
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -48,9 +49,12 @@ type category struct {
 func newLog() *Log {
 	root := &category{name: "root", threshold: info, appender: "stderr"}
 	smpi := &category{name: "smpi", parent: root}
+	kernel := &category{name: "kernel", parent: root}
 	return &Log{categories: map[string]*category{
 		"root":        root,
 		"smpi":        smpi,
+		"kernel":      kernel,
+		"host_energy": {name: "host_energy", parent: kernel},
 		"smpi_replay": {name: "smpi_replay", parent: smpi},
 		"smpi_utils":  {name: "smpi_utils", parent: smpi},
 	}}
@@ -107,7 +111,7 @@ func (l *Log) control(control string) (err error) {
 // Open connects the appenders. It calls create once for each file that they name.
 func (l *Log) Open(stdout, stderr io.Writer, create func(path string) (io.Writer, error)) (err error) {
 	opened := map[string]*bufio.Writer{}
-	for _, name := range []string{"root", "smpi", "smpi_replay", "smpi_utils"} {
+	for _, name := range slices.Sorted(maps.Keys(l.categories)) {
 		c := l.categories[name]
 		if c.appender != "" && opened[c.appender] == nil {
 			w := stderr

@@ -54,7 +54,7 @@ func libraryAxis(libraries []replay.Library) axis {
 	if len(libraries) == 0 {
 		return axis{name: "mpi", labels: []string{"default"}, choose: func(*point, int) {}}
 	}
-	a := axis{name: "mpi", choose: func(p *point, i int) { p.library = libraries[i] }}
+	a := axis{name: "mpi", ofMPI: true, choose: func(p *point, i int) { p.library = libraries[i] }}
 	for _, library := range libraries {
 		a.labels = append(a.labels, string(library))
 	}
@@ -62,7 +62,7 @@ func libraryAxis(libraries []replay.Library) axis {
 }
 
 func algorithmAxis(collective string, names []string) axis {
-	return axis{name: collective, labels: printable(names), algorithm: true, choose: func(p *point, i int) {
+	return axis{name: collective, labels: printable(names), ofMPI: true, choose: func(p *point, i int) {
 		if names[i] != ownChoice {
 			p.algorithms[collective] = names[i]
 		}
@@ -175,7 +175,7 @@ func (p *point) mca() []string {
 // at the reference of all else that varies. It writes nothing if none was forced.
 func (s *Sweep) WriteAdvice(w io.Writer) error {
 	others := slices.DeleteFunc(s.varying(), func(i int) bool {
-		return s.axes[i].algorithm || s.axes[i].name == "mpi" || len(s.axes[i].labels) == 1
+		return s.axes[i].ofMPI || len(s.axes[i].labels) == 1
 	})
 	var own, best *point
 	for _, p := range s.points {

@@ -3,7 +3,9 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,6 +52,14 @@ type Sweep struct {
 type machine struct {
 	platform   *platform.Platform
 	placements []placement
+	// pstates has an entry for each power state of the grid.
+	pstates []poweredPlatform
+}
+
+// A poweredPlatform is a platform in one power state, or the error of one that lacks it.
+type poweredPlatform struct {
+	platform *platform.Platform
+	err      error
 }
 
 // A placement has no hosts if there is no hostfile, and an error if that does not fit the platform.
@@ -81,6 +91,14 @@ func Load(ctx context.Context, options Options) (*Sweep, error) {
 	}
 	if err := s.loadHostfiles(began); err != nil {
 		return nil, err
+	}
+	if err := s.enterPStates(); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(options.Grid.Regions)) {
+		if err := replay.CheckRegion([]replay.Job{{Trace: s.trace}}, name); err != nil {
+			return nil, err
+		}
 	}
 	return s, s.layOutFit()
 }
@@ -149,6 +167,20 @@ func (s *Sweep) place(placements []placement) {
 	}
 }
 
+// enterPStates refuses a power state that no platform has. One that only some have fails the points of the others.
+func (s *Sweep) enterPStates() error {
+	for i, state := range s.options.Grid.PStates {
+		for m := range s.machines {
+			powered, err := s.machines[m].platform.InPState(state)
+			s.machines[m].pstates = append(s.machines[m].pstates, poweredPlatform{powered, err})
+		}
+		if !slices.ContainsFunc(s.machines, func(m machine) bool { return m.pstates[i].err == nil }) {
+			return s.machines[0].pstates[i].err
+		}
+	}
+	return nil
+}
+
 // identify adds an input to its list, unless that has the same contents already.
 func (s *Sweep) identify(list *[]source, name string, files []string, began time.Time) (isNew bool, err error) {
 	s.files = append(s.files, files...)
@@ -197,6 +229,10 @@ func (s *Sweep) layOut(grid Grid) {
 			Bandwidth: p.scale.Bandwidth, Latency: p.scale.Latency, Speed: p.scale.Speed,
 			KeepGrouping: grid.KeepGrouping, MPI: p.library, Algorithms: SpellAlgorithms(p.algorithms),
 			Config: validText(strings.Join(p.settings, "\n")),
+			Scale:  validText(strings.Join(p.scaledRegions(), "\n")),
+		}
+		if len(grid.PStates) > 0 {
+			p.row.PState = strconv.Itoa(grid.PStates[p.pstate])
 		}
 	}
 }

@@ -68,7 +68,12 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 	for _, i := range axes {
 		fmt.Fprintf(table, "%s\t", s.axes[i].name)
 	}
-	fmt.Fprintln(table, "time (s)\tspeed-up")
+	metered := slices.ContainsFunc(s.points, func(p *point) bool { return p.row.Joules > 0 })
+	fmt.Fprint(table, "time (s)\t")
+	if metered {
+		fmt.Fprint(table, "energy (J)\t")
+	}
+	fmt.Fprintln(table, "speed-up")
 	for _, p := range s.points {
 		for _, i := range axes {
 			fmt.Fprintf(table, "%s\t", s.axes[i].labels[p.at[i]])
@@ -83,7 +88,13 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 		if p == reference {
 			speedup += " (reference)"
 		}
-		fmt.Fprintf(table, "%s\t%s\n", time, speedup)
+		fmt.Fprintf(table, "%s\t", time)
+		if p.row.Joules > 0 {
+			fmt.Fprintf(table, "%#.6g\t", p.row.Joules)
+		} else if metered {
+			fmt.Fprint(table, "-\t")
+		}
+		fmt.Fprintln(table, speedup)
 	}
 	return table.Flush()
 }
@@ -123,6 +134,9 @@ type jsonPoint struct {
 	Bandwidth     float64           `json:"bandwidth"`
 	Latency       float64           `json:"latency"`
 	Speed         float64           `json:"speed"`
+	Scale         []string          `json:"scale,omitempty"`
+	PState        *int64            `json:"pstate,omitempty"`
+	Joules        float64           `json:"joules,omitempty"`
 	SimulatedTime *float64          `json:"simulated_time"`
 	Speedup       *float64          `json:"speedup"`
 	Point         Digest            `json:"point"`
@@ -148,7 +162,7 @@ func (s *Sweep) Report() Report {
 		r := &p.row
 		entry := jsonPoint{
 			Platform: orNull(r.Platform.Name, r.Platform.Name != ""), Hostfile: orNull(r.Hostfile.Name, r.Hostfile.Name != ""),
-			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(),
+			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(), Scale: p.scaledRegions(), PState: r.pstate(), Joules: r.Joules,
 			Config: append([]string{}, p.settings...), Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(),
 		}

@@ -32,6 +32,10 @@ type Row struct {
 	MPI replay.Library `json:"mpi"`
 	// Algorithms is those that were forced, as [SpellAlgorithms] gives them.
 	Algorithms string `json:"algorithms"`
+	// Scale is the scaled regions, one to a line.
+	Scale string `json:"scale"`
+	// PState is the number of the power state, or empty for the platform's own.
+	PState string `json:"pstate"`
 	Result
 }
 
@@ -41,7 +45,9 @@ type Result struct {
 	Ranks         int32   `json:"ranks"`
 	Messages      int64   `json:"messages"`
 	Bytes         int64   `json:"bytes"`
-	Partial       bool    `json:"partial"`
+	// Joules is 0 if no host has a wattage.
+	Joules  float64 `json:"joules"`
+	Partial bool    `json:"partial"`
 	// Warnings is the findings about the trace, as a JSON list.
 	Warnings string `json:"warnings"`
 }
@@ -56,10 +62,13 @@ func (r *Row) id() Digest {
 	if r.MPI != "" && r.MPI != replay.SimGrid || r.Algorithms != "" {
 		parts = append(parts, string(r.MPI), r.Algorithms)
 	}
+	if r.Scale != "" || r.PState != "" {
+		parts = append(parts, "scale "+r.Scale, "pstate "+r.PState)
+	}
 	return digestOf(parts...)
 }
 
-// columns is a row as readers of the dataset see it. An empty string is null.
+// columns is a row as readers of the dataset see it. An optional value that is empty or 0 is null.
 type columns struct {
 	Platform      string  `parquet:"platform,optional"`
 	Hostfile      string  `parquet:"hostfile,optional"`
@@ -76,6 +85,9 @@ type columns struct {
 	KeepGrouping  bool    `parquet:"keep_grouping"`
 	MPI           string  `parquet:"mpi,optional"`
 	Algorithm     string  `parquet:"algorithm,optional"`
+	Scale         string  `parquet:"scale,optional"`
+	PState        *int64  `parquet:"pstate"`
+	Joules        float64 `parquet:"joules,optional"`
 	Partial       bool    `parquet:"partial"`
 	Warnings      string  `parquet:"warnings,optional"`
 }
@@ -86,8 +98,15 @@ func (r *Row) columns() columns {
 		Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 		SimulatedTime: r.SimulatedTime, Ranks: r.Ranks, Messages: r.Messages, Bytes: r.Bytes,
 		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, MPI: string(r.MPI), Algorithm: r.Algorithms,
+		Scale: strings.ReplaceAll(r.Scale, "\n", " "), PState: r.pstate(), Joules: r.Joules,
 		Partial: r.Partial, Warnings: r.Warnings,
 	}
+}
+
+// pstate is nil for the platform's own.
+func (r *Row) pstate() *int64 {
+	state, err := strconv.ParseInt(r.PState, 10, 64)
+	return orNull(state, err == nil)
 }
 
 // rowKey is the metadata that holds the whole row, with the digests of its inputs.

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -95,15 +96,22 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 		SimulatedTime: result.SimulatedTime, Ranks: int32(len(job.Ranks)), Messages: job.Messages, Bytes: job.Bytes,
 		Partial: caveats.Partial, Warnings: string(warnings),
 	}
+	if result.Energy != nil {
+		p.row.Joules = result.Energy.Joules
+	}
 	return err
 }
 
-// optionsAt returns how to replay a point. The error says that its hostfile does not fit its platform.
+// optionsAt returns how to replay a point. The error says that its hostfile or its power state does not fit its platform.
 func (s *Sweep) optionsAt(p *point) (replay.Options, error) {
 	m := s.machines[p.platform]
 	placed := m.placements[p.hostfile]
+	powered := poweredPlatform{platform: m.platform}
+	if len(m.pstates) > 0 {
+		powered = m.pstates[p.pstate]
+	}
 	return replay.Options{
-		Platform: m.platform, Hosts: placed.hosts, KeepGrouping: s.options.Grid.KeepGrouping,
-		Config: p.settings, Scale: p.scale, MPI: p.library, Algorithms: p.algorithms,
-	}, placed.err
+		Platform: powered.platform, Hosts: placed.hosts, KeepGrouping: s.options.Grid.KeepGrouping,
+		Config: p.settings, Scale: p.scale, Regions: p.regions, MPI: p.library, Algorithms: p.algorithms,
+	}, cmp.Or(placed.err, powered.err)
 }
