@@ -11,6 +11,8 @@ import (
 // A Scope is where in the program a step is.
 type Scope struct {
 	Site Site
+	// Before says that the site is that of the call which follows a computation.
+	Before bool
 	// Region is the innermost one, or nil.
 	Region *Region
 }
@@ -80,6 +82,7 @@ type Scopes struct {
 
 type scopeKey struct {
 	site     SiteID
+	before   bool
 	location *Extra
 	region   *Region
 }
@@ -129,13 +132,14 @@ func (s *Scopes) At(r Rank, index int) *Scope {
 	}
 	if _, shared := steps[index].Action(); !shared && key.site == NoSite && key.location == nil {
 		key.site = s.trace.Call(r, index+1).Site
+		key.before = key.site != NoSite
 	}
 	if key == (scopeKey{}) {
 		return &s.none
 	}
 	scope := s.scopes[key]
 	if scope == nil {
-		scope = &Scope{Region: key.region}
+		scope = &Scope{Region: key.region, Before: key.before}
 		if key.site != NoSite {
 			scope.Site = s.trace.contents.Sites[key.site]
 		} else if key.location != nil {

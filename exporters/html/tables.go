@@ -33,19 +33,19 @@ type profileLine struct {
 }
 
 func profileTables(r *analysis.Report) (bySite, byRegion profileTable) {
-	line := func(t analysis.Tally) profileLine {
-		ranks := float64(len(r.Ranks))
+	line := func(t analysis.Tally, ranks float64) profileLine {
 		return profileLine{Count: t.Count, Seconds: t.Seconds / ranks, Measured: t.Measured / ranks, Classes: classBar(t.Times),
 			Share: ratio(t.Seconds, r.Times.Total()), Waiting: ratio(t.Total()-t.Compute-t.Transfer, t.Total()),
 			Critical: ratio(t.Critical, r.CriticalPath.Length())}
 	}
 	bySite = profileTable{ID: "sites", Measured: r.Measured != nil}
 	for _, row := range r.Profile {
-		l := line(row.Tally)
+		job := slices.IndexFunc(r.Jobs, func(j analysis.Job) bool { return j.Name == row.Job })
+		l := line(row.Tally, float64(r.Jobs[job].Ranks))
 		l.Name, l.Source = row.Site().String(), row.Site().Position().String()
 		l.Region, l.Action = row.Region, row.Action
 		if len(r.Jobs) > 1 {
-			l.Action = fmt.Sprintf("%s, job %d", l.Action, 1+slices.IndexFunc(r.Jobs, func(j analysis.Job) bool { return j.Name == row.Job }))
+			l.Action = fmt.Sprintf("%s, job %d", l.Action, 1+job)
 		}
 		bySite.Sites = bySite.Sites || row.Site() != tracing.Site{}
 		bySite.Regions = bySite.Regions || row.Region != ""
@@ -53,7 +53,7 @@ func profileTables(r *analysis.Report) (bySite, byRegion profileTable) {
 	}
 	byRegion = profileTable{ID: "regions", Measured: bySite.Measured, Regions: true}
 	for _, region := range r.Regions {
-		l := line(region.Tally)
+		l := line(region.Tally, float64(len(r.Ranks)))
 		l.Region = region.Name
 		byRegion.add(l)
 	}

@@ -141,7 +141,7 @@ func (t *timeline) addPlace(l *lane, p analysis.Place) {
 	if p.Kind != 0 {
 		action, l.File = p.Kind.String(), p.Position.File
 	}
-	scope := analysis.Place{Site: p.Site, Function: p.Function, Region: p.Region}
+	scope := analysis.Place{Site: p.Site, Function: p.Function, Region: p.Region, Before: p.Before}
 	site, known := t.sites[scope]
 	if !known {
 		site = t.number(scope.Where())
@@ -162,6 +162,7 @@ func (t *timeline) tracePath(r *analysis.Report) {
 	for s := range r.CriticalPath.Segments() {
 		row, n := first+int(s.Rank), len(rows)
 		switch {
+		case s.Class == analysis.NotStarted:
 		case n == 0 || s.Start > times[n-1]: // the part of the run that is explained may have gaps
 			if n > 0 {
 				times, rows = append(times, s.Start), append(rows, -1)

@@ -38,8 +38,13 @@ type Difference struct {
 	B    float64 `json:"b"`
 }
 
-// Gap returns B less A, or 0 if that is only rounding.
-func (d Difference) Gap() float64 { return snap(d.B, d.A) - d.A }
+// Gap returns B less A, or 0 if that is only rounding, or the merging of close dates.
+func (d Difference) Gap() float64 {
+	if math.Abs(d.B-d.A) <= 1e-6*d.A {
+		return 0
+	}
+	return d.B - d.A
+}
 
 // Change gives the gap with its sign, and as a share of A.
 func (d Difference) Change() string {
@@ -50,7 +55,7 @@ func (d Difference) Change() string {
 	switch {
 	case gap == 0:
 		return "the same"
-	case d.A == 0:
+	case d.A == 0 || gap < 1e-3*d.A:
 		return sign + human.Seconds(gap)
 	}
 	return sign + human.Seconds(gap) + " (" + sign + human.Percent(gap/d.A) + ")"

@@ -26,13 +26,14 @@ type Cost struct {
 	Count     int     `json:"count"`
 	Time      float64 `json:"time"`
 
+	before  bool
 	longest float64 // the time of the one at Position
 	bound   float64 // the part of Time that belongs to the bound of the run
 }
 
 // Where says in words where the actions are in the program, or returns "" for a line of the trace.
 func (c Cost) Where() string {
-	return Place{Site: c.Site, Function: c.Function, Region: c.Region}.Where()
+	return Place{Site: c.Site, Function: c.Function, Region: c.Region, Before: c.before}.Where()
 }
 
 const costliestLines = 10
@@ -91,7 +92,7 @@ func (p *CriticalPath) price(bound Bound) []Cost {
 		site := group{a.scope.Site, a.scope.Region.String(), a.kind, a.algorithm}
 		cost := p.with(bySite[site], v)
 		cost.Site, cost.Function = site.site.Position(), site.site.Function
-		cost.Region = site.region
+		cost.Region, cost.before = site.region, a.scope.Before
 		bySite[site] = cost
 	})
 	sites := slices.Collect(maps.Values(bySite))
@@ -107,6 +108,9 @@ func (p *CriticalPath) with(c Cost, v visit) Cost {
 		a := &p.profiler.accounts[v.account]
 		c.Position, c.Rank = p.profiler.place(v.rank, v.index, v.account).Position, v.rank
 		c.Action, c.Algorithm = a.kind.String(), a.algorithm
+		if c.Algorithm == "default" { // which names nothing
+			c.Algorithm = ""
+		}
 		c.Start, c.End = v.start, v.end
 		c.longest = v.time
 	}

@@ -1,6 +1,10 @@
 package analysis
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // A Place is one action of one rank.
 type Place struct {
@@ -13,11 +17,17 @@ type Place struct {
 	// Site, Function and Region say where it is in the program, as far as the trace does.
 	Site             tracing.Position
 	Function, Region string
+	// Before is that of [tracing.Scope].
+	Before bool
 }
 
 // Where says in words where the action is in the program, or returns "".
 func (p Place) Where() string {
-	return placeName(tracing.Site{Function: p.Function, File: p.Site.File, Line: p.Site.Line}, p.Region)
+	where := placeName(tracing.Site{Function: p.Function, File: p.Site.File, Line: p.Site.Line}, p.Region)
+	if p.Before {
+		return "before " + strings.TrimPrefix(where, "at ")
+	}
+	return where
 }
 
 // A Segment is a stretch of time that one action spends in one class.
@@ -39,7 +49,7 @@ func (p *Profiler) place(rank tracing.Rank, index int32, id accountID) Place {
 	return Place{
 		Process: tracing.Process{Job: a.job, Rank: rank, PID: job.PIDs[rank]}, Kind: a.kind,
 		Index: int(index), Position: job.Trace.Position(rank, int(index)),
-		Site: a.scope.Site.Position(), Function: a.scope.Site.Function, Region: a.scope.Region.String(),
+		Site: a.scope.Site.Position(), Function: a.scope.Site.Function, Region: a.scope.Region.String(), Before: a.scope.Before,
 	}
 }
 

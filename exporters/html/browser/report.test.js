@@ -114,7 +114,7 @@ test("the keyboard reaches everything", async t => {
 
 test("the profile sorts, and has measured beside predicted", async t => {
   const tab = await open(t, "measured");
-  await tab.expect("#lines tr", `compute at ${oddName} force (md.c:7) in ${oddName} loop`);
+  await tab.expect("#lines tr", `compute before ${oddName} force (md.c:7) in ${oddName} loop`);
   await tab.expect("#sites tbody tr", "force (md.c:7)", "compute", "2 s");
   await tab.expect("#regions", oddName + " loop", "3 s");
   await tab.expect("#by-site tbody tr", "barrier at output (io.c:9)", "1.5 s");
