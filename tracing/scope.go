@@ -130,9 +130,9 @@ func (s *Scopes) At(r Rank, index int) *Scope {
 			key.location = after.location
 		}
 	}
-	if _, shared := steps[index].Action(); !shared && key.site == NoSite && key.location == nil {
+	if _, shared := steps[index].Action(); !shared && key.site == NoSite && key.location == nil && s.isCall(r, index+1) {
 		key.site = s.trace.Call(r, index+1).Site
-		key.before = key.site != NoSite
+		key.before = true
 	}
 	if key == (scopeKey{}) {
 		return &s.none
@@ -148,6 +148,15 @@ func (s *Scopes) At(r Rank, index int) *Scope {
 		s.scopes[key] = scope
 	}
 	return scope
+}
+
+// isCall reports whether a step has a site, and is more than the border of a region.
+func (s *Scopes) isCall(r Rank, index int) bool {
+	if s.trace.Call(r, index).Site == NoSite {
+		return false
+	}
+	id, shared := s.trace.Steps(r)[index].Action()
+	return shared && s.trace.contents.Actions[id].Kind.Function() != ""
 }
 
 func (s *Scopes) pass(c *cursor, step Step) {

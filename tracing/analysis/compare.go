@@ -40,7 +40,7 @@ type Difference struct {
 
 // Gap returns B less A, or 0 if that is only rounding, or the merging of close dates.
 func (d Difference) Gap() float64 {
-	if math.Abs(d.B-d.A) <= 1e-6*d.A {
+	if math.Abs(d.B-d.A) <= max(1e-6*d.A, 1e-9) {
 		return 0
 	}
 	return d.B - d.A
