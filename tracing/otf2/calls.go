@@ -210,5 +210,5 @@ func (r *rankReader) reserve() int {
 // add appends an action of the current call.
 func (r *rankReader) add(a tracing.Action, handles []tracing.Handle) {
 	step := r.reserve()
-	r.steps[step] = tracing.ActionStep(r.intern(a, handles), r.call.event)
+	r.steps[step] = r.actionStep(a, handles, r.call.event)
 }

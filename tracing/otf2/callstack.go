@@ -90,7 +90,7 @@ func (r *rankReader) hideFrames(f *frame) {
 func (r *rankReader) crossFrame(kind tracing.Kind, f *frame, event uint32) {
 	a := tracing.NewAction(kind)
 	a.Region = f.region.id
-	r.steps = append(r.steps, tracing.ActionStep(r.intern(a, nil), event))
+	r.steps = append(r.steps, r.actionStep(a, nil, event))
 	r.calls = append(r.calls, tracing.Call{Site: f.site()})
 }
 
@@ -106,6 +106,6 @@ func (r *rankReader) addOutside(kind tracing.Kind) {
 	r.compute()
 	r.hideFrames(nil)
 	r.call.step = len(r.steps)
-	r.steps = append(r.steps, tracing.ActionStep(r.intern(tracing.NewAction(kind), nil), r.call.event))
+	r.steps = append(r.steps, r.actionStep(tracing.NewAction(kind), nil, r.call.event))
 	r.calls = append(r.calls, tracing.Call{Site: r.stack.top.site()})
 }

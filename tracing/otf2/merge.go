@@ -99,7 +99,7 @@ func (m *merger) renumber(p *program, rank tracing.Rank) error {
 			shared.action.Comm = comm
 			global[own] = m.intern(shared)
 		}
-		p.steps[i] = tracing.ActionStep(global[own], step.Line())
+		p.steps[i] = step.WithAction(global[own])
 	}
 	p.actions = nil
 	return nil

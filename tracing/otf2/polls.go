@@ -38,7 +38,7 @@ func (r *rankReader) addPolling() {
 	a := tracing.NewAction(tracing.Poll)
 	a.Number = p.tests
 	a.Amount, a.InSeconds = work.Amount(), work.InSeconds()
-	r.append(tracing.ActionStep(r.intern(a, nil), p.event), r.seconds(p.ended-p.began))
+	r.append(r.actionStep(a, nil, p.event), r.seconds(p.ended-p.began))
 	r.meter.ticks -= min(p.between.ticks, r.meter.ticks)
 	r.meter.increase = max(r.meter.increase-p.between.increase, 0)
 }

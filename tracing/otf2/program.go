@@ -31,7 +31,9 @@ type sharedAction struct {
 	handles string // four bytes each
 }
 
-func (r *rankReader) intern(a tracing.Action, handles []tracing.Handle) tracing.ActionID {
+// actionStep returns the step of an action at an event. Steps that differ only in size or tag share their action.
+func (r *rankReader) actionStep(a tracing.Action, handles []tracing.Handle, event uint32) tracing.Step {
+	step := tracing.SharingStep(&a, event)
 	key := sharedAction{action: a}
 	if handles != nil {
 		packed := make([]byte, 0, 4*len(handles))
@@ -46,7 +48,7 @@ func (r *rankReader) intern(a tracing.Action, handles []tracing.Handle) tracing.
 		r.ids[key] = id
 		r.actions = append(r.actions, key)
 	}
-	return id
+	return step.WithAction(id)
 }
 
 func (s *sharedAction) expand() tracing.Action {

@@ -88,7 +88,7 @@ func TestReferenceArchives(t *testing.T) {
 				n++
 			}
 		}
-		if n != 20000 || trace.Len() != 2*(2*20000-1) {
+		if n != 20000 || len(trace.Contents().Actions) != 2 || trace.Len() != 2*(2*20000-1) {
 			t.Errorf("%d receives among %d actions", n, trace.Len())
 		}
 	})

@@ -75,7 +75,7 @@ func (r *rankReader) post(e *wire.Event) *request {
 // describe puts the action of q in the place where it was posted.
 func (r *rankReader) describe(q *request, a tracing.Action) *request {
 	a.Handle = q.handle
-	r.steps[q.step] = tracing.ActionStep(r.intern(a, nil), q.event)
+	r.steps[q.step] = r.actionStep(a, nil, q.event)
 	q.described = true
 	return q
 }
@@ -166,7 +166,7 @@ func (r *rankReader) waitStep(call tracing.Kind, event uint32, known, guessed []
 	default:
 		a.Number = int64(len(handles))
 	}
-	return tracing.ActionStep(r.intern(a, handles), event)
+	return r.actionStep(a, handles, event)
 }
 
 func byPosting(x, y *request) int { return cmp.Compare(x.step, y.step) }
