@@ -117,11 +117,10 @@ func (t *transport) fit(points []point, wire bool) {
 	}
 	eager, rendezvous := points[:count], points[count:]
 	if wire {
-		t.capCopying(eager)
-	}
-	t.capOverheads(eager)
-	if wire {
 		f.leastSlope = usual
+	}
+	t.capOverheads(eager, f.leastSlope)
+	if wire {
 		f.findBurst(eager)
 		t.burst = f.burst
 	}
@@ -145,29 +144,27 @@ func (f *fitter) findBurst(points []point) {
 	f.burst = best
 }
 
-// capCopying scales the overheads for each byte down to what the largest eager messages take beyond the wire.
-// The rest of the copying goes on while the bytes travel.
-func (t *transport) capCopying(eager []point) {
-	var beyond []float64
+// capOverheads scales the overheads down until they leave part of a ping-pong to the transfer, and all of the
+// wire's time. Timed apart they can exceed that, since in a ping-pong the ends work while the bytes travel.
+func (t *transport) capOverheads(eager []point, wirePerByte float64) {
+	const most, small = 0.8, 256
+	var fixed, perByte []float64
+	for _, p := range eager {
+		if p.bytes <= small {
+			fixed = append(fixed, p.seconds)
+		}
+	}
+	empty := median(fixed)
 	for _, p := range eager[len(eager)*3/4:] {
-		beyond = append(beyond, (p.seconds-t.roughTime(p.bytes))/float64(max(p.bytes, 1)))
+		perByte = append(perByte, (p.seconds-empty)/float64(max(p.bytes, 1))-wirePerByte)
 	}
-	if room, copying := max(median(beyond), 0), t.send.perByte+t.recv.perByte; copying > room {
-		t.send.perByte *= room / copying
-		t.recv.perByte *= room / copying
-	}
+	capSum(&t.send.fixed, &t.recv.fixed, most*empty)
+	capSum(&t.send.perByte, &t.recv.perByte, most*max(median(perByte), 0))
 }
 
-// capOverheads scales the overheads down until they leave part of a typical ping-pong to the transfer.
-// Timed apart they can exceed it, since in a ping-pong the two ends work at once.
-func (t *transport) capOverheads(points []point) {
-	const most = 0.8
-	var ratios []float64
-	for _, p := range points {
-		ratios = append(ratios, most*p.seconds/max(t.overheads(p.bytes), tick))
-	}
-	if scale := median(ratios); scale < 1 {
-		t.send = line{t.send.fixed * scale, t.send.perByte * scale}
-		t.recv = line{t.recv.fixed * scale, t.recv.perByte * scale}
+func capSum(a, b *float64, most float64) {
+	if sum := *a + *b; sum > most {
+		*a *= most / sum
+		*b *= most / sum
 	}
 }

@@ -3,6 +3,8 @@ package calibrate
 import (
 	"cmp"
 	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // transportStages measures how one pair's messages go, in a share of the time that a network may take.
@@ -39,31 +41,22 @@ func (b *bench) measureRoughly(t *transport) {
 }
 
 // delay is long enough for a message to have arrived, whatever the noise.
-func (t *transport) delay(bytes int64) float64 { return 1.3*t.roughTime(bytes) + 5*t.emptyTime + 4e-3 }
+func (t *transport) delay(bytes int64) float64 { return 1.3*t.roughTime(bytes) + 6*t.emptyTime + 4e-3 }
 
-// returnsEarly reports whether a send returns while its receiver takes some steps, of which one lasts for the delay.
-// Noise only makes a send late, so one early return settles it.
-func (b *bench) returnsEarly(t *transport, bytes int64, delay float64, receiver ...step) bool {
-	from, to := t.pair.from, t.pair.to
-	steps := pattern{from: {recv(to, 0), send(to, bytes)}, to: receiver}
-	for try := 0; try == 0 || try < 2 && b.hasTime(); try++ {
-		if b.perform(steps).lengths(from, 1, 1, 2)[0] < 0.85*delay-2*t.emptyTime {
-			return true
-		}
-	}
-	return false
+// isEager reports whether a send returns before its receive is posted. The receiver starts its delay
+// on a word from the sender, so noise can only make a send look late, and one early return settles it.
+func (b *bench) isEager(t *transport, bytes int64) bool {
+	from, to, delay := t.pair.from, t.pair.to, t.delay(bytes)
+	steps := pattern{from: {send(to, 0), send(to, bytes)}, to: {recv(from, 0), linger(delay), recv(from, bytes)}}
+	isEarly := func() bool { return b.perform(steps).end(from) < delay }
+	return isEarly() || b.hasTime() && isEarly()
 }
 
-// findEagerLimit looks for the largest send that returns before its receive is posted.
 func (b *bench) findEagerLimit(t *transport) {
-	isEager := func(bytes int64) bool {
-		from, delay := t.pair.from, t.delay(bytes)
-		return b.returnsEarly(t, bytes, delay, send(from, 0), linger(delay), recv(from, bytes))
-	}
 	// Limits lie just below a power of two, which programs often send.
 	most := t.bytesIn(1.5)
 	eager, tooLarge := int64(0), int64(1<<10)
-	for isEager(tooLarge) {
+	for b.isEager(t, tooLarge) {
 		eager, tooLarge = tooLarge, 2*tooLarge
 		if tooLarge > most || b.err != nil {
 			t.eagerLimit = eager
@@ -71,11 +64,11 @@ func (b *bench) findEagerLimit(t *transport) {
 		}
 	}
 	const header = 256
-	if isEager(tooLarge - header) {
+	if b.isEager(t, tooLarge - header) {
 		eager = tooLarge - header
 	}
 	for tooLarge-eager > 1 && b.hasTime() {
-		if middle := (eager + tooLarge) / 2; isEager(middle) {
+		if middle := (eager + tooLarge) / 2; b.isEager(t, middle) {
 			eager = middle
 		} else {
 			tooLarge = middle
@@ -92,10 +85,17 @@ func (b *bench) findProgress(t *transport) {
 	from, to := t.pair.from, t.pair.to
 	bytes := t.eagerLimit + t.eagerLimit/4 + 512
 	delay := t.delay(bytes) + 5e-3
-	t.needsReceiver = !b.returnsEarly(t, bytes, delay, irecv(from, bytes), isend(from, 0), pause(delay), waitall)
-
-	steps := pattern{from: {recv(to, 0), isend(to, bytes), pause(delay), waitall}, to: {send(from, 0), recv(from, bytes)}}
-	t.needsSender = b.measure(steps, func(t timing) float64 { return t.lengths(to, 1, 1, 2)[0] }, 3) > 0.9*delay
+	waits := func(r tracing.Rank, steps pattern) bool {
+		return b.measure(steps, func(t timing) float64 { return t.end(r) }, 3) >= delay
+	}
+	t.needsReceiver = waits(from, pattern{
+		from: {send(to, 0), recv(to, 0), send(to, bytes)},
+		to:   {recv(from, 0), irecv(from, bytes), isend(from, 0), pause(delay), waitall},
+	})
+	t.needsSender = waits(to, pattern{
+		from: {recv(to, 0), isend(to, bytes), pause(delay), waitall},
+		to:   {send(from, 0), recv(from, bytes)},
+	})
 }
 
 // measureBuffer times how long after a large send has returned its message arrives.
