@@ -68,6 +68,10 @@ func median(values []float64) float64 {
 	return sorted[(len(sorted)-1)/2]
 }
 
+func lowerQuartile(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)/4]
+}
+
 // throughput returns the bytes/s that some pairs move together, in messages as large as time allows.
 // It takes away the time of smaller ones, which have the same latencies.
 func (b *bench) throughput(pairs []pair) float64 {
@@ -81,8 +85,14 @@ func (b *bench) throughput(pairs []pair) float64 {
 		seconds = b.perform(together(pairs, bytes)).last()
 	}
 	smaller := bytes / 8
-	fixed := b.measure(together(pairs, smaller), timing.last, 3)
-	seconds = b.measure(together(pairs, bytes), timing.last, 5)
+	large, small := []float64{seconds}, []float64{}
+	for len(small) == 0 || len(large) < 9 && b.hasTime() {
+		small = append(small, b.perform(together(pairs, smaller)).last())
+		large = append(large, b.perform(together(pairs, bytes)).last())
+	}
+	// All times hang on this figure, and a disturbance can outlast half of its readings.
+	seconds = max(lowerQuartile(large), tick)
+	fixed := lowerQuartile(small)
 	return float64(bytes-smaller) * float64(len(pairs)) / max(seconds-fixed, seconds/2)
 }
 

@@ -90,7 +90,7 @@ func calibrate(ctx context.Context, m machine, c cluster, progress func(done, to
 	}
 	if pair, ok := c.pairOfHosts(); ok {
 		stages = append(stages, b.transportStages(&b.model.network, pair, 1)...)
-		stages = append(stages, stage{3, b.measureUplink}, stage{5, b.measureTrunk}, stage{18, b.fitCrossTraffic})
+		stages = append(stages, stage{3, b.measureUplink}, stage{6, b.measureTrunk}, stage{17, b.fitCrossTraffic})
 	}
 	stages = append(stages, stage{10, b.check})
 	total := 0.0

@@ -37,25 +37,27 @@ func (n noisy) perform(p pattern) (timing, error) {
 	if n.random.IntN(20) == 0 {
 		factor = 3
 	}
+	t.stretch(factor)
+	return t, err
+}
+
+func (t timing) stretch(factor float64) {
 	for _, ends := range t {
 		for i := range ends {
 			ends[i] *= factor
 		}
 	}
-	return t, err
 }
 
-func calibrated(t *testing.T, m model, noise bool) *Result {
+func quiet(m machine) machine { return m }
+
+func calibrated(t *testing.T, m model, spoil func(machine) machine) *Result {
 	t.Helper()
 	s, err := simulate(t.Context(), &m)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var target machine = s
-	if noise {
-		target = noisy{s, rand.New(rand.NewPCG(1, 1))}
-	}
-	result, err := calibrate(t.Context(), target, m.cluster, nil)
+	result, err := calibrate(t.Context(), spoil(s), m.cluster, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,25 +74,23 @@ func wantNear(t *testing.T, what string, got, want, tolerance float64) {
 func TestAKnownMachineIsFoundAgain(t *testing.T) {
 	want := truth(4, 2, 10e6, 40e-6)
 	want.trunk, want.queue = 4e6, 32<<10
-	for _, noise := range []bool{false, true} {
-		result := calibrated(t, want, noise)
-		got := &result.model
-		for _, pair := range [][2]*transport{{&got.network, &want.network}, {&got.host, &want.host}} {
-			got, want := pair[0], pair[1]
-			if got.eagerLimit != want.eagerLimit || got.progress() != want.progress() || got.ordered != want.ordered {
-				t.Errorf("got %+v\nfor %+v", got, want)
-			}
-			wantNear(t, "the bandwidth "+got.name, got.bandwidth, want.bandwidth, 0.04)
-			wantNear(t, "the latency "+got.name, got.latency(), want.latency(), 0.05)
+	result := calibrated(t, want, func(m machine) machine { return noisy{m, rand.New(rand.NewPCG(1, 1))} })
+	got := &result.model
+	for _, pair := range [][2]*transport{{&got.network, &want.network}, {&got.host, &want.host}} {
+		got, want := pair[0], pair[1]
+		if got.eagerLimit != want.eagerLimit || got.progress() != want.progress() || got.ordered != want.ordered {
+			t.Errorf("got %+v\nfor %+v", got, want)
 		}
-		wantNear(t, "the buffer", float64(got.network.buffer), float64(want.network.buffer), 0.05)
-		wantNear(t, "the overheads", got.network.overheads(0), want.network.overheads(0), 0.05)
-		wantNear(t, "the trunk", got.trunk, want.trunk, 0.04)
-		wantNear(t, "the memory", got.memory, want.memory, 0.04)
-		wantNear(t, "the queue", float64(got.queue), float64(want.queue), 0)
-		for _, o := range result.checks {
-			wantNear(t, o.curve, o.modelled, o.measured, 0.1)
-		}
+		wantNear(t, "the bandwidth "+got.name, got.bandwidth, want.bandwidth, 0.04)
+		wantNear(t, "the latency "+got.name, got.latency(), want.latency(), 0.05)
+	}
+	wantNear(t, "the buffer", float64(got.network.buffer), float64(want.network.buffer), 0.05)
+	wantNear(t, "the overheads", got.network.overheads(0), want.network.overheads(0), 0.05)
+	wantNear(t, "the trunk", got.trunk, want.trunk, 0.04)
+	wantNear(t, "the memory", got.memory, want.memory, 0.04)
+	wantNear(t, "the queue", float64(got.queue), float64(want.queue), 0)
+	for _, o := range result.checks {
+		wantNear(t, o.curve, o.modelled, o.measured, 0.1)
 	}
 }
 
@@ -99,7 +99,7 @@ func TestBurstsAndOffloadAreFound(t *testing.T) {
 	want.network.burst = 1500
 	want.network.needsSender, want.network.needsReceiver = false, false
 	want.network.ordered = false
-	got := calibrated(t, want, false).model
+	got := calibrated(t, want, quiet).model
 	wantNear(t, "the burst", float64(got.network.burst), 1500, 0.05)
 	if got.network.progress() != "neither" || got.network.ordered || got.trunk != 0 {
 		t.Errorf("got %+v", got)
@@ -109,7 +109,7 @@ func TestBurstsAndOffloadAreFound(t *testing.T) {
 // The clock is the simulated machine's own.
 func TestSlowNetworksKeepToTwoMinutes(t *testing.T) {
 	for _, slow := range []model{truth(4, 1, 12_500, 1e-3), truth(4, 1, 125_000, 1e-4), truth(3, 2, 1e6, 0.1)} {
-		result := calibrated(t, slow, false)
+		result := calibrated(t, slow, quiet)
 		if seconds := result.took.Seconds(); seconds > 100 || len(result.checks) == 0 {
 			t.Errorf("%g bytes/s took %g s, with %d checks", slow.uplink, seconds, len(result.checks))
 		}
@@ -118,7 +118,7 @@ func TestSlowNetworksKeepToTwoMinutes(t *testing.T) {
 }
 
 func TestTheOutputsSayWhatIsAssumedAndWhatFitsPoorly(t *testing.T) {
-	result := calibrated(t, truth(1, 2, 1e9, 1e-6), false)
+	result := calibrated(t, truth(1, 2, 1e9, 1e-6), quiet)
 	result.fitted[0].modelled = 1.5 * result.fitted[0].measured
 	var file, summary, page strings.Builder
 	for _, err := range []error{result.WritePlatform(&file), result.WriteSummary(&summary), result.WritePage(&page)} {
@@ -137,6 +137,22 @@ func TestTheOutputsSayWhatIsAssumedAndWhatFitsPoorly(t *testing.T) {
 			}
 		}
 	}
+}
+
+// A disturbed machine is slower at first.
+type disturbed struct{ machine }
+
+func (d disturbed) perform(p pattern) (timing, error) {
+	t, err := d.machine.perform(p)
+	if d.clock() < 3 {
+		t.stretch(1.3)
+	}
+	return t, err
+}
+
+func TestAnEarlyDisturbanceLeavesTheBandwidthRight(t *testing.T) {
+	result := calibrated(t, truth(2, 1, 10e6, 20e-6), func(m machine) machine { return disturbed{m} })
+	wantNear(t, "the bandwidth", result.model.network.bandwidth, 10e6, 0.02)
 }
 
 func TestPiecesFollowAChangeOfSlope(t *testing.T) {

@@ -132,6 +132,15 @@ func (t *transport) fit(points []point, wire bool) {
 	}
 }
 
+// provenBandwidth is one that the largest ping-pongs reach, whatever disturbed the first measurement.
+func (t *transport) provenBandwidth(points []point) float64 {
+	var rates []float64
+	for _, p := range points[len(points)*4/5:] {
+		rates = append(rates, float64(p.bytes-t.burst)/p.seconds)
+	}
+	return median(rates)
+}
+
 // findBurst tries each size as the burst, and keeps none unless it is clearly better.
 func (f *fitter) findBurst(points []point) {
 	misfit := func() float64 { return f.misfit(f.withSlope(f.leastSlope, points), points) }

@@ -64,7 +64,7 @@ func (b *bench) findEagerLimit(t *transport) {
 		}
 	}
 	const header = 256
-	if b.isEager(t, tooLarge - header) {
+	if b.isEager(t, tooLarge-header) {
 		eager = tooLarge - header
 	}
 	for tooLarge-eager > 1 && b.hasTime() {
@@ -146,7 +146,12 @@ func (b *bench) fitPingPong(t *transport) {
 	for _, o := range seen {
 		points = append(points, point{o.bytes, o.measured})
 	}
-	t.fit(points, t == &b.model.network)
+	wire := t == &b.model.network
+	t.fit(points, wire)
+	if faster := t.provenBandwidth(points); wire && faster > t.bandwidth {
+		t.bandwidth = faster
+		t.fit(points, wire)
+	}
 	b.fitted = append(b.fitted, seen...)
 }
 
