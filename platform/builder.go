@@ -84,7 +84,8 @@ func (b *builder) addZone(z, parent *zone) {
 	if int(parent.members) > len(parent.children) {
 		b.failMixed(parent)
 	}
-	z.parent, z.depth, z.member = parent, parent.depth+1, parent.members
+	z.parent, z.depth = parent, parent.depth+1
+	z.member = parent.members
 	parent.children = append(parent.children, z)
 	parent.members++
 }
@@ -193,7 +194,8 @@ func (b *builder) checkNames() {
 	if clashing == NoHost && b.hosts.generated.mayOverlap(b.hosts.blocks) {
 		var name []byte
 		for id := HostID(0); int(id) < b.hosts.count && clashing == NoHost; id++ {
-			if name = b.hosts.appendName(name[:0], id); b.hosts.find(name) != id {
+			name = b.hosts.appendName(name[:0], id)
+			if b.hosts.find(name) != id {
 				clash, clashing = string(name), id
 			}
 		}

@@ -33,11 +33,13 @@ func (l fatTreeLayout) build(b *builder, spec *clusterSpec, common clusterLinks)
 	t := &fatTree{clusterLinks: common, offset: int32(b.treeHosts)}
 	b.treeHosts += hosts
 
-	ways, subtrees, switches := 1, hosts, 0
+	ways, subtrees := 1, hosts
+	switches := 0
 	childNumber := func(position int) int { return position }
 	for i, children := range l.children {
 		parents, parallel := l.parents[i], l.cables[i]
-		waysBelow, firstSwitch, below := ways, switches, childNumber
+		waysBelow, firstSwitch := ways, switches
+		below := childNumber
 		number := func(position int) int { return 2*hosts - 1 - firstSwitch - position }
 		block := linkBlock{count: product(ways, subtrees, parents, parallel), link: spec.network, duplex: spec.duplex}
 		ends := func(cable int) (child, parent int) {

@@ -129,7 +129,8 @@ func (g *graph) appendPath(path []*edge, from, to int32) []*edge {
 			return path[:0]
 		}
 		path = append(path, g.edges[last])
-		if to = g.edges[last].from; to == from {
+		to = g.edges[last].from
+		if to == from {
 			slices.Reverse(path)
 			return path
 		}

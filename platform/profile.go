@@ -27,7 +27,8 @@ const profileRemedy = `write "date value" with two plain numbers, "PERIODICITY s
 // parseProfile reads a profile whose text starts at a position. A positive period is a default.
 func parseProfile(r io.Reader, start position, period float64) (*profileText, error) {
 	text := &profileText{}
-	repeatAt, loopAfter, stochastic := start, -1.0, false
+	repeatAt, loopAfter := start, -1.0
+	stochastic := false
 	err := eachLine(newTextReader(r, maxFileSize), start, func(raw []byte, at position) error {
 		if raw[0] == '#' || raw[0] == '%' || stochastic {
 			return nil
@@ -35,7 +36,8 @@ func parseProfile(r io.Reader, start position, period float64) (*profileText, er
 		line, _, _ := strings.Cut(string(raw), "#")
 		fields := strings.Fields(line)
 		keyword := strings.ToUpper(fields[0])
-		if stochastic = keyword == "STOCHASTIC"; stochastic {
+		stochastic = keyword == "STOCHASTIC"
+		if stochastic {
 			text.unsupported = at.errorf(`replace it with lines of "date value"`, "stochastic profiles are not supported")
 			return nil
 		}

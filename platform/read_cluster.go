@@ -34,7 +34,8 @@ func (r *reader) readCluster(e *element, parent *zone) {
 		if hosts > maxHosts {
 			r.failTooManyHosts()
 		}
-		if spec.names = e.series(hosts); spec.names.radical.size() < hosts {
+		spec.names = e.series(hosts)
+		if spec.names.radical.size() < hosts {
 			e.failValue("radical", fmt.Sprintf(`write radical="0-%d", or change topo_parameters`, hosts-1),
 				fmt.Sprintf("names %d hosts, but the topology has %d", spec.names.radical.size(), hosts))
 		}

@@ -87,7 +87,8 @@ type walk struct {
 
 // between appends the route from a to b. front is where a Dijkstra leaf inserts its part.
 func (w *walk) between(a, b endpoint, front, depth int) *Error {
-	if w.parts++; depth > maxRouteDepth || w.parts > maxRouteParts || len(w.links)-w.start > maxRouteLinks {
+	w.parts++
+	if depth > maxRouteDepth || w.parts > maxRouteParts || len(w.links)-w.start > maxRouteLinks {
 		return a.zone.at.errorf("check that the gateways of each bypassZoneRoute lie inside its two zones",
 			"the route through zone %q does not end", a.zone.name)
 	}

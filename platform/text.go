@@ -97,7 +97,8 @@ func eachLine(text *textReader, at position, visit func(line []byte, at position
 		if last = errors.Is(err, io.EOF); err != nil && !last {
 			return position{file: at.file}.readError(err)
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			if err := visit(line, at); err != nil {
 				return err
 			}

@@ -45,7 +45,8 @@ func (t *torus) appendRoute(links []LinkID, from, to int32) ([]LinkID, bool) {
 	if from == to && t.loopbacks.exists() {
 		return append(links, t.loopbacks.upward(from)), true
 	}
-	host, fromRest, toRest := from, from, to
+	host, fromRest := from, from
+	toRest := to
 	for i := 0; host != to; i++ {
 		r := t.rings[i]
 		var at, goal int32
@@ -61,7 +62,8 @@ func (t *torus) appendRoute(links []LinkID, from, to int32) ([]LinkID, bool) {
 			links = t.limiters.appendIfAny(links, host)
 			if forward {
 				links = append(links, r.cables.upward(host))
-				if at, host = at+1, host+r.stride; at == r.size {
+				at, host = at+1, host+r.stride
+				if at == r.size {
 					at, host = 0, host-r.size*r.stride
 				}
 			} else {

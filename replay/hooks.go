@@ -86,7 +86,8 @@ func (h *hooks) begin() error {
 }
 
 func describe(e *engine) *tracing.Run {
-	p, factor, loopback := e.options.Platform, e.options.Scale.Bandwidth, e.params.LoopbackBandwidth
+	p, factor := e.options.Platform, e.options.Scale.Bandwidth
+	loopback := e.params.LoopbackBandwidth
 	run := &tracing.Run{Platform: p.Name(), Options: e.options.Config, Links: p.NumLinks()}
 	if e.params.Real.On() {
 		run.Links += p.NumHosts()

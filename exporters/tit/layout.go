@@ -25,7 +25,8 @@ type names map[string]int
 // unique returns name or, if that is taken, name with a number.
 func (n names) unique(name string) string {
 	key := strings.ToLower(name)
-	if n[key]++; n[key] == 1 {
+	n[key]++
+	if n[key] == 1 {
 		return name
 	}
 	return n.unique(name + "-" + strconv.Itoa(n[key]))
@@ -145,7 +146,8 @@ func copyIndex(w io.Writer, files []string, replace func(entry string) string) e
 			line, rest := syntax.CutLine(text, chunk.HasCR)
 			start := 0
 			if !syntax.IsIdle(line) {
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return changedError(tracing.Position{File: files[0]})
 				}
 				indent, entry := len(line)-len(syntax.TrimBlanks(line)), bytes.Trim(line, " \t")

@@ -33,7 +33,8 @@ func Nearest(word string, candidates iter.Seq[string]) (string, bool) {
 			return candidate, true
 		}
 		if distance <= allowed && distance < length {
-			best, found, allowed = candidate, true, distance-1
+			best, found = candidate, true
+			allowed = distance-1
 		}
 	}
 	return best, found

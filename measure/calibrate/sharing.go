@@ -115,7 +115,8 @@ func (b *bench) planQueue(largest int64) (planned []observation) {
 	if len(others) < 2 {
 		return nil
 	}
-	from, busy, idle := m.network.pair.from, others[0], others[1]
+	from, busy := m.network.pair.from, others[0]
+	idle := others[1]
 	for _, bytes := range b.sizes(largest/64, largest, 6) {
 		planned = append(planned, observation{curve: "A small message behind a large one", bytes: bytes,
 			pattern: pattern{from: {send(busy, bytes), send(idle, 0)}, busy: {recv(from, bytes)}, idle: {recv(from, 0)}},

@@ -220,9 +220,11 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 		return
 	}
 	f := a.flights.get(t.ID)
-	peer, late, needs := t.Src.Rank, LateSender, f.sender
+	peer, late := t.Src.Rank, LateSender
+	needs := f.sender
 	if e.Sending {
-		peer, late, needs = t.Dst.Rank, LateReceiver, f.receiver
+		peer, late = t.Dst.Rank, LateReceiver
+		needs = f.receiver
 	}
 	// Without a bottleneck nothing was in its way, whatever rounding or a profile did to its date.
 	alone := e.Time

@@ -26,7 +26,8 @@ type aligner struct {
 }
 
 func (al *aligner) align(a, b []line) {
-	al.a, al.b, al.i, al.j = a, b, 0, 0
+	al.a, al.b = a, b
+	al.i, al.j = 0, 0
 	// Searches start beyond what earlier ones covered, which keeps their total linear.
 	searched := 0
 	for al.skipEqual(len(a), len(b)) {

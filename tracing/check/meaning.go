@@ -100,7 +100,8 @@ func meaningOf(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) meaning {
 	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:
 		m.target = tracing.Named
 	case a.Target == tracing.OldestCollective:
-		m.src, m.dst, m.tag = tracing.NoRank, tracing.NoRank, tracing.NoTag
+		m.src, m.dst = tracing.NoRank, tracing.NoRank
+		m.tag = tracing.NoTag
 	case (kind == tracing.Gather || kind == tracing.Gatherv) && self != a.Root:
 		m.receive = size{}
 	case (kind == tracing.Scatter || kind == tracing.Scatterv) && self != a.Root:

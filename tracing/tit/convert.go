@@ -166,9 +166,11 @@ func (c *converter) lineOf(m message, a tracing.Action) tracing.Action {
 	line := tracing.NewAction(a.Kind)
 	line.Tag = m.tag
 	if m.receive {
-		line.Src, line.RecvCount, line.RecvType = m.src, a.RecvCount, a.RecvType
+		line.Src, line.RecvCount = m.src, a.RecvCount
+		line.RecvType = a.RecvType
 	} else {
-		line.Dst, line.SendCount, line.SendType = m.dst, a.SendCount, a.SendType
+		line.Dst, line.SendCount = m.dst, a.SendCount
+		line.SendType = a.SendType
 	}
 	if a.Kind == tracing.Start {
 		line.SendType, line.RecvType = tracing.Byte, tracing.Byte

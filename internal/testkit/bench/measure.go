@@ -83,7 +83,8 @@ func (b *bench) run(dir, timePattern string, words []string) (m measure) {
 		b.err = fmt.Errorf("%s printed no simulated time (%w): %s", words[0], err, output.text)
 		return m
 	}
-	if m.memory = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss); runtime.GOOS != "darwin" {
+	m.memory = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS != "darwin" {
 		m.memory *= 1024
 	}
 	m.simulated, b.err = strconv.ParseFloat(string(found[1]), 64)

@@ -139,7 +139,8 @@ type heapProbe struct {
 }
 
 func (p *heapProbe) CommOut(*tracing.CommOutEvent) {
-	if p.actions++; p.actions%p.every == 0 {
+	p.actions++
+	if p.actions%p.every == 0 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)

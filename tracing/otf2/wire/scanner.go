@@ -129,7 +129,8 @@ func (s *scanner) frame() bool {
 			length += uint64(c.data[0])
 		}
 	default:
-		if length = uint64(c.u8()); length == escape {
+		length = uint64(c.u8())
+		if length == escape {
 			length = c.u64()
 		}
 	}

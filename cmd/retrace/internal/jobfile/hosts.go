@@ -95,7 +95,8 @@ func (j *Job) Hosts(p *platform.Platform, ranks int) ([]platform.HostID, error) 
 	for _, r := range j.hosts {
 		for n := r.first; n <= r.last; n++ {
 			host, err := p.HostByName(r.name(n))
-			if names++; names > tracing.MaxRanks {
+			names++
+			if names > tracing.MaxRanks {
 				err = fmt.Errorf("the list is longer than the limit of %d hosts", tracing.MaxRanks)
 			}
 			if err != nil {

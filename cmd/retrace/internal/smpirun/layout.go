@@ -76,7 +76,8 @@ func parseLayout(text string) (layout, error) {
 	pieces := layout{}
 	for {
 		plain, rest, found := strings.Cut(text, "%")
-		if pieces = append(pieces, piece{format: plain}); !found {
+		pieces = append(pieces, piece{format: plain})
+		if !found {
 			return pieces, nil
 		}
 		text = strings.TrimLeft(rest, "0123456789.")

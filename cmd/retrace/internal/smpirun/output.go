@@ -114,7 +114,8 @@ func (r *outputReader) set(key, value string) (err error) {
 		err = r.setPrecision(key, value)
 	case fixed[key].why != "":
 		var on bool
-		if on, err = parseBool(key, value); on != fixed[key].value {
+		on, err = parseBool(key, value)
+		if on != fixed[key].value {
 			r.notes = append(r.notes, fmt.Sprintf("%s:%s is not followed: %s", key, value, fixed[key].why))
 		}
 	default:

@@ -109,7 +109,8 @@ func (s *Sweep) join(running []*batch, missing []*point) (joined []*batch, rest 
 			}
 		}
 		before := len(rest)
-		if rest = slices.DeleteFunc(rest, func(p *point) bool { return coming[p.row.id()] }); len(rest) < before {
+		rest = slices.DeleteFunc(rest, func(p *point) bool { return coming[p.row.id()] })
+		if len(rest) < before {
 			s.options.Notef("job array %s is still to replay %s", b.array.ID, human.Count(before-len(rest), "point"))
 			joined = append(joined, b)
 		}
