@@ -54,7 +54,7 @@ func InElements(a tracing.Action) (_ tracing.Action, whole bool) {
 // sameCounts reports whether [InElements] has not been needed to make one action of the other.
 func sameCounts(a, b *tracing.Action) bool {
 	if a.Extra != nil && b.Extra != nil &&
-		!(slices.Equal(a.Extra.SendCounts, b.Extra.SendCounts) && slices.Equal(a.Extra.RecvCounts, b.Extra.RecvCounts)) {
+		(!slices.Equal(a.Extra.SendCounts, b.Extra.SendCounts) || !slices.Equal(a.Extra.RecvCounts, b.Extra.RecvCounts)) {
 		return false
 	}
 	return a.SendCount == b.SendCount && a.RecvCount == b.RecvCount
