@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
@@ -34,7 +35,7 @@ func loadFolder(t testing.TB, dir string) (*tracing.Trace, replay.Options) {
 
 // BenchmarkEngine leaves out reading, to profile the engine alone.
 func BenchmarkEngine(b *testing.B) {
-	for _, w := range workload.All {
+	for _, w := range slices.Concat(workload.Regular, workload.Irregular) {
 		b.Run(w.Name, func(b *testing.B) {
 			dir := b.TempDir()
 			if err := w.Write(dir, 1); err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	programs "github.com/retrace-mpi/retrace/internal/testkit/workload"
@@ -10,7 +11,7 @@ import (
 
 // BenchmarkReplay runs the command on each workload, alone and with outputs. Its profile is default.pgo.
 func BenchmarkReplay(b *testing.B) {
-	for _, w := range programs.All {
+	for _, w := range slices.Concat(programs.Regular, programs.Irregular) {
 		dir := b.TempDir()
 		if err := w.Write(dir, 1); err != nil {
 			b.Fatal(err)

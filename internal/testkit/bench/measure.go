@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -21,10 +23,10 @@ import (
 
 // A bench runs programs on workloads. After its first error it does nothing.
 type bench struct {
-	binary, dir string
-	seed        uint64
-	missed      int
-	err         error
+	binary, dir    string
+	seed           uint64
+	rounds, missed int
+	err            error
 }
 
 // A measure is of a whole process: wall time, peak memory in bytes, and the time that it predicts.
@@ -35,60 +37,82 @@ func (b *bench) write(w workload.Workload) string {
 	dir := filepath.Join(b.dir, "workload")
 	if b.err == nil {
 		b.err = cmp.Or(os.RemoveAll(dir), w.Write(dir, b.seed))
-		syscall.Sync() // or the disk would compete with what is measured
+		debug.FreeOSMemory() // see run
+		syscall.Sync()       // or the disk would compete with what is measured
 	}
 	return dir
 }
 
-func (b *bench) lines(dir string) (lines int) {
-	files, err := filepath.Glob(filepath.Join(dir, "ranks", "*"))
+// lines counts the lines of the trace in a folder, whose index is trace.txt.
+func (b *bench) lines(dir string) (lines float64) {
+	index, err := os.ReadFile(filepath.Join(dir, "trace.txt"))
 	b.err = cmp.Or(b.err, err)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
+	for name := range strings.FieldsSeq(string(index)) {
+		text, err := os.ReadFile(filepath.Join(dir, name))
 		b.err = cmp.Or(b.err, err)
-		lines += bytes.Count(text, []byte("\n"))
+		lines += float64(bytes.Count(text, []byte("\n")))
 	}
 	return lines
 }
 
 func (b *bench) simgrid(dir string, more ...string) measure {
-	return b.run(dir, `([\d.]+)\|Simulation time`, slices.Concat([]string{"smpirun", "-no-privatize", "-replay", "trace.txt",
+	return b.simulate(dir, `([\d.]+)\|Simulation time`, slices.Concat([]string{"smpirun", "-no-privatize", "-replay", "trace.txt",
 		"-platform", "platform.xml", "-hostfile", "hostfile", "--log=smpi_replay.fmt:%.12r|%m%n"}, more))
 }
 
-// retrace returns the median of several runs.
+// retrace returns the median of several replays.
 func (b *bench) retrace(dir string, runs int, more ...string) measure {
+	words := slices.Concat([]string{b.binary, "replay", "trace.txt", "--platform", "platform.xml", "--json"}, more)
+	if _, err := os.Stat(filepath.Join(dir, "hostfile")); err == nil {
+		words = append(words, "--hostfile", "hostfile")
+	}
+	return median(runs, func() measure { return b.simulate(dir, `"simulated_time": ?([^,]+),`, words) })
+}
+
+func median(runs int, run func() measure) measure {
 	measures := make([]measure, runs)
 	for i := range measures {
-		measures[i] = b.run(dir, `"simulated_time": ?([^,]+),`, slices.Concat([]string{b.binary, "replay", "trace.txt",
-			"--platform", "platform.xml", "--hostfile", "hostfile", "--json"}, more))
+		measures[i] = run()
 	}
 	slices.SortFunc(measures, func(a, b measure) int { return cmp.Compare(a.seconds, b.seconds) })
 	return measures[runs/2]
 }
 
-func (b *bench) run(dir, timePattern string, words []string) (m measure) {
+// simulate runs a program that prints a simulated time.
+func (b *bench) simulate(dir, timePattern string, words []string) measure {
+	m, output := b.run(dir, words...)
 	if b.err != nil {
 		return m
 	}
-	// Only the start of the output is kept: a child's peak memory counts this process's at the fork.
-	output := &head{room: 1 << 16}
-	command := exec.Command(words[0], words[1:]...)
-	command.Dir, command.Stdout, command.Stderr = dir, output, output
-	start := time.Now()
-	err := command.Run()
-	m.seconds = time.Since(start).Seconds()
-	found := regexp.MustCompile(timePattern).FindSubmatch(output.text)
-	if err != nil || found == nil {
-		b.err = fmt.Errorf("%s printed no simulated time (%w): %s", words[0], err, output.text)
+	found := regexp.MustCompile(timePattern).FindSubmatch(output)
+	if found == nil {
+		b.err = fmt.Errorf("%s printed no simulated time: %s", words[0], output)
 		return m
 	}
+	m.simulated, b.err = strconv.ParseFloat(string(found[1]), 64)
+	return m
+}
+
+// run returns only the start of the output: a child's peak memory counts this process's at the fork.
+func (b *bench) run(dir string, words ...string) (m measure, start []byte) {
+	if b.err != nil {
+		return m, nil
+	}
+	output := &head{room: 1 << 16}
+	command := exec.Command(words[0], words[1:]...)
+	command.Dir = dir
+	command.Stdout, command.Stderr = output, output
+	began := time.Now()
+	if err := command.Run(); err != nil {
+		b.err = fmt.Errorf("%s: %w: %s", words[0], err, output.text)
+		return m, nil
+	}
+	m.seconds = time.Since(began).Seconds()
 	m.memory = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS != "darwin" {
 		m.memory *= 1024
 	}
-	m.simulated, b.err = strconv.ParseFloat(string(found[1]), 64)
-	return m
+	return m, output.text
 }
 
 type head struct {

@@ -1,10 +1,13 @@
-// Package workload writes the synthetic programs that retrace is timed on, each with its cluster.
+// Package workload writes the synthetic programs that retrace is timed on, each with its
+// platform. A [Workload] and a seed always give the same bytes.
 package workload
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"math/bits"
 	"math/rand/v2"
 	"os"
@@ -14,16 +17,18 @@ import (
 // A Workload is a program at a size.
 type Workload struct {
 	Name string
-	// Ranks is a power of two, at least 32.
+	// Ranks is a power of two, at least 32, for the regular ones.
 	Ranks, Steps int
 	// Merged asks for one file in place of an index.
 	Merged bool
 
+	// A program gives either one step of one rank or, if its ranks share random draws, one step of all.
 	step    func(r *rank, step int)
-	network func(hosts int) string
+	stepAll func(ranks []*rank)
+	network Network
 }
 
-// The workloads at their standard sizes.
+// The regular workloads at their standard sizes.
 var (
 	Wavefront   = Workload{Name: "wavefront", Ranks: 256, Steps: 400, step: wavefront, network: crossbar}
 	HaloTorus   = Workload{Name: "halo-torus", Ranks: 512, Steps: 20, step: halo, network: torus}
@@ -31,14 +36,29 @@ var (
 	Transpose   = Workload{Name: "transpose", Ranks: 64, Steps: 6, step: transpose, network: backbone}
 	Solver      = Workload{Name: "solver", Ranks: 1024, Steps: 25, step: solver, network: crossbar}
 
-	All = []Workload{Wavefront, HaloTorus, HaloFatTree, Transpose, Solver}
+	// UnevenWavefront has a size of its own for each step.
+	UnevenWavefront = Workload{Name: "uneven-wavefront", Ranks: 256, Steps: 400, step: unevenWavefront, network: crossbar}
+
+	Regular = []Workload{Wavefront, HaloTorus, HaloFatTree, Transpose, Solver}
 )
+
+// Allreduce is one allreduce of all ranks, so that its time is mostly that of its platform.
+func Allreduce(ranks int, network Network) Workload {
+	step := func(r *rank, _ int) { r.do("allreduce 1 0 0 ") }
+	return Workload{Name: "allreduce", Ranks: ranks, Steps: 1, step: step, network: network}
+}
+
+// Sized returns the workload at another size.
+func (w Workload) Sized(ranks, steps int) Workload {
+	w.Ranks, w.Steps = ranks, steps
+	return w
+}
 
 // A rank writes its own lines.
 type rank struct {
-	out      *bufio.Writer
-	rng      *rand.Rand
-	id, size int
+	out             io.Writer
+	rng             *rand.Rand
+	id, size, steps int
 }
 
 func (r *rank) do(format string, args ...any) {
@@ -66,12 +86,16 @@ func (r *rank) neighbour(dimensions, axis, direction int) (peer int, wraps bool)
 }
 
 // wavefront sweeps small blocking messages across a plane, turning round every 50 steps.
-func wavefront(r *rank, step int) {
+func wavefront(r *rank, step int) { sweep(r, step, 160) }
+
+func unevenWavefront(r *rank, step int) { sweep(r, step, 1+step) }
+
+func sweep(r *rank, step, count int) {
 	forward := 1 - 2*(step/50%2)
 	talk := func(action string, direction int) {
 		for axis := range 2 {
 			if peer, wraps := r.neighbour(2, axis, direction); !wraps {
-				r.do("%s %d 1 160 0", action, peer)
+				r.do("%s %d 1 %d 0", action, peer, count)
 			}
 		}
 	}
@@ -100,46 +124,47 @@ func transpose(r *rank, _ int) {
 
 func solver(r *rank, step int) {
 	r.compute(5e5)
-	if r.do("allreduce 2 0 0 "); step%5 == 0 {
+	r.do("allreduce 2 0 0 ")
+	if step%5 == 0 {
 		r.do("bcast 512 0 0 ")
 	}
 }
 
-func crossbar(int) string { return `bb_bw="400GBps" bb_lat="1us" bb_sharing_policy="FATPIPE"` }
-
-func backbone(int) string { return `bb_bw="100GBps" bb_lat="1us"` }
-
-func fatTree(hosts int) string {
-	return fmt.Sprintf(`topology="FAT_TREE" topo_parameters="2;16,%d;1,8;1,1"`, hosts/16)
-}
-
-func torus(hosts int) string {
-	return fmt.Sprintf(`topology="TORUS" topo_parameters="%d,%d,%d"`, side(hosts, 3, 0), side(hosts, 3, 1), side(hosts, 3, 2))
-}
-
-const platformXML = `<?xml version="1.0"?>
-<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
-<platform version="4.1">
-  <cluster id="c" prefix="n" suffix="" radical="0-%d" speed="10Gf" bw="12.5GBps" lat="1us" %s/>
-</platform>
-`
-
-// Write writes trace.txt, platform.xml and hostfile into a folder.
-func (w Workload) Write(dir string, seed uint64) error {
-	rng := rand.New(rand.NewPCG(seed, 0))
-	program := func(out *bufio.Writer, id int) {
-		r := rank{out, rng, id, w.Ranks}
+// program returns a function that writes the lines of a rank.
+func (w Workload) program(rng *rand.Rand) func(out io.Writer, id int) {
+	var texts []bytes.Buffer
+	if w.stepAll != nil {
+		texts = make([]bytes.Buffer, w.Ranks)
+		ranks := make([]*rank, w.Ranks)
+		for id := range ranks {
+			ranks[id] = &rank{&texts[id], rng, id, w.Ranks, w.Steps}
+		}
+		for range w.Steps {
+			w.stepAll(ranks)
+		}
+	}
+	return func(out io.Writer, id int) {
+		r := rank{out, rng, id, w.Ranks, w.Steps}
 		r.do("init")
-		for step := range w.Steps {
-			w.step(&r, step)
+		if w.stepAll != nil {
+			fmt.Fprint(out, &texts[id])
+		} else {
+			for step := range w.Steps {
+				w.step(&r, step)
+			}
 		}
 		r.do("finalize")
 	}
+}
+
+// Write writes trace.txt, platform.xml and hostfile into a folder.
+func (w Workload) Write(dir string, seed uint64) error {
+	program := w.program(rand.New(rand.NewPCG(seed, 0)))
 	var errs []error
 	write := func(name string, fill func(*bufio.Writer)) {
 		errs = append(errs, writeFile(filepath.Join(dir, name), fill))
 	}
-	write("platform.xml", func(out *bufio.Writer) { fmt.Fprintf(out, platformXML, w.Ranks-1, w.network(w.Ranks)) })
+	write("platform.xml", func(out *bufio.Writer) { writePlatform(out, w.network, w.Ranks) })
 	write("hostfile", func(out *bufio.Writer) {
 		for host := range w.Ranks {
 			fmt.Fprintf(out, "n%d\n", host)
