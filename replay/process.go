@@ -50,6 +50,7 @@ const (
 	finished phase = iota // nothing is left of the action but its waits and flops
 	starting
 	paused  // after the overhead or the pause that comes first
+	yielded // after a test's pause, behind the others that this instant has woken
 	closing // in the barrier that ends the trace
 )
 

@@ -77,10 +77,17 @@ func (e *engine) test(p *process) bool {
 			p.phase = finished
 			return true
 		}
-		p.phase = paused
 		if e.pause(p, e.protocol.TestPause(p.job.failedTests)) {
+			p.phase = paused
 			return false
 		}
+		p.phase = yielded
+	}
+	if p.phase == paused {
+		// As in SimGrid, a test that begins at this date does not yet count the outcome of this one.
+		p.phase = yielded
+		e.ready = append(e.ready, p.pid)
+		return false
 	}
 	if p.due.first != nil {
 		e.nextRound(p)
