@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
@@ -38,7 +40,9 @@ type matcher struct {
 
 func (m *matcher) load(d *draft, r tracing.Rank, sends []place) {
 	m.rank = r
-	m.sends, m.receives = m.sends[:0], m.receives[:0]
+	// Growing step by step would take five times the memory. There mostly are as many receives as sends.
+	m.sends = slices.Grow(m.sends[:0], len(sends))
+	m.receives = slices.Grow(m.receives[:0], len(sends))
 	for _, at := range sends {
 		a := d.at(at)
 		if !d.doesNothing(at.rank, &a) {
