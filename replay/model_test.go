@@ -77,8 +77,10 @@ func TestRules(t *testing.T) {
 			"1 send 0 0 1000;1 sleep 2;1 send 0 1 1000", []string{"smpi/test:1", "smpi/or:0:10:0"}, []float64{23, 2}},
 		{"testany takes one and testsome the rest", "0 irecv 1 0 1000;0 irecv 1 1 1000;0 irecv 1 2 1000;0 testany;0 send 1 0 1000;0 testsome;" +
 			"1 send 0 0 1000;1 send 0 1 1000;1 send 0 2 1000;1 recv 0 0 1000", []string{"smpi/test:1", "smpi/or:0:10:0"}, []float64{32, 21 + small}},
-		{"a test that begins does not count one that fails at that date", "0 irecv 1 0 1000;0 test 1 0 0;1 sleep 1;1 isend 0 0 1000;1 test 1 0 0",
-			[]string{"smpi/test:1"}, []float64{1 + small, 2}},
+		{"a test that begins does not count one that fails at that date", "0 irecv 1 0 1000;0 test 1 0 0;1 irecv 0 0 1000;0 send 1 0 1000;" +
+			"1 sleep 0.5;1 sleep 0.5;1 test 0 1 0;1 send 0 0 1000", []string{"smpi/test:1"}, []float64{2 + small, 2}},
+		{"it does if it follows a post", "0 irecv 1 0 1000;0 test 1 0 0;1 sleep 0.5;1 sleep 0.5;1 isend 0 0 1000;1 test 1 0 0",
+			[]string{"smpi/test:1"}, []float64{1 + small, 3}},
 		{"the end waits for what is left", "0 isend 1 0 1e6;0 isend 1 0 1e6;1 recv 0 0 1e6;1 sleep 1;1 recv 0 0 1e6",
 			nil, []float64{1 + 2*large, 1 + 2*large}},
 		{"a non-blocking collective overlaps", everyone(2, "ibcast 1e6 0 6", "compute 1e6", "wait 0 0 -3335"), nil, []float64{large, large}},

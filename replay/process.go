@@ -50,7 +50,8 @@ const (
 	finished phase = iota // nothing is left of the action but its waits and flops
 	starting
 	paused  // after the overhead or the pause that comes first
-	yielded // after a test's pause, behind the others that this instant has woken
+	pausing // a test is about to pause
+	asking  // a test has paused, and is about to look at its requests
 	closing // in the barrier that ends the trace
 )
 

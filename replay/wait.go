@@ -72,22 +72,26 @@ func (e *engine) waitAny(p *process) bool {
 // test performs a Test, a Testall, a Testany or a Testsome whose outcome the trace does not give.
 func (e *engine) test(p *process) bool {
 	e.enterMPI(p)
-	if p.phase == starting {
+	// The pause depends on the outcomes of other ranks' tests, so ties are broken as in
+	// SimGrid: a rank gives way to the others after a post, and before it learns its outcome.
+	switch p.phase {
+	case starting:
 		if p.op.action.Kind == tracing.Test && e.skipTest(p) {
 			p.phase = finished
 			return true
 		}
+		if p.hasJustPosted() {
+			return e.giveWay(p, pausing)
+		}
+		fallthrough
+	case pausing:
 		if e.pause(p, e.protocol.TestPause(p.job.failedTests)) {
 			p.phase = paused
 			return false
 		}
-		p.phase = yielded
-	}
-	if p.phase == paused {
-		// As in SimGrid, a test that begins at this date does not yet count the outcome of this one.
-		p.phase = yielded
-		e.ready = append(e.ready, p.pid)
-		return false
+		p.phase = asking
+	case paused:
+		return e.giveWay(p, asking)
 	}
 	if p.due.first != nil {
 		e.nextRound(p)
@@ -100,6 +104,21 @@ func (e *engine) test(p *process) bool {
 		p.job.failedTests++
 	}
 	return true
+}
+
+// giveWay stops a process until those that are ready have run.
+func (e *engine) giveWay(p *process, next phase) bool {
+	p.phase = next
+	e.ready = append(e.ready, p.pid)
+	return false
+}
+
+func (p *process) hasJustPosted() bool {
+	if p.index == 0 {
+		return false
+	}
+	id, shared := p.steps[p.index-1].Action()
+	return shared && p.job.ops[id].nonBlocking
 }
 
 // skipTest reports whether a Test has no request left to ask about. It drops the placeholder of one.
