@@ -215,21 +215,32 @@ func (s *Solver) unlist(f *flow) {
 	}
 	s.dirty = true
 	if f.role == atBottleneck {
-		s.shift(f, f.share(), share{})
+		s.unlistContended(f)
+		return
 	}
+	bound := f.bound
+	for _, use := range f.uses {
+		r := use.Resource
+		if r.isTight() {
+			s.review(r)
+		}
+		r.count--
+		r.demand -= use.Weight * bound
+	}
+}
+
+func (s *Solver) unlistContended(f *flow) {
+	s.shift(f, f.share(), share{})
 	for _, use := range f.uses {
 		r := use.Resource
 		r.count--
-		if b := r.bottleneck; b != nil {
-			b.total -= use.Weight
-			if r.count == 0 || len(b.held) == 0 && r.demand < r.Capacity*closing {
-				s.closeBottleneck(b)
-			}
-		} else if r.count > 0 && f.role != atBottleneck {
-			if r.isTight() {
-				s.review(r)
-			}
-			r.demand -= use.Weight * f.bound
+		b := r.bottleneck
+		if b == nil {
+			continue
+		}
+		b.total -= use.Weight
+		if r.count == 0 || len(b.held) == 0 && r.demand < r.Capacity*closing {
+			s.closeBottleneck(b)
 		}
 	}
 }
