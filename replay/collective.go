@@ -102,7 +102,7 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 	}
 	if e.overheads && !c.spent {
 		m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode}
-		c.spent = e.sleep(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op)))
+		c.spent = e.spend(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op)))
 		if c.spent {
 			return 0, false
 		}

@@ -24,6 +24,8 @@ type auditor struct {
 	flying  map[tracing.MessageID]tracing.Message
 	phases  map[tracing.MessageID]tracing.Phase
 	sent    int64
+	// real says that the real protocol serves, whose sends may return early and whose links may pass a burst.
+	real bool
 }
 
 func (a *auditor) require(holds bool, what string, event any) {
@@ -79,14 +81,20 @@ func (a *auditor) Recv(e *tracing.RecvEvent) {
 
 func (a *auditor) Transfer(e *tracing.TransferEvent) {
 	a.at(e.Time)
+	if e.Phase == tracing.Progressed {
+		a.require(a.real && a.phases[e.ID] == tracing.Active, "progress is out of turn", e)
+		return
+	}
 	a.require(a.phases[e.ID] == e.Phase && len(e.Route) > 0, "a phase is out of turn", e)
-	a.require(e.Phase != tracing.Arrived || e.Time-e.Started >= e.Alone-2e-9, "faster than alone", e)
+	a.require(e.Phase != tracing.Arrived || a.real || e.Time-e.Started >= e.Alone-2e-9, "faster than alone", e)
 	a.phases[e.ID]++
 }
 
 func (a *auditor) Resume(e *tracing.ResumeEvent) {
 	a.at(e.Time)
-	a.require(a.inside[e.Process].Time <= e.Since && a.phases[e.Transfer.ID] == tracing.Arrived+1, "a wrong resumption", e)
+	phase := a.phases[e.Transfer.ID]
+	released := phase == tracing.Arrived+1 || a.real && e.Sending && phase > tracing.Started
+	a.require(a.inside[e.Process].Time <= e.Since && released, "a wrong resumption", e)
 }
 
 func (a *auditor) WantsLinkLoad() bool { return true }
@@ -96,15 +104,31 @@ func (a *auditor) LinkLoad(e *tracing.LinkLoadEvent) {
 	a.require(e.Load <= a.run.Link(e.Link).Bandwidth*(1+1e-8), "a link is overfull", e)
 }
 
+// randomRealSettings keeps SimGrid's eager limit, on which random traces count.
+func randomRealSettings(rng *rand.Rand) []string {
+	settings := []string{"mpi/host/eager-limit:64KiB"}
+	for _, setting := range []string{"buffer:100kB", "queue:30kB", "burst:1500B", "header:90B", "two-way-loss:0.3",
+		"send-overhead:2us", "receive-overhead:3us", "ordered-handshake:no", "progress:sender"} {
+		if rng.IntN(2) == 0 {
+			settings = append(settings, "mpi/network/"+setting)
+		}
+	}
+	return settings
+}
+
 func TestHooksKeepTheirPromisesAndChangeNoTime(outer *testing.T) {
 	p := cluster(outer, `bb_bw="300MBps" bb_lat="1us"`)
 	rapid.Check(outer, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		trace := parse(outer, tracegen.Text(tracegen.Random(rng, tracegen.Options{Ranks: 2 + rng.IntN(11), Phases: 12, Lockstep: rng.IntN(3) == 0})))
 		options := replay.Options{Platform: p, Config: randomSettings(rng), Hosts: []platform.HostID{0, 1, 2, 3, 4, 5, 6}}
+		isReal := rng.IntN(2) == 0
+		if isReal {
+			options.Config = append(options.Config, randomRealSettings(rng)...)
+		}
 		want := run(outer, trace, options)
 
-		a := &auditor{t: t, inside: map[tracing.Process]tracing.CommInEvent{}, entered: map[tracing.Process]int{},
+		a := &auditor{t: t, real: isReal, inside: map[tracing.Process]tracing.CommInEvent{}, entered: map[tracing.Process]int{},
 			flying: map[tracing.MessageID]tracing.Message{}, phases: map[tracing.MessageID]tracing.Phase{}}
 		options.Tracers, options.ShufflePIDs = []tracing.Tracer{a}, rng.Uint64()
 		got := run(outer, trace, options)

@@ -204,7 +204,7 @@ func (e *engine) spendOverheads(p *process) bool {
 		return true
 	}
 	p.state = receiving
-	e.sleep(p, e.recvOverhead(p.overheads.first))
+	e.spend(p, e.recvOverhead(p.overheads.first))
 	return false
 }
 

@@ -94,7 +94,7 @@ func (e *engine) send(p *process) bool {
 		if e.overheads && p.phase == starting {
 			p.phase = paused
 			m := protocol.Message{Envelope: to, Bytes: bytes, Mode: o.mode}
-			if e.sleep(p, e.protocol.SendOverhead(m, o.opcode == doSend && !o.nonBlocking)) {
+			if e.spend(p, e.protocol.SendOverhead(m, o.opcode == doSend && !o.nonBlocking)) {
 				return false
 			}
 		}

@@ -203,6 +203,15 @@ func (e *engine) sleep(p *process, seconds float64) bool {
 	return true
 }
 
+// spend is a sleep for an overhead. Under SimGrid's protocol, processes that wake together keep the order in which they went to sleep.
+func (e *engine) spend(p *process, seconds float64) bool {
+	if !e.needsProgress || seconds <= 0 {
+		return e.sleep(p, seconds)
+	}
+	e.network.WakeSoon(p.pid, e.network.Now+max(seconds, e.params.Precision))
+	return true
+}
+
 // pause is a sleep that is the action's purpose, not an overhead.
 func (e *engine) pause(p *process, seconds float64) bool {
 	if e.hooks != nil && seconds > 0 {

@@ -6,6 +6,7 @@ import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/eventq"
 	"github.com/retrace-mpi/retrace/replay/internal/maxmin"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // This file serves the real protocol, which keeps its own dates. Its flows share
@@ -47,7 +48,7 @@ func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 // Busy returns how much longer some link of a path has bytes to pass.
 func (n *Network) Busy(path *Path) (seconds float64) {
 	for _, b := range path.backlogs {
-		seconds = max(seconds, b.drained-n.Now)
+		seconds = later(seconds, b.drained-n.Now)
 	}
 	return seconds
 }
@@ -61,28 +62,54 @@ type Passage struct {
 	Volume float64
 }
 
-// Enqueue adds a volume to the queues of a path.
-func (n *Network) Enqueue(path *Path, volume float64) Passage {
-	passage := Passage{Jam: platform.NoLink}
-	if len(path.backlogs) == 0 {
-		passage.Volume = volume
-		return passage
+// wait returns how long a packet that is sent now spends in the link's queue.
+func (n *Network) wait(b *backlog) float64 {
+	if ahead := b.drained - later(b.fed, n.Now); ahead > 0 {
+		return earlier(ahead, float64(n.Params.Real.Queue)*b.perByte)
 	}
-	queue, burst := float64(n.Params.Real.Queue), float64(n.Params.Real.Burst)
-	fed, longest := n.Now, 0.0
-	for i, b := range path.backlogs {
-		wait := min(b.drained-max(b.fed, n.Now), queue*b.perByte)
-		if i > 0 && volume > 0 {
-			wait = 0 // its flow must not leave the links before this one idle
-		}
-		passage.Wait += max(wait, 0)
+	return 0
+}
+
+// later is the counterpart of earlier.
+func later(a, b float64) float64 {
+	if a > b {
+		return a
+	}
+	return b
+}
+
+// Pass returns the passage of a handshake, which waits on every link and adds to no queue.
+func (n *Network) Pass(path *Path) Passage {
+	passage, longest := Passage{Jam: platform.NoLink}, 0.0
+	for _, b := range path.backlogs {
+		wait := n.wait(b)
+		passage.Wait += wait
 		if wait > longest {
 			longest, passage.Jam = wait, b.link
 		}
-		b.fed = max(b.fed, fed)
-		b.drained = max(b.drained, n.Now-burst*b.perByte) + volume*b.perByte
-		fed = max(fed, b.drained)
-		passage.Volume = max(passage.Volume, min(volume, (b.drained-n.Now)/b.perByte))
+	}
+	return passage
+}
+
+// Enqueue adds a volume to the queues of a path. It waits only on the first
+// link: a wait for a later one would leave those before it idle.
+func (n *Network) Enqueue(path *Path, volume float64) Passage {
+	if len(path.backlogs) == 0 {
+		return Passage{Jam: platform.NoLink, Volume: volume}
+	}
+	passage := Passage{Wait: n.wait(path.backlogs[0]), Jam: platform.NoLink}
+	if passage.Wait > 0 {
+		passage.Jam = path.backlogs[0].link
+	}
+	burst, fed := float64(n.Params.Real.Burst), n.Now
+	for _, b := range path.backlogs {
+		b.fed = later(b.fed, fed)
+		b.drained = later(b.drained, n.Now-burst*b.perByte) + volume*b.perByte
+		fed = later(fed, b.drained)
+		passage.Volume = later(passage.Volume, (b.drained-n.Now)/b.perByte)
+	}
+	if burst == 0 || passage.Volume > volume {
+		passage.Volume = volume
 	}
 	return passage
 }
@@ -90,7 +117,13 @@ func (n *Network) Enqueue(path *Path, volume float64) Passage {
 // Signal makes a transfer without bytes arrive at a date that is not past.
 func (n *Network) Signal(id TransferID, date float64) {
 	n.busy++
-	n.timers.Push(date, eventq.ID(id), arriveTimer)
+	n.brief.Push(date, eventq.ID(id), arriveTimer)
+}
+
+// WakeSoon is like Wake, for the end of an overhead.
+func (n *Network) WakeSoon(pid tracing.PID, date float64) {
+	n.busy++
+	n.brief.Push(date, eventq.ID(pid), wakeTimer)
 }
 
 // A Stream is bytes that flow on a connection, from a date on.

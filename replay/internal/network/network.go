@@ -51,6 +51,8 @@ type Network struct {
 	firstCPU maxmin.ResourceID
 	// delays has the flows to activate, apart from the other timers since they mostly come in order.
 	delays, timers eventq.Queue
+	// brief has the real protocol's handshakes and overheads, which would come out of order among computations.
+	brief eventq.Queue
 	// cpu is the class of the latest computation.
 	cpu      maxmin.Class
 	routes   routeCache
@@ -161,7 +163,7 @@ func (n *Network) Advance() (*Instant, error) {
 	in := &n.instant
 	*in = Instant{Arrived: in.Arrived[:0], Activated: in.Activated[:0], Woken: in.Woken[:0]}
 	for n.solver.Solve(); n.busy > 0; n.solver.Solve() {
-		now := earlier(n.solver.Next(), earlier(n.timers.Next(), n.delays.Next()))
+		now := earlier(earlier(n.solver.Next(), n.brief.Next()), earlier(n.timers.Next(), n.delays.Next()))
 		if !(now < endOfTime) {
 			return nil, ErrEndless
 		}
@@ -172,11 +174,17 @@ func (n *Network) Advance() (*Instant, error) {
 		if n.cpu.Uses != nil {
 			n.wakeComputers()
 		}
+		for n.brief.Next() < limit {
+			n.ring(&n.brief)
+		}
 		for n.timers.Next() < limit {
-			if timer := n.timers.First(); timer.Stamp == wakeTimer {
-				n.timers.Pop()
-				in.Woken = append(in.Woken, tracing.PID(timer.ID))
-			} else if err := n.ring(timer); err != nil {
+			if n.timers.First().Stamp != profileTimer {
+				n.ring(&n.timers)
+				continue
+			}
+			watch := int(n.timers.First().ID)
+			n.timers.Pop()
+			if err := n.change(watch); err != nil {
 				return nil, err
 			}
 		}
@@ -237,12 +245,13 @@ func (n *Network) limit() float64 {
 	return math.Float64frombits(math.Float64bits(n.Now) + 1)
 }
 
-// ring removes and handles the first timer, which wakes nobody.
-func (n *Network) ring(timer eventq.Entry) error {
-	n.timers.Pop()
-	if timer.Stamp == profileTimer {
-		return n.change(int(timer.ID))
+// ring moves the first timer of a queue, which is not a profile's, to the instant.
+func (n *Network) ring(timers *eventq.Queue) {
+	timer, in := timers.First(), &n.instant
+	timers.Pop()
+	if timer.Stamp == wakeTimer {
+		in.Woken = append(in.Woken, tracing.PID(timer.ID))
+	} else {
+		in.Arrived = append(in.Arrived, Arrival{Owner: maxmin.Owner(timer.ID), Bottleneck: maxmin.NoResource})
 	}
-	n.instant.Arrived = append(n.instant.Arrived, Arrival{Owner: maxmin.Owner(timer.ID), Bottleneck: maxmin.NoResource})
-	return nil
 }

@@ -82,7 +82,7 @@ func (l *library) sendHandshake(id MessageID, c *connection) {
 		l.Network.Signal(network.TransferID(id), p.ready)
 		return
 	}
-	passage := l.Network.Enqueue(path, 0)
+	passage := l.Network.Pass(path)
 	p.ready += passage.Wait
 	l.enqueue(id, c, path, passage)
 }
