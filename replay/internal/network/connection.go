@@ -20,7 +20,12 @@ type Path struct {
 	First platform.LinkID
 	// backlogs are those of its shared links in order, if the model needs them.
 	backlogs []*backlog
+	// route is set if the path lasts.
+	route *route
 }
+
+// Lasts reports whether the path holds for the whole run.
+func (p *Path) Lasts() bool { return p.route != nil }
 
 // A backlog estimates a link's queue. Flows share bandwidth as a fluid and have no
 // queue, but a packet waits for those that reached the link before it.
@@ -33,7 +38,7 @@ type backlog struct {
 
 var idealPath = Path{Bandwidth: math.Inf(1), First: platform.NoLink}
 
-// Path returns the path between two hosts. It holds until the network is next used.
+// Path returns the path between two hosts. Unless it lasts, it holds until the network is next used.
 func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 	if n.Ideal {
 		return &idealPath, nil
@@ -41,6 +46,9 @@ func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 	r, err := n.findRoute(src, dst, connected)
 	if err != nil {
 		return nil, err
+	}
+	if r != &n.routes.built && n.profiles == nil {
+		r.path.route = r
 	}
 	return r.path, nil
 }
@@ -130,6 +138,8 @@ func (n *Network) WakeSoon(pid tracing.PID, date float64) {
 type Stream struct {
 	Src, Dst     platform.HostID
 	Volume, From float64
+	// Path may be nil, and otherwise lasts.
+	Path *Path
 }
 
 // Flow starts a stream between hosts that have a [Path]. It reports whether the
@@ -139,7 +149,12 @@ func (n *Network) Flow(id TransferID, s Stream) (active bool) {
 		n.Signal(id, max(s.From, n.Now))
 		return true
 	}
-	r, _ := n.findRoute(s.Src, s.Dst, connected)
+	var r *route
+	if s.Path != nil {
+		r = s.Path.route
+	} else {
+		r, _ = n.findRoute(s.Src, s.Dst, connected)
+	}
 	if r.penalty == 0 { // no links
 		n.Signal(id, max(s.From, n.Now))
 		return true

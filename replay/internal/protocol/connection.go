@@ -20,6 +20,8 @@ type connection struct {
 	back      *connection
 	pair      *pair
 	transport *config.Transport
+	// path is nil if it has to be looked up each time.
+	path *network.Path
 	// queued and passed count bytes, and piece is the count at which the transfer under way ends.
 	queued, passed, piece int64
 }
@@ -57,15 +59,23 @@ func (l *library) connect(src, dst tracing.PID) (*connection, error) {
 	}
 	c.transport = l.transport(src, dst)
 	c.back.transport = c.transport
-	if _, err := l.Network.Path(l.host(src), l.host(dst)); err != nil {
-		return nil, err
+	for _, way := range [...]*connection{c, c.back} {
+		path, err := l.Network.Path(l.host(way.src), l.host(way.dst))
+		if err != nil {
+			return nil, err
+		}
+		if path.Lasts() {
+			way.path = path
+		}
 	}
-	_, err := l.Network.Path(l.host(dst), l.host(src))
-	return c, err
+	return c, nil
 }
 
 // path cannot fail, since connect has found it.
 func (l *library) path(c *connection) *network.Path {
+	if c.path != nil {
+		return c.path
+	}
 	path, _ := l.Network.Path(l.host(c.src), l.host(c.dst))
 	return path
 }
@@ -160,7 +170,8 @@ func (l *library) start(c *connection) {
 	if c.held != 0 {
 		c.piece = min(c.piece, l.parcels[c.held].end-c.buffer())
 	}
-	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), From: p.ready, Volume: float64(c.piece-c.passed) * p.density}
+	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), Path: c.path, From: p.ready}
+	stream.Volume = float64(c.piece-c.passed) * p.density
 	if l.Network.Flow(id, stream) {
 		l.Activate(id)
 	}
