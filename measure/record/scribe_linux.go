@@ -52,7 +52,7 @@ func transcribe(options Options) {
 	s.transcript = transcript.New(options.Dir, options.Command)
 	s.program, _ = strconv.Atoi(os.Getenv(programVariable))
 	go s.wakeAtExit()
-	for s.expectsMore() {
+	for shared.IsFull() || s.expectsMore() {
 		shared.Drain(s.take, patience)
 		s.check(s.transcript.Flush())
 	}

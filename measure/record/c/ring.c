@@ -49,6 +49,8 @@ static void await_room(uint32_t wanted) {
 	}
 }
 
+// append wakes the scribe only when the ring is full, and then leaves it the core.
+// If the two took turns on it, this rank's peers would spin during each turn.
 void append(const struct record *record) {
 	if (room == 0) await_room(1);
 	if (!ring) return;
@@ -56,7 +58,6 @@ void append(const struct record *record) {
 	ring->records[written++ % CAPACITY] = *record;
 	atomic_store_explicit(&ring->written, written, memory_order_release);
 	room--;
-	if (written % (CAPACITY / 4) == 0) wake_scribe(ring);
 }
 
 void append_text(const char *text) {

@@ -46,7 +46,7 @@ struct record {
 	};
 };
 
-enum { CAPACITY = 1 << 15 };
+enum { CAPACITY = 1 << 13 };
 
 struct ring {
 	_Atomic uint32_t claims;   // how many processes have called MPI_Init; only the first writes

@@ -214,5 +214,24 @@ func appendNumber(b []byte, x float64) []byte {
 	if 1e-4 <= x && x < 1<<62 {
 		return strconv.AppendFloat(b, x, 'f', -1, 64)
 	}
+	if n := int64(x*1e9 + 0.5); 0 < n && n < 1e5 && float64(n)/1e9 == x {
+		return appendNanoseconds(b, n)
+	}
 	return strconv.AppendFloat(b, x, 'g', -1, 64)
+}
+
+// appendNanoseconds writes a time of less than 1e-4 s as strconv would, but sooner.
+// A recorded program waits for two of them at each call.
+func appendNanoseconds(b []byte, n int64) []byte {
+	start := len(b)
+	b = strconv.AppendInt(append(b, 0), n, 10)
+	digits := len(b) - start - 1
+	b[start], b[start+1] = b[start+1], '.'
+	for b[len(b)-1] == '0' {
+		b = b[:len(b)-1]
+	}
+	if b[len(b)-1] == '.' {
+		b = b[:len(b)-1]
+	}
+	return append(b, 'e', '-', '0', byte('0'+10-digits))
 }

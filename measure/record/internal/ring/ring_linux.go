@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const capacity = 1 << 15
+const capacity = 1 << 13
 
 // A Ring is a queue with one writer and one reader, whose counters wrap around.
 type Ring struct {
@@ -77,6 +77,9 @@ func (r *Ring) Wake() {
 	r.bell.Add(1)
 	futex(&r.bell, futexWake, 1, 0)
 }
+
+// IsFull reports whether the recorder has to wait.
+func (r *Ring) IsFull() bool { return r.written.Load()-r.read.Load() == capacity }
 
 // futex may return early and for any reason, which its callers allow for.
 func futex(word *atomic.Uint32, operation uintptr, value uint32, timeout time.Duration) {

@@ -70,7 +70,7 @@ func (f *file) create(dir string, rank tracing.Rank, recording syntax.Recording)
 	f.out, f.failure = createNew(filepath.Join(dir, fmt.Sprintf(rankName, rank)))
 	f.define(syntax.AppendRecording(f.text, rank, recording))
 	if rank == 0 {
-		f.failure = errors.Join(f.failure, writeIndex(dir, int(recording.Ranks)))
+		f.failure = errors.Join(f.failure, writeIndex(dir, recording.Ranks))
 	}
 }
 
@@ -129,6 +129,9 @@ func (f *file) add(l *line) *line {
 	}
 	held := reuse(&f.spare)
 	*held = *l
+	if l.Kind.IsCompletion() && l.Extra != nil {
+		held.Extra = &tracing.Extra{Handles: slices.Clone(l.Extra.Handles)}
+	}
 	f.held[f.end%mostHeld] = held
 	f.end++
 	if !l.open {

@@ -129,13 +129,14 @@ func (t *Transcript) post(l *line) operation {
 
 // complete writes a wait or a test with exactly the requests that it completed.
 func (t *Transcript) complete(c call) {
-	var ids []tracing.Handle
+	ids := t.completed.Handles[:0]
 	for i := range t.parts {
 		part := &t.parts[i]
 		if r := t.requests.find(part.Request, part.Where); r != nil {
 			ids = t.retire(ids, r, part.Recv, r.cancelling && part.Has(ring.Cancelled))
 		}
 	}
+	t.completed.Handles = ids
 	switch {
 	case len(ids) > 0:
 		t.writeCompletion(c, c.kind, ids)
@@ -189,7 +190,8 @@ func (t *Transcript) writeCompletion(c call, kind tracing.Kind, ids []tracing.Ha
 	if kind == tracing.Wait || kind == tracing.Test || kind == tracing.RequestFree {
 		l.Handle = ids[0]
 	} else {
-		l.Extra = &tracing.Extra{Handles: ids}
+		t.completed.Handles = ids
+		l.Extra = &t.completed
 	}
 	t.add(&l)
 	for _, id := range slices.Backward(ids) { // so that a loop gets the same ids each time
@@ -217,5 +219,17 @@ func (t *Transcript) free(c call) {
 	ids := t.retire(nil, r, ring.Side{Peer: int32(tracing.NoRank)}, cancelled)
 	for i := range ids {
 		t.writeCompletion(c, tracing.RequestFree, ids[i:i+1])
+	}
+}
+
+// abandon frees the requests that the program has left pending at its end: it did not wait for them.
+func (t *Transcript) abandon() {
+	slices.Sort(t.requests.freeIDs)
+	for id := tracing.Handle(1); id <= t.requests.lastID; id++ {
+		if _, free := slices.BinarySearch(t.requests.freeIDs, id); !free {
+			l := line{Action: tracing.NewAction(tracing.RequestFree), site: t.finalize.site}
+			l.Target, l.Handle = tracing.ByHandle, id
+			t.file.add(&l)
+		}
 	}
 }

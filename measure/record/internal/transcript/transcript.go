@@ -45,9 +45,12 @@ type Transcript struct {
 	// persistent holds the persistent requests, active or not.
 	persistent map[ring.Handle]*persistent
 	messages   messages
+	// completed serves each completion in turn.
+	completed tracing.Extra
 
 	// computed is the computation since the last line.
 	computed time.Duration
+	compute  line
 	// run is the line into which polls, or gaps at one site, are being folded. Its kind is 0 if there is none.
 	run line
 	// finalize is the last line, once the program has called MPI_Finalize.
@@ -84,6 +87,7 @@ func New(dir string, command []string) *Transcript {
 		dir:        dir,
 		command:    command,
 		symbols:    symbols.Table{},
+		compute:    line{Action: tracing.NewAction(tracing.Compute)},
 		sites:      []site{{function: functionNamed("unknown")}}, // for a recorder that is out of memory
 		comms:      map[ring.Handle]*comm{},
 		requests:   requests{oldest: map[ring.Handle]*request{}, sharers: map[place]*request{}},
@@ -131,6 +135,7 @@ func (t *Transcript) Close() error {
 	t.catchUp()
 	t.file.releaseAll()
 	if t.finalize.Kind != 0 {
+		t.abandon()
 		t.file.defineMeasured(t.began, t.finished)
 		t.file.add(&t.finalize)
 	}
@@ -191,8 +196,8 @@ func (t *Transcript) catchUp() {
 		t.run.Kind = 0
 	}
 	if t.computed > 0 {
-		compute := line{Action: tracing.NewAction(tracing.Compute), computed: t.computed}
-		t.file.add(&compute)
+		t.compute.computed = t.computed
+		t.file.add(&t.compute)
 		t.computed = 0
 	}
 }

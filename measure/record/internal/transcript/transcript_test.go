@@ -23,10 +23,11 @@ type recorder struct {
 	testing.TB
 	transcript *Transcript
 	sites      map[string]uint32
+	slot       ring.Record
 }
 
 func newRecorder(t testing.TB) *recorder {
-	r := &recorder{t, New(t.TempDir(), []string{"program"}), map[string]uint32{}}
+	r := &recorder{TB: t, transcript: New(t.TempDir(), []string{"program"}), sites: map[string]uint32{}}
 	r.site("MPI_Init")
 	r.text("openmpi", "4.1.4", "node")
 	r.call("MPI_Init", ring.Record{Object: self, Send: ring.Side{Count: 8}})
@@ -34,7 +35,8 @@ func newRecorder(t testing.TB) *recorder {
 }
 
 func (r *recorder) take(record ring.Record) {
-	if err := r.transcript.Take(&record); err != nil {
+	r.slot = record
+	if err := r.transcript.Take(&r.slot); err != nil {
 		r.Fatal(err)
 	}
 }
@@ -145,6 +147,17 @@ func TestOnlyAFinishedRankHasItsLastLine(t *testing.T) {
 	r.call("MPI_Barrier", ring.Record{})
 	if got := r.lines("finalize", "barrier"); len(got) != 2 || !strings.HasPrefix(got[1], "finalize") {
 		t.Errorf("a barrier inside MPI_Finalize gives %q", got)
+	}
+}
+
+func TestRequestsLeftAtTheEndAreFreed(t *testing.T) {
+	r := newRecorder(t)
+	r.irecv(1)
+	r.irecv(2)
+	r.wait(1, ring.Side{})
+	r.call("MPI_Finalize", ring.Record{})
+	if got := r.lines("request_free"); len(got) != 1 || !strings.HasPrefix(got[0], "request_free req=2 ") {
+		t.Errorf("got %q", got)
 	}
 }
 
