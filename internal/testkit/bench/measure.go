@@ -43,10 +43,13 @@ func (b *bench) write(w workload.Workload) string {
 	return dir
 }
 
-// lines counts the lines of the trace in a folder, whose index is trace.txt.
+// lines counts the lines of the trace in a folder, where trace.txt is its index or its one file.
 func (b *bench) lines(dir string) (lines float64) {
 	index, err := os.ReadFile(filepath.Join(dir, "trace.txt"))
 	b.err = cmp.Or(b.err, err)
+	if bytes.Contains(index, []byte(" ")) {
+		return float64(bytes.Count(index, []byte("\n")))
+	}
 	for name := range strings.FieldsSeq(string(index)) {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		b.err = cmp.Or(b.err, err)
