@@ -10,41 +10,41 @@ import (
 // held, which is to say bottlenecked there, or cross flows, which something else holds back.
 // Once settled, one that holds flows is exactly full, and no cross flow is faster than they.
 type bottleneck struct {
-	// The fields that other bottlenecks touch come first, to share a cache line.
+	// The fields are in the order of their use, so that a new rate touches few cache lines.
 
 	// crossLoad is the load of all cross flows, and highest at least the rate of each.
 	crossLoad, highest float64
 	// alarm is the cross load above which it must be queued: -Inf while it holds flows, +Inf once it is queued.
 	alarm float64
-	// rate is that of the held flows, and weight their total here.
-	rate, weight float64
-	capacity     float64
-	// reserved is the most that a held flow counts for in the demand of its resources. It is not below rate once Solve ends.
-	reserved float64
-	// total is the weight of all flows, and fresh that of the fresh ones. They only guide guesses.
-	total, fresh float64
-
-	id eventq.ID
-	// slot is scratch space for sumEdges.
-	slot int32
-	// moved says that it is in Solver.moved, and queued in Solver.unsettled.
-	moved, queued bool
+	// rate is that of the held flows.
+	rate float64
 	// held has, for each held flow, the reading of the clock at which it ends.
 	held eventq.Schedule
+	id   eventq.ID
+	// moved says that it is in Solver.moved, and queued in Solver.unsettled.
+	moved, queued bool
+
+	// weight is the total of the held flows here, and lowest at most the bound of each.
+	capacity, weight, lowest float64
+	// reserved is the most that a held flow counts for in the demand of its resources. It is not below rate once Solve ends.
+	reserved float64
 	// clock is the work that a flow held from the start had done by the date since.
 	clock, since float64
-	// lowest is at most the bound of each held flow.
-	lowest float64
 	// out[:summed] has one edge to each bottleneck that held flows cross. The rest are changes since.
-	out    []edge
 	summed int
+	out    []edge
+	// slot is scratch space for sumEdges.
+	slot int32
+	// total is the weight of all flows, and fresh that of the fresh ones. They only guide guesses.
+	total, fresh float64
 	// flows takes the place of the resource's own list.
 	flows    []weighted
 	resource *Resource
 }
 
-// A holder says which bottleneck holds a flow, as one more than its id, or 0. Reading
-// that in the flow itself would cost a cache miss for each flow that fill looks at.
+// A holder says which bottleneck holds a flow, as one more than its id, or 0, and its
+// generation in the lists of bottlenecks. Reading that in the flow itself would cost a cache
+// miss for each flow that fill looks at.
 type holder struct {
 	generation uint32
 	bottleneck eventq.ID
@@ -84,8 +84,7 @@ func (s *Solver) openBottleneck(r *Resource) {
 		}
 		f.role = atBottleneck
 		weight := f.weightOn(r)
-		b.flows = append(b.flows, weighted{listing{id, f.listGeneration}, weight})
-		b.total += weight
+		s.enlist(b, listing{id, f.listGeneration}, weight)
 		if f.state == fresh {
 			b.fresh += weight
 			continue
@@ -105,7 +104,7 @@ func (s *Solver) closeBottleneck(b *bottleneck) {
 	r := b.resource
 	r.bottleneck, r.listed = nil, 0
 	for _, w := range b.flows {
-		if !s.isListed(w.listing) {
+		if s.hasLeft(w) {
 			continue
 		}
 		s.list(r, w.listing)
@@ -117,8 +116,17 @@ func (s *Solver) closeBottleneck(b *bottleneck) {
 	s.freeBottlenecks = append(s.freeBottlenecks, b)
 }
 
+// enlist adds a flow to the list of a bottleneck.
+func (s *Solver) enlist(b *bottleneck, l listing, weight float64) {
+	b.flows = append(b.flows, weighted{l, weight})
+	b.total += weight
+	s.holders[l.flow].generation = l.generation
+}
+
+func (s *Solver) hasLeft(w weighted) bool { return s.holders[w.flow].generation != w.generation }
+
 func (s *Solver) tidyBottleneck(b *bottleneck) {
-	b.flows = slices.DeleteFunc(b.flows, func(w weighted) bool { return !s.isListed(w.listing) })
+	b.flows = slices.DeleteFunc(b.flows, func(w weighted) bool { return s.hasLeft(w) })
 }
 
 // join gives a flow to a bottleneck, whose rate is set, or else leaves it unconstrained.
@@ -151,7 +159,7 @@ func (s *Solver) leave(id Flow, f *flow) {
 		s.stop(id, f)
 		return
 	}
-	s.holders[id] = holder{}
+	s.holders[id].bottleneck = 0
 	b.held.Cancel(s.flowPlaces, eventq.ID(id))
 	if len(b.held) == 0 {
 		b.out, b.summed = b.out[:0], 0

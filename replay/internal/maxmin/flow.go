@@ -176,8 +176,7 @@ func (s *Solver) joinOthers(r *Resource, f *flow, l listing, weight float64) {
 		if len(b.flows) > 2*int(r.count)+8 {
 			s.tidyBottleneck(b)
 		}
-		b.flows = append(b.flows, weighted{l, weight})
-		b.total += weight
+		s.enlist(b, l, weight)
 		b.fresh += weight
 		f.role = atBottleneck
 		return
@@ -199,7 +198,7 @@ func (s *Solver) Suspend(id Flow) float64 {
 		s.place(id, f)
 	}
 	s.leave(id, f)
-	s.unlist(f)
+	s.unlist(id, f)
 	if s.observer != nil {
 		s.observer.setRate(s, id, 0)
 	}
@@ -207,7 +206,7 @@ func (s *Solver) Suspend(id Flow) float64 {
 }
 
 // unlist takes a flow that has left its bottleneck, but still names it, off its resources.
-func (s *Solver) unlist(f *flow) {
+func (s *Solver) unlist(id Flow, f *flow) {
 	f.state = idle
 	f.listGeneration++
 	if f.class != nil && !f.carries {
@@ -215,6 +214,7 @@ func (s *Solver) unlist(f *flow) {
 	}
 	s.dirty = true
 	if f.role == atBottleneck {
+		s.holders[id].generation = f.listGeneration
 		s.unlistContended(f)
 		return
 	}
@@ -239,6 +239,9 @@ func (s *Solver) unlistContended(f *flow) {
 			continue
 		}
 		b.total -= use.Weight
+		if int(r.count) == len(b.held) {
+			b.crossLoad, b.highest = 0, 0 // so that rounding does not build up
+		}
 		if r.count == 0 || len(b.held) == 0 && r.demand < r.Capacity*closing {
 			s.closeBottleneck(b)
 		}

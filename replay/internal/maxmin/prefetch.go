@@ -20,6 +20,15 @@ func (s *Solver) fetchEntries(batch []eventq.Entry) {
 	s.fetch(s.scratch)
 }
 
+func (s *Solver) fetchCrossing() {
+	s.scratch = s.scratch[:0]
+	for _, c := range s.crossing {
+		s.scratch = append(s.scratch, c.flow)
+		slab.Prefetch(&s.flowPlaces[c.flow])
+	}
+	s.fetch(s.scratch)
+}
+
 func (s *Solver) fetch(batch []Flow) {
 	for _, id := range batch {
 		slab.Prefetch(&s.flows[id])

@@ -1,5 +1,7 @@
 package maxmin
 
+import "github.com/retrace-mpi/retrace/replay/internal/slab"
+
 // tolerance is the relative change of a rate that is too small to pass on.
 // Rates are worked out from loads, not from earlier rates, so it does not add up.
 const tolerance = 1e-10
@@ -58,9 +60,6 @@ func (s *Solver) settleAll() {
 func (s *Solver) settle(b *bottleneck) {
 	for {
 		rate := 0.0
-		if len(b.held) == int(b.resource.count) {
-			b.crossLoad, b.highest = 0, 0 // so that rounding does not build up
-		}
 		if len(b.held) > 0 {
 			rate = (b.capacity - b.crossLoad) / b.weight
 			if rate > b.lowest*s.margin {
@@ -79,6 +78,9 @@ func (s *Solver) settle(b *bottleneck) {
 			return
 		}
 		s.setRate(b, rate)
+		if len(s.flows) >= slab.Large {
+			s.fetchCrossing()
+		}
 		for _, c := range s.crossing {
 			s.move(c.flow, b)
 		}
@@ -115,21 +117,22 @@ func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 	crossing := s.crossing[:0]
 	// below is the load of the cross flows that are known to stay, and above that of the others as they run now.
 	var below, above, highest float64
-	weight, limit := b.weight, rate*s.margin
+	weight, limit := b.weight, later(rate, 0)*s.margin
 	if count := int(b.resource.count); len(b.flows) > count+count/8+8 {
 		s.tidyBottleneck(b)
 	}
+	heldRate := b.rate
+	b.rate = 0 // so that its own flows add nothing, without a branch for them
 	for _, w := range b.flows {
+		h := s.holders[w.flow]
+		if h.generation != w.generation {
+			continue
+		}
 		var own float64
-		switch h := s.holders[w.flow]; {
-		case h == holder{w.generation, b.id + 1}:
-			continue
-		case h.generation == w.generation && h.bottleneck != 0:
+		if h.bottleneck != 0 {
 			own = s.bottlenecks[h.bottleneck-1].rate
-		case s.isListed(w.listing):
+		} else {
 			own = s.flows[w.flow].rate
-		default:
-			continue
 		}
 		if own <= limit {
 			below += w.weight * own
@@ -140,6 +143,7 @@ func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 			crossing = append(crossing, crossFlow{own, w.weight, w.flow})
 		}
 	}
+	b.rate = heldRate
 	for before := -1; len(crossing) != before; {
 		if weight == 0 {
 			rate = infinity

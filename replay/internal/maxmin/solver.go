@@ -133,7 +133,7 @@ func (s *Solver) end(id Flow, limit float64, ended *[]Ended) {
 	if f.bottleneck != nil || s.observer != nil {
 		s.leave(id, f)
 	}
-	s.unlist(f)
+	s.unlist(id, f)
 	if s.observer != nil {
 		s.observer.setRate(s, id, 0)
 	}
