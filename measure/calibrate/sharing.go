@@ -72,11 +72,11 @@ func (b *bench) fitCrossTraffic() {
 // planExchanges has a pair send both ways.
 func (b *bench) planExchanges(t *transport, largest int64) (planned []observation) {
 	exchange := bothWays(t.pair)
-	for _, bytes := range b.sizes(largest/16, largest, 5) {
-		rest := pause(t.roughTime(bytes)/10 + 10*t.emptyTime)
+	for _, bytes := range b.sizes(max(largest/128, 1), largest, 9) {
+		rest, rounds := pause(t.roughTime(bytes)/10+10*t.emptyTime), roundsIn(0.03, t.roughTime(bytes))
 		planned = append(planned,
-			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes).repeated(3)),
-			whole("An exchange after a pause, "+t.name, bytes, together(exchange, bytes).after(rest)))
+			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes).repeated(max(rounds, 3))),
+			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(rest).repeated(rounds)))
 	}
 	return planned
 }
@@ -137,8 +137,8 @@ func queueSizes(most int64) []int64 {
 // twoWays returns the losses to try, for messages up to some size.
 func twoWays(largest int64) []twoWay {
 	candidates := []twoWay{{}}
-	for _, above := range []int64{0, largest / 16, largest / 8, largest / 4} {
-		for _, loss := range []float64{0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1} {
+	for _, above := range []int64{0, largest / 64, largest / 16, largest / 4} {
+		for _, loss := range []float64{0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1} {
 			candidates = append(candidates, twoWay{loss, above})
 		}
 	}
