@@ -80,7 +80,7 @@ type stage struct {
 	run     func()
 }
 
-// calibrate plans for 80 s at most, which leaves a third of two minutes for the build and for patterns that overrun.
+// calibrate plans for about 80 s, which leaves a third of two minutes for the build and for patterns that overrun.
 func calibrate(ctx context.Context, m machine, c cluster, progress func(done, total int)) (*Result, error) {
 	b := &bench{ctx: ctx, machine: m, random: rand.New(rand.NewPCG(1, 2)), Result: Result{model: assumedModel(c)}}
 	stages := []stage{{2, b.connect}, {1, b.measureReduction}}

@@ -34,7 +34,7 @@ func (b *bench) check() {
 			seconds = b.performOn(s, c.round(bytes)).last()
 		}
 		rounds := min(max(roundsIn(longEnough, seconds), 2), max(2, 1000/len(ranks)))
-		planned = append(planned, whole(c.name, bytes, c.round(bytes).repeated(rounds)))
+		planned = append(planned, whole(c.name, bytes, c.round(bytes), rounds))
 	}
 	b.checks = b.observe(planned)
 }

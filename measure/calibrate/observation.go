@@ -15,9 +15,10 @@ type observation struct {
 // error is relative, and positive if the model is too slow.
 func (o *observation) error() float64 { return o.modelled/o.measured - 1 }
 
-// whole plans to time all of a pattern.
-func whole(curve string, bytes int64, steps pattern) observation {
-	return observation{curve: curve, bytes: bytes, pattern: steps, read: timing.last}
+// whole plans to time a round, as the mean of so many in a row.
+func whole(curve string, bytes int64, round pattern, rounds int) observation {
+	read := func(t timing) float64 { return t.last() / float64(rounds) }
+	return observation{curve: curve, bytes: bytes, pattern: round.repeated(rounds), read: read}
 }
 
 // observe makes the observations that time allows, which include the first two. It goes through them

@@ -59,7 +59,7 @@ func (c curve) plot() ([]byte, error) {
 		SeriesList: charts.NewSeriesListLine([][]float64{measured, modelled}),
 		Title:      charts.TitleOption{Text: c[0].curve},
 		Legend:     charts.LegendOption{SeriesNames: []string{"measured", "modelled"}, Offset: charts.OffsetRight},
-		XAxis:      charts.XAxisOption{Labels: sizes, LabelCount: min(len(sizes), 7)},
+		XAxis:      charts.XAxisOption{Labels: sizes, LabelCount: min(len(sizes), 5)},
 		YAxis: []charts.YAxisOption{{Min: &least, Max: &most, LabelCount: int(most-least) + 1,
 			ValueFormatter: func(exponent float64) string { return human.Seconds(math.Pow(10, exponent)) }}},
 		Padding: charts.NewBoxEqual(16),

@@ -75,8 +75,8 @@ func (b *bench) planExchanges(t *transport, largest int64) (planned []observatio
 	for _, bytes := range b.sizes(max(largest/128, 1), largest, 9) {
 		rest, rounds := pause(t.roughTime(bytes)/10+10*t.emptyTime), roundsIn(0.03, t.roughTime(bytes))
 		planned = append(planned,
-			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes).repeated(max(rounds, 3))),
-			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(rest).repeated(rounds)))
+			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes), max(rounds, 3)),
+			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(rest), rounds))
 	}
 	return planned
 }
@@ -85,7 +85,7 @@ func (b *bench) planExchanges(t *transport, largest int64) (planned []observatio
 func (b *bench) planSmall(hosts []tracing.Rank) (planned []observation) {
 	for _, bytes := range b.sizes(64, 4096, 6) {
 		rounds := roundsIn(0.04, b.model.network.roughTime(bytes))
-		planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(neighbours(hosts)...), bytes).repeated(rounds)))
+		planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(neighbours(hosts)...), bytes), rounds))
 	}
 	return planned
 }
@@ -102,8 +102,8 @@ func (b *bench) planCrowds(hosts []tracing.Rank, largest int64) (planned []obser
 	for _, bytes := range b.sizes(largest/16, largest, 5) {
 		each := bytes * 2 / int64(len(hosts)-1)
 		planned = append(planned,
-			whole("A ring of hosts", bytes, together(ring(hosts), bytes).repeated(3)),
-			whole("All pairs of hosts", each, together(all, each).repeated(2)))
+			whole("A ring of hosts", bytes, together(ring(hosts), bytes), 3),
+			whole("All pairs of hosts", each, together(all, each), 2))
 	}
 	return planned
 }
