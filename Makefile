@@ -22,7 +22,7 @@ lint:
 	go vet ./...
 	golangci-lint run
 
-# Needs smpirun, a quiet machine, about seven minutes and 1 GB of temporary space.
+# Needs smpirun, Open MPI, LAMMPS, a quiet machine, about fifteen minutes and 1 GB of temporary space.
 bench: build
 	go run ./internal/testkit/bench ./retrace
 	go test ./replay -run '^$$' -bench PendingRequests

@@ -37,10 +37,16 @@ func (b *bench) write(w workload.Workload) string {
 	dir := filepath.Join(b.dir, "workload")
 	if b.err == nil {
 		b.err = cmp.Or(os.RemoveAll(dir), w.Write(dir, b.seed))
-		debug.FreeOSMemory() // see run
-		syscall.Sync()       // or the disk would compete with what is measured
+		forgetPeak()
+		syscall.Sync() // or the disk would compete with what is measured
 	}
 	return dir
+}
+
+// forgetPeak makes this process small, and tells Linux that it always was: a child's peak memory counts its parent's.
+func forgetPeak() {
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 }
 
 // lines counts the lines of the trace in a folder, where trace.txt is its index or its one file.
@@ -96,7 +102,7 @@ func (b *bench) simulate(dir, timePattern string, words []string) measure {
 	return m
 }
 
-// run returns only the start of the output: a child's peak memory counts this process's at the fork.
+// run returns only the start of the output: see forgetPeak.
 func (b *bench) run(dir string, words ...string) (m measure, start []byte) {
 	if b.err != nil {
 		return m, nil
