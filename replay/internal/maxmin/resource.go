@@ -1,5 +1,7 @@
 package maxmin
 
+import "math/bits"
+
 // A ResourceID is the caller's number for a resource, from 0.
 type ResourceID int32
 
@@ -31,10 +33,10 @@ type listing struct {
 	generation uint32
 }
 
-// Resources are made a page at a time, as a run may use few of a large platform's.
-const pageSize = 256
-
+// A resourceTable makes resources a page at a time, as a run may use few of a large platform's.
 type resourceTable struct {
+	// pageBits is the logarithm of the size of a page. It grows with the platform, to keep the pages few.
+	pageBits  uint8
 	resources int
 	capacity  func(ResourceID) float64
 	// pages are slices, since Go would read an array to check its pointer. made counts their resources.
@@ -43,17 +45,23 @@ type resourceTable struct {
 	spare []Resource
 }
 
+func newResourceTable(resources int, capacity func(ResourceID) float64) resourceTable {
+	pageBits := uint8(max(8, bits.Len(uint(resources))-15))
+	return resourceTable{pageBits: pageBits, resources: resources, capacity: capacity, pages: make([][]Resource, resources>>pageBits+1)}
+}
+
 // Resource returns the resource of a number, without touching it.
 func (t *resourceTable) Resource(id ResourceID) *Resource {
-	page := &t.pages[uint32(id)/pageSize]
+	number := id >> t.pageBits
+	first, page := number<<t.pageBits, &t.pages[number]
 	if *page == nil {
-		*page = t.newPage(id / pageSize * pageSize)
+		*page = t.newPage(first)
 	}
-	return &(*page)[uint32(id)%pageSize]
+	return &(*page)[id-first]
 }
 
 func (t *resourceTable) newPage(first ResourceID) []Resource {
-	n := min(pageSize, t.resources-int(first))
+	n := min(1<<t.pageBits, t.resources-int(first))
 	if len(t.spare) < n {
 		// Lots grow, so that those of a large run get huge pages of memory.
 		t.spare = make([]Resource, min(max(t.made/4, n), t.resources-t.made))

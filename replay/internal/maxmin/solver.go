@@ -66,7 +66,7 @@ type Solver struct {
 // New returns a solver for resources of the given number and first capacities. It sets room aside for so many flows.
 func New(resources int, capacity func(ResourceID) float64, flows int) *Solver {
 	return &Solver{
-		resourceTable: resourceTable{resources: resources, capacity: capacity, pages: make([][]Resource, resources/pageSize+1)},
+		resourceTable: newResourceTable(resources, capacity),
 		flows:         make([]flow, 1+flows)[:1],
 		flowPlaces:    make(eventq.Places, 1, 1+flows),
 		holders:       make([]holder, 1, 1+flows),
