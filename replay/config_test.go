@@ -50,7 +50,7 @@ func TestWhichSettingWins(t *testing.T) {
 	host := `<zone id="z" routing="Full"><host id="a" speed="1f"/></zone>`
 	options := replay.Options{Platform: readPlatform(t, `<config><prop id="smpi/init" value="1"/><prop id="smpi/init" value="2"/>
 		<prop id="network/model" value="CM02"/><prop id="surf/precision" value="10"/></config>`+host)}
-	trace := parse(t, "0 init")
+	trace := parse(t, "0 finalize")
 	wantEnds(t, run(t, trace, options), 1)
 	options.Config = []string{"smpi/init:3", "smpi/init:4"}
 	wantEnds(t, run(t, trace, options), 4)

@@ -24,10 +24,10 @@ func TestDeadlockNamesTheNearestCounterpart(t *testing.T) {
 		"0 send 1 1 1e6;1 recv 0 2 1e6": {"trace.txt:2: rank 1 waits in recv for rank 0 to send tag 2",
 			"rank 0 sends tag 1, you receive tag 2", "rank 1 receives tag 2, you send tag 1"},
 		"0 send 1 0 1e6;0 recv 1 0 1e6;1 send 0 0 1e6;1 recv 0 0 1e6": {"2 of them in a cycle", "rank 1 receives it at", "trace.txt:4, but is blocked"},
-		"0 send 1 5 1;1 init;2 recv 0 5 1":                            {"rank 0 has ended", "rank 0 sends tag 5 to rank 1"},
-		"0 recv 3 5 1;1 sleep 1;1 send 0 5 1;2 send 0 5 1;3 init":     {"rank 1 sends tag 5 to rank 0"},
+		"0 send 1 5 1;1 finalize;2 recv 0 5 1":                        {"rank 0 has ended", "rank 0 sends tag 5 to rank 1"},
+		"0 recv 3 5 1;1 sleep 1;1 send 0 5 1;2 send 0 5 1;3 finalize": {"rank 1 sends tag 5 to rank 0"},
 		"0 irecv -555 -444 1;0 waitAny 1":                             {"trace.txt:2: rank 0 waits in waitAny for any rank to send any tag", "trace.txt:1)"},
-		"0 irecv 1 0 1;0 compute 1;1 init":                            {"trace.txt:2: rank 0 waits in finalize", "trace.txt:1)"},
+		"0 irecv 1 0 1;0 compute 1;1 finalize":                        {"trace.txt:2: rank 0 waits in finalize", "trace.txt:1)"},
 		"0 barrier;0 send 1 0 1;1 recv 0 0 1;1 barrier":               {"rank 0 waits in barrier for rank 1 to send its part", "rank 1 is in recv"},
 	} {
 		wantError(t, deadlockOf(t, text), parts...)

@@ -33,7 +33,7 @@ func (y *tally) CommIn(e *tracing.CommInEvent) {
 }
 
 func (y *tally) Send(e *tracing.SendEvent) {
-	y.add(int64(e.Message.Src.Rank), int64(e.Message.Dst.Rank), 1, e.Message.Bytes)
+	y.add(int64(e.Src.Rank), int64(e.Dst.Rank), 1, e.Bytes)
 }
 
 func (y *tally) add(src, dst, messages, bytes int64) {

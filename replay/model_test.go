@@ -130,7 +130,7 @@ func TestProfiles(t *testing.T) {
 	wantEnds(t, run(t, parse(t, everyone(2, "sleep 10")+"0 isend 1 0 1999984;0 isend 1 0 1999984;1 irecv 0 0 2e6;1 irecv 0 0 2e6"), options), 13.5, 13.5)
 	wantEnds(t, run(t, parse(t, "0 sleep 30;0 send 1 0 1999984;1 recv 0 0 2e6"), options), 33.5, 33.5)
 
-	_, err := replay.Run(t.Context(), parse(t, "0 compute 1;0 recv 1 0 1;1 init"), options)
+	_, err := replay.Run(t.Context(), parse(t, "0 compute 1;0 recv 1 0 1;1 finalize"), options)
 	wantError(t, err, "deadlock") // although the profiles go on for ever
 }
 
@@ -142,7 +142,7 @@ func TestRunsThatThePlatformCannotServe(t *testing.T) {
 	wantError(t, err, "trace.txt:3: the simulated time passes 1e15 seconds")
 	_, err = replay.Run(t.Context(), parse(t, "0 recv 1 0 1e15 6;1 isend 0 0 1e15 6;1 waitall"), replay.Options{Scale: replay.Scale{Bandwidth: 1e-12}})
 	wantError(t, err, "trace.txt:2: the simulated time passes 1e15 seconds")
-	_, err = replay.Run(t.Context(), parse(t, "0 init"), replay.Options{Platform: p, Hosts: []platform.HostID{2}})
+	_, err = replay.Run(t.Context(), parse(t, "0 finalize"), replay.Options{Platform: p, Hosts: []platform.HostID{2}})
 	wantError(t, err, "no host of id 2")
 }
 
