@@ -85,8 +85,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 	if err := e.hooks.begin(); err != nil {
 		return nil, err
 	}
-	e.ready = e.launch()
-	e.resumeReady(ctx)
+	e.resumeAll(ctx, e.launch())
 	for e.err == nil && e.running > 0 {
 		instant, err := e.network.Advance()
 		if err != nil {
@@ -119,30 +118,32 @@ func (e *engine) handle(ctx context.Context, instant *network.Instant) {
 		}
 		e.protocol.Arrive(arrival)
 	}
-	e.resumeAll(ctx, &instant.Woken)
-	e.resumeReady(ctx)
-	e.count(ctx)
+	e.resumeAll(ctx, instant.Woken)
 }
 
-func (e *engine) resumeReady(ctx context.Context) {
-	e.resumeAll(ctx, &e.ready)
-	e.ready = e.ready[:0]
-}
-
-// resumeAll resumes the processes of a list, which may grow meanwhile, unless the replay fails.
-func (e *engine) resumeAll(ctx context.Context, list *[]tracing.PID) {
-	for i := 0; i < len(*list) && e.err == nil; i++ {
-		if len(e.processes) >= slab.Large {
-			e.prefetchProcesses(slab.Batch(*list, i))
-		}
-		e.resume(&e.processes[(*list)[i]])
-		e.count(ctx)
-	}
-}
-
-// count notes a piece of work, and looks up when there has been enough.
-func (e *engine) count(ctx context.Context) {
+// resumeAll resumes the processes that have woken, and then those that are ready, unless the replay fails.
+func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
 	e.work++
+	for taken := 0; ; {
+		for i, pid := range list {
+			if len(e.processes) >= slab.Large {
+				e.prefetchProcesses(slab.Batch(list, i))
+			}
+			e.resume(&e.processes[pid])
+			if e.work >= lookEvery || e.err != nil {
+				e.look(ctx)
+				if e.err != nil {
+					return
+				}
+			}
+		}
+		// A process may make others ready.
+		if taken == len(e.ready) {
+			break
+		}
+		list, taken = e.ready[taken:], len(e.ready)
+	}
+	e.ready = e.ready[:0]
 	if e.work >= lookEvery {
 		e.look(ctx)
 	}

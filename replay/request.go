@@ -161,6 +161,11 @@ func (e *engine) dequeue(p *process, id requestID) {
 	} else {
 		list.last = r.prev
 	}
+	e.retire(p, r)
+}
+
+// retire does the books of a request that has left its list.
+func (e *engine) retire(p *process, r *request) {
 	if e.usesNames {
 		e.named.Remove(e.named.Find(p.key(r.name)), r.node)
 	}

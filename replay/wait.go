@@ -4,8 +4,26 @@ import "github.com/retrace-mpi/retrace/tracing"
 
 // take completes a pending request: the process waits for it before it goes on.
 func (e *engine) take(p *process, id requestID) {
-	p.beginWait()
 	e.dequeue(p, id)
+	e.complete(p, id)
+}
+
+// takeAll takes a whole list, which spares unlinking each request from the next.
+func (e *engine) takeAll(p *process, list *requestList) {
+	id := list.first
+	*list = requestList{}
+	for id != 0 {
+		r := &e.requests[id]
+		next := r.next
+		e.retire(p, r)
+		e.complete(p, id)
+		id = next
+	}
+}
+
+// complete waits for a request that is no longer pending.
+func (e *engine) complete(p *process, id requestID) {
+	p.beginWait()
 	r := &e.requests[id]
 	if e.hooks != nil && !r.placeholder {
 		e.hooks.completed(p, r.index)
@@ -19,12 +37,6 @@ func (e *engine) take(p *process, id requestID) {
 		return
 	}
 	e.free(p, id)
-}
-
-func (e *engine) takeAll(p *process, list *requestList) {
-	for list.first != 0 {
-		e.take(p, list.first)
-	}
 }
 
 // takeHandles takes exactly the requests that an action says it has completed.

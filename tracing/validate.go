@@ -62,14 +62,15 @@ func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
 	}
 	t.steps += len(program.Steps)
 	for i, s := range program.Steps {
-		var err error
-		switch id, ok := s.Action(); {
-		case !ok && s.high-infiniteHigh < 1<<20:
+		id, shared := s.Action()
+		if shared && int(id) < len(c.Actions) && faults == nil || !shared && s.high-infiniteHigh >= 1<<20 {
+			continue
+		}
+		err := faults[id]
+		if !shared {
 			err = errors.New("the length of the computation is not finite")
-		case ok && int(id) >= len(c.Actions):
+		} else if int(id) >= len(c.Actions) {
 			err = errors.New("the step refers to no action")
-		case ok && faults != nil:
-			err = faults[id]
 		}
 		if err != nil {
 			return &Finding{Code: "invalid-action", Severity: Error, Position: t.Position(r, i), Cause: err.Error(),
