@@ -20,7 +20,7 @@ type op struct {
 	opcode           opcode
 	mode             protocol.Mode
 	nonBlocking      bool
-	spared           bool
+	spared, unmet    bool
 	inSeconds        bool
 	// anySource is also set for a persistent receive, whose src only names it.
 	anySource bool
@@ -95,6 +95,7 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 		fault = "a receive needs a source and a tag"
 	default:
 		o.src, o.dst = j.pidOf(a.Comm, a.Src), j.pidOf(a.Comm, dst)
+		o.unmet = a.Unmet
 		return o, ""
 	}
 	return op{action: a}, fault

@@ -109,7 +109,7 @@ func (e *engine) send(p *process) bool {
 func (e *engine) recv(p *process) {
 	from := p.wanted(p.op, p.index)
 	var s side
-	if p.op.src != nullPID {
+	if p.op.src != nullPID && !p.op.unmet {
 		s = e.postRecv(p, from)
 	}
 	e.hold(p, s, name{p.op.src, p.pid, tracing.Tag(from.Channel), from.Comm})

@@ -39,6 +39,8 @@ type Action struct {
 	// Spared marks a request that a later Wait names, and that Waitall,
 	// Waitany and their tests therefore leave alone.
 	Spared bool
+	// Unmet marks a receive that no send meets and whose request is freed. It ends at once.
+	Unmet bool
 	// InSeconds says that the Amount of a Compute or a Poll is a measured duration, which
 	// it keeps on a host of any speed.
 	InSeconds bool

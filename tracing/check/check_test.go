@@ -57,7 +57,7 @@ func repairs(t testing.TB, before, after *tracing.Trace) string {
 				was, now any
 			}{
 				{"src", a.Src, b.Src}, {"dst", a.Dst, b.Dst}, {"root", a.Root, b.Root},
-				{"tag", a.Tag, b.Tag}, {"recvtag", a.RecvTag, b.RecvTag}, {"spared", a.Spared, b.Spared},
+				{"tag", a.Tag, b.Tag}, {"recvtag", a.RecvTag, b.RecvTag}, {"spared", a.Spared, b.Spared}, {"unmet", a.Unmet, b.Unmet},
 			} {
 				if field.was != field.now {
 					words = append(words, fmt.Sprintf("%d:%s=%v", line, field.name, field.now))

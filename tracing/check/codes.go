@@ -32,6 +32,7 @@ var (
 	sendRecvTags     = fault{"sendrecv-tags", tracing.Warning}
 	unmatchedSend    = fault{"unmatched-send", tracing.Warning}
 	unmatchedReceive = fault{"unmatched-receive", tracing.Warning}
+	unmetReceive     = fault{"unmet-receive", tracing.Warning}
 	neverWaited      = fault{"never-waited", tracing.Warning}
 	messageTooLarge  = fault{"message-too-large", tracing.Warning}
 	// unequalSize is collectiveSize where communicators are recorded, so that it hides none.

@@ -27,6 +27,9 @@ func (c *checker) checkMessages() {
 				m.match()
 			}
 		}
+		if m.unmatched > 0 && !c.anyIncomplete() {
+			patches = append(patches, c.excuseFreed(&m)...)
+		}
 		c.reportMessages(&m)
 	}
 	c.draft = c.patched(patches)

@@ -11,6 +11,8 @@ func TestARecordingIsCheckedExactly(t *testing.T) {
 	runExamples(t, []example{
 		{name: "any completion has handles", trace: "0 isend 1 7 1 1 req=1|0 isend 1 7 1 1 req=2|0 testsome req=2|0 waitAny req=-|0 test req=1" + sent + sent},
 		{name: "freed", trace: "0 isend 1 7 1 1 req=1|0 request_free req=1" + sent},
+		{name: "freed and never met", trace: "0 irecv -333 7 1 1 req=1|0 request_free req=1|1 compute 1", findings: "unmet-receive@1", repairs: "1:unmet=true"},
+		{name: "a freed handle is used again", trace: "0 isend 1 7 1 1 req=1|0 request_free req=1|0 irecv 1 8 1 1 req=1|0 wait req=1" + sent, findings: "unmatched-receive@3"},
 		{name: "freed and waited for", trace: "0 isend 1 7 1 1 req=1|0 request_free req=1|0 wait req=1" + sent, findings: "no-such-request@3"},
 		{name: "waitall takes only its own", trace: "0 isend 1 7 1 1 req=1|0 isend 1 7 1 1 req=2|0 waitall req=2" + sent + sent, findings: "never-waited@1"},
 		{name: "no pids", trace: row + "0 bcast 8 2|1 bcast 8 2", findings: "root-out-of-range@2*2"},

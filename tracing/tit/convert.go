@@ -153,6 +153,9 @@ func whyNotForSimGrid(a *tracing.Action) string {
 }
 
 func (c *converter) pointToPoint(a tracing.Action) {
+	if a.Unmet {
+		return
+	}
 	m := c.halfOf(c.rank, c.step, &a, isReceive(&a))
 	line := c.lineOf(m, a)
 	c.write(line)
