@@ -8,6 +8,9 @@
 // scribe keeps the communicators and requests, resolves the sites, and writes
 // the rank's file.
 //
+// c/transfers.h is the table of the calls that move data, and c/gaps.c has those
+// that cannot be replayed. internal/transcript turns their records into lines.
+//
 // Nothing that befalls the scribe or the disk stops the program. A rank's file
 // has a finalize line only if it is whole.
 package record

@@ -10,14 +10,14 @@
 // Five ideas keep the cost of an event local:
 //
 //   - A resource that could serve all its flows at the rates that they have
-//     reserved holds nobody back, and is only a list and a sum. Any other is tight.
+//     reserved holds nobody back, and is only a list and a sum. Any other is tight (reserve.go).
 //   - A few flows that contend only with each other are a component, which is solved
-//     directly. A tight resource of anything larger gets the state of a bottleneck.
+//     directly (component.go). A tight resource of anything larger gets the state of a bottleneck.
 //   - The flows that a bottleneck holds back share its rate and its
-//     virtual clock, so a new rate is one update however many they are.
+//     virtual clock, so a new rate is one update however many they are (bottleneck.go).
 //   - A bottleneck tells a new rate only to the bottlenecks that its flows cross,
-//     along one edge each, and these are settled from the lowest rate up.
-//   - Many flows of one [Class] travel as one, in a bundle.
+//     along one edge each (load.go), and these are settled from the lowest rate up (settle.go).
+//   - Many flows of one [Class] travel as one, in a bundle (bundle.go).
 package maxmin
 
 import (

@@ -3,7 +3,8 @@
 // A [Source] gives the text of a file, whatever its compression and encoding.
 // The [Scanner]s of a [Lexicon] turn whole files into steps, and the Lexicon
 // then parses each distinct line once, in a [Context]. [AppendLine] and
-// [AppendNamed] write a line, and a [Spelling] writes one as its source did.
+// [AppendNamed] write a line, and a [Spelling] writes one as its source did. Named
+// fields are read in named.go, and written in format.go with all others.
 //
 // All of them follow the fields that [tracing.Kind.Fields] gives, so whatever
 // is written here is read back as the same action. What takes more than one
