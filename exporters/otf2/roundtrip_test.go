@@ -50,7 +50,7 @@ func wantSameEnds(t rapid.TB, anchor string, options replay.Options, want *repla
 		t.Fatal(err)
 	}
 	for _, f := range findings {
-		if f.Code != "vector-collective" && f.Position.File != anchor { // where the caveats of the first trace are
+		if f.Code != "vector-collective" && f.File != anchor { // where the caveats of the first trace are
 			t.Errorf("%v", &f)
 		}
 	}

@@ -45,5 +45,6 @@ func Example() {
 	// events.parquet
 	// links.parquet
 	// messages.parquet
+	// profile.parquet
 	// ranks.parquet
 }

@@ -40,7 +40,7 @@ events job:str rank:int32 pid:int32 host:str action:str start:float64 end:float6
 		`late_sender:float64 late_receiver:float64 wait_in_collective:float64 transfer:float64 contention:float64 no_progress:float64 culprit_rank:Int32 culprit_link:str
 messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64
 ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64 measured:float64
-links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 contention:float64 critical:float64
+links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 contention:float64 critical:float64 label:str
 critical_path job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 class:str peer:Int32 link:str file:str line:Int64 `+
 		`step:Int64 function:str region:str site_file:str site_line:Int64
 {'retrace.mpi': 'simgrid\nsimgrid', 'retrace.options': 'network/TCP-gamma:0\nnetwork/crosstraffic:0', 'retrace.partial': 'false', 'retrace.platform': 'odd.xml', `+
@@ -122,7 +122,7 @@ print(len(events), '%.17g' % events.end.max(), len(messages), messages.bytes.sum
 
 func TestPandasReadsEmptyTables(t *testing.T) {
 	dir, _ := explain(t, exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(1)}})))
-	pandasPrints(t, dir, "\nprint(read('messages').shape, read('links').shape, read('messages').tag.dtype)", "(0, 12) (0, 7) Int32")
+	pandasPrints(t, dir, "\nprint(read('messages').shape, read('links').shape, read('messages').tag.dtype)", "(0, 12) (0, 8) Int32")
 }
 
 func TestFastparquetReadsWhatPyarrowDoes(t *testing.T) {

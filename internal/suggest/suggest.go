@@ -34,7 +34,7 @@ func Nearest(word string, candidates iter.Seq[string]) (string, bool) {
 		}
 		if distance <= allowed && distance < length {
 			best, found = candidate, true
-			allowed = distance-1
+			allowed = distance - 1
 		}
 	}
 	return best, found

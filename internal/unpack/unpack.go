@@ -5,6 +5,7 @@ package unpack
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 
@@ -66,7 +67,7 @@ func NewReader(file io.Reader) (io.Reader, Format, error) {
 			return nil, format, format.damaged(err)
 		}
 		content = bufio.NewReader(&reader{plain, format})
-		if head, err = content.Peek(HeadSize); err != nil && err != io.EOF {
+		if head, err = content.Peek(HeadSize); err != nil && !errors.Is(err, io.EOF) {
 			return nil, format, err
 		}
 	}
@@ -114,7 +115,7 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (int, error) {
 	n, err := r.plain.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = r.format.damaged(err)
 	}
 	return n, err

@@ -4,10 +4,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
+	"github.com/retrace-mpi/retrace/tracing/check"
 )
 
 // explainFiles explains the trace of one folder on the platform of another.
@@ -21,7 +23,11 @@ func explainFiles(t *testing.T, traceFolder, platformFile string) *analysis.Repo
 	if err != nil {
 		t.Fatal(err)
 	}
-	return explain(t, []replay.Job{{Trace: load(t, filepath.Join(traceFolder, "trace.txt"))}}, replay.Options{Platform: p, Hosts: hosts})
+	trace, _, err := retrace.Load(t.Context(), filepath.Join(traceFolder, "trace.txt"), retrace.LoadOptions{Check: check.Options{EmptyDerived: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return explain(t, []replay.Job{{Trace: trace}}, replay.Options{Platform: p, Hosts: hosts})
 }
 
 // Each recorded program was written to have one bottleneck.

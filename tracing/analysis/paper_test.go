@@ -112,12 +112,12 @@ func TestPaperCases(t *testing.T) {
 		path:     "3 compute 2; 1 transfer 3.1; 2 compute 4.1", bound: analysis.ByComputation,
 	}, {
 		name:  "a detached send does not wait for its receiver",
-		trace: "0 send 1 0 SMALL; 1 compute 2; 1 recv 0 0 SMALL; 2 init",
+		trace: "0 send 1 0 SMALL; 1 compute 2; 1 recv 0 0 SMALL; 2 init; 2 finalize",
 		ranks: []times{{}, {Compute: 2, Transfer: 0.11}, {}},
 		path:  "2 compute 2; 3 transfer 2.11", bound: analysis.ByImbalance,
 	}, {
 		name:   "an eager message is there before its receive",
-		trace:  "0 send 1 0 SMALL; 1 compute 2; 1 recv 0 0 SMALL; 2 init",
+		trace:  "0 send 1 0 SMALL; 1 compute 2; 1 recv 0 0 SMALL; 2 init; 2 finalize",
 		config: []string{"smpi/async-small-thresh:65536"},
 		ranks:  []times{{}, {Compute: 2}, {}},
 		path:   "2 compute 2", bound: analysis.ByImbalance,
@@ -142,7 +142,7 @@ func TestPaperCases(t *testing.T) {
 		path:     "1 transfer 0.5; 2 transfer 0.61; 2 transfer 0.86", bound: analysis.ByOverhead,
 	}, {
 		name:   "the pause of a test and the delay of init are sleep",
-		trace:  "0 init; 0 send 1 0 SMALL; 1 init; 1 irecv 0 0 SMALL; 1 test 0 1 0",
+		trace:  "0 init; 0 send 1 0 SMALL; 1 init; 1 irecv 0 0 SMALL; 1 test 0 1 0; 0 finalize; 1 finalize",
 		config: []string{"smpi/test:1", "smpi/init:2", "smpi/or:0:0.25:0"},
 		ranks:  []times{{Compute: 2}, {Compute: 3, Transfer: 0.25}},
 		path:   "3 compute 2; 5 compute 3; 5 transfer 3.25",

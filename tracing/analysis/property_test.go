@@ -141,20 +141,22 @@ func TestLengtheningThePathLengthensTheRun(t *testing.T) {
 		if report.Times.Contention != 0 {
 			t.Fatalf("got %+v", report.Times)
 		}
-		for s := range report.CriticalPath.Segments() {
-			if s.Kind != tracing.Compute {
-				continue
-			}
-			longer := slices.Clone(ranks)
-			longer[s.Rank] = slices.Clone(ranks[s.Rank])
-			longer[s.Rank][s.Index].Amount += extra * speed
-			result, err := replay.RunJobs(t.Context(), job(t, longer), options)
+		follows := func(s analysis.Segment, change float64) bool {
+			changed := slices.Clone(ranks)
+			changed[s.Rank] = slices.Clone(ranks[s.Rank])
+			changed[s.Rank][s.Index].Amount += change * speed
+			result, err := replay.RunJobs(t.Context(), job(t, changed), options)
 			if err != nil {
 				t.Fatal(err)
 			}
 			// The engine merges dates that are less than a nanosecond apart.
-			if got := result.SimulatedTime - report.SimulatedTime; math.Abs(got-extra) > 1e-8 {
-				t.Fatalf("%v s more in %+v make the run %v s longer", extra, s, got)
+			return math.Abs(result.SimulatedTime-report.SimulatedTime-change) <= 1e-8
+		}
+		// A queue of receive overheads starts with its earliest message. Where two tie, only shortening one moves it.
+		queues := slices.ContainsFunc(options.Config, func(c string) bool { return strings.HasPrefix(c, "smpi/or:") })
+		for s := range report.CriticalPath.Segments() {
+			if s.Kind == tracing.Compute && !follows(s, extra) && (!queues || !follows(s, -extra)) {
+				t.Fatalf("the run does not follow a change of %v s in %+v", extra, s)
 			}
 		}
 	})

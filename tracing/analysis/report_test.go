@@ -37,7 +37,7 @@ func TestCriticalPathTellsLatencyFromBandwidth(t *testing.T) {
 	if !near(p.Latency, 0.1) || !near(p.Bandwidth, 1) || !near(p.Contention, 2) || p.Messages != 1 {
 		t.Errorf("got %+v", p)
 	}
-	if v := report.Verdict; v.Bound != analysis.ByContention || !strings.Contains(v.Evidence, "65% on link c_link_0_DOWN") {
+	if v := report.Verdict; v.Bound != analysis.ByContention || !strings.Contains(v.Evidence, "65% on link n0 downlink (c_link_0_DOWN)") {
 		t.Errorf("got %+v", v)
 	}
 }
@@ -166,7 +166,7 @@ What to try: speed up the costliest computations, or use faster hosts or more ra
   efficiency      42% = load balance 75% x serialisation 67% x transfer 85%
   ideal network   6 s instead of 7.1 s
   most awaited    rank 0 on n0, the culprit of 100% of all waiting
-  hottest link    c_link_0_UP, busy for 14% of the run
+  hottest link    n0 uplink (c_link_0_UP), busy for 14% of the run
 `
 	if got != want {
 		t.Errorf("got\n%s", got)

@@ -97,7 +97,7 @@ func (r *Report) writePlaces(b *strings.Builder) {
 		b.WriteString("Costliest on the critical path:\n")
 	}
 	for _, c := range r.Verdict.Where[:min(summaryLines, len(r.Verdict.Where))] {
-		what := fmt.Sprintf("%s: %s on %s", human.Name(c.Position.String()), c.action(), r.rankName(&RankTimes{Job: p.Job, Rank: c.Rank}))
+		what := fmt.Sprintf("%s: %s on %s", human.Name(c.String()), c.action(), r.rankName(&RankTimes{Job: p.Job, Rank: c.Rank}))
 		if where := c.Where(); where != "" {
 			what = fmt.Sprintf("%s %s, %s", c.action(), human.Name(where), human.Count(c.Count, "time"))
 		}
