@@ -5,7 +5,7 @@
 // which hands out its [Op]s a few at a time. Each library has a file that lists
 // its algorithms and its choice among them (simgrid.go, openmpi.go, libnbc.go,
 // mpich.go). The algorithms are made of shapes that the libraries share
-// (linear.go, tree.go, ring.go, doubling.go, halving.go).
+// (linear.go, tree.go, ring.go, doubling.go, halving.go, inplace.go).
 //
 // An algorithm is a plain function that posts and waits through a [part], and
 // may call other algorithms. A schedule keeps no stack: to go on, it runs the

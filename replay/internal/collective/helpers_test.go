@@ -88,6 +88,18 @@ func (tr *trial) shareHosts(rng *rand.Rand, hosts int32) {
 	}
 }
 
+// makeInPlace gives the call MPI_IN_PLACE, under which two ranks send each other blocks of one size.
+func (tr *trial) makeInPlace() {
+	for r := range tr.actions {
+		a := &tr.actions[r]
+		a.InPlace = true
+		for peer := 0; a.Kind.Pattern() == tracing.Alltoallv && peer < r; peer++ {
+			a.Extra.SendCounts[peer] = a.Extra.RecvCounts[peer]
+			tr.actions[peer].Extra.RecvCounts[r] = a.Extra.RecvCounts[peer]
+		}
+	}
+}
+
 func (tr *trial) makeSparse() {
 	sparse := func(counts []int64) (list []tracing.Block) {
 		if counts != nil {

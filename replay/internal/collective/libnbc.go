@@ -36,8 +36,13 @@ var libnbc = library{
 			{name: "binomial", run: binomialIallreduce},
 			{name: "rabenseifner", run: rabenseifnerAllreduce, instead: when(fewerThanMembers, "ring")},
 		},
-		choose: newTable("binomial rabenseifner", "2: a   4: a 64K b").byMessage,
-		skip:   isEmpty,
+		choose: func(c part) string {
+			if c.size < 4 || c.bytes() < 64*kib || c.action().InPlace {
+				return "binomial"
+			}
+			return "rabenseifner"
+		},
+		skip: isEmpty,
 	},
 	tracing.IreduceScatter:      only("binomial", binomialIreduceScatter).unless(isEmpty),
 	tracing.IreduceScatterBlock: only("binomial", binomialIreduceScatter).unless(isEmpty),
@@ -47,8 +52,8 @@ var libnbc = library{
 	tracing.Iscatterv:           only("linear", batchScatterv),
 	tracing.Iallgather:          only("linear", linearIallgather),
 	tracing.Iallgatherv:         only("linear", linearIallgatherv),
-	tracing.Ialltoall:           only("linear", func(c part) { recvsAndSends(c, c.bytes()) }),
-	tracing.Ialltoallv:          only("linear", sparseAlltoallv),
+	tracing.Ialltoall:           only("linear", func(c part) { recvsAndSends(c, c.bytes()) }).withInPlace(mirroredIalltoall),
+	tracing.Ialltoallv:          only("linear", sparseAlltoallv).withInPlace(mirroredIalltoallv),
 	tracing.Iscan:               only("linear", chainScan).unless(isEmpty),
 	tracing.Iexscan:             only("linear", chainScan),
 }

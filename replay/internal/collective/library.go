@@ -51,6 +51,8 @@ type menu struct {
 	algorithms []algorithm
 	// choose names an algorithm. Without it, the first is taken.
 	choose rule
+	// inPlace, if set, runs every call with MPI_IN_PLACE, whatever is chosen or forced.
+	inPlace *algorithm
 	// skip, if set, tells the calls in which the library does nothing.
 	skip  func(part) bool
 	style style
@@ -94,6 +96,13 @@ func (m menu) unless(skip func(part) bool) menu {
 	m.skip = skip
 	return m
 }
+
+func (m menu) withInPlace(run func(part)) menu {
+	m.inPlace = inPlace(run)
+	return m
+}
+
+func inPlace(run func(part)) *algorithm { return &algorithm{name: "in_place", run: run} }
 
 // find returns the algorithm of that name, or nil.
 func (m *menu) find(name string) *algorithm {

@@ -79,6 +79,42 @@ func TestAllgathervInPlaceGoesByTheReceiveDatatype(t *testing.T) {
 	}
 }
 
+// The steps are those that Open MPI 4.1.4 and MPICH 4.0.2 were seen to take, on rank 1 of six.
+func TestCallsInPlaceHaveTheirOwnSchedules(t *testing.T) {
+	blocks := []int64{1, 2, 0, 1, 2, 0}
+	for _, c := range []struct {
+		library string
+		kind    tracing.Kind
+		want    string
+	}{
+		{OpenMPI, tracing.Alltoall, "irecv 2; send 0 80000; wait 0; irecv 0; send 2 80000; wait 1; " +
+			"irecv 3; send 5 80000; wait 2; irecv 5; send 3 80000; wait 3; irecv 4; send 4 80000; wait 4"},
+		{OpenMPI, tracing.Alltoallv, "send 0 8; recv 0; irecv 3; send 3 8; wait 0; irecv 4; send 4 16; wait 1"},
+		{OpenMPI, tracing.Ialltoall, "isend 2 80000; irecv 0; waitall; isend 0 80000; irecv 2; waitall; " +
+			"isend 3 80000; irecv 5; waitall; isend 5 80000; irecv 3; waitall; isend 4 80000; irecv 4; waitall"},
+		{OpenMPI, tracing.Ialltoallv, "recv 0; isend 0 8; isend 3 8; irecv 3; waitall; isend 4 16; irecv 4; waitall"},
+		{OpenMPI, tracing.Iallreduce, "isend 0 80000; irecv 0; waitall; isend 3 80000; isend 5 80000; waitall"},
+		{MPICH, tracing.Alltoall, "irecv 0; isend 0 80000; waitall; irecv 2; isend 2 80000; waitall; " +
+			"irecv 3; isend 3 80000; waitall; irecv 4; isend 4 80000; waitall; irecv 5; isend 5 80000; waitall"},
+		{MPICH, tracing.Alltoallv, "irecv 0; isend 0 8; waitall; irecv 2; isend 2 0; waitall; " +
+			"irecv 3; isend 3 8; waitall; irecv 4; isend 4 16; waitall; irecv 5; isend 5 0; waitall"},
+	} {
+		tr := newTrial(rand.New(rand.NewPCG(1, 2)), Options{Library: c.library}, c.kind, 6, 10000, tracing.Double)
+		tr.makeInPlace()
+		if c.kind.IsVector() {
+			tr.actions[1].Extra = &tracing.Extra{SendCounts: blocks, RecvCounts: blocks}
+		}
+		ops, err := tr.ops(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, want := canonical(spell(ops[1], c.kind.IsNonBlocking())), canonical(strings.Split(c.want, "; "))
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("%v under %s does %q, not %q", c.kind, c.library, got, want)
+		}
+	}
+}
+
 // Its work must follow its messages, not the number of ranks.
 func TestSparseAlltoallvPassesOverAbsentPeers(t *testing.T) {
 	const size = 1 << 24

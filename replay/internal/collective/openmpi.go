@@ -126,14 +126,16 @@ var openmpi = library{
 			64: c 1K a 2K d 4K a 256K b   128: c 1K d 2K a 256K b   256: c 1K d 8K a 32K b
 			512: c 512 d 8K a 16K d 128K a 256K b   1024: c 512 d 1K a 2K d 16K a 256K d
 			2048: c 1K d 4K a 8K d 128K a   4096: c 2K d 8K a 16K d 32K a 64K d`).byMessage,
-		skip: eitherIsEmpty,
+		inPlace: inPlace(mirroredAlltoall),
+		skip:    eitherIsEmpty,
 	},
 	tracing.Alltoallv: {
 		algorithms: []algorithm{
 			{name: "basic_linear", run: linearAlltoallv},
 			{name: "pairwise", run: func(c part) { shifts(c, c.action().SendBytesTo) }},
 		},
-		choose: newTable("basic_linear pairwise", `2: b   4: a   64: b   128: a   256: b   1024: a`).byMessage,
+		choose:  newTable("basic_linear pairwise", `2: b   4: a   64: b   128: a   256: b   1024: a`).byMessage,
+		inPlace: inPlace(mirroredAlltoall),
 	},
 	tracing.ReduceScatter: {
 		algorithms: []algorithm{

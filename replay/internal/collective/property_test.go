@@ -126,6 +126,9 @@ func TestEveryAlgorithmEndsOnEverySizeThatItServes(t *testing.T) {
 					if rng.IntN(3) > 0 {
 						tr.shareHosts(rng, 1+rng.Int32N(6))
 					}
+					if size%4 == rank(count%4) {
+						tr.makeInPlace()
+					}
 					ops, err := tr.ops(t)
 					if errors.Is(err, ErrCannotServe) && size > 2 {
 						continue

@@ -188,6 +188,8 @@ func (ch *choice) pick(c part) *algorithm {
 	case ch.lack != nil && c.size > 1:
 		c.schedule.selector.met = ch.lack
 		return &none
+	case ch.inPlace != nil && c.action().InPlace:
+		a = ch.inPlace
 	case ch.forced != nil:
 		a = ch.forced
 	case ch.choose != nil:
