@@ -83,7 +83,15 @@ WRAP_WITH(MPI_Request_get_status, (MPI_Request request, int *flag, MPI_Status *s
 WRAP(MPI_Start, (MPI_Request *request), (request), append_request(*request, request, NULL))
 WRAP(MPI_Startall, (int count, MPI_Request requests[]), (count, requests),
 	for (int i = 0; i < count; i++) append_request(requests[i], &requests[i], NULL))
-WRAP(MPI_Cancel, (MPI_Request *request), (request), posted(r, request))
+
+// A program may free a request that it has cancelled, or forget it, and so never learn the outcome.
+static void append_outcome(const MPI_Request *request) {
+	int over = 0;
+	MPI_Status status = {0};
+	if (PMPI_Request_get_status(*request, &over, &status) == MPI_SUCCESS && over) append_request(*request, request, &status);
+}
+
+WRAP(MPI_Cancel, (MPI_Request *request), (request), posted(r, request); append_outcome(request))
 WRAP_WITH(MPI_Request_free, (MPI_Request *request), (request), MPI_Request handle = request ? *request : MPI_REQUEST_NULL,
 	r->request = HANDLE(handle); r->where = HANDLE(request))
 

@@ -199,15 +199,20 @@ func (t *Transcript) writeCompletion(c call, kind tracing.Kind, ids []tracing.Ha
 	}
 }
 
-// cancel only takes note: whether it succeeds shows when the request completes.
+// cancel settles a receive whose outcome is known at once. That of any other request shows when it completes.
 func (t *Transcript) cancel(c call) {
 	if r := t.requests.find(c.Request, c.Where); r != nil {
 		r.cancelling = true
+		if l := r.first.line; l != nil && l.Kind == tracing.Irecv && len(t.parts) > 0 {
+			l.learn(t.parts[0].Recv, t.parts[0].Has(ring.Cancelled))
+			t.file.settle(l)
+			r.first.line = nil
+		}
 	}
 	t.local(c)
 }
 
-// free ends a request whose outcome nobody sees. A cancelled receive is taken to have got nothing, and a cancelled send to have gone.
+// free ends a request whose outcome nobody sees. A receive that is still being cancelled is taken to have got nothing, and such a send to have gone.
 func (t *Transcript) free(c call) {
 	delete(t.persistent, c.Request)
 	r := t.requests.find(c.Request, c.Where)
