@@ -40,7 +40,8 @@ func NewMachine() Machine {
 		Settings: []Commented{{"mpi/protocol", "real", "Messages go as in real MPI libraries. retrace calibrate measures the settings of that on a real machine."}}}
 }
 
-// MachineLike returns a flat machine with the settings of a platform, and its nodes all like the first.
+// MachineLike returns a machine with the settings of a platform, and its nodes all like the first. It has
+// the kind of topology of that node's cluster, and a fat tree's oversubscription, but not their exact wiring.
 func MachineLike(p *Platform) Machine {
 	m, host := NewMachine(), p.Host(0)
 	m.Nodes, m.Cores = p.NumHosts(), host.Cores
@@ -56,7 +57,28 @@ func MachineLike(p *Platform) Machine {
 	if trunk, ok := p.findLink("trunk"); ok {
 		m.Trunk = p.Link(trunk.id).Bandwidth
 	}
+	switch network := p.hosts.endpoint(0).zone.topology.(type) {
+	case *fatTree:
+		m.Topology = FatTree
+		m.Oversubscription = min(max(network.oversubscription(), 1), maxOversubscription)
+	case *torus:
+		m.Topology = Torus
+	case *dragonfly:
+		m.Topology = Dragonfly
+	}
 	return m
+}
+
+const maxOversubscription = 1024
+
+// oversubscription returns how many cables leave the hosts for each that reaches the top level.
+func (t *fatTree) oversubscription() float64 {
+	ratio := 1.0
+	for i, above := range t.levels[1:] {
+		level := t.levels[i]
+		ratio *= float64(level.children) * float64(level.parallel) / (float64(above.parents) * float64(above.parallel))
+	}
+	return ratio
 }
 
 // maxTrunkNodes bounds a machine whose nodes are written one by one.
@@ -67,8 +89,8 @@ func (m *Machine) Write(w io.Writer) error {
 	switch {
 	case m.Nodes < 1 || m.Nodes > maxHosts/2 || m.Cores < 1 || m.Cores > math.MaxInt32:
 		return fmt.Errorf("a machine has from 1 to %d nodes, of at least one core", maxHosts/2)
-	case !(m.Oversubscription >= 1 && m.Oversubscription <= 1024):
-		return fmt.Errorf("an oversubscription of %g is not possible; give one from 1 to 1024", m.Oversubscription)
+	case !(m.Oversubscription >= 1 && m.Oversubscription <= maxOversubscription):
+		return fmt.Errorf("an oversubscription of %g is not possible; give one from 1 to %d", m.Oversubscription, maxOversubscription)
 	case m.Trunk > 0 && m.Topology == Flat && m.Nodes > 1:
 		return m.writeWithTrunk(w)
 	}

@@ -55,8 +55,8 @@ func (f *machineFlags) declare() {
 		f.changes = append(f.changes, func(m *platform.Machine) { m.Topology = topology })
 		return err
 	})
-	f.flags.Func("oversubscription", "the `RATIO` of a fat tree's nodes to its leaves' uplinks, such as 2 or 2:1 (default 1)", func(value string) error {
-		ratio, err := sweep.ParseFactor(strings.TrimSuffix(value, ":1"))
+	f.flags.Func("oversubscription", "the `RATIO` of a fat tree's nodes to its leaves' uplinks, such as 2 or 3:2 (default 1)", func(value string) error {
+		ratio, err := parseRatio(value)
 		f.changes = append(f.changes, func(m *platform.Machine) { m.Oversubscription = ratio })
 		return err
 	})
@@ -66,6 +66,17 @@ func (f *machineFlags) declare() {
 		func(m *platform.Machine) *float64 { return &m.Latency })
 	f.figure("speed", "the `SPEED` of a core, for computations in flops (default 10Gf)", platform.ParseSpeed,
 		func(m *platform.Machine) *float64 { return &m.Speed })
+}
+
+// parseRatio reads a number, or two with a colon between them.
+func parseRatio(text string) (float64, error) {
+	first, second, isPair := strings.Cut(text, ":")
+	numerator, err := sweep.ParseFactor(first)
+	if err != nil || !isPair {
+		return numerator, err
+	}
+	denominator, err := sweep.ParseFactor(second)
+	return numerator / denominator, err
 }
 
 func (f *machineFlags) count(name, usage string, field func(*platform.Machine) *int) {
