@@ -37,7 +37,9 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	case a.Kind == tracing.Enter:
 		w.enterRegion(l, e.Job, a.Region)
 	default:
-		w.leaveRegion(l, a.Region)
+		for _, inner := range w.leaveRegion(l, a.Region) {
+			w.enterRegion(l, e.Job, inner)
+		}
 	}
 	if wire.RegionName(a.Kind) == "" {
 		return

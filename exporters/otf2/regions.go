@@ -20,8 +20,8 @@ func (w *Writer) enterRegion(l *location, job tracing.JobID, id tracing.RegionID
 }
 
 // leaveRegion leaves a region of the program, or all for [tracing.NoRegion].
-func (w *Writer) leaveRegion(l *location, id tracing.RegionID) {
-	w.open.Leave(export.Slot(l.id), id, func(region wire.Ref) { w.cross(l, wire.Leave, region) })
+func (w *Writer) leaveRegion(l *location, id tracing.RegionID) (interrupted []tracing.RegionID) {
+	return w.open.Leave(export.Slot(l.id), id, func(region wire.Ref) { w.cross(l, wire.Leave, region) })
 }
 
 // regionOf returns the region of a kind of action, which it defines the first time.

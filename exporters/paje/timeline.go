@@ -100,13 +100,11 @@ func (t *timeline) apply(r *record) {
 			t.file.pushState(r.slot, r.kind, r.amount)
 		}
 	case enterRegion:
-		id := tracing.RegionID(r.id)
-		t.regions.Enter(r.slot, id, region{id, within})
-		if within {
-			t.file.pushRegion(r.slot, id)
-		}
+		t.enterRegion(r.slot, tracing.RegionID(r.id), within)
 	case leaveRegion:
-		t.leaveRegion(r.slot, tracing.RegionID(r.id))
+		for _, id := range t.leaveRegion(r.slot, tracing.RegionID(r.id)) {
+			t.enterRegion(r.slot, id, within)
+		}
 	case send:
 		id := tracing.MessageID(r.id)
 		t.arrows.Add(id, arrow{r.amount, r.slot, r.dst, within})
@@ -130,8 +128,15 @@ func (t *timeline) apply(r *record) {
 	}
 }
 
-func (t *timeline) leaveRegion(slot export.Slot, id tracing.RegionID) {
-	t.regions.Leave(slot, id, func(r region) {
+func (t *timeline) enterRegion(slot export.Slot, id tracing.RegionID, within bool) {
+	t.regions.Enter(slot, id, region{id, within})
+	if within {
+		t.file.pushRegion(slot, id)
+	}
+}
+
+func (t *timeline) leaveRegion(slot export.Slot, id tracing.RegionID) (interrupted []tracing.RegionID) {
+	return t.regions.Leave(slot, id, func(r region) {
 		if r.written {
 			t.file.popState(slot)
 		}

@@ -78,10 +78,7 @@ func (t *tracks) add(batch []record) error {
 		case leave:
 			t.leave(r.slot)
 		case enterRegion:
-			track, id := &t.tracks[r.slot], tracing.RegionID(r.id)
-			start := max(t.now, track.end)
-			track.end = start + 1
-			t.regions.Enter(r.slot, id, region{id, start})
+			t.enterRegion(r.slot, tracing.RegionID(r.id))
 		case leaveRegion:
 			t.leaveRegion(r.slot, tracing.RegionID(r.id))
 		case send:
@@ -124,12 +121,22 @@ func (t *tracks) target(slot export.Slot, from origin) point {
 	return point{track.receipt, slot}
 }
 
+func (t *tracks) enterRegion(slot export.Slot, id tracing.RegionID) {
+	track := &t.tracks[slot]
+	start := max(t.now, track.end)
+	track.end = start + 1
+	t.regions.Enter(slot, id, region{id, start})
+}
+
 func (t *tracks) leaveRegion(slot export.Slot, id tracing.RegionID) {
 	track := &t.tracks[slot]
-	t.regions.Leave(slot, id, func(r region) {
+	interrupted := t.regions.Leave(slot, id, func(r region) {
 		track.end = max(track.end+1, t.now)
 		t.file.region(r.id, point{r.start, slot}, track.end)
 	})
+	for _, inner := range interrupted {
+		t.enterRegion(slot, inner)
+	}
 }
 
 func (t *tracks) leave(slot export.Slot) {

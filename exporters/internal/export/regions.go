@@ -21,7 +21,8 @@ func (o OpenRegions[T]) Enter(slot Slot, id tracing.RegionID, value T) {
 
 // Leave calls leave for a region and for those that are open within it, the innermost first.
 // With [tracing.NoRegion] it leaves all, and with one that is not open, none.
-func (o OpenRegions[T]) Leave(slot Slot, id tracing.RegionID, leave func(T)) {
+// The regions within it go on in the program: it returns them, the outermost first, to be entered again.
+func (o OpenRegions[T]) Leave(slot Slot, id tracing.RegionID, leave func(T)) (interrupted []tracing.RegionID) {
 	open := o[slot]
 	keep := 0
 	if id != tracing.NoRegion {
@@ -37,6 +38,10 @@ func (o OpenRegions[T]) Leave(slot Slot, id tracing.RegionID, leave func(T)) {
 		leave(open[i].value)
 		o[slot] = open[:i]
 	}
+	for i := keep + 1; i < len(open) && id != tracing.NoRegion; i++ {
+		interrupted = append(interrupted, open[i].id)
+	}
+	return interrupted
 }
 
 // Each calls visit for the regions that a process is in, the outermost first.

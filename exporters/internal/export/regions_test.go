@@ -1,6 +1,7 @@
 package export
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -12,10 +13,10 @@ func TestRegionsAreLeftInOrder(t *testing.T) {
 		open.Enter(7, tracing.RegionID(id+1), name)
 	}
 	for _, id := range []tracing.RegionID{9, 2, 3, tracing.NoRegion} {
-		open.Leave(7, id, func(name string) { left += name })
-		left += "."
+		interrupted := open.Leave(7, id, func(name string) { left += name })
+		left += fmt.Sprint(interrupted)
 	}
-	if left != ".cb..a." {
+	if left != "[]cb[3][]a[]" {
 		t.Errorf("got %s", left)
 	}
 }
