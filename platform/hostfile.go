@@ -84,9 +84,26 @@ func (f *hostfile) readLine(line string) error {
 	if uncommented == "" {
 		return nil
 	}
-	names, count, err := splitEntry(uncommented)
+	if queued := gridEngineLine.FindStringSubmatch(uncommented); queued != nil {
+		uncommented = queued[1]
+	}
+	entries := []string{uncommented}
+	if innerCount.MatchString(uncommented) {
+		entries = hostPattern.FindAllString(uncommented, -1)
+	}
+	for _, entry := range entries {
+		if err := f.readEntry(strings.TrimSpace(entry)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readEntry adds a list of hosts that share one number of ranks.
+func (f *hostfile) readEntry(entry string) error {
+	names, count, err := splitEntry(entry)
 	if err != nil {
-		return f.at.errorf(hostfileRemedy, "%.80q %v", uncommented, err)
+		return f.at.errorf(hostfileRemedy, "%.80q %v", entry, err)
 	}
 	for _, pattern := range hostPattern.FindAllString(names, -1) {
 		if err := f.expand("", strings.TrimSpace(pattern), count); err != nil {
@@ -100,6 +117,10 @@ var (
 	// lastOption is a KEY=VALUE at the end of an entry, and lastCount a number there.
 	lastOption = regexp.MustCompile(`\s+([\w-]+)\s*=\s*(\S+)$`)
 	lastCount  = regexp.MustCompile(`(\s*:\s*|\s+)([+-]?\d+)$`)
+	// innerCount shows a list whose items each have their own number, as in mpirun's --host a:2,b,c:4.
+	innerCount = regexp.MustCompile(`^[^=]*:\s*\d+\s*,`)
+	// A gridEngineLine is one of $PE_HOSTFILE: a host and its slots, then its queue and its processors.
+	gridEngineLine = regexp.MustCompile(`^(\S+\s+\d+)\s+[^\s=@]+@\S+\s+\S+$`)
 	// A hostPattern is an item of a list, whose commas lie outside brackets.
 	hostPattern = regexp.MustCompile(`(\[[^\]]*\]|[^,])+`)
 )

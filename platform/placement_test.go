@@ -11,15 +11,18 @@ import (
 )
 
 var hostfiles = map[string]string{
-	"n1 slots=2 max_slots=8\nn2 max-slots=2": "n1 n1 n2 n2",
-	"n1 2\nn2\t1 # why":                      "n1 n1 n2",
-	"n1:2 ifhn=eth0\nme@n2 port=22":          "n1 n1 n2",
-	"n[1-3,10],n0\nn1[0-1]:2":                "n1 n2 n3 n10 n0 n10 n10 n11 n11",
-	"n3.cluster.example:2\nn4.local":         "n3 n3 n4",
-	"n1:2\nn0\n":                             "n1 n1 n0",
-	"\n  n1 \t\n\nn0 : 2":                    "n1 n0 n0",
-	"n1:0\nn0:-3\nn2":                        "n2",
-	"# two: a, b\nn1 slots=2 # big\nn0#n3:2": "n1 n1 n0",
+	"n1 slots=2 max_slots=8\nn2 max-slots=2":               "n1 n1 n2 n2",
+	"n1 2\nn2\t1 # why":                                    "n1 n1 n2",
+	"n1:2 ifhn=eth0\nme@n2 port=22":                        "n1 n1 n2",
+	"n[1-3,10],n0\nn1[0-1]:2":                              "n1 n2 n3 n10 n0 n10 n10 n11 n11",
+	"n3.cluster.example:2\nn4.local":                       "n3 n3 n4",
+	"n1:2,n0, n[2,3]:2":                                    "n1 n1 n0 n2 n2 n3 n3",
+	"n1:2 binding=user:0,1":                                "n1 n1",
+	"n1 2 all.q@n1 UNDEFINED\nn2.site 1 all.q@n2.site 0,1": "n1 n1 n2",
+	"n1:2\nn0\n":                                           "n1 n1 n0",
+	"\n  n1 \t\n\nn0 : 2":                                  "n1 n0 n0",
+	"n1:0\nn0:-3\nn2":                                      "n2",
+	"# two: a, b\nn1 slots=2 # big\nn0#n3:2":               "n1 n1 n0",
 }
 
 var faultyHostfiles = map[string]string{

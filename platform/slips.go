@@ -2,6 +2,7 @@ package platform
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -15,6 +16,9 @@ func hasUnit(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.LastIndexAny(text, "0123456789.") != len(text)-1
 }
+
+// groupedDigits matches a number whose commas may separate thousands, such as 1,000Mf.
+var groupedDigits = regexp.MustCompile(`^\s*[1-9]\d{0,2}(,\d{3})+[a-zA-Z]*\s*$`)
 
 // checkDecimalComma refuses a list of speeds of which only some have a unit, such as 2,5Gf.
 func (e *element) checkDecimalComma(attribute string) {
@@ -31,6 +35,11 @@ func (e *element) checkDecimalComma(attribute string) {
 		if i < len(items)-1 {
 			meant.WriteString(separator)
 		}
+	}
+	if groupedDigits.MatchString(e.text(attribute)) {
+		e.failValue(attribute, "a comma separates power states: write the number without commas, or with a decimal point",
+			"has a comma inside a number")
+		return
 	}
 	if units == 0 || units == len(items) {
 		return

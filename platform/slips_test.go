@@ -15,6 +15,8 @@ func TestSlipsAreRefusedWithTheLikelySpelling(t *testing.T) {
 		`speed="2,5Gf, 1,2Gf" bw="1GBps" lat="1us"`:            `speed="2.5Gf,1.2Gf"`,
 		`speed="1Gf,5e8" bw="1GBps" lat="1us"`:                 "give each its unit",
 		`speed="2,5" bw="1GBps" lat="1us"`:                     `"2Gf"`,
+		`speed="1,000Mf" bw="1GBps" lat="1us"`:                 "without commas",
+		`speed="2,500,000,000" bw="1GBps" lat="1us"`:           "without commas",
 		`speed="2.5" bw="1GBps" lat="1us"`:                     `"2.5Gf"`,
 		`speed="1Gf" bw="999" lat="1us"`:                       `"999Gbps"`,
 		`speed="1Gf" bw="1GBps" lat="1"`:                       `"1us"`,
