@@ -40,6 +40,9 @@ or two versions of a program. A alone is compared with the times that its trace 
 			var b strings.Builder
 			writeRow(&b, "Time", fmt.Sprintf("%s in %s, %s in %s: %s",
 				human.Seconds(c.Time.A), human.Name(c.A), human.Seconds(c.Time.B), human.Name(c.B), c.Time.Change()))
+			if c.Restriction != "" {
+				writeRow(&b, "Note", "sites, calls and classes cover only the time "+c.Restriction+"; ranks cover the whole run")
+			}
 			writeCaveats(&b, c.Caveats)
 			fmt.Fprintln(term.stdout, b.String())
 			const shown = 5
@@ -71,6 +74,7 @@ func compareFolders(dirs []string) (*analysis.Comparison, error) {
 	if c == nil {
 		return nil, fmt.Errorf("the trace of %s has no measured times\n  name a second folder, or replay a trace of retrace record", dirs[0])
 	}
+	c.Restriction = a.Restriction
 	c.Partial, c.Warnings = a.Partial || b.Partial, a.Warnings
 	for _, finding := range b.Warnings {
 		if !slices.Contains(c.Warnings, finding) {

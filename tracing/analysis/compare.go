@@ -27,6 +27,8 @@ type Comparison struct {
 	Sites   []Difference `json:"sites"`
 	Actions []Difference `json:"actions"`
 	Classes []Difference `json:"classes,omitzero"`
+	// Restriction says in words which part of the runs Sites, Actions and Classes cover, if not all. Time and Ranks stay whole.
+	Restriction string `json:"restriction,omitzero"`
 	// Caveats are those of the traces, for whoever knows them to fill in.
 	tracing.Caveats `json:"caveats,omitzero"`
 }

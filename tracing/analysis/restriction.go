@@ -3,7 +3,10 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -27,11 +30,20 @@ func (r Restriction) String() string {
 	}
 	switch {
 	case r.To > 0:
-		words = append(words, fmt.Sprintf("from %s to %s", human.Seconds(r.From), human.Seconds(r.To)))
+		words = append(words, fmt.Sprintf("from %s to %s", exactDate(r.From), exactDate(r.To)))
 	case r.From > 0:
-		words = append(words, "from "+human.Seconds(r.From)+" on")
+		words = append(words, "from "+exactDate(r.From)+" on")
 	}
 	return strings.Join(words, ", ")
+}
+
+// exactDate keeps the digits that a user gave, since a narrow window late in a run differs only in its last ones.
+func exactDate(seconds float64) string {
+	prefix := ""
+	if seconds < 1 {
+		seconds, prefix = humanize.ComputeSI(seconds)
+	}
+	return strconv.FormatFloat(seconds, 'g', 14, 64) + " " + prefix + "s"
 }
 
 func (r *Restriction) covers(scope *tracing.Scope) bool { return r.Region == "" || scope.Is(r.Region) }

@@ -97,7 +97,7 @@ func (r *Report) judge() Verdict {
 	}
 	if p.NotStarted > max(communication, p.Compute) {
 		return verdict(ByStart, "A late start bounds the run",
-			"job "+human.Name(r.Jobs[p.Job].Name)+" begins at "+human.Seconds(p.NotStarted)+" and ends last", "start it earlier")
+			"job "+human.Name(r.Jobs[p.Job].Name)+" begins at "+human.Seconds(r.Jobs[p.Job].Start)+" and ends last", "start it earlier")
 	}
 	return slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(a.seconds, b.seconds) }).Verdict
 }
