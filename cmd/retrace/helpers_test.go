@@ -11,6 +11,9 @@ import (
 	"testing"
 )
 
+// pythonExit ends a script without Python's shutdown, in which a thread of pyarrow now and then waits for ever.
+const pythonExit = "\nimport os, sys\nsys.stdout.flush()\nos._exit(0)"
+
 // fullSolver keeps SimGrid's links within their bandwidth, which its default solver does not always do.
 var fullSolver = []string{"--cfg=network/optim:Full", "--cfg=network/maxmin-selective-update:no"}
 

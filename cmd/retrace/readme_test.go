@@ -40,7 +40,7 @@ func TestReadme(t *testing.T) {
 	t.Run("pandas", func(t *testing.T) {
 		lines := readmeBlock(t, "python")
 		_, want, _ := strings.Cut(lines, "# ")
-		if got, _ := execute(t, dir, testenv.Python(t, "pandas, pyarrow"), "-c", lines); got != want {
+		if got, _ := execute(t, dir, testenv.Python(t, "pandas, pyarrow"), "-c", lines+pythonExit); got != want {
 			t.Errorf("its pandas lines print %q, not %q", got, want)
 		}
 	})

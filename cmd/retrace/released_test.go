@@ -63,7 +63,7 @@ for name in sorted(os.listdir('tables')):
     released, today = (pandas.read_parquet(f'{folder}/{name}') for folder in ['tables', 'today'])
     pandas.testing.assert_frame_equal(today[released.columns], released, rtol=1e-12, atol=1e-15)
     assert released.attrs.keys() <= today.attrs.keys()
-    print(name)`)
+    print(name)`+pythonExit)
 	if tables := strings.Fields(stdout); len(tables) != 5 {
 		t.Errorf("only %q are compared", tables)
 	}

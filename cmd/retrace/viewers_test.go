@@ -38,13 +38,13 @@ func TestManualOfOutputs(t *testing.T) {
 	}
 	execute(t, dir, append(strings.Fields(block("sh")), "--explain")...)
 	python := testenv.Python(t, "pandas, pyarrow")
-	if got, _ := execute(t, dir, python, "-c", block("python")); !strings.Contains(got, "allreduce") || !strings.Contains(got, "Name: bytes") {
+	if got, _ := execute(t, dir, python, "-c", block("python")+pythonExit); !strings.Contains(got, "allreduce") || !strings.Contains(got, "Name: bytes") {
 		t.Errorf("its pandas lines print %s", got)
 	}
 	columns, _ := execute(t, dir, python, "-c", `
 import os, pandas
 for table in os.listdir("tables"):
-    print(table, *pandas.read_parquet("tables/" + table).columns)`)
+    print(table, *pandas.read_parquet("tables/" + table).columns)`+pythonExit)
 	for line := range strings.Lines(columns) {
 		names := strings.Fields(line)
 		_, section, _ := strings.Cut(page, "### "+names[0])

@@ -13,10 +13,13 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
+// pythonExit ends a script without Python's shutdown, in which a thread of pyarrow now and then waits for ever.
+const pythonExit = "\nimport os, sys\nsys.stdout.flush()\nos._exit(0)"
+
 func pandasPrints(t *testing.T, dir, script, want string) {
 	t.Helper()
 	python := exec.Command(testenv.Python(t, "pandas, pyarrow"), "-W", "error::UserWarning", "-c",
-		"import pandas\nread = lambda table: pandas.read_parquet(table + '.parquet')"+script)
+		"import pandas\nread = lambda table: pandas.read_parquet(table + '.parquet')"+script+pythonExit)
 	python.Dir = dir
 	if out, err := python.CombinedOutput(); err != nil || strings.TrimSpace(string(out)) != strings.TrimSpace(want) {
 		t.Errorf("pandas: %v\n%s\nwant:\n%s", err, out, want)
