@@ -113,7 +113,7 @@ type flat struct {
 func (b *builder) buildFlat(spec *clusterSpec, common clusterLinks) topology {
 	f := &flat{clusterLinks: common, router: b.addRouter(spec.zone, spec.router).member}
 	cables := spec.byValue(spec.network, "")
-	cables.duplex = spec.duplex
+	cables.duplex, cables.sole = spec.duplex, true
 	f.cables = b.addClusterLinks(spec, cables)
 	if spec.limiter != nil {
 		f.limiters = b.addClusterLinks(spec, spec.byValue(*spec.limiter, "_limiter"))

@@ -99,6 +99,32 @@ func BenchmarkAppendRoute(b *testing.B) {
 	}
 }
 
+func TestARoundTripCrossesBothTwinsOrNeither(t *testing.T) {
+	twins := 0
+	rapid.Check(t, func(t *rapid.T) {
+		p := mustRead(t, platformgen.Random(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))).XML)
+		for src := range HostID(p.NumHosts()) {
+			for dst := range src + 1 {
+				links, _, _ := p.AppendRoute(nil, src, dst)
+				links, _, _ = p.AppendRoute(links, dst, src)
+				for _, id := range links {
+					twin := p.Twin(id)
+					if twin == NoLink {
+						continue
+					}
+					twins++
+					if p.Twin(twin) != id || !slices.Contains(links, twin) || p.Link(twin).Bandwidth != p.Link(id).Bandwidth {
+						t.Fatalf("from host %d to %d and back, %s has no twin %s", src, dst, p.LinkName(id), p.LinkName(twin))
+					}
+				}
+			}
+		}
+	})
+	if twins == 0 {
+		t.Error("no link has a twin")
+	}
+}
+
 func TestRandomPlatformsAreCoherent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		generated := platformgen.Random(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)))

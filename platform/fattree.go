@@ -41,7 +41,7 @@ func (l fatTreeLayout) build(b *builder, spec *clusterSpec, common clusterLinks)
 		waysBelow, firstSwitch := ways, switches
 		below := childNumber
 		number := func(position int) int { return 2*hosts - 1 - firstSwitch - position }
-		block := linkBlock{count: product(ways, subtrees, parents, parallel), link: spec.network, duplex: spec.duplex}
+		block := linkBlock{count: product(ways, subtrees, parents, parallel), link: spec.network, duplex: spec.duplex, sole: ways*parents*parallel == 1}
 		ends := func(cable int) (child, parent int) {
 			child, choice := cable/parallel/parents, cable/parallel%parents
 			return child, child%waysBelow + waysBelow*(choice+parents*(child/waysBelow/children))

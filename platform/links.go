@@ -12,8 +12,10 @@ type linkBlock struct {
 	first  LinkID
 	count  int  // a duplex link counts once
 	duplex bool // each link has two ids: its _UP half, then its _DOWN half
-	link   Link
-	at     position
+	// sole says that each link is the only way between its two sides.
+	sole bool
+	link Link
+	at   position
 
 	name string // of a declared link
 
@@ -105,6 +107,28 @@ func (p *Platform) Link(id LinkID) Link {
 		return link
 	}
 	return p.links.blocks[blockOf(p.links.firsts, id)].link
+}
+
+// Twin returns the other half of a duplex link, if it is certain that a route crosses
+// one half just when its way back crosses the other. Otherwise it returns [NoLink].
+func (p *Platform) Twin(id LinkID) LinkID {
+	if !p.isOneCluster() || id < 0 || int(id) >= p.links.count {
+		return NoLink
+	}
+	block := &p.links.blocks[blockOf(p.links.firsts, id)]
+	if !block.duplex || !block.sole {
+		return NoLink
+	}
+	return block.first + ((id - block.first) ^ 1)
+}
+
+// isOneCluster reports whether one cluster's own rule gives every route. Declared routes may cross any link in any way.
+func (p *Platform) isOneCluster() bool {
+	if p.hosts.count == 0 {
+		return false
+	}
+	z := p.hosts.endpoint(0).zone
+	return z.topology != nil && z.bypasses == nil && z == p.hosts.endpoint(HostID(p.hosts.count-1)).zone
 }
 
 // LinkName returns the name that SimGrid gives to a link, or "" for an id that the platform lacks.

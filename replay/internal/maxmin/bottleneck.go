@@ -13,7 +13,8 @@ type bottleneck struct {
 	// The fields are in the order of their use, so that a new rate touches few cache lines.
 
 	// crossLoad is the load of all cross flows, and highest at least the rate of each.
-	crossLoad, highest float64
+	crossLoad Lanes
+	highest   float64
 	// alarm is the cross load above which it must be queued: -Inf while it holds flows, +Inf once it is queued.
 	alarm float64
 	// rate is that of the held flows.
@@ -25,7 +26,8 @@ type bottleneck struct {
 	moved, queued bool
 
 	// weight is the total of the held flows here, and lowest at most the bound of each.
-	capacity, weight, lowest float64
+	weight           Lanes
+	capacity, lowest float64
 	// reserved is the most that a held flow counts for in the demand of its resources. It is not below rate once Solve ends.
 	reserved float64
 	// clock is the work that a flow held from the start had done by the date since.
@@ -35,8 +37,10 @@ type bottleneck struct {
 	out    []edge
 	// slot is scratch space for sumEdges.
 	slot int32
+	// full is the lane that holds its flows back, for the observer.
+	full ResourceID
 	// total is the weight of all flows, and fresh that of the fresh ones. They only guide guesses.
-	total, fresh float64
+	total, fresh Lanes
 	// flows takes the place of the resource's own list.
 	flows    []weighted
 	resource *Resource
@@ -52,7 +56,7 @@ type holder struct {
 
 type weighted struct {
 	listing
-	weight float64
+	weight Lanes
 }
 
 func (b *bottleneck) clockAt(now float64) float64 { return b.clock + b.rate*(now-b.since) }
@@ -75,8 +79,9 @@ func (s *Solver) openBottleneck(r *Resource) {
 	r.bottleneck, b.resource = b, r
 	r.constrains = false
 	b.capacity, b.flows = r.Capacity, b.flows[:0]
-	b.crossLoad, b.highest = 0, 0
-	b.total, b.fresh = 0, 0
+	b.crossLoad, b.highest = Lanes{}, 0
+	b.total, b.fresh = Lanes{}, Lanes{}
+	b.full = r.id
 	for _, id := range s.scratch {
 		f := &s.flows[id]
 		if f.role == inComponent {
@@ -86,10 +91,10 @@ func (s *Solver) openBottleneck(r *Resource) {
 		weight := f.weightOn(r)
 		s.enlist(b, listing{id, f.listGeneration}, weight)
 		if f.state == fresh {
-			b.fresh += weight
+			b.fresh = b.fresh.Plus(weight)
 			continue
 		}
-		b.crossLoad += weight * f.currentRate()
+		b.crossLoad = b.crossLoad.Plus(weight.Times(f.currentRate()))
 		b.highest = later(b.highest, f.currentRate())
 		if from := f.bottleneck; from != nil {
 			from.addEdge(edge{weight, b, 1})
@@ -109,17 +114,17 @@ func (s *Solver) closeBottleneck(b *bottleneck) {
 		}
 		s.list(r, w.listing)
 		if from := s.flows[w.flow].bottleneck; from != nil {
-			from.addEdge(edge{-w.weight, b, -1})
+			from.addEdge(edge{w.weight.Times(-1), b, -1})
 		}
 	}
-	b.crossLoad = 0
+	b.crossLoad = Lanes{}
 	s.freeBottlenecks = append(s.freeBottlenecks, b)
 }
 
 // enlist adds a flow to the list of a bottleneck.
-func (s *Solver) enlist(b *bottleneck, l listing, weight float64) {
+func (s *Solver) enlist(b *bottleneck, l listing, weight Lanes) {
 	b.flows = append(b.flows, weighted{l, weight})
-	b.total += weight
+	b.total = b.total.Plus(weight)
 	s.holders[l.flow].generation = l.generation
 }
 
@@ -142,7 +147,7 @@ func (s *Solver) join(id Flow, f *flow, b *bottleneck) {
 	}
 	if len(b.held) == 0 {
 		b.clock, b.since = 0, s.now
-		b.weight, b.lowest = 0, f.bound
+		b.weight, b.lowest = Lanes{}, f.bound
 		b.reserved = b.rate * headroom
 	}
 	b.lowest = earlier(b.lowest, f.bound)
@@ -163,13 +168,13 @@ func (s *Solver) leave(id Flow, f *flow) {
 	b.held.Cancel(s.flowPlaces, eventq.ID(id))
 	if len(b.held) == 0 {
 		b.out, b.summed = b.out[:0], 0
-		b.weight = 0
+		b.weight = Lanes{}
 		s.arm(b)
 	}
 	f.left = later(f.left-b.clockAt(s.now), 0)
 	s.markMoved(b)
 	if s.observer != nil {
-		s.observer.left(s, id, b.resource, f.left)
+		s.observer.left(s, id, b.full, f.left)
 	}
 }
 

@@ -71,7 +71,7 @@ func (s *Solver) startCarriers() {
 		f := &s.flows[b.carrier]
 		f.reshape(c.Uses, c.Bound, later(b.flows[0].Date()-b.clock, 0))
 		for i := range f.uses {
-			f.uses[i].Weight *= float64(len(b.flows))
+			f.uses[i].Weight = f.uses[i].Weight.Times(float64(len(b.flows)))
 		}
 		s.activate(b.carrier, f)
 		s.reviewTight(f) // unlike other flows, it can fill a resource alone

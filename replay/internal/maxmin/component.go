@@ -25,11 +25,11 @@ type component struct {
 // A constraint is a resource that ties flows of a component together.
 type constraint struct {
 	resource *Resource
-	// room is the capacity that the flows whose rate is known leave to the others, and weight the total of those others.
-	room, weight float64
+	// load is that of the flows whose rate is known, and weight the total of the others.
+	load, weight Lanes
 	count        int32
 	flows        flowSet
-	weights      [largestComponent]float64
+	weights      [largestComponent]Lanes
 }
 
 // A flowSet has a bit for each place in a component.
@@ -38,7 +38,7 @@ type flowSet uint32
 func (set flowSet) first() int { return bits.TrailingZeros32(uint32(set)) % largestComponent }
 
 // isTight reports whether a resource cannot serve what its flows have reserved.
-func (r *Resource) isTight() bool { return r.demand > r.Capacity*(1+tolerance) }
+func (r *Resource) isTight() bool { return r.demand.exceeds(r.Capacity * (1 + tolerance)) }
 
 // review notes a resource that is tight or has just been.
 func (s *Solver) review(r *Resource) {
@@ -111,7 +111,7 @@ func (t *component) enrol(id Flow, f *flow) bool {
 			k.count++
 			k.flows |= 1 << i
 			k.weights[i] = use.Weight
-			k.weight += use.Weight
+			k.weight = k.weight.Plus(use.Weight)
 		}
 	}
 	return true
@@ -126,19 +126,19 @@ func (t *component) constraintOf(r *Resource) *constraint {
 		return nil
 	}
 	k := &t.constraints[t.tied]
-	k.resource, k.room = r, r.Capacity
+	k.resource = r
 	k.count, k.flows = 0, 0
-	k.weight = 0
+	k.load, k.weight = Lanes{}, Lanes{}
 	r.place = uint8(t.tied)
 	t.tied++
 	return k
 }
 
-// A stop is a rate that some flows cannot pass, because of a resource or, if that is nil, of their bound.
+// A stop is a rate that some flows cannot pass, because of a constraint or, if that is nil, of their bound.
 type stop struct {
 	rate  float64
 	flows flowSet
-	at    *Resource
+	at    *constraint
 }
 
 // solveComponent raises the rates of the gathered flows, and stops each at its bound or when one of its constraints is full.
@@ -154,8 +154,8 @@ func (s *Solver) solveComponent() {
 		for j := range constraints {
 			k := &constraints[j]
 			if k.flows&rising != 0 {
-				if full := k.room / k.weight; full < next.rate {
-					next = stop{full, k.flows & rising, k.resource}
+				if full := k.weight.fillingRate(k.resource.Capacity, k.load); full < next.rate {
+					next = stop{full, k.flows & rising, k}
 				}
 			}
 		}
@@ -165,8 +165,12 @@ func (s *Solver) solveComponent() {
 			}
 		}
 		reached = later(next.rate, reached) // which rounding could undo
+		at := NoResource
+		if k := next.at; k != nil {
+			at = k.resource.fullerLane(k.load.Plus(k.weight.Times(reached)))
+		}
 		for set := next.flows; set != 0; set &= set - 1 {
-			s.rerate(t.ids[set.first()], t.flows[set.first()], reached, next.at)
+			s.rerate(t.ids[set.first()], t.flows[set.first()], reached, at)
 		}
 		rising &^= next.flows
 		if rising == 0 {
@@ -180,18 +184,18 @@ func (s *Solver) solveComponent() {
 
 func (k *constraint) stop(stopped, rising flowSet, rate float64) {
 	for set := k.flows & stopped; set != 0; set &= set - 1 {
-		k.room -= k.weights[set.first()] * rate
+		k.load = k.load.Plus(k.weights[set.first()].Times(rate))
 	}
-	k.weight = 0
+	k.weight = Lanes{}
 	for set := k.flows & rising; set != 0; set &= set - 1 {
-		k.weight += k.weights[set.first()]
+		k.weight = k.weight.Plus(k.weights[set.first()])
 	}
 }
 
-// rerate lets a flow of a component run at a rate, to which a resource or, if that is nil, its bound holds it.
-func (s *Solver) rerate(id Flow, f *flow, rate float64, at *Resource) {
+// rerate lets a flow of a component run at a rate, to which a lane or, if there is none, its bound holds it.
+func (s *Solver) rerate(id Flow, f *flow, rate float64, at ResourceID) {
 	f.role = inComponent
-	if s.component.size == 1 && at == nil {
+	if s.component.size == 1 && at == NoResource {
 		f.role = alone
 	}
 	if f.state == placed {

@@ -12,9 +12,9 @@ type (
 	Owner int32
 )
 
-// A Use is the weight of a flow on a resource.
+// A Use is the weight of a flow on a resource. It is positive in each lane that the resource has.
 type Use struct {
-	Weight   float64
+	Weight   Lanes
 	Resource *Resource
 }
 
@@ -164,20 +164,20 @@ func (s *Solver) activate(id Flow, f *flow) {
 		}
 		r.count, r.listed = 1, 1
 		r.few[0] = l
-		r.demand = use.Weight * bound
+		r.demand = use.Weight.Times(bound)
 	}
 }
 
 // joinOthers lists a flow on a resource that has others.
-func (s *Solver) joinOthers(r *Resource, f *flow, l listing, weight float64) {
+func (s *Solver) joinOthers(r *Resource, f *flow, l listing, weight Lanes) {
 	r.count++
-	r.demand += weight * f.bound
+	r.demand = r.demand.Plus(weight.Times(f.bound))
 	if b := r.bottleneck; b != nil {
 		if len(b.flows) > 2*int(r.count)+8 {
 			s.tidyBottleneck(b)
 		}
 		s.enlist(b, l, weight)
-		b.fresh += weight
+		b.fresh = b.fresh.Plus(weight)
 		f.role = atBottleneck
 		return
 	}
@@ -225,7 +225,7 @@ func (s *Solver) unlist(id Flow, f *flow) {
 			s.review(r)
 		}
 		r.count--
-		r.demand -= use.Weight * bound
+		r.demand = r.demand.minus(use.Weight.Times(bound))
 	}
 }
 
@@ -238,11 +238,11 @@ func (s *Solver) unlistContended(f *flow) {
 		if b == nil {
 			continue
 		}
-		b.total -= use.Weight
+		b.total = b.total.minus(use.Weight)
 		if int(r.count) == len(b.held) {
-			b.crossLoad, b.highest = 0, 0 // so that rounding does not build up
+			b.crossLoad, b.highest = Lanes{}, 0 // so that rounding does not build up
 		}
-		if r.count == 0 || len(b.held) == 0 && r.demand < r.Capacity*closing {
+		if r.count == 0 || len(b.held) == 0 && r.demand.Most() < r.Capacity*closing {
 			s.closeBottleneck(b)
 		}
 	}

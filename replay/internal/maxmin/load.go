@@ -3,7 +3,7 @@ package maxmin
 // An edge sums up flows that one bottleneck holds and that cross another.
 // A flow that comes or goes appends edges of its own, with a count of 1 or -1, so that nothing is searched.
 type edge struct {
-	weight float64
+	weight Lanes
 	to     *bottleneck
 	flows  int32
 }
@@ -32,38 +32,38 @@ func (s *Solver) shift(f *flow, old, now share) {
 	fromLasts := from != nil && len(from.held) > 0
 	for _, use := range f.uses {
 		b, weight := use.Resource.bottleneck, use.Weight
-		s.book(use.Resource, weight*booked)
+		s.book(use.Resource, weight.Times(booked))
 		if b == nil {
 			continue
 		}
 		if b != from {
-			b.crossLoad -= weight * before
+			b.crossLoad = b.crossLoad.minus(weight.Times(before))
 			if fromLasts {
-				from.out = append(from.out, edge{-weight, b, -1})
+				from.out = append(from.out, edge{weight.Times(-1), b, -1})
 			}
 		} else {
-			b.weight -= weight
-			if b.weight < weight*cancellation {
+			b.weight = b.weight.minus(weight)
+			if b.weight.Up < weight.Up*cancellation || b.weight.Down < weight.Down*cancellation {
 				s.weighHeld(b)
 			}
 		}
 		if b != to {
-			b.crossLoad += weight * after
+			b.crossLoad = b.crossLoad.Plus(weight.Times(after))
 			b.highest = later(b.highest, after)
 			if to != nil {
 				to.out = append(to.out, edge{weight, b, 1})
 			}
 		} else {
-			b.weight += weight
+			b.weight = b.weight.Plus(weight)
 		}
 		s.touch(b)
 	}
 }
 
 func (s *Solver) weighHeld(b *bottleneck) {
-	b.weight = 0
+	b.weight = Lanes{}
 	for _, e := range b.held {
-		b.weight += s.flows[e.ID].weightOn(b.resource)
+		b.weight = b.weight.Plus(s.flows[e.ID].weightOn(b.resource))
 	}
 }
 
@@ -89,7 +89,7 @@ func (b *bottleneck) sumEdges() {
 			continue
 		}
 		e := &out[i]
-		e.weight += change.weight
+		e.weight = e.weight.Plus(change.weight)
 		e.flows += change.flows
 		if e.flows == 0 {
 			n--
@@ -113,7 +113,7 @@ func (s *Solver) setRate(b *bottleneck, rate float64) {
 	b.rate = rate
 	s.markMoved(b)
 	for _, e := range b.out {
-		e.to.crossLoad += e.weight * change
+		e.to.crossLoad = e.to.crossLoad.Plus(e.weight.Times(change))
 		e.to.highest = later(e.to.highest, rate)
 		s.touch(e.to)
 	}

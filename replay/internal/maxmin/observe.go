@@ -6,7 +6,7 @@ type observer struct {
 	// report is nil unless loads are wanted.
 	report  func(r ResourceID, load float64)
 	loads   []observedLoad
-	changed []*Resource
+	changed []ResourceID
 }
 
 type observedFlow struct {
@@ -18,7 +18,7 @@ type observedFlow struct {
 	bottleneck ResourceID
 	lost       float64
 	// heldAt is what holds the flow back in its component.
-	heldAt *Resource
+	heldAt ResourceID
 	// The current spell may go on after a brief move to another bottleneck.
 	spellOn   ResourceID
 	spellLost float64
@@ -26,7 +26,8 @@ type observedFlow struct {
 
 type observedLoad struct {
 	load, reported float64
-	changed        bool
+	// changedOn is the resource of a lane whose load has changed.
+	changedOn *Resource
 }
 
 // Observe makes the solver work out [Ended.Bottleneck] and, if report is not
@@ -61,7 +62,7 @@ func (o *observer) joined(s *Solver, id Flow, f *flow) {
 }
 
 // heldElsewhere notes what now holds back a flow of a component whose rate has not changed.
-func (o *observer) heldElsewhere(s *Solver, id Flow, at *Resource) {
+func (o *observer) heldElsewhere(s *Solver, id Flow, at ResourceID) {
 	f, seen := &s.flows[id], &o.flows[id]
 	work := f.unconstrainedWork(s.now)
 	if f.rate < f.bound {
@@ -72,20 +73,20 @@ func (o *observer) heldElsewhere(s *Solver, id Flow, at *Resource) {
 }
 
 // left notes how much longer than alone a flow has taken, at the resource that it leaves with so much work to do.
-func (o *observer) left(s *Solver, id Flow, at *Resource, work float64) {
+func (o *observer) left(s *Solver, id Flow, at ResourceID, work float64) {
 	const noise = 1e-6
-	seen, r := &o.flows[id], at.id
+	seen := &o.flows[id]
 	spent := s.now - seen.since
 	lost := spent - (seen.left-work)/s.flows[id].bound
 	if lost <= spent*noise || spent == 0 {
 		return
 	}
-	if seen.spellOn != r {
-		seen.spellOn, seen.spellLost = r, 0
+	if seen.spellOn != at {
+		seen.spellOn, seen.spellLost = at, 0
 	}
 	seen.spellLost += lost
 	if seen.spellLost > seen.lost {
-		seen.bottleneck, seen.lost = r, seen.spellLost
+		seen.bottleneck, seen.lost = at, seen.spellLost
 	}
 }
 
@@ -96,13 +97,35 @@ func (o *observer) setRate(s *Solver, id Flow, rate float64) {
 	}
 	o.flows[id].rate = rate
 	for _, use := range s.flows[id].uses {
-		l := &o.loads[use.Resource.id]
-		l.load += use.Weight * change
-		if !l.changed {
-			l.changed = true
-			o.changed = append(o.changed, use.Resource)
+		r := use.Resource
+		o.addLoad(r, r.id, use.Weight.Up*change)
+		if use.Weight.Down > 0 {
+			o.addLoad(r, r.id+1, use.Weight.Down*change)
 		}
 	}
+}
+
+func (o *observer) addLoad(r *Resource, lane ResourceID, change float64) {
+	l := &o.loads[lane]
+	l.load += change
+	if l.changedOn == nil {
+		l.changedOn = r
+		o.changed = append(o.changed, lane)
+	}
+}
+
+// settled notes which lane of a bottleneck now holds its flows back.
+func (o *observer) settled(s *Solver, b *bottleneck) {
+	full := b.resource.fullerLane(b.crossLoad.Plus(b.weight.Times(b.rate)))
+	if full == b.full {
+		return
+	}
+	for _, e := range b.held {
+		work, seen := later(e.Date()-b.clockAt(s.now), 0), &o.flows[e.ID]
+		o.left(s, Flow(e.ID), b.full, work)
+		seen.left, seen.since = work, s.now
+	}
+	b.full = full
 }
 
 func (o *observer) solved(s *Solver) {
@@ -115,15 +138,15 @@ func (o *observer) solved(s *Solver) {
 		}
 	}
 	const noise = 1e-9
-	for _, r := range o.changed {
-		l := &o.loads[r.id]
-		l.changed = false
-		if r.count == 0 {
+	for _, lane := range o.changed {
+		l := &o.loads[lane]
+		if l.changedOn.count == 0 {
 			l.load = 0
 		}
+		l.changedOn = nil
 		if l.load > l.reported*(1+noise) || l.load < l.reported*(1-noise) {
 			l.reported = l.load
-			o.report(r.id, l.load)
+			o.report(lane, l.load)
 		}
 	}
 	o.changed = o.changed[:0]

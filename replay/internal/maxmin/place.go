@@ -24,7 +24,7 @@ func (s *Solver) place(id Flow, f *flow) {
 	s.join(id, f, to)
 	for _, use := range f.uses {
 		if b := use.Resource.bottleneck; b != nil {
-			b.fresh -= use.Weight
+			b.fresh = b.fresh.minus(use.Weight)
 		}
 	}
 	s.shift(f, share{reserved: f.bound}, f.share())
@@ -38,7 +38,7 @@ func (f *flow) guess() (at *Resource, rate float64) {
 		if r.bottleneck != nil {
 			guess = r.bottleneck.guess(use.Weight)
 		} else if r.isTight() {
-			guess = f.bound * r.Capacity / r.demand
+			guess = f.bound * r.Capacity / r.demand.Most()
 		}
 		if guess < rate {
 			at, rate = r, guess
@@ -48,8 +48,10 @@ func (f *flow) guess() (at *Resource, rate float64) {
 }
 
 // guess returns a rate that is not above the one at which the bottleneck fills.
-func (b *bottleneck) guess(weight float64) float64 {
-	rate := later(b.capacity/later(b.total, weight), (b.capacity-b.crossLoad)/later(b.weight+b.fresh, weight))
+func (b *bottleneck) guess(weight Lanes) float64 {
+	rising := b.weight.Plus(b.fresh)
+	rising = Lanes{later(rising.Up, weight.Up), later(rising.Down, weight.Down)}
+	rate := later(b.capacity/later(b.total.Most(), weight.Most()), rising.fillingRate(b.capacity, b.crossLoad))
 	if len(b.held) > 0 {
 		return rate * (1 - tolerance) // of equal bottlenecks, few should hold flows
 	}

@@ -11,8 +11,8 @@ const (
 )
 
 // book changes the demand on a resource.
-func (s *Solver) book(r *Resource, change float64) {
-	r.demand += change
+func (s *Solver) book(r *Resource, change Lanes) {
+	r.demand = r.demand.Plus(change)
 	if r.bottleneck == nil && r.isTight() {
 		s.overbooked = append(s.overbooked, r)
 	}
@@ -30,7 +30,7 @@ func (s *Solver) reserve() {
 			f := &s.flows[e.ID]
 			change := earlier(f.bound, after) - earlier(f.bound, before)
 			for _, use := range f.uses {
-				s.book(use.Resource, use.Weight*change)
+				s.book(use.Resource, use.Weight.Times(change))
 			}
 		}
 	}

@@ -2,7 +2,7 @@ package maxmin
 
 import "math/bits"
 
-// A ResourceID is the caller's number for a resource, from 0.
+// A ResourceID is the caller's number for a resource, from 0. A second lane has the next one.
 type ResourceID int32
 
 // NoResource stands where no resource applies.
@@ -10,10 +10,10 @@ const NoResource ResourceID = -1
 
 // A Resource is a link or a processor.
 type Resource struct {
-	// Capacity is positive, perhaps infinite. It may change only while no active flow uses the resource.
+	// Capacity, of each lane, is positive, perhaps infinite. It may change only while no active flow uses the resource.
 	Capacity float64
 	// demand is the load with every flow at the rate that it has reserved.
-	demand     float64
+	demand     Lanes
 	bottleneck *bottleneck
 	// count is the number of flows on it. They are among the listed, with some that have left.
 	count, listed int32
@@ -144,11 +144,11 @@ func (s *Solver) FlowsOn(flows []Flow, r *Resource) []Flow {
 }
 
 // weightOn is 0 for a resource that the flow does not use.
-func (f *flow) weightOn(r *Resource) float64 {
+func (f *flow) weightOn(r *Resource) Lanes {
 	for _, use := range f.uses {
 		if use.Resource == r {
 			return use.Weight
 		}
 	}
-	return 0
+	return Lanes{}
 }

@@ -8,7 +8,7 @@ const tolerance = 1e-10
 
 // touch queues a bottleneck whose load has changed, if it was full or is now overfull.
 func (s *Solver) touch(b *bottleneck) {
-	if b.crossLoad > b.alarm {
+	if b.crossLoad.exceeds(b.alarm) {
 		s.enqueue(b)
 	}
 }
@@ -45,6 +45,9 @@ func (s *Solver) settleAll() {
 	for turns := 0; len(s.unsettled) > 0; turns++ {
 		b := s.bottlenecks[s.unsettled.Pop().ID]
 		s.settle(b)
+		if s.observer != nil {
+			s.observer.settled(s, b)
+		}
 		b.queued = false
 		s.arm(b)
 		if turns > 1000*(len(s.bottlenecks)+100) {
@@ -61,7 +64,7 @@ func (s *Solver) settle(b *bottleneck) {
 	for {
 		rate := 0.0
 		if len(b.held) > 0 {
-			rate = (b.capacity - b.crossLoad) / b.weight
+			rate = b.weight.fillingRate(b.capacity, b.crossLoad)
 			if rate > b.lowest*s.margin {
 				s.release(b, rate/s.margin)
 				continue
@@ -70,7 +73,7 @@ func (s *Solver) settle(b *bottleneck) {
 				s.setRate(b, rate)
 				return
 			}
-		} else if b.crossLoad <= b.capacity*s.margin {
+		} else if !b.crossLoad.exceeds(b.capacity * s.margin) {
 			return
 		}
 		rate = s.fill(b, rate)
@@ -107,8 +110,9 @@ func (s *Solver) release(b *bottleneck, rate float64) {
 
 // A crossFlow is one that a bottleneck may have to take.
 type crossFlow struct {
-	rate, weight float64
-	flow         Flow
+	rate   float64
+	weight Lanes
+	flow   Flow
 }
 
 // fill returns the rate at which a bottleneck is full, given a lower bound, or +Inf
@@ -116,7 +120,8 @@ type crossFlow struct {
 func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 	crossing := s.crossing[:0]
 	// below is the load of the cross flows that are known to stay, and above that of the others as they run now.
-	var below, above, highest float64
+	var below, above Lanes
+	highest := 0.0
 	weight, limit := b.weight, later(rate, 0)*s.margin
 	if count := int(b.resource.count); len(b.flows) > count+count/8+8 {
 		s.tidyBottleneck(b)
@@ -135,38 +140,38 @@ func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 			own = s.flows[w.flow].rate
 		}
 		if own <= limit {
-			below += w.weight * own
+			below = below.Plus(w.weight.Times(own))
 			highest = later(highest, own)
 		} else {
-			above += w.weight * own
-			weight += w.weight
+			above = above.Plus(w.weight.Times(own))
+			weight = weight.Plus(w.weight)
 			crossing = append(crossing, crossFlow{own, w.weight, w.flow})
 		}
 	}
 	b.rate = heldRate
 	for before := -1; len(crossing) != before; {
-		if weight == 0 {
+		if weight.Up == 0 {
 			rate = infinity
 			break
 		}
 		// Rounding in a nearly full bottleneck must not bring the rate below an equal split of a sliver.
-		rate = later(b.capacity-below, b.capacity*1e-15) / weight
+		rate = later(weight.fillingRate(b.capacity, below), b.capacity*1e-15/weight.Most())
 		before, limit = len(crossing), rate*s.margin
-		weight, above = b.weight, 0
+		weight, above = b.weight, Lanes{}
 		kept := crossing[:0]
 		for _, c := range crossing {
 			if c.rate <= limit {
-				below += c.weight * c.rate
+				below = below.Plus(c.weight.Times(c.rate))
 				highest = later(highest, c.rate)
 			} else {
-				above += c.weight * c.rate
-				weight += c.weight
+				above = above.Plus(c.weight.Times(c.rate))
+				weight = weight.Plus(c.weight)
 				kept = append(kept, c)
 			}
 		}
 		crossing = kept
 	}
 	s.crossing = crossing
-	b.crossLoad, b.highest = below+above, highest
+	b.crossLoad, b.highest = below.Plus(above), highest
 	return rate
 }

@@ -7,7 +7,7 @@
 // After [Solver.Solve], no [Resource] is loaded beyond its capacity, and each
 // [Flow] is at its bound or has the highest rate on some full resource.
 //
-// Five ideas keep the cost of an event local:
+// Six ideas keep the cost of an event local:
 //
 //   - A resource that could serve all its flows at the rates that they have
 //     reserved holds nobody back, and is only a list and a sum. Any other is tight (reserve.go).
@@ -18,6 +18,7 @@
 //   - A bottleneck tells a new rate only to the bottlenecks that its flows cross,
 //     along one edge each (load.go), and these are settled from the lowest rate up (settle.go).
 //   - Many flows of one [Class] travel as one, in a bundle (bundle.go).
+//   - Two links that have the same flows are the [Lanes] of one resource (lanes.go).
 package maxmin
 
 import (

@@ -14,6 +14,8 @@ import (
 type spec struct {
 	start, bound, work float64
 	uses               []use
+	// The resources below twins are lanes, two by two.
+	twins ResourceID
 }
 
 type use struct {
@@ -21,16 +23,20 @@ type use struct {
 	Resource ResourceID
 }
 
-func newClass(s *Solver, uses []use, bound float64) *Class {
-	c := &Class{Bound: bound}
-	for _, u := range uses {
-		c.Uses = append(c.Uses, Use{u.Weight, s.Resource(u.Resource)})
+func newClass(s *Solver, f spec) *Class {
+	c := &Class{Bound: f.bound}
+	for _, u := range f.uses {
+		if u.Resource < f.twins && u.Resource%2 == 1 {
+			c.Uses[len(c.Uses)-1].Weight.Down = u.Weight
+		} else {
+			c.Uses = append(c.Uses, Use{Lanes{Up: u.Weight}, s.Resource(u.Resource)})
+		}
 	}
 	return c
 }
 
 func start(s *Solver, owner Owner, uses []use, bound, work float64) {
-	s.Activate(s.Add(owner, newClass(s, uses, bound), work))
+	s.Activate(s.Add(owner, newClass(s, spec{uses: uses, bound: bound}), work))
 }
 
 // plainRates is max-min fairness as it is defined: raise one rate, and freeze
@@ -113,9 +119,9 @@ func fastEnds(s *Solver, flows []spec, rng *rand.Rand) []float64 {
 			f := flows[started]
 			switch key := fmt.Sprint(f.uses, f.bound); {
 			case rng != nil:
-				s.Activate(s.AddCopy(Owner(started), newClass(s, f.uses, f.bound), f.work))
+				s.Activate(s.AddCopy(Owner(started), newClass(s, f), f.work))
 			case classes[key] == nil:
-				classes[key] = newClass(s, f.uses, f.bound)
+				classes[key] = newClass(s, f)
 				fallthrough
 			default:
 				s.Activate(s.Add(Owner(started), classes[key], f.work))
@@ -146,8 +152,12 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 		return x * math.Pow(spread, rng.Float64())
 	}
 	capacities := make([]float64, 1+rng.IntN(20))
+	twins := 2 * rng.IntN(2) * rng.IntN(len(capacities)/2+1)
 	for r := range capacities {
 		capacities[r] = around(1, 10)
+		if r < twins {
+			capacities[r] = capacities[r&^1]
+		}
 	}
 	flows, start := make([]spec, 1+rng.IntN(120)), 0.0
 	// In some, the flows are of a few classes, which makes bundles.
@@ -161,13 +171,21 @@ func scenario(rng *rand.Rand) ([]float64, []spec) {
 			start += around(0.5, 10) * pace
 		}
 		penalty := around(1, 100)
-		f := spec{start: start, bound: around(0.2, 100) * penalty, work: around(1, 10) * penalty}
+		f := spec{start: start, bound: around(0.2, 100) * penalty, work: around(1, 10) * penalty, twins: ResourceID(twins)}
 		if i > 0 && flows[i-1].start == start && pace > 1 {
 			f.work = flows[i-1].work
 		}
-		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
+		cross := func(r int) {
 			weight := []float64{1, 1, 0.05, 1.05}[rng.IntN(4)] / penalty
 			f.uses, f.bound = append(f.uses, use{weight, ResourceID(r)}), min(f.bound, capacities[r]/weight)
+		}
+		for _, r := range rng.Perm(len(capacities))[:rng.IntN(min(len(capacities), 6)+1)] {
+			if r >= twins {
+				cross(r)
+			} else if r%2 == 0 {
+				cross(r)
+				cross(r + 1)
+			}
 		}
 		if i >= classes {
 			like := flows[rng.IntN(classes)]
@@ -266,6 +284,28 @@ func TestBottleneckMovesWhileTheRateStays(t *testing.T) {
 	}
 }
 
+func TestBottleneckIsTheFullLane(t *testing.T) {
+	for _, n := range []int{2, 2 * largestComponent} {
+		s := newSolver([]float64{1, 1})
+		s.Observe(nil)
+		add := func(owner int, up, down, work float64) {
+			s.Activate(s.Add(Owner(owner), newClass(s, spec{uses: []use{{up, 0}, {down, 1}}, bound: 1, twins: 2}), work))
+		}
+		for i := range n {
+			add(i, 0.05, 1, 100)
+			add(n+2*i, 1, 0.05, 1)
+			add(n+2*i+1, 1, 0.05, 1)
+		}
+		var ended []Ended
+		for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+			s.Advance(s.Next(), s.Next()+1e-9, &ended)
+		}
+		if len(ended) != 3*n || slices.ContainsFunc(ended, func(e Ended) bool { return (int(e.Owner) < n) != (e.Bottleneck == 1) || e.Bottleneck < 0 }) {
+			t.Errorf("the short flows are held on lane 0, and the %d long ones mostly on lane 1, but got %v", n, ended)
+		}
+	}
+}
+
 func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
 	const short, work, brief = 5000, 100, 1e-3
 	for _, long := range []int{1, 2, largestComponent - 1} {
@@ -289,7 +329,7 @@ func TestFlowsOfOneClassTravelAsOne(t *testing.T) {
 	const n = 1000
 	s := newSolver([]float64{10, 1})
 	s.Observe(nil)
-	class := newClass(s, []use{{1, 0}, {1, 1}}, 1)
+	class := newClass(s, spec{uses: []use{{1, 0}, {1, 1}}, bound: 1})
 	for i := 1; i <= n; i++ {
 		s.Activate(s.Add(Owner(i), class, float64(i)))
 	}

@@ -180,7 +180,7 @@ func Memory(p *platform.Platform, host platform.HostID) platform.LinkID {
 func (n *Network) memoryRoute(host platform.HostID) route {
 	c, link := &n.routes, Memory(n.Platform, host)
 	bound := min(n.Params.Real.HostBandwidth, n.Params.Real.MemoryBandwidth)
-	c.uses = append(c.uses[:0], maxmin.Use{Weight: 1, Resource: n.solver.Resource(maxmin.ResourceID(link))})
+	c.uses = append(c.uses[:0], maxmin.Use{Weight: maxmin.Lanes{Up: 1}, Resource: n.solver.Resource(maxmin.ResourceID(link))})
 	c.path = Path{Latency: n.Params.Real.HostLatency, Bandwidth: bound, First: link, backlogs: c.path.backlogs[:0]}
 	return route{latency: c.path.Latency, penalty: 1, narrowest: bound, Class: maxmin.Class{Uses: c.uses, Bound: bound}, path: &c.path}
 }

@@ -132,7 +132,7 @@ func (n *Network) computations(id platform.HostID) (*maxmin.Class, error) {
 	}
 	cores := n.solver.Resource(r)
 	cores.Capacity = speed * float64(host.Cores)
-	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: 1, Resource: cores})
+	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: maxmin.Lanes{Up: 1}, Resource: cores})
 	n.cpu.Bound = speed
 	return &n.cpu, nil
 }

@@ -138,7 +138,8 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 	c := &n.routes
 	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
-	forward, err := n.findLinks(src, dst, n.Params.CrossTraffic && how != connected, &r.latency)
+	back := n.Params.CrossTraffic && how != connected
+	forward, err := n.findLinks(src, dst, back, &r.latency)
 	if err != nil {
 		return r, err
 	}
@@ -173,7 +174,6 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		if how == connected && i == 0 {
 			bound = bandwidth * n.Params.Real.ConnectionShare
 		}
-		use := maxmin.Use{Weight: weight}
 		if link.FatPipe {
 			bound = min(bound, bandwidth/weight)
 			if n.profiles == nil && n.Load == nil {
@@ -181,17 +181,17 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 			}
 			bandwidth, unscaled = math.Inf(1), math.Inf(1)
 		}
-		use.Resource = n.solver.Resource(maxmin.ResourceID(id))
+		use := n.useOf(id, weight, back)
 		if link.BandwidthProfile != nil {
 			use.Resource.Capacity = unscaled * n.Bandwidth
 		}
 		if j := c.placeOf(use.Resource); j < len(c.uses) {
-			c.uses[j].Weight += weight
+			c.uses[j].Weight = c.uses[j].Weight.Plus(use.Weight)
 			use = c.uses[j]
 		} else {
 			c.uses = append(c.uses, use)
 		}
-		bound = min(bound, bandwidth/use.Weight)
+		bound = min(bound, bandwidth/use.Weight.Most())
 	}
 	r.penalty += r.latency
 	if how != delayed || r.latency == 0 {
@@ -202,14 +202,24 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
-		c.uses[i].Weight *= n.Bandwidth / scale.Bandwidth
-		c.uses[i].Weight /= r.penalty
+		c.uses[i].Weight = c.uses[i].Weight.Times(n.Bandwidth / scale.Bandwidth / r.penalty)
 	}
 	r.Uses, r.Bound = c.uses, bound*r.penalty
 	if how == connected {
 		r.path = n.pathOf(&r, c.links[:forward])
 	}
 	return r, nil
+}
+
+// useOf returns the use of a link. If all flows load their way back, twin links have the same flows and are one resource.
+func (n *Network) useOf(id platform.LinkID, weight float64, back bool) maxmin.Use {
+	lanes := maxmin.Lanes{Up: weight}
+	if back && n.profiles == nil {
+		if twin := n.Platform.Twin(id); twin != platform.NoLink && twin < id {
+			id, lanes = twin, maxmin.Lanes{Down: weight}
+		}
+	}
+	return maxmin.Use{Weight: lanes, Resource: n.solver.Resource(maxmin.ResourceID(id))}
 }
 
 // findLinks leaves in the cache the links to dst, whose number it returns, and
