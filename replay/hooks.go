@@ -165,7 +165,7 @@ func (h *hooks) commIn(p *process) {
 func (e *engine) report(p *process, a *tracing.Action) {
 	*a = *p.op.action
 	if a.Kind.IsPointToPoint() || a.Kind.IsCompletion() {
-		*a = p.steps[p.index].Complete(*a)
+		p.steps[p.index].AddOffsets(a)
 	}
 	switch {
 	case a.Kind == tracing.Compute:

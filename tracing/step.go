@@ -103,15 +103,20 @@ func (s Step) Offsets() (count int64, tag Tag) {
 	return int64(s.high & MaxCountOffset), Tag(s.high >> countBits & MaxTagOffset)
 }
 
+// AddOffsets makes a copy of the shared action of s the action of s.
+func (s Step) AddOffsets(a *Action) {
+	count, tag := s.Offsets()
+	a.Tag += tag
+	if a.Dst == NoRank {
+		a.RecvCount += count
+	} else {
+		a.SendCount += count
+	}
+}
+
 // Complete returns the shared action of s with the offsets added.
 func (s Step) Complete(shared Action) Action {
-	count, tag := s.Offsets()
-	shared.Tag += tag
-	if shared.Dst == NoRank {
-		shared.RecvCount += count
-	} else {
-		shared.SendCount += count
-	}
+	s.AddOffsets(&shared)
 	return shared
 }
 

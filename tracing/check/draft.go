@@ -46,7 +46,8 @@ func (d *draft) actionsOf(r tracing.Rank) iter.Seq2[place, *tracing.Action] {
 		var a tracing.Action
 		for i, s := range d.Programs[r].Steps {
 			if id, ok := s.Action(); ok {
-				a = s.Complete(d.Actions[id])
+				a = d.Actions[id]
+				s.AddOffsets(&a)
 				if !yield(place{r, int32(i)}, &a) {
 					return
 				}

@@ -9,7 +9,7 @@ import (
 
 // checkMessages pairs sends with receives at the ranks where the survey leaves a doubt.
 func (c *checker) checkMessages() {
-	if c.survey.balanced && !c.survey.mayOverflow {
+	if c.survey.balanced && !c.survey.mayOverflow && c.survey.all&takesAny == 0 {
 		return
 	}
 	mail := c.collectSends(c.suspects())

@@ -166,7 +166,8 @@ scan:
 		if !ok {
 			continue
 		}
-		action := steps[i].Complete(d.Actions[id])
+		action := d.Actions[id]
+		steps[i].AddOffsets(&action)
 		switch a := &action; {
 		case a.Kind.IsNonBlocking():
 			t := f.takers.At(request.Posted(d.trace, r, a))

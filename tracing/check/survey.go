@@ -33,9 +33,9 @@ type survey struct {
 	classes     []class
 	collectives []uint64
 	all         class
-	// balanced says that sends and receives pair up without any wildcard.
+	// balanced says that the receives of the ranks without a wildcard pair up with the sends to them.
 	balanced bool
-	// mayOverflow says that some receive may be too small for its message.
+	// mayOverflow says that one of those receives may be too small for its message.
 	mayOverflow bool
 }
 
@@ -120,7 +120,9 @@ func newSurvey(d *draft) *survey {
 	for tag := range lowTags {
 		s.mayOverflow = s.mayOverflow || all.smallest[tag] < uint64(all.largest[tag])
 	}
-	s.mayOverflow = s.mayOverflow && !s.sizesAgree(d)
+	if (s.mayOverflow || !s.balanced) && s.sizesAgree(d) {
+		s.balanced, s.mayOverflow = true, false
+	}
 	return s
 }
 
@@ -159,7 +161,8 @@ func (t *tally) add(r tracing.Rank, steps []tracing.Step, digests []digest) (all
 
 func (h *halfDigest) size(countOffset int64) int64 { return h.bytes + countOffset*int64(h.elementSize) }
 
-// sizesAgree reports whether the n-th receive of each envelope has just the size of its n-th send, as in a recording.
+// sizesAgree reports whether the n-th receive of each envelope has just the size of its n-th
+// send, as in a recording. It leaves out the messages to ranks that have a wildcard.
 func (s *survey) sizesAgree(d *draft) bool {
 	var balance uint64
 	for _, part := range inParts(d, func(from, to tracing.Rank) (balance uint64) {
@@ -169,9 +172,15 @@ func (s *survey) sizesAgree(d *draft) bool {
 			sends.Clear()
 			receives.Clear()
 			for _, step := range d.Programs[r].Steps {
-				if id, ok := step.Action(); ok {
-					sent += s.digests[id].send.numbered(step, &sends)
-					received += s.digests[id].receive.numbered(step, &receives)
+				id, ok := step.Action()
+				if !ok {
+					continue
+				}
+				if h := &s.digests[id].send; h.factor != 0 && s.classes[h.peer]&takesAny == 0 {
+					sent += h.numbered(step, &sends)
+				}
+				if h := &s.digests[id].receive; h.factor != 0 && s.classes[r]&takesAny == 0 {
+					received += h.numbered(step, &receives)
 				}
 			}
 			balance += sent*sourceFactor(r) - received*destinationFactor(r)
@@ -185,9 +194,6 @@ func (s *survey) sizesAgree(d *draft) bool {
 
 // numbered returns the factor of a step's half, times one for its size and its place among those of its envelope.
 func (h *halfDigest) numbered(step tracing.Step, counts *request.Table[uint64]) uint64 {
-	if h.factor == 0 {
-		return 0
-	}
 	count, tag := step.Offsets()
 	n := counts.At(half{h.peer, h.tag + tag, h.comm}.key())
 	*n++

@@ -199,20 +199,14 @@ func (s *Solver) redate() {
 	s.moved = s.moved[:0]
 }
 
-// later is max without its care for NaN and signed zeros, which is slow.
+// later is max without a branch, and without its care for NaN, which is slow. Of two negative numbers it returns either.
 func later(a, b float64) float64 {
-	if a > b {
-		return a
-	}
-	return b
+	return math.Float64frombits(uint64(max(int64(math.Float64bits(a)), int64(math.Float64bits(b)))))
 }
 
 // earlier is the same for min.
 func earlier(a, b float64) float64 {
-	if a < b {
-		return a
-	}
-	return b
+	return math.Float64frombits(uint64(min(int64(math.Float64bits(a)), int64(math.Float64bits(b)))))
 }
 
 var infinity = math.Inf(1)

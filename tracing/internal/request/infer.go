@@ -35,7 +35,14 @@ type inferrer struct {
 func (r *Resolver) Infer(trace *tracing.Trace, rank tracing.Rank) Inference {
 	r.Reset(trace, rank)
 	n := inferrer{Resolver: r}
-	for step, a := range trace.Actions(rank) {
+	actions := trace.Contents().Actions
+	for step, s := range trace.Steps(rank) {
+		id, shared := s.Action()
+		if !shared {
+			continue
+		}
+		a := actions[id]
+		s.AddOffsets(&a)
 		switch {
 		case a.Kind == tracing.Start && a.Dst == tracing.NoRank && a.Handle == 0:
 			n.hasStarts = true
