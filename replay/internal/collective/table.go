@@ -26,21 +26,22 @@ func newTable(names, rows string) (t table) {
 	byLetter := strings.Fields(names)
 	var bytes int64
 	for word := range strings.FieldsSeq(rows) {
-		last := len(word) - 1
+		if letter := word[0]; letter >= 'a' {
+			r := &t[len(t)-1]
+			r.entries = append(r.entries, entry{bytes, byLetter[letter-'a']})
+			continue
+		}
 		number, _ := strconv.ParseInt(strings.TrimRight(word, ":KM"), 10, 64)
-		switch {
-		case word[last] == ':':
+		switch word[len(word)-1] {
+		case ':':
 			t = append(t, row{ranks: rank(number)})
 			bytes = 0
-		case word[last] == 'K':
+		case 'K':
 			bytes = number * kib
-		case word[last] == 'M':
+		case 'M':
 			bytes = number * mib
-		case number > 0:
-			bytes = number
 		default:
-			r := &t[len(t)-1]
-			r.entries = append(r.entries, entry{bytes, byLetter[word[0]-'a']})
+			bytes = number
 		}
 	}
 	return t
