@@ -198,9 +198,9 @@ func ParseSpeed(text string) (float64, error) {
 	return speed, nil
 }
 
-// ParseLatency reads a time with its unit, such as 1.5us.
+// ParseLatency reads a time with its unit, such as 1.5us or 1.5µs.
 func ParseLatency(text string) (float64, error) {
-	latency, err := seconds.parse(text)
+	latency, err := seconds.parse(strings.Replace(text, "µ", "u", 1))
 	if err != nil || latency < 0 || latency != 0 && !strings.HasSuffix(text, "s") {
 		return 0, fmt.Errorf("%q is not a latency; %s", text, seconds.remedy)
 	}

@@ -44,3 +44,9 @@ func TestAPlacementNamesHostsOfThePlatform(t *testing.T) {
 	_, err := Read(strings.NewReader(file(zoneOf("z", "Full", "\n<prop id='retrace/placement' value='a:2 b'/> @a"))), "p.xml")
 	wantError(t, err, "p.xml:2: ")
 }
+
+func TestALatencyMayBeTypedAsItIsPrinted(t *testing.T) {
+	if got, err := ParseLatency("2µs"); got != 2e-6 || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

@@ -180,6 +180,19 @@ func (e *engine) describeWait(p *process, s side) Wait {
 	return Wait{Process: p.identity(), Position: p.position(), Cause: b.String(), Hint: e.hint(p, s)}
 }
 
+// eagerHint is for a send that may have returned at once on the machine where it was recorded.
+func (e *engine) eagerHint(s side) string {
+	m := &e.messages[s.message()]
+	if !e.params.Real.On() || s.end() != match.Sender || m.Mode != protocol.Standard {
+		return ""
+	}
+	transport := "network"
+	if e.hosts[m.Src] == e.hosts[m.Dst] {
+		transport = "host"
+	}
+	return fmt.Sprintf("; the send waits because its %d bytes are above mpi/%s/eager-limit", m.Bytes, transport)
+}
+
 // hint names the counterpart that comes nearest to an unmatched side: the
 // peer's own, further down; one of another tag; or one of another rank.
 func (e *engine) hint(p *process, s side) string {
@@ -195,7 +208,7 @@ func (e *engine) hint(p *process, s side) string {
 	if peer > 0 {
 		if other, index := &e.processes[peer], e.laterCounterpart(s); index >= 0 {
 			return fmt.Sprintf("rank %d %s it at %v, but is blocked before that, at %v",
-				other.rank, theirs, other.job.trace.Position(other.rank, index), other.position())
+				other.rank, theirs, other.job.trace.Position(other.rank, index), other.position()) + e.eagerHint(s)
 		}
 	}
 	nearest, best := side(0), 0

@@ -19,6 +19,12 @@ func deadlockOf(t *testing.T, text string) *replay.DeadlockError {
 	return deadlock
 }
 
+func TestDeadlockNamesTheEagerLimit(t *testing.T) {
+	trace := parse(t, "0 send 1 0 2000;0 recv 1 0 2000;1 send 0 0 2000;1 recv 0 0 2000")
+	_, err := replay.Run(t.Context(), trace, replay.Options{Config: []string{"mpi/network/eager-limit:1000B"}})
+	wantError(t, err, "2000 bytes are above mpi/network/eager-limit")
+}
+
 func TestDeadlockNamesTheNearestCounterpart(t *testing.T) {
 	for text, parts := range map[string][]string{
 		"0 send 1 1 1e6;1 recv 0 2 1e6": {"trace.txt:2: rank 1 waits in recv for rank 0 to send tag 2",
