@@ -59,11 +59,35 @@ func (s Site) String() string {
 }
 
 // Is reports whether a user's name means the scope: a region that it is in, its
-// function with or without parameters, or its file:line with or without folders.
+// function, or its file:line with or without folders.
 func (s *Scope) Is(name string) bool {
-	bare, _, _ := strings.Cut(s.Site.Function, "(")
-	return name != "" && (s.Region.Within(name) || name == s.Site.Function || name == bare || name == s.Site.String() ||
-		strings.HasSuffix("/"+s.Site.File+":"+strconv.Itoa(s.Site.Line), "/"+strings.TrimPrefix(name, "/")))
+	if name == "" {
+		return false
+	}
+	for r := s.Region; r != nil; r = r.Outer {
+		if isCalled(r.Name, name) {
+			return true
+		}
+	}
+	return isCalled(s.Site.Function, name) || name == s.Site.String() ||
+		strings.HasSuffix("/"+s.Site.File+":"+strconv.Itoa(s.Site.Line), "/"+strings.TrimPrefix(name, "/"))
+}
+
+// isCalled reports whether a name is that of a region or a function, perhaps without its parameters or its return type.
+func isCalled(full, name string) bool {
+	for start := 0; full != name; start++ {
+		found := strings.Index(full[start:], name)
+		if found < 0 {
+			return false
+		}
+		start += found
+		before, after := full[:start], full[start+len(name):]
+		startsName := before == "" || strings.ContainsAny(before[len(before)-1:], " *&") && !strings.Contains(before, "(")
+		if startsName && (strings.HasPrefix(after, "(") || after == "" && strings.Contains(name, "(")) {
+			break
+		}
+	}
+	return true
 }
 
 // Scopes works out the scopes of the steps of a trace. A step without a site of its
