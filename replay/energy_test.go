@@ -49,7 +49,12 @@ func TestEnergyEqualsSimGrids(t *testing.T) {
 		xml := `<?xml version="1.0"?><!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd"><platform version="4.1"><zone id="z" routing="Cluster">`
 		var links, hostfile, index string
 		for h := range 4 {
-			xml += fmt.Sprintf(`<host id="h%d" core="%d" speed="10Mf,6Mf,2.5Mf" pstate="%d"><prop id="wattage_off" value="9"/>
+			profile := ""
+			if seed%3 == 2 {
+				profile = fmt.Sprintf(`speed_file="speeds%d"`, h)
+				write(t, dir, fmt.Sprint("speeds", h), "0.002 0.5\n0.005 1\n0.009 0.25\nLOOPAFTER 0.004\n")
+			}
+			xml += fmt.Sprintf(`<host id="h%d" core="%d" speed="10Mf,6Mf,2.5Mf" `+profile+` pstate="%d"><prop id="wattage_off" value="9"/>
 				<prop id="wattage_per_state" value="%d:120:200, 93:%d:170, 90:150"/></host>
 				<link id="l%[1]d" bandwidth="1GBps" latency="5us"/>`, h, 1+rng.IntN(4), rng.IntN(3), 95+rng.IntN(9), 95+rng.IntN(30))
 			links += fmt.Sprintf(`<host_link id="h%d" up="l%[1]d" down="l%[1]d"/>`, h)
