@@ -32,7 +32,7 @@ func FormatOf(head []byte) Format {
 	switch {
 	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 		return Gzip
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("\x50\x2a\x4d\x18")): // pzstd starts with a skippable frame
 		return Zstd
 	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
 		return XZ

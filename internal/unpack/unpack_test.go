@@ -33,6 +33,13 @@ func read(file []byte) ([]byte, error) {
 	return io.ReadAll(r)
 }
 
+func TestZstdMayStartWithASkippableFrame(t *testing.T) {
+	file := append([]byte("\x50\x2a\x4d\x18\x04\x00\x00\x00size"), compress(t, Zstd, []byte("0 init\n"))...)
+	if got, err := read(file); err != nil || string(got) != "0 init\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestEachFormatComesBackWholeOrNotAtAll(t *testing.T) {
 	content := []byte(strings.Repeat("0 compute 1e6\n", 100))
 	for _, format := range []Format{"", Gzip, Zstd, XZ} {
