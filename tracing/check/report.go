@@ -69,6 +69,14 @@ func (r *report) hasErrors() bool {
 	return false
 }
 
+// stage puts what is left out after the gaps that cause it.
+func (e entry) stage() int {
+	if e.Code == leftOut.code {
+		return 1
+	}
+	return 0
+}
+
 // findings returns the errors, the gaps and the warnings, each in the order of their lines.
 func (r *report) findings() []tracing.Finding {
 	var entries []entry
@@ -76,7 +84,7 @@ func (r *report) findings() []tracing.Finding {
 		entries = append(entries, ofCode...)
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.file, b.file),
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.stage(), b.stage()), cmp.Compare(a.file, b.file),
 			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code))
 	})
 	var findings []tracing.Finding
