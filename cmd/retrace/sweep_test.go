@@ -152,7 +152,7 @@ import json, sys, pandas
 frame = pandas.read_parquet(sys.argv[1])
 rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
 print(json.dumps([dict(row, config=(row["config"] or "").split()) for row in rows]))`
-		cmd := exec.Command(testenv.Python(t, "pandas, pyarrow"), "-c", program, d.path(dataset))
+		cmd := exec.Command(testenv.Python(t, "pandas, pyarrow"), "-c", program+pythonExit, d.path(dataset))
 		cmd.Stderr = t.Output()
 		out, err := cmd.Output()
 		var rows []sweepPoint

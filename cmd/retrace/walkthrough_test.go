@@ -21,7 +21,7 @@ func TestWalkthrough(t *testing.T) {
 		t.Fatal(err)
 	}
 	var pivot string
-	script := "python3() { command \"$PYTHON\" \"$@\"; }\n"
+	script := "python3() { command \"$PYTHON\" \"$1\" \"$2$EXIT\"; }\n"
 	for _, block := range regexp.MustCompile("(?ms)^```sh\n(.*?)^```").FindAllSubmatch(page, -1) {
 		script += string(block[1])
 		if strings.Contains(string(block[1]), "pivot") {
@@ -34,7 +34,7 @@ func TestWalkthrough(t *testing.T) {
 		t.Fatal(err)
 	}
 	shell := exec.CommandContext(t.Context(), "sh", "-euc", script)
-	shell.Dir, shell.Env = clone, append(os.Environ(), "PYTHON="+python, "PATH="+tools+":"+os.Getenv("PATH"))
+	shell.Dir, shell.Env = clone, append(os.Environ(), "PYTHON="+python, "EXIT="+pythonExit, "PATH="+tools+":"+os.Getenv("PATH"))
 	out, err := shell.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
