@@ -90,7 +90,10 @@ func (e *engine) newRequest(p *process, n name) requestID {
 	if p.op.handle != 0 {
 		n = handleName(p.op.handle)
 	}
-	e.requests[id] = request{name: n, index: p.index, spared: p.op.spared}
+	// A literal would be built on the stack and copied, which stalls the processor.
+	r := &e.requests[id]
+	*r = request{}
+	r.name, r.index, r.spared = n, p.index, p.op.spared
 	return id
 }
 

@@ -58,7 +58,7 @@ func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
 	oldest := &q.posts[id]
 	switch {
 	case id == 0:
-		q.posts[fresh] = exactPost{Envelope: v, youngest: fresh, end: end}
+		q.add(v, end, fresh)
 		*link = fresh
 		q.queues++
 		if 8*q.queues > len(q.buckets) && (len(q.buckets) < sparseBuckets || 2*q.queues > len(q.buckets)) {
@@ -66,7 +66,7 @@ func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
 		}
 		return 0
 	case oldest.end == end:
-		q.posts[fresh] = exactPost{Envelope: v, end: end}
+		q.add(v, end, fresh)
 		q.posts[oldest.youngest].younger = fresh
 		oldest.youngest = fresh
 		return 0
@@ -79,6 +79,13 @@ func (q *exactQueues) match(v Envelope, end End, fresh Post) Post {
 		*link = oldest.younger
 	}
 	return id
+}
+
+// add sets a post field by field: a literal would be built on the stack and copied, which stalls the processor.
+func (q *exactQueues) add(v Envelope, end End, id Post) {
+	post := &q.posts[id]
+	post.Envelope, post.end = v, end
+	post.younger, post.chain, post.youngest = 0, 0, id
 }
 
 func (q *exactQueues) grow() {

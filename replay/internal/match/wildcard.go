@@ -107,6 +107,7 @@ func (q *wildcardQueues) add(v Envelope, end End, id Post) *wildcardPost {
 		q.posts = slab.Grow(q.posts)
 	}
 	q.clock++
-	q.posts[id] = wildcardPost{Envelope: v, age: q.clock, end: end}
-	return &q.posts[id]
+	post := &q.posts[id]
+	post.Envelope, post.age, post.end = v, q.clock, end
+	return post
 }

@@ -161,7 +161,7 @@ func (n *Network) Settle() { n.solver.Solve() }
 // Advance moves on to the next date that concerns the caller. It returns nil when nothing is under way.
 func (n *Network) Advance() (*Instant, error) {
 	in := &n.instant
-	*in = Instant{Arrived: in.Arrived[:0], Activated: in.Activated[:0], Woken: in.Woken[:0]}
+	in.Arrived, in.Activated, in.Woken = in.Arrived[:0], in.Activated[:0], in.Woken[:0]
 	for n.solver.Solve(); n.busy > 0; n.solver.Solve() {
 		now := earlier(earlier(n.solver.Next(), n.brief.Next()), earlier(n.timers.Next(), n.delays.Next()))
 		if !(now < endOfTime) {
