@@ -6,6 +6,7 @@ import (
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -161,7 +162,8 @@ func (c *call) keep(s side) {
 			c.firstPost += int32(over)
 		}
 	}
-	c.posts = append(c.posts, s)
+	c.posts = slab.Grow(c.posts)
+	c.posts[len(c.posts)-1] = s
 }
 
 func (e *engine) awaitPost(p *process, c *call, i int32) {

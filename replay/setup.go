@@ -141,7 +141,7 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 
 // assignCores gives a speed to each process that is sure of a steady core of its own.
 func (e *engine) assignCores() error {
-	tenants := map[platform.HostID]int{}
+	tenants := make(map[platform.HostID]int32, len(e.hosts))
 	for p := range e.eachProcess {
 		tenants[e.hosts[p.pid]]++
 	}
@@ -150,7 +150,7 @@ func (e *engine) assignCores() error {
 		if host.Unsupported != nil {
 			return host.Unsupported
 		}
-		if tenants[e.hosts[p.pid]] <= host.Cores && host.SpeedProfile == nil {
+		if int(tenants[e.hosts[p.pid]]) <= host.Cores && host.SpeedProfile == nil {
 			p.speed = host.Speed * e.options.Scale.Speed
 			p.pace = host.Speed / host.Declared * e.options.Scale.Speed
 		}

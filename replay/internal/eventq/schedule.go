@@ -1,6 +1,10 @@
 package eventq
 
-import "math"
+import (
+	"math"
+
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
+)
 
 // A Schedule is a [Heap] with at most one date for each id, which can be changed. The zero Schedule is empty.
 type Schedule Heap
@@ -21,7 +25,7 @@ func (s *Schedule) Set(places Places, id ID, date float64) {
 	place := int(places[id]) - 1
 	if place < 0 {
 		place = len(*s)
-		*s = append(*s, Entry{})
+		*s = slab.Grow(*s)
 	}
 	s.put(places, place, Entry{bits: math.Float64bits(date), ID: id})
 }

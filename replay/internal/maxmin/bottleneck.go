@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/replay/internal/eventq"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
 // A bottleneck is the state of a resource that is full, or nearly so. The flows on it are either
@@ -78,7 +79,7 @@ func (s *Solver) openBottleneck(r *Resource) {
 	s.scratch = s.FlowsOn(s.scratch[:0], r)
 	r.bottleneck, b.resource = b, r
 	r.constrains = false
-	b.capacity, b.flows = r.Capacity, b.flows[:0]
+	b.capacity = r.Capacity
 	b.crossLoad, b.highest = Lanes{}, 0
 	b.total, b.fresh = Lanes{}, Lanes{}
 	b.full = r.id
@@ -118,12 +119,14 @@ func (s *Solver) closeBottleneck(b *bottleneck) {
 		}
 	}
 	b.crossLoad = Lanes{}
+	b.flows, b.held = s.spareFlows.Take(b.flows), s.spareHeld.Take(b.held)
 	s.freeBottlenecks = append(s.freeBottlenecks, b)
 }
 
 // enlist adds a flow to the list of a bottleneck.
 func (s *Solver) enlist(b *bottleneck, l listing, weight Lanes) {
-	b.flows = append(b.flows, weighted{l, weight})
+	b.flows = slab.Grow(s.spareFlows.Lend(b.flows))
+	b.flows[len(b.flows)-1] = weighted{l, weight}
 	b.total = b.total.Plus(weight)
 	s.holders[l.flow].generation = l.generation
 }
@@ -152,6 +155,7 @@ func (s *Solver) join(id Flow, f *flow, b *bottleneck) {
 	}
 	b.lowest = earlier(b.lowest, f.bound)
 	f.left += b.clockAt(s.now)
+	b.held = s.spareHeld.Lend(b.held)
 	b.held.Set(s.flowPlaces, eventq.ID(id), f.left)
 	s.arm(b)
 	s.markMoved(b)

@@ -38,6 +38,8 @@ type Solver struct {
 	freeFlow        Flow
 	bottlenecks     []*bottleneck
 	freeBottlenecks []*bottleneck
+	spareFlows      slab.Spare[weighted]
+	spareHeld       slab.Spare[eventq.Entry]
 
 	// unconstrained has the end of each unconstrained flow, and firstEnds that of the first held flow of each bottleneck.
 	unconstrained eventq.Queue

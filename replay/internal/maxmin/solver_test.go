@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
 // A spec is a flow of a scenario.
@@ -345,6 +347,30 @@ func TestFlowsOfOneClassTravelAsOne(t *testing.T) {
 		s.Advance(now, now+1e-6, &ended)
 		if math.Abs(now-want) > 1e-9*want || !slices.Equal(ended, []Ended{{Owner(i), 1}}) {
 			t.Fatalf("%v end at %v, not flow %d at %v", ended, now, i, want)
+		}
+	}
+}
+
+func TestIncastsInTurnShareTheirMemory(t *testing.T) {
+	const roots, senders = 4, 2 * slab.Large
+	s := newSolver(slices.Repeat([]float64{1}, roots))
+	for turn := range ResourceID(roots) {
+		for r := range turn + 1 {
+			n := 2 * largestComponent
+			if r == turn {
+				n = senders
+			}
+			for range n {
+				start(s, 0, []use{{1, r}}, 1, 1.0/senders)
+			}
+		}
+		for s.Solve(); !math.IsInf(s.Next(), 1); s.Solve() {
+			s.Advance(s.Next(), s.Next()+precision, new([]Ended))
+		}
+	}
+	for _, b := range s.bottlenecks {
+		if cap(b.flows) >= senders || cap(b.held) >= senders {
+			t.Errorf("a closed bottleneck keeps room for %d flows", cap(b.flows))
 		}
 	}
 }

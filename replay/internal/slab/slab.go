@@ -19,6 +19,29 @@ func doubled[T any](s []T) []T {
 	return larger[:copy(larger, s)+1]
 }
 
+// A Spare holds the memory of one [Large] list for the next that needs it. Without
+// it, each of many reused lists would in time be as large as the largest.
+type Spare[T any] struct{ memory []T }
+
+// Take empties a list, and takes its memory if that is large.
+func (s *Spare[T]) Take(list []T) []T {
+	if cap(list) < Large {
+		return list[:0]
+	}
+	if cap(list) > cap(s.memory) {
+		s.memory = list[:0]
+	}
+	return nil
+}
+
+// Lend moves a list that is full, and about to become large, into the spare memory.
+func (s *Spare[T]) Lend(list []T) []T {
+	if len(list) == cap(list) && len(list) >= Large/2 && len(list) < cap(s.memory) {
+		list, s.memory = append(s.memory, list...), nil
+	}
+	return list
+}
+
 // Prefetch asks the processor to bring *p into its cache, and does not wait for it.
 func Prefetch[T any](p *T) { prefetch(unsafe.Pointer(p)) }
 
