@@ -20,12 +20,10 @@ type Path struct {
 	First platform.LinkID
 	// backlogs are those of its shared links in order, if the model needs them.
 	backlogs []*backlog
-	// route is set if the path lasts.
+	// route is set if the path lasts for the whole run, and back once the way back is known to last too.
 	route *route
+	back  *Path
 }
-
-// Lasts reports whether the path holds for the whole run.
-func (p *Path) Lasts() bool { return p.route != nil }
 
 // A backlog estimates a link's queue. Flows share bandwidth as a fluid and have no
 // queue, but a packet waits for those that reached the link before it.
@@ -47,10 +45,30 @@ func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r != &n.routes.built && n.profiles == nil {
-		r.path.route = r
-	}
 	return r.path, nil
+}
+
+// LastingPaths returns the paths from src to dst and back, or nil for one that does not last.
+func (n *Network) LastingPaths(src, dst platform.HostID) (there, back *Path, err error) {
+	if there, err = n.lastingPath(src, dst); err != nil {
+		return nil, nil, err
+	}
+	if there != nil && there.back != nil {
+		return there, there.back, nil
+	}
+	back, err = n.lastingPath(dst, src)
+	if there != nil {
+		there.back = back
+	}
+	return there, back, err
+}
+
+func (n *Network) lastingPath(src, dst platform.HostID) (*Path, error) {
+	path, err := n.Path(src, dst)
+	if err != nil || path.route == nil {
+		return nil, err
+	}
+	return path, nil
 }
 
 // Busy returns how much longer some link of a path has bytes to pass.

@@ -126,7 +126,11 @@ func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, erro
 		c.clear()
 	}
 	c.built.key = key
-	return c.add(), nil
+	r := c.add()
+	if r.path != nil && n.profiles == nil {
+		r.path.route = r
+	}
+	return r, nil
 }
 
 // buildRoute works out a route as it is now, whose uses hold until the next call.

@@ -59,16 +59,9 @@ func (l *library) connect(src, dst tracing.PID) (*connection, error) {
 	}
 	c.transport = l.transport(src, dst)
 	c.back.transport = c.transport
-	for _, way := range [...]*connection{c, c.back} {
-		path, err := l.Network.Path(l.host(way.src), l.host(way.dst))
-		if err != nil {
-			return nil, err
-		}
-		if path.Lasts() {
-			way.path = path
-		}
-	}
-	return c, nil
+	var err error
+	c.path, c.back.path, err = l.Network.LastingPaths(l.host(src), l.host(dst))
+	return c, err
 }
 
 // path cannot fail, since connect has found it.

@@ -53,7 +53,8 @@ func (t *pairTable) add(key uint64, low, high tracing.PID) *pair {
 		p = new(pair)
 	}
 	t.free = p.next
-	*p = pair{key: key}
+	*p = pair{}
+	p.key = key
 	up, down := &p.connections[0], &p.connections[1]
 	if low == high {
 		down = up

@@ -89,7 +89,8 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 		l.takeTurn(m.Src)
 	}
 	p := &l.parcels[id]
-	*p = parcel{there: there, bytes: m.Bytes, matched: matched, holdsSender: m.Mode != Buffered}
+	*p = parcel{}
+	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
 		p.holdsSender = p.holdsSender && !there.fits(there.queued+p.length())
