@@ -9,7 +9,7 @@ import (
 	programs "github.com/retrace-mpi/retrace/internal/testkit/workload"
 )
 
-// BenchmarkReplay runs the command on each workload, alone and with outputs. Its profile is default.pgo.
+// BenchmarkReplay runs the command on each workload, alone, with outputs and under the real protocol. Its profile is default.pgo.
 func BenchmarkReplay(b *testing.B) {
 	for _, w := range slices.Concat(programs.Regular, programs.Irregular) {
 		dir := b.TempDir()
@@ -29,6 +29,9 @@ func BenchmarkReplay(b *testing.B) {
 		}
 		if measure(w.Name); w.Name == programs.Wavefront.Name {
 			measure("outputs", "--paje", in("run.paje"), "--tit", in("tit"), "--parquet", in("tables"))
+		}
+		if w.Name == programs.HaloTorus.Name || w.Name == programs.Transpose.Name {
+			measure(w.Name+"-real", programs.Calibrated...)
 		}
 	}
 }

@@ -29,6 +29,16 @@ func (b *bench) growth() {
 	b.atMost("  the same for its memory", uneven.memory/even.memory, 1.3)
 }
 
+// protocol measures what the real protocol costs beside SimGrid's.
+func (b *bench) protocol() {
+	for _, w := range workload.Regular {
+		dir := b.write(w)
+		plain := b.retrace(dir, 11)
+		b.ratio(w.Name+", real protocol / SimGrid's", b.retrace(dir, 11, "--cfg=mpi/protocol:real"), plain, 2)
+		b.ratio("  with overheads and queues", b.retrace(dir, 11, workload.Calibrated...), plain, 2)
+	}
+}
+
 func (b *bench) platforms() {
 	b.duel("every route of 1,000 hosts", workload.Allreduce(1000, workload.FullSite), 1.5)
 	b.duel("a graph of 3,000 hosts", workload.Allreduce(3000, workload.DijkstraSite), 20)

@@ -25,6 +25,7 @@ var parts = []part{
 	{"regular", (*bench).regular},
 	{"irregular", (*bench).irregular},
 	{"growth", (*bench).growth},
+	{"protocol", (*bench).protocol},
 	{"platforms", (*bench).platforms},
 	{"reading", (*bench).reading},
 	{"outputs", (*bench).outputs},

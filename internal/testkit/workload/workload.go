@@ -28,6 +28,12 @@ type Workload struct {
 	network Network
 }
 
+// Calibrated are the flags of a replay under the real protocol, with all the parts that a calibration sets.
+var Calibrated = []string{
+	"--cfg=mpi/network/send-overhead:1us", "--cfg=mpi/network/receive-overhead:1us", "--cfg=mpi/network/header:96B",
+	"--cfg=mpi/network/queue:256KiB", "--cfg=mpi/network/two-way-loss:0.05",
+}
+
 // The regular workloads at their standard sizes.
 var (
 	Wavefront   = Workload{Name: "wavefront", Ranks: 256, Steps: 400, step: wavefront, network: crossbar}
