@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -31,6 +32,9 @@ func (x *experiment) addCollective(rng *rand.Rand, kind tracing.Kind) {
 	counts := make([]int64, ranks)
 	for r := range counts {
 		counts[r] = rng.Int64N(2*count) * min(rng.Int64N(5), 1)
+	}
+	if slices.Max(counts) == 0 {
+		counts[0] = 1 // SimGrid's ranks may skip an empty call, depending on the calls before it
 	}
 	for r := range x.actions {
 		compute, a := tracing.NewAction(tracing.Compute), tracing.NewAction(kind)
