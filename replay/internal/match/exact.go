@@ -1,10 +1,6 @@
 package match
 
-import (
-	"math/bits"
-
-	"github.com/retrace-mpi/retrace/replay/internal/slab"
-)
+import "github.com/retrace-mpi/retrace/replay/internal/slab"
 
 // exactQueues has one match queue for each envelope with posts that wait, all of
 // one end. It is a hash table that chains the oldest post of each queue. A queue
@@ -32,11 +28,7 @@ func newExactQueues(processes int) exactQueues {
 }
 
 func (q *exactQueues) bucket(v Envelope) *Post {
-	ends := uint64(uint32(v.Src))<<32 | uint64(uint32(v.Dst))
-	channel := uint64(uint32(v.Comm))<<32 | uint64(uint32(v.Channel))
-	high, low := bits.Mul64(ends^0x1d8e4e27c47d124f, channel^0x9e3779b97f4a7c15)
-	// Without a second round, keys that zero the low bits of one factor would crowd together.
-	hash := (high ^ low) * 0xd6e8feb86659fd93 >> 32
+	hash := slab.HashPair(v.Src, v.Dst, uint64(uint32(v.Comm))<<32|uint64(uint32(v.Channel)))
 	return &q.buckets[hash&uint64(len(q.buckets)-1)]
 }
 

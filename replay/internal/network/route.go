@@ -8,6 +8,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/maxmin"
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
@@ -72,11 +73,12 @@ func (c *routeCache) clear() {
 }
 
 func (c *routeCache) slot(key uint64) **route {
-	const golden = 0x9e3779b97f4a7c15
+	// Neighbours fill runs of slots, so a search strides over them.
+	const stride = 389
 	mask := len(c.slots) - 1
-	i := int((key^key>>29)*golden>>40) & mask
+	i := int(slab.HashPair(int32(key>>32), int32(key), 0)) & mask
 	for c.slots[i] != nil && c.slots[i].key != key {
-		i = (i + 1) & mask
+		i = (i + stride) & mask
 	}
 	return &c.slots[i]
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -25,8 +26,7 @@ type pairTable struct {
 func newPairTable() pairTable { return pairTable{buckets: make([]*pair, 1<<6)} }
 
 func (t *pairTable) bucket(key uint64) **pair {
-	const golden = 0x9e3779b97f4a7c15
-	return &t.buckets[int((key^key>>29)*golden>>32)&(len(t.buckets)-1)]
+	return &t.buckets[int(slab.HashPair(int32(key>>32), int32(key), 0))&(len(t.buckets)-1)]
 }
 
 // open counts one more message from src to dst, and returns its connection.
