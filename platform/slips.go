@@ -22,7 +22,16 @@ var groupedDigits = regexp.MustCompile(`^\s*[1-9]\d{0,2}(,\d{3})+[a-zA-Z]*\s*$`)
 
 // checkDecimalComma refuses a list of speeds of which only some have a unit, such as 2,5Gf.
 func (e *element) checkDecimalComma(attribute string) {
-	items := strings.Split(e.text(attribute), ",")
+	text := e.text(attribute)
+	if !strings.Contains(text, ",") {
+		return
+	}
+	if groupedDigits.MatchString(text) {
+		e.failValue(attribute, "a comma separates power states: write the number without commas, or with a decimal point",
+			"has a comma inside a number")
+		return
+	}
+	items := strings.Split(text, ",")
 	var meant strings.Builder
 	units := 0
 	for i, item := range items {
@@ -35,11 +44,6 @@ func (e *element) checkDecimalComma(attribute string) {
 		if i < len(items)-1 {
 			meant.WriteString(separator)
 		}
-	}
-	if groupedDigits.MatchString(e.text(attribute)) {
-		e.failValue(attribute, "a comma separates power states: write the number without commas, or with a decimal point",
-			"has a comma inside a number")
-		return
 	}
 	if units == 0 || units == len(items) {
 		return
