@@ -23,10 +23,16 @@ const (
 	connected                // the real protocol's: evenly, and with no load on the way back
 )
 
+// A routeKey names a route in the cache.
+type routeKey struct {
+	src, dst platform.HostID
+	how      sharing
+}
+
 // A route is what all transfers between two hosts have in common. Shares are
 // fair in share × penalty, which is therefore the solver's rate.
 type route struct {
-	key              uint64
+	key              routeKey
 	latency, penalty float64
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
@@ -72,11 +78,11 @@ func (c *routeCache) clear() {
 	c.held, c.refused = 0, 0
 }
 
-func (c *routeCache) slot(key uint64) **route {
+func (c *routeCache) slot(key routeKey) **route {
 	// Neighbours fill runs of slots, so a search strides over them.
 	const stride = 389
 	mask := len(c.slots) - 1
-	i := int(slab.HashPair(int32(key>>32), int32(key), 0)) & mask
+	i := int(slab.HashPair(key.src, key.dst, uint64(key.how))) & mask
 	for c.slots[i] != nil && c.slots[i].key != key {
 		i = (i + stride) & mask
 	}
@@ -112,7 +118,7 @@ func (c *routeCache) add() *route {
 // findRoute returns the route between two hosts. One that the cache has no room for holds only until the next call.
 func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, error) {
 	c := &n.routes
-	key := uint64(src)<<32 | uint64(dst) | uint64(how)<<62
+	key := routeKey{src, dst, how}
 	if r := *c.slot(key); r != nil {
 		return r, nil
 	}

@@ -5,9 +5,12 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
+// A pairKey names a pair by its pids.
+type pairKey struct{ low, high tracing.PID }
+
 // A pair is the two connections between two processes. It exists while they have messages under way.
 type pair struct {
-	key      uint64
+	key      pairKey
 	messages int
 	// next links the pairs of a bucket, or the free ones.
 	next *pair
@@ -25,29 +28,28 @@ type pairTable struct {
 
 func newPairTable() pairTable { return pairTable{buckets: make([]*pair, 1<<6)} }
 
-func (t *pairTable) bucket(key uint64) **pair {
-	return &t.buckets[int(slab.HashPair(int32(key>>32), int32(key), 0))&(len(t.buckets)-1)]
+func (t *pairTable) bucket(key pairKey) **pair {
+	return &t.buckets[int(slab.HashPair(key.low, key.high, 0))&(len(t.buckets)-1)]
 }
 
 // open counts one more message from src to dst, and returns its connection.
 func (t *pairTable) open(src, dst tracing.PID) *connection {
-	low, high := min(src, dst), max(src, dst)
-	key := uint64(low)<<32 | uint64(high)
+	key := pairKey{min(src, dst), max(src, dst)}
 	p := *t.bucket(key)
 	for p != nil && p.key != key {
 		p = p.next
 	}
 	if p == nil {
-		p = t.add(key, low, high)
+		p = t.add(key)
 	}
 	p.messages++
-	if src == low {
+	if src == key.low {
 		return &p.connections[0]
 	}
 	return &p.connections[1]
 }
 
-func (t *pairTable) add(key uint64, low, high tracing.PID) *pair {
+func (t *pairTable) add(key pairKey) *pair {
 	p := t.free
 	if p == nil {
 		p = new(pair)
@@ -56,11 +58,11 @@ func (t *pairTable) add(key uint64, low, high tracing.PID) *pair {
 	*p = pair{}
 	p.key = key
 	up, down := &p.connections[0], &p.connections[1]
-	if low == high {
+	if key.low == key.high {
 		down = up
 	}
-	up.src, up.dst = low, high
-	down.src, down.dst = high, low
+	up.src, up.dst = key.low, key.high
+	down.src, down.dst = key.high, key.low
 	up.back, down.back = down, up
 	up.pair, down.pair = p, p
 	t.count++
