@@ -173,3 +173,29 @@ func TestPiecesFollowAChangeOfSlope(t *testing.T) {
 	wantNear(t, "the cut", float64(memory.pieces[1].above), 1e6, 0.3)
 	wantNear(t, "the first slope", memory.pieces[0].perByte, inCache.perByte, 0.03)
 }
+
+// On a lucky machine, the handshakes of a lone pair that begins alike always cross, and never wait behind data.
+type lucky struct{ machine, crossing machine }
+
+func (l lucky) clock() float64 { return l.machine.clock() + l.crossing.clock() }
+
+func (l lucky) perform(p pattern) (timing, error) {
+	if len(p) == 2 && len(p[0]) > 0 && len(p[1]) > 0 && p[0][0].opcode == p[1][0].opcode {
+		return l.crossing.perform(p)
+	}
+	return l.machine.perform(p)
+}
+
+func TestOrderedHandshakesAreFoundThoughTheyMayCross(t *testing.T) {
+	for _, want := range []model{truth(2, 1, 10e6, 20e-6), truth(4, 1, 2.5e6, 20e-6)} {
+		unordered := want
+		unordered.network.ordered = false
+		crossing, err := simulate(t.Context(), &unordered)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := calibrated(t, want, func(m machine) machine { return lucky{m, crossing} }).model; !got.network.ordered {
+			t.Errorf("on %d hosts, got %+v", len(want.nodes), got.network)
+		}
+	}
+}

@@ -73,10 +73,12 @@ func (b *bench) fitCrossTraffic() {
 func (b *bench) planExchanges(t *transport, largest int64) (planned []observation) {
 	exchange := bothWays(t.pair)
 	for _, bytes := range b.sizes(max(largest/128, 1), largest, 9) {
-		rest, rounds := pause(t.roughTime(bytes)/10+10*t.emptyTime), roundsIn(0.03, t.roughTime(bytes))
-		planned = append(planned,
-			whole("Exchanges back to back, "+t.name, bytes, together(exchange, bytes), max(rounds, 3)),
-			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(rest), rounds))
+		rest, rounds := t.roughTime(bytes)/10+10*t.emptyTime, roundsIn(0.03, t.roughTime(bytes))
+		// If both ends begin at once, chance decides whether their handshakes cross or they take turns.
+		staggered := whole("Exchanges begun apart, "+t.name, bytes, together(exchange, bytes), rounds)
+		staggered.pattern[t.pair.to] = slices.Insert(staggered.pattern[t.pair.to], 0, linger(rest))
+		planned = append(planned, staggered,
+			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(pause(rest)), rounds))
 	}
 	return planned
 }
