@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -43,10 +42,23 @@ func Python(t testing.TB, module string) string {
 	return ""
 }
 
+// root is found at the start, while a test is still in the folder of its package.
+var root = moduleFolder()
+
+func moduleFolder() string {
+	folder, _ := os.Getwd()
+	for folder != filepath.Dir(folder) {
+		if _, err := os.Stat(filepath.Join(folder, "go.mod")); err == nil {
+			break
+		}
+		folder = filepath.Dir(folder)
+	}
+	return folder
+}
+
 // Root returns a path within the project.
 func Root(elements ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", ".."}, elements...)...)
+	return filepath.Join(append([]string{root}, elements...)...)
 }
 
 // Shared returns a path within the folder of third-party cases beside the
