@@ -40,9 +40,9 @@ type Call struct {
 	Nodes *Nodes
 }
 
-// An Op is one post or wait.
+// An Op is one post, one wait, or a piece of local work.
 type Op struct {
-	// Bytes is the size of a send. A receive takes what was sent.
+	// Bytes is the size of a send, or of local work. A receive takes what was sent.
 	Bytes int64
 	// Peer is the other rank. For a Wait, it is the number of the request among
 	// the Isends and Irecvs since the call's last Waitall, from 0.
@@ -64,4 +64,14 @@ const (
 	Irecv
 	Wait    // for one request
 	Waitall // for all that the call has pending
+
+	// Local work comes only with [Options.LocalWork], and is never of 0 bytes.
+	// It begins when the blocking op or the wait before it has ended.
+
+	Reduce   // combines two buffers of Bytes each
+	Copy     // copies or packs Bytes
+	Allocate // first touches Bytes of a work buffer that was allocated for this call
 )
+
+// IsLocal reports whether the op is work for the rank's core, with no peer.
+func (o Opcode) IsLocal() bool { return o >= Reduce }

@@ -75,7 +75,7 @@ func (f *fold) in(c *part) {
 	if f.sitsOut() {
 		c.send(f.mate, c.bytes())
 	} else {
-		c.recv(f.mate)
+		c.recvAndReduce(f.mate, c.bytes())
 	}
 }
 
@@ -85,9 +85,11 @@ func (f *fold) inByHalves(c *part) {
 	switch {
 	case f.sitsOut():
 		c.exchange(f.mate, first)
+		c.reduce(c.bytes() - first)
 		c.send(f.mate, c.bytes()-first)
 	case f.mate != tracing.NoRank:
 		c.exchange(f.mate, c.bytes()-first)
+		c.reduce(first)
 		c.recv(f.mate)
 	}
 }
@@ -119,6 +121,7 @@ func (f *fold) scatter(c *part, size kept) {
 	}
 	for d := range c.doublings(f.members) {
 		c.exchange(f.rank(f.me^d), size(f.me^d, d))
+		c.reduce(size(f.me, d))
 	}
 }
 
@@ -164,6 +167,7 @@ func (f *fold) gather(c *part, size kept) {
 
 func doublingAllreduce(c part) {
 	f := c.fold(odd)
+	c.copy(c.bytes())
 	f.in(&c)
 	f.scatter(&c, func(_, _ rank) int64 { return c.bytes() })
 	f.out(&c, c.bytes())
@@ -171,6 +175,8 @@ func doublingAllreduce(c part) {
 
 func rabenseifnerAllreduce(c part) {
 	f := c.fold(even)
+	c.allocate(c.bytes() / 2)
+	c.copy(c.bytes())
 	f.inByHalves(&c)
 	f.scatter(&c, c.halves)
 	f.allgather(&c, c.halves)

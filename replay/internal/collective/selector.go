@@ -20,6 +20,8 @@ type Options struct {
 	Settings map[string]string
 	// DetachedBelow is the size from which SimGrid no longer detaches a send.
 	DetachedBelow int64
+	// LocalWork asks for the ops [Reduce], [Copy] and [Allocate] among the posts and waits.
+	LocalWork bool
 }
 
 // A Selector chooses the algorithm of each call. It serves one replay.
@@ -31,6 +33,7 @@ type Selector struct {
 	// census says that SimGrid finds out by messages which ranks share a host.
 	census     bool
 	needsNodes bool
+	localWork  bool
 	// lacks says that some choice is lacking, and met is one that a rehearsal came to.
 	lacks bool
 	met   *LackError
@@ -70,7 +73,7 @@ func NewSelector(o Options) (*Selector, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Selector{lists: map[listKey]*list{}, needsNodes: o.Library == MPICH}
+	s := &Selector{lists: map[listKey]*list{}, needsNodes: o.Library == MPICH, localWork: o.LocalWork}
 	for kind, m := range l {
 		s.choices[kind] = &choice{menu: m}
 	}
