@@ -37,4 +37,6 @@ var (
 	messageTooLarge  = fault{"message-too-large", tracing.Warning}
 	// unequalSize is collectiveSize where communicators are recorded, so that it hides none.
 	unequalSize = fault{collectiveSize.code, tracing.Warning}
+	// lostWaits is neverWaited where a recorder may have left the waits out, and they decide the time.
+	lostWaits = fault{neverWaited.code, tracing.Partial}
 )

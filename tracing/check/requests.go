@@ -84,10 +84,21 @@ func (c *checker) checkRequests() {
 		}
 		return finder.leaks
 	}) {
+		awaited := map[tracing.Rank]int{}
 		for _, at := range part {
+			if a := c.at(at); isReceive(&a) || a.Kind.IsCollective() {
+				awaited[at.rank]++
+			}
+		}
+		for _, at := range part {
+			// One receive may listen until the program ends. With several, the rank goes on without data that it needs.
+			code := neverWaited
+			if awaited[at.rank] > 1 && !c.options.Exact {
+				code = lostWaits
+			}
 			// A wait that names no request was probably meant for this one, and has been reported.
 			if _, mistyped := slices.BinarySearchFunc(named.orphans, at.rank, compareRank); !mistyped {
-				c.report.add(neverWaited, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
+				c.report.add(code, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
 			}
 		}
 	}

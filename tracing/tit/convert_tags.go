@@ -49,8 +49,10 @@ func (c *converter) freshTag() tracing.Tag {
 	t := &c.tags
 	if t.used == nil {
 		t.used = map[tracing.Tag]bool{}
-		for _, a := range c.trace.Contents().Actions {
-			t.used[a.Tag], t.used[a.RecvTag] = true, true
+		for rank := range tracing.Rank(c.trace.Ranks()) {
+			for _, a := range c.trace.Actions(rank) {
+				t.used[a.Tag], t.used[a.RecvTag] = true, true
+			}
 		}
 	}
 	for t.last++; t.used[t.last]; {

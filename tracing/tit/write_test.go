@@ -34,6 +34,8 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 		{"every field and digit", "0 compute 1.23456789e6|0 Bcast 5|0 sleep 1e-9", "0 compute 1234567.89|0 bcast 5 0 6 |0 sleep 1e-09", ""},
 		{"latest of two alike", "0 isend 1 5|0 isend 1 6|0 wait|0 wait|1 recv 0 5|1 recv 0 6",
 			"0 isend 1 0 5 6|0 isend 1 1 6 6|0 wait 0 1 1|0 wait 0 1 0|1 recv 0 0 5 6|1 recv 0 1 6 6", ""},
+		{"a new tag is none in use", "0 comm c 0-1|0 send 1 0 5 6|0 send 1 1 5 6|0 send 1 0 5 6 comm=c|1 recv 0 0 5 6|1 recv 0 0 5 6 comm=c|1 recv 0 1 5 6",
+			"0 send 1 0 5 6|0 send 1 1 5 6|0 send 1 2 5 6|1 recv 0 0 5 6|1 recv 0 2 5 6|1 recv 0 1 5 6", ""},
 		{"spared request", "0 isend 1 1 5 6|0 isend 1 2 5 6|0 waitall 1|0 wait 0 1 1|1 recv 0 1 5 6|1 recv 0 2 5 6",
 			"0 isend 1 1 5 6|0 isend 1 2 5 6|0 wait 0 1 2|0 wait 0 1 1|1 recv 0 1 5 6|1 recv 0 2 5 6", ""},
 		{"persistent", "0 Start 1 3 40 1|0 wait 0 1 3|1 Start 1 3 40 1|1 wait 0 1 3",

@@ -33,7 +33,7 @@ type Trait uint16
 const (
 	TaggedLine Trait = 1 << iota
 	UntaggedLine
-	// A send or receive of three fields fits both dialects, unless the third is no datatype of the old one.
+	// A send or receive of three fields fits both dialects, unless the third is the id of no datatype.
 	CountLine
 	DoubtfulLine // one that fits both, and whose second field is more likely a count than a tag
 	OldWaitall
@@ -85,12 +85,17 @@ func (l *line) dialectTraits() Trait {
 		return UntaggedLine
 	case !message || l.fields != 3:
 		return 0
-	case l.number(2) < 0 || l.number(2) > lastOldDatatype:
+	case !isDatatypeID(l.number(2)):
 		return CountLine
 	case l.number(1) > lastLikelyTag:
 		return DoubtfulLine
 	}
 	return 0
+}
+
+func isDatatypeID(number float64) bool {
+	_, known := tracing.DatatypeByID(int(number))
+	return known && number == float64(int(number))
 }
 
 // A Lexicon numbers the distinct actions of one trace, which its scanners meet
