@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
@@ -16,7 +16,7 @@ import (
 // Diff compares the traces at two paths as they are written, with nothing
 // repaired, so options.Check plays no part. The differences quote both lines.
 // It fails if a trace cannot be read or has lines that do not parse.
-func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.Comparison, error) {
+func Diff(ctx context.Context, path, other string, options LoadOptions) (*diff.Comparison, error) {
 	var traces [2]*tracing.Trace
 	for i, name := range []string{path, other} {
 		trace, findings, err := read(ctx, name, options)
@@ -25,16 +25,16 @@ func Diff(ctx context.Context, path, other string, options LoadOptions) (*check.
 		}
 		traces[i] = trace
 	}
-	var diffOptions check.DiffOptions
+	var diffOptions diff.Options
 	texts := lineHashes{seed: maphash.MakeSeed(), files: map[string][]uint64{}}
 	if hasLines(path) && hasLines(other) {
 		diffOptions.Respelled = func(a, b tracing.Position) bool { return texts.at(ctx, a) != texts.at(ctx, b) }
 	}
-	comparison := check.Diff(traces[0], traces[1], diffOptions)
+	comparison := diff.Traces(traces[0], traces[1], diffOptions)
 	if err := cmp.Or(ctx.Err(), texts.err); err != nil {
 		return nil, err
 	}
-	var excerpts []*check.Excerpt
+	var excerpts []*diff.Excerpt
 	for i := range comparison.Differences {
 		if e := &comparison.Differences[i].Trace; !e.Absent && !wire.IsAnchor(path) {
 			excerpts = append(excerpts, e)
@@ -53,7 +53,7 @@ func hasLines(path string) bool {
 	return err == nil && info.Mode().IsRegular() && !wire.IsAnchor(path)
 }
 
-func quote(excerpts []*check.Excerpt) {
+func quote(excerpts []*diff.Excerpt) {
 	lines := make([]tracing.Finding, len(excerpts))
 	for i, e := range excerpts {
 		lines[i].Position = e.Position

@@ -13,7 +13,7 @@ import (
 
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
-	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 )
 
 func TestDiffQuotesBothLinesAndCountsSpelling(t *testing.T) {
@@ -85,7 +85,7 @@ func TestDiffNamesThePIDsInSimGridsRetrace(t *testing.T) {
 	if err != nil || len(findings) != 1 || findings[0].Code != "pid-in-sendrecv" {
 		t.Fatalf("loading the re-trace gives %v and %v", findings, err)
 	}
-	if c := check.Diff(original, mended, check.DiffOptions{}); !c.Equivalent() {
+	if c := diff.Traces(original, mended, diff.Options{}); !c.Equivalent() {
 		t.Errorf("the mended re-trace differs: %v", c.Differences)
 	}
 }

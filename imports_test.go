@@ -13,6 +13,7 @@ var rows = map[string][]string{
 	"tracing":       {},
 	"tracing/*":     {"tracing"},
 	"tracing/check": {"tracing", "tracing/tit/syntax"},
+	"tracing/diff":  {"tracing", "tracing/tit/..."},
 	"platform":      {},
 	"replay":        {"tracing", "platform"},
 	"exporters":     {"tracing/..."},

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 )
 
 var diffCommand = command{
@@ -25,7 +25,7 @@ of ranks, and spelling. The status is 0 if only the spelling differs.`,
 		asJSON := flags.Bool("json", false, "print the differences as JSON")
 		f.declareText(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
-			comparison, err := untilDone(ctx, func() (*check.Comparison, error) {
+			comparison, err := untilDone(ctx, func() (*diff.Comparison, error) {
 				return retrace.Diff(ctx, operands[0], operands[1], f.options())
 			})
 			if err != nil {
@@ -44,7 +44,7 @@ of ranks, and spelling. The status is 0 if only the spelling differs.`,
 	},
 }
 
-func writeComparison(w io.Writer, c *check.Comparison) error {
+func writeComparison(w io.Writer, c *diff.Comparison) error {
 	var b strings.Builder
 	for _, difference := range c.Differences {
 		fmt.Fprintln(&b, difference)

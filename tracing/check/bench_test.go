@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 )
@@ -41,14 +43,10 @@ func BenchmarkPendingRequests(b *testing.B) {
 	}
 }
 
-// Traces with nothing in common are the worst case of the alignment.
-func BenchmarkDiffOfStrangers(b *testing.B) {
-	for _, n := range []int{2_000, 20_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			trace, other := fromActions(b, rounds(n, true)), pending(b, 3*n)
-			for b.Loop() {
-				check.Diff(trace, other, check.DiffOptions{})
-			}
-		})
+func fromActions(t rapid.TB, ranks ...[]tracing.Action) *tracing.Trace {
+	trace, err := tracing.FromActions("t", ranks)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return trace
 }

@@ -1,14 +1,10 @@
-// Package check says what is wrong with a trace, repairs what can be
-// repaired, and compares a trace with a re-trace.
+// Package check says what is wrong with a trace, and repairs what can be repaired.
 //
 // [Trace] stands between a reader, which returns a trace as it is written, and
 // the engine, which needs ranks in range and requests that waits can find. One
 // quick survey of all steps shows where the exact checks need to look. Each
 // repair makes a new draft, and no trace is ever changed. Where a recording has
 // gaps, a dry run finds what can still be replayed.
-//
-// [Diff] aligns the lines of two traces by their meaning, into a [Comparison].
-// Both take time and memory in step with the length of the traces.
 package check
 
 import (

@@ -6,6 +6,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 )
 
 // Two ranks broadcast from "rank 2", which can only be the pid of rank 1.
@@ -20,7 +21,7 @@ func ExampleTrace() {
 	for _, f := range findings {
 		fmt.Println(f.Position, f.Severity, f.Code)
 	}
-	fmt.Println(check.Diff(written, repaired, check.DiffOptions{}).Differences[0])
+	fmt.Println(diff.Traces(written, repaired, diff.Options{}).Differences[0])
 	// Output:
 	// example:1 warning pid-in-root
 	// pid: in bcast, the first trace has pids (rank + 1) in place of ranks (2 times)

@@ -11,6 +11,7 @@ import (
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 )
 
 // A program is a correct MPI program as the recorder would write it, one list for each rank.
@@ -117,7 +118,7 @@ func TestPIDsAreFoundAndUndone(outer *testing.T) {
 			{tracing.Wait, tracing.Test, tracing.SendRecv, tracing.Bcast, tracing.Reduce},
 		}).Draw(t, "kinds")
 		shifted, count := p.withPIDs(kinds...)
-		if c := check.Diff(fromActions(t, p...), fromActions(t, shifted...), check.DiffOptions{}); c.PID != count || c.Real+c.Spelling > 0 {
+		if c := diff.Traces(fromActions(t, p...), fromActions(t, shifted...), diff.Options{}); c.PID != count || c.Real+c.Spelling > 0 {
 			t.Fatalf("%d lines hold pids, but the comparison is %v", count, c)
 		}
 		// Waits between a rank and itself can name a request either way, which is no evidence.

@@ -2,8 +2,6 @@ package check_test
 
 import (
 	"testing"
-
-	"github.com/retrace-mpi/retrace/tracing/check"
 )
 
 func TestARecordingIsCheckedExactly(t *testing.T) {
@@ -27,35 +25,4 @@ func TestARecordingIsCheckedExactly(t *testing.T) {
 		{name: "neighbours", trace: "0 neighbor_alltoallv 1:8 -|1 neighbor_alltoallv - 0:8"},
 		{name: "alltoallw for alltoallv", trace: "0 alltoallw - -|1 alltoallv - -", findings: "collective-mismatch@2"},
 	})
-}
-
-func TestDiffOfRecordings(t *testing.T) {
-	const two = "0 isend 0 1 8 req=1|0 isend 0 2 8 req=2|"
-	for _, e := range []struct {
-		trace, other string
-		real         int
-	}{
-		{two + "0 waitall req=1,2", "0 isend 0 1 8 req=5|0 isend 0 2 8 req=4|0 waitall req=4,5", 0},
-		{two + "0 waitall req=1", two + "0 waitall req=2", 1},
-		{two + "0 request_free req=1", two + "0 request_free req=2", 1},
-		{two + "0 test req=1", two + "0 test req=2", 1},
-		{"0 comm a 0|0 comm b 0|0 barrier comm=a|0 barrier comm=b", "0 comm x 0|0 comm y 0|0 barrier comm=y|0 barrier comm=x", 0},
-		{"0 comm a 0|0 comm b 0|0 barrier comm=a|0 barrier comm=b", "0 comm a 0|0 barrier comm=a|0 barrier comm=a", 1},
-		{"0 comm a 0,1|0 barrier comm=a|1 compute 1", "0 comm a 1,0|0 barrier comm=a|1 compute 1", 1},
-		{"0 compute 2s", "0 compute 2", 1},
-		{"0 poll 3 2s", "0 poll 3 4s", 1},
-		{"0 probe 0 1", "0 probe 0 2", 1},
-		{"0 barrier took=1", "0 barrier took=2", 0},
-		{"0 enter a|0 barrier|0 leave a", "0 barrier", 0},
-		{"0 enter a|0 leave a", "0 enter b|0 leave b", 0},
-		{"0 gap MPI_Put", "0 gap MPI_Get", 1},
-		{"0 allreduce 8 0 inplace=1", "0 allreduce 8 0", 1},
-		{"0 alltoallv 1:8 -|1 compute 1", "0 alltoallv 8 0 8 0 0 0|1 compute 1", 0},
-		{"0 alltoallv 1:8 -|1 compute 1", "0 alltoallv 0:8 -|1 compute 1", 1},
-		{"0 neighbor_alltoall 0:8,1:8 -|1 compute 1", "0 neighbor_alltoall 1:8,0:8 -|1 compute 1", 1},
-	} {
-		if c := check.Diff(parse(t, e.trace), parse(t, e.other), check.DiffOptions{}); c.Real != e.real || c.PID != 0 {
-			t.Errorf("%s against %s: got %+v, want %d real", e.trace, e.other, c, e.real)
-		}
-	}
 }

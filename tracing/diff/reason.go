@@ -1,4 +1,4 @@
-package check
+package diff
 
 import (
 	"strings"
@@ -60,7 +60,7 @@ func (r reason) describe(kind tracing.Kind) string {
 	return strings.Replace(causes[r], "KIND", kind.String(), 1)
 }
 
-func (r reason) class() DifferenceClass {
+func (r reason) class() Class {
 	switch {
 	case r >= onlyInTrace:
 		return Real

@@ -1,7 +1,9 @@
-package check_test
+package diff_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -9,12 +11,27 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
+	"github.com/retrace-mpi/retrace/tracing/tit"
 )
 
+// parse reads a trace whose lines are separated by bars.
+func parse(t *testing.T, text string) *tracing.Trace {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "t.txt")
+	if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "|", "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	trace, findings, err := tit.Read(t.Context(), path, tit.Options{})
+	if err != nil || len(findings) > 0 {
+		t.Fatalf("reading: %v %v", err, findings)
+	}
+	return trace
+}
+
 // briefDiff gives differences as "class@line,line*count", with a + after the line before a gap.
-func briefDiff(c *check.Comparison) string {
-	line := func(e check.Excerpt) string {
+func briefDiff(c *diff.Comparison) string {
+	line := func(e diff.Excerpt) string {
 		if e.Absent {
 			return fmt.Sprintf("%d+", e.Line)
 		}
@@ -58,7 +75,7 @@ func TestDiff(t *testing.T) {
 		{"interleaving", "0 barrier|1 barrier|0 compute 1", "1 barrier|0 barrier|0 compute 1", ""},
 		{"rank missing", "0 barrier|1 barrier|1 compute 1", "0 barrier", "real@2,0+*2"},
 	} {
-		c := check.Diff(parse(t, e.trace), parse(t, e.other), check.DiffOptions{})
+		c := diff.Traces(parse(t, e.trace), parse(t, e.other), diff.Options{})
 		if got := briefDiff(c); got != e.want {
 			t.Errorf("%s: got %q, want %q\n%v", e.name, got, e.want, c.Differences)
 		}
@@ -105,7 +122,7 @@ func TestDiffFindsItsPlaceAfterGaps(t *testing.T) {
 				cut = slices.Delete(cut, at, at+lines)
 			}
 		}
-		if c := check.Diff(fromActions(t, whole), fromActions(t, cut), check.DiffOptions{}); c.Real != want || c.PID+c.Spelling > 0 {
+		if c := diff.Traces(fromActions(t, whole), fromActions(t, cut), diff.Options{}); c.Real != want || c.PID+c.Spelling > 0 {
 			t.Fatalf("%d lines differ, but got %v", want, c)
 		}
 	})
@@ -116,7 +133,7 @@ func TestDiffStaysInStepThroughChangedRoundsOfALoop(t *testing.T) {
 	for i := range 300 {
 		changed[i].SendCount *= 2
 	}
-	c := check.Diff(fromActions(t, same), fromActions(t, changed), check.DiffOptions{})
+	c := diff.Traces(fromActions(t, same), fromActions(t, changed), diff.Options{})
 	if c.Real != 250 || len(c.Differences) != 5 {
 		t.Errorf("got %s", briefDiff(c))
 	}
@@ -127,7 +144,54 @@ func TestDiffIsBounded(t *testing.T) {
 	for i := range changed {
 		changed[i].SendCount += int64(i)
 	}
-	if c := check.Diff(fromActions(t, same), fromActions(t, changed), check.DiffOptions{}); c.Real != 10000 || len(c.Differences) != 21 {
+	if c := diff.Traces(fromActions(t, same), fromActions(t, changed), diff.Options{}); c.Real != 10000 || len(c.Differences) != 21 {
 		t.Errorf("got %d differences in %d lines", len(c.Differences), c.Real)
+	}
+}
+
+// Traces with nothing in common are the worst case of the alignment.
+func BenchmarkDiffOfStrangers(b *testing.B) {
+	for _, n := range []int{2_000, 20_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			strange := rounds(n, false)
+			for i := range strange {
+				strange[i].SendCount += 1 + int64(i)
+			}
+			trace, other := fromActions(b, rounds(n, true)), fromActions(b, strange)
+			for b.Loop() {
+				diff.Traces(trace, other, diff.Options{})
+			}
+		})
+	}
+}
+
+func TestDiffOfRecordings(t *testing.T) {
+	const two = "0 isend 0 1 8 req=1|0 isend 0 2 8 req=2|"
+	for _, e := range []struct {
+		trace, other string
+		real         int
+	}{
+		{two + "0 waitall req=1,2", "0 isend 0 1 8 req=5|0 isend 0 2 8 req=4|0 waitall req=4,5", 0},
+		{two + "0 waitall req=1", two + "0 waitall req=2", 1},
+		{two + "0 request_free req=1", two + "0 request_free req=2", 1},
+		{two + "0 test req=1", two + "0 test req=2", 1},
+		{"0 comm a 0|0 comm b 0|0 barrier comm=a|0 barrier comm=b", "0 comm x 0|0 comm y 0|0 barrier comm=y|0 barrier comm=x", 0},
+		{"0 comm a 0|0 comm b 0|0 barrier comm=a|0 barrier comm=b", "0 comm a 0|0 barrier comm=a|0 barrier comm=a", 1},
+		{"0 comm a 0,1|0 barrier comm=a|1 compute 1", "0 comm a 1,0|0 barrier comm=a|1 compute 1", 1},
+		{"0 compute 2s", "0 compute 2", 1},
+		{"0 poll 3 2s", "0 poll 3 4s", 1},
+		{"0 probe 0 1", "0 probe 0 2", 1},
+		{"0 barrier took=1", "0 barrier took=2", 0},
+		{"0 enter a|0 barrier|0 leave a", "0 barrier", 0},
+		{"0 enter a|0 leave a", "0 enter b|0 leave b", 0},
+		{"0 gap MPI_Put", "0 gap MPI_Get", 1},
+		{"0 allreduce 8 0 inplace=1", "0 allreduce 8 0", 1},
+		{"0 alltoallv 1:8 -|1 compute 1", "0 alltoallv 8 0 8 0 0 0|1 compute 1", 0},
+		{"0 alltoallv 1:8 -|1 compute 1", "0 alltoallv 0:8 -|1 compute 1", 1},
+		{"0 neighbor_alltoall 0:8,1:8 -|1 compute 1", "0 neighbor_alltoall 1:8,0:8 -|1 compute 1", 1},
+	} {
+		if c := diff.Traces(parse(t, e.trace), parse(t, e.other), diff.Options{}); c.Real != e.real || c.PID != 0 {
+			t.Errorf("%s against %s: got %+v, want %d real", e.trace, e.other, c, e.real)
+		}
 	}
 }

@@ -1,4 +1,4 @@
-package check
+package diff
 
 import (
 	"hash/maphash"
@@ -93,7 +93,7 @@ func meaningOf(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) meaning {
 	}
 	self := t.RankIn(a.Comm, rank)
 	switch kind := a.Kind.Pattern(); {
-	case isStartReceive(a):
+	case kind == tracing.Start && a.Dst == tracing.NoRank:
 		m.kind, m.src = tracing.Irecv, tracing.AnySource
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
@@ -162,4 +162,13 @@ func isRounding(x, y float64) bool {
 		}
 	}
 	return false
+}
+
+func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
+
+// mix is the finaliser of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
 }

@@ -1,4 +1,4 @@
-package check
+package diff
 
 // The alignment of two lists of lines takes time in step with their length.
 // Equal lines pair up at once. At a difference, an edit distance over a small
@@ -15,6 +15,9 @@ const (
 	changeCost = 9  // a line for another of its kind
 	swapCost   = 15 // a line for one of another kind: just below two gaps
 )
+
+// none stands where there is no index of a line.
+const none = -1
 
 type aligner struct {
 	a, b []line

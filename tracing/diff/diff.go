@@ -1,4 +1,8 @@
-package check
+// Package diff says how two traces differ.
+//
+// [Traces] aligns the lines of each rank by their meaning, and sorts the pairs
+// that are not alike into real differences, pids in place of ranks, and spelling.
+package diff
 
 import (
 	"cmp"
@@ -8,17 +12,17 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A DifferenceClass says how much a difference between two traces matters.
-type DifferenceClass string
+// A Class says how much a difference between two traces matters.
+type Class string
 
 // The classes of difference.
 const (
-	Real     DifferenceClass = "real"     // the traces describe different runs
-	PID      DifferenceClass = "pid"      // one has a pid where the other has the rank
-	Spelling DifferenceClass = "spelling" // both mean the same
+	Real     Class = "real"     // the traces describe different runs
+	PID      Class = "pid"      // one has a pid where the other has the rank
+	Spelling Class = "spelling" // both mean the same
 )
 
-// A Comparison is the outcome of [Diff].
+// A Comparison is the outcome of [Traces].
 type Comparison struct {
 	// Real, PID and Spelling count the lines that differ, by class.
 	Real     int `json:"real"`
@@ -34,12 +38,12 @@ func (c *Comparison) Equivalent() bool { return c.Real == 0 && c.PID == 0 }
 
 // A Difference is the first of Count pairs of lines that differ in the same way.
 type Difference struct {
-	Class DifferenceClass `json:"class"`
-	Cause string          `json:"cause"`
-	Count int             `json:"count"`
-	Rank  tracing.Rank    `json:"rank"`
-	Trace Excerpt         `json:"trace"`
-	Other Excerpt         `json:"other"`
+	Class Class        `json:"class"`
+	Cause string       `json:"cause"`
+	Count int          `json:"count"`
+	Rank  tracing.Rank `json:"rank"`
+	Trace Excerpt      `json:"trace"`
+	Other Excerpt      `json:"other"`
 }
 
 // An Excerpt is one trace's side of a [Difference].
@@ -74,15 +78,15 @@ func (d Difference) String() string {
 	return fmt.Sprintf("%s: %s%s\n  %v\n  %v", d.Class, d.Cause, times, d.Trace, d.Other)
 }
 
-// DiffOptions are the options of [Diff].
-type DiffOptions struct {
+// Options are the options of [Traces].
+type Options struct {
 	// Respelled, if not nil, reports whether two lines that hold the same action differ as text.
 	Respelled func(inTrace, inOther tracing.Position) bool
 }
 
-// Diff compares two traces as they are written, rank by rank. After a line that
+// Traces compares two traces as they are written, rank by rank. After a line that
 // only one of them has, it finds its place again. Its time is linear.
-func Diff(trace, other *tracing.Trace, options DiffOptions) *Comparison {
+func Traces(trace, other *tracing.Trace, options Options) *Comparison {
 	d := &differ{options: options, a: newScript(trace), b: newScript(other), folds: map[fold]int{}}
 	al := &aligner{visit: d.visit}
 	common := tracing.Rank(min(trace.Ranks(), other.Ranks()))
@@ -110,7 +114,7 @@ type fold struct {
 }
 
 type differ struct {
-	options      DiffOptions
+	options      Options
 	a, b         script
 	lastA, lastB int
 	differences  []Difference
@@ -218,17 +222,17 @@ func sameFields(a, b tracing.Action) bool {
 func (d *differ) comparison() *Comparison {
 	// Where no writer is known to put pids, a rank that is one higher is a pid only if all are.
 	for f, n := range d.folds {
-		known := (WaitPIDs | RootPIDs | SendRecvPIDs).apply(&tracing.Action{Kind: f.kind})
+		known := slices.Contains([]tracing.Kind{tracing.Wait, tracing.Test, tracing.Bcast, tracing.Reduce, tracing.SendRecv}, f.kind)
 		if difference := &d.differences[n]; difference.Class == PID && !known && (d.sameRanks[f.kind] || difference.Count == 1) {
 			difference.Class, difference.Cause = Real, otherRank.describe(f.kind)
 		}
 	}
 	c := &Comparison{Differences: append([]Difference{}, d.differences...)}
-	order := []DifferenceClass{Real, PID, Spelling}
+	order := []Class{Real, PID, Spelling}
 	slices.SortStableFunc(c.Differences, func(a, b Difference) int {
 		return cmp.Compare(slices.Index(order, a.Class), slices.Index(order, b.Class))
 	})
-	totals := map[DifferenceClass]*int{Real: &c.Real, PID: &c.PID, Spelling: &c.Spelling}
+	totals := map[Class]*int{Real: &c.Real, PID: &c.PID, Spelling: &c.Spelling}
 	for _, difference := range c.Differences {
 		*totals[difference.Class] += difference.Count
 	}

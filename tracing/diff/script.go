@@ -1,4 +1,4 @@
-package check
+package diff
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
