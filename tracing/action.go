@@ -46,8 +46,11 @@ type Action struct {
 	InSeconds bool
 	// InPlace says that a collective was given MPI_IN_PLACE. Its counts are the true ones all the same.
 	InPlace bool
-	Comm    CommID
-	Region  RegionID
+	// NonCommutative says that the operation of a reduction must be applied in the order of the ranks.
+	NonCommutative bool
+
+	Comm   CommID
+	Region RegionID
 
 	Src, Dst, Root Rank
 	Tag, RecvTag   Tag

@@ -23,6 +23,9 @@ type Contents struct {
 	Hosts []string
 	// Library is the MPI that was recorded: "openmpi", "mpich", or "" if it is unknown.
 	Library string
+	// Release is that library's, such as "5.0.11". Vendor names a library that is derived
+	// from it, such as "Intel MPI 2021.10". Each is "" if the trace does not say.
+	Release, Vendor string
 	// Sites is indexed by [SiteID] and Regions by [RegionID]. Each is empty, or starts with an entry for none.
 	Sites   []Site
 	Regions []string

@@ -21,9 +21,9 @@ type part struct {
 	// handle is 0 if the collective blocks.
 	handle tracing.Handle
 	kind   tracing.Kind // its blocking form
-	// inPlace and element, the bytes of one, are known only in an archive of retrace.
-	inPlace bool
-	element int32
+	// These, and element, the bytes of one, are known only in an archive of retrace.
+	inPlace, nonCommutative bool
+	element                 int32
 }
 
 // collective handles the event that ends a collective.
@@ -72,6 +72,7 @@ func (r *rankReader) readPart(e *wire.Event) (part, bool) {
 		p.sent, p.received = r.count(e.Bytes), r.count(e.Received)
 	}
 	p.inPlace = r.amount(wire.InPlaceAttribute) != 0
+	p.nonCommutative = r.amount(wire.NonCommutativeAttribute) != 0
 	p.element = int32(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
 	if kind.HasRoot() {
 		p.root = r.peerIn(c, e.Peer)
@@ -150,6 +151,7 @@ func (m *merger) addCollective(comm tracing.CommID, members []member) {
 		a.Comm, a.Root = comm, p.root
 		a.Amount = p.flops
 		a.InPlace = p.inPlace
+		a.NonCommutative = p.nonCommutative
 		sizes[i].fill(&a, int64(p.element))
 		if p.handle != 0 {
 			a.Kind = a.Kind.NonBlocking()

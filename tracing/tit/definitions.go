@@ -42,6 +42,8 @@ func (r *reader) describeRun(c *tracing.Contents, recordings []syntax.Defined[sy
 	for _, d := range recordings {
 		run.Ranks = cmp.Or(run.Ranks, d.Value.Ranks)
 		run.Library = cmp.Or(run.Library, d.Value.Library)
+		c.Release = cmp.Or(c.Release, d.Value.Release)
+		c.Vendor = cmp.Or(c.Vendor, d.Value.Vendor)
 		c.Measured = max(c.Measured, d.Value.Took)
 		if cmp.Or(d.Value.Ranks, run.Ranks) != run.Ranks || cmp.Or(d.Value.Library, run.Library) != run.Library {
 			r.reportDefinition(d.At, "keep each recording in a folder of its own", "this is another run than that of %v", recordings[0].At.Position(r.files))

@@ -34,6 +34,7 @@ const (
 	ProbeTagAttribute
 	ElementAttribute // on the end of a collective
 	InPlaceAttribute
+	NonCommutativeAttribute
 )
 
 // Attributes defines them. An archive of an earlier version has only the first ones.
@@ -48,6 +49,7 @@ var Attributes = []Attribute{
 	{ProbeTagAttribute, "probe_tag", "Its tag; -2 is any"},
 	{ElementAttribute, "element_bytes", "Bytes of one element of the collective"},
 	{InPlaceAttribute, "in_place", "1 for MPI_IN_PLACE"},
+	{NonCommutativeAttribute, "non_commutative", "1 for an operation that is not commutative"},
 }
 
 // RegionName returns the name of the region of an action, or "" if it has none.

@@ -39,7 +39,9 @@ type Recording struct {
 	Ranks int
 	// Library is "openmpi" or "mpich", and Release its version.
 	Library, Release string
-	Host, Command    string
+	// Vendor names a library that is derived from that one, with its own release.
+	Vendor        string
+	Host, Command string
 	// Took is how long the run lasted, in seconds, where its ranks have no [Interval].
 	Took float64
 }
@@ -99,7 +101,7 @@ func (d *Definitions) define(by *definer, at Place, rank tracing.Rank, fields []
 	return &Fault{BadDefinition, "the fields of this " + by.name + " line are not valid", "write RANK " + by.name + " " + by.usage}
 }
 
-var recordingKeys = [...]string{"ranks", "library", "release", "host", "command", "took"}
+var recordingKeys = [...]string{"ranks", "library", "release", "vendor", "host", "command", "took"}
 
 func (d *Definitions) defineRecording(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
 	if len(words) == 0 {
@@ -114,15 +116,16 @@ func (d *Definitions) defineRecording(at Place, rank tracing.Rank, words [][]byt
 		return true, fault
 	}
 	ranks, _ := parseWhole(values[0])
-	took, isTime := parseSeconds(values[5])
-	r := Recording{int(ranks), strings.ToLower(parseName(values[1])), parseName(values[2]), parseName(values[3]), parseName(values[4]), took}
+	took, isTime := parseSeconds(values[6])
+	r := Recording{Ranks: int(ranks), Library: strings.ToLower(parseName(values[1])), Release: parseName(values[2]),
+		Vendor: parseName(values[3]), Host: parseName(values[4]), Command: parseName(values[5]), Took: took}
 	switch {
 	case values[0] != nil && (ranks <= int32(rank) || ranks > tracing.MaxRanks):
 		return true, badValue("ranks", values[0], "write the number of ranks of the run, which is more than the rank of this line")
 	case !slices.Contains([]string{"", "openmpi", "mpich"}, r.Library):
 		return true, badValue("library", values[1], "write openmpi or mpich, or leave it out for another library")
-	case values[5] != nil && !isTime:
-		return true, badValue("took", values[5], "write a number of seconds")
+	case values[6] != nil && !isTime:
+		return true, badValue("took", values[6], "write a number of seconds")
 	}
 	d.Recordings = append(d.Recordings, Defined[Recording]{at, rank, r})
 	return true, nil
@@ -217,7 +220,7 @@ func AppendRecording(b []byte, rank tracing.Rank, r Recording) []byte {
 	if r.Ranks > 0 {
 		b = fmt.Appendf(b, " ranks=%d", r.Ranks)
 	}
-	for i, value := range [...]string{r.Library, r.Release, r.Host, r.Command} {
+	for i, value := range [...]string{r.Library, r.Release, r.Vendor, r.Host, r.Command} {
 		if value != "" {
 			b = appendName(appendKey(b, recordingKeys[1+i]), value)
 		}

@@ -18,11 +18,12 @@ const (
 	sendTagKey
 	recvTagKey
 	inPlaceKey
+	commutesKey
 	siteKey
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "commutes", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -42,6 +43,8 @@ func takes(kind tracing.Kind, key int) bool {
 		return kind == tracing.SendRecv
 	case inPlaceKey:
 		return kind.IsCollective()
+	case commutesKey:
+		return kind.IsReduction()
 	}
 	return true
 }
@@ -138,7 +141,9 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		return recvTag.remedy()
 	case key == inPlaceKey && isWhole && (n == 0 || n == 1):
 		a.InPlace = n == 1
-	case key == inPlaceKey:
+	case key == commutesKey && isWhole && (n == 0 || n == 1):
+		a.NonCommutative = n == 0
+	case key == inPlaceKey, key == commutesKey:
 		return "write 1 or 0"
 	case key == siteKey && isWhole && n > 0:
 		call.Site = tracing.SiteID(n)
