@@ -23,8 +23,11 @@ type call struct {
 	firstPost int32
 	comm      tracing.CommID
 	kind      tracing.Kind
-	// spent says that the overhead of the next op has been spent.
-	spent bool
+	stage     opStage
+	// reduces says that its reductions take the time of the real protocol.
+	reduces bool
+	// factor corrects all its costs, and touched is the bytes in its buffers.
+	factor, touched float32
 	// request and channel are those of a non-blocking call.
 	request requestID
 	channel match.Channel
@@ -32,6 +35,15 @@ type call struct {
 	next     *call
 	schedule collective.Schedule
 }
+
+// An opStage says how far a process has got with the next op of a call, where that puts it to sleep.
+type opStage uint8
+
+const (
+	unpaid   opStage = iota
+	paid             // its overhead, or its work in the caches
+	streamed         // its work in memory too
+)
 
 type callList struct{ first, last *call }
 
@@ -58,6 +70,7 @@ func (e *engine) startCall(p *process, o *op) bool {
 		e.fail(e.refusal(err, p.position(), o))
 		return false
 	}
+	e.priceCall(p, c, o.action)
 	p.call = c
 	return true
 }
@@ -97,19 +110,18 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 	switch op.Opcode {
 	case collective.Recv, collective.Irecv:
 		v.Src, v.Dst = peer, p.pid
+		e.book(p, float64(c.factor)*e.params.Real.Post)
 		return e.postRecv(p, v), true
 	case collective.Ssend:
 		mode = protocol.Synchronous
 	}
-	if e.overheads && !c.spent {
-		m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode}
-		c.spent = e.spend(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op)))
-		if c.spent {
-			return 0, false
-		}
+	m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode, Factor: c.factor, Touched: c.touched}
+	if e.overheads && c.stage == unpaid && e.spend(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op))) {
+		c.stage = paid
+		return 0, false
 	}
-	c.spent = false
-	return e.postSend(p, v, op.Bytes, mode), true
+	c.stage = unpaid
+	return e.postSend(p, &m), true
 }
 
 // collective follows the schedule of a blocking collective until the process has to wait or sleep.
@@ -120,7 +132,7 @@ func (e *engine) collective(p *process, o *op) bool {
 	c := p.call
 	for op := c.peek(); op != nil; op = c.peek() {
 		// Where taking a message costs nothing, waiting for several in turn is waiting for them all.
-		if p.waits() && (e.overheads || !isWait(op)) {
+		if p.waits() && (e.overheads && e.cores == nil || !isWait(op)) {
 			return true
 		}
 		switch op.Opcode {
@@ -131,6 +143,10 @@ func (e *engine) collective(p *process, o *op) bool {
 			c.posts, c.firstPost = c.posts[:0], 0
 		case collective.Wait:
 			e.awaitPost(p, c, int32(op.Peer)-c.firstPost)
+		case collective.Reduce, collective.Copy, collective.Allocate:
+			if !e.workLocally(p, c, op) {
+				return false
+			}
 		default:
 			s, posted := e.postOp(p, c, op)
 			switch {
@@ -146,7 +162,7 @@ func (e *engine) collective(p *process, o *op) bool {
 	}
 	e.endCall(c)
 	p.call, p.phase = nil, finished
-	p.flops += e.flopsOf(p, o.action)
+	p.flops += o.action.Amount
 	return true
 }
 
@@ -199,6 +215,13 @@ func (e *engine) icollective(p *process) bool {
 func (e *engine) postRound(p *process) bool {
 	c := p.posting
 	for op := c.peek(); op != nil && !isWait(op); op = c.peek() {
+		if op.Opcode.IsLocal() {
+			if !e.workLocally(p, c, op) {
+				return false
+			}
+			c.ops = c.ops[1:]
+			continue
+		}
 		s, posted := e.postOp(p, c, op)
 		if !posted {
 			return false

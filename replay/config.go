@@ -72,7 +72,28 @@ func configure(settings []string, fromPlatform []platform.Setting) (config.Param
 		}
 		set[config.Canonical(s.Key)] = true
 	}
-	return params, nil
+	return params, checkEffects(&params, settings, fromPlatform)
+}
+
+// checkEffects refuses a parameter of the protocol that is not in use. The user may well choose
+// another protocol than the platform's, so a platform is held only to the one that it chooses itself.
+func checkEffects(params *config.Params, settings []string, fromPlatform []platform.Setting) error {
+	for _, setting := range settings {
+		key, _, _ := strings.Cut(setting, ":")
+		if err := params.CheckEffect(strings.TrimSpace(key)); err != nil {
+			return &ConfigError{Setting: setting, Err: err}
+		}
+	}
+	if len(settings) > 0 {
+		return nil
+	}
+	for _, s := range fromPlatform {
+		// A platform of the real protocol may be switched to SimGrid's by its one line.
+		if err := params.CheckEffect(s.Key); err != nil && params.Real.On() {
+			return &ConfigError{s.Key + ":" + s.Value, tracing.Position{File: s.File, Line: s.Line}, err}
+		}
+	}
+	return nil
 }
 
 // ModelOf says in words how messages go on a platform, or returns the [*ConfigError] that a replay on it would.

@@ -22,6 +22,8 @@ type engine struct {
 	params   config.Params
 	network  *network.Network
 	protocol protocol.Protocol
+	// cores is nil unless messages and calls give work to cores, as they do under the real protocol.
+	cores *protocol.Cores
 	// overheads says that the protocol can take a process time.
 	overheads bool
 	// needsProgress says that it must know when a process is inside MPI.
@@ -72,6 +74,10 @@ type job struct {
 	// nodes holds the hosts of each communicator that has needed them.
 	nodes  map[tracing.CommID]*collective.Nodes
 	scaler *scaler // nil without scaled regions
+	// transports is indexed by communicator, and filled as needed.
+	transports []*config.Transport
+	// corrected says that the platform has corrections for the collectives of its library.
+	corrected bool
 	// pids is indexed by the rank in World.
 	pids []tracing.PID
 	// failedTests counts the tests of all its ranks that have failed since one succeeded.

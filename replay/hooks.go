@@ -36,6 +36,8 @@ type hooks struct {
 // A story is that of the action that a process is in.
 type story struct {
 	entered, busy float64
+	// worked is what had been booked on its core when it entered.
+	worked float64
 	// since is when the process blocked, or when it began to compute or pause if isBusy.
 	since  float64
 	isBusy bool
@@ -146,7 +148,7 @@ func (p *process) publicIndex(index int32) int {
 
 func (h *hooks) commIn(p *process) {
 	s, event := &h.stories[p.pid], &h.in
-	*s = story{entered: h.now(), completed: s.completed[:0]}
+	*s = story{entered: h.now(), worked: h.worked(p), completed: s.completed[:0]}
 	event.Time, event.Process = h.now(), p.identity()
 	event.Index = p.publicIndex(p.index)
 	event.Position = p.job.trace.Position(p.rank, event.Index)
@@ -189,10 +191,17 @@ func (e *engine) report(p *process, a *tracing.Action) {
 func (h *hooks) commOut(p *process, last bool) {
 	s := &h.stories[p.pid]
 	h.out = tracing.CommOutEvent{Time: h.now(), Process: p.identity(), Kind: p.op.action.Kind, Index: p.publicIndex(p.index),
-		Entered: s.entered, Busy: s.busy, ReleasedBy: s.releasedBy, Completed: s.completed, Last: last}
+		Entered: s.entered, Busy: s.busy, Work: h.worked(p) - s.worked, ReleasedBy: s.releasedBy, Completed: s.completed, Last: last}
 	for _, t := range h.tracers {
 		t.CommOut(&h.out)
 	}
+}
+
+func (h *hooks) worked(p *process) float64 {
+	if h.engine.cores == nil {
+		return 0
+	}
+	return h.engine.cores.Worked(p.pid)
 }
 
 // busy notes that a process computes or pauses until it is next woken.

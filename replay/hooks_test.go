@@ -113,6 +113,12 @@ func randomRealSettings(rng *rand.Rand) []string {
 			settings = append(settings, "mpi/network/"+setting)
 		}
 	}
+	for _, setting := range []string{"call:1us", "post:2us", "copy:1ns", "reduction:2ns", "host/cache:100kB", "host/memory-bandwidth:500MBps",
+		"network/poll:1us", "network/send-copy:5ns", "host/receive-copy:3ns", "network/correction/allreduce:0:0.5;10000:3"} {
+		if rng.IntN(2) == 0 {
+			settings = append(settings, "mpi/"+setting)
+		}
+	}
 	return settings
 }
 
@@ -124,7 +130,7 @@ func TestHooksKeepTheirPromisesAndChangeNoTime(outer *testing.T) {
 		options := replay.Options{Platform: p, Config: randomSettings(rng), Hosts: []platform.HostID{0, 1, 2, 3, 4, 5, 6}}
 		isReal := rng.IntN(2) == 0
 		if isReal {
-			options.Config = append(options.Config, randomRealSettings(rng)...)
+			options.Config = randomRealSettings(rng)
 		}
 		want := run(outer, trace, options)
 

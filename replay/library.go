@@ -64,9 +64,11 @@ func libraryOf(trace *tracing.Trace, given Library, params *config.Params) Libra
 // chooseLibrary gives a job its selector, and refuses the job if that would refuse one of its calls.
 func (e *engine) chooseLibrary(j *job) (err error) {
 	j.MPI = libraryOf(j.trace, e.options.MPI, &e.params)
+	costs := &e.params.Real
+	j.corrected = len(costs.Network.Corrections)+len(costs.Host.Corrections) > 0 && j.MPI == libraryOf(j.trace, "", &e.params)
 	j.nodes = map[tracing.CommID]*collective.Nodes{}
 	j.selector, err = collective.NewSelector(collective.Options{Library: string(j.MPI), Algorithms: e.options.Algorithms,
-		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow})
+		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow, LocalWork: e.cores != nil && e.params.Real.HasLocalWork()})
 	if err != nil || !j.selector.MayRefuse() {
 		return err
 	}

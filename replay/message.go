@@ -86,15 +86,14 @@ func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, m
 }
 
 // postSend returns the side to wait for, or 0 if the sender is done at once.
-func (e *engine) postSend(p *process, to match.Envelope, bytes int64, mode protocol.Mode) side {
-	id, matched := e.post(to, match.Sender)
+func (e *engine) postSend(p *process, sent *protocol.Message) side {
+	id, matched := e.post(sent.Envelope, match.Sender)
 	m := &e.messages[id]
-	m.Envelope = to // the receive may have had wildcards
-	m.Bytes, m.Mode = bytes, mode
+	m.Message = *sent // the receive may have had wildcards
 	sender := &m.sides[match.Sender]
 	sender.index, sender.stage = p.index, inFlight
 	p.job.Messages++
-	p.job.Bytes += bytes
+	p.job.Bytes += sent.Bytes
 	if e.hooks != nil {
 		e.hooks.send(p, id)
 	}
@@ -156,7 +155,7 @@ func (e *engine) finish(s side) {
 		state.stage = done
 		p := &e.processes[m.owner(s.end())]
 		p.outstanding--
-		if p.state == blocked && (p.outstanding == 0 || e.recvOverhead(s) > 0) {
+		if p.state == blocked && (p.outstanding == 0 || e.cores == nil && e.recvOverhead(s) > 0) {
 			e.unblock(p, s)
 		}
 		e.accept(p, s)
@@ -175,15 +174,17 @@ func (e *engine) await(p *process, s side) {
 	p.outstanding++
 }
 
-// accept releases a side that is done, or queues it if that costs time. The queue
-// is in the order of arrival, not of posting: as the process is never idle while an
-// overhead is pending, it is through with them at the same date.
+// accept releases a side that is done. Under SimGrid's protocol, one that costs time is queued
+// until that has passed. The queue is in the order of arrival, not of posting: as the process is
+// never idle while an overhead is pending, it is through with them at the same date.
 func (e *engine) accept(p *process, s side) {
-	if e.recvOverhead(s) > 0 {
+	overhead := e.recvOverhead(s)
+	if overhead > 0 && e.cores == nil {
 		e.appendSide(&p.overheads, s)
-	} else {
-		e.release(s)
+		return
 	}
+	e.book(p, overhead)
+	e.release(s)
 }
 
 func (e *engine) recvOverhead(s side) float64 {
@@ -204,7 +205,7 @@ func (e *engine) spendOverheads(p *process) bool {
 		return true
 	}
 	p.state = receiving
-	e.spend(p, e.recvOverhead(p.overheads.first))
+	e.sleep(p, e.recvOverhead(p.overheads.first))
 	return false
 }
 

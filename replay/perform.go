@@ -27,12 +27,15 @@ func (e *engine) perform(p *process) bool {
 		}
 		e.recv(p)
 	case doWait:
+		e.book(p, e.params.Real.Call)
 		if id := e.findRequest(p); id != 0 {
 			e.take(p, id)
 		}
 	case doWaitall:
+		e.book(p, e.params.Real.Call)
 		e.takeAll(p, &p.pending.ordinary)
 	case doWaitHandles:
+		e.book(p, e.params.Real.Call)
 		e.takeHandles(p)
 	case doWaitany:
 		return e.waitAny(p)
@@ -91,14 +94,15 @@ func (e *engine) send(p *process) bool {
 	var s side
 	if o.dst != nullPID {
 		to := match.Envelope{Src: p.pid, Dst: o.dst, Channel: match.Channel(tag), Comm: o.comm}
+		// It touches the buffers of both ends.
+		m := protocol.Message{Envelope: to, Bytes: bytes, Mode: o.mode, Factor: 1, Touched: 2 * float32(bytes)}
 		if e.overheads && p.phase == starting {
 			p.phase = paused
-			m := protocol.Message{Envelope: to, Bytes: bytes, Mode: o.mode}
 			if e.spend(p, e.protocol.SendOverhead(m, o.opcode == doSend && !o.nonBlocking)) {
 				return false
 			}
 		}
-		s = e.postSend(p, to, bytes, o.mode)
+		s = e.postSend(p, &m)
 	}
 	p.phase = finished
 	e.hold(p, s, name{p.pid, o.dst, tag, o.comm})
@@ -110,6 +114,7 @@ func (e *engine) recv(p *process) {
 	from := p.wanted(p.op, p.index)
 	var s side
 	if p.op.src != nullPID && !p.op.unmet {
+		e.book(p, e.params.Real.Post)
 		s = e.postRecv(p, from)
 	}
 	e.hold(p, s, name{p.op.src, p.pid, tracing.Tag(from.Channel), from.Comm})

@@ -10,6 +10,7 @@ func (e *engine) probe(p *process) bool {
 	e.enterMPI(p)
 	switch {
 	case p.op.src == nullPID || e.matcher.HasSend(p.wanted(p.op, p.index)):
+		e.book(p, e.params.Real.Call)
 		p.phase = finished
 	case p.due.first != nil:
 		e.nextRound(p)
@@ -46,10 +47,18 @@ func (e *engine) poll(p *process) bool {
 	switch {
 	case p.due.first != nil:
 		e.nextRound(p)
-	case p.polled == p.slices || a.Amount == 0 || !e.params.SimulateComputation:
+	case p.polled == p.slices:
 		p.phase = finished
+	case p.phase == paused:
+		p.phase = asking
+		e.bookPolls(p, float64(max(a.Number, 1))/float64(p.slices))
+		return !e.catchUp(p)
+	case a.Amount == 0 || !e.params.SimulateComputation:
+		p.polled++
+		p.phase = paused
 	default:
 		p.polled++
+		p.phase = paused
 		p.flops = a.Amount / float64(p.slices)
 		e.compute(p)
 		return false

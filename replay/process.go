@@ -92,6 +92,8 @@ func (e *engine) resume(p *process) {
 			return
 		case p.phase != finished:
 			goesOn = e.perform(p)
+		case e.catchUp(p):
+			return
 		case p.flops > 0:
 			e.compute(p)
 			return
@@ -200,15 +202,6 @@ func (e *engine) sleep(p *process, seconds float64) bool {
 		return false
 	}
 	e.network.Wake(p.pid, e.network.Now+max(seconds, e.params.Precision))
-	return true
-}
-
-// spend is a sleep for an overhead. Under SimGrid's protocol, processes that wake together keep the order in which they went to sleep.
-func (e *engine) spend(p *process, seconds float64) bool {
-	if !e.needsProgress || seconds <= 0 {
-		return e.sleep(p, seconds)
-	}
-	e.network.WakeSoon(p.pid, e.network.Now+max(seconds, e.params.Precision))
 	return true
 }
 

@@ -64,7 +64,6 @@ func TestTheRealProtocolOnPaper(t *testing.T) {
 		{"two-way traffic loses bandwidth", lateStart + exchange, []string{"mpi/network/two-way-loss:0.5"}, nil, []float64{34, 34}},
 		{"a header takes bandwidth", "0 send 1 0 0 6; 0 send 1 0 200 6; 1 recv 0 0 0 6; 1 recv 0 0 200 6", []string{buffered, "mpi/network/header:100B"}, nil, []float64{0, 5}},
 		{"of two neighbours, the earlier sends to both before it receives", halo, nil, nil, []float64{84, 84, 84}},
-		{"the root pays for a reduction", "0 reduce 100 0 0 6; 1 reduce 100 0 0 6", []string{buffered, "mpi/reduction:10ms"}, nil, []float64{3, 0}},
 		{"but not small messages", lateStart + exchange, []string{"mpi/network/two-way-loss:0.5", "mpi/network/two-way-above:2kB"}, nil, []float64{24, 24}},
 		{"both ends pay an overhead", "0 send 1 0 500 6; 1 recv 0 0 500 6",
 			[]string{buffered, "mpi/network/send-overhead:0:1s:2ms", "mpi/network/receive-overhead:3s"}, nil, []float64{2, 11}},
@@ -98,7 +97,10 @@ func TestWaitingForAPeerThatMakesNoProgress(t *testing.T) {
 
 func TestSimGridsProtocolCanBeChosenOnACalibratedPlatform(t *testing.T) {
 	trace := parse(t, "0 send 1 0 100000 6; 1 recv 0 0 100000 6")
-	got := run(t, trace, plainOptions(t, "mpi/network/buffer:1MB", "mpi/protocol:simgrid"))
+	options := plainOptions(t, "mpi/protocol:simgrid")
+	options.Platform = readPlatform(t, `<config><prop id="mpi/network/buffer" value="1MB"/></config>
+		<cluster id="c" prefix="n" suffix="" radical="0-9" speed="1Gf" bw="125MBps" lat="50us"/>`)
+	got := run(t, trace, options)
 	wantEnds(t, got, plainTime(100000), plainTime(100000))
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/config"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
@@ -50,6 +51,9 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if err := e.assignCores(); err != nil {
 		return nil, err
 	}
+	if e.params.Real.On() && !options.IdealNetwork {
+		e.cores = protocol.NewCores(&e.params.Real, e.hosts)
+	}
 	for j := range e.jobs {
 		e.compile(&e.jobs[j])
 		if err := e.chooseLibrary(&e.jobs[j]); err != nil {
@@ -62,7 +66,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		Scale: network.Scale(options.Scale), Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
 	})
 	e.protocol = protocol.New(protocol.Options{Params: &e.params, Network: e.network, Hosts: e.hosts,
-		Done: e.finishEnds, Observer: e.hooks.observer()})
+		Cores: e.cores, Done: e.finishEnds, Observer: e.hooks.observer()})
 	e.overheads = e.protocol.HasOverheads()
 	e.needsProgress = e.protocol.NeedsProgress()
 	return e, nil
@@ -123,11 +127,12 @@ func drawPIDs(n int, seed uint64) []tracing.PID {
 
 func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pids []tracing.PID) {
 	e.processes = make([]process, 1+slices.Max(pids))
-	e.hosts = make([]platform.HostID, len(e.processes))
+	e.hosts = slices.Repeat([]platform.HostID{platform.NoHost}, len(e.processes))
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
 		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks], scaler: newScaler(given.Trace, e.options.Regions)}
 		j.JobResult = JobResult{Name: given.name(), Start: given.Start, Ranks: make([]RankResult, ranks)}
+		j.transports = make([]*config.Transport, len(given.Trace.Contents().Comms))
 		pids = pids[ranks:]
 		e.total += given.Trace.Len()
 		for r, pid := range j.pids {

@@ -29,8 +29,7 @@ func (e *engine) complete(p *process, id requestID) {
 		e.hooks.completed(p, r.index)
 	}
 	if r.collective {
-		a := p.job.trace.Action(p.steps[r.index])
-		p.flops += e.flopsOf(p, &a)
+		p.flops += p.job.trace.Action(p.steps[r.index]).Amount
 	}
 	if r.call != nil {
 		p.outstanding++ // until its last round is posted
@@ -77,6 +76,7 @@ func (e *engine) waitAny(p *process) bool {
 		e.block(p, blockedAny)
 		return false
 	}
+	e.book(p, e.params.Real.Call)
 	p.phase = finished
 	return true
 }
@@ -111,8 +111,10 @@ func (e *engine) test(p *process) bool {
 	}
 	p.phase = finished
 	if e.takeEnded(p) {
+		e.book(p, e.params.Real.Call)
 		p.job.failedTests = 0
 	} else {
+		e.bookPolls(p, 1)
 		p.job.failedTests++
 	}
 	return true

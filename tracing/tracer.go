@@ -96,6 +96,9 @@ type CommOutEvent struct {
 	// Compute or Sleep, the flops that end a reduction, the pause of a test,
 	// the delay of an Init.
 	Busy float64
+	// Work is the time that its core gave to communication, under the real protocol: to calls,
+	// posts, failed polls, copies and reductions. Some of it may have filled a wait.
+	Work float64
 	// ReleasedBy is the last message that the process was blocked on, or 0.
 	ReleasedBy MessageID
 	// Completed holds, for each request that the action completed, the Index

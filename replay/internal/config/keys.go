@@ -34,6 +34,29 @@ tracing/platform/topology tracing/precision tracing/smpi tracing/smpi/computing 
 tracing/smpi/format tracing/smpi/format/ti-one-file tracing/smpi/group tracing/smpi/internals
 tracing/smpi/sleeping tracing/uncategorized tracing/vm`
 
+// simGridOnly keys are parameters of SimGrid's protocol, which the real one does not read.
+const simGridOnly = `smpi/lat-factor smpi/bw-factor smpi/os smpi/ois smpi/or smpi/send-is-detached-thresh
+smpi/async-small-thresh smpi/test smpi/grow-injected-times network/crosstraffic network/weight-S
+network/TCP-gamma network/loopback-bw network/loopback-lat`
+
+// ProtocolKey is the setting that chooses the protocol outright.
+const ProtocolKey = "mpi/protocol"
+
+// CheckEffect returns an error if a key is a parameter of the protocol that is not in use.
+func (p *Params) CheckEffect(key string) error {
+	key = Canonical(key)
+	isReal := strings.HasPrefix(key, "mpi/network/") || strings.HasPrefix(key, "mpi/host/") || isCoresKey(key)
+	switch {
+	case p.Real.On() && slices.Contains(strings.Fields(simGridOnly), key):
+		return errors.New("it belongs to SimGrid's protocol, and would have no effect under the real one, which is in use\n" +
+			"  remove it, use a key of docs/predict.md, or choose SimGrid's protocol with --cfg " + ProtocolKey + ":simgrid")
+	case !p.Real.On() && isReal:
+		return errors.New("it belongs to the real protocol, and would have no effect under SimGrid's, which " + ProtocolKey + " chooses\n" +
+			"  remove it, or choose the real protocol with --cfg " + ProtocolKey + ":real")
+	}
+	return nil
+}
+
 // only accepts the values that leave the model as it is, and refuses the others by name.
 func only(what string, accepted ...string) setter {
 	return func(value string) error {
@@ -48,9 +71,9 @@ func (p *Params) setters() map[string]setter {
 	setters := map[string]setter{
 		"smpi/lat-factor":              factors(&p.LatencyFactor, 0),
 		"smpi/bw-factor":               factors(&p.BandwidthFactor, 1/largest),
-		"smpi/os":                      overheads(&p.Send),
-		"smpi/ois":                     overheads(&p.Isend),
-		"smpi/or":                      overheads(&p.Recv),
+		"smpi/os":                      overheads(&p.Send, parseSeconds),
+		"smpi/ois":                     overheads(&p.Isend, parseSeconds),
+		"smpi/or":                      overheads(&p.Recv, parseSeconds),
 		"smpi/send-is-detached-thresh": size(&p.DetachedBelow),
 		"smpi/async-small-thresh":      size(&p.EagerBelow),
 		"smpi/test":                    number(&p.Test),
@@ -99,15 +122,19 @@ func (p *Params) setters() map[string]setter {
 
 // A Reader applies settings to parameters.
 type Reader struct {
+	params  *Params
 	setters map[string]setter
 }
 
 // NewReader returns a reader that changes p.
-func NewReader(p *Params) Reader { return Reader{p.setters()} }
+func NewReader(p *Params) Reader { return Reader{p, p.setters()} }
 
 // Set applies one setting. The error gives the cause and the remedy.
 func (r Reader) Set(key, value string) error {
 	if set, ok := r.setters[Canonical(key)]; ok {
+		return set(strings.TrimSpace(value))
+	}
+	if set := r.params.Real.correctionSetter(Canonical(key)); set != nil {
 		return set(strings.TrimSpace(value))
 	}
 	known := strings.Fields(harmless)

@@ -28,8 +28,7 @@ type Real struct {
 	// HostLatency and HostBandwidth are those of one pair inside a host, and MemoryBandwidth is what all its pairs share.
 	HostLatency, HostBandwidth, MemoryBandwidth float64
 
-	// Reduction is the time that combining one byte takes.
-	Reduction float64
+	Cores
 
 	// chosen is the protocol that a setting has named, and tuned says that one of these parameters was set.
 	chosen string
@@ -51,6 +50,12 @@ type Transport struct {
 
 	LatencyFactor, BandwidthFactor Factors
 	Send, Recv                     Overheads
+	// SendCopy and RecvCopy are the time that the core at each end spends on a byte of a rendezvous, while it travels.
+	SendCopy, RecvCopy PerByte
+	// Poll is the time of a test or a probe that finds nothing.
+	Poll float64
+	// Corrections serve the communicators that span hosts, or those inside one.
+	Corrections Corrections
 }
 
 // defaultReal has round figures, near those of Open MPI over TCP and in shared memory.
@@ -62,6 +67,7 @@ func defaultReal() Real {
 		HostLatency:     0.3e-6,
 		HostBandwidth:   10e9,
 		MemoryBandwidth: 100e9,
+		Cores:           Cores{FreshAbove: largestReusedBuffer},
 	}
 }
 
@@ -78,8 +84,8 @@ func (r *Real) addSetters(setters map[string]setter) {
 		"mpi/host/latency":             duration(&r.HostLatency),
 		"mpi/host/bandwidth":           bandwidth(&r.HostBandwidth),
 		"mpi/host/memory-bandwidth":    bandwidth(&r.MemoryBandwidth),
-		"mpi/reduction":                duration(&r.Reduction),
 	}
+	r.Cores.addSetters(own)
 	r.Network.addSetters(own, "mpi/network/")
 	r.Host.addSetters(own, "mpi/host/")
 	for key, set := range own {
@@ -88,7 +94,7 @@ func (r *Real) addSetters(setters map[string]setter) {
 			return set(value)
 		}
 	}
-	setters["mpi/protocol"] = func(value string) error {
+	setters[ProtocolKey] = func(value string) error {
 		r.chosen = strings.ToLower(value)
 		if r.chosen != "real" && r.chosen != "simgrid" {
 			return fmt.Errorf("%q is not a protocol; write real or simgrid", value)
@@ -105,8 +111,11 @@ func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 	setters[prefix+"ordered-handshake"] = boolean(&t.Ordered)
 	setters[prefix+"latency-factor"] = factors(&t.LatencyFactor, 0)
 	setters[prefix+"bandwidth-factor"] = factors(&t.BandwidthFactor, 1/largest)
-	setters[prefix+"send-overhead"] = overheads(&t.Send)
-	setters[prefix+"receive-overhead"] = overheads(&t.Recv)
+	setters[prefix+"send-overhead"] = overheads(&t.Send, parseCost)
+	setters[prefix+"receive-overhead"] = overheads(&t.Recv, parseCost)
+	setters[prefix+"send-copy"] = perByte(&t.SendCopy)
+	setters[prefix+"receive-copy"] = perByte(&t.RecvCopy)
+	setters[prefix+"poll"] = duration(&t.Poll)
 }
 
 func (t *Transport) setProgress(value string) error {
@@ -136,12 +145,23 @@ func byteCount(target *int64) setter {
 
 func duration(target *float64) setter {
 	return func(value string) (err error) {
-		*target, err = parseSeconds(value)
-		if err == nil && *target < 0 {
-			return errors.New("the time is negative; give 0 or more")
-		}
+		*target, err = parseCost(value)
 		return err
 	}
+}
+
+// parseCost reads a time that a message or a call takes. Without a unit, one above a millisecond is a slip.
+func parseCost(text string) (float64, error) {
+	const longestBare = 1e-3
+	if n, err := parseNumber(text); err == nil && n > longestBare {
+		text = strings.TrimSpace(text)
+		return 0, fmt.Errorf("%q has no unit, so it would be %g seconds; write its unit, as in %[1]sns, or %[1]ss if that is meant", text, n)
+	}
+	seconds, err := parseSeconds(text)
+	if seconds < 0 {
+		return 0, errors.New("the time is negative; give 0 or more")
+	}
+	return seconds, err
 }
 
 func bandwidth(target *float64) setter {

@@ -139,12 +139,12 @@ func factors(target *Factors, least float64) setter {
 	}
 }
 
-func overheads(target *Overheads) setter {
+func overheads(target *Overheads, parseTime func(string) (float64, error)) setter {
 	return func(value string) error {
 		if value != "" && !strings.Contains(value, ":") {
 			value = "0:" + value // a constant serves every size
 		}
-		rows, err := parseTable(value, "SIZE:SECONDS:SECONDS_PER_BYTE", parseSeconds)
+		rows, err := parseTable(value, "SIZE:SECONDS:SECONDS_PER_BYTE", parseTime)
 		*target = nil
 		if !slices.ContainsFunc(rows, func(row []float64) bool { return slices.Max(row[1:]) > 0 }) {
 			return err

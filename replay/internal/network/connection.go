@@ -194,6 +194,15 @@ func Memory(p *platform.Platform, host platform.HostID) platform.LinkID {
 	return platform.LinkID(p.NumLinks()) + platform.LinkID(host)
 }
 
+// UseMemory wakes a process when it has moved so many bytes through the memory of its host, at no more than some rate.
+func (n *Network) UseMemory(pid tracing.PID, host platform.HostID, bytes, rate float64) {
+	n.busy++
+	memory := n.solver.Resource(maxmin.ResourceID(Memory(n.Platform, host)))
+	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: maxmin.Lanes{Up: 1}, Resource: memory})
+	n.cpu.Bound = min(rate, n.Params.Real.MemoryBandwidth)
+	n.solver.Activate(n.solver.AddCopy(maxmin.Owner(-pid), &n.cpu, bytes))
+}
+
 // memoryRoute is the route of a connection inside a host.
 func (n *Network) memoryRoute(host platform.HostID) route {
 	c, link := &n.routes, Memory(n.Platform, host)

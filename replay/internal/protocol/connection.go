@@ -73,14 +73,14 @@ func (l *library) path(c *connection) *network.Path {
 	return path
 }
 
-func (l *library) handshakeLatency(c *connection) float64 {
-	return l.path(c).Latency * c.transport.LatencyFactor.Of(0)
+func (l *library) handshakeLatency(p *parcel, c *connection) float64 {
+	return float64(p.factor) * l.path(c).Latency * c.transport.LatencyFactor.Of(0)
 }
 
 // sendHandshake sends the announcement or the answer of a message.
 func (l *library) sendHandshake(id MessageID, c *connection) {
 	p, path := &l.parcels[id], l.path(c)
-	p.ready = l.Network.Now + path.Latency*c.transport.LatencyFactor.Of(0)
+	p.ready = l.Network.Now + float64(p.factor)*path.Latency*c.transport.LatencyFactor.Of(0)
 	if !c.transport.Ordered {
 		l.Network.Signal(network.TransferID(id), p.ready)
 		return
@@ -98,7 +98,7 @@ func (l *library) sendData(id MessageID) {
 	passage := l.Network.Enqueue(path, volume)
 	c.queued += p.length()
 	p.leg, p.end = waiting, c.queued
-	p.ready = l.Network.Now + passage.Wait + path.Latency*c.transport.LatencyFactor.Of(p.bytes)
+	p.ready = l.Network.Now + passage.Wait + float64(p.factor)*path.Latency*c.transport.LatencyFactor.Of(p.bytes)
 	p.density = passage.Volume / float64(max(p.length(), 1))
 	l.enqueue(id, c, path, passage)
 }
@@ -108,7 +108,7 @@ func (p *parcel) length() int64 { return p.bytes + p.there.transport.Header }
 
 func (p *parcel) volume() float64 {
 	t := p.there.transport
-	return float64(t.Header) + float64(p.bytes)/t.BandwidthFactor.Of(p.bytes)
+	return float64(p.factor) * (float64(t.Header) + float64(p.bytes)/t.BandwidthFactor.Of(p.bytes))
 }
 
 // twoWayLoss returns the volume that a message loses to the data which is coming the other way as it leaves.
@@ -165,6 +165,12 @@ func (l *library) start(c *connection) {
 	}
 	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), Path: c.path, From: p.ready}
 	stream.Volume = float64(c.piece-c.passed) * p.density
+	if p.missed < 1 {
+		// What the caches hold takes its time, but none of the memory's bandwidth.
+		cached := stream.Volume * float64(1-p.missed)
+		stream.From = max(stream.From, l.Network.Now) + cached/l.path(c).Bandwidth
+		stream.Volume -= cached
+	}
 	if l.Network.Flow(id, stream) {
 		l.Activate(id)
 	}

@@ -9,7 +9,7 @@ import (
 // alone is how long the data of a message takes on an empty network, after so many legs of its handshake.
 func (l *library) alone(p *parcel, handshakes float64) float64 {
 	t, path := p.there.transport, l.path(p.there)
-	latency := path.Latency * (handshakes*t.LatencyFactor.Of(0) + t.LatencyFactor.Of(p.bytes))
+	latency := float64(p.factor) * path.Latency * (handshakes*t.LatencyFactor.Of(0) + t.LatencyFactor.Of(p.bytes))
 	return latency + p.volume()/path.Bandwidth
 }
 
@@ -21,7 +21,7 @@ func (l *library) observeStart(id MessageID, by match.End, handshakes float64) {
 	p := &l.parcels[id]
 	alone := l.alone(p, handshakes)
 	if by == match.Receiver && p.leg == announcing {
-		alone += min(max(p.ready-l.Network.Now, 0), l.handshakeLatency(p.there))
+		alone += min(max(p.ready-l.Network.Now, 0), l.handshakeLatency(p, p.there))
 	}
 	l.Observer.Started(id, by, alone)
 }

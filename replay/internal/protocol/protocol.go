@@ -55,6 +55,8 @@ type Message struct {
 	match.Envelope
 	Bytes int64
 	Mode  Mode
+	// The real protocol multiplies all its costs by Factor, and looks at how many bytes its call has Touched.
+	Factor, Touched float32
 }
 
 // A Mode is one of MPI's ways to send.
@@ -98,6 +100,8 @@ type Options struct {
 	Hosts []platform.HostID
 	// Done is told of the ends that are done, but for a sender that is at once. It calls nothing back but RecvOverhead.
 	Done func(MessageID, Ends)
+	// Cores is nil under SimGrid's protocol, and on an ideal network.
+	Cores *Cores
 	// Observer may be nil.
 	Observer Observer
 }

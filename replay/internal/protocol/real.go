@@ -34,7 +34,9 @@ type parcel struct {
 	// end is the connection's count of bytes up to its last, and density the volume that each byte takes.
 	end     int64
 	density float64
-	next    MessageID
+	// factor is that of the Message, and missed the fraction of its bytes that a host's caches do not hold.
+	factor, missed float32
+	next           MessageID
 	// follower is a message in the other direction that yields: it gets no answer until this one's data has left.
 	follower MessageID
 	yields   bool
@@ -58,6 +60,8 @@ const (
 type mailbox struct {
 	unread queue
 	away   bool
+	// owed is the copying that its core has to do once it is back.
+	owed float64
 	// turn orders the processes by when they last went on.
 	turn int64
 }
@@ -91,6 +95,10 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	p := &l.parcels[id]
 	*p = parcel{}
 	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
+	p.factor, p.missed = m.Factor, 1
+	if there.transport == &l.Params.Real.Host && l.Cores != nil {
+		p.missed = float32(l.Cores.Missed(m.Src, float64(m.Touched)))
+	}
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
 		p.holdsSender = p.holdsSender && !there.fits(there.queued+p.length())
@@ -120,7 +128,7 @@ func (l *library) breakTie(id MessageID) {
 	if other.leg != announcing || !other.matched || other.yields || other.follower != 0 {
 		return
 	}
-	if other.ready > l.Network.Now+l.handshakeLatency(c.back)+l.Params.Precision {
+	if other.ready > l.Network.Now+l.handshakeLatency(other, c.back)+l.Params.Precision {
 		return // a queue holds it up
 	}
 	if l.mailboxes[c.src].turn < l.mailboxes[c.dst].turn {
@@ -177,12 +185,27 @@ func (l *library) deliver(id MessageID) {
 func (l *library) read(id MessageID) {
 	switch p := &l.parcels[id]; {
 	case p.leg == answering:
+		l.bookCopy(p.there.src, p, p.there.transport.SendCopy)
+		l.bookCopy(p.there.dst, p, p.there.transport.RecvCopy)
 		l.sendData(id)
 		l.freeFollower(p)
 	case p.matched && !p.yields:
 		l.answer(id)
 	default:
 		p.leg = announced
+	}
+}
+
+// bookCopy has the core at one end of a rendezvous copy its data, now or once its process is back in MPI.
+func (l *library) bookCopy(pid tracing.PID, p *parcel, perByte config.PerByte) {
+	if perByte == nil || l.Cores == nil {
+		return
+	}
+	seconds := float64(p.factor) * float64(p.bytes) * perByte.Of(p.bytes)
+	if box := &l.mailboxes[pid]; box.away {
+		box.owed += seconds
+	} else {
+		l.Cores.Book(pid, l.Network.Now, seconds)
 	}
 }
 
@@ -205,6 +228,10 @@ func (l *library) Leave(pid tracing.PID) { l.mailboxes[pid].away = true }
 func (l *library) Enter(pid tracing.PID) {
 	box := &l.mailboxes[pid]
 	box.away = false
+	if box.owed > 0 {
+		l.Cores.Book(pid, l.Network.Now, box.owed)
+		box.owed = 0
+	}
 	for box.unread.first != 0 {
 		id := l.pop(&box.unread)
 		l.observeProgress(id)
@@ -226,22 +253,19 @@ func (l *library) Arrive(a network.Arrival) {
 	}
 }
 
-func (l *library) HasOverheads() bool {
-	r := &l.Params.Real
-	return !l.Network.Ideal && (r.Network.Send != nil || r.Network.Recv != nil || r.Host.Send != nil || r.Host.Recv != nil)
-}
+func (l *library) HasOverheads() bool { return l.Cores != nil }
 
 func (l *library) SendOverhead(m Message, _ bool) float64 {
 	t := l.transport(m.Src, m.Dst)
-	return t.Send.Of(copied(&m, t))
+	return float64(m.Factor) * t.Send.Of(copied(&m, t))
 }
 
 func (l *library) RecvOverhead(m *Message) float64 {
 	t := l.transport(m.Src, m.Dst)
-	return t.Recv.Of(copied(m, t))
+	return float64(m.Factor) * t.Recv.Of(copied(m, t))
 }
 
-// copied is the size that overheads go by. The copying of a rendezvous is part of its transfer.
+// copied is the size that overheads go by. A rendezvous is copied while it travels: see bookCopy.
 func copied(m *Message, t *config.Transport) int64 {
 	if isEager(m, t) {
 		return m.Bytes

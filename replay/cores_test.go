@@ -1,0 +1,88 @@
+package replay_test
+
+import (
+	"testing"
+
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
+)
+
+// everyRank repeats a line for the ranks 0 to 3, or for fewer.
+func everyRank(ranks int, action string) (trace string) {
+	for _, rank := range "0123"[:ranks] {
+		trace += string(rank) + " " + action + ";"
+	}
+	return trace
+}
+
+func TestTheWorkOfCoresOnPaper(t *testing.T) {
+	const (
+		buffered = "mpi/network/buffer:1MB"
+		offload  = "mpi/network/ordered-handshake:no"
+		large    = "0 send 1 0 2000 6; 1 recv 0 0 2000 6"
+		exchange = "0 irecv 1 0 2000 6; 0 isend 1 0 2000 6; 0 waitall; 1 irecv 0 0 2000 6; 1 isend 0 0 2000 6; 1 waitall"
+		twoPairs = "0 send 1 0 1000 6; 1 recv 0 0 1000 6; 2 send 3 0 1000 6; 3 recv 2 0 1000 6"
+		narrow   = "mpi/host/memory-bandwidth:1kBps"
+		// A step of this allreduce takes 2 s on the network.
+		doubling = "allreduce 100 0 6"
+	)
+	oneHost := []platform.HostID{0}
+	for _, test := range []struct {
+		rule, trace string
+		settings    []string
+		hosts       []platform.HostID
+		ends        []float64
+	}{
+		{"each step of a schedule reduces", everyRank(4, doubling), []string{"mpi/reduction:10ms"}, nil, []float64{6, 6, 6, 6}},
+		{"unless the trace gives flops", everyRank(2, "allreduce 100 3e9 6"), []string{"mpi/reduction:10ms"}, nil, []float64{5, 5}},
+		{"a rate goes by the bytes that the call touches", everyRank(2, doubling), []string{"mpi/reduction:0:10ms;199:30ms;200:50ms"}, nil, []float64{5, 5}},
+		{"a collective costs a call", everyRank(2, doubling), []string{"mpi/call:5s"}, nil, []float64{7, 7}},
+		{"a post costs, and so does a wait", "0 send 1 0 0 6; 1 irecv 0 0 0 6; 1 sleep 5; 1 waitall", []string{"mpi/post:2s", "mpi/call:3s"}, nil, []float64{0, 10}},
+		{"work fills a wait", "0 sleep 5; 0 send 1 0 0 6; 1 recv 0 0 0 6", []string{"mpi/post:2s"}, nil, []float64{5, 6}},
+		{"each failed poll costs", "0 poll 10 3s; 1 sleep 1", []string{"mpi/network/poll:2s", "mpi/host/poll:1s"}, nil, []float64{23, 1}},
+		{"less where the job has one host", "0 poll 10 3s; 1 sleep 1", []string{"mpi/network/poll:2s", "mpi/host/poll:1s"}, oneHost, []float64{13, 1}},
+		{"a core copies while the data travels", large, []string{"mpi/network/send-copy:5ms", "mpi/network/receive-copy:5ms"}, nil, []float64{23, 23}},
+		{"but may be the slower", large, []string{buffered, "mpi/network/send-copy:5ms", "mpi/network/receive-copy:20ms"}, nil, []float64{12, 42}},
+		{"and copies one message at a time", exchange, []string{offload, "mpi/network/send-copy:10ms", "mpi/network/receive-copy:5ms"}, nil, []float64{32, 32}},
+		{"and not while it computes", "0 send 1 0 2000 6; 1 irecv 0 0 2000 6; 1 sleep 50; 1 waitall",
+			[]string{"mpi/network/progress:neither", "mpi/network/receive-copy:5ms"}, nil, []float64{23, 60}},
+		{"what fits the caches takes no memory", twoPairs, []string{narrow, "mpi/host/cache:8kB"}, oneHost, []float64{1.75, 1.75, 1.75, 1.75}},
+		{"twice as much takes it all", twoPairs, []string{narrow, "mpi/host/cache:4kB"}, oneHost, []float64{2.75, 2.75, 2.75, 2.75}},
+		{"and a part in between", twoPairs, []string{narrow, "mpi/host/cache:6400B"}, oneHost, []float64{2, 2, 2, 2}},
+		{"reductions share the memory", everyRank(2, doubling), []string{"mpi/reduction:1ms", narrow}, oneHost, []float64{0.65, 0.65}},
+		{"a correction multiplies all costs of a call", everyRank(2, doubling),
+			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:10:1;1000:4"}, nil, []float64{6, 6}},
+		{"that of its algorithm first", everyRank(2, doubling),
+			[]string{"mpi/network/correction/allreduce:3", "mpi/network/correction/allreduce/recursive_doubling:0.5"}, nil, []float64{1, 1}},
+		{"and only in its kind of communicator", everyRank(2, doubling), []string{"mpi/host/correction/allreduce:3"}, nil, []float64{2, 2}},
+	} {
+		t.Run(test.rule, func(t *testing.T) {
+			options := paperMachine(t, append(test.settings, "mpi/library:openmpi")...)
+			options.Hosts, options.Algorithms = test.hosts, map[string]string{"allreduce": "recursive_doubling"}
+			wantEnds(t, run(t, parse(t, test.trace), options), test.ends...)
+		})
+	}
+}
+
+func TestCorrectionsServeOnlyTheLibraryThatWasMeasured(t *testing.T) {
+	options := paperMachine(t, "mpi/library:mpich", "mpi/network/correction/allreduce:3")
+	options.MPI = replay.OpenMPI
+	wantEnds(t, run(t, parse(t, everyRank(2, "allreduce 100 0 6")), options), 2, 2)
+}
+
+func TestASettingHasItsEffectOrIsRefused(t *testing.T) {
+	trace := parse(t, "0 send 1 0 100 6; 1 recv 0 0 100 6")
+	for setting, want := range map[string]string{
+		"smpi/bw-factor:0:0.1":              "no effect under the real one",
+		"network/bandwidth-factor:0.1":      "no effect under the real one",
+		"network/TCP-gamma:1000":            "no effect under the real one",
+		"mpi/protocol:simgrid":              "no effect under SimGrid's",
+		"mpi/host/latency:300":              "as in 300ns",
+		"mpi/copy:0:0.1":                    "has no unit",
+		"mpi/host/send-overhead:0:200:0":    "has no unit",
+		"mpi/host/correction/allreduse:2":   "not a collective",
+		"mpi/host/correction/allreduce:0:0": "positive factors",
+	} {
+		wantError(t, replay.Check(trace, paperMachine(t, setting)), want)
+	}
+}
