@@ -50,6 +50,15 @@ type Op struct {
 	Opcode Opcode
 	// Channel keeps these messages apart from those of other collectives.
 	Channel tracing.Kind
+	// untouched is the share of an Allocate's buffer that is never written, in parts of wholeBuffer.
+	untouched uint16
+}
+
+const wholeBuffer = 1 << 16
+
+// Touched returns about how many bytes of an Allocate's buffer the call writes.
+func (o *Op) Touched() int64 {
+	return o.Bytes - int64(float64(o.Bytes)*float64(o.untouched)/wholeBuffer)
 }
 
 // An Opcode says what an [Op] does.
@@ -70,7 +79,7 @@ const (
 
 	Reduce   // combines two buffers of Bytes each
 	Copy     // copies or packs Bytes
-	Allocate // first touches Bytes of a work buffer that was allocated for this call
+	Allocate // allocates a work buffer of Bytes for this call, and touches it: see [Op.Touched]
 )
 
 // IsLocal reports whether the op is work for the rank's core, with no peer.

@@ -135,7 +135,7 @@ func (c *part) post(opcode Opcode, peer rank, bytes int64) {
 	if opcode == Recv || opcode == Irecv {
 		bytes = 0
 	}
-	s.ops = append(s.ops, Op{bytes, c.inCommunicator(peer), opcode, c.kind})
+	s.ops = append(s.ops, Op{Bytes: bytes, Peer: c.inCommunicator(peer), Opcode: opcode, Channel: c.kind})
 }
 
 func (c *part) send(to rank, bytes int64)  { c.post(Send, to, bytes) }
