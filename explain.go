@@ -15,7 +15,7 @@ import (
 // ExplainOptions say how to replay, and what to keep. The zero value replays on the built-in cluster.
 type ExplainOptions struct {
 	replay.Options
-	// Analyzer observes the replay, before the Tracers. Give one to keep a
+	// Analyzer observes the replay, beside the Tracers. Give one to keep a
 	// timeline, or to share it with a tracer such as the Parquet writer.
 	Analyzer *analysis.Analyzer
 }
@@ -62,5 +62,9 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 	if err != nil && !deadlock {
 		return nil, err
 	}
-	return &Explanation{result, analyzer.Report(idealTime), deadlock}, nil
+	report := analyzer.Report(idealTime)
+	if err := analyzer.Err(); err != nil {
+		return nil, err
+	}
+	return &Explanation{result, report, deadlock}, nil
 }

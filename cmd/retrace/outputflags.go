@@ -51,7 +51,8 @@ func (f *outputFlags) open(ctx context.Context, w *workload, out *outputs) error
 	if f.explain || f.html != "" {
 		out.analyzer = analysis.New(analysis.Options{Timeline: f.html != "", Restriction: f.restriction})
 	}
-	if slices.ContainsFunc(w.jobs, func(j replay.Job) bool { return j.Trace.HasMeasuredTimes() }) {
+	profiled := out.analyzer != nil && f.restriction == analysis.Restriction{}
+	if !profiled && slices.ContainsFunc(w.jobs, func(j replay.Job) bool { return j.Trace.HasMeasuredTimes() }) {
 		out.profiler = new(analysis.Profiler)
 		out.tracers = append(out.tracers, out.profiler)
 	}

@@ -27,7 +27,7 @@ type outputs struct {
 	// analyzer is nil unless some output needs its report, which is there by the time of onSuccess.
 	analyzer *analysis.Analyzer
 	report   *analysis.Report
-	// profiler is nil unless there are measured times to compare with.
+	// profiler is nil unless there are measured times to compare with, and no report on the whole run does that.
 	profiler *analysis.Profiler
 	// energy is that of the replay by the time of onSuccess, or nil.
 	energy *tracing.Energy

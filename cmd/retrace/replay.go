@@ -118,6 +118,8 @@ func simulate(ctx context.Context, term *terminal, w *workload, out *outputs) (*
 	}
 	if out.profiler != nil {
 		o.comparison = out.profiler.Profile().BesideMeasured()
+	} else if run.Report != nil {
+		o.comparison = run.Report.Measured
 	}
 	out.report, out.energy = run.Report, run.Energy
 	if out.report != nil {

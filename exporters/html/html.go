@@ -8,6 +8,7 @@ package html
 
 import (
 	"bufio"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -24,7 +25,7 @@ var assets embed.FS
 // [analysis.Options.Timeline]. The same report gives the same bytes.
 func Write(w io.Writer, report *analysis.Report) error {
 	data, err := pack(newChartData(report))
-	if err != nil {
+	if err := cmp.Or(err, report.CriticalPath.Err()); err != nil {
 		return fmt.Errorf("HTML report: %w", err)
 	}
 	return write(w, "page.html", newView(report), data)

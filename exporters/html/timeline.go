@@ -2,6 +2,7 @@ package html
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,7 @@ type timeline struct {
 	Texts []string `json:"texts"`
 
 	numbers map[string]int32
-	sites   map[analysis.Place]int32
+	sites   map[analysis.Instance]int32
 }
 
 type rows struct {
@@ -74,7 +75,7 @@ func newTimeline(r *analysis.Report) *timeline {
 	const digits = 10
 	t := &timeline{
 		Tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
-		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[analysis.Place]int32{},
+		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[analysis.Instance]int32{},
 	}
 	t.Rows = t.newRows(r, r.Timeline)
 	if r.Timeline.Alone != nil {
@@ -101,7 +102,7 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 		l.Host, l.Start = first.Host, t.ticks(r.Jobs[first.Job].Start)
 		var reached int64
 		for s := range source.Segments(row) {
-			t.addPlace(l, s.Place)
+			t.addInstance(l, s.Instance)
 			l.Ends = append(l.Ends, t.ticks(s.End)-reached)
 			reached = t.ticks(s.End)
 			l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
@@ -110,7 +111,7 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 			l.Messages = append(l.Messages, s.Message)
 		}
 		for cell := range source.Cells(row) {
-			t.addPlace(l, cell.Sample)
+			t.addInstance(l, cell.Sample)
 			// Rounding the running sum keeps a full column at 100.
 			sum, given := 0.0, int8(0)
 			for i, c := range classes {
@@ -136,12 +137,12 @@ func (t *timeline) number(text string) int32 {
 	return n
 }
 
-func (t *timeline) addPlace(l *lane, p analysis.Place) {
+func (t *timeline) addInstance(l *lane, p analysis.Instance) {
 	action := ""
 	if p.Kind != 0 {
 		action, l.File = p.Kind.String(), p.Position.File
 	}
-	scope := analysis.Place{Site: p.Site, Function: p.Function, Region: p.Region, Before: p.Before}
+	scope := analysis.Instance{Site: p.Site, Function: p.Function, Region: p.Region, Before: p.Before}
 	site, known := t.sites[scope]
 	if !known {
 		site = t.number(scope.Where())
@@ -151,39 +152,73 @@ func (t *timeline) addPlace(l *lane, p analysis.Place) {
 	l.Actions, l.Sites = append(l.Actions, t.number(action)), append(l.Sites, site)
 }
 
-// tracePath draws the path as a line that runs along a row while a rank works,
-// and slants to another row while a message travels.
+// A corner is a point of the line that shows the critical path. A row of -1 is a gap.
+type corner struct {
+	time float64
+	row  int
+}
+
+// tracePath draws the path. Of more than maxCorners, it keeps only those that lie some way apart.
 func (t *timeline) tracePath(r *analysis.Report) {
-	first := 0
-	for _, job := range r.Jobs[:r.CriticalPath.Job] {
-		first += job.Ranks
-	}
-	times, rows := []float64{}, []int{}
-	for s := range r.CriticalPath.Segments() {
-		row, n := first+int(s.Rank), len(rows)
-		switch {
-		case s.Class == analysis.NotStarted:
-		case n == 0 || s.Start > times[n-1]: // the part of the run that is explained may have gaps
-			if n > 0 {
-				times, rows = append(times, s.Start), append(rows, -1)
-			}
-			times, rows = append(times, s.Start, s.End), append(rows, row, row)
-		case rows[n-1] == row && (rows[n-2] == row || s.Class == analysis.Contention):
-			times[n-1] = s.End
-		default:
-			times, rows = append(times, s.End), append(rows, row)
+	count := 0
+	for range corners(r) {
+		if count++; count > maxCorners {
+			break
 		}
 	}
 	gap := 0.0
-	if len(times) > maxCorners {
+	if count > maxCorners {
 		gap = r.SimulatedTime / maxCorners
 	}
-	var kept float64
-	for i, time := range times {
-		if i == 0 || i == len(times)-1 || time-kept >= gap || rows[i] < 0 {
-			t.Path.Times = append(t.Path.Times, t.ticks(time)-t.ticks(kept))
-			t.Path.Ranks = append(t.Path.Ranks, rows[i])
-			kept = time
+	var kept, latest corner
+	keep := func(c corner) {
+		t.Path.Times = append(t.Path.Times, t.ticks(c.time)-t.ticks(kept.time))
+		t.Path.Ranks = append(t.Path.Ranks, c.row)
+		kept = c
+	}
+	for c := range corners(r) {
+		if t.Path.Times == nil || c.time-kept.time >= gap || c.row < 0 {
+			keep(c)
+		}
+		latest = c
+	}
+	if latest != kept {
+		keep(latest)
+	}
+}
+
+// corners yields the path as a line that runs along a row while a rank works,
+// and slants to another row while a message travels.
+func corners(r *analysis.Report) iter.Seq[corner] {
+	return func(yield func(corner) bool) {
+		first := 0
+		for _, job := range r.Jobs[:r.CriticalPath.Job] {
+			first += job.Ranks
+		}
+		// The latest corner is held back, since the next segment may move it along its row.
+		var held corner
+		begun, level := false, false
+		for s := range r.CriticalPath.Segments() {
+			row := first + int(s.Rank)
+			switch {
+			case s.Class == analysis.NotStarted:
+				continue
+			case !begun || s.Start > held.time: // the part of the run that is explained may have gaps
+				if begun && (!yield(held) || !yield(corner{s.Start, -1})) || !yield(corner{s.Start, row}) {
+					return
+				}
+				begun, level = true, true
+			case held.row == row && (level || s.Class == analysis.Contention):
+			default:
+				if !yield(held) {
+					return
+				}
+				level = held.row == row
+			}
+			held = corner{s.End, row}
+		}
+		if begun {
+			yield(held)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
+	"github.com/retrace-mpi/retrace/internal/inflight"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -23,7 +24,7 @@ type timeline struct {
 
 	states  []state // by slot
 	regions export.OpenRegions[region]
-	arrows  export.InFlight[arrow]
+	arrows  inflight.Table[tracing.MessageID, arrow]
 	// loads holds the links that are busy, until the window is opened.
 	loads map[tracing.LinkID]float64
 }

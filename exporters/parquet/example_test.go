@@ -25,7 +25,7 @@ func Example() {
 	}
 	defer os.RemoveAll(dir)
 
-	// The analyzer comes first, so that the writer finds each action's classes.
+	// The writer asks the analyzer for each action's classes.
 	analyzer := analysis.New(analysis.Options{})
 	w := parquet.New(dir, parquet.Options{Analyzer: analyzer})
 	_, err = replay.Run(context.Background(), trace, replay.Options{Tracers: []tracing.Tracer{analyzer, w}})

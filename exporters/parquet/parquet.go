@@ -14,6 +14,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
+	"github.com/retrace-mpi/retrace/internal/inflight"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -21,7 +22,7 @@ import (
 // Options say what the tables hold besides the replay.
 type Options struct {
 	// Analyzer adds each action's classes and culprits to events.parquet. It
-	// must come before the Writer among the tracers of the replay.
+	// must be among the tracers of the replay too.
 	Analyzer *analysis.Analyzer
 }
 
@@ -38,7 +39,7 @@ type Writer struct {
 	// From Begin to Close, the two large tables and inFlight are their pipes' own.
 	events   io.Closer
 	messages *table[messageRow]
-	inFlight export.InFlight[message]
+	inFlight inflight.Table[tracing.MessageID, message]
 
 	eventPipe   *pipeline.Pipe[event]
 	messagePipe *pipeline.Pipe[message]
@@ -121,15 +122,15 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 		*w.eventPipe.Next() = r.current
 		return
 	}
-	last := w.options.Analyzer.Last()
-	if last.Process != e.Process || last.Index != e.Index {
-		w.err = errAnalyzerOrder
+	classes := w.options.Analyzer.Classes(e)
+	if classes == nil {
+		w.err = errNoAnalyzer
 		return
 	}
-	*w.explainedPipe.Next() = explainedEvent{r.current, last.Times, last.Culprit, last.Link}
+	*w.explainedPipe.Next() = explainedEvent{r.current, classes.Times, classes.Culprit, classes.Link}
 }
 
-var errAnalyzerOrder = errors.New("the Parquet writer's Analyzer has not seen the action: list it before the writer among the tracers")
+var errNoAnalyzer = errors.New("the Parquet writer's Analyzer has not seen the action: list it among the tracers")
 
 // Send notes a message.
 func (w *Writer) Send(e *tracing.SendEvent) {

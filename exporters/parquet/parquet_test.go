@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -214,7 +216,7 @@ func TestFailures(t *testing.T) {
 		t.Error("before Begin, Close must succeed and WriteReport fail")
 	}
 	_, err := s.Try(t, parquet.New(dir, parquet.Options{Analyzer: analysis.New(analysis.Options{})}))
-	if err == nil || !strings.Contains(err.Error(), "list it before") {
+	if err == nil || !strings.Contains(err.Error(), "list it among") {
 		t.Errorf("an analyzer that is no tracer gives %v", err)
 	}
 	if _, err := s.Try(t, parquet.New(filepath.Join(dir, "events.parquet"), parquet.Options{})); err == nil {
@@ -269,5 +271,20 @@ func TestFolderHoldsOneRun(t *testing.T) {
 	}
 	if rows := read[message](t, dir, "links"); len(rows) != 1 {
 		t.Errorf("the user's own table holds %v", rows)
+	}
+}
+
+func TestAnalyzerMayComeAfterTheWriter(t *testing.T) {
+	s := exporttest.Of(exporttest.Ring(t, 4, 3, 1))
+	first, _ := explain(t, s)
+	second, analyzer := t.TempDir(), analysis.New(analysis.Options{})
+	w := parquet.New(second, parquet.Options{Analyzer: analyzer})
+	s.Options.Tracers = []tracing.Tracer{w, analyzer}
+	if _, err := replay.RunJobs(t.Context(), s.Jobs, s.Options); err != nil || w.Close() != nil {
+		t.Fatal(err, w.Close())
+	}
+	want, _ := os.ReadFile(filepath.Join(first, "events.parquet"))
+	if got, err := os.ReadFile(filepath.Join(second, "events.parquet")); err != nil || !slices.Equal(got, want) {
+		t.Errorf("the events differ: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
@@ -23,7 +24,7 @@ func (w *Writer) WriteReport(report *analysis.Report) error {
 	if err := writeTable(w, linksTable, linkRows(report.Links)); err != nil {
 		return err
 	}
-	return writeTable(w, pathTable, w.segmentRows(&report.CriticalPath))
+	return cmp.Or(writeTable(w, pathTable, w.segmentRows(&report.CriticalPath)), report.CriticalPath.Err())
 }
 
 // A linkRow is a row of links.parquet.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
+	"github.com/retrace-mpi/retrace/internal/inflight"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -29,7 +30,7 @@ type tracks struct {
 	file    *file
 	tracks  []track // by slot
 	regions export.OpenRegions[region]
-	sent    export.InFlight[origin]
+	sent    inflight.Table[tracing.MessageID, origin]
 	now     tick
 }
 

@@ -31,8 +31,7 @@ type ActionTimes struct {
 }
 
 // An Analyzer observes one replay. Its memory follows the number of ranks, of
-// links in use and of messages in flight, and the length of the chains of
-// causes that may yet become the critical path.
+// links in use and of messages in flight. The critical path of a long run goes to a temporary file.
 type Analyzer struct {
 	options  Options
 	profiler Profiler
@@ -43,28 +42,31 @@ type Analyzer struct {
 	end     float64
 	total   Times
 
+	chains   *chains
 	flights  flights
 	links    linkTable
 	traffic  trafficCounter
 	timeline *recorder
-	last     ActionTimes
-	relayed  []*step // scratch for relay
+	// left is the action that was left last.
+	left    ActionTimes
+	relayed []piece // scratch for relay
 }
 
 // rankState is what is known of one rank.
 type rankState struct {
-	// The action that it is in.
-	account accountID
-	index   int32
+	rank tracing.Rank
+	// action is the one that it is in, if inAction, or has left last.
+	action   actionRef
+	inAction bool
 	// pieces classifies that action, without gaps, from settled on.
-	pieces []note
+	pieces []blockedPiece
 	// message is what the pieces that are being classified wait for.
 	message messageNumber
 	settled float64
 	// needs is the latest entry into a collective that the action is known to depend on.
 	needs entry
 	// chain leads from the start of the job to what the rank is doing.
-	chain *step
+	chain activityID
 
 	times Times
 	// caused is how long other ranks have waited for this one.
@@ -77,8 +79,9 @@ func New(options Options) *Analyzer { return &Analyzer{options: options} }
 
 // Begin makes room for the run.
 func (a *Analyzer) Begin(run *tracing.Run) error {
-	*a = Analyzer{options: a.options, run: run, flights: flights{byID: map[tracing.MessageID]*flight{}}}
-	a.profiler.restriction, a.links.window = a.options.Restriction, a.options.Restriction
+	*a = Analyzer{options: a.options, run: run}
+	a.profiler.restriction = a.options.Restriction
+	a.links.window = a.options.Restriction
 	if err := a.profiler.Begin(run); err != nil {
 		return err
 	}
@@ -87,9 +90,10 @@ func (a *Analyzer) Begin(run *tracing.Run) error {
 	for j, job := range run.Jobs {
 		a.end = max(a.end, job.Start)
 		for r := range job.Trace.Ranks() {
-			a.ranks[int(a.profiler.first[j])+r].settled = job.Start
+			a.ranks[int(a.profiler.first[j])+r] = rankState{rank: tracing.Rank(r), settled: job.Start}
 		}
 	}
+	a.chains = newChains()
 	a.traffic = newTrafficCounter(len(a.ranks))
 	if a.options.Timeline {
 		a.timeline = newRecorder(len(a.ranks))
@@ -101,35 +105,58 @@ func (a *Analyzer) row(p tracing.Process) row { return a.profiler.row(p) }
 
 // counts reports whether the restriction lets in what a process does at a date.
 func (a *Analyzer) counts(p tracing.Process, date float64) bool {
-	return a.options.holds(date) && a.profiler.accounts[a.ranks[a.row(p)].account].counts
+	return a.options.holds(date) && a.profiler.accounts[a.ranks[a.row(p)].action.account].counts
 }
 
-// Last returns the classes of the action that was left last, so that a tracer
-// listed after the analyzer can read them in its own CommOut. The value is reused.
-func (a *Analyzer) Last() *ActionTimes { return &a.last }
+// Err returns the failure of the temporary file, if there is one. It may also come from [Analyzer.Report].
+func (a *Analyzer) Err() error {
+	if a.chains == nil {
+		return nil
+	}
+	return a.chains.err
+}
+
+// Classes splits the action that a process leaves. It is for another tracer of the same
+// replay to call in its CommOut, whether that comes before the analyzer's or after.
+// The value is reused. It is nil if the analyzer is not among the tracers.
+func (a *Analyzer) Classes(e *tracing.CommOutEvent) *ActionTimes {
+	if a.run == nil || int(e.Job) >= len(a.run.Jobs) || int(a.row(e.Process)) >= len(a.ranks) {
+		return nil
+	}
+	a.CommOut(e)
+	if a.left.Process != e.Process || a.left.Index != e.Index {
+		return nil
+	}
+	return &a.left
+}
 
 // CommIn implements [tracing.Tracer].
 func (a *Analyzer) CommIn(e *tracing.CommInEvent) {
 	r := &a.ranks[a.row(e.Process)]
 	a.profiler.CommIn(e)
-	r.account, r.index = a.profiler.ranks[a.row(e.Process)].account, int32(e.Index)
+	r.action = actionRef{int32(e.Index), uint32(e.Position.Line), a.profiler.ranks[a.row(e.Process)].account}
+	r.inAction = true
 	r.needs = entry{e.Time, e.Rank}
 }
 
 // CommOut implements [tracing.Tracer].
 func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 	r := &a.ranks[a.row(e.Process)]
+	if !r.inAction {
+		return // another tracer has asked for its Classes
+	}
+	r.inAction = false
 	switch {
 	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep || e.Kind == tracing.Poll:
-		r.spend(e.Rank, Compute, e.Time)
+		a.spend(r, Compute, e.Time)
 	case e.Busy == 0:
-		r.spend(e.Rank, Transfer, e.Time)
+		a.spend(r, Transfer, e.Time)
 	case pausesFirst(e.Kind):
-		r.spend(e.Rank, Compute, snap(e.Entered+e.Busy, e.Time))
-		r.spend(e.Rank, Transfer, e.Time)
+		a.spend(r, Compute, snap(e.Entered+e.Busy, e.Time))
+		a.spend(r, Transfer, e.Time)
 	default:
-		r.spend(e.Rank, Transfer, snap(e.Time-e.Busy, r.reached()))
-		r.spend(e.Rank, Compute, e.Time)
+		a.spend(r, Transfer, snap(e.Time-e.Busy, r.reached()))
+		a.spend(r, Compute, e.Time)
 	}
 	a.settle(e.Process, r)
 	a.profiler.CommOut(e)
@@ -138,6 +165,21 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 		a.running--
 		r.pieces = nil
 	}
+	if a.chains.isCrowded() {
+		a.pruneChains()
+	}
+}
+
+// pruneChains drops the activities that neither a rank nor a message goes back to.
+func (a *Analyzer) pruneChains() {
+	heads := make([]*activityID, 0, len(a.ranks)+a.flights.byID.Len())
+	for i := range a.ranks {
+		heads = append(heads, &a.ranks[i].chain)
+	}
+	for _, f := range a.flights.byID.All() {
+		heads = append(heads, &f.chain)
+	}
+	a.chains.prune(heads)
 }
 
 // pausesFirst reports whether the busy part of an action comes before its overheads.
@@ -162,7 +204,8 @@ func (a *Analyzer) Send(e *tracing.SendEvent) {
 	}
 	if e.Collective != 0 {
 		f := a.flights.get(e.ID)
-		f.sender, f.awaitsRecv = a.ranks[src].needs, true
+		f.sender = a.ranks[src].needs
+		f.awaitsRecv = true
 	}
 	if !counts {
 		a.flights.get(e.ID).ignored = true
@@ -193,8 +236,9 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 			starter = e.Dst
 		}
 		r := &a.ranks[a.row(starter)]
-		r.spend(starter.Rank, Transfer, e.Time)
-		f.chain, f.active = r.chain, e.Time
+		a.spend(r, Transfer, e.Time)
+		f.chain = r.chain
+		f.active = e.Time
 		if e.Phase == tracing.Started {
 			f.receiver = a.ranks[a.row(e.Dst)].needs
 			a.links.carry(route, e.Bytes)
@@ -213,7 +257,7 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	r, t := &a.ranks[a.row(e.Process)], &e.Transfer
 	if e.Probed {
 		sender := &a.ranks[a.row(t.Src)]
-		sender.spend(t.Src.Rank, Transfer, e.Time)
+		a.spend(sender, Transfer, e.Time)
 		r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
 		r.classify(piece{e.Time, t.Src.Rank, tracing.NoLink, LateSender})
 		r.chain = sender.chain
@@ -249,6 +293,6 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 
 	// The date of the arrival follows from the start of the transfer, even if the rank blocked later.
 	r.chain = f.chain
-	r.extend(e.Rank, piece{alone, peer, tracing.NoLink, Transfer}, min(f.active, alone)-t.Progressed)
-	r.extend(e.Rank, piece{e.Time, peer, t.Bottleneck, Contention}, 0)
+	a.extend(r, piece{alone, peer, tracing.NoLink, Transfer}, min(f.active, alone)-t.Progressed)
+	a.extend(r, piece{e.Time, peer, t.Bottleneck, Contention}, 0)
 }

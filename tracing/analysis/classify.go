@@ -14,8 +14,8 @@ type piece struct {
 	class Class
 }
 
-// A note is a piece, and the message that the rank waits for in it, if a timeline keeps that.
-type note struct {
+// A blockedPiece is a piece, and the message that the rank waits for in it, if a timeline keeps that.
+type blockedPiece struct {
 	piece
 	message messageNumber
 }
@@ -51,26 +51,31 @@ func (r *rankState) classify(p piece) {
 			return
 		}
 	}
-	r.pieces = append(r.pieces, note{p, r.message})
+	r.pieces = append(r.pieces, blockedPiece{p, r.message})
 }
 
 // spend accounts for time in which the rank is not blocked: a computation, or an overhead.
-func (r *rankState) spend(self tracing.Rank, class Class, until float64) {
+func (a *Analyzer) spend(r *rankState, class Class, until float64) {
 	if until > r.reached() {
 		p := piece{until, tracing.NoRank, tracing.NoLink, class}
 		r.classify(p)
-		r.extend(self, p, 0)
+		a.extend(r, p, 0)
 	}
 }
 
 // relay classifies the wait for a peer that is busy with the earlier stages of
 // a collective. Once all have entered nobody is late, so the wait takes the
 // classes of the messages on the peer's chain.
-func (a *Analyzer) relay(r *rankState, chain *step, until float64) {
+func (a *Analyzer) relay(r *rankState, chain activityID, until float64) {
 	from := max(r.reached(), r.needs.time)
 	a.relayed = a.relayed[:0]
-	for s := chain; s != nil && s.end > from; s = s.before {
-		a.relayed = append(a.relayed, s)
+	for chain != noActivity {
+		s := a.chains.at(chain)
+		if s.end <= from {
+			break
+		}
+		a.relayed = append(a.relayed, s.piece)
+		chain = s.before
 	}
 	r.classify(piece{from, tracing.NoRank, tracing.NoLink, Transfer})
 	for _, s := range slices.Backward(a.relayed) {
@@ -80,37 +85,38 @@ func (a *Analyzer) relay(r *rankState, chain *step, until float64) {
 		}
 		r.classify(p)
 	}
-	clear(a.relayed)
 }
 
 // settle books the action that a process leaves. Only now is it known which
 // entry into a collective it needed last: whatever it did before that was waiting.
 func (a *Analyzer) settle(p tracing.Process, r *rankState) {
-	a.last = ActionTimes{Process: p, Index: int(r.index), Culprit: tracing.NoRank, Link: tracing.NoLink}
+	a.left = ActionTimes{Process: p, Index: int(r.action.index), Culprit: tracing.NoRank, Link: tracing.NoLink}
 	var longestWait, longestJam float64
-	account := &a.profiler.accounts[r.account]
-	book := func(part note) {
+	account := &a.profiler.accounts[r.action.account]
+	book := func(part blockedPiece) {
 		length := part.end - r.settled
 		if length <= 0 {
 			return
 		}
-		a.last.add(part.class, length)
+		a.left.add(part.class, length)
 		switch {
 		case part.class == Contention && length > longestJam:
-			longestJam, a.last.Link = length, part.link
+			longestJam = length
+			a.left.Link = part.link
 		case part.class.isWaiting() && length > longestWait:
-			longestWait, a.last.Culprit = length, part.peer
+			longestWait = length
+			a.left.Culprit = part.peer
 		}
 		if seconds := a.options.overlap(r.settled, part.end); account.counts && seconds > 0 {
 			account.add(part.class, seconds)
 			a.charge(p.Job, r, part.piece, seconds)
 		}
 		if a.timeline != nil {
-			a.timeline.add(a.row(p), r.settled, span{part, r.index, r.account})
+			a.timeline.add(a.row(p), r.settled, span{part, r.action})
 		}
 		r.settled = part.end
 	}
-	wait := note{piece: piece{min(r.needs.time, r.reached()), r.needs.rank, tracing.NoLink, WaitInCollective}}
+	wait := blockedPiece{piece: piece{min(r.needs.time, r.reached()), r.needs.rank, tracing.NoLink, WaitInCollective}}
 	for _, part := range r.pieces {
 		if part.class != Compute && wait.peer != p.Rank {
 			book(wait)

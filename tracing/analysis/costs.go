@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -33,7 +32,7 @@ type Cost struct {
 
 // Where says in words where the actions are in the program, or returns "" for a line of the trace.
 func (c Cost) Where() string {
-	return Place{Site: c.Site, Function: c.Function, Region: c.Region, Before: c.before}.Where()
+	return Instance{Site: c.Site, Function: c.Function, Region: c.Region, Before: c.before}.Where()
 }
 
 const costliestLines = 10
@@ -41,73 +40,96 @@ const costliestLines = 10
 // A visit is the time that the path spends in one action, between start and end.
 type visit struct {
 	rank                    tracing.Rank
-	index                   int32
-	account                 accountID
+	action                  actionRef
 	start, end, time, bound float64
 }
 
 // visits yields each action on the path once. The path may come back to a
 // collective through other ranks, so a visit is open until its rank is seen in another action.
-func (p *CriticalPath) visits(bound Bound, yield func(visit)) {
-	open := map[tracing.Rank]visit{}
-	for _, s := range p.stretches {
-		v, seen := open[s.rank]
-		if !seen || v.index != s.index || v.account != s.account {
-			if seen {
+func (p *CriticalPath) visits(bound Bound, yield func(*visit)) {
+	open := make([]visit, len(p.profiler.run.Jobs[p.Job].PIDs))
+	for s := range p.stretches {
+		v := &open[s.rank]
+		if v.action != s.action {
+			if v.time > 0 {
 				yield(v)
 			}
-			v = visit{rank: s.rank, index: s.index, account: s.account, start: s.start}
+			*v = visit{rank: s.rank, action: s.action, start: s.start}
 		}
 		v.end = s.end
 		v.time += s.end - s.start
 		v.bound += s.parts().of(bound)
-		open[s.rank] = v
 	}
-	for _, rank := range slices.Sorted(maps.Keys(open)) {
-		yield(open[rank])
+	for rank := range open {
+		if open[rank].time > 0 {
+			yield(&open[rank])
+		}
 	}
+}
+
+// A costKey is what the actions of one [Cost] have in common.
+type costKey struct {
+	site      tracing.Site
+	region    string
+	kind      tracing.Kind
+	algorithm string
+}
+
+type costTable map[costKey]*Cost
+
+func (t costTable) of(key costKey) *Cost {
+	if t[key] == nil {
+		t[key] = &Cost{Site: key.site.Position(), Function: key.site.Function, Region: key.region}
+	}
+	return t[key]
+}
+
+func (t costTable) list() (costs []Cost) {
+	for _, cost := range t {
+		costs = append(costs, *cost)
+	}
+	return costs
 }
 
 // price fills in Lines and Actions. It returns the places that cost most of the bound, sites before trace lines.
 func (p *CriticalPath) price(bound Bound) []Cost {
-	type group struct {
-		site      tracing.Site
-		region    string
-		kind      tracing.Kind
-		algorithm string
-	}
-	bySite, byKind := map[group]Cost{}, map[group]Cost{}
-	var lines []Cost
-	p.visits(bound, func(v visit) {
-		a := &p.profiler.accounts[v.account]
-		kind := group{kind: a.kind}
-		byKind[kind] = p.with(byKind[kind], v)
-		if *a.scope == (tracing.Scope{}) {
-			lines = append(lines, p.with(Cost{}, v))
-			if len(lines) > 8*costliestLines {
-				lines = slices.Compact(top(slices.Concat(top(lines, costliestLines, byTime), top(lines, costliestLines, byBound)), len(lines), byTime))
+	bySite, byKind := costTable{}, costTable{}
+	// Accounts are few and visits many, so each account looks its costs up once. One without a scope has no site.
+	costsOf := make([]struct{ kind, site *Cost }, len(p.profiler.accounts))
+	var longest, mostBound []visit
+	p.visits(bound, func(v *visit) {
+		a, costs := &p.profiler.accounts[v.action.account], &costsOf[v.action.account]
+		if costs.kind == nil {
+			costs.kind = byKind.of(costKey{kind: a.kind})
+			if a.scope.Site != (tracing.Site{}) || a.scope.Region != nil || a.scope.Before {
+				costs.site = bySite.of(costKey{a.scope.Site, a.scope.Region.String(), a.kind, a.algorithm})
 			}
+		}
+		p.charge(costs.kind, v)
+		if costs.site == nil {
+			longest = keepFirst(longest, v, visitsByTime)
+			mostBound = keepFirst(mostBound, v, visitsByBound)
 			return
 		}
-		site := group{a.scope.Site, a.scope.Region.String(), a.kind, a.algorithm}
-		cost := p.with(bySite[site], v)
-		cost.Site, cost.Function = site.site.Position(), site.site.Function
-		cost.Region, cost.before = site.region, a.scope.Before
-		bySite[site] = cost
+		p.charge(costs.site, v)
+		costs.site.before = a.scope.Before
 	})
-	sites := slices.Collect(maps.Values(bySite))
-	p.Lines = top(slices.Concat(lines, sites), costliestLines, byTime)
-	p.Actions = top(slices.Collect(maps.Values(byKind)), len(byKind), byTime)
+	sites := bySite.list()
+	p.Lines = top(slices.Concat(p.lines(longest), sites), costliestLines, byTime)
+	p.Actions = top(byKind.list(), len(byKind), byTime)
 	const named = 5
-	where := append(top(sites, named, byBound), top(lines, named, byBound)...)
+	where := append(top(sites, named, byBound), p.lines(mostBound)...)
 	return where[:min(named, len(where))]
 }
 
-func (p *CriticalPath) with(c Cost, v visit) Cost {
+// charge adds a visit to a cost.
+func (p *CriticalPath) charge(c *Cost, v *visit) {
 	if v.time > c.longest {
-		a := &p.profiler.accounts[v.account]
-		c.Position, c.Rank = p.profiler.place(v.rank, v.index, v.account).Position, v.rank
-		c.Action, c.Algorithm = a.kind.String(), a.algorithm
+		a := &p.profiler.accounts[v.action.account]
+		c.Position = position(&p.profiler.run.Jobs[p.Job], v.rank, v.action.line)
+		c.Rank = v.rank
+		c.Action = a.kind.String()
+		c.Algorithm = a.algorithm
 		if c.Algorithm == "default" { // which names nothing
 			c.Algorithm = ""
 		}
@@ -117,8 +139,35 @@ func (p *CriticalPath) with(c Cost, v visit) Cost {
 	c.Count++
 	c.Time += v.time
 	c.bound += v.bound
-	return c
 }
+
+// lines returns a cost for each visit.
+func (p *CriticalPath) lines(visits []visit) []Cost {
+	costs := make([]Cost, len(visits))
+	for i := range visits {
+		p.charge(&costs[i], &visits[i])
+	}
+	return costs
+}
+
+// keepFirst adds v to a sorted list if it is among the first costliestLines.
+func keepFirst(list []visit, v *visit, order func(a, b *visit) int) []visit {
+	at := len(list)
+	for at > 0 && order(v, &list[at-1]) < 0 {
+		at--
+	}
+	if at == costliestLines {
+		return list
+	}
+	list = slices.Insert(list, at, *v)
+	return list[:min(len(list), costliestLines)]
+}
+
+func visitsByTime(a, b *visit) int {
+	return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.rank, b.rank), cmp.Compare(a.action.line, b.action.line))
+}
+
+func visitsByBound(a, b *visit) int { return cmp.Or(cmp.Compare(b.bound, a.bound), visitsByTime(a, b)) }
 
 func byTime(a, b Cost) int {
 	return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Action, b.Action))

@@ -1,12 +1,15 @@
 package analysis
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"github.com/retrace-mpi/retrace/internal/inflight"
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // A flight is what a message carries of its causes.
 type flight struct {
 	id tracing.MessageID
 	// chain led to the start of the transfer.
-	chain *step
+	chain activityID
 	// active is when its bytes began to flow.
 	active float64
 	// sender and receiver are what the two sides needed of a collective when they posted.
@@ -19,7 +22,7 @@ type flight struct {
 
 // flights holds the messages that may still release a rank or be received in a collective.
 type flights struct {
-	byID map[tracing.MessageID]*flight
+	byID inflight.Table[tracing.MessageID, *flight]
 	// landed arrived at landedAt. Ranks resume at that same date, so they stay until a later one.
 	landed   []*flight
 	landedAt float64
@@ -27,27 +30,30 @@ type flights struct {
 }
 
 func (fs *flights) get(id tracing.MessageID) *flight {
-	f := fs.byID[id]
+	f := fs.byID.Get(id)
 	if f != nil {
 		return f
 	}
 	if n := len(fs.free); n > 0 {
-		f, fs.free = fs.free[n-1], fs.free[:n-1]
+		f = fs.free[n-1]
+		fs.free = fs.free[:n-1]
 	} else {
 		f = new(flight)
 	}
 	*f = flight{id: id}
-	fs.byID[id] = f
+	fs.byID.Add(id, f)
 	return f
 }
 
 func (fs *flights) land(f *flight, now float64) {
 	if now > fs.landedAt {
 		for _, old := range fs.landed {
-			old.chain, old.over = nil, true
+			old.chain = noActivity
+			old.over = true
 			fs.dropIfDone(old)
 		}
-		fs.landed, fs.landedAt = fs.landed[:0], now
+		fs.landed = fs.landed[:0]
+		fs.landedAt = now
 	}
 	fs.landed = append(fs.landed, f)
 }
@@ -62,7 +68,7 @@ func (fs *flights) receive(id tracing.MessageID) entry {
 
 func (fs *flights) dropIfDone(f *flight) {
 	if f.over && !f.awaitsRecv {
-		delete(fs.byID, f.id)
+		fs.byID.Take(f.id)
 		fs.free = append(fs.free, f)
 	}
 }

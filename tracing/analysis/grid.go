@@ -16,9 +16,8 @@ type gridCell struct {
 	// entered counts them, and rest sums the fraction of the column that follows each.
 	entered [classes]int32
 	rest    [classes]float32
-	// index and account are those of [Cell.Sample].
-	index   int32
-	account accountID
+	// sample is that of [Cell.Sample].
+	sample actionRef
 }
 
 func newGrid(ranks, rows int) *grid {
@@ -42,7 +41,7 @@ func (g *grid) add(at row, start float64, s span) {
 	last.rest[s.class] -= float32(math.Floor(to) + 1 - to)
 	if int(at)%g.group == 0 {
 		for c := int(math.Ceil(from)); float64(c) < to; c++ {
-			cells[c].index, cells[c].account = s.index, s.account
+			cells[c].sample = s.action
 		}
 	}
 }

@@ -22,7 +22,7 @@ func explain(t tester, jobs []replay.Job, options replay.Options) *analysis.Repo
 	t.Helper()
 	analyzer := analysis.New(analysis.Options{Timeline: true})
 	w := &witness{analyzer: analyzer, meetings: map[meeting][]attendance{}, met: map[tracing.PID]int{}}
-	options.Tracers = []tracing.Tracer{analyzer, w}
+	options.Tracers = []tracing.Tracer{w, analyzer}
 	result, err := replay.RunJobs(t.Context(), jobs, options)
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +62,7 @@ type meeting struct {
 type attendance struct{ entered, waited float64 }
 
 func (w *witness) CommOut(e *tracing.CommOutEvent) {
-	last := w.analyzer.Last()
+	last := w.analyzer.Classes(e)
 	w.worst = max(w.worst, math.Abs(last.Total()-(e.Time-e.Entered)), math.Abs(last.Compute-e.Busy))
 	switch e.Kind {
 	case tracing.Barrier, tracing.Allreduce, tracing.Allgather, tracing.Allgatherv, tracing.Alltoall, tracing.Alltoallv, tracing.ReduceScatter:

@@ -2,40 +2,24 @@ package analysis
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A span is a piece of a given action.
-type span struct {
-	note
-	index   int32
-	account accountID
-}
-
-// A step is a link in a chain of causes. Steps never change and chains share
-// them, so the garbage collector drops those that no rank or message goes back to.
-type step struct {
-	before *step
-	span
-	rank tracing.Rank
-	// delay is the part of a transfer that passes before its bytes flow.
-	delay float64
-}
-
 // extend adds p, if it takes any time, to the rank's chain.
-func (r *rankState) extend(self tracing.Rank, p piece, delay float64) {
+func (a *Analyzer) extend(r *rankState, p piece, delay float64) {
 	before := r.chain
-	if before != nil && p.end <= before.end {
-		return
+	if before != noActivity {
+		last := a.chains.at(before)
+		if p.end <= last.end {
+			return
+		}
+		// The overheads of a batch are one activity, however many messages it posts.
+		if last.rank == r.rank && last.action == r.action && last.class == p.class && last.peer == tracing.NoRank && p.peer == tracing.NoRank {
+			before = last.before
+		}
 	}
-	// The overheads of a batch are one step, however many messages it posts.
-	if before != nil && before.rank == self && before.index == r.index && before.account == r.account &&
-		before.class == p.class && before.peer == tracing.NoRank && p.peer == tracing.NoRank {
-		before = before.before
-	}
-	r.chain = &step{before, span{note{piece: p}, r.index, r.account}, self, delay}
+	r.chain = a.chains.add(activity{before, p, r.action, r.rank, delay})
 }
 
 // A CriticalPath is the chain of computations and messages that leads, without
@@ -61,16 +45,13 @@ type CriticalPath struct {
 	Actions []Cost `json:"actions"`
 
 	profiler *Profiler
-	// stretches are the steps, or those parts of them that the analysis is restricted to.
-	stretches []stretch
+	chain    *finishedChain
 }
 
-// A stretch is a step, or a part of one.
+// A stretch is an activity on the critical path, or the part of it that the analysis is restricted to.
 type stretch struct {
 	start float64
-	span
-	rank  tracing.Rank
-	delay float64
+	activity
 }
 
 // pathParts are seconds on the critical path.
@@ -112,54 +93,81 @@ func (p *CriticalPath) communication() float64 {
 }
 
 // Segments yields the path in time order. A message is on it from the start of
-// its transfer, and counts for the action that it releases.
+// its transfer, and counts for the action that it releases. The path of a long
+// run is read from a temporary file, so look at [CriticalPath.Err] afterwards.
 func (p *CriticalPath) Segments() iter.Seq[Segment] {
 	return func(yield func(Segment) bool) {
-		if p.NotStarted > 0 {
-			job, rank := &p.profiler.run.Jobs[p.Job], tracing.Rank(0)
-			if len(p.stretches) > 0 {
-				rank = p.stretches[0].rank
-			}
-			from := p.profiler.restriction.From
-			place := Place{Process: tracing.Process{Job: p.Job, Rank: rank, PID: job.PIDs[rank]}, Kind: tracing.Init,
-				Index: -1, Position: job.Trace.Position(rank, -1)}
-			if !yield(Segment{Start: from, End: from + p.NotStarted, Class: NotStarted, Place: place, Peer: tracing.NoRank}) {
-				return
-			}
+		if p.NotStarted > 0 && !yield(p.beforeStart()) {
+			return
 		}
-		for _, s := range p.stretches {
-			if !yield(p.profiler.segment(s.rank, s.start, s.span)) {
+		for s := range p.stretches {
+			if !yield(p.profiler.segment(s.rank, s.start, span{blockedPiece{piece: s.piece}, s.action})) {
 				return
 			}
 		}
 	}
 }
 
-// newCriticalPath follows the chain of the rank that ends last. It also
-// returns the contention on the path by link.
-func newCriticalPath(profiler *Profiler, job tracing.JobID, last *step) (CriticalPath, map[tracing.LinkID]float64) {
-	p := CriticalPath{Job: job, profiler: profiler}
-	window, begin := &profiler.restriction, profiler.run.Jobs[job].Start
-	if window.Region == "" {
-		p.NotStarted = window.overlap(0, begin)
+// Err says why [CriticalPath.Segments] has ended early, if it has.
+func (p *CriticalPath) Err() error {
+	if p.chain == nil {
+		return nil
 	}
-	for s := last; s != nil && s.end > begin; s = s.before {
-		start := begin
-		if s.before != nil {
-			start = max(begin, s.before.end)
-		}
-		if window.overlap(start, s.end) == 0 || !profiler.accounts[s.account].counts {
+	return p.chain.failure()
+}
+
+// beforeStart returns the segment in which the job has not begun. It counts for the first rank on the path.
+func (p *CriticalPath) beforeStart() Segment {
+	rank := tracing.Rank(0)
+	for s := range p.stretches {
+		rank = s.rank
+		break
+	}
+	job, from := &p.profiler.run.Jobs[p.Job], p.profiler.restriction.From
+	instance := Instance{Process: tracing.Process{Job: p.Job, Rank: rank, PID: job.PIDs[rank]}, Kind: tracing.Init,
+		Index: -1, Position: position(job, rank, 0)}
+	return Segment{Start: from, End: from + p.NotStarted, Class: NotStarted, Instance: instance, Peer: tracing.NoRank}
+}
+
+// stretches yields what the restriction leaves of the path, in time order. The value is reused.
+func (p *CriticalPath) stretches(yield func(*stretch) bool) {
+	if p.chain == nil {
+		return
+	}
+	window := &p.profiler.restriction
+	reached := p.profiler.run.Jobs[p.Job].Start
+	var s stretch
+	for a := range p.chain.all {
+		start := reached
+		reached = max(reached, a.end)
+		if window.overlap(start, a.end) == 0 || !p.profiler.accounts[a.action.account].counts {
 			continue
 		}
-		part := stretch{max(start, window.From), s.span, s.rank, s.delay}
-		if part.start > start || s.end > window.end() {
-			part.end, part.delay = min(s.end, window.end()), window.overlap(start, start+s.delay)
+		s = stretch{max(start, window.From), *a}
+		if s.start > start || a.end > window.end() {
+			s.end = min(a.end, window.end())
+			s.delay = window.overlap(start, start+a.delay)
 		}
-		p.stretches = append(p.stretches, part)
+		if !yield(&s) {
+			return
+		}
 	}
-	slices.Reverse(p.stretches)
+}
+
+// sumPath makes the report's critical path of the chain of the rank that ends last, and books its
+// time to ranks and accounts. It returns the contention on the path by link.
+func (a *Analyzer) sumPath(report *Report, last row) map[tracing.LinkID]float64 {
+	p := &report.CriticalPath
+	*p = CriticalPath{Job: report.Ranks[last].Job, profiler: &a.profiler, chain: a.chains.finish(a.ranks[last].chain)}
+	if a.options.Region == "" {
+		p.NotStarted = a.options.overlap(0, a.run.Jobs[p.Job].Start)
+	}
+	for i := range a.profiler.accounts {
+		a.profiler.accounts[i].Critical = 0
+	}
+	ranks := report.Ranks[a.profiler.first[p.Job]:]
 	jams := map[tracing.LinkID]float64{}
-	for _, s := range p.stretches {
+	for s := range p.stretches {
 		parts := s.parts()
 		p.Compute += parts.compute
 		p.Latency += parts.latency
@@ -171,6 +179,8 @@ func newCriticalPath(profiler *Profiler, job tracing.JobID, last *step) (Critica
 		} else if s.class != Compute && s.peer != tracing.NoRank {
 			p.Messages++
 		}
+		ranks[s.rank].Critical += s.end - s.start
+		a.profiler.accounts[s.action.account].Critical += s.end - s.start
 	}
-	return p, jams
+	return jams
 }

@@ -110,6 +110,7 @@ type Efficiency struct {
 // Report returns the findings, once the replay has ended. idealTime is the
 // simulated time of the same replay on an ideal network. If it is not known
 // pass 0: Serialisation is then 1, and Transfer stands for both.
+// The report is whole only if [Analyzer.Err] is nil afterwards.
 func (a *Analyzer) Report(idealTime float64) *Report {
 	if len(a.ranks) == 0 {
 		return &Report{}
@@ -133,15 +134,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 		report.Jobs = append(report.Jobs, about)
 	}
 
-	path, jams := newCriticalPath(&a.profiler, report.Ranks[last].Job, a.ranks[last].chain)
-	for i := range a.profiler.accounts {
-		a.profiler.accounts[i].Critical = 0
-	}
-	for _, s := range path.stretches {
-		report.Ranks[a.row(tracing.Process{Job: path.Job, Rank: s.rank})].Critical += s.end - s.start
-		a.profiler.accounts[s.account].Critical += s.end - s.start
-	}
-	report.CriticalPath = path
+	jams := a.sumPath(report, row(last))
 	profile := a.profiler.Profile()
 	report.Profile, report.Regions = profile.Rows, a.profiler.regions()
 	length := a.end
@@ -157,6 +150,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	report.Efficiency = efficiency(a.total.Compute/float64(len(a.ranks)), maxUseful, report.IdealTime, length)
 	report.Verdict = report.judge()
 	report.Verdict.Where = report.CriticalPath.price(report.Verdict.Bound)
+	a.chains.err = cmp.Or(a.chains.err, report.CriticalPath.Err())
 	if a.timeline != nil {
 		report.Timeline = a.timeline.report(&a.profiler, report)
 	}

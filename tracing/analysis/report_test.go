@@ -75,7 +75,7 @@ type follower struct {
 
 func (f *follower) CommOut(e *tracing.CommOutEvent) {
 	if e.Rank == 1 {
-		f.actions = append(f.actions, *f.analyzer.Last())
+		f.actions = append(f.actions, *f.analyzer.Classes(e))
 	}
 }
 

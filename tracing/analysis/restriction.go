@@ -13,7 +13,7 @@ import (
 )
 
 // A Restriction says which part of a run to explain. The zero value is all of it.
-// The replay itself, the timeline and [Analyzer.Last] stay whole.
+// The replay itself, the timeline and [Analyzer.Classes] stay whole.
 type Restriction struct {
 	// From and To are simulated dates. A To of 0 is the end of the run.
 	From float64 `json:"from,omitzero"`

@@ -30,18 +30,18 @@ func (r *Report) WriteSummary(w io.Writer) error {
 	return err
 }
 
-type part struct {
+type namedTime struct {
 	name    string
 	seconds float64
 }
 
 // shares lists the parts that are not empty, the largest first.
-func shares(parts ...part) string {
+func shares(parts ...namedTime) string {
 	total := 0.0
 	for _, p := range parts {
 		total += p.seconds
 	}
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.seconds, a.seconds) })
+	slices.SortStableFunc(parts, func(a, b namedTime) int { return cmp.Compare(b.seconds, a.seconds) })
 	var words []string
 	for _, p := range parts {
 		if p.seconds > 1e-9*total {
@@ -53,8 +53,8 @@ func shares(parts ...part) string {
 
 func (r *Report) writeFigures(b *strings.Builder) {
 	p, e := &r.CriticalPath, &r.Efficiency
-	fmt.Fprintf(b, "  critical path   %s\n", shares(part{"not started", p.NotStarted}, part{"compute", p.Compute},
-		part{"latency", p.Latency}, part{"bandwidth", p.Bandwidth}, part{"overhead", p.Overhead}, part{"contention", p.Contention}))
+	fmt.Fprintf(b, "  critical path   %s\n", shares(namedTime{"not started", p.NotStarted}, namedTime{"compute", p.Compute},
+		namedTime{"latency", p.Latency}, namedTime{"bandwidth", p.Bandwidth}, namedTime{"overhead", p.Overhead}, namedTime{"contention", p.Contention}))
 	if len(p.Actions) > 0 {
 		var kinds []string
 		for _, c := range p.Actions[:min(summaryLines, len(p.Actions))] {
@@ -62,9 +62,9 @@ func (r *Report) writeFigures(b *strings.Builder) {
 		}
 		fmt.Fprintf(b, "  by action       %s\n", strings.Join(kinds, ", "))
 	}
-	var parts []part
+	var parts []namedTime
 	for class := range Class(classes) {
-		parts = append(parts, part{class.words(), r.Times.Of(class)})
+		parts = append(parts, namedTime{class.words(), r.Times.Of(class)})
 	}
 	fmt.Fprintf(b, "  all ranks       %s\n", shares(parts...))
 	fmt.Fprintf(b, "  efficiency      %s = load balance %s x serialisation %s x transfer %s\n",

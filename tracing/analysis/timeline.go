@@ -45,7 +45,7 @@ type Cell struct {
 	Times
 	// Sample is the action that the first of the ranks is in when the column
 	// begins. Its Kind is 0 if that rank is not running.
-	Sample Place
+	Sample Instance
 }
 
 // The limits keep a page that shows a timeline to a few megabytes.
@@ -91,8 +91,8 @@ func (t *Timeline) Cells(row int) iter.Seq[Cell] {
 				cell.add(Class(class), max(0, float64(inside[class])+float64(c.rest[class]))*scale)
 				inside[class] += c.entered[class]
 			}
-			if c.account != 0 {
-				cell.Sample = t.profiler.place(first.Rank, c.index, c.account)
+			if c.sample.account != 0 {
+				cell.Sample = t.profiler.instance(first.Rank, c.sample)
 			}
 			if !yield(cell) {
 				return

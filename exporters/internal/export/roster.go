@@ -1,5 +1,5 @@
 // Package export holds what the exporters share: numbering the processes of a
-// run, summing up an action, and keeping messages while they are in flight.
+// run, summing up an action, and nesting regions.
 package export
 
 import (

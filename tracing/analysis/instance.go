@@ -6,8 +6,8 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A Place is one action of one rank.
-type Place struct {
+// An Instance is one action of one rank.
+type Instance struct {
 	tracing.Process
 	Kind tracing.Kind
 	// Index is its place among the steps of the rank, or -1 if the engine made it up.
@@ -22,7 +22,7 @@ type Place struct {
 }
 
 // Where says in words where the action is in the program, or returns "".
-func (p Place) Where() string {
+func (p Instance) Where() string {
 	where := placeName(tracing.Site{Function: p.Function, File: p.Site.File, Line: p.Site.Line}, p.Region)
 	if p.Before {
 		return "before " + strings.TrimPrefix(where, "at ")
@@ -34,7 +34,7 @@ func (p Place) Where() string {
 type Segment struct {
 	Start, End float64
 	Class      Class
-	Place
+	Instance
 	// Peer is the culprit of a wait or the other end of a message, in World; else NoRank.
 	Peer tracing.Rank
 	// Link names the culprit of contention, and LinkLabel is its [tracing.Link.Label].
@@ -43,18 +43,35 @@ type Segment struct {
 	Message int
 }
 
-func (p *Profiler) place(rank tracing.Rank, index int32, id accountID) Place {
-	a := &p.accounts[id]
+// An actionRef names an action of some rank in the little room that long lists can spare.
+type actionRef struct {
+	index   int32
+	line    uint32
+	account accountID
+}
+
+// A span is a piece of a given action.
+type span struct {
+	blockedPiece
+	action actionRef
+}
+
+func position(job *tracing.Job, rank tracing.Rank, line uint32) tracing.Position {
+	return tracing.Position{File: job.Trace.Position(rank, -1).File, Line: int(line)}
+}
+
+func (p *Profiler) instance(rank tracing.Rank, action actionRef) Instance {
+	a := &p.accounts[action.account]
 	job := &p.run.Jobs[a.job]
-	return Place{
+	return Instance{
 		Process: tracing.Process{Job: a.job, Rank: rank, PID: job.PIDs[rank]}, Kind: a.kind,
-		Index: int(index), Position: job.Trace.Position(rank, int(index)),
+		Index: int(action.index), Position: position(job, rank, action.line),
 		Site: a.scope.Site.Position(), Function: a.scope.Site.Function, Region: a.scope.Region.String(), Before: a.scope.Before,
 	}
 }
 
 func (p *Profiler) segment(rank tracing.Rank, start float64, s span) Segment {
-	segment := Segment{Start: start, End: s.end, Class: s.class, Place: p.place(rank, s.index, s.account), Peer: s.peer, Message: int(s.message)}
+	segment := Segment{Start: start, End: s.end, Class: s.class, Instance: p.instance(rank, s.action), Peer: s.peer, Message: int(s.message)}
 	if s.link != tracing.NoLink {
 		link := p.run.Link(s.link)
 		segment.Link, segment.LinkLabel = link.Name, link.Label
