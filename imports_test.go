@@ -10,16 +10,17 @@ import (
 // rows says what the packages in a folder may import, besides what [mayImport] grants to all.
 // The longest folder that holds a package gives its row. "x/..." is x and all below it.
 var rows = map[string][]string{
-	"tracing":       {},
-	"tracing/*":     {"tracing"},
-	"tracing/check": {"tracing", "tracing/tit/syntax"},
-	"tracing/diff":  {"tracing", "tracing/tit/..."},
-	"platform":      {},
-	"replay":        {"tracing", "platform"},
-	"exporters":     {"tracing/..."},
-	"measure":       {"tracing/...", "platform", "replay"},
-	".":             {"tracing/...", "platform", "replay", "exporters/...", "measure/..."},
-	"cmd":           {"..."},
+	"tracing":             {},
+	"tracing/*":           {"tracing"},
+	"tracing/check":       {"tracing", "tracing/tit/syntax"},
+	"tracing/diff":        {"tracing", "tracing/tit/..."},
+	"tracing/tit/simgrid": {"tracing", "tracing/tit/syntax"},
+	"platform":            {},
+	"replay":              {"tracing", "platform"},
+	"exporters":           {"tracing/..."},
+	"measure":             {"tracing/...", "platform", "replay"},
+	".":                   {"tracing/...", "platform", "replay", "exporters/...", "measure/..."},
+	"cmd":                 {"..."},
 	// The top internal knows nothing of traces, but for the support of tests.
 	"internal":         {},
 	"internal/testkit": {"..."},

@@ -50,6 +50,7 @@ func convert(ctx context.Context, term *terminal, f *traceFlags, options tit.Wri
 	if err != nil {
 		return err
 	}
+	options.Partial = f.options().Partial
 	findings, err := tit.Write(ctx, trace, dir, options)
 	term.warn(findings)
 	if err != nil {

@@ -3,8 +3,8 @@
 //
 // [Read] takes every dialect that SimGrid's recorder, replayer or re-tracer has
 // had, and gives the trace as it is written. Package check repairs it. [Write]
-// writes today's dialect, rewriting what it cannot say (convert*.go), or else
-// named fields that lose nothing (lossless.go). To replay a trace, call
+// writes today's dialect, in which package simgrid rewrites what it cannot say,
+// or else named fields that lose nothing. To replay a trace, call
 // retrace.Load, which reads, checks and repairs it; docs/traces.md describes the format.
 package tit
 

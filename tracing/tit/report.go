@@ -25,7 +25,7 @@ const codeNullSource tracing.Code = "null-source"
 
 func severityOf(code tracing.Code) tracing.Severity {
 	switch code {
-	case syntax.OldRetrace, codeNullSource, codeNotForSimGrid, codeInexact:
+	case syntax.OldRetrace, codeNullSource:
 		return tracing.Warning
 	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeConvertedGap:
 		return tracing.Partial

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
@@ -27,38 +29,52 @@ type WriteOptions struct {
 	Lossless bool
 	// Speed is the flops that a second of measured computation becomes. 0 means those of the built-in cluster.
 	Speed float64
+	// Partial accepts an output whose times may be far from those of the trace. It is then marked as partial.
+	Partial bool
 }
 
 // Write writes a checked and repaired trace as dir/trace.txt, in today's
 // dialect and in forms that SimGrid's replayer takes, unless it is to be lossless. It replaces no file.
 //
-// The warnings say where the meaning allows no such form, and where TIT cannot
-// name the request that a wait is for. If TIT would be wrong, as for a collective
-// on a sub-communicator, the error is a [*tracing.Finding] and nothing is written.
+// The findings say where the meaning allows no such form. If the output would mean
+// something else, as for a collective on a sub-communicator, or if its times may be far off
+// and options.Partial is not set, the error holds a [*tracing.Finding] and nothing is written.
 func Write(ctx context.Context, trace *tracing.Trace, dir string, options WriteOptions) ([]tracing.Finding, error) {
+	gaps := partialOnes(trace.Warnings())
 	if options.Lossless {
-		return nil, layOut(ctx, trace, dir, options, newLosslessWriter(trace).writeRank)
+		// A call that cannot be replayed keeps its own line.
+		gaps = slices.DeleteFunc(gaps, func(f tracing.Finding) bool { return f.Code == "gap" })
+		return nil, layOut(ctx, trace, dir, options.Split, gaps, newLosslessWriter(trace).writeRank)
 	}
-	c := &converter{trace: trace, speed: cmp.Or(options.Speed, defaultSpeed)}
-	if err := c.plan(ctx); err != nil {
+	converter, findings, err := simgrid.NewConverter(ctx, trace, cmp.Or(options.Speed, defaultSpeed))
+	if err != nil {
 		return nil, err
 	}
-	if err := layOut(ctx, trace, dir, options, c.writeRank); err != nil {
+	lost := partialOnes(findings)
+	if len(lost) > 0 && !options.Partial {
+		return nil, fmt.Errorf("%w\n  to convert it all the same, add --partial; the output will not give the time of the run", &lost[0])
+	}
+	writer := plainWriter{converter, trace.Ranks()}
+	if err := layOut(ctx, trace, dir, options.Split, append(gaps, lost...), writer.writeRank); err != nil {
 		return nil, err
 	}
-	return c.report.findings(trace.Contents().Files), nil
+	return findings, nil
+}
+
+func partialOnes(findings []tracing.Finding) []tracing.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f tracing.Finding) bool { return f.Severity != tracing.Partial })
 }
 
 // A rankWriter writes the lines of one rank.
 type rankWriter func(context.Context, *bufio.Writer, tracing.Rank) error
 
 // layOut writes the files of a trace.
-func layOut(ctx context.Context, trace *tracing.Trace, dir string, options WriteOptions, writeRank rankWriter) error {
+func layOut(ctx context.Context, trace *tracing.Trace, dir string, split bool, gaps []tracing.Finding, writeRank rankWriter) error {
 	out := bufio.NewWriterSize(nil, 1<<16)
 	writeRanks := func(name string, from, to tracing.Rank) error {
 		return writeFile(out, filepath.Join(dir, name), func() (err error) {
 			if from == 0 {
-				writeGaps(out, trace, options)
+				writeGaps(out, gaps)
 			}
 			for r := from; r < to && err == nil; r++ {
 				err = writeRank(ctx, out, r)
@@ -66,7 +82,7 @@ func layOut(ctx context.Context, trace *tracing.Trace, dir string, options Write
 			return err
 		})
 	}
-	if !options.Split {
+	if !split {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return err
 		}
@@ -91,11 +107,9 @@ func layOut(ctx context.Context, trace *tracing.Trace, dir string, options Write
 }
 
 // writeGaps keeps a partial trace partial, where its lines would no longer show that.
-func writeGaps(out *bufio.Writer, trace *tracing.Trace, options WriteOptions) {
-	for _, f := range trace.Warnings() {
-		if keepsItsLine := f.Code == "gap" && options.Lossless; f.Severity == tracing.Partial && !keepsItsLine {
-			_, _ = out.WriteString(syntax.PartialComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n") // an error stays with out
-		}
+func writeGaps(out *bufio.Writer, gaps []tracing.Finding) {
+	for _, f := range gaps {
+		_, _ = out.WriteString(syntax.PartialComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n") // an error stays with out
 	}
 }
 
@@ -109,19 +123,25 @@ func writeFile(out *bufio.Writer, path string, write func() error) error {
 	return cmp.Or(write(), out.Flush(), file.Close())
 }
 
-func (c *converter) writeRank(ctx context.Context, out *bufio.Writer, r tracing.Rank) (err error) {
+// A plainWriter writes a trace as SimGrid's recorder would.
+type plainWriter struct {
+	converter *simgrid.Converter
+	ranks     int
+}
+
+func (w plainWriter) writeRank(ctx context.Context, out *bufio.Writer, rank tracing.Rank) (err error) {
 	lines := 0
-	emit := func(a tracing.Action) {
-		_, err = out.Write(append(syntax.AppendLine(out.AvailableBuffer(), r, &a, c.trace.Ranks()), '\n')) // an error stays with out
+	emit := func(a *tracing.Action) {
+		_, err = out.Write(append(syntax.AppendLine(out.AvailableBuffer(), rank, a, w.ranks), '\n')) // an error stays with out
 		lines++
 	}
-	if err := c.translate(ctx, r, emit); err != nil {
+	if err := w.converter.Translate(ctx, rank, emit); err != nil {
 		return err
 	}
 	if lines == 0 {
 		// A rank exists only through its lines.
-		emit(tracing.NewAction(tracing.Init))
-		emit(tracing.NewAction(tracing.Finalize))
+		emit(new(tracing.NewAction(tracing.Init)))
+		emit(new(tracing.NewAction(tracing.Finalize)))
 	}
 	return err
 }

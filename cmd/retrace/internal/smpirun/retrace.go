@@ -75,7 +75,7 @@ func (r *Retrace) Write(ctx context.Context) ([]tracing.Finding, error) {
 	if err := os.Mkdir(scratch, 0o777); err != nil {
 		return nil, err
 	}
-	findings, err := tit.Write(ctx, trace, scratch, tit.WriteOptions{Split: !r.output.OneFile})
+	findings, err := tit.Write(ctx, trace, scratch, tit.WriteOptions{Split: !r.output.OneFile, Partial: true})
 	if err == nil {
 		err = r.arrange(scratch)
 	}

@@ -1,30 +1,31 @@
-package tit
+package simgrid
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // spellSizes replaces the sizes that a line cannot give, or that SimGrid takes for something else.
-func (c *converter) spellSizes(a *tracing.Action) {
+func (t *translator) spellSizes(a *tracing.Action) {
 	if a.RecvCount < 0 {
 		// SimGrid would spend time probing for the size. Any count that is large enough does.
-		a.RecvCount, a.RecvType = c.largest[c.rank], tracing.Byte
+		a.RecvCount = t.survey.largest[t.rank]
+		a.RecvType = tracing.Byte
 	}
 	var sendFactor, recvFactor int64
 	a.SendType, sendFactor = knownDatatype(a.SendType)
 	a.RecvType, recvFactor = knownDatatype(a.RecvType)
 	if a.Kind.Pattern() == tracing.ReduceScatter && recvFactor != 1 {
-		c.warn(codeInexact, "no datatype has the size of this derived one, and the schedule of reducescatter depends on the number of elements",
+		t.note(inexact, t.at, "no datatype has the size of this derived one, and the schedule of reducescatter depends on the number of elements",
 			inexactRemedy)
 	}
-	if a.Kind.IsVector() && a.Extra != nil {
-		a.Extra = &tracing.Extra{SendCounts: c.denseList(a.SendCountTo, sendFactor), RecvCounts: c.denseList(a.RecvCountFrom, recvFactor)}
+	if a.Kind.IsVector() && a.Extra != nil && t.rehearsal == nil {
+		a.Extra = &tracing.Extra{SendCounts: t.denseList(a.SendCountTo, sendFactor), RecvCounts: t.denseList(a.RecvCountFrom, recvFactor)}
 	}
 	a.SendCount *= sendFactor
 	a.RecvCount *= recvFactor
 }
 
-func (c *converter) denseList(countOf func(tracing.Rank) int64, factor int64) []int64 {
+func (c *Converter) denseList(countOf func(tracing.Rank) int64, factor int64) []int64 {
 	counts := make([]int64, c.trace.Ranks())
 	for peer := range counts {
 		counts[peer] = countOf(tracing.Rank(peer)) * factor

@@ -1,0 +1,287 @@
+package simgrid
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A Converter turns the actions of a trace into those that SimGrid's format can hold.
+//
+// It reads the trace several times, and keeps nothing for each action. A survey
+// finds the tags and communicators in use. A rehearsal of the translation finds
+// the messages that need new tags, and where the output falls short.
+// [Converter.Translate] then gives the output.
+type Converter struct {
+	trace *tracing.Trace
+	// speed is the flops of a second of measured computation.
+	speed  float64
+	survey survey
+	tags   tagPlan
+}
+
+// NewConverter plans the conversion of a checked trace, in which a second of
+// measured computation becomes speed flops.
+//
+// The findings say where the output differs from the trace: a [tracing.Partial]
+// one where its times may be far off. If the output would mean something
+// else altogether, the error is a [*tracing.Finding].
+func NewConverter(ctx context.Context, trace *tracing.Trace, speed float64) (*Converter, []tracing.Finding, error) {
+	c := &Converter{trace: trace, speed: speed}
+	if err := c.takeSurvey(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := c.separateCommunicators(ctx); err != nil {
+		return nil, nil, err
+	}
+	first, err := c.rehearse(ctx)
+	if err != nil || len(first.periods) == 0 {
+		return c, first.report.findings(), err
+	}
+	if err := c.rotateTags(ctx, first.periods); err != nil {
+		return nil, nil, err
+	}
+	// What is still amiss with the new tags is for the user to know.
+	second, err := c.rehearse(ctx)
+	return c, second.report.findings(), err
+}
+
+// A rehearsal is what a translation without output has found.
+type rehearsal struct {
+	report report
+	// periods holds the envelopes whose requests are waited for out of order. See [rotation].
+	periods map[envelope]int
+}
+
+func (c *Converter) rehearse(ctx context.Context) (*rehearsal, error) {
+	found := &rehearsal{report: report{trace: c.trace}, periods: map[envelope]int{}}
+	for rank := range tracing.Rank(c.trace.Ranks()) {
+		t := c.newTranslator(rank)
+		t.rehearsal = found
+		if err := t.run(ctx); err != nil {
+			return found, err
+		}
+	}
+	return found, nil
+}
+
+// Translate passes the output of a rank to emit. An action lasts until emit returns.
+func (c *Converter) Translate(ctx context.Context, rank tracing.Rank, emit func(*tracing.Action)) error {
+	t := c.newTranslator(rank)
+	t.emit = emit
+	return t.run(ctx)
+}
+
+// A translator goes through one rank, either in a rehearsal or to emit its output.
+type translator struct {
+	*Converter
+	rank      tracing.Rank
+	rehearsal *rehearsal
+	emit      func(*tracing.Action)
+
+	// at is the action under way, and output the one that is being emitted.
+	at     place
+	output tracing.Action
+
+	requests requests
+	// posted counts the messages of each envelope whose tags rotate.
+	posted map[direction]int
+	probe  *probe
+	shifts shifts
+}
+
+func (c *Converter) newTranslator(rank tracing.Rank) *translator {
+	t := &translator{Converter: c, rank: rank, posted: map[direction]int{}}
+	t.requests.reset(c.trace, rank)
+	return t
+}
+
+func (t *translator) run(ctx context.Context) error {
+	for at, a := range actionsOf(t.trace, t.rank) {
+		t.at = at
+		if at.index%checkEvery == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		t.translate(a)
+	}
+	t.end()
+	t.judgeShifts()
+	return nil
+}
+
+func (t *translator) translate(a *tracing.Action) {
+	switch a.Kind {
+	case tracing.Enter, tracing.Leave, tracing.Gap:
+	case tracing.Compute, tracing.Poll, tracing.Sleep:
+		t.work(a)
+	case tracing.Probe:
+		t.beginProbe(a)
+	case tracing.RequestFree:
+		t.free(a)
+	case tracing.Finalize:
+		t.end()
+		t.write(*a)
+	default:
+		t.communicate(a)
+	}
+}
+
+// communicate translates any action that is not work, and has a line in the output.
+func (t *translator) communicate(a *tracing.Action) {
+	if t.receiveProbed(a) {
+		return
+	}
+	if a.Kind.IsCompletion() {
+		t.complete(a)
+		return
+	}
+	if a.Kind.IsPointToPoint() || a.Kind.IsCollective() {
+		t.abandonShifts()
+	}
+	switch {
+	case a.Kind == tracing.SendRecv:
+		t.sendRecv(a)
+	case a.Kind.IsPointToPoint():
+		t.pointToPoint(a)
+	case a.Kind.IsCollective():
+		t.collective(a)
+	default:
+		t.write(*a)
+	}
+}
+
+// work translates a computation, a poll or a sleep.
+func (t *translator) work(a *tracing.Action) {
+	line := *a
+	if a.Kind != tracing.Sleep {
+		line = computation(a.Amount)
+		if a.InSeconds {
+			line.Amount *= t.speed
+		}
+	}
+	if a.Kind == tracing.Poll {
+		t.doubtProgress(a)
+	}
+	t.shifts.pass(t.secondsOf(&line))
+	if t.probe != nil {
+		t.probe.holdBack(&line)
+		return
+	}
+	t.write(line)
+}
+
+func computation(flops float64) tracing.Action {
+	a := tracing.NewAction(tracing.Compute)
+	a.Amount = flops
+	return a
+}
+
+// secondsOf returns how long a computation or a sleep of the output lasts on the host that it is written for.
+func (c *Converter) secondsOf(line *tracing.Action) float64 {
+	if line.Kind == tracing.Sleep {
+		return line.Amount
+	}
+	return line.Amount / c.speed
+}
+
+// write emits an action whose ranks and tags are final.
+func (t *translator) write(a tracing.Action) {
+	a.Comm = tracing.World
+	a.Handle = 0
+	a.InPlace = false
+	a.NonCommutative = false
+	t.output = a
+	t.spellSizes(&t.output)
+	if t.rehearsal == nil {
+		t.emit(&t.output)
+	} else if why := whyNotForSimGrid(&t.output); why != "" {
+		t.note(notForSimGrid, t.at, "SimGrid's replayer does not take "+why, "retrace replays it; for SimGrid, change these lines or the program")
+	}
+}
+
+func (t *translator) pointToPoint(a *tracing.Action) {
+	if a.Unmet {
+		return
+	}
+	m := t.message(a, isReceive(a))
+	t.write(lineOf(m, a))
+	if a.Kind.IsNonBlocking() {
+		t.requests.post(t.requests.nameOf(a), m.name(), m.receive, t.at.index, a.Spared)
+	}
+}
+
+// lineOf returns the send or receive that is written for a half of a.
+func lineOf(m message, a *tracing.Action) tracing.Action {
+	line := tracing.NewAction(a.Kind)
+	line.Tag = m.tag
+	if m.receive {
+		line.Src = m.src
+		line.RecvCount = a.RecvCount
+		line.RecvType = a.RecvType
+	} else {
+		line.Dst = m.dst
+		line.SendCount = a.SendCount
+		line.SendType = a.SendType
+	}
+	if a.Kind == tracing.Start { // its counts are bytes
+		line.SendType = tracing.Byte
+		line.RecvType = tracing.Byte
+	}
+	if a.Kind == tracing.Start || a.Kind == tracing.SendRecv {
+		line.Kind = tracing.Isend
+		if m.receive {
+			line.Kind = tracing.Irecv
+		}
+	}
+	return line
+}
+
+// sendRecv writes one whose tags are not 0 as its parts, since its line has no tags.
+func (t *translator) sendRecv(a *tracing.Action) {
+	line := *a
+	line.Src = t.trace.WorldRank(a.Comm, a.Src)
+	line.Dst = t.trace.WorldRank(a.Comm, a.Dst)
+	line.Tag = 0
+	line.RecvTag = 0
+	if line.Src == t.rank && line.Dst == t.rank { // it does nothing
+		t.write(line)
+		return
+	}
+	halves := slices.DeleteFunc([]message{t.message(a, false), t.message(a, true)}, message.isNull)
+	if !slices.ContainsFunc(halves, func(m message) bool { return m.tag != 0 }) {
+		t.write(line)
+		return
+	}
+	var parts [2]*posting
+	for i, m := range halves {
+		t.write(lineOf(m, a))
+		parts[i] = t.requests.add(m.name(), m.receive, t.at.index)
+	}
+	// Only a receive has an overhead to pay, so waiting for it first takes as long as waiting for both at once.
+	for _, part := range slices.Backward(parts[:len(halves)]) {
+		t.waitFor(part)
+	}
+}
+
+func (t *translator) collective(a *tracing.Action) {
+	if !t.survey.isWhole(a.Comm) {
+		// The survey has refused all but a communicator of one rank, on which only the flops are left.
+		if a.Amount > 0 {
+			t.write(computation(a.Amount))
+		}
+		return
+	}
+	if library := t.trace.Contents().Library; library != "" && t.rehearsal != nil && t.trace.Ranks() > 1 {
+		t.note(inexact, t.at, fmt.Sprintf("the collectives were recorded under %s, and SimGrid's format does not say whose algorithms they have", library),
+			fmt.Sprintf("replay the output with --mpi %s, or choose the like with SimGrid's smpi/coll-selector", library))
+	}
+	line := *a
+	line.Kind = a.Kind.Pattern()
+	if a.Kind.IsNonBlocking() {
+		line.Kind = line.Kind.NonBlocking()
+		t.requests.post(t.requests.nameOf(a), collectives, false, t.at.index, a.Spared)
+	}
+	t.write(line)
+}
