@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 // launchers keep each library's ranks on this machine.
@@ -39,8 +41,9 @@ func mpiTools(t testing.TB, library string) string {
 }
 
 // TestRecord runs testdata/record/*.txtar under each MPI library. They have what [TestScripts] has, the conditions
-// [openmpi] and [mpich], the programs of $SOURCES and $TESTDATA/programs, and two more commands:
+// [openmpi] and [mpich], the programs of $SOURCES and $TESTDATA/programs, and more commands:
 //
+//	text FILE     prints the file of a rank
 //	actions FILE  prints the lines of a rank that are the same in every run
 //	mpi4py        sets $PYTHON to an interpreter that has it
 func TestRecord(t *testing.T) {
@@ -68,6 +71,7 @@ func TestRecord(t *testing.T) {
 					"status":  scriptStatus,
 					"need":    scriptNeed,
 					"actions": scriptActions,
+					"text":    scriptText,
 					"mpi4py":  scriptMPI4Py,
 				},
 			})
@@ -80,10 +84,26 @@ func scriptMPI4Py(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Setenv("PYTHON", python)
 }
 
+// unpacked returns the text of a rank's file, whose name may leave out ".zst".
+func unpacked(ts *testscript.TestScript, name string) string {
+	if _, err := os.Stat(ts.MkAbs(name)); err != nil {
+		name += ".zst"
+	}
+	content, _, err := unpack.NewReader(strings.NewReader(ts.ReadFile(name)))
+	ts.Check(err)
+	text, err := io.ReadAll(content)
+	ts.Check(err)
+	return string(text)
+}
+
+func scriptText(ts *testscript.TestScript, _ bool, args []string) {
+	fmt.Fprint(ts.Stdout(), unpacked(ts, args[0]))
+}
+
 func scriptActions(ts *testscript.TestScript, _ bool, args []string) {
 	varyingLine := regexp.MustCompile(`^\d+ (recording|site|compute|poll|measured) `)
 	varyingField := regexp.MustCompile(` (site|took)=\S+| +$`)
-	for line := range strings.Lines(ts.ReadFile(args[0])) {
+	for line := range strings.Lines(unpacked(ts, args[0])) {
 		if !varyingLine.MatchString(line) {
 			fmt.Fprintln(ts.Stdout(), varyingField.ReplaceAllString(strings.TrimSuffix(line, "\n"), ""))
 		}

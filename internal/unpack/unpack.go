@@ -67,7 +67,7 @@ func NewReader(file io.Reader) (io.Reader, Format, error) {
 			return nil, format, format.damaged(err)
 		}
 		content = bufio.NewReader(&reader{plain, format})
-		if head, err = content.Peek(HeadSize); err != nil && !errors.Is(err, io.EOF) {
+		if head, err = content.Peek(HeadSize); len(head) == 0 && !errors.Is(err, io.EOF) {
 			return nil, format, err
 		}
 	}

@@ -40,6 +40,8 @@ type Options struct {
 	MPICC string
 	// Regions promises that MPI_Pcontrol(1, …) and MPI_Pcontrol(-1, …) are given a name, and makes them regions.
 	Regions bool
+	// Plain writes the ranks' files as text, and not with zstd.
+	Plain bool
 }
 
 var errNotLinux = errors.New("programs can be recorded only on Linux; their recordings replay here too")

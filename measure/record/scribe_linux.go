@@ -22,6 +22,9 @@ import (
 // patience is how long the scribe sleeps before it looks whether the program still runs.
 const patience = 100 * time.Millisecond
 
+// moment is how far the file may be behind, and so what is lost if the scribe is killed with the job.
+const moment = 250 * time.Millisecond
+
 // A scribe writes the recording of one rank.
 type scribe struct {
 	Options
@@ -49,12 +52,16 @@ func transcribe(options Options) {
 	os.Stdout.Close()
 
 	s := scribe{Options: options, job: launch.Job(os.Getenv(jobVariable)), ring: shared}
-	s.transcript = transcript.New(options.Dir, options.Command)
+	s.transcript = transcript.New(transcript.Folder{Path: options.Dir, Plain: options.Plain}, options.Command)
 	s.program, _ = strconv.Atoi(os.Getenv(programVariable))
 	go s.wakeAtExit()
+	flushed := time.Now()
 	for shared.IsFull() || s.expectsMore() {
 		shared.Drain(s.take, patience)
-		s.check(s.transcript.Flush())
+		if time.Since(flushed) > moment {
+			s.check(s.transcript.Flush())
+			flushed = time.Now()
+		}
 	}
 	shared.Drain(s.take, 0)
 	s.close()

@@ -65,6 +65,8 @@ type Source struct {
 	carry []byte
 	line  int
 	ended bool
+	// recording is known once the first chunk has been read.
+	recording bool
 }
 
 // Open opens a regular file or, if pipe is set, also a pipe, whose writer it waits for.
@@ -167,6 +169,7 @@ func (s *Source) Next(buffer *[]byte) (Chunk, error) {
 	if len(text) == 0 {
 		return Chunk{}, io.EOF
 	}
+	s.recording = s.isRecording(text)
 	chunk := Chunk{Text: text, Line: s.line, Ends: bytes.Count(text, []byte("\n")), HasCR: bytes.IndexByte(text, '\r') >= 0}
 	if chunk.HasCR {
 		chunk.Ends += bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
@@ -215,7 +218,7 @@ func (s *Source) fill(text []byte) ([]byte, error) {
 	for end := min(cap(text), len(text)+chunkSize); len(text) < end; {
 		n, err := s.text.Read(text[len(text):end])
 		text = text[:len(text)+n]
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) && s.isRecording(text) {
 			s.ended = true
 			break
 		} else if err != nil {
@@ -223,6 +226,14 @@ func (s *Source) fill(text []byte) ([]byte, error) {
 		}
 	}
 	return text, nil
+}
+
+// isRecording reports whether the file's first line is that of a recording, given the text that is being read.
+// Such a file may be cut within a compressed frame, as when its job is killed: it is whole only if it has its finalize.
+func (s *Source) isRecording(text []byte) bool {
+	_, rest := CutWord(text)
+	name, _ := CutWord(rest)
+	return s.recording || s.line == 1 && string(name) == "recording"
 }
 
 func (s *Source) explain(err error) error {

@@ -3,10 +3,7 @@ package transcript
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"time"
 
@@ -15,23 +12,14 @@ import (
 )
 
 const (
-	indexName = "trace.txt"
-	rankName  = "rank-%d.txt"
-)
-
-// IsFile reports whether a recording has a file of this name.
-func IsFile(name string) bool {
-	isRank, _ := regexp.MatchString(`^rank-[0-9]+\.txt$`, name)
-	return isRank || name == indexName
-}
-
-const (
-	// mostHeld is how many lines wait behind an open one before that is written with room to be corrected.
-	mostHeld = 1 << 12
+	// frameSize is how much text is compressed at once.
+	frameSize = 1 << 18
+	// mostWaiting is how much text may wait behind an open line. Each open line adds waitingPerLine,
+	// since a program that keeps a pool of receives posted goes through all of them before it is back at one.
+	mostWaiting    = 1 << 18
+	waitingPerLine = 512
 	// room holds whatever a source, a tag, a count and a datatype may grow by.
 	room = 48
-	// flushSize is how much text is written at once.
-	flushSize = 1 << 16
 )
 
 // A line is an action with all that is needed to spell it.
@@ -47,145 +35,178 @@ type line struct {
 	// offset and width are its place in the file, if it was written while open.
 	offset int64
 	width  int
+	// after is the text that waits behind it, up to the next held line.
+	after []byte
 }
 
-// A file is the text of one rank. It only ever holds whole lines. After a failure it takes lines and writes none.
+// A file is the text of one rank.
+//
+// An irecv stands where it was posted, but its source, tag and size are known only when it completes. So it is
+// held back until then, and with it the text that follows. If too much follows, it is written as it was
+// posted, uncompressed and with blanks after it, and corrected in place.
 type file struct {
+	store
 	rank tracing.Rank
-	out  *os.File
-	// text follows the written bytes, and the held lines follow text. The first of them is open.
-	written int64
-	text    []byte
-	held    [mostHeld]*line
-	// first and end are the bounds of the held lines, which wrap around.
-	first, end uint
-	spare      []*line
-	// failure is one that has not been reported.
-	failure error
+	// text follows what the store has sealed, and shown is how much of it the store has in drafts.
+	text  []byte
+	shown int
+	// held are the lines that follow text, each with its own text after it. The first is open.
+	held queue[*line]
+	// waiting counts the bytes after the held lines, and open those lines that are open.
+	waiting, open int
+	spare         []*line
+	// changed says that the drafts are out of date.
+	changed bool
+}
+
+// A queue uses its memory again.
+type queue[T any] struct {
+	items []T
+	first int
+}
+
+func (q *queue[T]) all() []T { return q.items[q.first:] }
+
+func (q *queue[T]) push(item T) {
+	if q.first > len(q.items)/2 {
+		q.items = slices.Delete(q.items, 0, q.first)
+		q.first = 0
+	}
+	q.items = append(q.items, item)
+}
+
+func (q *queue[T]) pop() T {
+	q.first++
+	return q.items[q.first-1]
 }
 
 // create makes the rank's file, and for rank 0 the index.
-func (f *file) create(dir string, rank tracing.Rank, recording syntax.Recording) {
+func (f *file) create(folder Folder, rank tracing.Rank, recording syntax.Recording) {
 	f.rank = rank
-	f.out, f.failure = createNew(filepath.Join(dir, fmt.Sprintf(rankName, rank)))
-	f.define(syntax.AppendRecording(f.text, rank, recording))
+	f.store.create(filepath.Join(folder.Path, folder.nameOf(rank)), folder.Plain)
+	f.define(syntax.AppendRecording(nil, rank, recording))
 	if rank == 0 {
-		f.failure = errors.Join(f.failure, writeIndex(dir, recording.Ranks))
+		f.failure = errors.Join(f.failure, folder.writeIndex(recording.Ranks))
 	}
 }
 
-func createNew(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// define adds a definition. That may pass the held lines, since it only has to come before its use.
+func (f *file) define(text []byte) {
+	f.text = append(f.text, text...)
+	f.text = append(f.text, '\n')
 }
-
-func writeIndex(dir string, ranks int) error {
-	var text []byte
-	for rank := range ranks {
-		text = fmt.Appendf(text, rankName+"\n", rank)
-	}
-	index, err := createNew(filepath.Join(dir, indexName))
-	if err != nil {
-		return err
-	}
-	return errors.Join(writeLines(index, text, 0), index.Close())
-}
-
-// writeLines writes text at the end of a file, and leaves no half line if it fails.
-func writeLines(out *os.File, text []byte, offset int64) error {
-	n, err := out.Write(text)
-	if err != nil {
-		_ = out.Truncate(offset + int64(bytes.LastIndexByte(text[:n], '\n')+1))
-	}
-	return err
-}
-
-// define takes the text with a definition appended. That may pass the held lines, since it only has to come before its use.
-func (f *file) define(text []byte) { f.text = append(text, '\n') }
 
 func (f *file) defineSite(id tracing.SiteID, site tracing.Site) {
-	f.define(syntax.AppendSite(f.text, f.rank, id, site))
+	f.define(syntax.AppendSite(nil, f.rank, id, site))
 }
 
 func (f *file) defineMeasured(start, end time.Duration) {
-	f.define(syntax.AppendMeasured(f.text, f.rank, seconds(start), seconds(end)))
+	f.define(syntax.AppendMeasured(nil, f.rank, seconds(start), seconds(end)))
 }
 
 // seconds divides once, so that the result is spelled with no more digits than the nanoseconds have.
 func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
 
-// add appends a copy of l. It returns that of an open line, to be changed and then given to [file.settle].
-func (f *file) add(l *line) *line {
+// rounded drops the digits that are noise, and would take most of a compressed file. It keeps three, but none
+// below 10 ns, which is less than it takes to read the clock, and all down to the microsecond.
+func rounded(d time.Duration) time.Duration {
+	switch {
+	case d < 10*time.Microsecond:
+		return d.Round(10 * time.Nanosecond)
+	case d < 100*time.Microsecond:
+		return d.Round(100 * time.Nanosecond)
+	}
+	return d.Round(time.Microsecond)
+}
+
+// add appends l. If that is open it returns a copy, to be changed and then given to [file.settle].
+func (f *file) add(l *line) (held *line) {
 	if c := l.comm; c != nil && !c.defined {
 		c.defined = true
-		f.define(syntax.AppendComm(f.text, f.rank, c.name, slices.Collect(c.each)))
+		f.define(syntax.AppendComm(nil, f.rank, c.name, slices.Collect(c.each)))
 	}
-	if f.end-f.first == mostHeld {
+	f.changed = true
+	switch before := f.held.all(); {
+	case l.open:
+		held = f.hold(l)
+	case len(before) == 0:
+		f.text = f.appendLine(f.text, l)
+		f.sealIfFull()
+	default:
+		last := before[len(before)-1]
+		f.waiting -= len(last.after)
+		last.after = f.appendLine(last.after, l)
+		f.waiting += len(last.after)
+	}
+	for f.waiting > mostWaiting+waitingPerLine*f.open {
 		f.release()
 		f.releaseSettled()
 	}
-	if f.first == f.end && !l.open {
-		f.write(l)
-		return nil
-	}
+	return held
+}
+
+// heldLineSize is what a held line itself counts for among the bytes that wait.
+const heldLineSize = 64
+
+func (f *file) hold(l *line) *line {
 	held := reuse(&f.spare)
+	after := held.after[:0]
 	*held = *l
-	if l.Kind.IsCompletion() && l.Extra != nil {
-		held.Extra = &tracing.Extra{Handles: slices.Clone(l.Extra.Handles)}
-	}
-	f.held[f.end%mostHeld] = held
-	f.end++
-	if !l.open {
-		return nil
-	}
+	held.after = after
+	f.held.push(held)
+	f.waiting += heldLineSize
+	f.open++
 	return held
 }
 
 // settle says that an open line will change no more.
 func (f *file) settle(l *line) {
 	l.open = false
-	if l.width == 0 {
-		f.releaseSettled()
+	if l.width > 0 {
+		f.patch(l.offset, pad(f.spell(nil, l), l.width))
 		return
 	}
-	text := f.spell(nil, l)
-	text = append(text, bytes.Repeat([]byte{' '}, l.width-len(text))...)
-	if l.offset >= f.written {
-		copy(f.text[l.offset-f.written:], text)
-	} else if f.out != nil {
-		_, err := f.out.WriteAt(text, l.offset)
-		f.check(err)
-	}
+	f.open--
+	f.changed = true
+	f.releaseSettled()
+}
+
+func pad(text []byte, width int) []byte {
+	return append(text, bytes.Repeat([]byte{' '}, width-len(text))...)
 }
 
 func (f *file) releaseSettled() {
-	for f.first != f.end && !f.held[f.first%mostHeld].open {
+	for len(f.held.all()) > 0 && !f.held.all()[0].open {
 		f.release()
 	}
 }
 
-// release writes the first held line.
+// release writes the first held line, and the text after it.
 func (f *file) release() {
-	l := f.held[f.first%mostHeld]
-	f.first++
-	f.write(l)
-	if !l.open {
+	l := f.held.pop()
+	if l.open {
+		f.writeOpen(l)
+	} else {
+		f.text = f.appendLine(f.text, l)
 		f.spare = append(f.spare, l)
 	}
+	f.text = append(f.text, l.after...)
+	f.waiting -= heldLineSize + len(l.after)
+	if l.open || cap(l.after) > 2*waitingPerLine {
+		l.after = nil
+	}
+	f.sealIfFull()
 }
 
-func (f *file) write(l *line) {
-	start := len(f.text)
-	f.text = f.spell(f.text, l)
-	if l.open {
-		f.text = append(f.text, bytes.Repeat([]byte{' '}, room)...)
-		l.offset = f.written + int64(start)
-		l.width = len(f.text) - start
-	}
-	f.text = append(f.text, '\n')
-	if len(f.text) >= flushSize {
-		f.flush()
-	}
+func (f *file) writeOpen(l *line) {
+	f.sealText()
+	text := f.spell(nil, l)
+	l.width = len(text) + room
+	l.offset = f.sealVerbatim(append(pad(text, l.width), '\n'))
+	f.open--
 }
+
+func (f *file) appendLine(text []byte, l *line) []byte { return append(f.spell(text, l), '\n') }
 
 func (f *file) spell(text []byte, l *line) []byte {
 	names := syntax.Names{Region: l.region}
@@ -193,45 +214,46 @@ func (f *file) spell(text []byte, l *line) []byte {
 		names.Comm, names.Ranks = l.comm.name, int(l.comm.size)
 	}
 	if l.Kind == tracing.Compute || l.Kind == tracing.Poll {
-		l.Amount, l.InSeconds = seconds(l.computed), true
+		l.Amount, l.InSeconds = seconds(rounded(l.computed)), true
 	}
-	return syntax.AppendNamed(text, f.rank, &l.Action, tracing.Call{Site: l.site, Took: seconds(l.took)}, names)
+	return syntax.AppendNamed(text, f.rank, &l.Action, tracing.Call{Site: l.site, Took: seconds(rounded(l.took))}, names)
 }
 
-func (f *file) flush() {
-	if f.out != nil && len(f.text) > 0 {
-		f.check(writeLines(f.out, f.text, f.written))
+func (f *file) sealIfFull() {
+	if len(f.text) >= frameSize {
+		f.sealText()
 	}
-	f.written += int64(len(f.text))
+}
+
+func (f *file) sealText() {
+	f.seal(f.text)
 	f.text = f.text[:0]
+	f.shown = 0
+}
+
+// flush brings the drafts up to date. The open lines are there as they were posted.
+func (f *file) flush() {
+	if !f.changed {
+		return
+	}
+	f.changed = false
+	var unsettled []byte
+	for _, l := range f.held.all() {
+		unsettled = f.appendLine(unsettled, l)
+		unsettled = append(unsettled, l.after...)
+	}
+	f.draft(f.text[f.shown:], unsettled)
+	f.shown = len(f.text)
 }
 
 // releaseAll writes the lines that are still open as they were posted.
 func (f *file) releaseAll() {
-	for f.first != f.end {
-		f.settle(f.held[f.first%mostHeld])
+	for len(f.held.all()) > 0 {
+		f.settle(f.held.all()[0])
 	}
 }
 
 func (f *file) close() {
-	f.flush()
-	if f.out != nil {
-		f.failure = errors.Join(f.failure, f.out.Close())
-		f.out = nil
-	}
-}
-
-// check stops the writing if err is a failure.
-func (f *file) check(err error) {
-	if err != nil {
-		f.failure = err
-		_ = f.out.Close()
-		f.out = nil
-	}
-}
-
-func (f *file) newFailure() error {
-	err := f.failure
-	f.failure = nil
-	return err
+	f.sealText()
+	f.store.close()
 }

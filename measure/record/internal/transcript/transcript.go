@@ -29,7 +29,7 @@ import (
 
 // A Transcript is the recording of one rank, as far as it has come.
 type Transcript struct {
-	dir     string
+	folder  Folder
 	command []string
 	library string
 	file    file
@@ -81,10 +81,10 @@ func (e *MismatchError) Error() string {
 	return fmt.Sprintf("the recorder has %s, and the program %s", e.Recorder, e.Program)
 }
 
-// New returns the transcript of a command. It makes no file in dir before the program has called MPI_Init.
-func New(dir string, command []string) *Transcript {
+// New returns the transcript of a command. It makes no file before the program has called MPI_Init.
+func New(folder Folder, command []string) *Transcript {
 	return &Transcript{
-		dir:        dir,
+		folder:     folder,
 		command:    command,
 		symbols:    symbols.Table{},
 		compute:    line{Action: tracing.NewAction(tracing.Compute)},
@@ -124,7 +124,7 @@ func (t *Transcript) Take(r *ring.Record) error {
 // Ended reports whether the last record has been taken.
 func (t *Transcript) Ended() bool { return t.ended }
 
-// Flush writes the lines that are settled, so that little is lost if this process is killed.
+// Flush writes the lines so far, so that little is lost if this process is killed.
 func (t *Transcript) Flush() error {
 	t.file.flush()
 	return t.file.newFailure()
@@ -236,7 +236,7 @@ func (t *Transcript) init(c call) {
 	t.comms[c.Comm] = t.world
 	t.comms[c.Object] = newComm(fmt.Sprint("self", rank), []stride{{rank, 1, 1}}, rank)
 	t.library = t.nextText()
-	t.file.create(t.dir, rank, syntax.Recording{
+	t.file.create(t.folder, rank, syntax.Recording{
 		Ranks:   int(ranks),
 		Library: t.library,
 		Release: t.nextText(),
@@ -246,7 +246,7 @@ func (t *Transcript) init(c call) {
 	t.began = time.Duration(c.Recv.Count)
 	init := t.lineOf(c, tracing.Init)
 	t.add(&init)
-	t.file.flush()
+	t.file.sealText() // a frame of its own says what the file is, wherever it is cut
 }
 
 // finish keeps the line of MPI_Finalize back, for the calls that the program's callbacks make inside it.

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/retrace-mpi/retrace/internal/unpack"
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -26,8 +28,10 @@ type recorder struct {
 	slot       ring.Record
 }
 
-func newRecorder(t testing.TB) *recorder {
-	r := &recorder{TB: t, transcript: New(t.TempDir(), []string{"program"}), sites: map[string]uint32{}}
+func newRecorder(t testing.TB) *recorder { return newRecorderOf(t, false) }
+
+func newRecorderOf(t testing.TB, plain bool) *recorder {
+	r := &recorder{TB: t, transcript: New(Folder{Path: t.TempDir(), Plain: plain}, []string{"program"}), sites: map[string]uint32{}}
 	r.site("MPI_Init")
 	r.text("openmpi", "4.1.4", "node")
 	r.call("MPI_Init", ring.Record{Object: self, Send: ring.Side{Count: 8}})
@@ -78,7 +82,25 @@ func (r *recorder) lines(actions ...string) (lines []string) {
 	if err := r.transcript.Close(); err != nil {
 		r.Fatal(err)
 	}
-	text, err := os.ReadFile(filepath.Join(r.transcript.dir, "rank-0.txt"))
+	return r.written(actions...)
+}
+
+func (r *recorder) path() string {
+	return filepath.Join(r.transcript.folder.Path, r.transcript.folder.nameOf(0))
+}
+
+// written returns such lines of the file as it is now.
+func (r *recorder) written(actions ...string) (lines []string) {
+	file, err := os.Open(r.path())
+	if err != nil {
+		r.Fatal(err)
+	}
+	defer file.Close()
+	content, _, err := unpack.NewReader(file)
+	if err != nil {
+		r.Fatal(err)
+	}
+	text, err := io.ReadAll(content)
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -92,15 +114,20 @@ func (r *recorder) lines(actions ...string) (lines []string) {
 
 func TestAnIrecvLearnsItsStatusHoweverLate(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		r := newRecorder(t)
+		r := newRecorderOf(t, rapid.Bool().Draw(rt, "plain"))
 		var want []string
 		var pending []ring.Handle
-		for range rapid.IntRange(1, 12).Draw(rt, "steps") {
+		for range rapid.IntRange(1, 6).Draw(rt, "steps") {
 			pending = append(pending, ring.Handle(len(want)))
 			r.irecv(ring.Handle(len(want)))
 			want = append(want, "irecv -555 -444 1 8B ")
-			for range rapid.SampledFrom([]int{0, 0, 1, mostHeld - 1, mostHeld + 1}).Draw(rt, "lines between") {
+			for range rapid.SampledFrom([]int{0, 0, 1, 1, 9000, 16000}).Draw(rt, "lines between") {
 				r.call("MPI_Barrier", ring.Record{})
+			}
+			if rapid.Bool().Draw(rt, "flushes") {
+				if err := r.transcript.Flush(); err != nil || len(r.written("irecv")) != len(want) {
+					rt.Fatalf("after a flush the file lacks some of %d irecvs (%v)", len(want), err)
+				}
 			}
 			for len(pending) > 0 && rapid.Bool().Draw(rt, "completes") {
 				i := rapid.IntRange(0, len(pending)-1).Draw(rt, "which")
@@ -178,7 +205,7 @@ func TestMemoryDoesNotFollowTheLengthOfARun(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	const rounds = 50000
-	if early, late := heapAfter(mostHeld), heapAfter(rounds); late-early > 2*rounds {
+	if early, late := heapAfter(10000), heapAfter(rounds); late-early > 2*rounds {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 	runtime.KeepAlive(r)
