@@ -46,8 +46,9 @@ type Action struct {
 	InSeconds bool
 	// InPlace says that a collective was given MPI_IN_PLACE. Its counts are the true ones all the same.
 	InPlace bool
-	// NonCommutative says that the operation of a reduction must be applied in the order of the ranks.
-	NonCommutative bool
+	// UserDefined says that the operation of a reduction is the program's own, and
+	// NonCommutative that it must be applied in the order of the ranks.
+	UserDefined, NonCommutative bool
 
 	Comm   CommID
 	Region RegionID

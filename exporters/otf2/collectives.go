@@ -32,6 +32,9 @@ func (w *Writer) endCollective(l *location, p tracing.Process, a *tracing.Action
 	if a.InPlace {
 		w.attach(wire.InPlaceAttribute, 1)
 	}
+	if a.UserDefined {
+		w.attach(wire.UserDefinedAttribute, 1)
+	}
 	if a.NonCommutative {
 		w.attach(wire.NonCommutativeAttribute, 1)
 	}

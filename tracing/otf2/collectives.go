@@ -22,8 +22,8 @@ type part struct {
 	handle tracing.Handle
 	kind   tracing.Kind // its blocking form
 	// These, and element, the bytes of one, are known only in an archive of retrace.
-	inPlace, nonCommutative bool
-	element                 int32
+	inPlace, userDefined, nonCommutative bool
+	element                              int32
 }
 
 // collective handles the event that ends a collective.
@@ -72,6 +72,7 @@ func (r *rankReader) readPart(e *wire.Event) (part, bool) {
 		p.sent, p.received = r.count(e.Bytes), r.count(e.Received)
 	}
 	p.inPlace = r.amount(wire.InPlaceAttribute) != 0
+	p.userDefined = r.amount(wire.UserDefinedAttribute) != 0
 	p.nonCommutative = r.amount(wire.NonCommutativeAttribute) != 0
 	p.element = int32(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
 	if kind.HasRoot() {
@@ -151,6 +152,7 @@ func (m *merger) addCollective(comm tracing.CommID, members []member) {
 		a.Comm, a.Root = comm, p.root
 		a.Amount = p.flops
 		a.InPlace = p.inPlace
+		a.UserDefined = p.userDefined
 		a.NonCommutative = p.nonCommutative
 		sizes[i].fill(&a, int64(p.element))
 		if p.handle != 0 {

@@ -59,7 +59,7 @@ var namedLines = []struct{ line, want string }{
 	{"0 wait req=-|0 waitall 2 req=1,2|0 test req=latest|0 wait 1 0 7 comm=row", ""},
 	{"0 sendRecv 1 1 2 1 0 0 sendtag=3 recvtag=-444", ""},
 	{"0 allreduce 4 0 0 comm=row inplace=1", ""},
-	{"0 ireduce 4 0 1 0 req=1 commutes=0", ""},
+	{"0 ireduce 4 0 1 0 req=1 userop=1 commutes=0", ""},
 	{"0 scan 4 0 0 commutes=1", "0 scan 4 0 0"},
 	{"0 gatherv 3 4 5 0 0 0 comm=row", ""},
 	{"0 gatherv 3 - 1 0 0", ""},

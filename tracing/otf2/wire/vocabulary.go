@@ -34,6 +34,7 @@ const (
 	ProbeTagAttribute
 	ElementAttribute // on the end of a collective
 	InPlaceAttribute
+	UserDefinedAttribute
 	NonCommutativeAttribute
 )
 
@@ -49,6 +50,7 @@ var Attributes = []Attribute{
 	{ProbeTagAttribute, "probe_tag", "Its tag; -2 is any"},
 	{ElementAttribute, "element_bytes", "Bytes of one element of the collective"},
 	{InPlaceAttribute, "in_place", "1 for MPI_IN_PLACE"},
+	{UserDefinedAttribute, "user_defined", "1 for an operation of the program's own"},
 	{NonCommutativeAttribute, "non_commutative", "1 for an operation that is not commutative"},
 }
 

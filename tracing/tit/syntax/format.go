@@ -258,6 +258,9 @@ func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []
 	if a.InPlace {
 		b = append(appendKey(b, actionKeys[inPlaceKey]), '1')
 	}
+	if a.UserDefined {
+		b = append(appendKey(b, actionKeys[userOpKey]), '1')
+	}
 	if a.NonCommutative {
 		b = append(appendKey(b, actionKeys[commutesKey]), '0')
 	}

@@ -18,12 +18,13 @@ const (
 	sendTagKey
 	recvTagKey
 	inPlaceKey
+	userOpKey
 	commutesKey
 	siteKey
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "commutes", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -43,7 +44,7 @@ func takes(kind tracing.Kind, key int) bool {
 		return kind == tracing.SendRecv
 	case inPlaceKey:
 		return kind.IsCollective()
-	case commutesKey:
+	case userOpKey, commutesKey:
 		return kind.IsReduction()
 	}
 	return true
@@ -141,9 +142,11 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		return recvTag.remedy()
 	case key == inPlaceKey && isWhole && (n == 0 || n == 1):
 		a.InPlace = n == 1
+	case key == userOpKey && isWhole && (n == 0 || n == 1):
+		a.UserDefined = n == 1
 	case key == commutesKey && isWhole && (n == 0 || n == 1):
 		a.NonCommutative = n == 0
-	case key == inPlaceKey, key == commutesKey:
+	case key == inPlaceKey, key == userOpKey, key == commutesKey:
 		return "write 1 or 0"
 	case key == siteKey && isWhole && n > 0:
 		call.Site = tracing.SiteID(n)
