@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"slices"
@@ -112,6 +113,14 @@ func NewAction(kind Kind) Action {
 		a.SendCount, a.SendType = 1, Double // the members agree on its number
 	}
 	return a
+}
+
+// Equal reports whether two actions agree in all fields, those of their Extra included.
+func (a *Action) Equal(b *Action) bool {
+	if a.Extra == b.Extra || a.Extra == nil || b.Extra == nil {
+		return *a == *b
+	}
+	return bytes.Equal(appendAction(nil, a), appendAction(nil, b))
 }
 
 // SendBytes returns the size of the block that a sends, to each peer if it

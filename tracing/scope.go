@@ -1,15 +1,16 @@
 package tracing
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// A Scope is where in the program a step is.
+// A Scope is where in the program an action is.
 type Scope struct {
+	// ID numbers the scopes of one job from 0, as they are met, so that a tracer can keep a slice of them.
+	ID   int
 	Site Site
 	// Before says that the site is that of the call which follows a computation.
 	Before bool
@@ -90,31 +91,39 @@ func isCalled(full, name string) bool {
 	return true
 }
 
-// Scopes works out the scopes of the steps of a trace. A step without a site of its
+// Scopes works out the scopes of the actions of a trace. An action without a site of its
 // own has that of its rank's latest Location; failing that, a computation has the
 // site of the call that follows it. An Enter and a Leave lie inside their region.
 //
-// Equal scopes are one pointer. Asking for a rank's steps in order reads each once.
+// Equal scopes are one pointer.
 type Scopes struct {
-	trace *Trace
-	// cursors is nil for a trace without Location, Enter and Leave.
-	cursors []cursor
-	scopes  map[scopeKey]*Scope
-	regions map[Region]*Region
-	none    Scope
+	trace   *Trace
+	cursors []Cursor
+	// contexts is indexed by rank, and nil for a trace without Location and Enter.
+	contexts []scopeContext
+	scopes   map[scopeKey]*Scope
+	// latest spares most actions the map: it holds the scope that each site had last, and the one before that site.
+	latest    [][2]latestScope
+	regions   map[Region]*Region
+	locations map[Position]*Position
+	none      Scope
 }
 
 type scopeKey struct {
 	site     SiteID
 	before   bool
-	location *Extra
+	location *Position
 	region   *Region
 }
 
-// A cursor holds what is in force after so many steps of a rank.
-type cursor struct {
-	next     int
-	location *Extra
+type latestScope struct {
+	key   scopeKey
+	scope *Scope
+}
+
+// A scopeContext is what is in force after some actions of a rank.
+type scopeContext struct {
+	location *Position
 	region   *Region
 	// tooDeep counts the regions entered beyond maxRegionDepth.
 	tooDeep int
@@ -122,76 +131,73 @@ type cursor struct {
 
 // NewScopes returns the scopes of a trace. They serve one goroutine.
 func NewScopes(t *Trace) *Scopes {
-	s := &Scopes{trace: t, scopes: map[scopeKey]*Scope{}, regions: map[Region]*Region{}}
-	if slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
-		s.cursors = make([]cursor, t.Ranks())
+	s := &Scopes{trace: t, scopes: map[scopeKey]*Scope{}, latest: make([][2]latestScope, max(len(t.contents.Sites), 1)),
+		regions: map[Region]*Region{}, locations: map[Position]*Position{}}
+	s.scopes[scopeKey{}] = &s.none
+	if t.hasInline || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
+		s.contexts = make([]scopeContext, t.Ranks())
 	}
 	return s
 }
 
-// At returns the scope of a rank's step. An index outside its steps has an empty one.
-func (s *Scopes) At(r Rank, index int) *Scope {
-	steps := s.trace.Steps(r)
-	if index < 0 || index >= len(steps) {
-		return &s.none
-	}
-	key := scopeKey{site: s.trace.Call(r, index).Site}
-	if s.cursors != nil {
-		c := &s.cursors[r]
-		if c.next > index {
-			*c = cursor{}
+// None returns the scope of an action of which nothing is known.
+func (s *Scopes) None() *Scope { return &s.none }
+
+// Next returns the scope of the action that a cursor of a rank is at. It must be given each of them once, in order.
+func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
+	key := scopeKey{site: c.Call().Site}
+	if s.contexts != nil {
+		context := &s.contexts[r]
+		key.region = context.region
+		if kind := c.Kind(); kind == Location || kind == Enter || kind == Leave {
+			s.pass(context, c.Action())
 		}
-		for ; c.next < index; c.next++ {
-			s.pass(c, steps[c.next])
-		}
-		after := *c
-		s.pass(&after, steps[index])
-		key.region = c.region
-		if after.region != nil && after.region.Outer == c.region {
-			key.region = after.region
+		if context.region != nil && context.region.Outer == key.region {
+			key.region = context.region
 		}
 		if key.site == NoSite {
-			key.location = after.location
+			key.location = context.location
 		}
 	}
-	if _, shared := steps[index].Action(); !shared && key.site == NoSite && key.location == nil && s.isCall(r, index+1) {
-		key.site = s.trace.Call(r, index+1).Site
-		key.before = true
+	slot := 0
+	if _, _, isComputation := c.Computation(); isComputation && key.site == NoSite && key.location == nil && len(s.latest) > 1 {
+		// The border of a region is no call.
+		if next := c.borrow(); next.Next() && next.Kind().Function() != "" {
+			key.site = next.Call().Site
+			key.before = key.site != NoSite
+			slot = 1
+		}
 	}
-	if key == (scopeKey{}) {
-		return &s.none
+	latest := &s.latest[key.site][slot]
+	if latest.scope == nil || latest.key != key {
+		*latest = latestScope{key, s.scopeOf(key)}
 	}
+	return latest.scope
+}
+
+func (s *Scopes) scopeOf(key scopeKey) *Scope {
 	scope := s.scopes[key]
 	if scope == nil {
-		scope = &Scope{Region: key.region, Before: key.before}
+		scope = &Scope{ID: len(s.scopes), Region: key.region, Before: key.before}
 		if key.site != NoSite {
 			scope.Site = s.trace.contents.Sites[key.site]
 		} else if key.location != nil {
-			scope.Site = Site{File: key.location.Site.File, Line: key.location.Site.Line}
+			scope.Site = Site{File: key.location.File, Line: key.location.Line}
 		}
 		s.scopes[key] = scope
 	}
 	return scope
 }
 
-// isCall reports whether a step has a site, and is more than the border of a region.
-func (s *Scopes) isCall(r Rank, index int) bool {
-	if s.trace.Call(r, index).Site == NoSite {
-		return false
-	}
-	id, shared := s.trace.Steps(r)[index].Action()
-	return shared && s.trace.contents.Actions[id].Kind.Function() != ""
-}
-
-func (s *Scopes) pass(c *cursor, step Step) {
-	id, shared := step.Action()
-	if !shared {
-		return
-	}
-	switch a := &s.trace.contents.Actions[id]; {
-	case a.Kind == Location:
-		c.location = cmp.Or(a.Extra, c.location)
-	case a.Kind != Enter && a.Kind != Leave || a.Region == NoRegion:
+// pass takes a context past a Location, an Enter or a Leave.
+func (s *Scopes) pass(c *scopeContext, a Action) {
+	switch {
+	case a.Kind == Location && a.Extra != nil:
+		if s.locations[a.Extra.Site] == nil {
+			s.locations[a.Extra.Site] = &a.Extra.Site
+		}
+		c.location = s.locations[a.Extra.Site]
+	case a.Kind == Location || a.Region == NoRegion:
 	case a.Kind == Enter && c.region != nil && c.region.depth == maxRegionDepth:
 		c.tooDeep++
 	case a.Kind == Enter:
@@ -226,12 +232,12 @@ func (s *Scopes) leave(r *Region, name string) *Region {
 }
 
 // Names returns, for a user who has mistyped one, the regions, functions and places of
-// all steps. It returns none, and found, if some step is in the scope of the given name.
+// all actions. It returns none, and found, if some action is in the scope of the given name. It uses up s.
 func (s *Scopes) Names(name string) (names []string, found bool) {
 	seen := map[*Scope]bool{}
 	for r := range Rank(s.trace.Ranks()) {
-		for i := range s.trace.Steps(r) {
-			scope := s.At(r, i)
+		for c := s.trace.Cursor(r); c.Next(); {
+			scope := s.Next(r, &c)
 			if seen[scope] {
 				continue
 			}

@@ -1,9 +1,9 @@
 package tracing
 
-import "math"
-
-// An ActionID is an index into [Contents.Actions].
-type ActionID uint32
+import (
+	"math"
+	"slices"
+)
 
 // A Step is one line of a rank, in 12 bytes. Programs repeat themselves but
 // for the length of their computations and the sizes and tags of their
@@ -20,18 +20,18 @@ type Step struct {
 }
 
 const (
-	formShift     = 30
-	referenceForm = 0b10
-	secondsForm   = 0b11
+	formShift       = 30
+	referenceForm   = 0b10
+	secondsStepForm = 0b11
 
 	countBits = 20
 	// MaxCountOffset and MaxTagOffset bound the [Step.Offsets]. Each is one less than a power of two.
 	MaxCountOffset = 1<<countBits - 1
 	MaxTagOffset   = 1<<(formShift-countBits) - 1
 
-	// The seconds of a step are 0, or within these bounds. secondsBias takes the lower one to secondsForm.
+	// The seconds of a step are 0, or within these bounds. secondsBias takes the lower one to secondsStepForm.
 	leastSeconds, mostSeconds = 0x1p-511, 0x1p+512
-	secondsBias               = secondsForm<<formShift - 512<<20
+	secondsBias               = secondsStepForm<<formShift - 512<<20
 )
 
 // ComputeStep returns the step of a computation of flops, which is not negative.
@@ -129,7 +129,99 @@ func (s Step) Amount() float64 {
 }
 
 // InSeconds reports whether s is a [SecondsStep].
-func (s Step) InSeconds() bool { return s.high>>formShift == secondsForm }
+func (s Step) InSeconds() bool { return s.high>>formShift == secondsStepForm }
 
 // Line returns the line of s in its file, or its event number in an OTF2 location, from 1.
 func (s Step) Line() uint32 { return s.line }
+
+// bridge gives each program both its steps and its stream, while some packages still read steps.
+func bridge(c *Contents) {
+	c.Programs = slices.Clone(c.Programs)
+	c.Actions = slices.Clip(c.Actions)
+	b := NewBuilder()
+	w := b.NewWriter()
+	ids := map[Action]ActionID{}
+	for r := range c.Programs {
+		p := &c.Programs[r]
+		if p.Steps != nil || len(p.Streams) == 0 {
+			p.Streams = []*Stream{new(Stream)}
+			w.Select(p.Streams[0])
+			for i, s := range p.Steps {
+				var call Call
+				if i < len(p.Calls) {
+					call = p.Calls[i]
+				}
+				if id, ok := s.Action(); ok {
+					count, tag := s.Offsets()
+					w.AppendShared(id, Offsets{uint32(count), tag}, int(s.line), call)
+				} else {
+					w.AppendCompute(s.Amount(), s.InSeconds(), int(s.line), call)
+				}
+			}
+			continue
+		}
+		for at := (Cursor{index: -1, stream: p.Streams[0], table: &table{c.Actions, 1 << 16}}); at.Next(); {
+			a, line := at.Action(), uint32(at.Line())
+			p.Calls = append(p.Calls, at.Call())
+			switch {
+			case a.Kind == Compute && a.Amount >= 0 && a.InSeconds:
+				p.Steps = append(p.Steps, SecondsStep(a.Amount, line))
+			case a.Kind == Compute && a.Amount >= 0:
+				p.Steps = append(p.Steps, ComputeStep(a.Amount, line))
+			default:
+				step := SharingStep(&a, line)
+				id, known := ids[a]
+				if !known {
+					id = ActionID(len(c.Actions))
+					ids[a] = id
+					c.Actions = append(c.Actions, a)
+				}
+				p.Steps = append(p.Steps, step.WithAction(id))
+			}
+		}
+	}
+	w.Flush()
+}
+
+// Steps returns the steps of a rank.
+func (t *Trace) Steps(r Rank) []Step { return t.contents.Programs[r].Steps }
+
+// Action returns the action that a step stands for.
+func (t *Trace) Action(s Step) Action {
+	if id, ok := s.Action(); ok {
+		return s.Complete(t.contents.Actions[id])
+	}
+	compute := NewAction(Compute)
+	compute.Amount, compute.InSeconds = s.Amount(), s.InSeconds()
+	return compute
+}
+
+// Call returns the site and the measured time of a rank's step. They are zero for an index outside its steps.
+func (t *Trace) Call(r Rank, index int) Call {
+	if calls := t.contents.Programs[r].Calls; index >= 0 && index < len(calls) {
+		return calls[index]
+	}
+	return Call{}
+}
+
+// At returns the scope of a rank's step. An index outside its steps has an empty one.
+func (s *Scopes) At(r Rank, index int) *Scope {
+	if s.cursors == nil {
+		s.cursors = make([]Cursor, s.trace.Ranks())
+	}
+	if index < 0 || index >= s.trace.Length(r) {
+		return s.None()
+	}
+	c := &s.cursors[r]
+	if c.stream == nil || c.Index() >= index {
+		*c = s.trace.Cursor(r)
+		if s.contexts != nil {
+			s.contexts[r] = scopeContext{}
+		}
+	}
+	var scope *Scope
+	for c.Index() < index && c.Next() {
+		scope = s.Next(r, c)
+	}
+	return scope
+}

@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 )
@@ -13,7 +14,8 @@ type Contents struct {
 	Files []string
 	// Programs has one entry for each rank of [World].
 	Programs []Program
-	// Actions are those that the steps refer to, in no particular order. None is a Compute.
+	// Actions are those that the streams share, in no particular order and without their [Offsets]. They are
+	// not all of the trace's, and some may be unused: see [Cursor.Shared]. None is a Compute.
 	Actions []Action
 	// Comms is indexed by [CommID]. It may be empty; the entry of World is only a name.
 	Comms []Comm
@@ -33,15 +35,21 @@ type Contents struct {
 	Exact bool
 	// Untagged says that the trace is in the dialect of SimGrid up to 3.19.
 	Untagged bool
+	// Damaged lists, in rising order, the ranks that have lost a line other than a computation
+	// to an error. AnyDamaged says that a line was lost whose rank is not known.
+	Damaged    []Rank
+	AnyDamaged bool
 	// Warnings are the findings that every result of the trace carries, the [Partial] ones first.
 	Warnings []Finding
 }
 
 // A Program is what one rank does.
 type Program struct {
-	// File is the index in [Contents.Files] of the file that holds the steps.
-	File  int32
-	Steps []Step
+	// File is the index in [Contents.Files] of the file that holds its actions.
+	File int32
+	// Streams has one stream for each thread that calls MPI, the main one first. A rank that does nothing needs none.
+	Streams []*Stream
+	Steps   []Step
 	// Calls is nil, or has an entry for each step.
 	Calls []Call
 	// Start and End are when the recorded rank began and ended, in seconds
@@ -49,7 +57,7 @@ type Program struct {
 	Start, End float64
 }
 
-// A Call is what a recording knows of one step besides its action.
+// A Call is what a recording knows of one action besides its fields.
 type Call struct {
 	Site SiteID
 	// Took is how long it lasted in the recorded run, or 0 if that is unknown.
@@ -74,8 +82,12 @@ type Comm struct {
 // for concurrent use: do not change the slices that its methods return.
 type Trace struct {
 	contents Contents
-	steps    int
-	// ranksIn maps a rank of World to its rank in each other communicator.
+	table    *table
+	stores   []*store
+	// length counts all actions, and hasInline says that some are in no table.
+	length    int
+	hasInline bool
+	// ranksIn maps a rank of World to its rank in each other communicator. Those with the same members share a map.
 	ranksIn []map[Rank]Rank
 }
 
@@ -85,6 +97,7 @@ func New(c Contents) (*Trace, error) {
 	if len(c.Comms) == 0 {
 		c.Comms = []Comm{{Name: "MPI_COMM_WORLD"}}
 	}
+	bridge(&c)
 	t := &Trace{contents: c, ranksIn: make([]map[Rank]Rank, len(c.Comms))}
 	if err := t.index(); err != nil {
 		return nil, err
@@ -93,6 +106,7 @@ func New(c Contents) (*Trace, error) {
 }
 
 // Contents returns the parts of t. To derive a trace, replace slices with changed copies and call [New].
+// To change its actions, call [Trace.Rewrite].
 func (t *Trace) Contents() Contents { return t.contents }
 
 // Path returns the file that t was read from.
@@ -116,7 +130,7 @@ func (t *Trace) Partial() bool {
 // HasMeasuredTimes reports whether t says how long the recorded ranks or their calls took.
 func (t *Trace) HasMeasuredTimes() bool {
 	return slices.ContainsFunc(t.contents.Programs, func(p Program) bool {
-		return p.End > 0 || slices.ContainsFunc(p.Calls, func(c Call) bool { return c.Took > 0 })
+		return p.End > 0 || slices.ContainsFunc(p.Streams, func(s *Stream) bool { return s.isTimed })
 	})
 }
 
@@ -124,49 +138,91 @@ func (t *Trace) HasMeasuredTimes() bool {
 func (t *Trace) Ranks() int { return len(t.contents.Programs) }
 
 // Len returns the number of actions of all ranks together.
-func (t *Trace) Len() int { return t.steps }
+func (t *Trace) Len() int { return t.length }
 
-// Steps returns the steps of a rank.
-func (t *Trace) Steps(r Rank) []Step { return t.contents.Programs[r].Steps }
+// Length returns the number of actions of a rank.
+func (t *Trace) Length(r Rank) int { return t.stream(r, 0).Len() }
 
-// Action returns the action that a step stands for.
-func (t *Trace) Action(s Step) Action {
-	if id, ok := s.Action(); ok {
-		return s.Complete(t.contents.Actions[id])
-	}
-	compute := NewAction(Compute)
-	compute.Amount, compute.InSeconds = s.Amount(), s.InSeconds()
-	return compute
+// File returns the file that holds the actions of a rank.
+func (t *Trace) File(r Rank) string { return t.contents.Files[t.contents.Programs[r].File] }
+
+// Cursor returns a cursor before the first action of a rank.
+func (t *Trace) Cursor(r Rank) Cursor { return t.StreamCursor(r, 0) }
+
+// StreamCursor is like Cursor for any of a rank's [Program.Streams].
+func (t *Trace) StreamCursor(r Rank, stream int) Cursor {
+	return Cursor{index: -1, stream: t.stream(r, stream), table: t.table}
 }
 
-// Call returns the site and the measured time of a rank's step. They are zero for an index outside its steps.
-func (t *Trace) Call(r Rank, index int) Call {
-	if calls := t.contents.Programs[r].Calls; index >= 0 && index < len(calls) {
-		return calls[index]
+var emptyStream Stream
+
+func (t *Trace) stream(r Rank, number int) *Stream {
+	if streams := t.contents.Programs[r].Streams; number < len(streams) {
+		return streams[number]
 	}
-	return Call{}
+	return &emptyStream
+}
+
+// Err returns the error with which a cursor has failed to read the temporary file
+// of a long trace. That cursor has ended early, so what was made of it is void.
+func (t *Trace) Err() error {
+	for _, s := range t.stores {
+		if err := s.failure(); err != nil {
+			return fmt.Errorf("%s: %w", t.Path(), err)
+		}
+	}
+	return nil
 }
 
 // Actions yields the actions of a rank with their indices.
 func (t *Trace) Actions(r Rank) iter.Seq2[int, Action] {
 	return func(yield func(int, Action) bool) {
-		for i, s := range t.Steps(r) {
-			if !yield(i, t.Action(s)) {
-				return
-			}
+		c := t.Cursor(r)
+		for c.Next() && yield(c.Index(), c.Action()) {
 		}
 	}
 }
 
-// Position returns where a rank's action of the given index is written. An
-// index outside the rank's steps gives the file alone.
+// Any reports whether some action, other than a computation, matches. It mostly says no without reading a stream.
+// For that, matches must not depend on the counts and tags that [TakeOffsets] takes.
+func (t *Trace) Any(matches func(*Action) bool) bool {
+	// The table may hold actions that no stream refers to, so one that matches proves nothing yet.
+	inTable := false
+	for id := 0; id < len(t.contents.Actions) && !inTable; id++ {
+		inTable = matches(&t.contents.Actions[id])
+	}
+	if !inTable && !t.hasInline {
+		return false
+	}
+	var a Action
+	for r := range Rank(t.Ranks()) {
+		for c := t.Cursor(r); (inTable || c.stream.hasInline) && c.Next(); {
+			_, _, isComputation := c.Computation()
+			if _, shared := c.Shared(); isComputation || shared && !inTable {
+				continue
+			}
+			if a = c.Action(); matches(&a) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Position returns where a rank's action of the given index is written. An index outside the
+// rank's actions gives the file alone. It costs a [Cursor.SkipTo], so a loop does better with [Cursor.Line].
 func (t *Trace) Position(r Rank, index int) Position {
-	program := &t.contents.Programs[r]
-	position := Position{File: t.contents.Files[program.File]}
-	if index >= 0 && index < len(program.Steps) {
-		position.Line = int(program.Steps[index].line)
+	position := Position{File: t.File(r)}
+	if index >= 0 && index < len(t.Steps(r)) {
+		position.Line = int(t.Steps(r)[index].line)
 	}
 	return position
+}
+
+// HasLostLines reports whether a rank may have had lines, other than computations, that could not be read.
+func (t *Trace) HasLostLines(r Rank) bool {
+	_, damaged := slices.BinarySearch(t.contents.Damaged, r)
+	return damaged || t.contents.AnyDamaged
 }
 
 // Size returns the number of ranks of a communicator.
@@ -195,31 +251,4 @@ func (t *Trace) RankIn(comm CommID, world Rank) Rank {
 		return r
 	}
 	return NoRank
-}
-
-// FromActions makes a trace in memory, with one list of actions for each
-// rank. An action's line is its place in the lists taken one after the other.
-func FromActions(name string, ranks [][]Action, comms ...Comm) (*Trace, error) {
-	c := Contents{Path: name, Files: []string{name}, Programs: make([]Program, len(ranks))}
-	if len(comms) > 0 {
-		c.Comms = slices.Concat([]Comm{{Name: "MPI_COMM_WORLD"}}, comms)
-	}
-	line := uint32(0)
-	for r, actions := range ranks {
-		steps := make([]Step, len(actions))
-		for i, a := range actions {
-			line++
-			if a.Kind == Compute && a.Amount >= 0 {
-				steps[i] = ComputeStep(a.Amount, line)
-				if a.InSeconds {
-					steps[i] = SecondsStep(a.Amount, line)
-				}
-				continue
-			}
-			steps[i] = ActionStep(ActionID(len(c.Actions)), line)
-			c.Actions = append(c.Actions, a)
-		}
-		c.Programs[r].Steps = steps
-	}
-	return New(c)
 }

@@ -63,11 +63,13 @@ type CommInEvent struct {
 	// are converted back from pids, and a Wait or Test that is Named has the
 	// source, destination and tag of the request that it takes.
 	Action Action
-	// Index is the action's place among the steps of its rank.
+	// Index is the action's place among those of its rank.
 	Index    int
 	Position Position
-	// Call is the site and the measured time of the step.
+	// Call is the site and the measured time of the action.
 	Call Call
+	// Scope is where in the program it is. It is never nil and may be kept; equal scopes of a job are one pointer.
+	Scope *Scope
 	// Algorithm is that of a collective, by the name that [Job.MPI] has for it.
 	Algorithm string
 }
@@ -88,8 +90,9 @@ func (e *CommInEvent) Measured() float64 {
 type CommOutEvent struct {
 	Time float64
 	Process
-	Kind  Kind
-	Index int
+	Kind     Kind
+	Index    int
+	Position Position
 	// Entered is the Time of the CommIn.
 	Entered float64
 	// Busy is the part of the action spent computing or sleeping: all of a

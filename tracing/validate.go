@@ -12,6 +12,8 @@ import (
 const (
 	// MaxRanks bounds the ranks of one job.
 	MaxRanks = 1 << 24
+	// MaxLength bounds the actions of one stream.
+	MaxLength = 1<<31 - 2
 	// MaxBytes bounds the bytes of one block, and of all the blocks of one list.
 	MaxBytes = 1 << 50
 )
@@ -22,8 +24,51 @@ func (t *Trace) index() error {
 	if len(c.Programs) == 0 || len(c.Programs) > MaxRanks {
 		return fmt.Errorf("%s: a trace has from 1 to %d ranks, not %d", c.Path, MaxRanks, len(c.Programs))
 	}
+	t.table = &table{actions: c.Actions, readSize: readSizeFor(len(c.Programs))}
+	if err := t.indexComms(); err != nil {
+		return err
+	}
+	// A shared action that is invalid does no harm unless a stream refers to it.
+	mayBeInvalid := false
+	for id := range c.Actions {
+		mayBeInvalid = mayBeInvalid || t.validate(&c.Actions[id]) != nil
+	}
+	for r, program := range c.Programs {
+		if program.File < 0 || int(program.File) >= len(c.Files) {
+			return fmt.Errorf("%s: rank %d has no file", c.Path, r)
+		}
+		for n, s := range program.Streams {
+			if err := t.indexStream(Rank(r), s); err != nil {
+				return err
+			}
+			if mayBeInvalid || s.hasInline {
+				if err := t.validateStream(Rank(r), t.StreamCursor(Rank(r), n), mayBeInvalid); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return t.Err()
+}
+
+// indexComms gives each communicator its map of ranks. Those with equal members share one map and one list.
+func (t *Trace) indexComms() error {
+	c := &t.contents
+	c.Comms = slices.Clone(c.Comms)
+	byHash := map[uint64]int{}
 	for id := 1; id < len(c.Comms); id++ {
 		comm := &c.Comms[id]
+		var hash uint64
+		for _, world := range comm.Members {
+			hash = (hash + uint64(world) + 1) * 0x9e3779b97f4a7c15
+			hash ^= hash >> 32
+		}
+		if equal, found := byHash[hash]; found && slices.Equal(c.Comms[equal].Members, comm.Members) {
+			comm.Members = c.Comms[equal].Members
+			t.ranksIn[id] = t.ranksIn[equal]
+			continue
+		}
+		byHash[hash] = id
 		ranks := make(map[Rank]Rank, len(comm.Members))
 		for r, world := range comm.Members {
 			if _, twice := ranks[world]; twice || world < 0 || int(world) >= len(c.Programs) {
@@ -33,58 +78,46 @@ func (t *Trace) index() error {
 		}
 		t.ranksIn[id] = ranks
 	}
-	var faults map[ActionID]error
-	for id := range c.Actions {
-		if err := t.validate(&c.Actions[id]); err != nil {
-			if faults == nil {
-				faults = map[ActionID]error{}
-			}
-			faults[ActionID(id)] = err
-		}
+	return nil
+}
+
+func (t *Trace) indexStream(r Rank, s *Stream) error {
+	c := &t.contents
+	switch {
+	case !s.knowsSites(len(c.Sites)):
+		return fmt.Errorf("%s: the calls of rank %d do not fit the sites", c.Path, r)
+	case int(s.sharedActions) > len(c.Actions):
+		return fmt.Errorf("%s: rank %d refers to no action of this trace", c.Path, r)
+	case s.Len() > MaxLength:
+		return fmt.Errorf("%s: rank %d has more than the limit of %d actions", c.Path, r, MaxLength)
 	}
-	for r := range c.Programs {
-		if err := t.indexProgram(Rank(r), faults); err != nil {
-			return err
-		}
+	t.length += s.Len()
+	t.hasInline = t.hasInline || s.hasInline
+	if s.store != nil && !slices.Contains(t.stores, s.store) {
+		t.stores = append(t.stores, s.store)
 	}
 	return nil
 }
 
-func (t *Trace) indexProgram(r Rank, faults map[ActionID]error) error {
-	c := &t.contents
-	program := &c.Programs[r]
-	if program.File < 0 || int(program.File) >= len(c.Files) {
-		return fmt.Errorf("%s: rank %d has no file", c.Path, r)
-	}
-	unknownSite := func(call Call) bool { return call.Site != NoSite && uint(call.Site) >= uint(len(c.Sites)) }
-	if program.Calls != nil && (len(program.Calls) != len(program.Steps) || slices.ContainsFunc(program.Calls, unknownSite)) {
-		return fmt.Errorf("%s: the calls of rank %d do not fit its steps and the sites", c.Path, r)
-	}
-	t.steps += len(program.Steps)
-	for i, s := range program.Steps {
-		id, shared := s.Action()
-		if shared && int(id) < len(c.Actions) && faults == nil || !shared && s.high-infiniteHigh >= 1<<20 {
+// validateStream looks at the inline actions of a stream, and at the shared ones if asked to.
+func (t *Trace) validateStream(r Rank, c Cursor, alsoShared bool) error {
+	for c.Next() {
+		if form := c.head & formMask; form != inlineForm && (form != sharedForm || !alsoShared) {
 			continue
 		}
-		err := faults[id]
-		if !shared {
-			err = errors.New("the length of the computation is not finite")
-		} else if int(id) >= len(c.Actions) {
-			err = errors.New("the step refers to no action")
-		}
-		if err != nil {
-			return &Finding{Code: "invalid-action", Severity: Error, Position: t.Position(r, i), Cause: err.Error(),
+		a := c.Action()
+		if err := t.validate(&a); err != nil {
+			return &Finding{Code: "invalid-action", Severity: Error, Position: Position{t.File(r), c.Line()}, Cause: err.Error(),
 				Remedy: "correct the line, or the program that wrote it"}
 		}
 	}
 	return nil
 }
 
-// infiniteHigh is the high bits of +Inf. Those of a NaN differ only below the exponent.
-const infiniteHigh = 0x7ff00000
-
 func (t *Trace) validate(a *Action) error {
 	switch {
+	case a.Kind == Compute && math.IsInf(a.Amount, 1):
+		return errors.New("the length of the computation is not finite")
 	case !(a.Amount >= 0) || math.IsInf(a.Amount, 0):
 		return fmt.Errorf("%v is not a number of flops or seconds", a.Amount)
 	case a.Kind == Compute || descriptions[a.Kind].name == "":

@@ -1,0 +1,90 @@
+package tracing
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Stream is the actions of one rank, or of one of its threads, in order. The zero
+// Stream is empty. A [Writer] appends to it, and a [Cursor] reads it.
+type Stream struct {
+	store  *store
+	blocks []block
+	// sites turns the numbers in the records into ids, or is nil if they are ids.
+	sites        []SiteID
+	greatestSite SiteID
+	// sharedActions is one more than the greatest ActionID in the records.
+	sharedActions ActionID
+	// isTimed says that some call has a measured time, and hasInline that some action is inline.
+	isTimed, hasInline bool
+	// isBegun says that a writer has selected the stream.
+	isBegun bool
+	// batched is one more than the index of its part in the batch of its writer, or 0.
+	batched int32
+}
+
+// A block is some consecutive records of a stream, the first of which has its line.
+type block struct {
+	segment       int32
+	start, length uint32
+	// line is that of its first record, and end the index in the stream after its last.
+	line uint32
+	end  int64
+}
+
+// Len returns the number of actions that writers have flushed to s.
+func (s *Stream) Len() int {
+	if len(s.blocks) == 0 {
+		return 0
+	}
+	return int(s.blocks[len(s.blocks)-1].end)
+}
+
+// FirstLine returns the line of the first action, or 0.
+func (s *Stream) FirstLine() int {
+	if len(s.blocks) == 0 {
+		return 0
+	}
+	return int(s.blocks[0].line)
+}
+
+// GreatestSite returns the greatest site that was appended with an action.
+func (s *Stream) GreatestSite() SiteID { return s.greatestSite }
+
+// RenumberSites serves a reader whose ranks number their own sites: an action that was appended
+// with site n is read with ids[n]. The stream keeps ids, whose first is [NoSite].
+func (s *Stream) RenumberSites(ids []SiteID) { s.sites = ids }
+
+// Merge adds the actions of another stream of the same builder, in the order of their lines. It serves
+// a file that is read in parts, on several cores, each of which flushes its writer after each part.
+func (s *Stream) Merge(other *Stream) {
+	blocks := slices.Concat(countedApart(s.blocks), countedApart(other.blocks))
+	slices.SortFunc(blocks, func(a, b block) int { return cmp.Compare(a.line, b.line) })
+	for i := 1; i < len(blocks); i++ {
+		blocks[i].end += blocks[i-1].end
+	}
+	s.blocks = blocks
+	s.store = cmp.Or(s.store, other.store)
+	s.greatestSite = max(s.greatestSite, other.greatestSite)
+	s.sharedActions = max(s.sharedActions, other.sharedActions)
+	s.isTimed = s.isTimed || other.isTimed
+	s.hasInline = s.hasInline || other.hasInline
+}
+
+// countedApart returns blocks whose ends count only their own records.
+func countedApart(blocks []block) []block {
+	apart := slices.Clone(blocks)
+	for i := 1; i < len(apart); i++ {
+		apart[i].end -= blocks[i-1].end
+	}
+	return apart
+}
+
+// knowsSites reports whether all sites of s are among so many.
+func (s *Stream) knowsSites(sites int) bool {
+	isUnknown := func(id SiteID) bool { return id != NoSite && uint(id) >= uint(sites) }
+	if s.sites == nil {
+		return !isUnknown(s.greatestSite)
+	}
+	return uint(s.greatestSite) < uint(len(s.sites)) && !slices.ContainsFunc(s.sites, isUnknown)
+}
