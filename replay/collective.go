@@ -204,7 +204,10 @@ func (e *engine) icollective(p *process) bool {
 	c.request = e.newRequest(p, collectiveName)
 	r := &e.requests[c.request]
 	r.call, r.parts = c, 1
-	r.collective = true
+	if flops := p.op.action.Amount; flops > 0 {
+		r.reduces = true
+		e.reductions[c.request] = flops
+	}
 	p.icalls++
 	e.enqueue(p, c.request)
 	p.posting, p.phase = c, finished

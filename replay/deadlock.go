@@ -81,7 +81,7 @@ func (e *engine) deadlock() *DeadlockError {
 	}
 	for p := range e.eachProcess {
 		if p.state == probing && len(report.Waits) < shownWaits {
-			v := p.wanted(p.op, p.index)
+			v := p.wanted()
 			cause := fmt.Sprintf("rank %d probes for %s to send tag %v", p.rank, e.rankName(v.Src), tracing.Tag(v.Channel))
 			report.Waits = append(report.Waits, Wait{Process: p.identity(), Position: p.position(), Cause: cause})
 		}
@@ -172,7 +172,7 @@ func (e *engine) describeWait(p *process, s side) Wait {
 		fmt.Fprintf(&b, " tag %d", m.Channel)
 	}
 	if index := m.sides[s.end()].index; index != p.index {
-		fmt.Fprintf(&b, " (posted at %v)", p.job.trace.Position(p.rank, int(index)))
+		fmt.Fprintf(&b, " (posted at %v)", p.positionOf(index))
 	}
 	if peer > 0 && e.processes[peer].state == exited {
 		fmt.Fprintf(&b, ", but %s has ended", e.rankName(peer))
@@ -208,7 +208,7 @@ func (e *engine) hint(p *process, s side) string {
 	if peer > 0 {
 		if other, index := &e.processes[peer], e.laterCounterpart(s); index >= 0 {
 			return fmt.Sprintf("rank %d %s it at %v, but is blocked before that, at %v",
-				other.rank, theirs, other.job.trace.Position(other.rank, index), other.position()) + e.eagerHint(s)
+				other.rank, theirs, other.positionOf(index), other.position()) + e.eagerHint(s)
 		}
 	}
 	nearest, best := side(0), 0
@@ -226,7 +226,7 @@ func (e *engine) hint(p *process, s side) string {
 	}
 	c := &e.messages[nearest.message()]
 	other := &e.processes[c.owner(nearest.end())]
-	at := other.job.trace.Position(other.rank, int(c.sides[nearest.end()].index))
+	at := other.positionOf(c.sides[nearest.end()].index)
 	if best == samePeers {
 		return fmt.Sprintf("rank %d %s tag %v, you %s tag %v (%v)", other.rank, theirs, tracing.Tag(c.Channel), yours, tracing.Tag(m.Channel), at)
 	}
@@ -249,20 +249,19 @@ func closeness(a, b match.Envelope) int {
 }
 
 // laterCounterpart returns the index of the peer's first action still to come that would match a side, or -1.
-func (e *engine) laterCounterpart(s side) int {
+func (e *engine) laterCounterpart(s side) int32 {
 	m := &e.messages[s.message()]
 	peer := &e.processes[m.owner(s.end().Other())]
-	for i := int(peer.index) + 1; i < len(peer.steps); i++ {
-		id, shared := peer.steps[i].Action()
-		if !shared || peer.job.ops[id].comm != m.Comm {
+	ahead := peer.cursor.Clone()
+	for ahead.NextCall() {
+		o, tag := peer.job.opAt(&ahead), ahead.Offsets().Tag
+		if o.comm != m.Comm {
 			continue
 		}
-		o := &peer.job.ops[id]
-		_, tag := peer.steps[i].Offsets()
-		receives := o.receives() && peer.wanted(o, int32(i)).Accepts(m.Envelope)
+		receives := o.receives() && peer.wantedBy(o, tag).Accepts(m.Envelope)
 		sends := o.sends() && m.Accepts(match.Envelope{Src: peer.pid, Dst: o.dst, Channel: match.Channel(o.sendTag + tag), Comm: o.comm})
 		if s.end() == match.Sender && receives || s.end() == match.Receiver && sends {
-			return i
+			return int32(ahead.Index())
 		}
 	}
 	return -1

@@ -56,6 +56,8 @@ type engine struct {
 	freeCall *call
 	// icollectives counts the non-blocking collectives that each member has started.
 	icollectives map[member]int32
+	// reductions holds the flops of each request of a non-blocking collective that has any.
+	reductions map[requestID]float64
 
 	// done counts the actions entered, and work all that the loop has done since it last looked up.
 	done, total, work int
@@ -67,13 +69,14 @@ type job struct {
 	JobResult
 	id    tracing.JobID
 	trace *tracing.Trace
-	// ops is indexed by the steps, and barrier is the one that may end the trace.
+	// ops is indexed like the shared actions of the trace, and barrier is the one that may end the trace.
 	ops      []op
 	barrier  op
 	selector *collective.Selector
 	// nodes holds the hosts of each communicator that has needed them.
 	nodes  map[tracing.CommID]*collective.Nodes
-	scaler *scaler // nil without scaled regions
+	scopes *tracing.Scopes // nil if neither a tracer nor the scaler needs them
+	scaler *scaler         // nil without scaled regions
 	// transports is indexed by communicator, and filled as needed.
 	transports []*config.Transport
 	// corrected says that the platform has corrections for the collectives of its library.

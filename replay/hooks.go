@@ -140,10 +140,19 @@ func (p *process) identity() tracing.Process {
 
 // publicIndex is -1 for an action that the engine has made up.
 func (p *process) publicIndex(index int32) int {
-	if int(index) == len(p.steps) {
+	if index == p.length {
 		return -1
 	}
 	return int(index)
+}
+
+// publicPosition has no line for an action that the engine has made up.
+func (p *process) publicPosition() tracing.Position {
+	position := p.position()
+	if p.index == p.length {
+		position.Line = 0
+	}
+	return position
 }
 
 func (h *hooks) commIn(p *process) {
@@ -151,8 +160,12 @@ func (h *hooks) commIn(p *process) {
 	*s = story{entered: h.now(), worked: h.worked(p), completed: s.completed[:0]}
 	event.Time, event.Process = h.now(), p.identity()
 	event.Index = p.publicIndex(p.index)
-	event.Position = p.job.trace.Position(p.rank, event.Index)
-	event.Call = p.job.trace.Call(p.rank, event.Index)
+	event.Position = p.publicPosition()
+	event.Scope = p.scope
+	event.Call = tracing.Call{}
+	if event.Index >= 0 {
+		event.Call = p.cursor.Call()
+	}
 	h.engine.report(p, &event.Action)
 	event.Algorithm = ""
 	if event.Action.Kind.IsCollective() && h.engine.startCall(p, p.op) {
@@ -167,7 +180,7 @@ func (h *hooks) commIn(p *process) {
 func (e *engine) report(p *process, a *tracing.Action) {
 	*a = *p.op.action
 	if a.Kind.IsPointToPoint() || a.Kind.IsCompletion() {
-		p.steps[p.index].AddOffsets(a)
+		p.cursor.Offsets().AddTo(a)
 	}
 	switch {
 	case a.Kind == tracing.Compute:
@@ -190,7 +203,7 @@ func (e *engine) report(p *process, a *tracing.Action) {
 
 func (h *hooks) commOut(p *process, last bool) {
 	s := &h.stories[p.pid]
-	h.out = tracing.CommOutEvent{Time: h.now(), Process: p.identity(), Kind: p.op.action.Kind, Index: p.publicIndex(p.index),
+	h.out = tracing.CommOutEvent{Time: h.now(), Process: p.identity(), Kind: p.op.action.Kind, Index: p.publicIndex(p.index), Position: p.publicPosition(),
 		Entered: s.entered, Busy: s.busy, Work: h.worked(p) - s.worked, ReleasedBy: s.releasedBy, Completed: s.completed, Last: last}
 	for _, t := range h.tracers {
 		t.CommOut(&h.out)

@@ -76,18 +76,20 @@ func (e *engine) chooseLibrary(j *job) (err error) {
 	served := make([]bool, len(j.ops))
 	for _, pid := range j.pids {
 		p := &e.processes[pid]
-		for i, step := range p.steps {
-			id, shared := step.Action()
-			if !shared || served[id] {
-				continue
+		ahead := p.cursor.Clone()
+		for ahead.NextCall() {
+			if id, shared := ahead.Shared(); shared {
+				if served[id] {
+					continue
+				}
+				served[id] = true
 			}
-			served[id] = true
-			o := &j.ops[id]
+			o := j.opAt(&ahead)
 			if o.opcode != doCollective || j.trace.RankIn(o.comm, p.rank) < 0 {
 				continue
 			}
 			if err := e.startSchedule(&schedule, p, o); err != nil {
-				return e.refusal(err, p.positionOf(int32(i)), o)
+				return e.refusal(err, p.positionOf(int32(ahead.Index())), o)
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // An op is an action of a job with its ranks turned into pids, and all that the engine needs of the common ones.
 type op struct {
 	action *tracing.Action
-	// bytes are those of its send, and unit those of one element. Like its tags, they lack the offsets of the step.
+	// bytes are those of its send, and unit those of one element. Like its tags, they lack the offsets of the cursor.
 	bytes, unit int64
 	// src and dst are its peers; dst is also a collective's root.
 	src, dst         tracing.PID
@@ -63,6 +63,20 @@ func madeUp(kind tracing.Kind, inSeconds bool) op {
 	a := tracing.NewAction(kind)
 	a.InSeconds = inSeconds
 	return op{action: &a, opcode: opcodeOf(&a), inSeconds: inSeconds}
+}
+
+// opAt returns the op of the action that a cursor is at, which is no computation.
+func (j *job) opAt(c *tracing.Cursor) *op {
+	if id, shared := c.Shared(); shared {
+		return &j.ops[id]
+	}
+	return j.rareOpAt(c)
+}
+
+// rareOpAt makes a new op, since a non-blocking collective needs its action long after the cursor has moved on.
+func (j *job) rareOpAt(c *tracing.Cursor) *op {
+	o, _ := j.compile(new(c.Action()))
+	return &o
 }
 
 // compile makes the op of an action. For one that package check would not

@@ -70,7 +70,7 @@ func (e *engine) perform(p *process) bool {
 // finalize ends the trace if it is the last action: it waits for what is left, and then perhaps at a barrier.
 func (e *engine) finalize(p *process) bool {
 	switch {
-	case int(p.index) < len(p.steps)-1:
+	case p.index < p.length-1:
 		p.phase = finished
 	case p.phase == starting:
 		e.takeAll(p, &p.pending.ordinary)
@@ -88,9 +88,9 @@ func (e *engine) finalize(p *process) bool {
 // send posts the sending half of a point-to-point action, after its overhead.
 func (e *engine) send(p *process) bool {
 	o := p.op
-	count, tag := p.steps[p.index].Offsets()
-	bytes := o.bytes + count*o.unit
-	tag += o.sendTag
+	offsets := p.cursor.Offsets()
+	bytes := o.bytes + int64(offsets.Count)*o.unit
+	tag := o.sendTag + offsets.Tag
 	var s side
 	if o.dst != nullPID {
 		to := match.Envelope{Src: p.pid, Dst: o.dst, Channel: match.Channel(tag), Comm: o.comm}
@@ -111,7 +111,7 @@ func (e *engine) send(p *process) bool {
 
 // recv posts the receiving half of a point-to-point action.
 func (e *engine) recv(p *process) {
-	from := p.wanted(p.op, p.index)
+	from := p.wanted()
 	var s side
 	if p.op.src != nullPID && !p.op.unmet {
 		e.book(p, e.params.Real.Post)
@@ -120,9 +120,11 @@ func (e *engine) recv(p *process) {
 	e.hold(p, s, name{p.op.src, p.pid, tracing.Tag(from.Channel), from.Comm})
 }
 
-// wanted returns the envelope that a step receives or probes for.
-func (p *process) wanted(o *op, index int32) match.Envelope {
-	_, tag := p.steps[index].Offsets()
+// wanted returns the envelope that the action under way receives or probes for.
+func (p *process) wanted() match.Envelope { return p.wantedBy(p.op, p.cursor.Offsets().Tag) }
+
+// wantedBy is wanted for any op, with the offset of its tag.
+func (p *process) wantedBy(o *op, tag tracing.Tag) match.Envelope {
 	v := match.Envelope{Src: o.src, Dst: p.pid, Channel: match.Channel(o.recvTag + tag), Comm: o.comm}
 	if o.anySource {
 		v.Src = match.AnySource

@@ -11,13 +11,20 @@ func (e *engine) prefetchProcesses(batch []tracing.PID) {
 	for _, pid := range batch {
 		p := &e.processes[pid]
 		slab.Prefetch(&p.outstanding)
-		slab.Prefetch(&p.steps)
+		slab.Prefetch(&p.cursor)
+		slab.Prefetch(&p.length)
 	}
 	for _, pid := range batch {
-		p := &e.processes[pid]
-		if next := int(p.index) + 1; next < len(p.steps) {
-			slab.Prefetch(&p.steps[next])
-		}
+		prefetchStream(&e.processes[pid].cursor, 0)
+	}
+}
+
+const cacheLine = 64
+
+// prefetchStream prefetches what a cursor reads so many bytes from now.
+func prefetchStream(c *tracing.Cursor, bytes int) {
+	if ahead := c.Ahead(bytes); ahead != nil {
+		slab.Prefetch(ahead)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 func (e *engine) probe(p *process) bool {
 	e.enterMPI(p)
 	switch {
-	case p.op.src == nullPID || e.matcher.HasSend(p.wanted(p.op, p.index)):
+	case p.op.src == nullPID || e.matcher.HasSend(p.wanted()):
 		e.book(p, e.params.Real.Call)
 		p.phase = finished
 	case p.due.first != nil:
@@ -25,7 +25,7 @@ func (e *engine) probe(p *process) bool {
 // announce tells the process that a send is for, if it probes for one like it.
 func (e *engine) announce(id protocol.MessageID) {
 	v := e.messages[id].Envelope
-	if p := &e.processes[v.Dst]; p.state == probing && p.wanted(p.op, p.index).Accepts(v) {
+	if p := &e.processes[v.Dst]; p.state == probing && p.wanted().Accepts(v) {
 		e.unblock(p, sideOf(id, match.Receiver))
 	}
 }

@@ -1,18 +1,17 @@
 package replay
 
 import (
-	"github.com/retrace-mpi/retrace/replay/internal/slab"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // nullPID has the value of the rank that it stands for, as [match.AnySource] has.
 const nullPID = tracing.PID(tracing.ProcNull)
 
-// A process is one rank at work. What every step needs of it comes first, to share a cache line.
+// A process is one rank at work. What every action needs of it comes first, to share a cache line.
 type process struct {
 	// outstanding counts the sides that it waits for, and the collective requests that still have rounds to post.
 	outstanding int32
-	// index is -1 before the first step and len(steps) after the last, where an Init or a Finalize may be made up.
+	// index is -1 before the first action and length after the last, where an Init or a Finalize may be made up.
 	index int32
 	pid   tracing.PID
 	// phase is how far the action has got.
@@ -21,9 +20,11 @@ type process struct {
 	presence presence
 	// polled counts the slices of a Poll that it has begun to compute.
 	polled, slices uint8
+	// hasJustPosted says that the action before this one made a request.
+	hasJustPosted bool
 	// overheads are the messages that have arrived and whose receive overhead it has yet to spend.
 	overheads sideList
-	// op is the action under way, that of steps[index]; nil before the first.
+	// op is the action under way, but for its offsets; nil before the first.
 	op  *op
 	job *job
 	// flops are still to be computed before the action ends. They are seconds if the action is InSeconds.
@@ -31,7 +32,9 @@ type process struct {
 	// posting is the non-blocking collective of which it has begun to post a round.
 	posting *call
 
-	steps []tracing.Step
+	// cursor is at the action under way, or at the last one. The stream has length actions.
+	cursor tracing.Cursor
+	length int32
 	// speed is that of its own core, or 0 if it shares or follows a profile.
 	// pace is how many measured seconds that core does in one.
 	speed, pace float64
@@ -42,6 +45,8 @@ type process struct {
 	due  callList
 	// icalls counts its non-blocking collectives that have rounds to post.
 	icalls int32
+	// scope is that of the action under way, if its job has scopes.
+	scope *tracing.Scope
 }
 
 type phase uint8
@@ -69,10 +74,14 @@ const (
 // waits reports whether the process has something to wait for before its action goes on.
 func (p *process) waits() bool { return p.outstanding > 0 || p.overheads.first != 0 }
 
-func (p *process) position() tracing.Position { return p.positionOf(p.index) }
+// position is that of the action under way, or of the last one.
+func (p *process) position() tracing.Position {
+	return tracing.Position{File: p.job.trace.File(p.rank), Line: p.cursor.Line()}
+}
 
+// positionOf looks up an earlier action, which takes too long for anything but a message.
 func (p *process) positionOf(index int32) tracing.Position {
-	return p.job.trace.Position(p.rank, int(min(index, int32(len(p.steps)-1))))
+	return p.job.trace.Position(p.rank, int(min(index, p.length-1)))
 }
 
 // resume runs a process until it blocks, sleeps or ends.
@@ -105,8 +114,7 @@ func (e *engine) resume(p *process) {
 
 // nextAction leaves the action under way and enters the next. It returns false if there is none.
 func (e *engine) nextAction(p *process) bool {
-	next := int(p.index) + 1
-	if next >= len(p.steps) || p.op == nil {
+	if p.index+1 >= p.length || p.op == nil {
 		if o, boundary := e.boundary(p); boundary {
 			return e.cross(p, o)
 		}
@@ -114,24 +122,33 @@ func (e *engine) nextAction(p *process) bool {
 	if e.hooks != nil && p.op != nil {
 		e.hooks.commOut(p, false)
 	}
+	if !p.cursor.Next() {
+		e.fail(p.job.trace.Err())
+		return false
+	}
 	e.done++
 	e.work++
-	p.index, p.phase = int32(next), starting
-	step := p.steps[next]
-	switch id, shared := step.Action(); {
-	case shared:
-		p.op = &p.job.ops[id]
+	p.index++
+	p.phase = starting
+	p.hasJustPosted = p.op != nil && p.op.nonBlocking
+	if amount, inSeconds, ok := p.cursor.Computation(); ok {
+		p.flops = amount
+		p.op = &flopsOp
+		if inSeconds {
+			p.op = &secondsOp
+		}
+	} else {
+		p.op = p.job.opAt(&p.cursor)
 		if p.op.opcode == doInvalid || p.op.comm != tracing.World && p.job.trace.RankIn(p.op.comm, p.rank) < 0 {
 			return e.reject(p)
 		}
-	case step.InSeconds():
-		p.op, p.flops = &secondsOp, step.Amount()
-	default:
-		p.op, p.flops = &flopsOp, step.Amount()
 	}
-	// Ranks take turns, so the processor cannot see that each reads its steps in order.
-	if ahead := next + 8; next&3 == 0 && ahead < len(p.steps) {
-		slab.Prefetch(&p.steps[ahead])
+	// Ranks take turns, so the processor cannot see that each reads its stream in order.
+	if p.index&3 == 0 {
+		prefetchStream(&p.cursor, 2*cacheLine)
+	}
+	if p.job.scopes != nil {
+		p.scope = p.job.scopes.Next(p.rank, &p.cursor)
 	}
 	if e.hooks != nil {
 		e.hooks.commIn(p)
@@ -139,12 +156,18 @@ func (e *engine) nextAction(p *process) bool {
 	return true
 }
 
-// boundary says whether a process at either end of its steps has to make up an action, or to end (nil).
+// beginsWithInit is for a process that has not begun.
+func (p *process) beginsWithInit() bool {
+	first := p.cursor.Clone()
+	return first.Next() && first.Kind() == tracing.Init
+}
+
+// boundary says whether a process at either end of its stream has to make up an action, or to end (nil).
 func (e *engine) boundary(p *process) (*op, bool) {
 	switch {
-	case p.op == nil && e.params.Init > 0 && (len(p.steps) == 0 || p.job.trace.Action(p.steps[0]).Kind != tracing.Init):
+	case p.op == nil && e.params.Init > 0 && !p.beginsWithInit():
 		return &initOp, true
-	case int(p.index)+1 < len(p.steps):
+	case p.index+1 < p.length:
 		return nil, false
 	case p.op != nil && p.op.opcode == doFinalize:
 		return nil, true
@@ -169,7 +192,10 @@ func (e *engine) cross(p *process, o *op) bool {
 	}
 	p.op, p.phase = o, starting
 	if o == &finalizeOp {
-		p.index = int32(len(p.steps))
+		p.index = p.length
+	}
+	if p.job.scopes != nil {
+		p.scope = p.job.scopes.None()
 	}
 	if e.hooks != nil {
 		e.hooks.commIn(p)

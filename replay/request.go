@@ -38,8 +38,9 @@ type request struct {
 	spared     bool
 	// A placeholder stands for a request that a test has completed, for the wait that may follow.
 	placeholder bool
-	collective  bool
-	node        slab.Node
+	// reduces says that it has an entry in the reductions of the engine.
+	reduces bool
+	node    slab.Node
 }
 
 type requestList struct{ first, last requestID }
@@ -215,8 +216,7 @@ func (e *engine) oldestEnded(p *process) requestID {
 
 // askedName is the name that the wait or test under way gives.
 func (p *process) askedName() name {
-	_, tag := p.steps[p.index].Offsets()
-	return name{p.op.src, p.op.dst, p.op.sendTag + tag, p.op.comm}
+	return name{p.op.src, p.op.dst, p.op.sendTag + p.cursor.Offsets().Tag, p.op.comm}
 }
 
 // findRequest returns the request that the action under way asks for, if there is one.

@@ -23,7 +23,7 @@ func (s ScaledRegion) String() string {
 	return s.Name + "=" + strconv.FormatFloat(s.Factor, 'g', -1, 64)
 }
 
-// CheckRegion returns an error unless a step of some job is in a region, a function or a file:line of that name.
+// CheckRegion returns an error unless an action of some job is in a region, a function or a file:line of that name.
 func CheckRegion(jobs []Job, name string) error {
 	var known []string
 	for _, j := range jobs {
@@ -61,28 +61,29 @@ func checkScaledRegions(jobs []Job, regions []ScaledRegion) error {
 // A scaler gives the factor of each computation of a job: the product of those of its regions.
 type scaler struct {
 	regions []ScaledRegion
-	scopes  *tracing.Scopes
-	factors map[*tracing.Scope]float64
+	// factors is indexed by the ID of a scope, and negative until it is known.
+	factors []float64
 }
 
-func newScaler(trace *tracing.Trace, regions []ScaledRegion) *scaler {
+func newScaler(regions []ScaledRegion) *scaler {
 	if len(regions) == 0 {
 		return nil
 	}
-	return &scaler{regions, tracing.NewScopes(trace), map[*tracing.Scope]float64{}}
+	return &scaler{regions: regions}
 }
 
 func (s *scaler) factor(p *process) float64 {
-	scope := s.scopes.At(p.rank, int(p.index))
-	factor, known := s.factors[scope]
-	if !known {
-		factor = 1
+	for p.scope.ID >= len(s.factors) {
+		s.factors = append(s.factors, -1)
+	}
+	factor := &s.factors[p.scope.ID]
+	if *factor < 0 {
+		*factor = 1
 		for _, region := range s.regions {
-			if scope.Is(region.Name) {
-				factor *= region.Factor
+			if p.scope.Is(region.Name) {
+				*factor *= region.Factor
 			}
 		}
-		s.factors[scope] = factor
 	}
-	return factor
+	return *factor
 }

@@ -39,6 +39,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		requests:     make([]request, 1),
 		named:        slab.NewQueues[requestID](),
 		icollectives: map[member]int32{},
+		reductions:   map[requestID]float64{},
 	}
 	if e.params, err = configure(options.Config, options.Platform.Config()); err != nil {
 		return nil, err
@@ -61,6 +62,11 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		}
 	}
 	e.hooks = newHooks(e)
+	for j := range e.jobs {
+		if e.hooks != nil || e.jobs[j].scaler != nil {
+			e.jobs[j].scopes = tracing.NewScopes(e.jobs[j].trace)
+		}
+	}
 	e.network = network.New(network.Options{
 		Platform: options.Platform, Params: &e.params, Ideal: options.IdealNetwork, Processes: ranks,
 		Scale: network.Scale(options.Scale), Causes: e.hooks.observer() != nil, Load: e.hooks.linkLoad(),
@@ -83,6 +89,9 @@ func countRanks(jobs []Job) (ranks int, err error) {
 		}
 		if !(j.Start >= 0 && j.Start <= latestStart) {
 			return 0, fmt.Errorf("job %q starts at %v; give a date from 0 to %g seconds", j.name(), j.Start, latestStart)
+		}
+		if slices.ContainsFunc(j.Trace.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) > 1 }) {
+			return 0, fmt.Errorf("job %q has a rank with several streams, and only one of each can be replayed", j.name())
 		}
 		ranks += j.Trace.Ranks()
 	}
@@ -130,14 +139,15 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 	e.hosts = slices.Repeat([]platform.HostID{platform.NoHost}, len(e.processes))
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
-		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks], scaler: newScaler(given.Trace, e.options.Regions)}
+		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks], scaler: newScaler(e.options.Regions)}
 		j.JobResult = JobResult{Name: given.name(), Start: given.Start, Ranks: make([]RankResult, ranks)}
 		j.transports = make([]*config.Transport, len(given.Trace.Contents().Comms))
 		pids = pids[ranks:]
 		e.total += given.Trace.Len()
 		for r, pid := range j.pids {
 			rank := tracing.Rank(r)
-			e.processes[pid] = process{job: j, pid: pid, rank: rank, steps: given.Trace.Steps(rank), index: -1}
+			e.processes[pid] = process{job: j, pid: pid, rank: rank, index: -1,
+				cursor: given.Trace.Cursor(rank), length: int32(given.Trace.Length(rank))}
 			e.hosts[pid] = placements[i][r]
 			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
 		}
@@ -181,9 +191,10 @@ func (e *engine) compile(j *job) {
 	actions := j.trace.Contents().Actions
 	j.ops = make([]op, len(actions))
 	for i := range actions {
-		a, o := &actions[i], &j.ops[i]
-		*o, _ = j.compile(a)
-		switch {
+		j.ops[i], _ = j.compile(&actions[i])
+	}
+	for a := range j.trace.Variety {
+		switch o, _ := j.compile(a); {
 		case o.receives() || o.opcode == doProbe:
 			e.matcher.Expect(o.anySource, o.recvTag == tracing.AnyTag)
 		case o.opcode == doWait || o.opcode == doWaitHandles || o.opcode == doFree || a.Kind == tracing.Test:

@@ -28,8 +28,9 @@ func (e *engine) complete(p *process, id requestID) {
 	if e.hooks != nil && !r.placeholder {
 		e.hooks.completed(p, r.index)
 	}
-	if r.collective {
-		p.flops += p.job.trace.Action(p.steps[r.index]).Amount
+	if r.reduces {
+		p.flops += e.reductions[id]
+		delete(e.reductions, id)
 	}
 	if r.call != nil {
 		p.outstanding++ // until its last round is posted
@@ -92,7 +93,7 @@ func (e *engine) test(p *process) bool {
 			p.phase = finished
 			return true
 		}
-		if p.hasJustPosted() {
+		if p.hasJustPosted {
 			return e.giveWay(p, pausing)
 		}
 		fallthrough
@@ -125,14 +126,6 @@ func (e *engine) giveWay(p *process, next phase) bool {
 	p.phase = next
 	e.ready = append(e.ready, p.pid)
 	return false
-}
-
-func (p *process) hasJustPosted() bool {
-	if p.index == 0 {
-		return false
-	}
-	id, shared := p.steps[p.index-1].Action()
-	return shared && p.job.ops[id].nonBlocking
 }
 
 // skipTest reports whether a Test has no request left to ask about. It drops the placeholder of one.

@@ -8,7 +8,8 @@ import (
 
 // A Cursor reads a stream, an action at a time. It starts before the first:
 //
-//	for c := trace.Cursor(rank); c.Next(); {
+//	c := trace.Cursor(rank)
+//	for c.Next() {
 //		fmt.Println(c.Line(), c.Action().Kind, c.Call().Took)
 //	}
 //
@@ -73,6 +74,16 @@ func (c *Cursor) Next() bool {
 			return false
 		}
 	}
+}
+
+// NextCall is Next, but passes over computations.
+func (c *Cursor) NextCall() bool {
+	for c.Next() {
+		if c.head&formMask > secondsForm {
+			return true
+		}
+	}
+	return false
 }
 
 // slide moves the window to the next record, and makes it hold at least so many bytes. It reports false at the end.
@@ -169,17 +180,22 @@ func (c *Cursor) Kind() Kind {
 
 // Action returns the action.
 func (c *Cursor) Action() (a Action) {
+	c.Read(&a)
+	return a
+}
+
+// Read sets a to the action, which spares a copy.
+func (c *Cursor) Read(a *Action) {
 	switch c.head & formMask {
 	case sharedForm:
-		a = c.table.actions[c.head>>idShift]
-		c.Offsets().AddTo(&a)
+		*a = c.table.actions[c.head>>idShift]
+		c.Offsets().AddTo(a)
 	case inlineForm:
-		a = readAction(c.body())
+		*a = readAction(c.body())
 	default:
-		a = NewAction(Compute)
+		*a = NewAction(Compute)
 		a.Amount, a.InSeconds, _ = c.Computation()
 	}
-	return a
 }
 
 func (c *Cursor) body() body { return c.window[int(c.at)+c.head.fixedSize() : c.next] }

@@ -89,6 +89,7 @@ const (
 	unmetBit
 	inSecondsBit
 	inPlaceBit
+	nonCommutativeBit
 	extraBit
 )
 
@@ -102,7 +103,7 @@ func bitIf(set bool, bit byte) byte {
 // appendAction writes all of an action. Equal actions give equal bytes, so these also serve as its key.
 func appendAction(b []byte, a *Action) []byte {
 	marks := bitIf(a.Spared, sparedBit) | bitIf(a.Unmet, unmetBit) | bitIf(a.InSeconds, inSecondsBit) |
-		bitIf(a.InPlace, inPlaceBit) | bitIf(a.Extra != nil, extraBit)
+		bitIf(a.InPlace, inPlaceBit) | bitIf(a.NonCommutative, nonCommutativeBit) | bitIf(a.Extra != nil, extraBit)
 	b = append(b, byte(a.Kind), byte(a.Target), marks)
 	for _, n := range [...]int64{
 		int64(a.Comm), int64(a.Region), int64(a.Src), int64(a.Dst), int64(a.Root), int64(a.Tag), int64(a.RecvTag), int64(a.Handle),
@@ -176,7 +177,8 @@ func readAction(b body) Action {
 	b = b[3:]
 	a := Action{
 		Kind: kind, Target: target,
-		Spared: marks&sparedBit != 0, Unmet: marks&unmetBit != 0, InSeconds: marks&inSecondsBit != 0, InPlace: marks&inPlaceBit != 0,
+		Spared: marks&sparedBit != 0, Unmet: marks&unmetBit != 0, InSeconds: marks&inSecondsBit != 0,
+		InPlace: marks&inPlaceBit != 0, NonCommutative: marks&nonCommutativeBit != 0,
 		Comm: CommID(b.number()), Region: RegionID(b.number()),
 		Src: Rank(b.number()), Dst: Rank(b.number()), Root: Rank(b.number()),
 		Tag: Tag(b.number()), RecvTag: Tag(b.number()), Handle: Handle(b.number()),

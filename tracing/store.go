@@ -2,10 +2,9 @@ package tracing
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"os"
 	"sync"
+
+	"github.com/retrace-mpi/retrace/internal/spill"
 )
 
 // defaultStoreRoom is how many bytes of records stay in memory, which is about four million actions.
@@ -21,7 +20,7 @@ type store struct {
 	room     int64
 	size     int64
 	segments []segment
-	file     *os.File
+	file     *spill.File
 	// err is the first failure of the file.
 	err error
 }
@@ -41,7 +40,7 @@ func (s *store) add(records []byte) int32 {
 	if s.size <= s.room {
 		added.bytes = bytes.Clone(records)
 	} else if s.err == nil {
-		s.err = explainFile(s.write(records, added.offset))
+		s.err = s.write(records, added.offset)
 	}
 	s.segments = append(s.segments, added)
 	return int32(len(s.segments) - 1)
@@ -58,10 +57,7 @@ func (s *store) write(records []byte, offset int64) error {
 }
 
 func (s *store) moveToFile() (err error) {
-	if s.file, err = os.CreateTemp("", "retrace-"); err != nil {
-		return err
-	}
-	if err := os.Remove(s.file.Name()); err != nil {
+	if s.file, err = spill.Create(); err != nil {
 		return err
 	}
 	for i := range s.segments {
@@ -87,7 +83,7 @@ func (s *store) read(b []byte, offset int64) bool {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		if s.err == nil {
-			s.err = explainFile(err)
+			s.err = err
 		}
 	}
 	return err == nil
@@ -97,15 +93,4 @@ func (s *store) failure() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.err
-}
-
-func explainFile(err error) error {
-	if err == nil {
-		return nil
-	}
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause // the file's name would mean nothing to the user
-	}
-	return fmt.Errorf("the trace is too long for memory, and its temporary file in %s has failed: %w\n"+
-		"  make room there, or set TMPDIR to a folder that has room for about as much as the trace takes as text", os.TempDir(), err)
 }

@@ -183,30 +183,59 @@ func (t *Trace) Actions(r Rank) iter.Seq2[int, Action] {
 	}
 }
 
+// Calls yields the actions of a rank but its computations, each with the cursor that is at it. Both last until the next.
+func (t *Trace) Calls(r Rank) iter.Seq2[*Cursor, *Action] {
+	return func(yield func(*Cursor, *Action) bool) {
+		var a Action
+		c := t.Cursor(r)
+		for c.NextCall() {
+			c.Read(&a)
+			if !yield(&c, &a) {
+				return
+			}
+		}
+	}
+}
+
 // Any reports whether some action, other than a computation, matches. It mostly says no without reading a stream.
 // For that, matches must not depend on the counts and tags that [TakeOffsets] takes.
 func (t *Trace) Any(matches func(*Action) bool) bool {
-	// The table may hold actions that no stream refers to, so one that matches proves nothing yet.
-	inTable := false
-	for id := 0; id < len(t.contents.Actions) && !inTable; id++ {
-		inTable = matches(&t.contents.Actions[id])
+	possible := false
+	for a := range t.Variety {
+		if possible = matches(a); possible {
+			break
+		}
 	}
-	if !inTable && !t.hasInline {
-		return false
-	}
-	var a Action
-	for r := range Rank(t.Ranks()) {
-		for c := t.Cursor(r); (inTable || c.stream.hasInline) && c.Next(); {
-			_, _, isComputation := c.Computation()
-			if _, shared := c.Shared(); isComputation || shared && !inTable {
-				continue
-			}
-			if a = c.Action(); matches(&a) {
+	// No stream need refer to the action that has matched, so it proves nothing yet.
+	for r := Rank(0); possible && int(r) < t.Ranks(); r++ {
+		for _, a := range t.Calls(r) {
+			if matches(a) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// Variety yields every action but the computations at least once, mostly without its [Offsets], and perhaps
+// some that no rank does. It reads a stream only if that has actions which are not shared. Each lasts until the next.
+func (t *Trace) Variety(yield func(*Action) bool) {
+	for id := range t.contents.Actions {
+		if !yield(&t.contents.Actions[id]) {
+			return
+		}
+	}
+	var a Action
+	for r := Rank(0); t.hasInline && int(r) < t.Ranks(); r++ {
+		for c := t.Cursor(r); c.stream.hasInline && c.Next(); {
+			if c.head&formMask != inlineForm {
+				continue
+			}
+			if a = c.Action(); !yield(&a) {
+				return
+			}
+		}
+	}
 }
 
 // Position returns where a rank's action of the given index is written. An index outside the
