@@ -2,8 +2,11 @@ package retrace
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"slices"
 
+	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -40,6 +43,36 @@ func Describe(ctx context.Context, p *platform.Platform, config []string) []Reac
 		}
 	}
 	return reaches
+}
+
+// FitLatency gives the links of a machine the latency with which a small message between neighbours takes
+// so many seconds in all, overheads included. That is the figure which vendors quote and ping-pongs measure.
+func FitLatency(ctx context.Context, m *platform.Machine, endToEnd float64) error {
+	// The time rises in a line with the latency of the links, so two replays give it.
+	const step = 1e-6
+	var times [2]float64
+	trial := *m
+	trial.Nodes = max(m.Nodes, 2)
+	for i := range times {
+		trial.Latency = float64(i+1) * step
+		p, err := trial.Platform("the platform")
+		if err != nil {
+			return err
+		}
+		near, _, _ := nearAndFar(p)
+		if times[i], err = timeMessage(ctx, SmallMessage, replay.Options{Platform: p, Hosts: []platform.HostID{0, near}}); err != nil {
+			return err
+		}
+	}
+	perStep := times[1] - times[0]
+	fixed := times[0] - perStep
+	if endToEnd < fixed || perStep <= 0 {
+		return fmt.Errorf("no latency of the links makes a message take %s: its overheads alone take %s\n  choose a faster --network, or lower the overheads in the file",
+			human.Seconds(endToEnd), human.Seconds(fixed))
+	}
+	const picosecond = 1e-12
+	m.Latency = math.Round((endToEnd-fixed)/perStep*step/picosecond) * picosecond
+	return nil
 }
 
 // nearAndFar judges by latency, and then by the number of links.

@@ -54,7 +54,10 @@ func PlacementOf(result *replay.Result) Placement {
 	}
 
 	slices.Sort(shared)
-	switched := slices.DeleteFunc(slices.Compact(shared), func(h platform.HostID) bool { return !reachesItselfByNetwork(p, h) })
+	switched := slices.DeleteFunc(slices.Compact(shared), func(h platform.HostID) bool {
+		// Under the real protocol, a message inside a host takes no route.
+		return result.RealProtocol || !reachesItselfByNetwork(p, h)
+	})
 	if len(switched) > 0 {
 		placement.Notes = append(placement.Notes, fmt.Sprintf("ranks of one host talk through the switch: there is no loopback on %s, such as %s",
 			human.Count(len(switched), "host"), human.Name(p.HostName(switched[0]))))

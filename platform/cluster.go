@@ -11,6 +11,8 @@ type clusterSpec struct {
 	names        series
 	host         Host
 	layout       layout // nil for a flat cluster
+	// parameters is the text that gave the layout.
+	parameters string
 
 	network Link
 	duplex  bool
@@ -31,6 +33,7 @@ type clusterLinks struct{ loopbacks, limiters run }
 
 func (b *builder) addCluster(spec *clusterSpec) {
 	z := spec.zone
+	z.cluster = spec
 	b.addZone(z, spec.parent)
 	b.addSeries(z, &spec.names, spec.host, NoLink)
 	if b.err != nil {

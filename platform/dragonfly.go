@@ -7,6 +7,8 @@ import "fmt"
 type dragonflyLayout struct {
 	groups, chassis, switches, perSwitch int
 	blue, black, green                   int
+	// globalLinks, if positive, makes it an [adaptiveDragonfly].
+	globalLinks int
 }
 
 func (l dragonflyLayout) hosts() int { return product(l.groups, l.chassis, l.switches, l.perSwitch) }
@@ -39,6 +41,9 @@ func pairAt(index, n int) (i, j int) {
 }
 
 func (l dragonflyLayout) build(b *builder, spec *clusterSpec, common clusterLinks) topology {
+	if l.globalLinks > 0 {
+		return l.buildAdaptive(b, spec, common)
+	}
 	add := func(count, factor int, stem func(int) string, label func(int, way) string) run {
 		block := linkBlock{count: count, link: spec.network, duplex: spec.duplex, label: label}
 		block.link.Bandwidth *= float64(factor)

@@ -15,6 +15,7 @@ import (
 // Each line names hosts, for one entry each, or for N as "name:N", "name N" or "name slots=N".
 // A name may have a domain that the platform's lacks, or be a list as Slurm writes it,
 // "node-[0-3,8]". Blank lines are skipped, and a # starts a comment.
+// The file may also be a rankfile of Open MPI, with lines such as "rank 0=name slot=0".
 func (p *Platform) LoadHostfile(path string) ([]HostID, error) {
 	file, err := openFile(path, maxHostfileSize)
 	if err != nil {
@@ -29,8 +30,10 @@ type hostfile struct {
 	*Platform
 	list []HostID
 	at   position
-	// named counts the hosts that the lines have named, with or without entries.
-	named int
+	// entries counts the hosts that the lines have named, with or without slots.
+	entries int
+	// pins are the lines of a rankfile.
+	pins []pin
 }
 
 const hostfileRemedy = `write one host on each line, as "name", "name:4" or "name slots=4"`
@@ -47,6 +50,9 @@ func (p *Platform) readHostfile(r io.Reader, name string) ([]HostID, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.pins != nil {
+		return f.pinned()
+	}
 	if len(f.list) == 0 {
 		return nil, position{file: name}.errorf("write one host's name on each line", "the hostfile lists no host")
 	}
@@ -54,8 +60,8 @@ func (p *Platform) readHostfile(r io.Reader, name string) ([]HostID, error) {
 }
 
 func (f *hostfile) add(id HostID, count int) error {
-	f.named++
-	if count > maxHosts-len(f.list) || f.named > maxHosts {
+	f.entries++
+	if count > maxHosts-len(f.list) || f.entries > maxHosts {
 		return f.at.errorf("ranks wrap around the list, so it need not be longer than their number",
 			"the hostfile has more than the limit of %d entries", maxHosts)
 	}
@@ -84,6 +90,9 @@ func (f *hostfile) readLine(line string) error {
 	if uncommented == "" {
 		return nil
 	}
+	if parts := rankLine.FindStringSubmatch(uncommented); parts != nil {
+		return f.readPin(parts[1], parts[2], parts[3])
+	}
 	if queued := gridEngineLine.FindStringSubmatch(uncommented); queued != nil {
 		uncommented = queued[1]
 	}
@@ -106,7 +115,7 @@ func (f *hostfile) readEntry(entry string) error {
 		return f.at.errorf(hostfileRemedy, "%.80q %v", entry, err)
 	}
 	for _, pattern := range hostPattern.FindAllString(names, -1) {
-		if err := f.expand("", strings.TrimSpace(pattern), count); err != nil {
+		if err := f.expand(strings.TrimSpace(pattern), count); err != nil {
 			return err
 		}
 	}
@@ -156,38 +165,34 @@ func splitEntry(entry string) (names string, count int, err error) {
 	return entry, max(int(value), 0), nil
 }
 
-// expand adds the hosts named by prefix and a pattern such as "rack[1-2]-node[01-04,07]".
-func (f *hostfile) expand(prefix, pattern string, count int) error {
-	before, rest, _ := strings.Cut(pattern, "[")
-	ranges, after, closed := strings.Cut(rest, "]")
-	if !closed {
-		return f.addNamed(prefix+pattern, count)
+// expand adds the hosts of a pattern, as [ExpandHosts] reads it.
+func (f *hostfile) expand(pattern string, count int) error {
+	names, err := ExpandHosts(pattern)
+	if err != nil {
+		return f.at.errorf(`write numbers and rising ranges of them, such as "node[0-3,8]"`, "%v", err)
 	}
-	for item := range strings.SplitSeq(ranges, ",") {
-		numbers, ok := parseRadical(item, maxHosts+1)
-		if !ok || len(numbers) == 0 {
-			return f.at.errorf(`write numbers and rising ranges of them, such as "node[0-3,8]"`, "%.80q is no range of hosts", item)
+	for name := range names {
+		host, err := f.named(name)
+		if err == nil {
+			err = f.add(host, count)
 		}
-		low, _, _ := strings.Cut(strings.TrimSpace(item), "-")
-		for n := numbers[0].low; n <= numbers[0].high; n++ {
-			if err := f.expand(fmt.Sprintf("%s%s%0*d", prefix, before, len(low), n), after, count); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// addNamed adds a host. Its name may follow a user's, and have more of its domain than the platform gives.
-func (f *hostfile) addNamed(name string, count int) error {
+// named finds a host. Its name may follow a user's, and have more of its domain than the platform gives.
+func (f *hostfile) named(name string) (HostID, error) {
 	if id := f.FindHost(name[strings.IndexByte(name, '@')+1:]); id != NoHost {
-		return f.add(id, count)
+		return id, nil
 	}
 	switch {
 	case strings.Contains(name, ":"):
-		return f.at.errorf(hostfileRemedy, "%.80q does not end in a number of ranks", name)
+		return NoHost, f.at.errorf(hostfileRemedy, "%.80q does not end in a number of ranks", name)
 	case strings.ContainsAny(name, " \t;"):
-		return f.at.errorf(hostfileRemedy, "%s has no host named %.80q", f.name, name)
+		return NoHost, f.at.errorf(hostfileRemedy, "%s has no host named %.80q", f.name, name)
 	}
-	return f.at.errorf(f.hostRemedy(name), "%s has no host named %.80q", f.name, name)
+	return NoHost, f.at.errorf(f.hostRemedy(name), "%s has no host named %.80q", f.name, name)
 }

@@ -15,7 +15,7 @@ func (p *Platform) Hosts() []HostID { return p.FirstHosts(maxHosts) }
 // FirstHosts returns at most n entries of [Platform.Hosts], at a cost that does not grow with the size of clusters.
 func (p *Platform) FirstHosts(n int) []HostID {
 	switch {
-	case p.placement.text == byCores:
+	case p.FillsCores():
 		return p.firstCores(n)
 	case p.placement.list != nil:
 		return slices.Clone(p.placement.list[:min(n, len(p.placement.list))])
@@ -41,6 +41,37 @@ func (p *Platform) FirstHosts(n int) []HostID {
 		heap.Fix(&runs, 0)
 	}
 	return list
+}
+
+// FirstNodes returns the first n different hosts of [Platform.Hosts], as a launcher would be given them.
+// So it has the hosts in the order of the file, and not of their names, unless the platform has its own list.
+func (p *Platform) FirstNodes(n int) []HostID {
+	var nodes []HostID
+	listed := map[HostID]bool{}
+	add := func(host HostID) {
+		if len(nodes) < n && !listed[host] {
+			listed[host] = true
+			nodes = append(nodes, host)
+		}
+	}
+	for _, host := range p.placement.list {
+		add(host)
+	}
+	for host := 0; p.placement.list == nil && host < min(n, p.hosts.count); host++ {
+		nodes = append(nodes, HostID(host))
+	}
+	return nodes
+}
+
+// HasOwnList reports whether the file says which list [Platform.Hosts] is.
+func (p *Platform) HasOwnList() bool { return p.placement.text != "" }
+
+// FillsCores reports whether [Platform.Hosts] lists each host once for each of its cores.
+func (p *Platform) FillsCores() bool { return p.placement.text == byCores }
+
+// HasMadeUpNames reports whether retrace has named the hosts, so that no real host is meant by any of them.
+func (p *Platform) HasMadeUpNames() bool {
+	return p.builtIn || p.FillsCores() && p.HostName(0) == nodePrefix+"0"
 }
 
 // A placement is the value of a zone's placementProperty: byCores, or the entries of a hostfile with blanks between them.

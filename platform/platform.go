@@ -60,13 +60,18 @@ type Link struct {
 type Setting struct {
 	Key, Value, File string
 	Line             int
+	// Comment is what the file says beside it.
+	Comment string
 }
 
 // Platform is a set of hosts and links, and the routes between the hosts.
 type Platform struct {
-	name           string
-	files          []string
-	config         []Setting
+	name   string
+	files  []string
+	config []Setting
+	// remarks are the comments that go with no setting.
+	remarks        []string
+	warnings       []Warning
 	builtIn        bool
 	hasProfiles    bool
 	plainLinkNames bool
@@ -80,29 +85,52 @@ type Platform struct {
 // loopback is the first link of every platform.
 const loopback LinkID = 0
 
-// Default returns a flat cluster without a backbone. Its hosts n0, n1, … compute 10 Gflop/s. Each
-// has a duplex link of 12.5 GB/s and 1 µs, and a loopback of 100 GB/s without latency. A count
-// outside the range 1 to 33,554,432 is brought into it.
-func Default(hosts int) *Platform {
+// Default returns a flat cluster without a backbone, under SimGrid's model. Its hosts n0, n1, … have one core
+// of 10 Gflop/s. Each has a duplex link of 12.5 GB/s and 1 µs, and a loopback of 100 GB/s without latency.
+// A count outside the range 1 to 33,554,432 is brought into it.
+func Default(hosts int) *Platform { return BuiltIn(hosts, 1, false) }
+
+// BuiltIn is like [Default], for hosts of some cores. If typical, it has the settings of [NewMachine],
+// and so the protocol of real MPI libraries.
+func BuiltIn(hosts, cores int, typical bool) *Platform {
 	hosts = min(max(hosts, 1), maxHosts)
-	noun := "hosts"
+	cores = max(cores, 1)
+	size := fmt.Sprintf("%d hosts", hosts)
 	if hosts == 1 {
-		noun = "host"
+		size = "1 host"
 	}
-	b := newBuilder(fmt.Sprintf("built-in cluster (%d %s, 10 Gflop/s, 12.5 GB/s, 1 µs)", hosts, noun))
+	if cores > 1 {
+		size += fmt.Sprintf(" of %d cores", cores)
+	}
+	b := newBuilder(fmt.Sprintf("built-in cluster (%s, 10 Gflop/s, 12.5 GB/s, 1 µs)", size))
 	b.builtIn = true
+	if typical {
+		m := NewMachine()
+		m.SetCores(cores)
+		for _, s := range m.Settings {
+			b.config = append(b.config, Setting{Key: s.Key, Value: s.Value, Comment: s.Comment})
+		}
+	}
 	// No limit is within reach and no name is taken, so nothing here can fail.
 	b.addCluster(&clusterSpec{
 		zone:     &zone{name: "cluster"},
 		names:    series{prefix: "n", radical: radical{{low: 0, high: hosts - 1}}},
-		host:     Host{Speed: 10e9, Cores: 1, Speeds: []float64{10e9}, Declared: 10e9},
-		network:  Link{Bandwidth: 12.5e9, Latency: 1e-6},
+		host:     Host{Speed: defaultSpeed, Cores: cores, Speeds: []float64{defaultSpeed}, Declared: defaultSpeed},
+		network:  Link{Bandwidth: defaultBandwidth, Latency: defaultLatency},
 		duplex:   true,
-		loopback: &Link{Bandwidth: 100e9, FatPipe: true},
+		loopback: &Link{Bandwidth: defaultLoopback, FatPipe: true},
 		router:   "router",
 	})
 	return b.Platform
 }
+
+// The figures of a machine of which nobody has said more.
+const (
+	defaultSpeed     = 10e9
+	defaultBandwidth = 12.5e9
+	defaultLatency   = 1e-6
+	defaultLoopback  = 100e9
+)
 
 // Name returns the path of the platform's file, or a short description if it has none.
 func (p *Platform) Name() string { return p.name }

@@ -62,9 +62,7 @@ func (r *reader) readPlatform(e *element) {
 	e.children(func(child *element) {
 		switch child.name {
 		case "config":
-			child.children(func(prop *element) {
-				r.config = append(r.config, Setting{prop.text("id"), prop.text("value"), prop.at.file, prop.at.line})
-			})
+			r.readConfig(child)
 		case "zone", "cluster":
 			if len(r.zones) > 0 {
 				r.failf(`wrap them all in one <zone routing="Full">, and join them with zoneRoutes`,
@@ -122,11 +120,15 @@ func (r *reader) readMember(e *element, z *zone) {
 
 const linkNamesProperty = "retrace/link-names"
 
-// readProperty reads those properties of a zone or a cluster that hold for the whole platform.
+// readProperty reads those properties of a zone or a cluster that are retrace's own.
 func (r *reader) readProperty(e *element) {
 	switch e.text("id") {
 	case placementProperty:
 		r.placement = placement{text: e.text("value"), at: e.at}
+	case warningProperty:
+		r.readWarning(e)
+	case globalLinksProperty:
+		r.globalLinks = e.count("value", 1)
 	case linkNamesProperty:
 		r.plainLinkNames = e.choice("value", "simgrid", "plain") == "plain"
 	}

@@ -8,6 +8,7 @@ import (
 )
 
 func (r *reader) readCluster(e *element, parent *zone) {
+	r.globalLinks = 0
 	spec := &clusterSpec{
 		zone:     &zone{name: e.identifier("id")},
 		parent:   parent,
@@ -19,6 +20,13 @@ func (r *reader) readCluster(e *element, parent *zone) {
 		backbone: e.optionalLink("bb_bw", "bb_lat"),
 		// SimGrid treats FATPIPE here as SHARED.
 		duplex: strings.HasSuffix(e.choice("sharing_policy", "SPLITDUPLEX", "FULLDUPLEX", "SHARED", "FATPIPE"), "DUPLEX"),
+	}
+	spec.parameters = e.text("topo_parameters")
+	if layout, ok := spec.layout.(dragonflyLayout); ok {
+		layout.globalLinks = r.globalLinks
+		spec.layout = layout
+	} else if r.globalLinks > 0 {
+		r.failf("remove the property", "%s has no effect on a cluster that is no DRAGONFLY", globalLinksProperty)
 	}
 	if spec.loopback != nil {
 		spec.loopback.FatPipe = true

@@ -54,7 +54,7 @@ func TestVersion3(t *testing.T) {
 func TestConfig(t *testing.T) {
 	p := mustRead(t, file("<config>\n<prop id='b' value='1'/>\n<prop id='a' value='2'/></config>"+
 		zoneOf("z", "Full", "<prop id='note' value='3'/> @a")))
-	if want := []Setting{{"b", "1", "p.xml", 2}, {"a", "2", "p.xml", 3}}; !reflect.DeepEqual(p.Config(), want) {
+	if want := []Setting{{"b", "1", "p.xml", 2, ""}, {"a", "2", "p.xml", 3, ""}}; !reflect.DeepEqual(p.Config(), want) {
 		t.Errorf("got %v", p.Config())
 	}
 }

@@ -15,6 +15,9 @@ type zone struct {
 	members  int32
 	children []*zone
 
+	// cluster is set if a cluster element made the zone.
+	cluster *clusterSpec
+
 	// At most one of these is set; with none, the zone has no routes.
 	topology topology
 	graph    *graph

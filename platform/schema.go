@@ -36,7 +36,7 @@ var schemas = map[string]*schema{
 	"cluster": {
 		required: []string{"id", "prefix", "suffix", "radical", "speed", "bw", "lat"},
 		optional: []string{
-			"core", "sharing_policy", "topology", "topo_parameters", "loopback_bw", "loopback_lat",
+			"core", "pstate", "sharing_policy", "topology", "topo_parameters", "loopback_bw", "loopback_lat",
 			"limiter_link", "bb_bw", "bb_lat", "bb_sharing_policy", "router_id",
 		},
 		version3: []string{"availability_file", "state_file"},

@@ -126,3 +126,21 @@ func ParseBandwidth(text string) (float64, error) {
 	}
 	return 0, fmt.Errorf("%.80q %w; %s", text, err, bytesPerSecond.remedy)
 }
+
+// ParseSpeed reads flop/s with their unit, such as 2Gf.
+func ParseSpeed(text string) (float64, error) {
+	speed, err := flopsPerSecond.parse(text)
+	if err != nil || speed <= 0 || !strings.ContainsRune(text, 'f') {
+		return 0, fmt.Errorf("%q is not a speed; %s", text, flopsPerSecond.remedy)
+	}
+	return speed, nil
+}
+
+// ParseLatency reads a time with its unit, such as 1.5us or 1.5µs.
+func ParseLatency(text string) (float64, error) {
+	latency, err := seconds.parse(strings.Replace(text, "µ", "u", 1))
+	if err != nil || latency < 0 || latency != 0 && !strings.HasSuffix(text, "s") {
+		return 0, fmt.Errorf("%q is not a latency; %s", text, seconds.remedy)
+	}
+	return latency, nil
+}

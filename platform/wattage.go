@@ -21,10 +21,12 @@ func (w Wattage) At(load float64) float64 {
 	return w.Epsilon + min(load, 1)*(w.AllCores-w.Epsilon)
 }
 
+const wattageProperty = "wattage_per_state"
+
 // readWattage reads a property of a host. No host is ever off, so wattage_off plays no part.
 func (r *reader) readWattage(prop *element, host *Host) {
 	const remedy = `write IDLE:ONE_CORE_AT_NO_LOAD:ALL_CORES or IDLE:ALL_CORES in watts, once for each speed, such as "100:120:200, 93:110:170"`
-	if prop.text("id") != "wattage_per_state" {
+	if prop.text("id") != wattageProperty {
 		return
 	}
 	host.Wattages = nil

@@ -15,6 +15,8 @@ type Star struct {
 	// Comment heads the file.
 	Comment  string
 	Settings []Commented
+	// Warnings are repeated by every replay on the platform.
+	Warnings []string
 	Nodes    []Node
 	// Speed is that of a core, and Bandwidth and Latency those of each node's uplink and downlink.
 	Speed, Bandwidth, Latency float64
@@ -37,19 +39,16 @@ type Commented struct{ Key, Value, Comment string }
 // Write writes the platform file.
 func (s *Star) Write(w io.Writer) error {
 	x := &xmlWriter{}
-	x.begin(s.Comment, s.Settings)
+	x.begin([]string{s.Comment}, s.Settings)
 	if s.Trunk > 0 {
 		x.open(`<zone id="the machine" routing="Full">`)
-		x.placement(s.Placement)
+		x.properties(s.Placement, s.Warnings)
 		s.writeHalf(x, "left", s.Nodes[:s.Left])
 		s.writeHalf(x, "right", s.Nodes[s.Left:])
-		x.line(`<link id="trunk" bandwidth="%s" latency="0s" sharing_policy="SPLITDUPLEX"/>`, FormatBandwidth(s.Trunk))
-		x.open(`<zoneRoute src="left half" dst="right half" gw_src="left switch" gw_dst="right switch">`)
-		x.line(`<link_ctn id="trunk" direction="UP"/>`)
-		x.close("zoneRoute")
+		x.trunk(FormatBandwidth(s.Trunk))
 	} else {
 		x.open(`<zone id="the machine" routing="Cluster">`)
-		x.placement(s.Placement)
+		x.properties(s.Placement, s.Warnings)
 		s.writeNodes(x, s.Nodes)
 		x.hostLinks(s.Nodes)
 	}
@@ -67,7 +66,7 @@ func (s *Star) writeHalf(x *xmlWriter, side string, nodes []Node) {
 
 func (s *Star) writeNodes(x *xmlWriter, nodes []Node) {
 	for _, node := range nodes {
-		x.line(`<host id="%s" core="%d" speed="%s"/>`, node.Name, node.Cores, formatQuantity(s.Speed, "f"))
+		x.line(`<host id="%s" core="%d" speed="%s"/>`, node.Name, node.Cores, formatQuantity(s.Speed, "f", measuredDigits))
 	}
 	for _, node := range nodes {
 		for _, link := range []string{"uplink", "downlink"} {
@@ -82,10 +81,12 @@ type xmlWriter struct {
 	depth int
 }
 
-func (x *xmlWriter) begin(comment string, settings []Commented) {
+func (x *xmlWriter) begin(comments []string, settings []Commented) {
 	x.line(`<?xml version="1.0"?>`)
 	x.line(`<!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">`)
-	x.comment(comment)
+	for _, comment := range comments {
+		x.comment(comment)
+	}
 	x.open(`<platform version="4.1">`)
 	x.config(settings)
 }
@@ -140,7 +141,10 @@ func (x *xmlWriter) config(settings []Commented) {
 	x.close("config")
 }
 
-func (x *xmlWriter) placement(hosts []string) {
+const placementRemark = `Where ranks go without a hostfile: HOST:RANKS …, round and round, or "cores" to fill the cores in order.`
+
+// properties writes those of the outermost zone: the host of each rank, if that is given, and the warnings.
+func (x *xmlWriter) properties(hosts, warnings []string) {
 	var entries []string
 	for first, i := 0, 1; i <= len(hosts); i++ {
 		if i == len(hosts) || hosts[i] != hosts[first] {
@@ -148,8 +152,21 @@ func (x *xmlWriter) placement(hosts []string) {
 			first = i
 		}
 	}
-	x.comment(`Where ranks go without a hostfile: HOST:RANKS …, round and round, or "cores" to fill the cores in order.`)
+	x.comment(placementRemark)
 	x.line(`<prop id="%s" value="%s"/>`, placementProperty, cmp.Or(strings.Join(entries, " "), byCores))
+	for _, warning := range warnings {
+		x.line(`<prop id="%s" value="%s"/>`, warningProperty, warning)
+	}
+}
+
+const trunkName = "trunk"
+
+// trunk joins the zones of the left and the right half.
+func (x *xmlWriter) trunk(bandwidth string) {
+	x.line(`<link id="%s" bandwidth="%s" latency="0s" sharing_policy="SPLITDUPLEX"/>`, trunkName, bandwidth)
+	x.open(`<zoneRoute src="left half" dst="right half" gw_src="left switch" gw_dst="right switch">`)
+	x.line(`<link_ctn id="%s" direction="UP"/>`, trunkName)
+	x.close("zoneRoute")
 }
 
 func (x *xmlWriter) hostLinks(nodes []Node) {
@@ -158,26 +175,34 @@ func (x *xmlWriter) hostLinks(nodes []Node) {
 	}
 }
 
+// A figure that was measured has four digits that mean something. One that was given keeps all that people type.
+const (
+	measuredDigits = 4
+	givenDigits    = 12
+)
+
 // FormatBandwidth spells bytes/s as platform files do, to four digits.
-func FormatBandwidth(bytesPerSecond float64) string { return formatQuantity(bytesPerSecond, "Bps") }
+func FormatBandwidth(bytesPerSecond float64) string {
+	return formatQuantity(bytesPerSecond, "Bps", measuredDigits)
+}
 
 // FormatSeconds spells a time as platform files do, to four digits.
-func FormatSeconds(seconds float64) string {
+func FormatSeconds(seconds float64) string { return formatSeconds(seconds, measuredDigits) }
+
+func formatSeconds(seconds float64, digits int) string {
 	units := []string{"s", "ms", "us", "ns", "ps"}
 	for len(units) > 1 && seconds != 0 && math.Abs(seconds) < 1 {
 		seconds *= 1000
 		units = units[1:]
 	}
-	return fourDigits(seconds) + units[0]
+	return strconv.FormatFloat(seconds, 'g', digits, 64) + units[0]
 }
 
-func formatQuantity(value float64, stem string) string {
+func formatQuantity(value float64, stem string, digits int) string {
 	prefixes := decimalPrefixes
 	for len(prefixes) > 1 && value >= 1000 {
 		value /= 1000
 		prefixes = prefixes[1:]
 	}
-	return fourDigits(value) + prefixes[0] + stem
+	return strconv.FormatFloat(value, 'g', digits, 64) + prefixes[0] + stem
 }
-
-func fourDigits(value float64) string { return strconv.FormatFloat(value, 'g', 4, 64) }

@@ -34,6 +34,10 @@ type reader struct {
 	emptyRadical error
 	// forth and back are the links of the latest route, and those of its mirror.
 	forth, back []LinkID
+	// comments are those in a config since its latest setting.
+	comments []string
+	// globalLinks is the property of the cluster being read, or 0.
+	globalLinks int
 }
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)`)
@@ -93,6 +97,7 @@ func (r *reader) nextChild(visit func(text string, offset int)) *element {
 			if !strings.HasSuffix(text, "-->") {
 				r.failSyntax(offset, "the comment lacks its %s", "-->")
 			}
+			r.readComment(text, offset)
 		case xml.EndTagToken:
 			if string(r.lexer.Text()) != parent.tag || parent.tag == "" || !strings.HasSuffix(text, ">") {
 				r.failSyntax(offset, "%.80q does not end the element that is open", text)

@@ -216,7 +216,7 @@ func (e *engine) locate(err error) error {
 }
 
 func (e *engine) result() *Result {
-	result := &Result{Platform: e.options.Platform, Jobs: make([]JobResult, len(e.jobs))}
+	result := &Result{Platform: e.options.Platform, RealProtocol: e.params.Real.On(), Jobs: make([]JobResult, len(e.jobs))}
 	for j := range e.jobs {
 		result.Jobs[j] = e.jobs[j].JobResult
 		result.SimulatedTime = max(result.SimulatedTime, e.jobs[j].End)

@@ -90,7 +90,7 @@ func (h *hooks) begin() error {
 func describe(e *engine) *tracing.Run {
 	p, factor := e.options.Platform, e.options.Scale.Bandwidth
 	loopback := e.params.LoopbackBandwidth
-	run := &tracing.Run{Platform: p.Name(), Options: e.options.Config, Links: p.NumLinks()}
+	run := &tracing.Run{Platform: p.Name(), Warnings: warningsOf(p), Options: e.options.Config, Links: p.NumLinks()}
 	if e.params.Real.On() {
 		run.Links += p.NumHosts()
 	}

@@ -1,36 +1,50 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/tracing"
 )
+
+// ErrTwoPlacements is the error of options that ask for the recorded grouping and for another.
+var ErrTwoPlacements = errors.New("--keep-grouping places the ranks as they were recorded, so it goes with neither --ranks-per-node nor --map-by")
+
+// A placer gives hosts to the ranks of one job after the other.
+type placer interface {
+	place(Job) ([]platform.HostID, error)
+}
 
 // placeJobs returns the host of each rank of each job, which have so many ranks in all.
 func placeJobs(jobs []Job, ranks int, options Options) ([][]platform.HostID, error) {
 	p := options.Platform
+	switch {
+	case p.NumHosts() == 0:
+		return nil, fmt.Errorf("%s: the platform has no host; declare a host or a cluster", p.Name())
+	case options.RanksPerNode < 0:
+		return nil, fmt.Errorf("%d ranks for each node are not possible; give 1 or more", options.RanksPerNode)
+	case options.MapBy != "" && options.MapBy != ByCore && options.MapBy != ByNode:
+		return nil, fmt.Errorf("%q is no mapping; want core or node", options.MapBy)
+	case options.KeepGrouping && options.mapsRanks():
+		return nil, ErrTwoPlacements
+	}
 	// Several jobs may have been recorded on the same hosts at different times, so only a lone one keeps its own.
-	if len(jobs) == 1 && len(jobs[0].Hosts) == 0 && len(options.Hosts) == 0 {
+	// A name that we made up matches a recorded one only by chance.
+	if len(jobs) == 1 && len(jobs[0].Hosts) == 0 && len(options.Hosts) == 0 && !options.mapsRanks() && !p.HasMadeUpNames() {
 		if hosts := hostsNamed(p, jobs[0].Trace.Contents().Hosts); hosts != nil {
 			return [][]platform.HostID{hosts}, nil
 		}
 	}
 	placements := make([][]platform.HostID, len(jobs))
-	common := &hostList{entries: options.Hosts}
+	common := newPlacer(options.Hosts, ranks, options)
 	for i, j := range jobs {
-		list := common
+		own := common
 		if len(j.Hosts) > 0 {
-			list = &hostList{entries: j.Hosts}
-		} else if len(common.entries) == 0 {
-			common.entries = p.FirstHosts(ranks)
-		}
-		if len(list.entries) == 0 {
-			return nil, fmt.Errorf("%s: the platform has no host; declare a host or a cluster", p.Name())
+			own = newPlacer(j.Hosts, ranks, options)
 		}
 		var err error
-		if !options.KeepGrouping {
-			placements[i] = list.take(j.Trace.Ranks())
-		} else if placements[i], err = list.takeGrouped(j); err != nil {
+		if placements[i], err = own.place(j); err != nil {
 			return nil, err
 		}
 		for _, host := range placements[i] {
@@ -41,6 +55,28 @@ func placeJobs(jobs []Job, ranks int, options Options) ([][]platform.HostID, err
 	}
 	return placements, nil
 }
+
+// mapsRanks reports whether the options place ranks in a launcher's words.
+func (o *Options) mapsRanks() bool { return o.RanksPerNode > 0 || o.MapBy != "" }
+
+// newPlacer returns the placer for a host list or, if that is empty, for the platform's.
+func newPlacer(entries []platform.HostID, ranks int, options Options) placer {
+	p := options.Platform
+	if options.mapsRanks() || len(entries) == 0 && p.FillsCores() && !options.KeepGrouping {
+		return newAllocation(entries, ranks, options)
+	}
+	switch {
+	case len(entries) > 0:
+	case options.KeepGrouping && p.HasOwnList():
+		entries = p.FirstNodes(ranks) // as many entries of its list may all be the cores of one host
+	default:
+		entries = p.FirstHosts(ranks)
+	}
+	return &hostList{entries: entries, grouped: options.KeepGrouping}
+}
+
+// coresOf returns how many cores a rank keeps busy.
+func coresOf(*tracing.Trace, tracing.Rank) int { return 1 }
 
 // hostsNamed returns the hosts of some names, or nil unless the platform has them all.
 func hostsNamed(p *platform.Platform, names []string) (hosts []platform.HostID) {
@@ -58,15 +94,19 @@ func hostsNamed(p *platform.Platform, names []string) (hosts []platform.HostID) 
 type hostList struct {
 	entries []platform.HostID
 	taken   int
+	grouped bool
 }
 
-func (l *hostList) take(n int) []platform.HostID {
-	hosts := make([]platform.HostID, n)
+func (l *hostList) place(j Job) ([]platform.HostID, error) {
+	if l.grouped {
+		return l.takeGrouped(j)
+	}
+	hosts := make([]platform.HostID, j.Trace.Ranks())
 	for i := range hosts {
 		hosts[i] = l.entries[(l.taken+i)%len(l.entries)]
 	}
-	l.taken += n
-	return hosts
+	l.taken += len(hosts)
+	return hosts, nil
 }
 
 // takeGrouped gives the ranks of each recorded host the next host of the list that is still free.

@@ -19,18 +19,24 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// Options say where and how to replay. The zero value replays on a built-in
-// cluster with one host for each rank, under SimGrid's default model.
+// Options say where and how to replay. The zero value replays on the [BuiltIn]
+// cluster, with one host for each rank.
 type Options struct {
 	// Platform is the simulated machine.
 	Platform *platform.Platform
 	// Hosts is the host list of [Run], and of each [Job] that has none: rank r
 	// runs on entry r modulo its length. The default is [platform.Platform.Hosts];
 	// jobs that use it take its entries one after the other. But a lone trace
-	// that names its hosts keeps them by default, if the platform has them all.
+	// that names its hosts keeps them by default, if the platform has them all
+	// and retrace has not made its names up.
 	Hosts []platform.HostID
 	// KeepGrouping puts ranks that were recorded on one host on one host of the list, and others apart.
 	KeepGrouping bool
+	// RanksPerNode and MapBy place the ranks as a launcher does, if either is set. The nodes are those of the host
+	// list, with a slot for each entry, or else the platform's, with one for each core. RanksPerNode replaces
+	// the slots, and takes only as many nodes as it fills. MapBy defaults to [ByCore].
+	RanksPerNode int
+	MapBy        Mapping
 	// Config holds settings of the model as KEY:VALUE. They win over those of the platform.
 	Config []string
 	// MPI is the library whose collective algorithms run. The default is the setting
@@ -77,7 +83,9 @@ type Result struct {
 	SimulatedTime float64
 	// Platform is the one that served, built in or not.
 	Platform *platform.Platform
-	Jobs     []JobResult
+	// RealProtocol says that messages went as in real MPI libraries, and not as in SimGrid.
+	RealProtocol bool
+	Jobs         []JobResult
 	// Energy is nil unless some host has a wattage.
 	Energy *tracing.Energy
 }

@@ -22,7 +22,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		return nil, err
 	}
 	if options.Platform == nil {
-		options.Platform = platform.Default(ranks)
+		options.Platform = BuiltIn(jobs, options)
 	}
 	if options.Scale, err = options.Scale.filled(); err != nil {
 		return nil, err

@@ -28,11 +28,13 @@ func CaveatsOf(traces ...*Trace) Caveats {
 	return c
 }
 
-// Caveats returns those of all jobs.
+// Caveats returns those of all jobs, and of the platform.
 func (r *Run) Caveats() Caveats {
 	traces := make([]*Trace, len(r.Jobs))
 	for i, job := range r.Jobs {
 		traces[i] = job.Trace
 	}
-	return CaveatsOf(traces...)
+	c := CaveatsOf(traces...)
+	c.Warnings = append(c.Warnings, r.Warnings...)
+	return c
 }

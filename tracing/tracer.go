@@ -145,6 +145,8 @@ type Run struct {
 	Jobs []Job
 	// Platform is the platform's file, or a description of the built-in one.
 	Platform string
+	// Warnings are what the platform says of itself.
+	Warnings []Finding
 	// Options are the settings of the model that were given, as KEY:VALUE.
 	Options []string
 	// Links is the number of links of the platform, and Link describes one.

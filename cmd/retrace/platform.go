@@ -2,21 +2,18 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"slices"
 	"strings"
-	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
-	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 )
@@ -28,7 +25,7 @@ var platformCommand = command{
 	about: `With FILE, says in plain words what it describes. Otherwise writes a cluster of equal nodes,
 whose ranks fill the cores in order. With --like it starts from a file, such as one of retrace
 calibrate; a figure may then be a factor on that file's, as in --bandwidth 4x.`,
-	example: "retrace platform --nodes 64 --cores 32 --topology fattree --oversubscription 2 --bandwidth 100Gbps -o big.xml",
+	example: "retrace platform --nodes 64 --cores 32 --topology fattree --oversubscription 2 --network hdr -o big.xml",
 	setup: func(flags *pflag.FlagSet) action {
 		f := &machineFlags{flags: flags}
 		f.declare()
@@ -40,30 +37,44 @@ calibrate; a figure may then be a factor on that file's, as in --bandwidth 4x.`,
 type machineFlags struct {
 	flags        *pflag.FlagSet
 	like, output string
-	// changes are applied to the default machine, or to that of --like.
-	changes []func(*platform.Machine)
+	// layout and figures are changes to the default machine, or to that of --like.
+	layout, figures []func(*platform.Machine)
+	fabric          platform.Fabric
+	endToEnd        float64
 }
 
 func (f *machineFlags) declare() {
 	f.flags.StringVar(&f.like, "like", "", "start from the nodes, links and settings of the platform `FILE`")
 	f.flags.StringVarP(&f.output, "output", "o", "", "write the platform to `FILE`, and describe it (default: to standard output)")
-	f.count("nodes", "the `NUMBER` of nodes", func(m *platform.Machine) *int { return &m.Nodes })
-	f.count("cores", "the `NUMBER` of cores of a node (default 1)", func(m *platform.Machine) *int { return &m.Cores })
+	f.count("nodes", "the `NUMBER` of nodes", func(m *platform.Machine, n int) { m.Nodes = n })
+	f.count("cores", "the `NUMBER` of cores of a node (default 1)", (*platform.Machine).SetCores)
 	f.flags.Func("topology", "the `SHAPE` of the network: flat (default), fattree, torus or dragonfly", func(value string) error {
 		topology, err := choose(strings.NewReplacer("-", "", "_", "", " ", "").Replace(value), []string{"flat", "fattree", "torus", "dragonfly"},
 			platform.Flat, platform.FatTree, platform.Torus, platform.Dragonfly)
-		f.changes = append(f.changes, func(m *platform.Machine) { m.Topology = topology })
+		f.layout = append(f.layout, func(m *platform.Machine) { m.Topology = topology })
 		return err
 	})
-	f.flags.Func("oversubscription", "the `RATIO` of a fat tree's nodes to its leaves' uplinks, such as 2 or 3:2 (default 1)", func(value string) error {
+	f.flags.Func("oversubscription", "the `RATIO` of nodes to the uplinks of a fat tree's leaf or a dragonfly's group, such as 2 or 3:2 (default 1)", func(value string) error {
 		ratio, err := parseRatio(value)
-		f.changes = append(f.changes, func(m *platform.Machine) { m.Oversubscription = ratio })
+		f.layout = append(f.layout, func(m *platform.Machine) { m.Oversubscription = ratio })
+		return err
+	})
+	var fabrics []string
+	for _, fabric := range platform.Fabrics() {
+		fabrics = append(fabrics, fabric.Name)
+	}
+	f.flags.Func("network", "take the bandwidth, latency and protocol of a `FABRIC`: "+strings.Join(fabrics, ", "), func(value string) (err error) {
+		f.fabric, err = platform.FabricNamed(value)
 		return err
 	})
 	f.figure("bandwidth", "the `BANDWIDTH` of each link, each way, such as 100Gbps or 12.5GBps (the default)", platform.ParseBandwidth,
 		func(m *platform.Machine) *float64 { return &m.Bandwidth })
 	f.figure("latency", "the `LATENCY` of each link; a message crosses at least two (default 1us)", platform.ParseLatency,
 		func(m *platform.Machine) *float64 { return &m.Latency })
+	f.flags.Func("end-to-end-latency", "the whole `LATENCY` of a small message between neighbours, as vendors quote it", func(value string) (err error) {
+		f.endToEnd, err = platform.ParseLatency(value)
+		return err
+	})
 	f.figure("speed", "the `SPEED` of a core, for computations in flops (default 10Gf)", platform.ParseSpeed,
 		func(m *platform.Machine) *float64 { return &m.Speed })
 }
@@ -79,14 +90,11 @@ func parseRatio(text string) (float64, error) {
 	return numerator / denominator, err
 }
 
-func (f *machineFlags) count(name, usage string, field func(*platform.Machine) *int) {
+func (f *machineFlags) count(name, usage string, set func(*platform.Machine, int)) {
 	f.flags.Func(name, usage, func(value string) error {
-		n, err := strconv.Atoi(value)
-		if err != nil || n < 1 {
-			return errors.New("give a whole number from 1 up")
-		}
-		f.changes = append(f.changes, func(m *platform.Machine) { *field(m) = n })
-		return nil
+		n, err := sweep.ParseCount(value)
+		f.layout = append(f.layout, func(m *platform.Machine) { set(m, n) })
+		return err
 	})
 }
 
@@ -95,11 +103,11 @@ func (f *machineFlags) figure(name, usage string, parse func(string) (float64, e
 	f.flags.Func(name, usage, func(value string) error {
 		if number, relative := strings.CutSuffix(value, "x"); relative {
 			factor, err := sweep.ParseFactor(number)
-			f.changes = append(f.changes, func(m *platform.Machine) { *field(m) *= factor })
+			f.figures = append(f.figures, func(m *platform.Machine) { *field(m) *= factor })
 			return err
 		}
 		figure, err := parse(value)
-		f.changes = append(f.changes, func(m *platform.Machine) { *field(m) = figure })
+		f.figures = append(f.figures, func(m *platform.Machine) { *field(m) = figure })
 		return err
 	})
 }
@@ -113,20 +121,46 @@ func (f *machineFlags) run(ctx context.Context, term *terminal, operands []strin
 		if err != nil {
 			return err
 		}
-		return describePlatform(ctx, term.stdout, p)
+		description, err := describePlatform(ctx, p)
+		fmt.Fprint(term.stdout, description)
+		return err
 	case f.like == "" && !f.flags.Changed("nodes"):
 		return usagef("give FILE to describe it, or --nodes or --like to write a platform")
+	case f.flags.Changed("latency") && f.flags.Changed("end-to-end-latency"):
+		return usagef("give the --latency of a link or the --end-to-end-latency of a message, not both")
 	}
-	text, inputs, err := f.compose()
-	if err != nil {
+	return f.write(ctx, term)
+}
+
+func (f *machineFlags) write(ctx context.Context, term *terminal) error {
+	m := platform.NewMachine()
+	var inputs []string
+	if f.like != "" {
+		like, err := platform.Load(f.like)
+		if err != nil {
+			return err
+		}
+		m = platform.MachineLike(like)
+		inputs = like.Files()
+	}
+	if err := f.change(ctx, &m); err != nil {
 		return err
 	}
-	p, err := platform.Read(bytes.NewReader(text), f.output)
+	var text bytes.Buffer
+	if err := m.Write(&text); err != nil {
+		return usageError{err}
+	}
+	p, err := platform.Read(bytes.NewReader(text.Bytes()), cmp.Or(f.output, "the platform"))
 	if err != nil {
 		return err
 	}
 	if f.output == "" {
-		_, err = term.stdout.Write(text)
+		term.warn(replay.CaveatsOf(p).Warnings)
+		_, err = text.WriteTo(term.stdout)
+		return err
+	}
+	description, err := describePlatform(ctx, p)
+	if err != nil {
 		return err
 	}
 	set := output.New(inputs...)
@@ -135,79 +169,54 @@ func (f *machineFlags) run(ctx context.Context, term *terminal, operands []strin
 	if err != nil {
 		return err
 	}
-	if _, err := file.Write(text); err != nil {
+	if _, err := text.WriteTo(file); err != nil {
 		return set.Reword(err)
 	}
 	if err := set.Commit(ctx); err != nil {
 		return err
 	}
-	return describePlatform(ctx, term.stdout, p)
-}
-
-// compose returns the text of the platform, and the files that it was made from.
-func (f *machineFlags) compose() (text []byte, inputs []string, err error) {
-	m := platform.NewMachine()
-	if f.like != "" {
-		like, err := platform.Load(f.like)
-		if err != nil {
-			return nil, nil, err
-		}
-		m, inputs = platform.MachineLike(like), like.Files()
-	}
-	trunkShare := m.Trunk / m.Bandwidth
-	for _, change := range f.changes {
-		change(&m)
-	}
-	m.Trunk = trunkShare * m.Bandwidth
-	if f.flags.Changed("topology") {
-		m.Trunk = 0
-	}
-	if f.flags.Changed("oversubscription") && m.Topology != platform.FatTree {
-		return nil, nil, usagef("--oversubscription needs --topology fattree")
-	}
-	var b bytes.Buffer
-	if err := m.Write(&b); err != nil {
-		return nil, nil, usageError{err}
-	}
-	return b.Bytes(), inputs, nil
-}
-
-func describePlatform(ctx context.Context, w io.Writer, p *platform.Platform) error {
-	model, err := replay.ModelOf(p)
-	if err != nil {
-		return err
-	}
-	var b strings.Builder
-	writeRow(&b, "Platform", human.Name(p.Name()))
-	for i, kind := range p.HostKinds() {
-		const shown = 8
-		if i == shown {
-			writeRow(&b, "", "and other kinds")
-			break
-		}
-		writeRow(&b, "Hosts", fmt.Sprintf("%s with %s of %s, such as %s", humanize.Comma(int64(kind.Count)),
-			human.Count(kind.Cores, "core"), humanize.SIWithDigits(kind.Speed, 2, "flop/s"), human.Name(p.HostName(kind.First))))
-	}
-	const listed = 6
-	var names []string
-	for _, host := range p.FirstHosts(listed) {
-		names = append(names, human.Name(p.HostName(host)))
-	}
-	writeRow(&b, "First ranks on", strings.Join(names, ", ")+", unless a hostfile is given")
-	writeRow(&b, "Messages", model)
-	b.WriteByte('\n')
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "A lone message\tof %d B takes\tof %d MiB takes\tand moves at\n", retrace.SmallMessage, retrace.LargeMessage>>20)
-	for _, r := range retrace.Describe(ctx, p, nil) {
-		if r.Err != nil {
-			cause, _, _ := strings.Cut(r.Err.Error(), "\n")
-			fmt.Fprintf(table, "%s\t-\t-\t-\t%s\n", r.Name, cause)
-			continue
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s/s\t%s to %s\n", r.Name, human.Seconds(r.Small), human.Seconds(r.Large),
-			human.Bytes(retrace.LargeMessage/r.Large), human.Name(p.HostName(r.From)), human.Name(p.HostName(r.To)))
-	}
-	_ = table.Flush() // a Builder does not fail
-	_, err = io.WriteString(w, b.String())
+	_, err = io.WriteString(term.stdout, description)
 	return err
+}
+
+// change applies the flags in one order, whichever they came in: a figure wins over that of the network, or scales it.
+func (f *machineFlags) change(ctx context.Context, m *platform.Machine) error {
+	if f.like != "" {
+		m.Remarks = slices.Insert(m.Remarks, 0, f.origin())
+	}
+	for _, change := range f.layout {
+		change(m)
+	}
+	if f.flags.Changed("oversubscription") && m.Topology != platform.FatTree && m.Topology != platform.Dragonfly {
+		return usagef("--oversubscription needs --topology fattree or dragonfly")
+	}
+	if f.flags.Changed("network") {
+		m.SetFabric(f.fabric)
+		m.Remarks = slices.Insert(m.Remarks, 0, fmt.Sprintf("The network has the typical figures of %s.", f.fabric.Description))
+		if err := retrace.FitLatency(ctx, m, f.fabric.Latency); err != nil {
+			return err
+		}
+	}
+	for _, change := range f.figures {
+		change(m)
+	}
+	if f.flags.Changed("end-to-end-latency") {
+		return retrace.FitLatency(ctx, m, f.endToEnd)
+	}
+	return nil
+}
+
+// origin says which file the platform is like, and for which figures that file's comments no longer hold.
+func (f *machineFlags) origin() string {
+	var changed []string
+	f.flags.Visit(func(flag *pflag.Flag) {
+		if flag.Name != "like" && flag.Name != "output" {
+			changed = append(changed, flag.Name)
+		}
+	})
+	remark := fmt.Sprintf("Made from %s, whose comments follow.", f.like)
+	if changed != nil {
+		remark += fmt.Sprintf(" What was changed is assumed: %s.", strings.Join(changed, ", "))
+	}
+	return remark
 }

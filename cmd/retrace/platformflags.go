@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
 )
 
 // platformFlags say where a trace is replayed, and under which model.
@@ -14,12 +15,8 @@ type platformFlags struct {
 
 func (f *platformFlags) declare(flags *pflag.FlagSet) {
 	flags.StringVar(&f.platform, "platform", "", "SimGrid platform `FILE` (default: a built-in cluster with a host for each rank)")
-	flags.StringVar(&f.hostfile, "hostfile", "", "`FILE` that lists the hosts of the ranks (default: the recorded ones, or all hosts by name)")
+	flags.StringVar(&f.hostfile, "hostfile", "", "`FILE` that lists the hosts of the ranks, or a rankfile (default: the recorded ones, or all hosts by name)")
 	flags.StringArrayVar(&f.config, "cfg", nil, "a setting of the model, as `KEY:VALUE`; may be repeated")
-}
-
-func declareKeepGrouping(flags *pflag.FlagSet, keep *bool) {
-	flags.BoolVar(keep, "keep-grouping", false, "put ranks on one host if they were recorded on one, and apart if not")
 }
 
 // A machine is a platform with the list of hosts that ranks are placed on.
@@ -30,10 +27,12 @@ type machine struct {
 }
 
 // startLoading reads the platform and the hostfile while the caller reads the
-// trace. The function returned waits for them; ranks sizes the built-in platform.
-func (f *platformFlags) startLoading() func(ranks int) (machine, error) {
+// trace. The function returned waits for them; the jobs and options decide the built-in platform.
+func (f *platformFlags) startLoading() func([]replay.Job, replay.Options) (machine, error) {
 	if f.platform == "" {
-		return func(ranks int) (machine, error) { return f.place(platform.Default(ranks)) }
+		return func(jobs []replay.Job, options replay.Options) (machine, error) {
+			return f.place(replay.BuiltIn(jobs, options))
+		}
 	}
 	var m machine
 	var err error
@@ -44,7 +43,7 @@ func (f *platformFlags) startLoading() func(ranks int) (machine, error) {
 			m, err = f.place(m.platform)
 		}
 	}()
-	return func(int) (machine, error) {
+	return func([]replay.Job, replay.Options) (machine, error) {
 		<-done
 		return m, err
 	}

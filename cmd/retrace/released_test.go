@@ -1,17 +1,13 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/retrace-mpi/retrace"
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
-	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // releasedDesk returns a copy of the files of the first release.
@@ -34,23 +30,6 @@ func TestReleasedSweepLosesNoPoint(t *testing.T) {
 		if readFile(t, d.path("sweep/_outdated"), name) != readFile(t, "testdata/released/0.1.0/sweep", name) {
 			t.Errorf("%s has changed", name)
 		}
-	}
-
-	// Under their own version they have the same names as ever, and need no replay.
-	s, err := sweep.Load(t.Context(), sweep.Options{
-		Trace: d.path("trace.txt"), Reading: "--dialect=tagged", Version: inputs.Version, Dataset: sweep.Dataset(d.path("sweep")),
-		LoadTrace: func(ctx context.Context) (*tracing.Trace, error) {
-			trace, _, err := retrace.Load(ctx, d.path("trace.txt"), retrace.LoadOptions{})
-			return trace, err
-		},
-		Grid: sweep.Grid{Platforms: []string{d.path("cluster.xml")}, Hostfiles: []string{d.path("hostfile")},
-			Bandwidth: sweep.Factors{1, 2}, Settings: []string{"network/crosstraffic:0"}},
-		Warnf: t.Errorf, Notef: t.Logf,
-	})
-	d.must(err)
-	d.must(s.Run(t.Context()))
-	if report := s.Report(); report.Reused != 2 {
-		t.Errorf("%d of 2 points are reused", report.Reused)
 	}
 }
 

@@ -40,17 +40,18 @@ var sweepCommand = command{
 
 type sweepFlags struct {
 	// reading holds the flags of trace, which are part of each point's identity.
-	all, reading          *pflag.FlagSet
-	trace                 traceFlags
-	grid                  sweep.Grid
-	libraries, algorithms []string
-	regions, pstates      []string
-	out, plot             string
-	json                  bool
-	workers               int
-	onSlurm               bool
-	slurm                 sweep.SlurmOptions
-	task                  string
+	all, reading           *pflag.FlagSet
+	trace                  traceFlags
+	grid                   sweep.Grid
+	libraries, algorithms  []string
+	regions, pstates       []string
+	ranksPerNode, mappings []string
+	out, plot              string
+	json                   bool
+	workers                int
+	onSlurm                bool
+	slurm                  sweep.SlurmOptions
+	task                   string
 }
 
 func (f *sweepFlags) declare() {
@@ -62,6 +63,8 @@ func (f *sweepFlags) declare() {
 	flags.StringSliceVar(&f.pstates, "pstate", nil, "the power `STATES` to put all hosts in, such as 0,1,2")
 	flags.StringArrayVar(&f.grid.Platforms, "platform", nil, "a SimGrid platform `FILE`; repeat it to try several (default: a built-in cluster)")
 	flags.StringArrayVar(&f.grid.Hostfiles, "hostfile", nil, "a `FILE` that lists the hosts of the ranks; repeat it to try several")
+	flags.StringSliceVar(&f.ranksPerNode, "ranks-per-node", nil, "the `NUMBERS` of ranks to put on each node, such as 1..32")
+	flags.StringSliceVar(&f.mappings, "map-by", nil, "the `ORDERS` of the ranks, out of core,node")
 	declareKeepGrouping(flags, &f.grid.KeepGrouping)
 	flags.StringArrayVar(&f.grid.Settings, "cfg", nil, "a setting of the model, as `KEY:VALUE`; repeat a key to try several values")
 	flags.StringSliceVar(&f.libraries, "mpi", nil, "the `LIBRARIES` whose collectives are run, out of openmpi,mpich,simgrid")
@@ -111,7 +114,7 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 	path := operands[0]
 	f.plot = cmp.Or(f.plot, sweep.Dataset(f.out).Plot())
 	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms),
-		f.grid.AddRegions(f.regions), f.grid.AddPStates(f.pstates), f.check()); err != nil {
+		f.grid.AddRegions(f.regions), f.grid.AddPStates(f.pstates), f.grid.AddPlacements(f.ranksPerNode, f.mappings), f.check()); err != nil {
 		return usageError{err}
 	}
 	notef := func(format string, args ...any) { fmt.Fprintf(term.stderr, format+"\n", args...) }
@@ -131,6 +134,9 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 	if err := s.CheckPlot(ctx, f.plot); err != nil {
 		return err
 	}
+	if err := s.CheckNetwork(ctx); err != nil {
+		return err
+	}
 	complete, err := f.replay(ctx, s, path)
 	wipe()
 	if err != nil {
@@ -140,10 +146,13 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 		notef("the same command without --no-wait waits for the points and prints the table")
 		return nil
 	}
+	if err := s.CheckPlatforms(ctx); err != nil {
+		return err
+	}
 	if f.json {
 		err = printJSON(term.stdout, s.Report())
 	} else {
-		err = writeSweep(term.stdout, s)
+		err = writeSweep(ctx, term.stdout, s)
 	}
 	if err := errors.Join(err, s.Plot(f.plot)); err != nil {
 		return errors.Join(err, s.Failures())
@@ -153,7 +162,7 @@ func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string)
 }
 
 // writeSweep prints the table, and under it what holds for all its rows.
-func writeSweep(w io.Writer, s *sweep.Sweep) error {
+func writeSweep(ctx context.Context, w io.Writer, s *sweep.Sweep) error {
 	var b strings.Builder
 	if err := s.WriteTable(&b); err != nil {
 		return err
@@ -167,12 +176,15 @@ func writeSweep(w io.Writer, s *sweep.Sweep) error {
 		cause, _, _ = strings.Cut(cause, "\n")
 		writeRow(&notes, "Skipped", human.Name(cause))
 	}
+	for _, note := range report.Notes {
+		writeRow(&notes, "Note", note)
+	}
 	writeCaveats(&notes, report.Caveats)
 	if notes.Len() > 0 {
 		b.WriteString("\n" + notes.String())
 	}
 	_, err := io.WriteString(w, b.String())
-	return cmp.Or(err, s.WriteAdvice(w))
+	return cmp.Or(err, s.WriteAdvice(ctx, w))
 }
 
 func (f *sweepFlags) replay(ctx context.Context, s *sweep.Sweep, path string) (complete bool, err error) {

@@ -115,8 +115,16 @@ func TestOpenMPIFollowsTheOptionsOfASweep(t *testing.T) {
 					t.Errorf("with %q Open MPI sends\n%v, and the replay\n%v", p.MCA, sent.counts, replayed.counts)
 				}
 			}
-			if !strings.HasSuffix(table, "\n  "+strings.Join(fastest.MCA, " ")+"\n") {
-				t.Errorf("the table does not end with %q:\n%s", fastest.MCA, table)
+			own, err := replay.Run(t.Context(), trace, replay.Options{MPI: replay.OpenMPI})
+			if err != nil {
+				t.Fatal(err)
+			}
+			ending := "\n  " + strings.Join(fastest.MCA, " ") + "\n"
+			if fastest.SimulatedTime >= 0.98*own.SimulatedTime {
+				ending = "nothing beats it by more than 2%.\n"
+			}
+			if !strings.HasSuffix(table, ending) {
+				t.Errorf("the table does not end with %q:\n%s", ending, table)
 			}
 		})
 	}

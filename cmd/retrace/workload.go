@@ -28,7 +28,7 @@ func (f *workloadFlags) declare(flags *pflag.FlagSet) {
 	f.machine.declare(flags)
 	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
 	declareLibrary(flags, &f.options)
-	declareKeepGrouping(flags, &f.options.KeepGrouping)
+	declarePlacement(flags, &f.options)
 	flags.Func("speed", "a `FACTOR` on the speed of all computations, those measured in seconds too", func(value string) (err error) {
 		f.options.Scale.Speed, err = sweep.ParseFactor(value)
 		return err
@@ -64,6 +64,8 @@ func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []str
 		return nil, usagef("give TRACE or --jobs, not both")
 	case !w.listed && len(operands) == 0:
 		return nil, usagef("TRACE is missing")
+	case f.options.KeepGrouping && (f.options.RanksPerNode > 0 || f.options.MapBy != ""):
+		return nil, usageError{replay.ErrTwoPlacements}
 	}
 	for _, setting := range f.machine.config {
 		if !strings.Contains(setting, ":") {
@@ -90,14 +92,15 @@ func (f *workloadFlags) read(ctx context.Context, term *terminal, operands []str
 	if err != nil {
 		return nil, err
 	}
-	m, err := awaitMachine(w.ranks())
+	w.options = f.options
+	w.options.Config = f.machine.config
+	m, err := awaitMachine(w.jobs, w.options)
 	if err != nil {
 		return nil, err
 	}
-	w.options = f.options
+	term.warn(replay.CaveatsOf(m.platform).Warnings)
 	w.options.Platform = m.platform
 	w.options.Hosts = m.hosts
-	w.options.Config = f.machine.config
 	w.files = append([]string{f.machine.hostfile, f.jobfile}, m.platform.Files()...)
 	for i, job := range listed {
 		if w.jobs[i].Hosts, err = job.Hosts(m.platform, w.jobs[i].Trace.Ranks()); err != nil {
@@ -138,7 +141,7 @@ func (w *workload) caveats() tracing.Caveats {
 	for i, job := range w.jobs {
 		traces[i] = job.Trace
 	}
-	return tracing.CaveatsOf(traces...)
+	return replay.CaveatsOf(w.options.Platform, traces...)
 }
 
 // inputs returns every file that was read.

@@ -54,6 +54,7 @@ func wantSameEnds(t rapid.TB, anchor string, options replay.Options, want *repla
 			t.Errorf("%v", &f)
 		}
 	}
+	options.Platform = want.Platform // the built-in cluster of an archive is another
 	got, err := replay.Run(context.Background(), trace, options)
 	if err != nil {
 		t.Fatal(err)

@@ -76,7 +76,7 @@ class ExactLane extends Lane {
    */
   step(time, by) {
     let i = d3.bisectRight(this.ends, time) + by;
-    while (by && this.ends[i] === this.startOf(i)) i += by;
+    while (by && i >= 0 && i < this.ends.length && this.ends[i] === this.startOf(i)) i += by;
     i = clamp(i, 0, this.ends.length - 1);
     return this.ends.length ? (this.startOf(i) + this.ends[i]) / 2 : time;
   }

@@ -112,6 +112,15 @@ test("the keyboard reaches everything", async t => {
   await tab.expect("#tip", "rank 0 → rank 1", "messages");
 });
 
+test("the arrows stop at either end of a rank", {timeout: 60_000}, async t => {
+  const tab = await open(t, "hand-over");
+  await tab.page.focus("#lanes");
+  await tab.press("ArrowDown", ...Array(8).fill("ArrowRight"));
+  await tab.expect("#tip", "compute · rank 1", "2 s compute");
+  await tab.press(...Array(8).fill("ArrowLeft"));
+  await tab.expect("#tip", "recv · rank 1", "4 s late sender");
+});
+
 test("the profile sorts, and has measured beside predicted", async t => {
   const tab = await open(t, "measured");
   await tab.expect("#lines tr", `compute before ${oddName} force (md.c:7) in ${oddName} loop`);

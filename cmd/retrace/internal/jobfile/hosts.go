@@ -3,6 +3,7 @@ package jobfile
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,12 +12,10 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A hostRange is a part of a host list: "name" or "prefix[first-last]suffix", and perhaps ":count".
+// A hostRange is a word of a host list: its names, and the ranks that each gets.
 type hostRange struct {
-	prefix, suffix string
-	// digits is the least width of a number, or 0 for a plain name.
-	digits             int
-	first, last, count int
+	names iter.Seq[string]
+	count int
 }
 
 // hostWord matches a word of a host list. Commas and blanks end it, except between brackets.
@@ -25,10 +24,11 @@ var hostWord = regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,\s\pZ])+`)
 func parseHosts(value string) ([]hostRange, error) {
 	var ranges []hostRange
 	for _, word := range hostWord.FindAllString(value, -1) {
-		var ok bool
-		if ranges, ok = appendHostWord(ranges, word); !ok {
+		r, ok := parseHostWord(word)
+		if !ok {
 			return nil, fmt.Errorf("cannot read the hosts %.80q\n  write names or ranges, each perhaps with its number of ranks: n0 n1:4 n[2-7] n[8,10-15]:2", word)
 		}
+		ranges = append(ranges, r)
 	}
 	if ranges == nil {
 		return nil, errors.New("no host is listed")
@@ -36,48 +36,18 @@ func parseHosts(value string) ([]hostRange, error) {
 	return ranges, nil
 }
 
-// appendHostWord appends a range for a name, or for each item between the brackets, as Slurm lists nodes.
-func appendHostWord(ranges []hostRange, word string) (_ []hostRange, ok bool) {
-	r := hostRange{count: 1}
+// parseHostWord reads names as Slurm lists them, and perhaps ":count".
+func parseHostWord(word string) (_ hostRange, ok bool) {
+	count := uint64(1)
+	var err error
 	if colon := strings.LastIndexByte(word, ':'); colon >= 0 {
-		if r.count, ok = number(word[colon+1:]); !ok || r.count == 0 {
-			return nil, false
+		if count, err = strconv.ParseUint(word[colon+1:], 10, 31); err != nil {
+			return hostRange{}, false
 		}
 		word = word[:colon]
 	}
-	prefix, rest, ranged := strings.Cut(word, "[")
-	r.prefix = prefix
-	if !ranged {
-		return append(ranges, r), prefix != ""
-	}
-	spans, suffix, closed := strings.Cut(rest, "]")
-	for span := range strings.SplitSeq(spans, ",") {
-		first, last, dashed := strings.Cut(strings.TrimSpace(span), "-")
-		if !dashed {
-			last = first
-		}
-		r.suffix, r.digits = suffix, len(first)
-		if r.first, ok = number(first); ok {
-			r.last, ok = number(last)
-		}
-		if !ok || r.first > r.last {
-			return nil, false
-		}
-		ranges = append(ranges, r)
-	}
-	return ranges, closed
-}
-
-func number(text string) (int, bool) {
-	n, err := strconv.ParseUint(text, 10, 31)
-	return int(n), err == nil
-}
-
-func (r *hostRange) name(n int) string {
-	if r.digits == 0 {
-		return r.prefix
-	}
-	return fmt.Sprintf("%s%0*d%s", r.prefix, r.digits, n, r.suffix)
+	names, err := platform.ExpandHosts(word)
+	return hostRange{names, int(count)}, err == nil && count > 0 && word != ""
 }
 
 // Hosts returns the job's host list on a platform, or nil if it names no host.
@@ -93,8 +63,8 @@ func (j *Job) Hosts(p *platform.Platform, ranks int) ([]platform.HostID, error) 
 	var hosts []platform.HostID
 	names := 0
 	for _, r := range j.hosts {
-		for n := r.first; n <= r.last; n++ {
-			host, err := p.HostByName(r.name(n))
+		for name := range r.names {
+			host, err := p.HostByName(name)
 			names++
 			if names > tracing.MaxRanks {
 				err = fmt.Errorf("the list is longer than the limit of %d hosts", tracing.MaxRanks)

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -135,7 +136,7 @@ func (s *Sweep) skipUnfit(asked map[string][]string) error {
 		if err != nil || p.askedByName(asked) {
 			return false
 		}
-		key := fmt.Sprint(p.platform, p.hostfile, p.settings, p.library, p.algorithms)
+		key := fmt.Sprint(p.seating, p.settings, p.library, p.algorithms)
 		if _, checked := causes[key]; !checked {
 			causes[key] = replay.Check(s.trace, options)
 		}
@@ -171,9 +172,23 @@ func (p *point) mca() []string {
 	return options
 }
 
+// leastGain is the fraction of the time that an algorithm must save to be worth forcing. Real runs vary by more.
+const leastGain = 0.02
+
+// timeOfOwnChoice returns the time that a point would have if it forced nothing: that of own, if the grid has it.
+func (s *Sweep) timeOfOwnChoice(ctx context.Context, own, forced *point) (float64, error) {
+	if own != nil {
+		return own.row.SimulatedTime, nil
+	}
+	unforced := *forced
+	unforced.algorithms = nil
+	err := s.replay(ctx, &unforced)
+	return unforced.row.SimulatedTime, err
+}
+
 // WriteAdvice says how to force on the real Open MPI the algorithms that were fastest,
-// at the reference of all else that varies. It writes nothing if none was forced.
-func (s *Sweep) WriteAdvice(w io.Writer) error {
+// at the reference of all else that varies, or that they gain too little. It writes nothing if none was forced.
+func (s *Sweep) WriteAdvice(ctx context.Context, w io.Writer) error {
 	others := slices.DeleteFunc(s.varying(), func(i int) bool {
 		return s.axes[i].ofMPI || len(s.axes[i].labels) == 1
 	})
@@ -190,13 +205,19 @@ func (s *Sweep) WriteAdvice(w io.Writer) error {
 	if best == nil {
 		return nil
 	}
+	ownTime, err := s.timeOfOwnChoice(ctx, own, best)
+	if err != nil {
+		return err
+	}
 	verdict := "The fastest with Open MPI is " + best.row.Algorithms
-	if own != nil && own.row.SimulatedTime <= best.row.SimulatedTime {
-		verdict = "Nothing beats Open MPI's own choice; the best to force is " + best.row.Algorithms
+	remedy := " For the real library, give mpirun:\n  " + strings.Join(best.mca(), " ")
+	if best.row.SimulatedTime >= (1-leastGain)*ownTime {
+		verdict = fmt.Sprintf("Keep Open MPI's own choice: nothing beats it by more than %g%%", 100*leastGain)
+		remedy = ""
 	}
 	if len(others) > 0 {
 		verdict += ", at " + s.describe(best, others)
 	}
-	_, err := fmt.Fprintf(w, "\n%s. For the real library, give mpirun:\n  %s\n", verdict, strings.Join(best.mca(), " "))
+	_, err = fmt.Fprintf(w, "\n%s.%s\n", verdict, remedy)
 	return err
 }

@@ -1,10 +1,10 @@
 package sweep
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/human"
@@ -19,6 +19,8 @@ type axis struct {
 	factor bool
 	// ofMPI says that the values are libraries, or the algorithms of a collective.
 	ofMPI bool
+	// ofNetwork says that the values bear only on messages between hosts, and places that they decide the ranks' hosts.
+	ofNetwork, places bool
 	// reference indexes the value that the others are compared with.
 	reference int
 	// choose gives a point the value of an index.
@@ -28,12 +30,12 @@ type axis struct {
 // A point is one combination of a grid's values.
 type point struct {
 	// at holds an index for each axis.
-	at                 []int
-	platform, hostfile int
-	scale              replay.Scale
-	settings           []string
-	library            replay.Library
-	algorithms         map[string]string
+	at []int
+	seating
+	scale      replay.Scale
+	settings   []string
+	library    replay.Library
+	algorithms map[string]string
 
 	regions []replay.ScaledRegion
 	// pstate indexes [Grid.PStates], if there are any.
@@ -61,6 +63,16 @@ func (g Grid) axes() []axis {
 		fileAxis("platform", g.Platforms, func(p *point, i int) { p.platform = i }),
 		fileAxis("hostfile", g.Hostfiles, func(p *point, i int) { p.hostfile = i }),
 	}
+	if len(g.RanksPerNode) > 0 {
+		axes = append(axes, listAxis("ranks-per-node", g.RanksPerNode, func(p *point, i int) { p.ranksPerNode = g.RanksPerNode[i] }))
+	}
+	if len(g.Mappings) > 0 {
+		axes = append(axes, listAxis("map-by", g.Mappings, func(p *point, i int) { p.mapping = g.Mappings[i] }))
+	}
+	for i := range axes {
+		axes[i].places = true
+	}
+
 	values := map[string][]string{}
 	for _, setting := range g.Settings {
 		key, value, _ := strings.Cut(setting, ":")
@@ -70,9 +82,9 @@ func (g Grid) axes() []axis {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		axes = append(axes, axis{name: key, labels: printable(values[key]), choose: func(p *point, i int) {
-			p.settings = append(p.settings, key+":"+values[key][i])
-		}})
+		a := listAxis(key, values[key], func(p *point, i int) { p.settings = append(p.settings, key+":"+values[key][i]) })
+		a.ofNetwork = strings.HasPrefix(key, "mpi/network/")
+		axes = append(axes, a)
 	}
 	axes = append(axes, libraryAxis(g.Libraries))
 	for _, collective := range slices.Sorted(maps.Keys(g.Algorithms)) {
@@ -86,23 +98,30 @@ func (g Grid) axes() []axis {
 		}))
 	}
 	if len(g.PStates) > 0 {
-		a := axis{name: "pstate", choose: func(p *point, i int) { p.pstate = i }}
-		for _, state := range g.PStates {
-			a.labels = append(a.labels, strconv.Itoa(state))
-		}
-		axes = append(axes, a)
+		axes = append(axes, listAxis("pstate", g.PStates, func(p *point, i int) { p.pstate = i }))
 	}
-	return append(axes,
-		factorAxis("speed", g.Speed, func(p *point, factor float64) { p.scale.Speed = factor }),
-		factorAxis("latency", g.Latency, func(p *point, factor float64) { p.scale.Latency = factor }),
-		factorAxis("bandwidth", g.Bandwidth, func(p *point, factor float64) { p.scale.Bandwidth = factor }))
+	speed := factorAxis("speed", g.Speed, func(p *point, factor float64) { p.scale.Speed = factor })
+	latency := factorAxis("latency", g.Latency, func(p *point, factor float64) { p.scale.Latency = factor })
+	bandwidth := factorAxis("bandwidth", g.Bandwidth, func(p *point, factor float64) { p.scale.Bandwidth = factor })
+	latency.ofNetwork = true
+	bandwidth.ofNetwork = true
+	return append(axes, speed, latency, bandwidth)
+}
+
+// listAxis labels each value as it prints.
+func listAxis[T any](name string, values []T, choose func(*point, int)) axis {
+	var texts []string
+	for _, value := range values {
+		texts = append(texts, fmt.Sprint(value))
+	}
+	return axis{name: name, labels: printable(texts), choose: choose}
 }
 
 func fileAxis(name string, paths []string, choose func(*point, int)) axis {
 	if len(paths) == 0 {
 		paths = []string{"default"}
 	}
-	return axis{name: name, labels: printable(paths), choose: choose}
+	return listAxis(name, paths, choose)
 }
 
 func factorAxis(name string, factors Factors, set func(*point, float64)) axis {

@@ -125,9 +125,10 @@ func (d Dataset) claim(in inputs, notef Printf) error {
 	}
 	moved := map[string]int{}
 	for _, id := range points {
-		row, err := d.get(id)
+		row, err := readRow(d.path(fileOf(id)))
 		adopted, change := in.adopt(row)
-		if errors.Is(err, errDamaged) {
+		// Only this version's points need have the names that it gives.
+		if errors.Is(err, errDamaged) || err == nil && change == "" && row.id() != id {
 			change, err = "a file is damaged", nil
 		}
 		switch {

@@ -30,6 +30,9 @@ type Grid struct {
 	Regions map[string]Factors
 	// PStates are the power states to put all hosts in.
 	PStates []int
+	// RanksPerNode and Mappings place the ranks, as in [replay.Options].
+	RanksPerNode []int
+	Mappings     []replay.Mapping
 	// KeepGrouping holds at every point, as in [replay.Options].
 	KeepGrouping bool
 }

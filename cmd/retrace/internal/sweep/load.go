@@ -126,6 +126,7 @@ func (s *Sweep) loadTrace(ctx context.Context, began time.Time) (err error) {
 		return err
 	}
 	if len(s.machines) == 0 {
+		// It only gives the hosts their names.
 		s.machines = []machine{{platform: platform.Default(s.trace.Ranks())}}
 		s.inputs.Platforms = []source{{}}
 	}
@@ -227,7 +228,8 @@ func (s *Sweep) layOut(grid Grid) {
 		p.row = Row{
 			basis: s.inputs.basis, Platform: s.inputs.Platforms[p.platform], Hostfile: s.inputs.Hostfiles[p.hostfile],
 			Bandwidth: p.scale.Bandwidth, Latency: p.scale.Latency, Speed: p.scale.Speed,
-			KeepGrouping: grid.KeepGrouping, MPI: p.library, Algorithms: SpellAlgorithms(p.algorithms),
+			KeepGrouping: grid.KeepGrouping, RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
+			MPI: p.library, Algorithms: SpellAlgorithms(p.algorithms),
 			Config: validText(strings.Join(p.settings, "\n")),
 			Scale:  validText(strings.Join(p.scaledRegions(), "\n")),
 		}

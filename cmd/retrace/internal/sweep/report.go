@@ -127,6 +127,8 @@ func (s *Sweep) Summary() string {
 type jsonPoint struct {
 	Platform      *string           `json:"platform"`
 	Hostfile      *string           `json:"hostfile"`
+	RanksPerNode  int               `json:"ranks_per_node,omitempty"`
+	MapBy         replay.Mapping    `json:"map_by,omitempty"`
 	Config        []string          `json:"config"`
 	MPI           replay.Library    `json:"mpi"`
 	Algorithms    map[string]string `json:"algorithms"`
@@ -150,18 +152,25 @@ type Report struct {
 	tracing.Caveats
 	counts
 	Points []jsonPoint `json:"points"`
+	// Notes are those on the placements.
+	Notes []string `json:"notes,omitempty"`
 	// Skipped says which algorithms cannot serve the trace, and why.
 	Skipped []string `json:"skipped,omitempty"`
 }
 
 // Report returns every point of the grid, with its result or its error.
 func (s *Sweep) Report() Report {
-	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, Caveats: tracing.CaveatsOf(s.trace), counts: s.counts(), Skipped: s.skipped}
+	report := Report{Trace: s.inputs.Trace.Name, Dataset: s.options.Dataset, Caveats: tracing.CaveatsOf(s.trace), counts: s.counts(),
+		Notes: s.Notes(), Skipped: s.skipped}
+	for _, m := range s.machines {
+		report.Warnings = append(report.Warnings, replay.CaveatsOf(m.platform).Warnings...)
+	}
 	reference := s.reference()
 	for _, p := range s.points {
 		r := &p.row
 		entry := jsonPoint{
 			Platform: orNull(r.Platform.Name, r.Platform.Name != ""), Hostfile: orNull(r.Hostfile.Name, r.Hostfile.Name != ""),
+			RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
 			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(), Scale: p.scaledRegions(), PState: r.pstate(), Joules: r.Joules,
 			Config: append([]string{}, p.settings...), Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
 			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(),

@@ -26,8 +26,10 @@ type Row struct {
 	Latency   float64 `json:"latency"`
 	Speed     float64 `json:"speed"`
 	// Config is the settings, one to a line.
-	Config       string `json:"config"`
-	KeepGrouping bool   `json:"keep_grouping"`
+	Config       string         `json:"config"`
+	KeepGrouping bool           `json:"keep_grouping"`
+	RanksPerNode int            `json:"ranks_per_node"`
+	MapBy        replay.Mapping `json:"map_by"`
 	// MPI is the library that served, whether it was named or not.
 	MPI replay.Library `json:"mpi"`
 	// Algorithms is those that were forced, as [SpellAlgorithms] gives them.
@@ -48,24 +50,16 @@ type Result struct {
 	// Joules is 0 if no host has a wattage.
 	Joules  float64 `json:"joules"`
 	Partial bool    `json:"partial"`
-	// Warnings is the findings about the trace, as a JSON list.
+	// Warnings is the findings about the trace and the platform, as a JSON list.
 	Warnings string `json:"warnings"`
+	// Notes are those on the placement, one to a line.
+	Notes string `json:"notes"`
 }
 
 // id names a point by all that decides its result, and by no path.
 func (r *Row) id() Digest {
-	parts := []any{r.Trace.Digest, r.Reading, r.Version, r.Platform.Digest, r.Hostfile.Digest, r.Bandwidth, r.Latency, r.Speed, r.Config}
-	// The rest counts only where it is set, so that stored points keep their names.
-	if r.KeepGrouping {
-		parts = append(parts, "keep grouping")
-	}
-	if r.MPI != "" && r.MPI != replay.SimGrid || r.Algorithms != "" {
-		parts = append(parts, string(r.MPI), r.Algorithms)
-	}
-	if r.Scale != "" || r.PState != "" {
-		parts = append(parts, "scale "+r.Scale, "pstate "+r.PState)
-	}
-	return digestOf(parts...)
+	return digestOf(r.Trace.Digest, r.Reading, r.Version, r.Platform.Digest, r.Hostfile.Digest, r.KeepGrouping, r.RanksPerNode, r.MapBy,
+		r.Bandwidth, r.Latency, r.Speed, r.Config, r.MPI, r.Algorithms, r.Scale, r.PState)
 }
 
 // columns is a row as readers of the dataset see it. An optional value that is empty or 0 is null.
@@ -90,6 +84,9 @@ type columns struct {
 	Joules        float64 `parquet:"joules,optional"`
 	Partial       bool    `parquet:"partial"`
 	Warnings      string  `parquet:"warnings,optional"`
+	RanksPerNode  int64   `parquet:"ranks_per_node,optional"`
+	MapBy         string  `parquet:"map_by,optional"`
+	Notes         string  `parquet:"notes,optional"`
 }
 
 func (r *Row) columns() columns {
@@ -100,6 +97,7 @@ func (r *Row) columns() columns {
 		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, MPI: string(r.MPI), Algorithm: r.Algorithms,
 		Scale: strings.ReplaceAll(r.Scale, "\n", " "), PState: r.pstate(), Joules: r.Joules,
 		Partial: r.Partial, Warnings: r.Warnings,
+		RanksPerNode: int64(r.RanksPerNode), MapBy: string(r.MapBy), Notes: r.Notes,
 	}
 }
 

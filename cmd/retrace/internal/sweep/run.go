@@ -5,12 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/replay"
-	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // Run replays here the points that the dataset lacks. A point that fails is no error: see [Sweep.Failures].
@@ -90,11 +91,11 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 		return err
 	}
 	job := result.Jobs[0]
-	caveats := tracing.CaveatsOf(s.trace)
+	caveats := replay.CaveatsOf(result.Platform, s.trace)
 	warnings, err := json.Marshal(caveats.Warnings)
 	p.row.Result = Result{
 		SimulatedTime: result.SimulatedTime, Ranks: int32(len(job.Ranks)), Messages: job.Messages, Bytes: job.Bytes,
-		Partial: caveats.Partial, Warnings: string(warnings),
+		Partial: caveats.Partial, Warnings: string(warnings), Notes: validText(strings.Join(retrace.PlacementOf(result).Notes, "\n")),
 	}
 	if result.Energy != nil {
 		p.row.Joules = result.Energy.Joules
@@ -110,8 +111,12 @@ func (s *Sweep) optionsAt(p *point) (replay.Options, error) {
 	if len(m.pstates) > 0 {
 		powered = m.pstates[p.pstate]
 	}
+	if len(s.options.Grid.Platforms) == 0 {
+		powered.platform = nil // each point has the built-in cluster that a replay with its options would
+	}
 	return replay.Options{
-		Platform: powered.platform, Hosts: placed.hosts, KeepGrouping: s.options.Grid.KeepGrouping,
+		Platform: powered.platform, Hosts: placed.hosts,
+		KeepGrouping: s.options.Grid.KeepGrouping, RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
 		Config: p.settings, Scale: p.scale, Regions: p.regions, MPI: p.library, Algorithms: p.algorithms,
 	}, cmp.Or(placed.err, powered.err)
 }
