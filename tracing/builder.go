@@ -8,14 +8,6 @@ import (
 	"sync/atomic"
 )
 
-// The table of shared actions has room for so many bytes, counting what a reader, the checks and the engine
-// keep for each. It grows with the ranks, since each has its own peers, and not with the length.
-const (
-	defaultTableRoom   = 32 << 20
-	tableRoomPerStream = 4 << 10
-	sharedActionSize   = 320
-)
-
 // A Builder makes a trace of any length in bounded memory. Each goroutine takes a [Writer]
 // from it and appends actions to streams, which [Builder.Build] then makes into a trace.
 // It is safe for concurrent use.
@@ -35,13 +27,10 @@ type Builder struct {
 
 // NewBuilder returns a builder without any action.
 func NewBuilder() *Builder {
-	b := &Builder{store: &store{room: storeRoom}, ids: map[string]ActionID{}}
-	b.tableRoom.Store(tableRoom)
+	b := &Builder{store: new(store), ids: map[string]ActionID{}}
+	b.tableRoom.Store(room.table)
 	return b
 }
-
-// The rooms of a new builder. Tests make them small, so that short traces take the paths of long ones.
-var storeRoom, tableRoom, streamRoom int64 = defaultStoreRoom, defaultTableRoom, tableRoomPerStream
 
 // NewWriter returns a writer for one more goroutine.
 func (b *Builder) NewWriter() *Writer {
@@ -106,7 +95,7 @@ func (b *Builder) extend() {
 
 // Cursor returns a cursor on a stream that is flushed, for a reader that goes over it again before it builds the trace.
 func (b *Builder) Cursor(s *Stream) Cursor {
-	return Cursor{index: -1, stream: s, table: &table{actions: b.SharedActions(), readSize: readSizeFor(1)}}
+	return Cursor{index: -1, stream: s, table: &table{actions: b.SharedActions(), readSize: room.readSize(1)}}
 }
 
 // share returns the id of the action that appendAction has made key of, unless it has none and the table is full.

@@ -41,9 +41,6 @@ type table struct {
 	readSize int
 }
 
-// readSizeFor lets the cursors of all ranks be open at once in 16 MB, unless that would make reads tiny.
-func readSizeFor(ranks int) int { return min(max(16<<20/ranks, 512), 64<<10) }
-
 // Next moves on to the next action, and reports whether there is one. Past the end, only Line and Index
 // hold, and are those of the last action. If the temporary file fails, the stream ends early: see [Trace.Err].
 func (c *Cursor) Next() bool {

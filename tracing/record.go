@@ -54,11 +54,14 @@ type Offsets struct {
 	Tag   Tag
 }
 
+// MaxCount bounds the Count of [Offsets]. With elements of any size, so many stay within [MaxBytes].
+const MaxCount = MaxBytes / (MaxElementSize + 1)
+
 // TakeOffsets moves the count and the tag out of a, so that many lines can share what is left.
 // An unknown count, a huge one and a wildcard stay.
 func TakeOffsets(a *Action) (offsets Offsets) {
 	isMessage := a.Kind.IsSend() || a.Kind.IsRecv()
-	if count := a.messageCount(); isMessage && *count > 0 && *count <= math.MaxUint32 {
+	if count := a.messageCount(); isMessage && *count > 0 && *count <= MaxCount {
 		offsets.Count = uint32(*count)
 		*count = 0
 	}
@@ -83,28 +86,20 @@ func (a *Action) messageCount() *int64 {
 	return &a.SendCount
 }
 
-// The bits of the byte that holds the marks of an inline action.
-const (
-	sparedBit = 1 << iota
-	unmetBit
-	inSecondsBit
-	inPlaceBit
-	nonCommutativeBit
-	extraBit
-)
-
-func bitIf(set bool, bit byte) byte {
-	if set {
-		return bit
-	}
-	return 0
+// marks returns all the booleans of an action, which an inline one holds as bits.
+func (a *Action) marks() [6]*bool {
+	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative}
 }
 
 // appendAction writes all of an action. Equal actions give equal bytes, so these also serve as its key.
 func appendAction(b []byte, a *Action) []byte {
-	marks := bitIf(a.Spared, sparedBit) | bitIf(a.Unmet, unmetBit) | bitIf(a.InSeconds, inSecondsBit) |
-		bitIf(a.InPlace, inPlaceBit) | bitIf(a.NonCommutative, nonCommutativeBit) | bitIf(a.Extra != nil, extraBit)
-	b = append(b, byte(a.Kind), byte(a.Target), marks)
+	marks := 0
+	for i, mark := range a.marks() {
+		if *mark {
+			marks |= 1 << i
+		}
+	}
+	b = appendNumber(append(b, byte(a.Kind), byte(a.Target)), marks)
 	for _, n := range [...]int64{
 		int64(a.Comm), int64(a.Region), int64(a.Src), int64(a.Dst), int64(a.Root), int64(a.Tag), int64(a.RecvTag), int64(a.Handle),
 		int64(a.SendType), int64(a.RecvType), a.SendCount, a.RecvCount, int64(math.Float64bits(a.Amount)), a.Number,
@@ -173,19 +168,21 @@ func readList[T any](b *body, readItem func() T) []T {
 
 // readAction undoes appendAction. The Extra is a new one, which its reader may keep.
 func readAction(b body) Action {
-	kind, target, marks := Kind(b[0]), Target(b[1]), b[2]
-	b = b[3:]
+	kind, target := Kind(b[0]), Target(b[1])
+	b = b[2:]
+	marks := b.number()
 	a := Action{
 		Kind: kind, Target: target,
-		Spared: marks&sparedBit != 0, Unmet: marks&unmetBit != 0, InSeconds: marks&inSecondsBit != 0,
-		InPlace: marks&inPlaceBit != 0, NonCommutative: marks&nonCommutativeBit != 0,
 		Comm: CommID(b.number()), Region: RegionID(b.number()),
 		Src: Rank(b.number()), Dst: Rank(b.number()), Root: Rank(b.number()),
 		Tag: Tag(b.number()), RecvTag: Tag(b.number()), Handle: Handle(b.number()),
 		SendType: Datatype(b.number()), RecvType: Datatype(b.number()), SendCount: b.number(), RecvCount: b.number(),
 		Amount: math.Float64frombits(uint64(b.number())), Number: b.number(),
 	}
-	if marks&extraBit == 0 {
+	for i, mark := range a.marks() {
+		*mark = marks>>i&1 != 0
+	}
+	if len(b) == 0 {
 		return a
 	}
 	block := func() Block { return Block{Peer: Rank(b.number()), Count: b.number()} }

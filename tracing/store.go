@@ -7,17 +7,13 @@ import (
 	"github.com/retrace-mpi/retrace/internal/spill"
 )
 
-// defaultStoreRoom is how many bytes of records stay in memory, which is about four million actions.
-const defaultStoreRoom = 48 << 20
-
 // A store holds the records of some streams, in segments. It keeps them in memory until they
-// outgrow its room, and then moves them all to a temporary file. It is safe for concurrent use.
+// outgrow their room, and then moves them all to a temporary file. It is safe for concurrent use.
 //
 // The file has no name from the start, so the system frees it when the store is
 // collected or the process ends, in whatever way.
 type store struct {
 	mutex    sync.Mutex
-	room     int64
 	size     int64
 	segments []segment
 	file     *spill.File
@@ -37,7 +33,7 @@ func (s *store) add(records []byte) int32 {
 	defer s.mutex.Unlock()
 	added := segment{offset: s.size}
 	s.size += int64(len(records))
-	if s.size <= s.room {
+	if s.size <= room.store {
 		added.bytes = bytes.Clone(records)
 	} else if s.err == nil {
 		s.err = s.write(records, added.offset)
@@ -78,6 +74,9 @@ func (s *store) segment(number int32) segment {
 
 // read fills b from the file, and reports whether it could.
 func (s *store) read(b []byte, offset int64) bool {
+	if s.failure() != nil {
+		return false
+	}
 	_, err := s.file.ReadAt(b, offset)
 	if err != nil {
 		s.mutex.Lock()

@@ -24,7 +24,7 @@ func (t *Trace) index() error {
 	if len(c.Programs) == 0 || len(c.Programs) > MaxRanks {
 		return fmt.Errorf("%s: a trace has from 1 to %d ranks, not %d", c.Path, MaxRanks, len(c.Programs))
 	}
-	t.table = &table{actions: c.Actions, readSize: readSizeFor(len(c.Programs))}
+	t.table = &table{actions: c.Actions, readSize: room.readSize(len(c.Programs))}
 	if err := t.indexComms(); err != nil {
 		return err
 	}

@@ -6,15 +6,6 @@ import (
 	"slices"
 )
 
-// A batch is flushed at leastBatch bytes. If streams take turns in it, as in a merged file, it waits for
-// blockBytes more for each of them, so that their blocks do not get tiny; but within a bound.
-const (
-	leastBatch      = 256 << 10
-	blockBytes      = 4 << 10
-	mostBatch       = 8 << 20
-	leastBlockBytes = 128
-)
-
 // A Writer appends actions to streams, on one goroutine. A stream has one writer at a time.
 //
 // It gathers the records of all its streams in one batch. When that is full, it sorts
@@ -56,7 +47,7 @@ func (w *Writer) Select(s *Stream) {
 	if !s.isBegun {
 		s.isBegun = true
 		s.store = w.builder.store
-		w.builder.tableRoom.Add(streamRoom)
+		w.builder.tableRoom.Add(room.tablePerStream)
 	}
 }
 
@@ -139,10 +130,12 @@ func (w *Writer) put(h head, value uint64, line int, call Call) {
 
 // makeRoom flushes the batch if it is full, and else lets it grow.
 func (w *Writer) makeRoom() {
-	full := leastBatch + min(w.revisited*blockBytes, max(mostBatch, w.revisited*leastBlockBytes))
+	full := room.batch + room.batchFor(w.revisited)
 	if len(w.batch)+maxFixedSize > full {
 		w.Flush()
-	} else {
+	}
+	// It starts small, since most traces are.
+	if cap(w.batch)-len(w.batch) < maxFixedSize {
 		w.batch = slices.Grow(w.batch, min(max(3*len(w.batch), 4<<10), full-len(w.batch)))
 	}
 }
