@@ -105,6 +105,7 @@ func BuiltIn(hosts, cores int, typical bool) *Platform {
 	b := newBuilder(fmt.Sprintf("built-in cluster (%s, 10 Gflop/s, 12.5 GB/s, 1 µs)", size))
 	b.builtIn = true
 	if typical {
+		b.name += " with the real protocol"
 		m := NewMachine()
 		m.SetCores(cores)
 		for _, s := range m.Settings {

@@ -50,8 +50,11 @@ func parseHostWord(word string) (_ hostRange, ok bool) {
 	return hostRange{names, int(count)}, err == nil && count > 0 && word != ""
 }
 
+// mostEntries bounds a list as that of a hostfile is.
+const mostEntries = 1 << 25
+
 // Hosts returns the job's host list on a platform, or nil if it names no host.
-// Every name is checked, but the list stops at the given number of ranks.
+// Every name is checked, but the list has no more hosts, nor entries for one, than the given ranks can use.
 func (j *Job) Hosts(p *platform.Platform, ranks int) ([]platform.HostID, error) {
 	if j.Hostfile != "" {
 		hosts, err := p.LoadHostfile(j.Hostfile)
@@ -61,19 +64,24 @@ func (j *Job) Hosts(p *platform.Platform, ranks int) ([]platform.HostID, error) 
 		return hosts, nil
 	}
 	var hosts []platform.HostID
+	entries := map[platform.HostID]int{}
 	names := 0
 	for _, r := range j.hosts {
 		for name := range r.names {
 			host, err := p.HostByName(name)
 			names++
-			if names > tracing.MaxRanks {
-				err = fmt.Errorf("the list is longer than the limit of %d hosts", tracing.MaxRanks)
+			if names > tracing.MaxRanks || len(hosts) > mostEntries {
+				err = fmt.Errorf("the list is longer than the limit of %d hosts or %d ranks", tracing.MaxRanks, mostEntries)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%v: %w", j.Position("hosts"), err)
 			}
-			for range min(r.count, ranks-len(hosts)) {
+			if entries[host] == 0 && len(entries) == ranks {
+				continue
+			}
+			for range min(r.count, ranks-entries[host]) {
 				hosts = append(hosts, host)
+				entries[host]++
 			}
 		}
 	}

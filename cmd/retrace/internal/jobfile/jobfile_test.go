@@ -124,7 +124,7 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("invalid job %+v", job)
 			}
 			job.Hostfile = "" // it would name a file of this machine
-			if hosts, _ := job.Hosts(machine, 8); len(hosts) > 8 {
+			if hosts, _ := job.Hosts(machine, 8); len(hosts) > 4*8 {
 				t.Fatalf("%d hosts for 8 ranks", len(hosts))
 			}
 		}
