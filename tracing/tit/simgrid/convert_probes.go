@@ -68,8 +68,8 @@ func (t *translator) receiveProbed(a *tracing.Action) bool {
 		t.shifts.charge(moved, held)
 	} else {
 		t.note(inexact, p.at, probeCause, inexactRemedy)
-		// The sender of a large message is let go earlier, by the work that was held back.
-		if bytes := a.RecvBytes(); bytes < 0 || bytes >= detachedBelow {
+		// The sender of a large or synchronous message is let go earlier, by the work that was held back.
+		if bytes := a.RecvBytes(); bytes < 0 || bytes >= detachedBelow || t.survey.synchronous[t.rank] {
 			t.shifts.allowed += betweenCalls
 			t.shifts.charge(moved, held)
 		}

@@ -16,6 +16,8 @@ type survey struct {
 	carriesMessages []bool
 	// largest is the bytes of the largest message to each rank.
 	largest []int64
+	// synchronous marks the ranks that get a message whose sender waits for them, whatever its size.
+	synchronous []bool
 	// unpredictable marks the ranks with an action whose requests depend on the platform.
 	unpredictable []bool
 	// collectives is a run-length code of the communicators of the collectives, in the order of their calls.
@@ -33,7 +35,8 @@ func (s *survey) isWhole(comm tracing.CommID) bool { return s.whole[comm] }
 // takeSurvey also refuses the collectives that would mean something else on World.
 func (c *Converter) takeSurvey(ctx context.Context) error {
 	comms, ranks := c.trace.Contents().Comms, c.trace.Ranks()
-	c.survey = survey{carriesMessages: make([]bool, len(comms)), largest: make([]int64, ranks), unpredictable: make([]bool, ranks)}
+	c.survey = survey{carriesMessages: make([]bool, len(comms)), largest: make([]int64, ranks),
+		synchronous: make([]bool, ranks), unpredictable: make([]bool, ranks)}
 	for id, comm := range comms {
 		c.survey.whole = append(c.survey.whole, tracing.CommID(id) == tracing.World || len(comm.Members) == ranks && slices.IsSorted(comm.Members))
 	}
@@ -59,6 +62,7 @@ func (c *Converter) surveyRank(ctx context.Context, rank tracing.Rank) error {
 			s.carriesMessages[a.Comm] = true
 			if dst := c.trace.WorldRank(a.Comm, a.Dst); dst >= 0 && int(dst) < len(s.largest) {
 				s.largest[dst] = max(s.largest[dst], a.SendBytes())
+				s.synchronous[dst] = s.synchronous[dst] || a.Kind == tracing.Ssend || a.Kind == tracing.Issend
 			}
 		case isUnpredictable(a):
 			s.unpredictable[rank] = true
