@@ -17,6 +17,7 @@ import (
 // repaired, so options.Check plays no part. The differences quote both lines.
 // It fails if a trace cannot be read or has lines that do not parse.
 func Diff(ctx context.Context, path, other string, options LoadOptions) (*diff.Comparison, error) {
+	options.TIT.AsWritten = true
 	var traces [2]*tracing.Trace
 	for i, name := range []string{path, other} {
 		trace, findings, err := read(ctx, name, options)

@@ -14,7 +14,8 @@ import (
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // write saves a file whose lines are separated by bars or line ends.
@@ -139,7 +140,7 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, pids uint8) {
 		// The first line keeps the text from being taken for an index, which names other files.
 		path := write(t, "t.txt", "0 init|"+text)
-		options := retrace.LoadOptions{Check: check.Options{PIDs: check.PIDMode(pids % 3)}}
+		options := retrace.LoadOptions{TIT: tit.Options{Repairs: simgrid.Options{PIDs: simgrid.PIDMode(pids % 3)}}}
 		trace, findings, err := retrace.Load(t.Context(), path, options)
 		for _, f := range findings {
 			if f.Code == "" || f.File == "" || f.Cause == "" || f.Remedy == "" {

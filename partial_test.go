@@ -14,6 +14,8 @@ import (
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // save writes files by name into a new folder, and returns the path of trace.txt.
@@ -139,7 +141,10 @@ func TestNoGapLeadsToADeadlock(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		trace, findings := check.Trace(trace, check.Options{PIDs: check.ForbidPIDs}, gap)
+		if trace, _, err = simgrid.Mend(trace, simgrid.Options{PIDs: simgrid.ForbidPIDs}); err != nil {
+			t.Fatal(err)
+		}
+		trace, findings := check.Trace(trace, check.Options{}, gap)
 		if _, err := ends(t, trace); err != nil {
 			t.Errorf("seed %d: %v\n%v", seed, err, findings)
 		}
@@ -226,21 +231,21 @@ func TestTheOldRecordersBytes(t *testing.T) {
 	const pids, ranks = "0 isend 1 0 32 26|0 wait 1 2 0|1 recv 0 0 32 26", "0 isend 1 0 32 26|0 wait 0 1 0|1 recv 0 0 32 26"
 	for _, e := range []struct {
 		text  string
-		mode  check.SizeMode
+		mode  simgrid.SizeMode
 		bytes int64 // of the first line, or 0 for a refusal
 	}{
-		{pids, check.DetectSizes, 32},
-		{pids, check.SizesInElements, 512},
-		{ranks, check.DetectSizes, 512},
-		{ranks, check.SizesInBytes, 32},
-		{"0 Isend 1 32 26|0 wait|1 recv 0 32 26", check.DetectSizes, 32},
-		{"0 Isend 1 32 0|0 wait|1 recv 0 32 0", check.DetectSizes, 256},
-		{"0 Isend 1 3 26|0 wait|1 recv 0 3 26", check.DetectSizes, 48},
-		{"0 Isend 1 3 26|0 wait|1 recv 0 3 26", check.SizesInBytes, 0},
-		{"0 scatterv 32 64 32 0 26 26|1 scatterv 32 64 64 0 26 26", check.SizesInBytes, 64},
+		{pids, simgrid.DetectSizes, 32},
+		{pids, simgrid.SizesInElements, 512},
+		{ranks, simgrid.DetectSizes, 512},
+		{ranks, simgrid.SizesInBytes, 32},
+		{"0 Isend 1 32 26|0 wait|1 recv 0 32 26", simgrid.DetectSizes, 32},
+		{"0 Isend 1 32 0|0 wait|1 recv 0 32 0", simgrid.DetectSizes, 256},
+		{"0 Isend 1 3 26|0 wait|1 recv 0 3 26", simgrid.DetectSizes, 48},
+		{"0 Isend 1 3 26|0 wait|1 recv 0 3 26", simgrid.SizesInBytes, 0},
+		{"0 scatterv 32 64 32 0 26 26|1 scatterv 32 64 64 0 26 26", simgrid.SizesInBytes, 64},
 	} {
 		var got int64
-		trace, _, err := retrace.Load(t.Context(), write(t, "t.txt", e.text), retrace.LoadOptions{Check: check.Options{Sizes: e.mode}})
+		trace, _, err := retrace.Load(t.Context(), write(t, "t.txt", e.text), retrace.LoadOptions{TIT: tit.Options{Repairs: simgrid.Options{Sizes: e.mode}}})
 		if err == nil {
 			first := trace.Action(trace.Steps(0)[0])
 			got = first.SendBytesTo(1)

@@ -127,7 +127,7 @@ func TestProfiles(t *testing.T) {
 	wantEnds(t, run(t, parse(t, "0 compute 3.5e9;1 compute 3.5e9"), options), 4.5, 3.5)
 	wantEnds(t, run(t, parse(t, "0 sleep 101;0 compute 1e9"), options), 102.5)
 	// Two flows of 2 MB share 1 MB/s from 11 s to 12 s. Then each is bound by the bandwidth of its start.
-	wantEnds(t, run(t, parse(t, everyone(2, "sleep 10")+"0 isend 1 0 1999984;0 isend 1 0 1999984;1 irecv 0 0 2e6;1 irecv 0 0 2e6"), options), 13.5, 13.5)
+	wantEnds(t, run(t, parse(t, everyone(2, "sleep 10")+"0 isend 1 0 1999984;0 isend 1 0 1999984;1 irecv 0 0 2e6;1 irecv 0 0 2e6;1 waitall"), options), 13.5, 13.5)
 	wantEnds(t, run(t, parse(t, "0 sleep 30;0 send 1 0 1999984;1 recv 0 0 2e6"), options), 33.5, 33.5)
 
 	_, err := replay.Run(t.Context(), parse(t, "0 compute 1;0 recv 1 0 1;1 finalize"), options)

@@ -12,10 +12,10 @@ import (
 
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // traceFlags say how a trace is read.
@@ -31,7 +31,7 @@ func (f *traceFlags) declareReaders(flags *pflag.FlagSet) {
 	f.declareText(flags)
 	flags.Func("pids", "`MODE` for pids in place of ranks: detect (default), forbid, force, or the fields to force, of wait,root,sendRecv", f.setPIDs)
 	flags.Func("sizes", "`UNIT` of the counts of datatypes above 6: detect (default), elements, or bytes as SimGrid recorded up to 3.28", func(value string) (err error) {
-		f.chosen.Check.Sizes, err = choose(value, []string{"detect", "elements", "bytes"}, check.DetectSizes, check.SizesInElements, check.SizesInBytes)
+		f.chosen.TIT.Repairs.Sizes, err = choose(value, []string{"detect", "elements", "bytes"}, simgrid.DetectSizes, simgrid.SizesInElements, simgrid.SizesInBytes)
 		return err
 	})
 	flags.Func("otf2-speed", "`FLOPS` per second of the machine that recorded an OTF2 archive", func(value string) (err error) {
@@ -66,15 +66,15 @@ func (f *traceFlags) declareText(flags *pflag.FlagSet) {
 }
 
 func (f *traceFlags) setPIDs(value string) (err error) {
-	options := &f.chosen.Check
+	options := &f.chosen.TIT.Repairs
 	options.PIDFields = 0
-	options.PIDs, err = choose(value, []string{"detect", "force", "forbid"}, check.DetectPIDs, check.ForcePIDs, check.ForbidPIDs)
+	options.PIDs, err = choose(value, []string{"detect", "force", "forbid"}, simgrid.DetectPIDs, simgrid.ForcePIDs, simgrid.ForbidPIDs)
 	if err == nil {
 		return nil
 	}
-	options.PIDs = check.ForcePIDs
+	options.PIDs = simgrid.ForcePIDs
 	for name := range strings.SplitSeq(value, ",") {
-		field, fieldErr := choose(name, []string{"wait", "root", "sendRecv"}, check.WaitPIDs, check.RootPIDs, check.SendRecvPIDs)
+		field, fieldErr := choose(name, []string{"wait", "root", "sendRecv"}, simgrid.WaitPIDs, simgrid.RootPIDs, simgrid.SendRecvPIDs)
 		if fieldErr != nil {
 			return fmt.Errorf("%w, or some of wait,root,sendRecv", err)
 		}
@@ -98,8 +98,9 @@ func (f *traceFlags) load(ctx context.Context, term *terminal, path string) (*tr
 
 // warnUnused names the flags that are for traces of another format.
 func (f *traceFlags) warnUnused(term *terminal, path string) {
+	text := f.chosen.TIT
 	switch archive := wire.IsAnchor(path); {
-	case archive && (f.chosen.TIT != tit.Options{} || f.chosen.Check.PIDs == check.ForcePIDs || f.chosen.Check.Sizes == check.SizesInBytes):
+	case archive && (text.Dialect != tit.Auto || text.DerivedSize != 0 || text.Repairs.PIDs == simgrid.ForcePIDs || text.Repairs.Sizes == simgrid.SizesInBytes):
 		term.warnf("%s is an OTF2 archive, on which --dialect, --derived-size, --sizes and --pids have no effect", path)
 	case !archive && f.chosen.OTF2 != otf2.Options{}:
 		term.warnf("%s is no OTF2 archive, so --otf2-speed and --otf2-counter have no effect", path)

@@ -28,6 +28,7 @@ import (
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // export replays jobs into an archive in dir, and returns its anchor.
@@ -125,7 +126,11 @@ func TestRandomTITComesBack(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		trace, _ := check.Trace(written, check.Options{})
+		mended, _, err := simgrid.Mend(written, simgrid.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		trace, _ := check.Trace(mended, check.Options{})
 		options := replay.Options{Platform: p, Config: rapid.SampledFrom(models).Draw(t, "model")}
 		anchor, result := export(t, dir, options, replay.Job{Trace: trace})
 		wantSameEnds(t, anchor, options, result)

@@ -16,6 +16,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 const speed = 1e9
@@ -86,6 +87,9 @@ func steadyProgram(t *rapid.T) [][]tracing.Action {
 func job(t *rapid.T, ranks [][]tracing.Action) []replay.Job {
 	trace, err := tracing.FromActions("drawn", ranks)
 	if err != nil {
+		t.Fatal(err)
+	}
+	if trace, _, err = simgrid.Mend(trace, simgrid.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	trace, _ = check.Trace(trace, check.Options{})

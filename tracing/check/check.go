@@ -13,12 +13,6 @@ import (
 
 // Options say what is known about a trace. The zero value suits a trace of unknown origin.
 type Options struct {
-	// PIDs says whether fields that hold pids in place of ranks are looked for, assumed or ruled out.
-	PIDs PIDMode
-	// PIDFields limits [ForcePIDs] to some fields, and leaves the others to the evidence. 0 means all.
-	PIDFields PIDFields
-	// Sizes says whether counts are elements, or the bytes of SimGrid's old recorder.
-	Sizes SizeMode
 	// EmptyDerived says that derived datatypes of no given size are meant to have 0 bytes, and are no gap.
 	EmptyDerived bool
 	// Exact says that the trace records communicators, tags and requests, so that
@@ -33,18 +27,14 @@ type Options struct {
 // a finding is [tracing.Partial]: then those that cannot be matched are left out.
 //
 // fromReader are the findings that came with t, if it was read from a file.
-// They are evidence of pids, of gaps and of lost lines, and are not returned again.
+// They are evidence of gaps and of lost lines, and are not returned again.
 func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (repaired *tracing.Trace, findings []tracing.Finding) {
 	options.Exact = options.Exact || t.Contents().Exact
 	c := &checker{draft: newDraft(t), reading: readingOf(fromReader), options: options, report: report{trace: t}}
 	c.hasGaps = c.hasGaps || c.anyAction(func(a *tracing.Action) bool { return a.Kind == tracing.Gap })
 	c.survey = newSurvey(c.draft)
 	c.checkEnds()
-	if !options.Exact {
-		c.mendPeerPIDs()
-	}
 	c.checkRequests()
-	c.mendSizes()
 	c.checkLines()
 	c.checkCollectives()
 	c.checkMessages()

@@ -8,9 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/tit"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // parse reads a trace whose lines are separated by bars or line ends.
@@ -20,7 +23,7 @@ func parse(t testing.TB, text string) *tracing.Trace {
 	if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "|", "\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	trace, findings, err := tit.Read(t.Context(), path, tit.Options{})
+	trace, findings, err := tit.Read(t.Context(), path, tit.Options{AsWritten: true})
 	if err != nil || slices.ContainsFunc(findings, isError) {
 		t.Fatalf("reading: %v %v", err, findings)
 	}
@@ -70,9 +73,21 @@ func repairs(t testing.TB, before, after *tracing.Trace) string {
 
 var oldRetrace = []tracing.Finding{{Code: "old-retrace", Severity: tracing.Warning}}
 
+// mendAndCheck takes a trace as it is written the way that a replay's goes.
+func mendAndCheck(t rapid.TB, trace *tracing.Trace, mend simgrid.Options, options check.Options, fromReader ...tracing.Finding) (*tracing.Trace, []tracing.Finding) {
+	t.Helper()
+	trace, repairs, err := simgrid.Mend(trace, mend, fromReader...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	trace, findings := check.Trace(trace, options, slices.Concat(fromReader, repairs)...)
+	return trace, append(repairs, findings...)
+}
+
 type example struct {
 	name, trace       string
 	options           check.Options
+	mend              simgrid.Options
 	fromReader        []tracing.Finding
 	findings, repairs string
 	// says is text that the findings must hold.
@@ -83,7 +98,7 @@ func runExamples(t *testing.T, examples []example) {
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
 			trace := parse(t, e.trace)
-			repaired, findings := check.Trace(trace, e.options, e.fromReader...)
+			repaired, findings := mendAndCheck(t, trace, e.mend, e.options, e.fromReader...)
 			if got := brief(findings); got != e.findings {
 				t.Errorf("findings are %q, want %q", got, e.findings)
 			}
@@ -172,20 +187,20 @@ func TestPIDs(t *testing.T) {
 		roots     = "0 bcast 1 1|1 bcast 1 1"
 		sendRecvs = "0 sendRecv 1 2 1 2 1 1|1 sendRecv 1 1 1 1 1 1"
 	)
-	forbid, force := check.Options{PIDs: check.ForbidPIDs}, check.Options{PIDs: check.ForcePIDs}
+	forbid, force := simgrid.Options{PIDs: simgrid.ForbidPIDs}, simgrid.Options{PIDs: simgrid.ForcePIDs}
 	runExamples(t, []example{
 		{name: "wait", trace: waits, findings: "pid-in-wait@2*2", repairs: "2:src=0 2:dst=1 4:src=0 4:dst=1", says: "pid"},
 		{name: "test", trace: "0 isend 1 5 1 1|0 test 1 2 5|1 recv 0 5 1 1", findings: "pid-in-wait@2", repairs: "2:src=0 2:dst=1"},
 		{name: "wait from any source", trace: "0 irecv -333 5 1 1|0 wait -333 1 5|1 send 0 5 1 1", findings: "pid-in-wait@2", repairs: "2:dst=0"},
 		{name: "one wait is a slip", trace: "0 isend 1 5 1 1|0 wait 1 2 5|1 irecv 0 5 1 1|1 wait 0 1 5", findings: "no-such-request@2"},
-		{name: "wait forbidden", trace: waits, options: forbid, findings: "no-such-request@2 no-such-request@4"},
+		{name: "wait forbidden", trace: waits, mend: forbid, findings: "no-such-request@2 no-such-request@4"},
 		{name: "root beyond the ranks", trace: "0 bcast 1 1|0 reduce 1 0 2|0 gather 1 1 1 1 1|1 bcast 1 1|1 reduce 1 0 2|1 gather 1 1 1 1 1",
 			findings: "pid-in-root@2*4", repairs: "1:root=0 2:root=1 4:root=0 5:root=1"},
 		{name: "root of 1", trace: roots},
 		{name: "root in an old re-trace", trace: roots, fromReader: oldRetrace, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0"},
-		{name: "root forced", trace: roots, options: force, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0", says: "as asked"},
-		{name: "other field forced", trace: roots, options: check.Options{PIDs: check.ForcePIDs, PIDFields: check.WaitPIDs}},
-		{name: "root of 0 forced", trace: "0 bcast 1 0|1 bcast 1 0", options: force, findings: "not-a-pid@1*2"},
+		{name: "root forced", trace: roots, mend: force, findings: "pid-in-root@1*2", repairs: "1:root=0 2:root=0", says: "as asked"},
+		{name: "other field forced", trace: roots, mend: simgrid.Options{PIDs: simgrid.ForcePIDs, PIDFields: simgrid.WaitPIDs}},
+		{name: "root of 0 forced", trace: "0 bcast 1 0|1 bcast 1 0", mend: force, findings: "not-a-pid@1*2"},
 		{name: "roots of 0 and 2", trace: "0 bcast 1 0|0 bcast 1 2|1 bcast 1 0|1 bcast 1 2", findings: "root-out-of-range@2*2"},
 		{name: "one root is a slip", trace: "0 bcast 1 1|1 bcast 1 2", findings: "root-out-of-range@2"},
 		{name: "sendRecv beyond the ranks", trace: sendRecvs, findings: "pid-in-sendrecv@1*2", repairs: "1:src=1 1:dst=1 2:src=0 2:dst=0"},
@@ -200,7 +215,7 @@ func TestPIDs(t *testing.T) {
 			name: "one sendRecv is a slip", trace: "0 compute 1|1 sendRecv 1 3 1 2 1 1|2 sendRecv 1 1 1 1 1 1",
 			findings: "peer-out-of-range@2 unmatched-receive@3",
 		},
-		{name: "sendRecv forbidden", trace: sendRecvs, options: forbid, findings: "peer-out-of-range@1", says: "--pids"},
+		{name: "sendRecv forbidden", trace: sendRecvs, mend: forbid, findings: "peer-out-of-range@1", says: "--pids"},
 	})
 }
 
@@ -251,7 +266,7 @@ func TestSendRecvTags(t *testing.T) {
 			findings: "unmatched-send@1 unmatched-receive@2*2",
 		},
 		{
-			name: "not in an exact trace", trace: "0 sendRecv 1 1 1 -666 1 1|1 recv 0 5 1 1", options: check.Options{Exact: true},
+			name: "not in an exact trace", trace: "0 sendRecv 1 1 1 -666 1 1|1 recv 0 5 1 1|1 comm c 1",
 			findings: "unmatched-send@1 unmatched-receive@2",
 		},
 	})

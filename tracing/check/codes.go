@@ -12,8 +12,6 @@ var (
 	peerOutOfRange     = fault{"peer-out-of-range", tracing.Error}
 	rootOutOfRange     = fault{"root-out-of-range", tracing.Error}
 	notAMember         = fault{"not-a-member", tracing.Error}
-	notAPID            = fault{"not-a-pid", tracing.Error}
-	notBytes           = fault{"not-bytes", tracing.Error}
 	noSuchRequest      = fault{"no-such-request", tracing.Error}
 	collectiveMismatch = fault{"collective-mismatch", tracing.Error}
 	collectiveMissing  = fault{"collective-missing", tracing.Error}
@@ -25,11 +23,6 @@ var (
 	collectiveSize  = fault{"collective-size", tracing.Partial}
 	leftOut         = fault{"left-out", tracing.Partial}
 
-	pidInWait        = fault{"pid-in-wait", tracing.Warning}
-	pidInRoot        = fault{"pid-in-root", tracing.Warning}
-	pidInSendRecv    = fault{"pid-in-sendrecv", tracing.Warning}
-	sizesInBytes     = fault{"sizes-in-bytes", tracing.Warning}
-	sendRecvTags     = fault{"sendrecv-tags", tracing.Warning}
 	unmatchedSend    = fault{"unmatched-send", tracing.Warning}
 	unmatchedReceive = fault{"unmatched-receive", tracing.Warning}
 	unmetReceive     = fault{"unmet-receive", tracing.Warning}

@@ -6,25 +6,20 @@ import (
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
-	"github.com/retrace-mpi/retrace/tracing/diff"
 )
 
-// Two ranks broadcast from "rank 2", which can only be the pid of rank 1.
+// One rank broadcasts while the other is in a barrier.
 func ExampleTrace() {
 	bcast := tracing.NewAction(tracing.Bcast)
-	bcast.Root, bcast.SendCount, bcast.SendType = 2, 100, tracing.Double
-	written, err := tracing.FromActions("example", [][]tracing.Action{{bcast}, {bcast}})
+	bcast.Root, bcast.SendCount, bcast.SendType = 0, 100, tracing.Double
+	written, err := tracing.FromActions("example", [][]tracing.Action{{bcast}, {tracing.NewAction(tracing.Barrier)}})
 	if err != nil {
 		log.Fatal(err)
 	}
-	repaired, findings := check.Trace(written, check.Options{})
+	_, findings := check.Trace(written, check.Options{})
 	for _, f := range findings {
 		fmt.Println(f.Position, f.Severity, f.Code)
 	}
-	fmt.Println(diff.Traces(written, repaired, diff.Options{}).Differences[0])
 	// Output:
-	// example:1 warning pid-in-root
-	// pid: in bcast, the first trace has pids (rank + 1) in place of ranks (2 times)
-	//   example:1
-	//   example:1
+	// example:2 error collective-mismatch
 }

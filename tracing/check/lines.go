@@ -91,7 +91,7 @@ func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tra
 		}
 		cause = fmt.Sprintf("the %s of this %v is %s, but %s has only ranks 0 to %d", role, a.Kind, rankText(rank), owner, size-1)
 		remedy = "correct the " + role + ", or add the lines of the missing ranks"
-		if int(rank) == size && !c.options.Exact && (RootPIDs | SendRecvPIDs).apply(a) {
+		if int(rank) == size && !c.options.Exact && (a.Kind == tracing.Bcast || a.Kind == tracing.Reduce || a.Kind == tracing.SendRecv) {
 			remedy += "; if these fields count from 1, as pids do, say so with --pids"
 		}
 		return cause, remedy

@@ -21,12 +21,6 @@ func (c *checker) checkMessages() {
 		}
 		m.load(c.draft, r, mail.to(r))
 		m.match()
-		if m.unmatched > 0 && !c.options.Exact {
-			if loans := c.restoreTags(&m); len(loans) > 0 {
-				patches = append(patches, loans...)
-				m.match()
-			}
-		}
 		if m.unmatched > 0 && !c.anyIncomplete() {
 			patches = append(patches, c.excuseFreed(&m)...)
 		}

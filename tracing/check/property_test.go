@@ -12,6 +12,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 	"github.com/retrace-mpi/retrace/tracing/diff"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 )
 
 // A program is a correct MPI program as the recorder would write it, one list for each rank.
@@ -100,7 +101,7 @@ func (p program) withPIDs(kinds ...tracing.Kind) (shifted program, count int) {
 
 func TestCorrectProgramsHaveNoFindingsAndReplay(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		repaired, findings := check.Trace(fromActions(t, drawAnyProgram(t, rapid.Bool().Draw(t, "untagged"))...), check.Options{})
+		repaired, findings := mendAndCheck(t, fromActions(t, drawAnyProgram(t, rapid.Bool().Draw(t, "untagged"))...), simgrid.Options{}, check.Options{})
 		if len(findings) > 0 {
 			t.Fatal(brief(findings))
 		}
@@ -122,17 +123,17 @@ func TestPIDsAreFoundAndUndone(outer *testing.T) {
 			t.Fatalf("%d lines hold pids, but the comparison is %v", count, c)
 		}
 		// Waits between a rank and itself can name a request either way, which is no evidence.
-		_, asRanks := check.Trace(fromActions(t, shifted...), check.Options{PIDs: check.ForbidPIDs})
-		var options check.Options
+		_, asRanks := mendAndCheck(t, fromActions(t, shifted...), simgrid.Options{PIDs: simgrid.ForbidPIDs}, check.Options{})
+		var options simgrid.Options
 		var fromReader []tracing.Finding
 		if slices.Contains(kinds, tracing.Bcast) {
 			fromReader = oldRetrace
 		}
 		if slices.Contains(kinds, tracing.Wait) && !slices.ContainsFunc(asRanks, func(f tracing.Finding) bool { return f.Code == "no-such-request" }) {
-			options.PIDs, options.PIDFields = check.ForcePIDs, check.WaitPIDs
+			options.PIDs, options.PIDFields = simgrid.ForcePIDs, simgrid.WaitPIDs
 		}
-		want, _ := check.Trace(fromActions(t, p...), check.Options{})
-		got, findings := check.Trace(fromActions(t, shifted...), options, fromReader...)
+		want, _ := mendAndCheck(t, fromActions(t, p...), simgrid.Options{}, check.Options{})
+		got, findings := mendAndCheck(t, fromActions(t, shifted...), options, check.Options{}, fromReader...)
 		for _, f := range findings {
 			count -= max(f.Count, 1)
 		}
@@ -149,7 +150,7 @@ func TestEveryLostMessageOrCollectiveIsFound(t *testing.T) {
 		i := rapid.IntRange(0, len(p[r])-1).Draw(t, "index")
 		lost := p[r][i].Kind
 		p[r] = slices.Delete(p[r], i, i+1)
-		_, findings := check.Trace(fromActions(t, p...), check.Options{})
+		_, findings := mendAndCheck(t, fromActions(t, p...), simgrid.Options{}, check.Options{})
 		var want []tracing.Code
 		switch {
 		case lost == tracing.Irecv:
@@ -198,7 +199,7 @@ func sparedByDefinition(r tracing.Rank, actions []tracing.Action) []bool {
 func TestSparingFollowsItsDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProgram(t)
-		repaired, _ := check.Trace(fromActions(t, p...), check.Options{})
+		repaired, _ := mendAndCheck(t, fromActions(t, p...), simgrid.Options{}, check.Options{})
 		for r := range tracing.Rank(len(p)) {
 			want := sparedByDefinition(r, p[r])
 			for i, a := range repaired.Actions(r) {

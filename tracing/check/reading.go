@@ -11,9 +11,6 @@ import (
 
 // A reading is what a reader's findings say about its trace.
 type reading struct {
-	// oldRetrace says that the spelling is that of a re-trace by SimGrid 3.28
-	// or older, which is evidence of pids in roots.
-	oldRetrace bool
 	// hasGaps says that the recording lacks something, which may be anywhere.
 	hasGaps bool
 	// damaged are the ranks that have lost a line to an error, unless anyDamaged says that it may be any.
@@ -23,9 +20,8 @@ type reading struct {
 
 func readingOf(findings []tracing.Finding) (r reading) {
 	for _, f := range findings {
-		r.oldRetrace = r.oldRetrace || f.Code == syntax.OldRetrace
 		r.hasGaps = r.hasGaps || f.Severity == tracing.Partial
-		if f.Severity != tracing.Error {
+		if f.Severity != tracing.Error || f.Code == "not-a-pid" || f.Code == "not-bytes" {
 			continue
 		}
 		// Only a line that is quoted, and stands for no others, tells which rank has lost an action.

@@ -11,12 +11,8 @@ import (
 
 // A naming is the outcome of working out which request each wait names.
 type naming struct {
-	patches []patch
 	// orphans are the waits that name no request.
 	orphans []place
-	// misses counts the orphans, and the tests whose triple no request ever had.
-	misses    int
-	firstMiss place
 }
 
 func (c *checker) nameRequests(d *draft) (all naming) {
@@ -32,37 +28,20 @@ func (c *checker) nameRequests(d *draft) (all naming) {
 		}
 		return n
 	}) {
-		if all.misses == 0 {
-			all.firstMiss = part.firstMiss
-		}
-		all.misses += part.misses
-		all.patches = append(all.patches, part.patches...)
 		all.orphans = append(all.orphans, part.orphans...)
 	}
 	return all
 }
 
 func (n *naming) add(r tracing.Rank, found request.Inference) {
-	for _, step := range found.Spared {
-		n.patches = append(n.patches, patch{place{r, int32(step)}, func(a *tracing.Action) { a.Spared = true }})
-	}
-	for _, source := range found.Sources {
-		n.patches = append(n.patches, patch{place{r, int32(source.Step)}, func(a *tracing.Action) { a.Src = source.Rank }})
-	}
 	for _, step := range found.Orphans {
 		n.orphans = append(n.orphans, place{r, int32(step)})
 	}
-	misses := slices.Concat(found.Orphans, found.Strays)
-	if n.misses == 0 && len(misses) > 0 {
-		n.firstMiss = place{r, int32(slices.Min(misses))}
-	}
-	n.misses += len(misses)
 }
 
 // checkRequests ties waits to requests, and reports those of either that are left over.
 func (c *checker) checkRequests() {
-	named := c.mendWaitPIDs()
-	c.draft = c.patched(named.patches)
+	named := c.nameRequests(c.draft)
 	for _, at := range named.orphans {
 		a := c.at(at)
 		if c.hasGaps || c.mayBeLost(a.Comm, a.Src) {

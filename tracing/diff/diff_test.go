@@ -22,7 +22,7 @@ func parse(t *testing.T, text string) *tracing.Trace {
 	if err := os.WriteFile(path, []byte(strings.ReplaceAll(text, "|", "\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	trace, findings, err := tit.Read(t.Context(), path, tit.Options{})
+	trace, findings, err := tit.Read(t.Context(), path, tit.Options{AsWritten: true})
 	if err != nil || len(findings) > 0 {
 		t.Fatalf("reading: %v %v", err, findings)
 	}

@@ -31,6 +31,7 @@ func lines(text string) string { return strings.ReplaceAll(text, "|", "\n") + "\
 
 func read(t *testing.T, path string, options tit.Options) (*tracing.Trace, []tracing.Finding) {
 	t.Helper()
+	options.AsWritten = true
 	trace, findings, err := tit.Read(t.Context(), path, options)
 	if err != nil {
 		t.Fatal(err)

@@ -2,9 +2,9 @@ package tit
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
-	"iter"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
@@ -55,21 +55,26 @@ func (w *losslessWriter) writeRank(ctx context.Context, out *bufio.Writer, rank 
 		emit(syntax.AppendMeasured(out.AvailableBuffer(), rank, program.Start, program.End))
 	}
 	defined := map[tracing.SiteID]bool{tracing.NoSite: true}
-	for i, a := range w.actions(rank) {
-		if err != nil || i%(1<<16) == 0 && ctx.Err() != nil {
-			break
-		}
-		call := w.trace.Call(rank, i)
+	write := func(a *tracing.Action, call tracing.Call) {
 		if !defined[call.Site] {
 			defined[call.Site] = true
 			emit(syntax.AppendSite(out.AvailableBuffer(), rank, call.Site, w.contents.Sites[call.Site]))
 		}
-		emit(syntax.AppendNamed(out.AvailableBuffer(), rank, &a, call, w.scope.Names(&a, w.trace.Ranks())))
+		w.disambiguate(a)
+		emit(syntax.AppendNamed(out.AvailableBuffer(), rank, a, call, w.scope.Names(a, w.trace.Ranks())))
 	}
-	if err != nil {
-		return err
+	a := tracing.NewAction(tracing.Compute)
+	if w.trace.Length(rank) == 0 { // a rank exists only through its lines
+		write(&a, tracing.Call{})
 	}
-	return ctx.Err()
+	for c := w.trace.Cursor(rank); err == nil && c.Next(); {
+		if c.Index()%(1<<16) == 0 && ctx.Err() != nil {
+			break
+		}
+		c.Read(&a)
+		write(&a, c.Call())
+	}
+	return cmp.Or(err, ctx.Err(), w.trace.Err())
 }
 
 func (w *losslessWriter) recording(rank tracing.Rank) syntax.Recording {
@@ -83,26 +88,17 @@ func (w *losslessWriter) recording(rank tracing.Rank) syntax.Recording {
 	return recording
 }
 
-// actions yields the actions of a rank as they are to be written.
-func (w *losslessWriter) actions(rank tracing.Rank) iter.Seq2[int, tracing.Action] {
-	return func(yield func(int, tracing.Action) bool) {
-		if len(w.trace.Steps(rank)) == 0 { // a rank exists only through its lines
-			yield(0, tracing.NewAction(tracing.Compute))
-		}
-		for i, a := range w.trace.Actions(rank) {
-			// Libraries tell MPI_Reduce_scatter_block from a list of equal shares.
-			if a.Kind == tracing.ReduceScatter && a.Extra == nil {
-				a.Kind = tracing.ReduceScatterBlock
-			} else if a.Kind == tracing.IreduceScatter && a.Extra == nil {
-				a.Kind = tracing.IreduceScatterBlock
-			}
-			if !w.partial {
-				a.SendType, a.RecvType = ofKnownSize(a.SendType), ofKnownSize(a.RecvType)
-			}
-			if !yield(i, a) {
-				return
-			}
-		}
+// disambiguate changes an action whose line would be read as something else.
+func (w *losslessWriter) disambiguate(a *tracing.Action) {
+	// Libraries tell MPI_Reduce_scatter_block from a list of equal shares.
+	if a.Kind == tracing.ReduceScatter && a.Extra == nil {
+		a.Kind = tracing.ReduceScatterBlock
+	} else if a.Kind == tracing.IreduceScatter && a.Extra == nil {
+		a.Kind = tracing.IreduceScatterBlock
+	}
+	if !w.partial {
+		a.SendType = ofKnownSize(a.SendType)
+		a.RecvType = ofKnownSize(a.RecvType)
 	}
 }
 

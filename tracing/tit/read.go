@@ -2,7 +2,7 @@
 // RANK ACTION FIELD..., in one merged file or in the files that an index lists.
 //
 // [Read] takes every dialect that SimGrid's recorder, replayer or re-tracer has
-// had, and gives the trace as it is written. Package check repairs it. [Write]
+// had, and has package simgrid mend what they get wrong or leave out. [Write]
 // writes today's dialect, in which package simgrid rewrites what it cannot say,
 // or else named fields that lose nothing. To replay a trace, call
 // retrace.Load, which reads, checks and repairs it; docs/traces.md describes the format.
@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
@@ -36,12 +37,16 @@ type Options struct {
 	Dialect Dialect
 	// DerivedSize is the size in bytes of an element of a derived datatype, which is not recorded.
 	DerivedSize int
+	// Repairs says what is known about pids and old sizes.
+	Repairs simgrid.Options
+	// AsWritten leaves the repairs out, for a trace that is to be compared and not replayed.
+	AsWritten bool
 }
 
 // Read reads the merged trace or the index at path. Any of its files may be
 // compressed with gzip, zstd or xz.
 //
-// The trace is as written: pids are not mended, no request is spared, and a
+// The trace has been through [simgrid.Mend], but is not checked: a
 // peer or a root may be no rank of the trace. The findings are the syntax
 // errors, the gaps and the reader's warnings. If there are errors, the trace holds the
 // lines that have none, or is nil. The error is for a path that cannot be
@@ -64,7 +69,12 @@ func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []
 		return nil, findings, err
 	}
 	trace, err := tracing.New(contents)
-	return trace, findings, err
+	if err != nil || options.AsWritten {
+		return trace, findings, err
+	}
+	trace, repairs, err := simgrid.Mend(trace, options.Repairs, findings...)
+	syntax.Quote(repairs)
+	return trace, append(findings, repairs...), err
 }
 
 // interpret makes the contents of a trace from what its files hold. It reports false if that is too little.
@@ -87,7 +97,7 @@ func (r *reader) interpret(scan *syntax.Scan) (c tracing.Contents, ok bool) {
 		r.describeRun(&c, scan.Recordings)
 	}
 	setMeasured(&c, scan.Measured)
-	dialect := r.chooseDialect(scan)
+	dialect := simgrid.ChooseDialect(scan, r.files, syntax.Dialect(r.options.Dialect), r.report.add)
 	c.Untagged = dialect == syntax.Untagged
 	r.resolve(&c, dialect, ranks)
 	var sites siteTable

@@ -7,25 +7,23 @@ import (
 	"sync"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // The codes of errors, besides those of single lines.
 const (
-	codeEmpty            tracing.Code = "empty-trace"
-	codeMissingFile      tracing.Code = "missing-file"
-	codeBadEntry         tracing.Code = "bad-index-entry"
-	codeRankGap          tracing.Code = "rank-gap"
-	codeRankInTwoFiles   tracing.Code = "rank-in-two-files"
-	codeAmbiguousDialect tracing.Code = "ambiguous-dialect"
-	codeUnknownSite      tracing.Code = "unknown-site"
+	codeEmpty          tracing.Code = "empty-trace"
+	codeMissingFile    tracing.Code = "missing-file"
+	codeBadEntry       tracing.Code = "bad-index-entry"
+	codeRankGap        tracing.Code = "rank-gap"
+	codeRankInTwoFiles tracing.Code = "rank-in-two-files"
+	codeUnknownSite    tracing.Code = "unknown-site"
 )
-
-const codeNullSource tracing.Code = "null-source"
 
 func severityOf(code tracing.Code) tracing.Severity {
 	switch code {
-	case syntax.OldRetrace, codeNullSource:
+	case simgrid.CodeOldRetrace, simgrid.CodeNullSource:
 		return tracing.Warning
 	case codeUnreadRanks, codeEmptyFile, codeAbsentRanks, codeConvertedGap:
 		return tracing.Partial
@@ -38,15 +36,6 @@ var (
 		Remedy: "give a trace with lines of RANK ACTION FIELD..., or an index with one path on each line"}
 	emptyEntryFault = &syntax.Fault{Code: codeEmpty, Cause: "this file holds no action",
 		Remedy: "a recording that was stopped early leaves empty files: record again, or remove the line"}
-	ambiguousDialectFault = &syntax.Fault{Code: codeAmbiguousDialect,
-		Cause:  "all sends and receives fit both PEER TAG COUNT and, as up to SimGrid 3.19, PEER COUNT DATATYPE, and the sizes differ",
-		Remedy: "say which with --dialect tagged or --dialect untagged"}
-	oldRetraceFault = &syntax.Fault{Code: syntax.OldRetrace,
-		Cause:  "a waitall with these fields comes from the re-tracer of SimGrid 3.28 or older, which writes pids for the roots of bcast and reduce",
-		Remedy: "replay the original trace, or mend this one with retrace convert"}
-	nullSourceFault = &syntax.Fault{Code: codeNullSource,
-		Cause:  "no send is left for this receive, so its source is read as MPI_PROC_NULL; the recorder writes -333 for that and for any source alike",
-		Remedy: "retrace convert writes -666 for it; if any source is meant, write -555 and add the send"}
 )
 
 // maxPerCode bounds the errors and gaps of one code. Further ones are folded into one more.

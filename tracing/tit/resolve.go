@@ -1,9 +1,11 @@
 package tit
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
@@ -22,7 +24,7 @@ type resolver struct {
 	// mayLackRanks says that the last rank is cut short, and so perhaps those after it cut off.
 	mayLackRanks bool
 	// nulls holds the inboxes whose vague sources are MPI_PROC_NULL.
-	nulls map[inbox]bool
+	nulls map[simgrid.Inbox]bool
 }
 
 // contextual are the reasons to look at each use of an action.
@@ -50,7 +52,7 @@ func (r *reader) resolve(c *tracing.Contents, dialect syntax.Dialect, ranks int)
 		all |= t
 	}
 	if all&syntax.Vague != 0 && all&syntax.Faulty == 0 && v.whole && !c.Exact {
-		v.nulls = v.nullSources(c.Programs)
+		v.nulls = simgrid.NullSources(ranks, v.lines(c.Programs))
 	}
 	v.mayLackRanks = all&syntax.Faulty != 0 && len(c.Programs) > 0 && isCut(c.Programs[len(c.Programs)-1], v.actions)
 	var fullKinds []tracing.Kind
@@ -63,6 +65,25 @@ func (r *reader) resolve(c *tracing.Contents, dialect syntax.Dialect, ranks int)
 		}
 	}
 	c.Actions = v.actions
+}
+
+// lines yields each action that is no computation, as it is before its context is known.
+func (v *resolver) lines(programs []tracing.Program) iter.Seq[simgrid.Line] {
+	return func(yield func(simgrid.Line) bool) {
+		var a tracing.Action
+		for rank, program := range programs {
+			for _, step := range program.Steps {
+				id, shared := step.Action()
+				if !shared {
+					continue
+				}
+				a = step.Complete(v.actions[id])
+				if !yield(simgrid.Line{Rank: tracing.Rank(rank), Action: &a, Vague: v.traits[id]&syntax.Vague != 0}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // fullCollectives returns, for the n-th collective of the trace, its kind if a rank writes it in full, or else 0.
@@ -139,9 +160,9 @@ func (v *resolver) meaning(w *walker, step tracing.Step) variant {
 		key.omitted = t&syntax.Short != 0 && w.fullKinds[0] == a.Kind
 		w.fullKinds = w.fullKinds[1:]
 	}
-	key.null = t&syntax.Vague != 0 && v.nulls[inbox{w.rank, step.Complete(*a).Tag}]
+	key.null = t&syntax.Vague != 0 && v.nulls[simgrid.Inbox{Rank: w.rank, Tag: step.Complete(*a).Tag}]
 	if key.null && a.Kind == tracing.Irecv {
-		v.report.add(placeOf(w.file, step), nullSourceFault)
+		v.report.add(placeOf(w.file, step), simgrid.NullSourceFault)
 	}
 	if t&contextual == 0 && !w.doubles && !key.null {
 		return variant{id: id}

@@ -114,7 +114,7 @@ func TestRandomTracesKeepTheirTimesWhenWritten(t *testing.T) {
 		// Overheads make the order of the waits count. A waitall pays that of its receives
 		// in their order of arrival, which the waits that replace it cannot know.
 		config := []string{"smpi/ois:0:2e-5:0"}
-		if !slices.ContainsFunc(trace.Contents().Actions, func(a tracing.Action) bool { return a.Spared }) {
+		if !trace.Any(func(a *tracing.Action) bool { return a.Spared }) {
 			config = append(config, "smpi/or:0:1e-5:0")
 		}
 		got, want := ends(t, load(t, filepath.Join(dir, "trace.txt"), tit.Options{}), config), ends(t, trace, config)

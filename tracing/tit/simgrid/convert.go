@@ -38,14 +38,14 @@ func NewConverter(ctx context.Context, trace *tracing.Trace, speed float64) (*Co
 	}
 	first, err := c.rehearse(ctx)
 	if err != nil || len(first.periods) == 0 {
-		return c, first.report.findings(), err
+		return c, first.report.folded.List(), err
 	}
 	if err := c.rotateTags(ctx, first.periods); err != nil {
 		return nil, nil, err
 	}
 	// What is still amiss with the new tags is for the user to know.
 	second, err := c.rehearse(ctx)
-	return c, second.report.findings(), err
+	return c, second.report.folded.List(), err
 }
 
 // A rehearsal is what a translation without output has found.
@@ -99,16 +99,18 @@ func (c *Converter) newTranslator(rank tracing.Rank) *translator {
 }
 
 func (t *translator) run(ctx context.Context) error {
-	for at, a := range actionsOf(t.trace, t.rank) {
-		t.at = at
-		if at.index%checkEvery == 0 && ctx.Err() != nil {
+	var a tracing.Action
+	for c := t.trace.Cursor(t.rank); c.Next(); {
+		if c.Index()%checkEvery == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		t.translate(a)
+		t.at = placeOf(t.rank, &c)
+		c.Read(&a)
+		t.translate(&a)
 	}
 	t.end()
 	t.judgeShifts()
-	return nil
+	return t.trace.Err()
 }
 
 func (t *translator) translate(a *tracing.Action) {
@@ -192,6 +194,7 @@ func (t *translator) write(a tracing.Action) {
 	a.Handle = 0
 	a.InPlace = false
 	a.NonCommutative = false
+	a.UserDefined = false
 	t.output = a
 	t.spellSizes(&t.output)
 	if t.rehearsal == nil {
@@ -205,35 +208,35 @@ func (t *translator) pointToPoint(a *tracing.Action) {
 	if a.Unmet {
 		return
 	}
-	m := t.message(a, isReceive(a))
-	t.write(lineOf(m, a))
+	_, receives := a.RecvHalf()
+	m := t.message(a, receives)
+	t.write(lineOf(m, a.Kind))
 	if a.Kind.IsNonBlocking() {
 		t.requests.post(t.requests.nameOf(a), m.name(), m.receive, t.at.index, a.Spared)
 	}
 }
 
-// lineOf returns the send or receive that is written for a half of a.
-func lineOf(m message, a *tracing.Action) tracing.Action {
-	line := tracing.NewAction(a.Kind)
+// lineOf returns the send or receive that is written for a half of an action of some kind.
+func lineOf(m message, kind tracing.Kind) tracing.Action {
+	if kind == tracing.Start { // it counts bytes
+		m.half.Type = tracing.Byte
+	}
+	if kind == tracing.Start || kind == tracing.SendRecv {
+		kind = tracing.Isend
+		if m.receive {
+			kind = tracing.Irecv
+		}
+	}
+	line := tracing.NewAction(kind)
 	line.Tag = m.tag
 	if m.receive {
 		line.Src = m.src
-		line.RecvCount = a.RecvCount
-		line.RecvType = a.RecvType
+		line.RecvCount = m.half.Count
+		line.RecvType = m.half.Type
 	} else {
 		line.Dst = m.dst
-		line.SendCount = a.SendCount
-		line.SendType = a.SendType
-	}
-	if a.Kind == tracing.Start { // its counts are bytes
-		line.SendType = tracing.Byte
-		line.RecvType = tracing.Byte
-	}
-	if a.Kind == tracing.Start || a.Kind == tracing.SendRecv {
-		line.Kind = tracing.Isend
-		if m.receive {
-			line.Kind = tracing.Irecv
-		}
+		line.SendCount = m.half.Count
+		line.SendType = m.half.Type
 	}
 	return line
 }
@@ -245,7 +248,7 @@ func (t *translator) sendRecv(a *tracing.Action) {
 	line.Dst = t.trace.WorldRank(a.Comm, a.Dst)
 	line.Tag = 0
 	line.RecvTag = 0
-	if line.Src == t.rank && line.Dst == t.rank { // it does nothing
+	if t.trace.IsSelfExchange(t.rank, a) {
 		t.write(line)
 		return
 	}
@@ -256,7 +259,7 @@ func (t *translator) sendRecv(a *tracing.Action) {
 	}
 	var parts [2]*posting
 	for i, m := range halves {
-		t.write(lineOf(m, a))
+		t.write(lineOf(m, a.Kind))
 		parts[i] = t.requests.add(m.name(), m.receive, t.at.index)
 	}
 	// Only a receive has an overhead to pay, so waiting for it first takes as long as waiting for both at once.

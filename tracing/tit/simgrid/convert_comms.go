@@ -15,15 +15,15 @@ func (c *Converter) separateCommunicators(ctx context.Context) error {
 	if err := c.checkAnyTags(ctx); err != nil {
 		return err
 	}
-	owners := map[inbox]tracing.CommID{}
+	owners := map[Inbox]tracing.CommID{}
 	byComm := map[commTag]tracing.Tag{}
 	for a, m := range c.messages(ctx) {
 		if m.tag == tracing.AnyTag {
 			continue
 		}
-		owner, known := owners[inbox{m.dst, m.tag}]
+		owner, known := owners[Inbox{m.dst, m.tag}]
 		if !known {
-			owners[inbox{m.dst, m.tag}] = a.Comm
+			owners[Inbox{m.dst, m.tag}] = a.Comm
 			continue
 		}
 		if _, done := byComm[commTag{a.Comm, m.tag}]; done || owner == a.Comm {

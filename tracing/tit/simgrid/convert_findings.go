@@ -32,7 +32,7 @@ func (c *Converter) refuse(f fault, at place, cause string) error {
 // note reports a finding, if this is a rehearsal.
 func (t *translator) note(f fault, at place, cause, remedy string) {
 	if t.rehearsal != nil {
-		t.rehearsal.report.addAlike(f, at, cause, remedy)
+		t.rehearsal.report.add(f, at, 1, cause, remedy)
 	}
 }
 

@@ -65,7 +65,7 @@ func TestRandomRecordingsKeepTheirTimesOrSayWhyNot(t *testing.T) {
 	}
 	t.Log(outcomes)
 	// A converter that found fault with everything would pass too.
-	if 2*outcomes["same"] < *recordings || outcomes["near"] == 0 || outcomes["partial"] == 0 || outcomes["refused"] == 0 {
+	if 2*outcomes["same"] < *recordings || outcomes["partial"] == 0 || outcomes["refused"] == 0 {
 		t.Errorf("the outcomes are %v", outcomes)
 	}
 }

@@ -1,6 +1,7 @@
 package simgrid
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -41,28 +42,26 @@ func (c *Converter) takeSurvey(ctx context.Context) error {
 		c.survey.whole = append(c.survey.whole, tracing.CommID(id) == tracing.World || len(comm.Members) == ranks && slices.IsSorted(comm.Members))
 	}
 	for rank := range tracing.Rank(ranks) {
-		if err := c.surveyRank(ctx, rank); err != nil {
+		if err := cmp.Or(ctx.Err(), c.surveyRank(rank)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Converter) surveyRank(ctx context.Context, rank tracing.Rank) error {
+func (c *Converter) surveyRank(rank tracing.Rank) error {
 	s := &c.survey
 	var order collectiveOrder
-	for at, a := range actionsOf(c.trace, rank) {
-		if at.index%checkEvery == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
+	for cursor, a := range c.trace.Calls(rank) {
+		at := placeOf(rank, cursor)
 		switch {
 		case a.Kind.IsPointToPoint():
 			c.tags.pool.use(a.Tag)
 			c.tags.pool.use(a.RecvTag)
 			s.carriesMessages[a.Comm] = true
-			if dst := c.trace.WorldRank(a.Comm, a.Dst); dst >= 0 && int(dst) < len(s.largest) {
-				s.largest[dst] = max(s.largest[dst], a.SendBytes())
-				s.synchronous[dst] = s.synchronous[dst] || a.Kind == tracing.Ssend || a.Kind == tracing.Issend
+			if e, sends := c.trace.SendEnvelope(rank, a); sends {
+				s.largest[e.Dst] = max(s.largest[e.Dst], a.SendBytes())
+				s.synchronous[e.Dst] = s.synchronous[e.Dst] || a.Kind == tracing.Ssend || a.Kind == tracing.Issend
 			}
 		case isUnpredictable(a):
 			s.unpredictable[rank] = true

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
@@ -29,7 +30,8 @@ type direction struct {
 // A message is the sending or the receiving half of an action, as it is written.
 type message struct {
 	direction
-	at place
+	half tracing.Half
+	at   place
 }
 
 func (m message) isNull() bool { return m.src == tracing.ProcNull || m.dst == tracing.ProcNull }
@@ -70,20 +72,16 @@ func (t *translator) message(a *tracing.Action, receive bool) message {
 	return m
 }
 
-func isReceive(a *tracing.Action) bool { return a.Dst == tracing.NoRank }
-
 // halfOf returns a half of a, before any rotation.
-func (c *Converter) halfOf(at place, a *tracing.Action, receive bool) message {
-	m := message{direction{envelope{at.rank, at.rank, a.Tag}, receive}, at}
-	switch {
-	case !receive:
-		m.dst = c.trace.WorldRank(a.Comm, a.Dst)
-	case a.Kind == tracing.Start:
-		m.src = tracing.AnySource
-	case a.Kind == tracing.SendRecv:
-		m.src, m.tag = c.trace.WorldRank(a.Comm, a.Src), a.RecvTag
-	default:
-		m.src = c.trace.WorldRank(a.Comm, a.Src)
+func (c *Converter) halfOf(at place, a *tracing.Action, receive bool) (m message) {
+	m.at = at
+	m.receive = receive
+	if receive {
+		m.half, _ = a.RecvHalf()
+		m.envelope = envelope{c.trace.WorldRank(a.Comm, m.half.Peer), at.rank, m.half.Tag}
+	} else {
+		m.half, _ = a.SendHalf()
+		m.envelope = envelope{at.rank, c.trace.WorldRank(a.Comm, m.half.Peer), m.half.Tag}
 	}
 	if tag, ok := c.tags.byComm[commTag{a.Comm, m.tag}]; ok {
 		m.tag = tag
@@ -94,17 +92,13 @@ func (c *Converter) halfOf(at place, a *tracing.Action, receive bool) message {
 // messages yields every half that sends or receives something, rank by rank, with its action. It stops when ctx ends.
 func (c *Converter) messages(ctx context.Context) iter.Seq2[*tracing.Action, message] {
 	return func(yield func(*tracing.Action, message) bool) {
-		give := func(a *tracing.Action, m message) bool { return m.isNull() || yield(a, m) }
-		for rank := range tracing.Rank(c.trace.Ranks()) {
-			for at, a := range actionsOf(c.trace, rank) {
-				if at.index%checkEvery == 0 && ctx.Err() != nil {
-					return
-				}
-				if !a.Kind.IsPointToPoint() || a.Kind == tracing.SendRecv && a.Src == a.Dst && c.trace.WorldRank(a.Comm, a.Src) == rank {
-					continue
-				}
-				if !give(a, c.halfOf(at, a, isReceive(a))) || a.Kind == tracing.SendRecv && !give(a, c.halfOf(at, a, true)) {
-					return
+		for rank := tracing.Rank(0); int(rank) < c.trace.Ranks() && ctx.Err() == nil; rank++ {
+			for cursor, a := range c.trace.Calls(rank) {
+				ends, count := match.Ends(c.trace, rank, cursor, a)
+				for _, end := range ends[:count] {
+					if !yield(a, c.halfOf(placeOfEnd(&end), a, !end.IsSend)) {
+						return
+					}
 				}
 			}
 		}

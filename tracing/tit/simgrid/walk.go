@@ -1,11 +1,8 @@
 package simgrid
 
 import (
-	"cmp"
-	"iter"
-	"slices"
-
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 )
 
 // checkEvery is how many actions a walk takes between two looks at its context.
@@ -13,29 +10,40 @@ const checkEvery = 1 << 16
 
 // A place is one action of one rank.
 type place struct {
-	rank  tracing.Rank
-	index int
+	rank        tracing.Rank
+	index, line int
 }
 
-func (p place) position(t *tracing.Trace) tracing.Position { return t.Position(p.rank, p.index) }
+func placeOf(rank tracing.Rank, c *tracing.Cursor) place { return place{rank, c.Index(), c.Line()} }
 
-// An inbox is the messages of one tag to one rank.
-type inbox struct {
-	rank tracing.Rank
-	tag  tracing.Tag
+func (p place) position(t *tracing.Trace) tracing.Position {
+	return tracing.Position{File: t.File(p.rank), Line: p.line}
 }
 
-// actionsOf yields the actions of a rank. Each lasts until the next.
-func actionsOf(t *tracing.Trace, rank tracing.Rank) iter.Seq2[place, *tracing.Action] {
-	return func(yield func(place, *tracing.Action) bool) {
-		var a tracing.Action
-		var index int
-		for index, a = range t.Actions(rank) {
-			if !yield(place{rank, index}, &a) {
-				return
-			}
+// mayHave reports whether some kind of action in a trace matches. It mostly reads no stream, and so sees no count or tag whole.
+func mayHave(t *tracing.Trace, matches func(*tracing.Action) bool) bool {
+	for a := range t.Variety {
+		if matches(a) {
+			return true
 		}
 	}
+	return false
+}
+
+// find returns the first call that matches, and the number of such calls.
+func find(t *tracing.Trace, matches func(*tracing.Action) bool) (first place, count int) {
+	for rank := range tracing.Rank(t.Ranks()) {
+		for c, a := range t.Calls(rank) {
+			if !matches(a) {
+				continue
+			}
+			if count == 0 {
+				first = placeOf(rank, c)
+			}
+			count++
+		}
+	}
+	return first, count
 }
 
 // A fault is a kind of finding.
@@ -44,31 +52,16 @@ type fault struct {
 	severity tracing.Severity
 }
 
-// A report collects findings.
+// A report collects the findings of a trace, and folds those that have the same cause.
 type report struct {
-	trace *tracing.Trace
-	list  []tracing.Finding
+	trace  *tracing.Trace
+	folded fold.Findings[string]
 }
 
-// addAlike folds a finding into an earlier one with the same cause.
-func (r *report) addAlike(f fault, at place, cause, remedy string) {
-	position := at.position(r.trace)
-	for i := range r.list {
-		if earlier := &r.list[i]; earlier.Cause == cause {
-			earlier.Count = max(earlier.Count, 1) + 1
-			if position.File == earlier.File && position.Line < earlier.Line {
-				earlier.Position = position
-			}
-			return
-		}
-	}
-	r.list = append(r.list, tracing.Finding{Code: f.code, Severity: f.severity, Position: position, Cause: cause, Remedy: remedy})
-}
-
-func (r *report) findings() []tracing.Finding {
-	files := r.trace.Contents().Files
-	slices.SortFunc(r.list, func(a, b tracing.Finding) int {
-		return cmp.Or(slices.Index(files, a.File)-slices.Index(files, b.File), a.Line-b.Line, cmp.Compare(a.Cause, b.Cause))
+// add records so many places of a fault, the first of which is at.
+func (r *report) add(f fault, at place, count int, cause, remedy string) {
+	order := fold.Order{Major: int(r.trace.Contents().Programs[at.rank].File), Minor: at.line}
+	r.folded.Add(f.code, cause, order, count, func() tracing.Finding {
+		return tracing.Finding{Severity: f.severity, Position: at.position(r.trace), Cause: cause, Remedy: remedy}
 	})
-	return r.list
 }

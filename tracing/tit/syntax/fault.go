@@ -29,11 +29,8 @@ const (
 	codeUnknownKey        tracing.Code = "unknown-key"
 )
 
-// The codes of the reader from which package check draws conclusions.
-const (
-	MixedDialects tracing.Code = "mixed-dialects"
-	OldRetrace    tracing.Code = "old-retrace"
-)
+// MixedDialects is the code of a trace in which some lines have tags and some have none.
+const MixedDialects tracing.Code = "mixed-dialects"
 
 // A Fault is what is wrong with a line or a file.
 type Fault struct {

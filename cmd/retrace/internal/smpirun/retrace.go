@@ -24,21 +24,23 @@ type Retrace struct {
 	dir    string
 
 	contents tracing.Contents
-	ids      map[tracing.Action]tracing.ActionID
+	builder  *tracing.Builder
+	writer   *tracing.Writer
 }
 
 // NewRetrace returns a tracer whose index goes to index, and whose files go to dir in place of [Output.Folder].
 func (o *Output) NewRetrace(index io.Writer, dir string) *Retrace {
-	return &Retrace{output: o, index: index, dir: dir, ids: map[tracing.Action]tracing.ActionID{}}
+	builder := tracing.NewBuilder()
+	return &Retrace{output: o, index: index, dir: dir, builder: builder, writer: builder.NewWriter()}
 }
 
 // Begin takes all of the trace but its actions.
 func (r *Retrace) Begin(run *tracing.Run) error {
 	source := run.Jobs[0].Trace.Contents()
 	r.contents = source
-	r.contents.Programs, r.contents.Actions = nil, nil
+	r.contents.Programs = nil
 	for _, program := range source.Programs {
-		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File})
+		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File, Streams: []*tracing.Stream{{}}})
 	}
 	return nil
 }
@@ -48,26 +50,13 @@ func (r *Retrace) CommIn(e *tracing.CommInEvent) {
 	if e.Index < 0 {
 		return
 	}
-	step := tracing.ComputeStep(e.Action.Amount, uint32(e.Position.Line))
-	if e.Action.InSeconds {
-		step = tracing.SecondsStep(e.Action.Amount, step.Line())
-	}
-	if e.Action.Kind != tracing.Compute {
-		id, known := r.ids[e.Action]
-		if !known {
-			id = tracing.ActionID(len(r.contents.Actions))
-			r.ids[e.Action] = id
-			r.contents.Actions = append(r.contents.Actions, e.Action)
-		}
-		step = tracing.ActionStep(id, step.Line())
-	}
-	program := &r.contents.Programs[e.Rank]
-	program.Steps = append(program.Steps, step)
+	r.writer.Select(r.contents.Programs[e.Rank].Streams[0])
+	r.writer.Append(&e.Action, e.Position.Line, tracing.Call{})
 }
 
 // Write writes the files once the replay has ended. The findings are those of [tit.Write].
 func (r *Retrace) Write(ctx context.Context) ([]tracing.Finding, error) {
-	trace, err := tracing.New(r.contents)
+	trace, err := r.builder.Build(r.contents)
 	if err != nil {
 		return nil, err
 	}
