@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"sort"
@@ -88,6 +89,7 @@ func (c *Cursor) slide(least int) bool {
 	blocks := c.stream.blocks
 	c.offset += c.next
 	c.window = c.window[:0]
+	c.at = 0
 	c.next = 0
 	if int(c.block) < len(blocks) && c.offset == blocks[c.block].length {
 		c.block++
@@ -103,7 +105,9 @@ func (c *Cursor) slide(least int) bool {
 		c.ownsWindow = false
 		return true
 	}
-	size := min(max(c.table.readSize, least), int(b.length-c.offset))
+	// Reads start small and grow, so that a cursor which does not go far costs little.
+	size := min(max(8*cap(c.window), room.leastRead), c.table.readSize)
+	size = min(max(size, least), int(b.length-c.offset))
 	if !c.ownsWindow || cap(c.window) < size {
 		c.window = make([]byte, 0, size)
 		c.ownsWindow = true
@@ -123,6 +127,7 @@ func (c *Cursor) SkipTo(index int) bool {
 		target := sort.Search(len(blocks)-1, func(i int) bool { return blocks[i].end > int64(index) })
 		if target > int(c.block) {
 			c.window = c.window[:0]
+			c.at = 0
 			c.next = 0
 			c.offset = 0
 			c.block = int32(target)
@@ -140,13 +145,13 @@ func (c *Cursor) SkipTo(index int) bool {
 // Clone returns another cursor at the same action.
 func (c *Cursor) Clone() Cursor {
 	clone := *c
-	if c.ownsWindow && c.next > 0 {
-		clone.window = append([]byte(nil), c.window[c.at:c.next]...)
+	if c.ownsWindow {
+		// Most clones only look a little ahead, which then needs no read.
+		const ahead = 256
+		clone.window = bytes.Clone(c.window[c.at:min(int(c.next)+ahead, len(c.window))])
 		clone.offset += c.at
 		clone.next -= c.at
 		clone.at = 0
-	} else if c.ownsWindow {
-		clone.window = nil
 	}
 	return clone
 }

@@ -118,7 +118,7 @@ func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
 		if known := &e.faithful[id%cacheSize]; known.step == step && bytes.HasPrefix(text, known.text) {
 			n = len(known.text)
 		}
-	} else if written, length := syntax.ScanCompute(text[1:]); length > 0 && written == step {
+	} else if amount, inSeconds, length := syntax.ScanCompute(text[1:]); length > 0 && amount == step.Amount() && inSeconds == step.InSeconds() {
 		n = 1 + length
 	}
 	if end := syntax.EndLength(text[n:]); n > 0 && end > 0 {

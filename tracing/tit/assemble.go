@@ -2,108 +2,83 @@ package tit
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
-func placeOf(file int32, step tracing.Step) syntax.Place {
-	return syntax.Place{File: file, Line: int(step.Line())}
-}
-
 // assemble joins the pieces into one program for each rank. It also returns how many ranks there should be.
 // The programs stop before the first rank that has no line for no known reason.
 func (r *reader) assemble(pieces []syntax.Piece, declared int) (programs []tracing.Program, ranks int) {
-	lengths, ranks := r.countRanks(pieces, declared)
-	timed := slices.ContainsFunc(pieces, func(p syntax.Piece) bool { return p.Calls != nil })
-	programs = make([]tracing.Program, len(lengths))
-	moved := make([]struct{ steps, calls bool }, len(lengths))
-	for i := range pieces {
-		if timed && pieces[i].Calls == nil {
-			pieces[i].Calls = make([]tracing.Call, len(pieces[i].Steps))
+	files, ranks := r.countRanks(pieces, declared)
+	programs = make([]tracing.Program, len(files))
+	streams := make([]*tracing.Stream, len(files))
+	var strays []syntax.Piece
+	for _, piece := range pieces {
+		switch rank := piece.Rank; {
+		case int(rank) >= len(programs):
+		case piece.File != files[rank]:
+			strays = append(strays, piece)
+		case streams[rank] == nil:
+			streams[rank] = piece.Stream
+			programs[rank] = tracing.Program{File: piece.File, Streams: streams[rank : rank+1 : rank+1]}
+		default:
+			streams[rank].Merge(piece.Stream)
 		}
-		for rank, run := range pieces[i].Runs {
-			if int(rank) >= len(programs) {
-				continue
-			}
-			program := &programs[rank]
-			if program.Steps != nil && program.File != run.File {
-				r.reportSecondFile(placeOf(run.File, run.Steps[0]), rank, program)
-				continue
-			}
-			program.File = run.File
-			program.Steps = extend(program.Steps, run.Steps, &moved[rank].steps, lengths[rank])
-			program.Calls = extend(program.Calls, run.Calls, &moved[rank].calls, lengths[rank])
-		}
-		pieces[i] = syntax.Piece{}
 	}
-	for i := range programs {
-		programs[i].Steps = slices.Clip(programs[i].Steps)
-		programs[i].Calls = slices.Clip(programs[i].Calls)
+	for _, piece := range strays {
+		r.reportSecondFile(piece, syntax.Place{File: files[piece.Rank], Line: streams[piece.Rank].FirstLine()})
 	}
 	return programs, ranks
 }
 
-// extend appends more to a list that is to reach the given length. The list stays in its slab for as
-// long as its parts follow each other there. Then it has moved to memory of its own.
-func extend[T any](list, more []T, moved *bool, length uint32) []T {
-	switch {
-	case list == nil:
-		return more
-	case *moved:
-	case cap(list) > len(list) && &list[:len(list)+1][len(list)] == &more[0]:
-		return list[:len(list)+len(more)]
-	default:
-		*moved = true
-		list = append(make([]T, 0, length), list...)
-	}
-	return append(list, more...)
-}
+// noFile is the file of a rank without a line.
+const noFile = math.MaxInt32
 
-// countRanks returns the number of steps of each rank that can have a program, and how many ranks there should be.
-func (r *reader) countRanks(pieces []syntax.Piece, declared int) (lengths []uint32, ranks int) {
+// countRanks returns the first file of each rank that can have a program, and how many ranks there should be.
+func (r *reader) countRanks(pieces []syntax.Piece, declared int) (files []int32, ranks int) {
 	// known counts the ranks that a recording declares, or that have a file if some of those are unread or empty.
 	known := declared
 	if declared == 0 {
 		known = max(r.unreadRanks(), r.reportEmptyFiles(pieces))
 	}
-	runs := 0
 	ranks = known
-	for i := range pieces {
-		for rank := range pieces[i].Runs {
-			ranks = max(ranks, int(rank)+1)
-			runs++
-		}
+	for _, piece := range pieces {
+		ranks = max(ranks, int(piece.Rank)+1)
 	}
-	// With many more ranks than runs there is a gap, and nothing beyond it needs memory.
-	lengths = make([]uint32, min(ranks, max(known, 2*runs)))
-	for i := range pieces {
-		for rank, run := range pieces[i].Runs {
-			if int(rank) < len(lengths) {
-				lengths[rank] += uint32(len(run.Steps))
+	// With many more ranks than have lines there is a gap, and nothing beyond it needs memory.
+	files = slices.Repeat([]int32{noFile}, min(ranks, max(known, 2*len(pieces))))
+	present := 0
+	for _, piece := range pieces {
+		if int(piece.Rank) < len(files) {
+			if files[piece.Rank] == noFile {
+				present++
 			}
+			files[piece.Rank] = min(files[piece.Rank], piece.File)
 		}
 	}
-	switch gap := slices.Index(lengths, 0); {
-	case len(lengths) == ranks && (gap < 0 || ranks == known):
-	case len(lengths) == ranks && (len(r.entries) > 1 || r.lexicon.RunningRanks(pieces)[int32(len(r.entries))] > 0):
+	// How many pieces a rank has depends on the cores, so only the ranks decide.
+	isDense := len(files) == ranks && ranks <= max(known, 2*present)
+	switch gap := slices.Index(files, noFile); {
+	case isDense && (gap < 0 || ranks == known):
+	case isDense && (len(r.entries) > 1 || syntax.RunningRanks(pieces)[int32(len(r.entries))] > 0):
 		r.reportGap(pieces, tracing.Rank(gap), codeAbsentRanks)
 	default:
 		r.reportGap(pieces, tracing.Rank(gap), codeRankGap)
-		lengths = lengths[:gap]
+		files = files[:gap]
 	}
-	return lengths, ranks
+	return files, ranks
 }
 
 // reportGap reports the first line of the lowest rank above the one that is missing.
 func (r *reader) reportGap(pieces []syntax.Piece, missing tracing.Rank, code tracing.Code) {
 	next, at := tracing.Rank(tracing.MaxRanks), syntax.Place{}
-	for i := range pieces {
-		for rank, run := range pieces[i].Runs {
-			if missing < rank && rank < next {
-				next, at = rank, placeOf(run.File, run.Steps[0])
-			}
+	for _, piece := range pieces {
+		if missing < piece.Rank && (piece.Rank < next || piece.Rank == next && piece.Start().Compare(at) < 0) {
+			next = piece.Rank
+			at = piece.Start()
 		}
 	}
 	cause := fmt.Sprintf("there is a rank %d, but rank %d has no line", next, missing)
@@ -120,10 +95,9 @@ func (r *reader) reportGap(pieces []syntax.Piece, missing tracing.Rank, code tra
 	r.report.add(at, &syntax.Fault{Code: code, Cause: cause, Remedy: remedy})
 }
 
-func (r *reader) reportSecondFile(at syntax.Place, rank tracing.Rank, program *tracing.Program) {
-	first := placeOf(program.File, program.Steps[0])
-	r.report.add(at, &syntax.Fault{Code: codeRankInTwoFiles,
-		Cause:  fmt.Sprintf("rank %d has lines in another file already, from %v", rank, first.Position(r.files)),
+func (r *reader) reportSecondFile(piece syntax.Piece, first syntax.Place) {
+	r.report.addOfRank(piece.Start(), piece.Rank, &syntax.Fault{Code: codeRankInTwoFiles,
+		Cause:  fmt.Sprintf("rank %d has lines in another file already, from %v", piece.Rank, first.Position(r.files)),
 		Remedy: "keep all the lines of a rank in one file, and list each file once"})
 }
 
@@ -133,7 +107,7 @@ func (r *reader) reportEmptyFiles(pieces []syntax.Piece) (files int) {
 	if len(pieces) == 0 {
 		if len(r.entries) > 0 {
 			r.report.add(syntax.Place{Line: r.entries[0].line}, emptyEntryFault)
-		} else if len(r.report.tallies) == 0 {
+		} else if len(r.report.list()) == 0 {
 			r.report.add(syntax.Place{}, emptyEntryFault)
 		}
 		return 0

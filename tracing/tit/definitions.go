@@ -65,7 +65,7 @@ func (r *reader) describeRun(c *tracing.Contents, recordings []syntax.Defined[sy
 func (r *reader) reportAbsentRanks(programs []tracing.Program, at syntax.Place) {
 	var absent []int
 	for rank := range programs {
-		if programs[rank].Steps == nil {
+		if len(programs[rank].Streams) == 0 {
 			absent = append(absent, rank)
 		}
 	}
@@ -147,86 +147,4 @@ func (g *groups) members(ranges []syntax.Range) (members []tracing.Rank, fault s
 	}
 	g.byRanges[key] = members
 	return members, ""
-}
-
-// A siteTable numbers the distinct sites of a trace.
-type siteTable struct {
-	sites []tracing.Site
-	ids   map[tracing.Site]tracing.SiteID
-}
-
-func (t *siteTable) idOf(site tracing.Site) tracing.SiteID {
-	if t.sites == nil {
-		t.sites, t.ids = make([]tracing.Site, 1), map[tracing.Site]tracing.SiteID{}
-	}
-	if t.ids[site] == tracing.NoSite {
-		t.ids[site] = tracing.SiteID(len(t.sites))
-		t.sites = append(t.sites, site)
-	}
-	return t.ids[site]
-}
-
-// setSites turns the numbers that each rank has for its sites into ids.
-func (r *reader) setSites(table *siteTable, programs []tracing.Program, definitions []syntax.Defined[syntax.Site]) {
-	slices.SortStableFunc(definitions, func(a, b syntax.Defined[syntax.Site]) int { return cmp.Compare(a.Rank, b.Rank) })
-	for rank, program := range programs {
-		var ids siteNumbers
-		for ; len(definitions) > 0 && int(definitions[0].Rank) == rank; definitions = definitions[1:] {
-			d := definitions[0]
-			if !ids.define(d.Value.Number, table.idOf(d.Value.Site)) {
-				r.reportDefinition(d.At, "give each site of a rank a number of its own", "rank %d has another site %d already", rank, d.Value.Number)
-			}
-		}
-		for i := range program.Calls {
-			number := program.Calls[i].Site
-			program.Calls[i].Site = ids.idOf(number)
-			if number != tracing.NoSite && program.Calls[i].Site == tracing.NoSite {
-				r.report.add(placeOf(program.File, program.Steps[i]), &syntax.Fault{Code: codeUnknownSite,
-					Cause:  fmt.Sprintf("rank %d defines no site %d", rank, number),
-					Remedy: fmt.Sprintf("add a line such as \"%d site %d main main.c 12\", or leave out site=", rank, number)})
-			}
-		}
-	}
-}
-
-// siteNumbers maps the numbers of one rank to ids. Recorders count from 1, so the small ones need no hashing.
-type siteNumbers struct {
-	small [256]tracing.SiteID
-	large map[tracing.SiteID]tracing.SiteID
-}
-
-func (n *siteNumbers) idOf(number tracing.SiteID) tracing.SiteID {
-	if uint(number) < uint(len(n.small)) {
-		return n.small[number]
-	}
-	return n.large[number]
-}
-
-// define reports false if the number stands for another site.
-func (n *siteNumbers) define(number, id tracing.SiteID) bool {
-	switch known := n.idOf(number); {
-	case known != tracing.NoSite:
-		return known == id
-	case int(number) < len(n.small):
-		n.small[number] = id
-	case n.large == nil:
-		n.large = map[tracing.SiteID]tracing.SiteID{number: id}
-	default:
-		n.large[number] = id
-	}
-	return true
-}
-
-// locate gives each step without a site that of the location line before it.
-func locate(table *siteTable, program *tracing.Program, actions []tracing.Action) {
-	if program.Calls == nil {
-		program.Calls = make([]tracing.Call, len(program.Steps))
-	}
-	site := tracing.NoSite
-	for i, step := range program.Steps {
-		if id, shared := step.Action(); shared && actions[id].Kind == tracing.Location {
-			site = table.idOf(tracing.Site{File: actions[id].Extra.Site.File, Line: actions[id].Extra.Site.Line})
-		}
-		program.Calls[i].Site = cmp.Or(program.Calls[i].Site, site)
-	}
 }

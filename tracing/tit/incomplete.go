@@ -126,15 +126,3 @@ func (r *reader) dropCutEntry() {
 	r.report.add(syntax.Place{Line: last.line}, &syntax.Fault{Code: codeUnreadRanks, Cause: "the index is cut short in this line, which names no file",
 		Remedy: "list every file of the recording, or " + recordWhole})
 }
-
-// isCut reports whether a rank has an init and no finalize.
-func isCut(program tracing.Program, actions []tracing.Action) (begins bool) {
-	for _, step := range slices.Backward(program.Steps) {
-		if id, ok := step.Action(); ok && actions[id].Kind == tracing.Finalize {
-			return false
-		} else if ok && actions[id].Kind == tracing.Init {
-			begins = true
-		}
-	}
-	return begins
-}

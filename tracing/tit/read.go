@@ -59,16 +59,22 @@ func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []
 		return nil, nil, fmt.Errorf("there is no dialect %d", options.Dialect)
 	}
 	r := &reader{options: options, files: []string{path}}
-	r.lexicon.Report = r.report.add
+	r.report.files = &r.files
+	r.lexicon.Builder = tracing.NewBuilder()
+	r.lexicon.Report = r.report.addOfRank
 	if err := r.scan(ctx); err != nil {
 		return nil, nil, err
 	}
 	contents, ok := r.interpret(r.lexicon.Finish())
+	if err := r.lexicon.Builder.Err(); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
 	findings := r.findings()
 	if err := ctx.Err(); err != nil || !ok {
 		return nil, findings, err
 	}
-	trace, err := tracing.New(contents)
+	contents.Damaged, contents.AnyDamaged = r.report.damage()
+	trace, err := r.lexicon.Builder.Build(contents)
 	if err != nil || options.AsWritten {
 		return trace, findings, err
 	}
@@ -99,27 +105,19 @@ func (r *reader) interpret(scan *syntax.Scan) (c tracing.Contents, ok bool) {
 	setMeasured(&c, scan.Measured)
 	dialect := simgrid.ChooseDialect(scan, r.files, syntax.Dialect(r.options.Dialect), r.report.add)
 	c.Untagged = dialect == syntax.Untagged
-	r.resolve(&c, dialect, ranks)
-	var sites siteTable
-	r.setSites(&sites, programs, scan.Sites)
-	if scan.Has(syntax.Locates) {
-		for rank := range programs {
-			locate(&sites, &programs[rank], c.Actions)
-		}
-	}
-	c.Sites = sites.sites
+	r.resolve(&c, scan, dialect, ranks)
 	return c, len(programs) == ranks && ranks > 0
 }
 
 // findings returns what has been reported, with the text of the lines.
 func (r *reader) findings() []tracing.Finding {
-	findings := r.report.findings(r.files)
+	findings := r.report.list()
 	syntax.Quote(findings)
 	return findings
 }
 
 // A reader reads one trace. It finds the files and hands each to package
-// syntax. Then it joins their steps into programs, and decides what no single line tells.
+// syntax. Then it joins their pieces into programs, and decides what no single line tells.
 type reader struct {
 	options Options
 	// files holds the path that the user gave and then, for an index, one file for each entry.
@@ -165,7 +163,8 @@ func isAction(line []byte) bool {
 
 // scanShared scans one file on all cores.
 func (r *reader) scanShared(ctx context.Context, file int32, source *syntax.Source) error {
-	cores := runtime.GOMAXPROCS(0)
+	const mostCores = 8 // one core reads the file for all, and cannot feed more
+	cores := min(runtime.GOMAXPROCS(0), mostCores)
 	source.Shared = cores > 1
 	err := r.onScanners(cores, func(s *syntax.Scanner) error { return s.Scan(ctx, file, source) })
 	return r.readFailed(file, source, err)
@@ -201,9 +200,12 @@ func (r *reader) scanEntries(ctx context.Context) error {
 
 // onScanners runs work on n scanners at once, and returns the first error.
 func (r *reader) onScanners(n int, work func(*syntax.Scanner) error) error {
+	scanners := make([]*syntax.Scanner, n)
+	for i := range scanners {
+		scanners[i] = r.lexicon.NewScanner()
+	}
 	var cores errgroup.Group
-	for range n {
-		scanner := r.lexicon.NewScanner()
+	for _, scanner := range scanners {
 		cores.Go(func() error { return work(scanner) })
 	}
 	return cores.Wait()

@@ -1,12 +1,12 @@
 package tit
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
@@ -38,59 +38,51 @@ var (
 		Remedy: "a recording that was stopped early leaves empty files: record again, or remove the line"}
 )
 
-// maxPerCode bounds the errors and gaps of one code. Further ones are folded into one more.
-const maxPerCode = 10
-
-// A report folds equal faults into one finding. It is safe for concurrent use,
-// and its findings do not depend on the order of the calls.
+// A report holds the findings of a reader, and which ranks have lost lines to them.
+// It is safe for concurrent use, and its findings do not depend on the order of the calls.
 type report struct {
-	mutex   sync.Mutex
-	tallies map[syntax.Fault]tally
+	files    *[]string
+	findings fold.Findings[syntax.Fault]
+
+	mutex      sync.Mutex
+	damaged    map[tracing.Rank]bool
+	anyDamaged bool
 }
 
-type tally struct {
-	first syntax.Place
-	count int
-}
+// add reports a fault which, if it is an error, may have cost any rank a line.
+func (r *report) add(at syntax.Place, fault *syntax.Fault) { r.addOfRank(at, tracing.NoRank, fault) }
 
-func (r *report) add(at syntax.Place, fault *syntax.Fault) {
+// addOfRank is add for a line whose rank is known, unless that is NoRank.
+func (r *report) addOfRank(at syntax.Place, rank tracing.Rank, fault *syntax.Fault) {
+	r.addHarmless(at, fault)
+	if severityOf(fault.Code) != tracing.Error {
+		return
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.tallies == nil {
-		r.tallies = map[syntax.Fault]tally{}
+	if r.damaged == nil {
+		r.damaged = map[tracing.Rank]bool{}
 	}
-	t := r.tallies[*fault]
-	t.count++
-	if t.count == 1 || at.Compare(t.first) < 0 {
-		t.first = at
+	if rank == tracing.NoRank {
+		r.anyDamaged = true
+	} else {
+		r.damaged[rank] = true
 	}
-	r.tallies[*fault] = t
 }
 
-// findings returns the findings in the order of the files and their lines.
-func (r *report) findings(files []string) (findings []tracing.Finding) {
-	faults := slices.SortedFunc(maps.Keys(r.tallies), func(a, b syntax.Fault) int {
-		return cmp.Or(r.tallies[a].first.Compare(r.tallies[b].first), cmp.Compare(a.Cause, b.Cause))
-	})
-	listed := map[tracing.Code][]int{}
-	for _, fault := range faults {
-		t := r.tallies[fault]
-		same := listed[fault.Code]
-		if len(same) > maxPerCode && severityOf(fault.Code) != tracing.Warning {
-			last := &findings[same[maxPerCode]]
-			last.Count = max(last.Count, 1) + t.count
-			continue
-		}
-		finding := fault.At(t.first.Position(files))
-		if t.count > 1 {
-			finding.Count = t.count
-		}
+// addHarmless is add for a fault that leaves all calls of MPI in place.
+func (r *report) addHarmless(at syntax.Place, fault *syntax.Fault) {
+	r.findings.Add(fault.Code, *fault, fold.Order{Major: int(at.File), Minor: at.Line}, 1, func() tracing.Finding {
+		finding := fault.At(at.Position(*r.files))
 		finding.Severity = severityOf(fault.Code)
-		if finding.Severity != tracing.Warning && len(same) == maxPerCode {
-			finding.Cause += "; all further findings of this code are counted here"
-		}
-		listed[fault.Code] = append(same, len(findings))
-		findings = append(findings, finding)
-	}
-	return findings
+		return finding
+	})
+}
+
+// list returns the findings in the order of the files and their lines.
+func (r *report) list() []tracing.Finding { return r.findings.List() }
+
+// damage returns the Damaged and AnyDamaged of the trace.
+func (r *report) damage() ([]tracing.Rank, bool) {
+	return slices.Sorted(maps.Keys(r.damaged)), r.anyDamaged
 }

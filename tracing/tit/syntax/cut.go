@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -35,48 +36,30 @@ func (u *unendedLine) isWhole() bool {
 // one that parses may have lost digits. What shows the cut also makes the trace partial.
 func (l *Lexicon) scanUnended() {
 	var lines []unendedLine
-	var pieces []Piece
 	recorded := false
 	for _, s := range l.scanners {
 		lines = append(lines, s.unended...)
-		pieces = append(pieces, s.pieces...)
 		recorded = recorded || len(s.definitions.Recordings) > 0 && s.definitions.Recordings[0].Value.Ranks > 0
 	}
 	if len(lines) == 0 {
 		return
 	}
-	running := l.RunningRanks(pieces)
+	running := RunningRanks(l.pieces())
+	slices.SortFunc(lines, func(a, b unendedLine) int { return a.at.Compare(b.at) })
+	late := l.NewScanner()
 	for _, line := range lines {
-		ranks, hasSteps := running[line.at.File]
-		if cut := ranks > 0 || recorded && !hasSteps; !cut || line.isWhole() {
-			l.scanners[0].scanChunk(line.at.File, Chunk{Text: line.text, Line: line.at.Line, Ends: 1})
+		ranks, hasActions := running[line.at.File]
+		if cut := ranks > 0 || recorded && !hasActions; !cut || line.isWhole() {
+			late.scanChunk(line.at.File, Chunk{Text: line.text, Line: line.at.Line, Ends: 1})
 		}
 	}
 }
 
-// RunningRanks returns, for each file with steps, how many more inits it has than finalizes.
-func (l *Lexicon) RunningRanks(pieces []Piece) map[int32]int {
-	change := make([]int8, l.shapes.Load())
-	for _, s := range l.scanners {
-		for i := range s.table.shapes {
-			id, _ := s.table.shapes[i].step.Action()
-			switch name, _ := CutWord(s.table.textOf(&s.table.shapes[i])); kindOf(name) {
-			case tracing.Init:
-				change[id] = 1
-			case tracing.Finalize:
-				change[id] = -1
-			}
-		}
-	}
+// RunningRanks returns, for each file with actions, how many more inits it has than finalizes.
+func RunningRanks(pieces []Piece) map[int32]int {
 	running := map[int32]int{}
 	for _, piece := range pieces {
-		sum := 0
-		for _, step := range piece.Steps {
-			if id, shared := step.Action(); shared {
-				sum += int(change[id])
-			}
-		}
-		running[piece.File] += sum
+		running[piece.File] += piece.Running
 	}
 	return running
 }

@@ -87,7 +87,7 @@ const (
 	unsignedUnknownCount = 1 << 64
 )
 
-// maxSeconds bounds a measured time, far within what a step holds.
+// maxSeconds bounds a measured time, so that no sum of them overflows.
 const maxSeconds = 1e100
 
 func fieldNamed(id string) field {
@@ -206,16 +206,9 @@ func parseWork(a *tracing.Action, word []byte) tracing.Code {
 	case inSeconds && x > maxSeconds:
 		return codeBadValue
 	}
-	step := workStep(x, inSeconds)
-	a.Amount, a.InSeconds = step.Amount(), step.InSeconds()
+	a.Amount = math.Abs(x)
+	a.InSeconds = inSeconds && x > 0 // no time at all is the same in either unit
 	return ""
-}
-
-func workStep(amount float64, inSeconds bool) tracing.Step {
-	if inSeconds {
-		return tracing.SecondsStep(amount, 0)
-	}
-	return tracing.ComputeStep(amount, 0)
 }
 
 func (f field) parseElementSize(a *tracing.Action, word []byte) tracing.Code {

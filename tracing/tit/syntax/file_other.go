@@ -7,18 +7,12 @@ import (
 	"os"
 )
 
-type file struct {
-	*os.File
-	size int64
-}
+type file struct{ *os.File }
 
 func (f *file) open(path string, pipe bool) error {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() && (!pipe || info.IsDir()) {
 		return &fs.PathError{Op: "open", Path: path, Err: ErrNotRegular}
-	}
-	if err == nil {
-		f.size = info.Size()
 	}
 	f.File, err = os.Open(path)
 	return err

@@ -16,7 +16,6 @@ type file struct {
 	path string
 	// left is the number of bytes not yet read, which saves the read that finds the end. It is negative for a pipe.
 	left int64
-	size int64
 }
 
 func (f *file) open(path string, pipe bool) error {
@@ -30,7 +29,7 @@ func (f *file) open(path string, pipe bool) error {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	_, err = uninterrupted(func() (int, error) { return 0, syscall.Fstat(fd, &stat) })
-	*f = file{fd, path, stat.Size, stat.Size}
+	*f = file{fd, path, stat.Size}
 	switch kind := stat.Mode & syscall.S_IFMT; {
 	case err != nil, kind == syscall.S_IFREG:
 	case kind == syscall.S_IFIFO && pipe:

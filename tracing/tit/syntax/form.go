@@ -1,7 +1,7 @@
 // Package syntax is the text of TIT, in both directions.
 //
 // A [Source] gives the text of a file, whatever its compression and encoding.
-// The [Scanner]s of a [Lexicon] turn whole files into steps, and the Lexicon
+// The [Scanner]s of a [Lexicon] turn whole files into streams, and the Lexicon
 // then parses each distinct line once, in a [Context]. [AppendLine] and
 // [AppendNamed] write a line, and a [Spelling] writes one as its source did. Named
 // fields are read in named.go, and written in format.go with all others.

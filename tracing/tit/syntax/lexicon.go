@@ -2,10 +2,10 @@ package syntax
 
 import (
 	"cmp"
+	"maps"
 	"math/bits"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -45,7 +45,8 @@ const (
 	Collective
 	Vague // a source of -333, which is any source or MPI_PROC_NULL
 	Locates
-	Faulty // known only once it is parsed
+	Unparsed // the table had no room for its shape
+	Faulty   // known only once it is parsed
 )
 
 // lastLikelyTag is the greatest second field that casts no doubt on the tagged dialect.
@@ -101,29 +102,34 @@ func isDatatypeID(number float64) bool {
 // A Lexicon numbers the distinct actions of one trace, which its scanners meet
 // on all cores. Once the ranks and the dialect are known, it parses each of them once.
 type Lexicon struct {
-	// Report is told of each line that gives no step for a fault, by several scanners at once.
-	Report func(Place, *Fault)
+	// Builder takes the streams and the shared actions.
+	Builder *tracing.Builder
+	// Report is told of each line that gives no action for a fault, by several scanners at once. The rank may be NoRank.
+	Report func(Place, tracing.Rank, *Fault)
 
 	scanners []*Scanner
-	// shapes counts the shapes of all scanners, and so gives each its ActionID.
-	shapes atomic.Uint32
-	// origins is indexed by ActionID, once a second parse has needed it.
+	// context is that of Parse, which also sets origins. Those are indexed by ActionID.
+	context Context
 	origins []origin
 }
 
-// An origin says where the text of a shape is.
-type origin struct{ scanner, shape int32 }
+// An origin says where the text of a shape is, and has its traits.
+type origin struct {
+	shape   int32
+	scanner int16
+	traits  Trait
+}
 
 // NewScanner returns a scanner for one more core.
 func (l *Lexicon) NewScanner() *Scanner {
-	s := &Scanner{lexicon: l}
+	s := &Scanner{lexicon: l, writer: l.Builder.NewWriter(), pieceOf: map[tracing.Rank]int{}, regions: map[string]bool{}}
 	l.scanners = append(l.scanners, s)
 	return s
 }
 
 // A Scan is what the scanners have found in all the files of a trace.
 type Scan struct {
-	// Pieces are in the order of the trace. The sites of their calls are the numbers on the lines.
+	// Pieces are in no particular order, and none is empty.
 	Pieces []Piece
 	Definitions
 	first firstLines
@@ -146,71 +152,103 @@ func (s *Scan) First(t Trait) (Place, bool) {
 	return at, at.Line > 0
 }
 
-// Has reports whether any line has a trait.
-func (s *Scan) Has(t Trait) bool {
-	_, found := s.First(t)
-	return found
+// Has reports whether any line has one of some traits.
+func (s *Scan) Has(traits Trait) bool {
+	for ; traits != 0; traits &= traits - 1 {
+		if _, found := s.First(traits); found {
+			return true
+		}
+	}
+	return false
 }
 
 // Finish returns what the scanners have found, once they have all stopped.
 func (l *Lexicon) Finish() *Scan {
 	l.scanUnended()
-	all := &Scan{}
+	all := &Scan{Pieces: l.pieces()}
 	for _, s := range l.scanners {
-		all.Pieces = append(all.Pieces, s.pieces...)
+		s.definitions.Regions = slices.Collect(maps.Keys(s.regions))
 		all.merge(&s.definitions)
 		for i, at := range s.first {
 			all.first.note(1<<i, at)
 		}
 		*s = Scanner{table: shapeTable{shapes: s.table.shapes, text: s.table.text}}
 	}
-	slices.SortFunc(all.Pieces, func(a, b Piece) int { return a.start().Compare(b.start()) })
 	return all
 }
 
-// Parse returns, by ActionID, the actions that the steps refer to and their traits. A Faulty one is only a valid stand-in.
-func (l *Lexicon) Parse(c *Context) ([]tracing.Action, []Trait) {
-	actions, traits := make([]tracing.Action, l.shapes.Load()), make([]Trait, l.shapes.Load())
+// pieces returns those of all scanners that have an action.
+func (l *Lexicon) pieces() []Piece {
+	lists := make([][]Piece, len(l.scanners))
+	for i, s := range l.scanners {
+		s.writer.Flush()
+		lists[i] = s.pieces
+	}
+	return slices.DeleteFunc(slices.Concat(lists...), func(p Piece) bool { return p.Stream.Len() == 0 })
+}
+
+// Parse sets the builder's shared actions to what the shapes mean in a context, and reports
+// whether any is Faulty there. Such a one is only a valid stand-in.
+func (l *Lexicon) Parse(c Context) (anyFaulty bool) {
+	actions := l.Builder.SharedActions()
+	l.context = c
+	l.origins = make([]origin, len(actions))
 	var cores sync.WaitGroup
-	for _, s := range l.scanners {
+	for number, s := range l.scanners {
 		cores.Go(func() {
 			for i := range s.table.shapes {
 				shape := &s.table.shapes[i]
-				id, _ := shape.step.Action()
-				traits[id] = shape.traits
-				if s.table.parse(shape, &actions[id], c) != nil {
-					traits[id] = traits[id]&^Full | Faulty
-					actions[id] = tracing.NewAction(standIn(s.table.textOf(shape)))
+				a, traits := &actions[shape.id], shape.traits
+				if s.table.parse(shape, a, &c) != nil {
+					traits = standIn(a, s.table.textOf(shape), traits)
 				}
+				l.origins[shape.id] = origin{int32(i), int16(number), traits}
 			}
 		})
 	}
 	cores.Wait()
-	return actions, traits
+	return slices.ContainsFunc(l.origins, func(o origin) bool { return o.traits&Faulty != 0 })
 }
 
-// standIn returns the kind of a faulty line, if a shared action can have it.
-func standIn(text []byte) tracing.Kind {
-	if kind := split(text).kind; kind != 0 && kind != tracing.Compute {
-		return kind
-	}
-	return tracing.CommSize
+// standIn makes a an action of the kind of a faulty line, if it has one, and returns the traits of that.
+func standIn(a *tracing.Action, text []byte, traits Trait) Trait {
+	*a = tracing.NewAction(cmp.Or(split(text).kind, tracing.CommSize))
+	return traits&^Full | Faulty
 }
 
-// ParseAgain returns what an action of [Lexicon.Parse] is in another context, or why it is faulty there.
-func (l *Lexicon) ParseAgain(id tracing.ActionID, c *Context) (a tracing.Action, fault *Fault) {
-	if l.origins == nil {
-		l.origins = make([]origin, l.shapes.Load())
-		for i, s := range l.scanners {
-			for j := range s.table.shapes {
-				id, _ := s.table.shapes[j].step.Action()
-				l.origins[id] = origin{int32(i), int32(j)}
-			}
-		}
+// unparsed wraps the text of a line, so that a stream can hold it until [Lexicon.Read].
+func unparsed(text []byte) tracing.Action {
+	return tracing.Action{Kind: tracing.Gap, Extra: &tracing.Extra{Call: string(text)}}
+}
+
+func unparsedText(at *tracing.Cursor) []byte { return []byte(at.Action().Extra.Call) }
+
+// Read sets a to what a line of a [Piece], other than a computation, means in the context of [Lexicon.Parse]. It returns its traits.
+func (l *Lexicon) Read(at *tracing.Cursor, a *tracing.Action) Trait {
+	if id, shared := at.Shared(); shared {
+		at.Read(a)
+		return l.origins[id].traits
 	}
-	from := l.origins[id]
-	table := &l.scanners[from.scanner].table
-	fault = table.parse(&table.shapes[from.shape], &a, c)
+	text := unparsedText(at)
+	line := split(text)
+	named, _ := line.parseNamed()
+	traits := line.traits(&named)
+	if _, _, fault := line.parse(a, &l.context); fault != nil {
+		return standIn(a, text, traits)
+	}
+	return traits
+}
+
+// ReadAgain returns what that line means in another context, without its offsets, or why it is faulty there.
+func (l *Lexicon) ReadAgain(at *tracing.Cursor, c *Context) (a tracing.Action, fault *Fault) {
+	if id, shared := at.Shared(); shared {
+		from := l.origins[id]
+		table := &l.scanners[from.scanner].table
+		fault = table.parse(&table.shapes[from.shape], &a, c)
+		return a, fault
+	}
+	line := split(unparsedText(at))
+	_, _, fault = line.parse(&a, c)
 	return a, fault
 }
 
@@ -219,7 +257,7 @@ func (t *shapeTable) parse(s *shape, a *tracing.Action, c *Context) *Fault {
 	line := split(t.textOf(s))
 	_, _, fault := line.parse(a, c)
 	if s.words > 0 {
-		tracing.SharingStep(a, 0)
+		tracing.TakeOffsets(a)
 	}
 	return fault
 }

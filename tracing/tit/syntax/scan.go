@@ -8,113 +8,113 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// Slabs of steps double in size between these bounds.
-const minSlab, maxSlab = 1 << 8, 1 << 20
-
-// A Scanner turns files into steps, on one core. It takes them in the order of the trace.
+// A Scanner turns files into streams, on one core. It takes them in the order of the trace.
+//
+// It cannot parse a line yet, since that takes the number of ranks and the dialect. But it can tell that
+// two lines have one shape, so it appends each as the id of its shape, which the [Lexicon] parses later, once.
+// When the table of shapes is full, a line of a new shape is appended as text.
 type Scanner struct {
-	lexicon     *Lexicon
-	buffer      []byte
+	lexicon *Lexicon
+	writer  *tracing.Writer
+	// buffers has one for each chunk that the scanner takes at once.
+	buffers     [][]byte
 	table       shapeTable
-	pieces      []Piece
 	definitions Definitions
+	regions     map[string]bool
 	first       firstLines
 	unended     []unendedLine
-	// steps and calls are what is left of the slabs that the next piece goes
-	// into. They are as long as each other, but calls is nil until a line has had one.
-	steps    []tracing.Step
-	calls    []tracing.Call
-	slabSize int
-	runs     []run
+
+	// pieces[current] is the one that lines go to. Those of the file in hand are indexed by rank in pieceOf.
+	pieces  []Piece
+	current int
+	pieceOf map[tracing.Rank]int
+	// returns counts how often a line has gone back to an earlier piece.
+	returns int
 }
 
-// A Piece is the steps of some consecutive lines of a file.
+// A Piece is the actions of one rank that one scanner has found in one file.
 type Piece struct {
 	File int32
-	// Steps has the capacity of its slab, so that a rank which goes on in the next piece can stay in place.
-	Steps []tracing.Step
-	// Calls is nil, or like Steps.
-	Calls []tracing.Call
-	runs  []run
+	Rank tracing.Rank
+	// Running is how many more inits it has than finalizes.
+	Running int
+	// Stream has the sites of its calls by the numbers on the lines.
+	Stream *tracing.Stream
 }
 
-// A run is some consecutive steps of one rank, from start to before end in their piece.
-type run struct {
-	rank       tracing.Rank
-	start, end int32
-}
-
-func (p *Piece) start() Place { return Place{p.File, int(p.Steps[0].Line())} }
-
-// Runs yields each part of p that is of one rank.
-func (p *Piece) Runs(yield func(tracing.Rank, Piece) bool) {
-	for _, run := range p.runs {
-		part := Piece{File: p.File, Steps: p.Steps[run.start:run.end]}
-		if p.Calls != nil {
-			part.Calls = p.Calls[run.start:run.end]
-		}
-		if !yield(run.rank, part) {
-			return
-		}
-	}
-}
+// Start returns the first line of p.
+func (p *Piece) Start() Place { return Place{p.File, p.Stream.FirstLine()} }
 
 // Scan scans what is left of a file. Several scanners may do so at once, if the source is Shared.
-// The error is that of ctx or of the source, but never io.EOF.
+// The error is that of ctx, of the source or of the builder, but never io.EOF.
 func (s *Scanner) Scan(ctx context.Context, file int32, source *Source) error {
-	for ctx.Err() == nil {
-		chunk, err := source.Next(&s.buffer)
+	var chunks []Chunk
+	for turn := 1; ctx.Err() == nil; turn = s.nextTurn(source) {
+		for len(s.buffers) < turn {
+			s.buffers = append(s.buffers, nil)
+		}
+		var err error
+		chunks, err = source.nextChunks(chunks[:0], s.buffers[:turn])
+		for _, chunk := range chunks {
+			if chunk = s.holdBack(file, chunk); len(chunk.Text) > 0 {
+				s.scanChunk(file, chunk)
+			}
+		}
+		if source.Shared {
+			s.writer.Flush() // the next lines are another scanner's, so no block may go on beyond them
+		}
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		} else if err := cmp.Or(err, s.lexicon.Builder.Err()); err != nil {
 			return err
-		}
-		if chunk.Line == 1 && !source.Shared {
-			s.reserveFile(chunk, source.size())
-		}
-		chunk = s.holdBack(file, chunk)
-		if len(chunk.Text) > 0 {
-			s.scanChunk(file, chunk)
 		}
 	}
 	return ctx.Err()
 }
 
-// reserve makes the slabs hold so many steps.
-func (s *Scanner) reserve(most int) {
-	if len(s.steps) >= most {
+// nextTurn returns how many chunks to take at once. Where the ranks of a shared file alternate, one chunk
+// has few lines of each, and flushing them would cut the streams into tiny blocks.
+func (s *Scanner) nextTurn(source *Source) int {
+	const fewReturns, bytesPerRank, allTurns = 16, 2 << 10, 32 << 20
+	alternate := source.Shared && s.returns > fewReturns
+	s.returns = 0
+	if !alternate {
+		return 1
+	}
+	return 1 + min(len(s.pieceOf)*bytesPerRank, allTurns/len(s.lexicon.scanners))/chunkSize
+}
+
+// selectPiece makes the lines go to the piece of a rank in a file.
+func (s *Scanner) selectPiece(file int32, rank tracing.Rank) {
+	if len(s.pieces) == 0 || s.pieces[s.current].File != file {
+		clear(s.pieceOf)
+	} else if s.pieces[s.current].Rank == rank {
 		return
 	}
-	s.slabSize = min(max(2*s.slabSize, 4*most, minSlab), maxSlab)
-	s.newSlabs(max(s.slabSize, most))
-}
-
-// reserveFile makes room for a long file of so many bytes, as its first chunk suggests, so that its steps need not move to be joined.
-func (s *Scanner) reserveFile(first Chunk, size int64) {
-	const margin, most = 1.125, 1 << 26
-	if lines := margin * float64(first.Ends) * float64(size) / float64(len(first.Text)); size > 2*chunkSize && lines > float64(len(s.steps)) {
-		s.newSlabs(int(min(lines, most)) + first.Ends)
+	// Ranks that alternate mostly do so in one order, which spares the map.
+	index := s.current + 1
+	known := index < len(s.pieces) && s.pieces[index].Rank == rank
+	if !known {
+		index, known = s.pieceOf[rank]
 	}
-}
-
-func (s *Scanner) newSlabs(length int) {
-	s.steps = make([]tracing.Step, length)
-	if s.calls != nil {
-		s.calls = make([]tracing.Call, len(s.steps))
+	if known {
+		s.returns++
+	} else {
+		index = len(s.pieces)
+		s.pieceOf[rank] = index
+		s.pieces = append(s.pieces, Piece{File: file, Rank: rank, Stream: new(tracing.Stream)})
 	}
+	s.current = index
+	s.writer.Select(s.pieces[index].Stream)
 }
 
 func (s *Scanner) scanChunk(file int32, chunk Chunk) {
 	text := withLineFeeds(chunk)
-	s.reserve(min(chunk.Ends+1, len(text)/2)) // the shortest step is a digit and a line end
-	s.runs = s.runs[:0]
-	steps, count := s.steps, 0
-	current, opening := run{rank: tracing.NoRank}, lineOpening{}
+	var opening lineOpening
 	for line := chunk.Line; len(text) > 0; line++ {
 		if opening.starts(text) {
 			text = text[opening.length:]
@@ -126,65 +126,18 @@ func (s *Scanner) scanChunk(file int32, chunk Chunk) {
 				opening = lineOpening{}
 				continue
 			}
-			if rank != current.rank {
-				s.endRun(current, count)
-				current = run{rank: rank, start: int32(count)}
-			}
+			s.selectPiece(file, rank)
 		}
-		step, n := ScanCompute(text)
-		if n == 0 || text[n] != '\n' {
-			step, n = s.scanExpected(text, count)
-		}
-		if n == 0 {
+		// Three ways to take the action, from the quickest to the one that takes anything.
+		amount, inSeconds, n := ScanCompute(text)
+		if n > 0 && text[n] == '\n' {
+			s.writer.AppendCompute(amount, inSeconds, line, tracing.Call{})
+		} else if n = s.scanExpected(text, line); n == 0 {
 			n = bytes.IndexByte(text, '\n')
-			var isStep bool
-			step, isStep = s.scanOther(text[:n], count, current.rank, Place{file, line})
-			if !isStep {
-				text = text[n+1:]
-				continue
-			}
+			s.scanOther(text[:n], Place{file, line})
 		}
-		steps[count], text = step.WithLine(uint32(line)), text[n+1:]
-		count++
-		if s.calls == nil {
-			var repeated int
-			repeated, text = s.table.repeat(text, opening, steps[count:], uint32(line+1))
-			count += repeated
-			line += repeated
-		}
+		text = text[n+1:]
 	}
-	s.endRun(current, count)
-	s.endPiece(file, count)
-}
-
-func (s *Scanner) endRun(r run, end int) {
-	r.end = int32(end)
-	if r.end > r.start {
-		s.runs = append(s.runs, r)
-	}
-}
-
-func (s *Scanner) endPiece(file int32, count int) {
-	if count == 0 {
-		return
-	}
-	piece := Piece{File: file, Steps: s.steps[:count], runs: slices.Clone(s.runs)}
-	s.steps = s.steps[count:]
-	if s.calls != nil {
-		piece.Calls, s.calls = s.calls[:count], s.calls[count:]
-	}
-	s.pieces = append(s.pieces, piece)
-}
-
-// setCall gives a call to the step of the given index in the piece.
-func (s *Scanner) setCall(index int, call tracing.Call) {
-	if call == (tracing.Call{}) {
-		return
-	}
-	if s.calls == nil {
-		s.calls = make([]tracing.Call, len(s.steps))
-	}
-	s.calls[index] = call
 }
 
 // A lineOpening is the rank of a line with the blank after it, which the next line mostly repeats. The zero one starts no line.
@@ -217,10 +170,10 @@ func (s *Scanner) scanStart(text []byte, at Place) (tracing.Rank, int) {
 		s.definitions.Gaps = append(s.definitions.Gaps, at)
 	case IsIdle(line):
 	case digits < len(word):
-		s.lexicon.Report(at, &Fault{"no-rank", "the line does not start with a rank",
+		s.lexicon.Report(at, tracing.NoRank, &Fault{"no-rank", "the line does not start with a rank",
 			cmp.Or(separatorRemedy(word), "write RANK ACTION FIELD..., with ranks from 0; a comment needs a # before it")})
 	case rank == tracing.MaxRanks:
-		s.lexicon.Report(at, &Fault{TooManyRanks, "the rank is beyond the limit of 16777216 ranks", "number the ranks from 0 without a gap"})
+		s.lexicon.Report(at, tracing.NoRank, &Fault{TooManyRanks, "the rank is beyond the limit of 16777216 ranks", "number the ranks from 0 without a gap"})
 	default:
 		return rank, len(line) - len(TrimBlanks(rest))
 	}
@@ -265,44 +218,51 @@ func scanTook(text []byte) (seconds float64, length int) {
 	return seconds, len(tookField) + length
 }
 
-// scanExpected returns the step of the line that text starts with, and its length without the end, if it has the expected shape.
-func (s *Scanner) scanExpected(text []byte, index int) (tracing.Step, int) {
+// scanExpected takes the line that text starts with if it has the expected shape. It returns its length without the end, or 0.
+func (s *Scanner) scanExpected(text []byte, line int) int {
 	if len(s.table.shapes) == 0 {
-		return tracing.Step{}, 0
+		return 0
 	}
 	shape := s.table.expected()
-	step, n := s.table.match(shape, text)
-	if n == 0 {
-		return step, 0
+	offsets, call, length := shape.offsets, shape.call, int(shape.length)-1
+	if s.table.repeats(shape, text) {
+		s.table.last = s.table.shapes[s.table.last].next
+	} else {
+		if offsets, length = s.table.match(shape, text); length == 0 {
+			return 0
+		}
+		more := 0
+		if !shape.closed {
+			call.Took, more = scanTook(text[length:])
+		}
+		if text[length+more] != '\n' {
+			return 0
+		}
+		s.table.remember(shape, text[:length], offsets)
+		length += more
 	}
-	took, more := shape.took, 0
-	if !shape.closed {
-		took, more = scanTook(text[n:])
-	}
-	if text[n+more] != '\n' {
-		return step, 0
-	}
-	s.table.remember(shape, text[:n], step)
-	s.setCall(index, tracing.Call{Site: shape.site, Took: took})
-	return step, n + more
+	s.pieces[s.current].Running += int(shape.running)
+	s.writer.AppendShared(shape.id, offsets, line, call)
+	return length
 }
 
-// scanOther returns the step of any text without its end, unless that is a definition or has a fault that needs no context.
-func (s *Scanner) scanOther(text []byte, index int, rank tracing.Rank, at Place) (step tracing.Step, isStep bool) {
+// scanOther takes any line without its rank and its end. It reports the faults that need no context.
+func (s *Scanner) scanOther(text []byte, at Place) {
+	piece := &s.pieces[s.current]
 	name, fields := CutWord(text)
 	if by := definerOf(name); by != nil {
-		if fault := s.definitions.define(by, at, rank, fields); fault != nil {
-			s.lexicon.Report(at, fault)
+		if fault := s.definitions.define(by, at, piece.Rank, fields); fault != nil {
+			s.lexicon.Report(at, piece.Rank, fault)
 		}
-		return step, false
+		return
 	}
 	// Computations seldom repeat, however they are spelled, so they stay out of the table.
 	if isWord(name, tracing.Compute.String()) {
 		var a tracing.Action
 		line := split(text)
 		if _, call, fault := line.parse(&a, &Context{}); fault == nil {
-			s.setCall(index, call)
-			return workStep(a.Amount, a.InSeconds), true
+			s.writer.AppendCompute(a.Amount, a.InSeconds, at.Line, call)
+			return
 		}
 	}
 	last := max(bytes.LastIndexByte(text, ' '), 0)
@@ -311,33 +271,51 @@ func (s *Scanner) scanOther(text []byte, index int, rank tracing.Rank, at Place)
 	if timed {
 		text = text[:last]
 	}
-	shape, step, isNew := s.table.find(text)
-	if isNew {
-		step = s.describe(shape, text, at)
+
+	shape, offsets, vacancy := s.table.find(text)
+	isShared := shape != nil
+	if !isShared {
+		described := s.describe(text, at)
+		described.offsets = offsets
+		// A count of two bytes in the text takes eight in a list.
+		if described.id, isShared = s.lexicon.Builder.Reserve(5 * len(text)); isShared {
+			s.table.add(described, text, vacancy)
+		}
+		shape = &described
 	}
-	if !timed {
-		took = shape.took
-	} else if shape.closed {
-		s.lexicon.Report(at, repeatedKey(actionKeys[tookKey]))
-		return step, false
+	call := shape.call
+	if timed && shape.closed {
+		s.lexicon.Report(at, piece.Rank, repeatedKey(actionKeys[tookKey]))
+		return
+	} else if timed {
+		call.Took = took
 	}
-	s.setCall(index, tracing.Call{Site: shape.site, Took: took})
-	return step, true
+	piece.Running += int(shape.running)
+	if isShared {
+		s.writer.AppendShared(shape.id, offsets, at.Line, call)
+	} else {
+		s.first.note(Unparsed, at)
+		s.writer.AppendInline(new(unparsed(text)), at.Line, call)
+	}
 }
 
-// describe numbers a new shape, notes what its text says without a context, and returns its step.
-func (s *Scanner) describe(shape *shape, text []byte, at Place) tracing.Step {
+// describe notes what the text of a new shape says without a context.
+func (s *Scanner) describe(text []byte, at Place) (described shape) {
 	line := split(text)
 	named, _ := line.parseNamed() // the parse will find any fault again
 	site, _ := parseWhole(named[siteKey])
-	shape.site = tracing.SiteID(site)
-	shape.took, _ = parseSeconds(named[tookKey])
-	shape.closed = named[tookKey] != nil || commentStart(text) >= 0
-	shape.traits = line.traits(&named)
-	shape.step = shape.step.WithAction(tracing.ActionID(s.lexicon.shapes.Add(1) - 1))
-	s.first.note(shape.traits, at)
-	if line.kind != 0 && forms[line.kind][0].has(region) {
-		s.definitions.Regions = append(s.definitions.Regions, parseName(line.word(0)))
+	described.call.Site = tracing.SiteID(site)
+	described.call.Took, _ = parseSeconds(named[tookKey])
+	described.closed = named[tookKey] != nil || commentStart(text) >= 0
+	described.traits = line.traits(&named)
+	s.first.note(described.traits, at)
+	switch {
+	case line.kind == tracing.Init:
+		described.running = 1
+	case line.kind == tracing.Finalize:
+		described.running = -1
+	case line.kind != 0 && forms[line.kind][0].has(region):
+		s.regions[parseName(line.word(0))] = true
 	}
-	return shape.step
+	return described
 }

@@ -57,7 +57,7 @@ type Source struct {
 	Shared bool
 	file   file
 	text   io.Reader
-	// turn lets several scanners call Next.
+	// turn lets several scanners call nextChunks.
 	turn sync.Mutex
 	// unread is the chunk of FirstLine, until Next gives it again.
 	unread Chunk
@@ -136,22 +136,12 @@ func (s *Source) lines(ctx context.Context, buffer *[]byte, visit func(chunk Chu
 // Close closes the file, after an Open that has succeeded.
 func (s *Source) Close() { s.file.close() }
 
-// size returns the length of the text, or 0 if that is unknown.
-func (s *Source) size() int64 {
-	if s.Wrapping != (Wrapping{}) {
-		return 0
-	}
-	return s.file.size
-}
-
 // Line returns the number of the first line that Next has not given.
 func (s *Source) Line() int { return s.line }
 
 // Next reads the next chunk into *buffer, which it grows as needed. It returns
 // io.EOF after the last, and a [*Fault] for a file that is no text within the limits.
 func (s *Source) Next(buffer *[]byte) (Chunk, error) {
-	s.turn.Lock()
-	defer s.turn.Unlock()
 	if chunk := s.unread; chunk.Text != nil {
 		s.unread = Chunk{}
 		return chunk, nil
@@ -180,6 +170,20 @@ func (s *Source) Next(buffer *[]byte) (Chunk, error) {
 		return Chunk{}, &Fault{"too-many-lines", "the file has more than the limit of 4294967295 lines", "split it into one file for each rank"}
 	}
 	return chunk, nil
+}
+
+// nextChunks appends one chunk for each buffer, or those that come before an error. They follow each other in the file.
+func (s *Source) nextChunks(chunks []Chunk, buffers [][]byte) ([]Chunk, error) {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	for i := range buffers {
+		chunk, err := s.Next(&buffers[i])
+		if err != nil {
+			return chunks, err
+		}
+		chunks = append(chunks, chunk)
+	}
+	return chunks, nil
 }
 
 // readLines appends to text until it holds a line end, and moves what follows the last one to the carry.

@@ -64,21 +64,21 @@ func parseRank(word []byte, rank *tracing.Rank) (ok bool) {
 	return digits > 0 && digits == len(word) && r < tracing.MaxRanks
 }
 
-// ScanCompute reads a compute line at the start of text, as the recorders
-// spell it, and returns its step, on line 0, and its length. The length is 0 for anything else.
-func ScanCompute(text []byte) (tracing.Step, int) {
+// ScanCompute reads a compute line at the start of text, as the recorders spell it, and
+// returns its Amount, its InSeconds and its length. The length is 0 for anything else.
+func ScanCompute(text []byte) (amount float64, inSeconds bool, length int) {
 	const name = "compute "
 	if len(text) < len(name) || string(text[:len(name)]) != name {
-		return tracing.Step{}, 0
+		return 0, false, 0
 	}
 	amount, n := scanNumber(text[len(name):])
 	switch end := len(name) + n; {
 	case n == 0:
-		return tracing.Step{}, 0
+		return 0, false, 0
 	case end < len(text) && text[end] == 's' && amount <= maxSeconds:
-		return tracing.SecondsStep(amount, 0), end + 1
+		return amount, amount > 0, end + 1
 	default:
-		return tracing.ComputeStep(amount, 0), end
+		return amount, false, end
 	}
 }
 
