@@ -16,22 +16,54 @@ import (
 	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
-// launchers keep each library's ranks on this machine.
-var launchers = map[string]string{
-	"openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1",
-	"mpich":   "env UCX_TLS=self,sm mpiexec.mpich -launcher fork -localhost 127.0.0.1",
+// An mpiLibrary is one that the tests record under: Debian's, or conda-forge's in the folder where .ci/run puts it.
+type mpiLibrary struct {
+	family string
+	conda  bool
+	// options keep the ranks on this machine.
+	options string
 }
 
-// mpiTools returns a folder whose mpirun, mpicc, mpicxx and mpif90 are those of a library.
-func mpiTools(t testing.TB, library string) string {
+const (
+	openMPIOptions = "--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 --mca pml ob1 "
+	mpichOptions   = "-genv UCX_TLS self,sm -launcher fork -localhost 127.0.0.1"
+)
+
+var mpiLibraries = map[string]mpiLibrary{
+	"openmpi":  {"openmpi", false, openMPIOptions + "--mca btl self,vader --mca oob_tcp_if_include lo"},
+	"openmpi5": {"openmpi", true, openMPIOptions + "--mca btl self,sm"},
+	"mpich":    {"mpich", false, mpichOptions},
+	"mpich5":   {"mpich", true, mpichOptions},
+}
+
+// userCache is found before a test moves it.
+var userCache, _ = os.UserCacheDir()
+
+func (l mpiLibrary) prefix() string { return filepath.Join(userCache, "retrace-conda", l.family) }
+
+// tool returns the command of the library's mpirun or of one of its compilers, which are to call the system's.
+func (l mpiLibrary) tool(t testing.TB, name string) string {
 	if runtime.GOOS != "linux" {
 		t.Skip("programs are recorded only on Linux")
 	}
-	dir := t.TempDir()
-	commands := map[string]string{"mpirun": "timeout 120 " + launchers[library]}
-	for _, compiler := range []string{"mpicc", "mpicxx", "mpif90"} {
-		commands[compiler] = testenv.Need(t, compiler+"."+library)
+	if !l.conda {
+		return testenv.Need(t, name+"."+l.family)
 	}
+	const compilers = "env OMPI_CC=gcc OMPI_CXX=g++ OMPI_FC=gfortran MPICH_CC=gcc MPICH_CXX=g++ MPICH_FC=gfortran "
+	return compilers + testenv.Need(t, filepath.Join(l.prefix(), "bin", name))
+}
+
+// mpiTools returns a folder whose mpirun, mpicc, mpicxx and mpif90 are those of a library.
+func mpiTools(t testing.TB, name string) string {
+	library := mpiLibraries[name]
+	commands := map[string]string{"mpirun": "timeout 120 " + library.tool(t, "mpirun") + " " + library.options}
+	for _, compiler := range []string{"mpicc", "mpicxx", "mpif90"} {
+		commands[compiler] = library.tool(t, compiler)
+		if library.conda {
+			commands[compiler] += " -Wl,-rpath," + filepath.Join(library.prefix(), "lib")
+		}
+	}
+	dir := t.TempDir()
 	for name, command := range commands {
 		if err := os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", command), 0o777); err != nil {
 			t.Fatal(err)
@@ -40,18 +72,19 @@ func mpiTools(t testing.TB, library string) string {
 	return dir
 }
 
-// TestRecord runs testdata/record/*.txtar under each MPI library. They have what [TestScripts] has, the conditions
-// [openmpi] and [mpich], the programs of $SOURCES and $TESTDATA/programs, and more commands:
+// TestRecord runs testdata/record/*.txtar under each MPI library. They have what [TestScripts] has; the conditions
+// [openmpi] and [mpich] for any release, and [openmpi5], [mpich5] and [conda] for the later ones, which lie in $PREFIX;
+// the programs of $SOURCES and $TESTDATA/programs; and more commands:
 //
 //	text FILE     prints the file of a rank
 //	actions FILE  prints the lines of a rank that are the same in every run
 //	mpi4py        sets $PYTHON to an interpreter that has it
 func TestRecord(t *testing.T) {
-	for library := range launchers {
-		t.Run(library, func(t *testing.T) {
-			tools := mpiTools(t, library)
+	for name, library := range mpiLibraries {
+		t.Run(name, func(t *testing.T) {
+			tools := mpiTools(t, name)
 			cache := filepath.Join(t.TempDir(), "a cache: with blanks")
-			if library == "mpich" {
+			if library.family == "mpich" {
 				cache = t.TempDir()
 			}
 			testscript.Run(t, testscript.Params{
@@ -61,12 +94,15 @@ func TestRecord(t *testing.T) {
 					env.Setenv("TESTDATA", testenv.Root("testdata"))
 					env.Setenv("SOURCES", testenv.Root("measure", "record", "testdata"))
 					env.Setenv("PATH", tools+":"+env.Getenv("PATH"))
+					env.Setenv("PREFIX", library.prefix())
 					env.Setenv("HOME", env.WorkDir)
 					env.Setenv("XDG_CACHE_HOME", cache)
 					env.Values[testingKey{}] = env.T()
 					return nil
 				},
-				Condition: func(name string) (bool, error) { return name == library, nil },
+				Condition: func(condition string) (bool, error) {
+					return condition == name || condition == library.family || condition == "conda" && library.conda, nil
+				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"status":  scriptStatus,
 					"need":    scriptNeed,

@@ -1,9 +1,10 @@
 // Package record runs an MPI program as it is, and writes what it does as a trace.
 //
 // [Run] is called once for each rank, inside the launcher. It starts a second
-// process, the scribe, and then becomes the program, with the recorder
-// preloaded: the pid, files, signals and status are the program's own. The
-// recorder is the C of the folder c, which [Build] compiles for the user's MPI
+// process, the scribe, and then becomes the program, with c/loader.c
+// preloaded: the pid, files, signals and status are the program's own. That
+// loads the recorder into the process that loads MPI, where c/redirect.c puts
+// its wrappers in the place of the library's functions. The recorder is the C of the folder c, which [Build] compiles for the user's MPI
 // library. It only times calls and appends fixed records to shared memory. The
 // scribe keeps the communicators and requests, resolves the sites, and writes
 // the rank's file.
@@ -22,6 +23,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/measure/internal/launch"
 	"github.com/retrace-mpi/retrace/measure/internal/mpicc"
@@ -46,18 +48,37 @@ type Options struct {
 
 var errNotLinux = errors.New("programs can be recorded only on Linux; their recordings replay here too")
 
-// Build compiles the recorder with the given MPI compiler, unless the user's cache has it, and returns its path.
+// Build compiles the recorder with the given MPI compiler, whether or not the user's cache has it, and returns its path.
 func Build(ctx context.Context, compiler string) (string, error) {
+	built, err := build(ctx, mpicc.Options{Command: compiler, Afresh: true})
+	return built.recorder, err
+}
+
+// libraries are the paths of the two that make up the recorder.
+type libraries struct{ recorder, loader string }
+
+func build(ctx context.Context, options mpicc.Options) (libraries, error) {
 	if runtime.GOOS != "linux" {
-		return "", errNotLinux
+		return libraries{}, errNotLinux
 	}
 	c, err := fs.Sub(sources, "c")
 	if err != nil {
-		return "", err
+		return libraries{}, err
 	}
-	// Exceptions pass through the wrappers from the error handlers of C++.
-	flags := []string{"-O1", "-std=gnu11", "-fexceptions", "-fvisibility=hidden", "-pthread", "-ldl"}
-	return mpicc.Build(ctx, compiler, mpicc.Target{Name: "recorder.so", Sources: c, Shared: true, Flags: flags})
+	files, _ := fs.Glob(c, "*.c") // the pattern is valid
+	// Exceptions pass through the wrappers from the error handlers of C++. The loader is not to need the MPI library.
+	flags := []string{"-O1", "-std=gnu11", "-fexceptions", "-fvisibility=hidden", "-pthread", "-Wl,--as-needed", "-ldl"}
+	recorder := mpicc.Target{Name: "recorder.so", Sources: c, Shared: true, Flags: flags}
+	recorder.Files = slices.DeleteFunc(files, func(name string) bool { return name == "loader.c" })
+	loader := recorder
+	loader.Name = "loader.so"
+	loader.Files = []string{"loader.c", "redirect.c", "ring.c"}
+
+	paths, err := mpicc.BuildAll(ctx, options, recorder, loader)
+	if err != nil {
+		return libraries{}, err
+	}
+	return libraries{paths[0], paths[1]}, nil
 }
 
 // Run replaces this process with the recorded program, and returns only if it

@@ -16,16 +16,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/retrace-mpi/retrace/measure/internal/launch"
+	"github.com/retrace-mpi/retrace/measure/internal/mpicc"
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
 	"github.com/retrace-mpi/retrace/measure/record/internal/transcript"
 )
 
 // The variables by which the processes of one rank find each other.
 const (
-	roleVariable    = "RETRACE_ROLE"
-	programVariable = "RETRACE_PROGRAM" // its pid
-	jobVariable     = "RETRACE_JOB"
-	ringVariable    = "RETRACE_RING"
+	roleVariable     = "RETRACE_ROLE"
+	programVariable  = "RETRACE_PROGRAM" // its pid
+	jobVariable      = "RETRACE_JOB"
+	ringVariable     = "RETRACE_RING"
+	recorderVariable = "RETRACE_RECORDER" // its path
+	needsVariable    = "RETRACE_NEEDS"    // the libraries that it is linked with, between colons
 )
 
 // The scribe is started by a starter that ends at once, so that the program has no child that it does not know.
@@ -50,14 +53,18 @@ func run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	recorder, err := Build(ctx, options.MPICC)
+	built, err := build(ctx, mpicc.Options{Command: options.MPICC})
 	if err != nil {
 		return err
 	}
 	if err := prepareFolder(options.Dir); err != nil {
 		return err
 	}
-	if recorder, err = loadable(recorder); err != nil {
+	loader, err := loadable(built.loader)
+	if err != nil {
+		return err
+	}
+	if err := instructLoader(built.recorder); err != nil {
 		return err
 	}
 	scribe, err := startScribe()
@@ -69,7 +76,9 @@ func run(ctx context.Context, options Options) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	err = syscall.Exec(program, options.Command, environment(recorder, scribe.segment))
+	_ = os.Setenv(ringVariable, fmt.Sprint(scribe.segment))
+	_ = os.Setenv("LD_PRELOAD", strings.TrimPrefix(os.Getenv("LD_PRELOAD")+":"+loader, ":"))
+	err = syscall.Exec(program, options.Command, os.Environ())
 	return fmt.Errorf("cannot run %q: %w", options.Command[0], err)
 }
 
@@ -124,12 +133,12 @@ func cause(err error) error {
 	return err
 }
 
-// loadable returns a path of the recorder that LD_PRELOAD can hold, which has no way to quote.
-func loadable(recorder string) (string, error) {
-	if !strings.ContainsAny(recorder, " :$") {
-		return recorder, nil
+// loadable returns a path of a library that LD_PRELOAD can hold, which has no way to quote.
+func loadable(path string) (string, error) {
+	if !strings.ContainsAny(path, " :$") {
+		return path, nil
 	}
-	descriptor, err := unix.Open(recorder, unix.O_RDONLY, 0)
+	descriptor, err := unix.Open(path, unix.O_RDONLY, 0)
 	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), descriptor), err
 }
 
@@ -149,7 +158,7 @@ const greetingForm = "scribe %d has ring %d"
 func startScribe() (greeting, error) {
 	var g greeting
 	starter := again(starterRole)
-	starter.Env = append(starter.Env, programVariable+"="+strconv.Itoa(os.Getpid()), jobVariable+"="+string(launch.Current()))
+	starter.Env = append(starter.Env, programVariable+"="+strconv.Itoa(os.Getpid()), jobVariable+"="+launch.Current().ID)
 	said, err := starter.Output()
 	if err != nil {
 		return g, fmt.Errorf("cannot start the process that writes the recording: %w", err)
@@ -163,10 +172,26 @@ func startScribe() (greeting, error) {
 // dismiss ends a scribe that will have no program, before it remarks on that.
 func (g greeting) dismiss() { _ = syscall.Kill(g.pid, syscall.SIGKILL) }
 
-// environment returns the program's. Other preloaded tools come first: they pass calls on to the recorder.
-func environment(recorder string, segment ring.Segment) []string {
-	// Neither can fail: the names are valid, and the values have no zero byte.
-	_ = os.Setenv("LD_PRELOAD", strings.TrimPrefix(os.Getenv("LD_PRELOAD")+":"+recorder, ":"))
-	_ = os.Setenv(ringVariable, fmt.Sprint(segment))
-	return os.Environ()
+// instructLoader sets the variables by which c/loader.c finds the recorder, and knows its MPI library.
+func instructLoader(recorder string) error {
+	file, err := elf.Open(recorder)
+	if err != nil {
+		return fmt.Errorf("cannot read the recorder: %w\n  make it again with retrace record --build", err)
+	}
+	defer file.Close()
+	needed, err := file.ImportedLibraries()
+	return errors.Join(err,
+		os.Setenv(recorderVariable, recorder),
+		os.Setenv(needsVariable, ":"+strings.Join(needed, ":")+":"),
+		os.Setenv("ASAN_OPTIONS", strings.TrimSuffix("verify_asan_link_order=0:"+os.Getenv("ASAN_OPTIONS"), ":")))
+}
+
+// recordersLibrary returns the name of the MPI library that the recorder is linked with.
+func recordersLibrary() string {
+	for name := range strings.SplitSeq(os.Getenv(needsVariable), ":") {
+		if strings.Contains(name, "mpi") {
+			return name
+		}
+	}
+	return "a static MPI library"
 }

@@ -51,7 +51,8 @@ func transcribe(options Options) {
 	fmt.Printf(greetingForm, os.Getpid(), segment)
 	os.Stdout.Close()
 
-	s := scribe{Options: options, job: launch.Job(os.Getenv(jobVariable)), ring: shared}
+	s := scribe{Options: options, job: launch.Current(), ring: shared}
+	s.job.ID = os.Getenv(jobVariable) // this process is no child of the launcher
 	s.transcript = transcript.New(transcript.Folder{Path: options.Dir, Plain: options.Plain}, options.Command)
 	s.program, _ = strconv.Atoi(os.Getenv(programVariable))
 	go s.wakeAtExit()
@@ -118,7 +119,9 @@ func isRunning(pid int) bool {
 
 // take goes on after a failure, to see the end.
 func (s *scribe) take(record *ring.Record) {
-	s.check(s.transcript.Take(record))
+	if err := s.transcript.Take(record); err != nil {
+		s.check(err)
+	}
 	if record.Type == ring.End {
 		s.close()
 	}
@@ -132,15 +135,20 @@ func (s *scribe) close() {
 }
 
 func (s *scribe) check(err error) {
-	if err == nil {
-		return
-	}
-	if mismatch, ok := errors.AsType[*transcript.MismatchError](err); ok {
+	switch mismatch, misfits := errors.AsType[*transcript.MismatchError](err); {
+	case err == nil:
+	case misfits && mismatch.Cause == "":
 		s.say("the recorder was built for %s, but %q uses %s\n  name the C compiler of that MPI library with --mpicc",
-			mismatch.Recorder, s.Command[0], mismatch.Program)
-		return
+			recordersLibrary(), s.Command[0], mismatch.Library)
+	case misfits:
+		s.say("the recorder cannot be put between %q and %s: %s\n  build it with the C compiler of that library: retrace record --build --mpicc COMMAND",
+			s.Command[0], mismatch.Library, mismatch.Cause)
+	case errors.Is(err, transcript.ErrTaken):
+		s.ring.RefuseClaim()
+		s.say("another job has just begun to record into %q\n  give each job a folder of its own", s.Dir)
+	default:
+		s.say("cannot write the recording in %q: %v\n  the program goes on, and the recording will be partial; make room, or name another folder", s.Dir, cause(err))
 	}
-	s.say("cannot write the recording in %q: %v\n  the program goes on, and the recording will be partial; make room, or name another folder", s.Dir, cause(err))
 }
 
 func (s *scribe) say(format string, args ...any) { s.job.Say(os.Stderr, fmt.Sprintf(format, args...)) }

@@ -9,31 +9,44 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// A Job tells one start of a launcher from the others. It is "" outside a launcher.
-type Job string
+// A Job is one start of a launcher, as one of its ranks sees it.
+type Job struct {
+	// ID tells it from most others, and is "" outside a launcher. All commands in an interactive step of Slurm have the same.
+	ID   string
+	rank tracing.Rank
+}
 
 // Current returns the job of this process.
 func Current() Job {
+	var job Job
+	// A launcher may be started within a step of another, whose variables it passes on. So all of them count.
 	for _, name := range []string{"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PALS_APID"} {
-		if id := os.Getenv(name); id != "" {
-			return Job(id)
-		}
+		job.ID += os.Getenv(name)
 	}
 	if os.Getenv("PMI_RANK") != "" || os.Getenv("PMI_ID") != "" {
 		// MPICH's launcher names no job, but the ranks of a host have one parent.
 		host, _ := os.Hostname()
-		return Job(fmt.Sprint(host, " ", launcherPID()))
+		job.ID += fmt.Sprint(" ", host, " ", launcherPID())
 	}
-	if step := os.Getenv("SLURM_STEP_ID"); step != "" && os.Getenv("SLURM_STEP_NUM_TASKS") != "1" {
-		return Job(os.Getenv("SLURM_JOB_ID") + "." + step)
+	if step := os.Getenv("SLURM_STEP_ID"); step != "" && job.ID == "" {
+		job.ID = os.Getenv("SLURM_JOB_ID") + "." + step
 	}
-	return ""
+	for _, name := range []string{"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID"} {
+		if rank, err := strconv.ParseUint(os.Getenv(name), 10, 24); err == nil {
+			job.rank = tracing.Rank(rank)
+			break
+		}
+	}
+	return job
 }
 
 // launcherPID returns the nearest ancestor that is no rank itself, which skips a script around retrace.
@@ -60,13 +73,15 @@ const memory = time.Minute
 // when one fails, and must not kill the speaker first. Ranks that share no
 // cache folder speak once for each host.
 func (j Job) Say(w io.Writer, message string) {
-	if j != "" {
+	if j.ID != "" {
 		if said, err := j.lock(message); err == nil {
 			defer said.Close()
-			if info, err := said.Stat(); err == nil && info.Size() > 0 {
+			// The file's size names the speaker, and takes no room on a full disk. If that rank is back, the command has been repeated.
+			mark := int64(j.rank) + 1
+			if info, err := said.Stat(); err == nil && info.Size() > 0 && info.Size() != mark {
 				return
 			}
-			defer func() { _ = said.Truncate(1) }() // takes no room on a full disk
+			defer func() { _ = said.Truncate(mark) }()
 		}
 	}
 	fmt.Fprintf(w, "retrace: %s\n", message)
@@ -88,6 +103,6 @@ func (j Job) lock(message string) (*lockedfile.File, error) {
 			_ = os.Remove(filepath.Join(folder, entry.Name()))
 		}
 	}
-	name := fmt.Sprintf("%.12x", sha256.Sum256([]byte(string(j)+"\n"+message)))
+	name := fmt.Sprintf("%.12x", sha256.Sum256([]byte(j.ID+"\n"+message)))
 	return lockedfile.Edit(filepath.Join(folder, name))
 }

@@ -26,43 +26,69 @@ import (
 type Target struct {
 	// Name is the name of the file to make.
 	Name string
-	// Sources has the files at its top. Those that end in ".c" are compiled.
+	// Sources has the files at its top.
 	Sources fs.FS
+	// Files are those to compile; nil means all that end in ".c".
+	Files []string
 	// Shared asks for a shared library in place of a program.
 	Shared bool
 	// Flags follow the sources on the compiler's command line, as "-lm" must.
 	Flags []string
 }
 
-// Build returns the path of the target, and compiles it if the cache lacks it.
-// The command is the value of --mpicc: a program, perhaps followed by
-// arguments; "" is mpicc. On a host that lacks the command, Build returns what
-// the same command made last on another.
+// Options say how to build.
+type Options struct {
+	// Command is the value of --mpicc: a program, perhaps followed by arguments; "" is mpicc.
+	Command string
+	// Afresh compiles even what the cache has.
+	Afresh bool
+}
+
+// Build is [BuildAll] for one target, with the given command.
 func Build(ctx context.Context, command string, target Target) (string, error) {
-	command = cmp.Or(strings.TrimSpace(command), "mpicc")
-	shelf, err := shelfOf(command, target)
+	paths, err := BuildAll(ctx, Options{Command: command}, target)
 	if err != nil {
 		return "", err
 	}
-	latest := filepath.Join(shelf, "latest")
-	compiler, err := find(command)
-	if err != nil {
-		if path, absent := filepath.EvalSymlinks(filepath.Join(latest, target.Name)); absent == nil {
-			return path, nil
+	return paths[0], nil
+}
+
+// BuildAll returns the paths of the targets, and compiles those that the cache lacks. On a host
+// on which the command is absent or does not work, it returns what the same command made last on another.
+func BuildAll(ctx context.Context, options Options, targets ...Target) (paths []string, err error) {
+	command := cmp.Or(strings.TrimSpace(options.Command), "mpicc")
+	compiler, absent := find(command)
+	var library string
+	var answers bool
+	if absent == nil {
+		library, answers = compiler.library(ctx)
+	}
+	for _, target := range targets {
+		shelf, err := shelfOf(command, target)
+		if err != nil {
+			return nil, err
 		}
-		return "", err
+		latest := filepath.Join(shelf, "latest")
+		if path, err := filepath.EvalSymlinks(filepath.Join(latest, target.Name)); err == nil && !answers && !options.Afresh {
+			paths = append(paths, path)
+			continue
+		}
+		if absent != nil {
+			return nil, absent
+		}
+
+		path := filepath.Join(shelf, library, target.Name)
+		if err := compiler.ensure(ctx, target, path, options.Afresh); err != nil {
+			return nil, err
+		}
+		if current, _ := os.Readlink(latest); current != library {
+			// Ranks that race here all want the same link, and only a host without a compiler misses it.
+			_ = os.Remove(latest)
+			_ = os.Symlink(library, latest)
+		}
+		paths = append(paths, path)
 	}
-	library := digest(compiler.library(ctx))
-	path := filepath.Join(shelf, library, target.Name)
-	if err := compiler.ensure(ctx, target, path); err != nil {
-		return "", err
-	}
-	if current, _ := os.Readlink(latest); current != library {
-		// Ranks that race here all want the same link, and only a host without a compiler misses it.
-		_ = os.Remove(latest)
-		_ = os.Symlink(library, latest)
-	}
-	return path, nil
+	return paths, nil
 }
 
 // shelfOf returns the folder for all that one command makes of one version of the sources.
@@ -111,10 +137,12 @@ func (c compiler) command(ctx context.Context, arguments ...string) *exec.Cmd {
 	return cmd
 }
 
-// library describes the MPI library that c links with, down to the version in its file's name.
-func (c compiler) library(ctx context.Context) []byte {
-	// A compiler that does not know -show is known by its path alone.
-	shown, _ := c.command(ctx, "-show").Output()
+// library returns a digest of the MPI library that c compiles for, and whether c has told anything of it.
+func (c compiler) library(ctx context.Context) (string, bool) {
+	shown, err := c.command(ctx, "-show").Output()
+	if err != nil || len(bytes.TrimSpace(shown)) == 0 {
+		shown = c.header(ctx)
+	}
 	resolved, _ := filepath.EvalSymlinks(c[0])
 	description := fmt.Appendf(nil, "%q %q", resolved, shown)
 	for word := range strings.FieldsSeq(string(shown)) {
@@ -127,12 +155,25 @@ func (c compiler) library(ctx context.Context) []byte {
 			description = fmt.Appendf(description, " %q", versioned)
 		}
 	}
-	return description
+	return digest(description), len(shown) > 0
 }
 
-// ensure makes the target at path, unless it is there.
-func (c compiler) ensure(ctx context.Context, target Target, path string) error {
-	if exists(path) {
+// header returns mpi.h as c sees it, with its path, or nil. A compiler that does not know -show, such as
+// Cray's cc, takes its library from the modules that are loaded.
+func (c compiler) header(ctx context.Context) []byte {
+	cmd := c.command(ctx, "-E", "-dD", "-x", "c", "-")
+	cmd.Stdin = strings.NewReader("#include <mpi.h>\n")
+	cmd.Dir = "/" // which a compiler may mention
+	text, err := cmd.Output()
+	if err != nil {
+		return nil
+	}
+	return text
+}
+
+// ensure makes the target at path, unless it is there and need not be made afresh.
+func (c compiler) ensure(ctx context.Context, target Target, path string, afresh bool) error {
+	if exists(path) && !afresh {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
@@ -142,7 +183,7 @@ func (c compiler) ensure(ctx context.Context, target Target, path string) error 
 	if unlock, err := lockedfile.MutexAt(path + ".lock").Lock(); err == nil {
 		defer unlock()
 	}
-	if exists(path) {
+	if exists(path) && !afresh {
 		return nil
 	}
 	return c.compile(ctx, target, path)
@@ -163,9 +204,9 @@ func (c compiler) compile(ctx context.Context, target Target, path string) error
 	if err := os.CopyFS(scratch, target.Sources); err != nil {
 		return err
 	}
-	sources, err := fs.Glob(target.Sources, "*.c")
-	if err != nil {
-		return err
+	sources := target.Files
+	if sources == nil {
+		sources, _ = fs.Glob(target.Sources, "*.c") // the pattern is valid
 	}
 	cmd := c.command(ctx, "-O2", "-o", target.Name)
 	if target.Shared {

@@ -19,7 +19,9 @@ func fakeCompiler(t *testing.T) (path, log string) {
 	t.Setenv("PATH", dir)
 	t.Setenv("LOG", log)
 	const script = `#!/bin/sh
-if [ "$1" = -show ]; then echo "cc $LIBRARY"; exit; fi
+[ -z "$BROKEN" ] || exit 1
+if [ "$1" = -show ]; then [ -z "$MODULE" ] && echo "cc $LIBRARY"; exit; fi
+if [ "$1" = -E ]; then echo "# 1 $MODULE/mpi.h"; exit; fi
 echo run >>"$LOG"
 read -r text <"$4"
 if [ "$text" = bad ]; then echo "$4:1: error: bad" >&2; exit 1; fi
@@ -74,6 +76,27 @@ func TestBuildsAreKeptBySourceAndLibrary(t *testing.T) {
 	}
 	if got := build(t, "", "one"); !strings.HasSuffix(got, second) {
 		t.Errorf("a host without a compiler got %s, want %s", got, second)
+	}
+}
+
+func TestACompilerWithoutShowIsKnownByItsHeader(t *testing.T) {
+	_, log := fakeCompiler(t)
+	t.Setenv("MODULE", "old")
+	old := build(t, "", "one")
+	t.Setenv("MODULE", "new")
+	current := build(t, "", "one")
+	if current == old || build(t, "", "one") != current {
+		t.Errorf("two modules have the builds %s and %s", old, current)
+	}
+	if _, err := BuildAll(t.Context(), Options{Afresh: true}, program("one")); err != nil {
+		t.Fatal(err)
+	}
+	if runs, _ := os.ReadFile(log); string(runs) != "run\nrun\nrun\n" {
+		t.Errorf("after two modules and a build afresh, the compiler's log is %q", runs)
+	}
+	t.Setenv("BROKEN", "on compute nodes")
+	if got := build(t, "", "one"); !strings.HasSuffix(got, current) {
+		t.Errorf("a host whose compiler does not work got %s, want %s", got, current)
 	}
 }
 

@@ -1,7 +1,6 @@
 // The times of a call. Computation is the time between two calls, less the time that the thread waited for a core.
 #include "recorder.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,8 +11,6 @@
 
 // Asking the kernel how long the thread has waited takes about 1 µs, so a stretch of fewer nanoseconds than this goes unasked.
 enum { SHORT_STRETCH = 50000 };
-
-PER_THREAD int depth;
 
 // Where several threads may be in MPI at once, the lock guards the ring, the sites and the times below.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -67,15 +64,6 @@ void start_clock(bool threads) {
 	resume(now());
 }
 
-void *next(const char *name) {
-	void *function = dlsym(RTLD_NEXT, name);
-	if (!function) {
-		fprintf(stderr, "retrace: the program's MPI library has no %s\n", name);
-		_exit(1);
-	}
-	return function;
-}
-
 void enter(struct call *call, const char *name, struct caller caller) {
 	call->name = name;
 	call->caller = caller;
@@ -107,13 +95,4 @@ void leave(struct call *call) {
 	call->name = NULL;
 	resume(call->entered);
 	if (threaded) pthread_mutex_unlock(&lock);
-}
-
-void unwind(struct call *call) {
-	if (call->name) {
-		returned(call, MPI_ERR_OTHER);
-		leave(call);
-	}
-	if (call->scratch) free(call->scratch);
-	depth--;
 }

@@ -26,26 +26,12 @@ MAKE(MPI_Dist_graph_create_adjacent,
 	(MPI_Comm parent, int in, const int sources[], const int in_weights[], int out, const int destinations[], const int out_weights[], MPI_Info info, int reorder, MPI_Comm *comm),
 	(parent, in, sources, in_weights, out, destinations, out_weights, info, reorder, comm))
 
-#if HAS_MPI_4
 DUPLICATE(MPI_Comm_idup_with_info, (MPI_Comm parent, MPI_Info info, MPI_Comm *comm, MPI_Request *request), (parent, info, comm, request), posted(r, request))
 WRAP(MPI_Comm_create_from_group, (MPI_Group group, const char *tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm *comm),
 	(group, tag, info, handler, comm), made(r, MPI_COMM_NULL, *comm))
-#endif
 
-// Freeing runs the program's callbacks, whose calls are its own, so it is recorded once they are over.
-#define FREE(name)                                              \
-	EXPORTED int name(MPI_Comm *comm) {                         \
-		REAL(name);                                             \
-		MPI_Comm freed = comm ? *comm : MPI_COMM_NULL;          \
-		int code = real(comm);                                  \
-		if (!ring || depth) return code;                        \
-		struct call call;                                       \
-		enter(&call, #name, CALLER);                            \
-		if (returned(&call, code)) call.record.comm = HANDLE(freed); \
-		leave(&call);                                           \
-		return code;                                            \
-	}                                                           \
-	ALIAS(name);
+#define FREE(name) \
+	WRAP_WITH(name, (MPI_Comm *comm), (comm), MPI_Comm freed = comm ? *comm : MPI_COMM_NULL, r->comm = HANDLE(freed))
 
 FREE(MPI_Comm_free)
 FREE(MPI_Comm_disconnect)

@@ -72,6 +72,17 @@ void collective(struct record *r, MPI_Comm comm, bool in_place, const struct cou
 	}
 }
 
+// reduces describes the operation of a reduction, by which libraries choose their algorithms too.
+void reduces(struct record *r, MPI_Op op) {
+	const MPI_Op predefined[] = {MPI_SUM, MPI_MAX, MPI_MIN, MPI_PROD, MPI_LAND, MPI_BAND, MPI_LOR, MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
+	for (size_t i = 0; i < sizeof predefined / sizeof *predefined; i++)
+		if (op == predefined[i]) return;
+	int commutes = 1;
+	PMPI_Op_commutative(op, &commutes);
+	r->flags |= USER_DEFINED;
+	if (!commutes) r->flags |= NON_COMMUTATIVE;
+}
+
 // rooted describes a gather or a scatter, of which one side counts only at the root, and the other there only if not in place.
 void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers) {
 	int rank;

@@ -8,27 +8,20 @@ typedef uintptr_t word;
 #define PASS a, b, c, d, e, f, g, h, i, j, k, l, m
 
 // GAP_IF wraps a call that communicates if the condition holds. Otherwise it is part of the computation.
-#define GAP_IF(name, condition)                                    \
-	EXPORTED int gap_##name(WORDS) __asm__(#name);                 \
-	int gap_##name(WORDS) {                                        \
-		static int (*_Atomic real)(WORDS);                         \
-		if (!real) real = next("P" #name);                         \
-		if (!ring || depth) return real(PASS);                     \
-		CALL_FRAME;                                                \
-		if (!(condition)) return real(PASS);                       \
-		enter(&call, #name, CALLER);                               \
-		int code = real(PASS);                                     \
-		returned(&call, MPI_SUCCESS);                              \
-		leave(&call);                                              \
-		return code;                                               \
-	}                                                              \
-	EXPORTED int profiled_##name(WORDS) __asm__("P" #name) __attribute__((alias(#name)));
+#define GAP_IF(name, condition)                             \
+	WRAPPER(name, (WORDS)) {                                \
+		OPEN_CALL;                                          \
+		if (call) call->opaque = true;                      \
+		if (!call || !(condition)) return real_##name(PASS); \
+		enter(call, #name, call->caller);                   \
+		int code = real_##name(PASS);                       \
+		returned(call, MPI_SUCCESS);                        \
+		leave(call);                                        \
+		return code;                                        \
+	}
 
-#if HAS_LARGE_COUNTS
 #define SIZED_IF(name, condition) GAP_IF(name, condition) GAP_IF(name##_c, condition)
-#else
-#define SIZED_IF(name, condition) GAP_IF(name, condition)
-#endif
+#define EXTENSION(name) GAP_IF(MPIX_##name, true)
 #define GAP(name) GAP_IF(MPI_##name, true)
 #define SIZED_GAP(name) SIZED_IF(MPI_##name, true)
 
@@ -41,12 +34,20 @@ GAP(Win_lock) GAP(Win_lock_all) GAP(Win_unlock) GAP(Win_unlock_all)
 GAP(Win_flush) GAP(Win_flush_all) GAP(Win_flush_local) GAP(Win_flush_local_all)
 
 GAP(Intercomm_create) GAP(Comm_spawn) GAP(Comm_spawn_multiple) GAP(Comm_accept) GAP(Comm_connect) GAP(Comm_join)
-#if HAS_MPI_4
 GAP(Intercomm_create_from_groups)
-#endif
-#ifdef MPICH_VERSION
-GAP_IF(MPIX_Comm_agree, true) GAP_IF(MPIX_Comm_revoke, true) GAP_IF(MPIX_Comm_shrink, true)
-#endif
+SIZED_GAP(Session_detach_buffer) GAP(Session_flush_buffer) GAP(Session_iflush_buffer)
+
+EXTENSION(Comm_agree) EXTENSION(Comm_iagree) EXTENSION(Comm_revoke) EXTENSION(Comm_shrink) EXTENSION(Comm_ishrink)
+EXTENSION(Stream_comm_create) EXTENSION(Stream_comm_create_multiplex)
+EXTENSION(Stream_send) EXTENSION(Stream_recv) EXTENSION(Stream_isend) EXTENSION(Stream_irecv)
+EXTENSION(Stream_send_c) EXTENSION(Stream_recv_c) EXTENSION(Stream_isend_c) EXTENSION(Stream_irecv_c)
+EXTENSION(Send_enqueue) EXTENSION(Recv_enqueue) EXTENSION(Isend_enqueue) EXTENSION(Irecv_enqueue) EXTENSION(Allreduce_enqueue)
+EXTENSION(Send_enqueue_c) EXTENSION(Recv_enqueue_c) EXTENSION(Isend_enqueue_c) EXTENSION(Irecv_enqueue_c) EXTENSION(Allreduce_enqueue_c)
+EXTENSION(Wait_enqueue) EXTENSION(Waitall_enqueue)
+EXTENSION(Threadcomm_init) EXTENSION(Threadcomm_start) EXTENSION(Threadcomm_finish) EXTENSION(Threadcomm_free)
+
+// Of these too the name and the time are all that matters: the scribe takes them for polls.
+EXTENSION(Stream_progress) EXTENSION(Request_is_complete)
 
 static bool has_peers(MPI_Comm comm) {
 	int size = 0;

@@ -1,9 +1,7 @@
 // The start and the end of a recording, and its regions.
 #include "recorder.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,79 +11,66 @@
 // origin is the time by this host's clock at which the last rank was ready.
 static int64_t origin;
 
-// mpi_of returns the file of the MPI library that an object brings along, if any.
-static const char *mpi_of(const char *object) {
-	Dl_info found = {0};
-	void *handle = dlopen(*object ? object : NULL, RTLD_LAZY | RTLD_NOLOAD);
-	if (!handle) return NULL;
-	void *function = dlsym(handle, "PMPI_Comm_rank");
-	if (function) dladdr(function, &found);
-	dlclose(handle);
-	return found.dli_fname;
+// claim_folder has the scribe write the index, and reports whether another job has done so first.
+static bool claim_folder(int ranks) {
+	append(&(struct record){.type = CLAIM, .send.count = ranks});
+	ring_drain();
+	return ring && ring->taken;
 }
 
-// refuse_other_library ends a program that brings another MPI library than the recorder's: their handles would be mixed.
-static void refuse_other_library(void) {
-	Dl_info self;
-	struct link_map *object;
-	if (!dladdr(&origin, &self) || dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &object) != 0) return;
-	const char *ours = mpi_of(self.dli_fname);
-	for (; ours && object; object = object->l_next) {
-		const char *theirs = mpi_of(object->l_name);
-		if (!theirs || theirs == ours) continue;
-		append_text(ours);
-		append_text(theirs);
-		append(&(struct record){.type = MISMATCH});
-		ring_close();
-		_exit(1);
-	}
-	dlerror(); // the failed searches are not the program's
-}
+// agree is the recorder's only communication. Every rank takes part, even one that is not recorded. It sets the
+// origin, and reports whether the folder is this job's. No other rank makes a file before rank 0 has written the
+// index, so two jobs cannot mix their files, and the index is on the disk before that can be full.
+static bool agree(int rank, int ranks) {
+	enum { READY, TAKEN };
+	int64_t mine[2], most[2];
+	PMPI_Barrier(MPI_COMM_WORLD); // every rank has found the folder free
+	mine[TAKEN] = rank == 0 && claim_folder(ranks);
 
-// prepare reports whether the process runs under retrace record.
-static bool prepare(void) {
-	const char *segment = getenv("RETRACE_RING");
-	if (!segment || depth) return false;
-	ring_open(atoi(segment));
-	refuse_other_library();
-	return true;
-}
-
-// agree_on_origin is the recorder's only communication. Every rank takes part, even one that is not recorded.
-// It also keeps any rank from making a file before all have found the folder free.
-static void agree_on_origin(void) {
 	struct timespec wall;
 	clock_gettime(CLOCK_REALTIME, &wall);
-	int64_t ready = now(), mine = wall.tv_sec * INT64_C(1000000000) + wall.tv_nsec, last;
-	PMPI_Allreduce(&mine, &last, 1, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+	int64_t ready = now();
+	mine[READY] = wall.tv_sec * INT64_C(1000000000) + wall.tv_nsec;
+	PMPI_Allreduce(mine, most, 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
 	// However far the hosts' clocks are apart, the last rank came while this one was in the call.
-	int64_t by_wall = ready + (last - mine), latest = now();
+	int64_t by_wall = ready + (most[READY] - mine[READY]), latest = now();
 	origin = by_wall < latest ? by_wall : latest;
+	return !most[TAKEN];
 }
 
+// append_library passes on what the running library says that it is, and then what the header adds to
+// that: the library that it derives from and, where a vendor's header gives it, the release of that.
 static void append_library(void) {
-#if defined(OPEN_MPI)
-	char version[40];
-	snprintf(version, sizeof version, "%d.%d.%d", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, OMPI_RELEASE_VERSION);
-	append_text("openmpi");
+	static char version[MPI_MAX_LIBRARY_VERSION_STRING + 8192]; // a later release may say more
+	int length;
+	PMPI_Get_library_version(version, &length);
 	append_text(version);
+#if defined(OPEN_MPI)
+	append_text("openmpi");
+#elif defined(MPICH_VERSION) && (defined(I_MPI_VERSION) || defined(MVAPICH2_VERSION) || defined(MVAPICH_VERSION))
+	append_text("mpich@" MPICH_VERSION);
 #elif defined(MPICH_VERSION)
 	append_text("mpich");
-	append_text(MPICH_VERSION);
 #else
-	append_text("");
 	append_text("");
 #endif
 }
 
+WRAPPER(MPI_Finalize, (void));
+
 // begin records the call that started MPI: the rank is the peer of `send` and the size its count, and `recv.count` is the time.
 static void begin(const char *name, struct caller caller) {
-	agree_on_origin();
-	if (!ring) return;
 	int rank, size, threads, length;
-	char host[MPI_MAX_PROCESSOR_NAME] = "";
 	PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	PMPI_Comm_size(MPI_COMM_WORLD, &size);
+	if (!agree(rank, size)) {
+		real_MPI_Finalize();
+		fflush(NULL);
+		_exit(1);
+	}
+	if (!ring) return;
+
+	char host[MPI_MAX_PROCESSOR_NAME + 1024] = "";
 	PMPI_Query_thread(&threads);
 	PMPI_Get_processor_name(host, &length);
 	struct record r = {.type = CALL, .site = site_of(caller, name), .comm = HANDLE(MPI_COMM_WORLD), .object = HANDLE(MPI_COMM_SELF)};
@@ -97,35 +82,44 @@ static void begin(const char *name, struct caller caller) {
 	start_clock(threads == MPI_THREAD_MULTIPLE);
 }
 
-#define WRAP_INIT(name, parameters, arguments)                     \
-	EXPORTED int name parameters {                                 \
-		REAL(name);                                                \
-		bool wanted = prepare();                                   \
-		CALL_FRAME;                                                \
-		int code = real arguments;                                 \
-		if (wanted && code == MPI_SUCCESS) begin(#name, CALLER);   \
-		return code;                                               \
-	}                                                              \
-	ALIAS(name);
+// prepare reports whether this is the first call to start MPI in a process under retrace record.
+static bool prepare(void) {
+	static bool prepared; // one way to start MPI may call the other
+	if (prepared || !getenv("RETRACE_RING")) return false;
+	prepared = true;
+	ring_open();
+	if (ring && !attached) ring_refuse("its MPI library", "the system forbids changing a library in memory");
+	return true;
+}
+
+// The ring is put aside while the library starts, so that nothing is recorded before the first line.
+#define WRAP_INIT(name, parameters, arguments)                   \
+	WRAPPER(name, parameters) {                                  \
+		bool wanted = prepare();                                 \
+		struct ring *opened = ring;                              \
+		ring = NULL;                                             \
+		int code = real_##name arguments;                        \
+		ring = opened;                                           \
+		if (wanted && code == MPI_SUCCESS) begin(#name, CALLER); \
+		return code;                                             \
+	}
 
 WRAP_INIT(MPI_Init, (int *argc, char ***argv), (argc, argv))
 WRAP_INIT(MPI_Init_thread, (int *argc, char ***argv, int required, int *provided), (argc, argv, required, provided))
 
 // MPI_Finalize runs the program's callbacks, which may still communicate. So it is recorded on entry, and the end after it.
-EXPORTED int MPI_Finalize(void) {
-	REAL(MPI_Finalize);
-	if (!ring || depth) return real();
-	struct call call;
-	enter(&call, "MPI_Finalize", CALLER);
-	returned(&call, MPI_SUCCESS);
-	call.record.recv.count = call.entered - origin;
-	leave(&call);
-	int code = real();
+static int wrap_MPI_Finalize(void) {
+	OPEN_CALL;
+	if (!call) return real_MPI_Finalize();
+	enter(call, "MPI_Finalize", call->caller);
+	returned(call, MPI_SUCCESS);
+	call->record.recv.count = call->entered - origin;
+	leave(call);
+	int code = real_MPI_Finalize();
 	append(&(struct record){.type = END});
 	ring_close();
 	return code;
 }
-ALIAS(MPI_Finalize);
 
 // append_name passes on a region's name. The pointer may be any value, so the kernel follows it.
 static void append_name(const char *pointer) {
@@ -136,19 +130,18 @@ static void append_name(const char *pointer) {
 }
 
 // MPI_Pcontrol is recorded with its level as the tag of `send`. Other languages than C cannot give it a name.
-EXPORTED int MPI_Pcontrol(const int level, ...) {
-	REAL(MPI_Pcontrol);
-	if (!ring || depth || !ring->regions || (level != 1 && level != -1)) return real(level);
-	CALL_FRAME;
-	enter(&call, "MPI_Pcontrol", CALLER);
-	int code = real(level);
-	returned(&call, code);
+WRAPPER(MPI_Pcontrol, (const int level, ...)) {
+	// The library does nothing with it. A profiling layer has seen the call before, and passes no name.
+	OPEN_CALL;
+	if (!call || !ring || !ring->regions || (level != 1 && level != -1)) return real_MPI_Pcontrol(level);
+	enter(call, "MPI_Pcontrol", call->caller);
+	int code = real_MPI_Pcontrol(level);
+	returned(call, code);
 	va_list arguments;
 	va_start(arguments, level);
-	append_name(is_binding(call.caller.address) ? "" : va_arg(arguments, const char *));
+	append_name(stands_in(call->caller.address, "MPI_Pcontrol") ? "" : va_arg(arguments, const char *));
 	va_end(arguments);
-	call.record.send.tag = level;
-	leave(&call);
+	call->record.send.tag = level;
+	leave(call);
 	return code;
 }
-ALIAS(MPI_Pcontrol);

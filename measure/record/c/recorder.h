@@ -1,34 +1,30 @@
-// The recorder is preloaded into an MPI program. It times each call and appends
-// fixed records to a ring, from which another process, the scribe, writes the trace.
+// The recorder is loaded into an MPI program, beside its MPI library. It times each call and
+// appends fixed records to a ring, from which another process, the scribe, writes the trace.
 // It keeps no table of requests or communicators: that is the scribe's work.
+//
+// It has a wrapper for every call, whether or not this mpi.h declares it: the program may run with a later release.
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "redirect.h"
 #include "ring.h"
 
-// Open MPI 5 says that it is MPI 3.1, and has all of MPI 4 but the large counts.
-#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION == 5
-#define HAS_MPI_4 1
-#define HAS_LARGE_COUNTS 0
-#else
-#define HAS_MPI_4 (MPI_VERSION >= 4)
-#define HAS_LARGE_COUNTS (MPI_VERSION >= 4)
-#endif
-
-#define EXPORTED __attribute__((visibility("default")))
-#define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
+#define PER_THREAD __thread
 #define HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
 // ring.c
 
 // ring is null unless this process is being recorded.
 extern struct ring *ring;
-void ring_open(int segment);
+void ring_open(void);
 void append(const struct record *record);
 void append_text(const char *text);
+void ring_wake(void);
+void ring_drain(void);
 void ring_close(void);
+void ring_refuse(const char *library, const char *cause);
 
 // sites.c
 
@@ -39,7 +35,8 @@ struct caller {
 };
 #define CALLER ((struct caller){__builtin_return_address(0), __builtin_dwarf_cfa()})
 uint32_t site_of(struct caller caller, const char *name);
-bool is_binding(void *address);
+bool stands_in(void *address, const char *name);
+bool is_component(void *address);
 
 // call.c
 
@@ -48,51 +45,59 @@ struct call {
 	const char *name; // null unless the call has been entered and not left
 	struct caller caller;
 	int64_t entered, started;
-	void *scratch; // freed at the end of the call
+	void *scratch;           // freed at the end of the call
+	const char *interrupted; // its name, while a callback of the program is in another call
+	bool opaque;             // the library may carry it out through other calls
+	bool returned;           // the library is through with it
 };
 
-// depth counts the calls that this thread is in. Only the outermost is the program's.
-extern PER_THREAD int depth;
 int64_t now(void);
 void start_clock(bool threads);
-void *next(const char *name);
 void enter(struct call *call, const char *name, struct caller caller);
 bool returned(struct call *call, int code);
 void leave(struct call *call);
-void unwind(struct call *call);
 
-// CALL_FRAME declares `call`, which ends well even if an error handler throws.
-#define CALL_FRAME                                     \
-	struct call call __attribute__((cleanup(unwind))); \
-	call.name = NULL;                                  \
-	call.scratch = NULL;                               \
-	depth++
+// attach.c
 
-// REAL declares `real`, the library's own function.
-#define REAL(name)                               \
-	static __typeof__(name) *_Atomic real;  \
-	if (!real) real = next("P" #name)
+// attached says that all wrappers are in place.
+extern bool attached;
+// depth counts the calls that this thread is in.
+extern PER_THREAD int depth;
+struct call *open_call(struct caller caller);
+void close_call(struct call **place);
 
-// ALIAS gives a wrapper its second name, at which some Fortran bindings arrive.
-#define ALIAS(name) EXPORTED extern __typeof__(name) P##name __attribute__((alias(#name)))
+// OPEN_CALL declares `call`, which is null if it is not to be recorded, and ends well even if an error handler throws.
+#define OPEN_CALL struct call *call __attribute__((cleanup(close_call))) = open_call(CALLER)
+
+// SYNONYM gives the calls of a function to the wrapper of the one named.
+#define SYNONYM(synonym, name)                                                                  \
+	static struct wrapper entry_##synonym __attribute__((used, section("retrace_wrappers"), aligned(8))) = { \
+		#synonym, wrap_##name, (void **)&real_##name};
+
+// WRAPPER begins the definition of a function's wrapper. In its body, real_NAME is the library's own.
+#define WRAPPER(name, parameters)          \
+	static int (*real_##name) parameters;  \
+	static int wrap_##name parameters;     \
+	SYNONYM(name, name)                    \
+	static int wrap_##name parameters
 
 // WRAP_WITH defines a wrapper. It runs `before`, makes the call and, if that succeeded, runs `describe` to fill `r`.
-#define WRAP_WITH(name, parameters, arguments, before, describe) \
-	EXPORTED int name parameters {                               \
-		REAL(name);                                              \
-		if (!ring || depth) return real arguments;               \
-		CALL_FRAME;                                              \
-		before;                                                  \
-		enter(&call, #name, CALLER);                             \
-		int code = real arguments;                               \
-		struct record *r __attribute__((unused)) = &call.record; \
-		if (returned(&call, code)) {                             \
-			describe;                                            \
-		}                                                        \
-		leave(&call);                                            \
-		return code;                                             \
-	}                                                            \
-	ALIAS(name);
+#define WRAP_WITH(name, parameters, arguments, before, describe)  \
+	WRAPPER(name, parameters) {                                   \
+		__typeof__(real_##name) real = real_##name;               \
+		OPEN_CALL;                                                \
+		if (!call) return real arguments;                         \
+		before;                                                   \
+		enter(call, #name, call->caller);                         \
+		int code = real arguments;                                \
+		call->returned = true;                                    \
+		struct record *r __attribute__((unused)) = &call->record; \
+		if (returned(call, code)) {                               \
+			describe;                                             \
+		}                                                         \
+		leave(call);                                              \
+		return code;                                              \
+	}
 #define WRAP(name, parameters, arguments, describe) WRAP_WITH(name, parameters, arguments, , describe)
 
 // KEEP_STATUS gives a call a status to fill where the program wants none.
@@ -121,4 +126,5 @@ void posted(struct record *r, const MPI_Request *request);
 void collective(struct record *r, MPI_Comm comm, bool in_place, const struct counts *send, const struct counts *recv);
 void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers);
 void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, const struct counts *recv);
+void reduces(struct record *r, MPI_Op op);
 void made(struct record *r, MPI_Comm parent, MPI_Comm comm);

@@ -1,11 +1,5 @@
 // The calls that start, complete and probe.
-
-// Releases disagree on a const in this call, so the header's prototype is put out of the way.
-#define MPI_Pready_list unused_Pready_list
-#define PMPI_Pready_list unused_profiled_Pready_list
 #include "recorder.h"
-#undef MPI_Pready_list
-#undef PMPI_Pready_list
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +46,7 @@ static void completed(struct batch *batch, int count, const int *indices, const 
 // Without memory for a batch the recording ends, which leaves it partial.
 #define KEEP_BATCH(count, arguments)              \
 	struct batch batch;                           \
-	if (!keep(&batch, &call, count, requests)) {  \
+	if (!keep(&batch, call, count, requests)) {  \
 		ring = NULL;                              \
 		return real arguments;                    \
 	}
@@ -79,6 +73,12 @@ WRAP_MANY(MPI_Testsome, (int count, MPI_Request requests[], int *done, int indic
 	completed(&batch, *done == MPI_UNDEFINED ? 0 : *done, indices, requests, statuses))
 WRAP_WITH(MPI_Request_get_status, (MPI_Request request, int *flag, MPI_Status *status), (request, flag, status), KEEP_STATUS,
 	if (*flag) append_request(request, NULL, status))
+WRAP_ONE(MPI_Request_get_status_any, (int count, const MPI_Request requests[], int *index, int *flag, MPI_Status *status), (count, requests, index, flag, status), count,
+	completed(&batch, *flag && *index != MPI_UNDEFINED, index, requests, status))
+WRAP_MANY(MPI_Request_get_status_all, (int count, const MPI_Request requests[], int *flag, MPI_Status *statuses), (count, requests, flag, statuses),
+	completed(&batch, *flag ? count : 0, NULL, requests, statuses))
+WRAP_MANY(MPI_Request_get_status_some, (int count, const MPI_Request requests[], int *done, int indices[], MPI_Status *statuses), (count, requests, done, indices, statuses),
+	completed(&batch, *done == MPI_UNDEFINED ? 0 : *done, indices, requests, statuses))
 
 WRAP(MPI_Start, (MPI_Request *request), (request), append_request(*request, request, NULL))
 WRAP(MPI_Startall, (int count, MPI_Request requests[]), (count, requests),
@@ -112,7 +112,6 @@ WRAP_WITH(MPI_Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message *message,
 WRAP_WITH(MPI_Improbe, (int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status), (source, tag, comm, flag, message, status), KEEP_STATUS,
 	probed(r, comm, *flag, status, message))
 
-#if HAS_MPI_4
 // A partitioned request has its number of partitions as `object`, and so has a call that makes some ready.
 WRAP(MPI_Psend_init, (const void *buffer, int partitions, MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request),
 	(buffer, partitions, count, type, peer, tag, comm, info, request),
@@ -124,4 +123,3 @@ WRAP(MPI_Pready, (int partition, MPI_Request request), (partition, request), r->
 WRAP(MPI_Pready_range, (int low, int high, MPI_Request request), (low, high, request), r->request = HANDLE(request); r->object = high - low + 1)
 WRAP(MPI_Pready_list, (int length, const int partitions[], MPI_Request request), (length, partitions, request), r->request = HANDLE(request); r->object = length)
 WRAP(MPI_Parrived, (MPI_Request request, int partition, int *flag), (request, partition, flag), if (*flag) append_request(request, NULL, NULL))
-#endif

@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -25,8 +26,10 @@ static void wake_scribe(struct ring *shared) {
 }
 
 // ring_open sets ring, if this process is the first to ask.
-void ring_open(int segment) {
-	struct ring *shared = shmat(segment, NULL, 0);
+void ring_open(void) {
+	const char *segment = getenv("RETRACE_RING");
+	if (!segment) return;
+	struct ring *shared = shmat(atoi(segment), NULL, 0);
 	if (shared == (void *)-1) return;
 	snprintf(scribe_path, sizeof scribe_path, "/proc/%u/exe", shared->scribe);
 	if (shared->claims++ > 0) {
@@ -70,8 +73,23 @@ void append_text(const char *text) {
 	}
 }
 
-// ring_close returns when the scribe has dealt with every record.
+void ring_wake(void) {
+	if (ring) wake_scribe(ring);
+}
+
+// ring_drain returns when the scribe has dealt with every record.
+void ring_drain(void) { await_room(CAPACITY); }
+
 void ring_close(void) {
-	await_room(CAPACITY);
+	ring_drain();
 	ring = NULL;
+}
+
+// ring_refuse ends a program whose MPI library cannot be recorded, once the scribe has said so.
+void ring_refuse(const char *library, const char *cause) {
+	append_text(library);
+	append_text(cause);
+	append(&(struct record){.type = MISMATCH});
+	ring_close();
+	_exit(1);
 }

@@ -11,7 +11,8 @@ enum type {
 	BLOCK,    // what a collective has for one peer, and expects from one
 	MEMBERS,  // `send.count` members of a new communicator, from `send.peer` in steps of `send.size`
 	END,      // MPI_Finalize has returned
-	MISMATCH, // the recorder's MPI library and the program's, which differ
+	MISMATCH, // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
+	CLAIM,    // rank 0 asks for the folder, for `send.count` ranks
 };
 
 enum flag {
@@ -20,6 +21,10 @@ enum flag {
 	FAILED = 4,     // the call returned an error
 	CONCURRENT = 8, // another thread was in MPI at the same time
 	FOUND = 16,     // a probe saw a message
+
+	USER_DEFINED = 1 << 13,    // the operation of a reduction is one of MPI_Op_create
+	NON_COMMUTATIVE = 1 << 14, // and does not commute
+	INTERRUPTED = 1 << 15,     // this is only the part of a call before a callback of the program made another
 };
 
 // Ranks and tags that name no single one.
@@ -54,6 +59,7 @@ struct ring {
 	_Atomic uint32_t bell;     // changes when the scribe should not sleep on
 	uint32_t scribe;           // its pid
 	uint32_t regions;          // whether MPI_Pcontrol is given names
+	_Atomic uint32_t taken;    // set by the scribe if another job has claimed the folder
 	_Alignas(64) _Atomic uint32_t written;
 	_Alignas(64) _Atomic uint32_t read;
 	_Alignas(64) struct record records[CAPACITY];

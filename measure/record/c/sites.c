@@ -1,6 +1,7 @@
-// Numbering the places that call MPI. A caller in one of MPI's language bindings stands for its own caller.
+// Numbering the places that call MPI. A caller in one of MPI's language bindings, or in a profiling layer, stands for its own caller.
 #include "recorder.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -44,6 +45,8 @@ static bool grow(void) {
 	return true;
 }
 
+#define PROGRAM "/proc/self/exe"
+
 // A place is an address of the process, and then of the object file that holds it.
 struct place {
 	uintptr_t address;
@@ -56,7 +59,7 @@ static int locate(struct dl_phdr_info *object, size_t size __attribute__((unused
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
 		if (segment->p_type == PT_LOAD && place->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
 			place->address -= object->dlpi_addr;
-			place->object = *object->dlpi_name ? object->dlpi_name : "/proc/self/exe";
+			place->object = *object->dlpi_name ? object->dlpi_name : PROGRAM;
 			return 1;
 		}
 	}
@@ -69,12 +72,27 @@ static struct place place_of(void *address) {
 	return place;
 }
 
-bool is_binding(void *address) {
-	static const char *const bindings[] = {"/libmpi_mpifh", "/libmpi_usempi", "/libmpi_cxx", "/libmpifort", "/libmpicxx", "/libmpichfort", "/libmpichcxx"};
-	const char *name = strrchr(place_of(address).object, '/');
-	for (size_t i = 0; name && i < sizeof bindings / sizeof *bindings; i++)
-		if (strncmp(name, bindings[i], strlen(bindings[i])) == 0) return true;
+static bool is_in(void *address, const char *const prefixes[]) {
+	const char *name = basename(place_of(address).object);
+	for (; *prefixes; prefixes++)
+		if (strncmp(name, *prefixes, strlen(*prefixes)) == 0) return true;
 	return false;
+}
+
+// is_component reports whether an address lies in one of the plugins of Open MPI.
+bool is_component(void *address) { return is_in(address, (const char *const[]){"mca_", "libmca_", NULL}); }
+
+// is_layer reports whether an address lies in a profiling layer: the program's own function of that name, or a library that has one.
+static bool is_layer(void *address, const char *name) {
+	Dl_info info;
+	if (dladdr(address, &info) && info.dli_sname && strcmp(info.dli_sname + (info.dli_sname[0] == 'P'), name) == 0) return true;
+	return strcmp(place_of(address).object, PROGRAM) != 0 && library_defines(address, name);
+}
+
+// stands_in reports whether the code at an address only passes on another's call of that name.
+bool stands_in(void *address, const char *name) {
+	static const char *const bindings[] = {"libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpifort", "libmpicxx", "libmpichfort", "libmpichcxx", NULL};
+	return is_in(address, bindings) || is_layer(address, name);
 }
 
 static uint32_t new_site(void *address, const char *name) {
@@ -83,6 +101,7 @@ static uint32_t new_site(void *address, const char *name) {
 	append_text(name);
 	append_text(realpath(place.object, path) ? path : place.object);
 	append(&(struct record){.type = SITE, .site = ++sites, .where = place.address});
+	ring_wake(); // so that it reads the file before the program can replace it
 	return sites;
 }
 
@@ -93,7 +112,7 @@ static struct frame *meet(void *address, const char *name) {
 	if (2 * (used + 1) > capacity && !grow()) return NULL;
 	used++;
 	frame = slot(address, name);
-	*frame = (struct frame){address, name, is_binding(address) ? 0 : new_site(address, name), 0};
+	*frame = (struct frame){address, name, stands_in(address, name) ? 0 : new_site(address, name), 0};
 	return frame;
 }
 
@@ -123,9 +142,27 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data) {
 	return frame && !frame->site ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+static int count_unloaded(struct dl_phdr_info *first, size_t size __attribute__((unused)), void *count) {
+	*(uint64_t *)count = first->dlpi_subs;
+	return 1;
+}
+
+// forget_unloaded numbers all sites anew once the program has unloaded an object, since another may come to lie in its place.
+static void forget_unloaded(void) {
+	static uint64_t known;
+	uint64_t unloaded = known;
+	dl_iterate_phdr(count_unloaded, &unloaded);
+	if (unloaded == known) return;
+	known = unloaded;
+	memset(frames, 0, capacity * sizeof *frames);
+	used = 0;
+	sites = 0;
+}
+
 // site_of returns the number of a call's site, and describes a new one to the scribe.
 uint32_t site_of(struct caller caller, const char *name) {
 	if (!frames && !grow()) return 0;
+	forget_unloaded();
 	struct frame *frame = slot(caller.address, name);
 	for (void **stack = caller.stack; frame->words > 0; frame = slot(stack[-1], name)) stack += frame->words;
 	if (frame->site) return frame->site;

@@ -1,20 +1,7 @@
-// The calls that move data, with counts of each width that the library has.
+// The calls that move data, with counts of each width.
 #include "recorder.h"
 
-#ifdef OPEN_MPI
-#include <mpi-ext.h>
-#endif
-
 #define LIST(...) __VA_ARGS__
-
-// PERSISTENT names the persistent form of a collective, which Open MPI had as an extension before MPI 4.
-#if HAS_MPI_4
-#define PERSISTENT(name, ...) SIZED(MPI_##name##_init, __VA_ARGS__)
-#elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
-#define PERSISTENT(name, ...) SIZED(MPIX_##name##_init, __VA_ARGS__)
-#else
-#define PERSISTENT(name, ...)
-#endif
 
 #define SIZED(name, parameters, arguments, describe) SIZED_WITH(name, parameters, arguments, , describe)
 
@@ -34,12 +21,13 @@
 	SIZED(MPI_##name, (LIST parameters MPI_Comm comm), (LIST arguments comm), describe)                                \
 	SIZED(MPI_##immediate, (LIST parameters MPI_Comm comm, MPI_Request *request), (LIST arguments comm, request),      \
 		describe; posted(r, request))                                                                                  \
-	PERSISTENT(name, (LIST parameters MPI_Comm comm, MPI_Info info, MPI_Request *request),                             \
-		(LIST arguments comm, info, request), describe; posted(r, request))
+	SIZED(MPI_##name##_init, (LIST parameters MPI_Comm comm, MPI_Info info, MPI_Request *request),                     \
+		(LIST arguments comm, info, request), describe; posted(r, request))                                            \
+	EARLIER_NAME(name##_init)
 
 #define REDUCTION(name, immediate)                                                                                     \
 	COLLECTIVE(name, immediate, (const void *out, void *in, COUNT count, MPI_Datatype type, MPI_Op op,), (out, in, count, type, op,), \
-		collective(r, comm, out == MPI_IN_PLACE, SAME(count, type), NULL))
+		collective(r, comm, out == MPI_IN_PLACE, SAME(count, type), NULL); reduces(r, op))
 
 // EXCHANGE wraps a collective among all ranks, and its form among neighbours.
 #define EXCHANGE(name, lower, parameters, arguments, send, recv)                                                       \
@@ -49,15 +37,21 @@
 #define COUNT int
 #define OFFSET int
 #define SIZED_WITH(name, ...) WRAP_WITH(name, __VA_ARGS__)
+// Open MPI had the persistent collectives as an extension before MPI 4.
+#define EARLIER_NAME(name) SYNONYM(MPIX_##name, MPI_##name)
 COLLECTIVE(Barrier, Ibarrier, (), (), r->comm = HANDLE(comm))
+WRAP(MPI_Buffer_flush, (void), (), )
+WRAP(MPI_Buffer_iflush, (MPI_Request *request), (request), posted(r, request))
+WRAP(MPI_Comm_flush_buffer, (MPI_Comm comm), (comm), r->comm = HANDLE(comm))
+WRAP(MPI_Comm_iflush_buffer, (MPI_Comm comm, MPI_Request *request), (comm, request), r->comm = HANDLE(comm); posted(r, request))
 #include "transfers.h"
 
-#if HAS_LARGE_COUNTS
 #undef COUNT
 #undef OFFSET
 #undef SIZED_WITH
+#undef EARLIER_NAME
 #define COUNT MPI_Count
 #define OFFSET MPI_Aint
 #define SIZED_WITH(name, ...) WRAP_WITH(name##_c, __VA_ARGS__)
+#define EARLIER_NAME(name)
 #include "transfers.h"
-#endif

@@ -7,6 +7,8 @@ SEND(Rsend, Irsend)
 POST(MPI_Irecv, void, recv)
 POST(MPI_Recv_init, void, recv)
 SIZED(MPI_Buffer_detach, (void *buffer, COUNT *size), (buffer, size), )
+SIZED(MPI_Comm_attach_buffer, (MPI_Comm comm, void *buffer, COUNT size), (comm, buffer, size), r->comm = HANDLE(comm))
+SIZED(MPI_Comm_detach_buffer, (MPI_Comm comm, void *buffer, COUNT *size), (comm, buffer, size), r->comm = HANDLE(comm))
 
 SIZED_WITH(MPI_Recv, (void *buffer, COUNT count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status),
 	(buffer, count, type, source, tag, comm, status), KEEP_STATUS,
@@ -26,7 +28,6 @@ SIZED_WITH(MPI_Sendrecv_replace,
 	(void *buffer, COUNT count, MPI_Datatype type, int destination, int out_tag, int source, int in_tag, MPI_Comm comm, MPI_Status *status),
 	(buffer, count, type, destination, out_tag, source, in_tag, comm, status), KEEP_STATUS,
 	r->comm = HANDLE(comm); r->send = side(destination, out_tag, count, type); received(r, status, type))
-#if HAS_MPI_4
 SIZED(MPI_Isendrecv,
 	(const void *out, COUNT out_count, MPI_Datatype out_type, int destination, int out_tag, void *in, COUNT in_count, MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm, MPI_Request *request),
 	(out, out_count, out_type, destination, out_tag, in, in_count, in_type, source, in_tag, comm, request),
@@ -35,19 +36,18 @@ SIZED(MPI_Isendrecv_replace,
 	(void *buffer, COUNT count, MPI_Datatype type, int destination, int out_tag, int source, int in_tag, MPI_Comm comm, MPI_Request *request),
 	(buffer, count, type, destination, out_tag, source, in_tag, comm, request),
 	r->comm = HANDLE(comm); r->send = side(destination, out_tag, count, type); r->recv = side(source, in_tag, count, type); posted(r, request))
-#endif
 
 COLLECTIVE(Bcast, Ibcast, (void *buffer, COUNT count, MPI_Datatype type, int root,), (buffer, count, type, root,),
 	collective(r, comm, false, SAME(count, type), NULL); r->send.peer = root)
 COLLECTIVE(Reduce, Ireduce, (const void *out, void *in, COUNT count, MPI_Datatype type, MPI_Op op, int root,), (out, in, count, type, op, root,),
-	collective(r, comm, out == MPI_IN_PLACE, SAME(count, type), NULL); r->send.peer = root)
+	collective(r, comm, out == MPI_IN_PLACE, SAME(count, type), NULL); r->send.peer = root; reduces(r, op))
 REDUCTION(Allreduce, Iallreduce)
 REDUCTION(Scan, Iscan)
 REDUCTION(Exscan, Iexscan)
 COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, (const void *out, void *in, COUNT count, MPI_Datatype type, MPI_Op op,), (out, in, count, type, op,),
-	collective(r, comm, out == MPI_IN_PLACE, NULL, SAME(count, type)))
+	collective(r, comm, out == MPI_IN_PLACE, NULL, SAME(count, type)); reduces(r, op))
 COLLECTIVE(Reduce_scatter, Ireduce_scatter, (const void *out, void *in, const COUNT counts[], MPI_Datatype type, MPI_Op op,), (out, in, counts, type, op,),
-	collective(r, comm, out == MPI_IN_PLACE, NULL, EACH(counts, type)))
+	collective(r, comm, out == MPI_IN_PLACE, NULL, EACH(counts, type)); reduces(r, op))
 
 COLLECTIVE(Gather, Igather, (const void *out, COUNT out_count, MPI_Datatype out_type, void *in, COUNT in_count, MPI_Datatype in_type, int root,),
 	(out, out_count, out_type, in, in_count, in_type, root,),

@@ -21,7 +21,8 @@ const (
 	Block                // what a collective has for one peer, and expects from one
 	Members              // Send.Count members of a new communicator, from Send.Peer in steps of Send.Size
 	End                  // MPI_Finalize has returned
-	Mismatch             // the recorder's MPI library and the program's, which differ
+	Mismatch             // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
+	Claim                // rank 0 asks for the folder, for Send.Count ranks
 )
 
 // Flags are facts about a call or a request.
@@ -34,6 +35,13 @@ const (
 	Failed     // the call returned an error
 	Concurrent // another thread was in MPI at the same time
 	Found      // a probe saw a message
+)
+
+// More flags, from the top.
+const (
+	UserDefined    Flags = 1 << 13 // the operation of a reduction is one of MPI_Op_create
+	NonCommutative Flags = 1 << 14 // and does not commute
+	Interrupted    Flags = 1 << 15 // this is only the part of a call before a callback of the program made another
 )
 
 // A Handle is the program's name for a communicator, a request or a matched message.

@@ -16,7 +16,8 @@ const capacity = 1 << 13
 type Ring struct {
 	claims, recorded, bell atomic.Uint32
 	scribe, regions        uint32
-	_                      [44]byte
+	taken                  atomic.Uint32
+	_                      [40]byte
 	written                atomic.Uint32
 	_                      [60]byte
 	read                   atomic.Uint32
@@ -52,6 +53,9 @@ func (r *Ring) Claims() int { return int(r.claims.Load()) }
 
 // Recorded returns the pid of the recorded process, or 0.
 func (r *Ring) Recorded() int { return int(r.recorded.Load()) }
+
+// RefuseClaim tells the recorder that another job has the folder. It must come before its [Claim] is freed.
+func (r *Ring) RefuseClaim() { r.taken.Store(1) }
 
 // The operations of futex(2).
 const (

@@ -7,9 +7,11 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
+	"os"
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/ianlancetaylor/demangle"
 )
@@ -25,8 +27,13 @@ type Table map[string]*object
 
 // Caller returns the place of the call that returns to the address, which is one of the file at path.
 func (t Table) Caller(path string, returnAddress uint64) Place {
-	if t[path] == nil {
+	// A program may replace a plugin, and load it again.
+	info, err := os.Stat(path)
+	if t[path] == nil || err == nil && !info.ModTime().Equal(t[path].modified) {
 		t[path] = read(path)
+	}
+	if err == nil {
+		t[path].modified = info.ModTime()
 	}
 	address := returnAddress - 1
 	place := t[path].units.place(address)
@@ -42,6 +49,7 @@ func (t Table) Caller(path string, returnAddress uint64) Place {
 type object struct {
 	functions spans[string]
 	units     units
+	modified  time.Time
 }
 
 func read(path string) *object {

@@ -19,6 +19,8 @@ func (t *Transcript) collectiveLine(c call, on *comm) line {
 	l := t.lineOf(c, c.kind)
 	l.comm = on
 	l.InPlace = c.Has(ring.InPlace)
+	l.UserDefined = c.Has(ring.UserDefined)
+	l.NonCommutative = c.Has(ring.NonCommutative)
 	if c.kind.HasRoot() {
 		l.Root = tracing.Rank(c.Send.Peer)
 	}

@@ -71,11 +71,13 @@ func (c *comm) twin(label string) *comm {
 
 func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
+const onUnknownComm = "on an inter-communicator, or on one that reaches beyond this job or was made by another gap"
+
 // commOf returns the communicator of a call, or leaves a gap and returns nil.
 func (t *Transcript) commOf(c call) *comm {
 	known := t.comms[c.Comm]
 	if known == nil {
-		t.gap(c)
+		t.gapFor(c, onUnknownComm)
 	}
 	return known
 }
@@ -136,8 +138,16 @@ func (t *Transcript) unite(c call) {
 	case t.comms[c.Comm] != nil: // this rank is not in the group
 		t.local(c)
 	default:
-		t.gap(c)
+		t.gapFor(c, onUnknownComm)
 	}
+}
+
+// disconnect waits for the other members, which freeing does not.
+func (t *Transcript) disconnect(c call) {
+	if on := t.commOf(c); on != nil {
+		t.agree(c, on)
+	}
+	delete(t.comms, c.Comm)
 }
 
 func (t *Transcript) freeComm(c call) {

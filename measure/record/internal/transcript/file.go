@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"bytes"
-	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -80,14 +79,11 @@ func (q *queue[T]) pop() T {
 	return q.items[q.first-1]
 }
 
-// create makes the rank's file, and for rank 0 the index.
+// create makes the rank's file.
 func (f *file) create(folder Folder, rank tracing.Rank, recording syntax.Recording) {
 	f.rank = rank
 	f.store.create(filepath.Join(folder.Path, folder.nameOf(rank)), folder.Plain)
 	f.define(syntax.AppendRecording(nil, rank, recording))
-	if rank == 0 {
-		f.failure = errors.Join(f.failure, folder.writeIndex(recording.Ranks))
-	}
 }
 
 // define adds a definition. That may pass the held lines, since it only has to come before its use.

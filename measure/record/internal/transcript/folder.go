@@ -32,14 +32,19 @@ func (f Folder) nameOf(rank tracing.Rank) string {
 	return fmt.Sprintf("rank-%d.txt.zst", rank)
 }
 
-// writeIndex leaves a whole index or none. It fails with [os.ErrExist] if another job has come first.
-func (f Folder) writeIndex(ranks int) error {
+// ErrTaken says that another job has written its index in the folder first.
+var ErrTaken = errors.New("the folder is taken")
+
+// claim writes the index, whole or not at all.
+func (f Folder) claim(ranks int) error {
 	var text []byte
 	for rank := range tracing.Rank(ranks) {
 		text = fmt.Appendln(text, f.nameOf(rank))
 	}
 	index, err := createNew(filepath.Join(f.Path, indexName))
-	if err != nil {
+	if errors.Is(err, os.ErrExist) {
+		return ErrTaken
+	} else if err != nil {
 		return err
 	}
 	_, err = index.Write(text)

@@ -58,7 +58,7 @@ func tabulate() map[string]function {
 	add((*Transcript).probe, tracing.Probe, "Probe Iprobe Mprobe Improbe")
 	add((*Transcript).receiveMatched, tracing.Recv, "Mrecv")
 	add((*Transcript).receiveMatched, tracing.Irecv, "Imrecv")
-	add((*Transcript).poll, tracing.Poll, "Buffer_detach")
+	add((*Transcript).poll, tracing.Poll, "Stream_progress Request_is_complete Buffer_detach")
 
 	add((*Transcript).initTransfer, tracing.Isend, "Send_init Rsend_init")
 	add((*Transcript).initTransfer, tracing.Issend, "Ssend_init")
@@ -69,6 +69,9 @@ func tabulate() map[string]function {
 	add((*Transcript).start, 0, "Start Startall")
 	add((*Transcript).ready, 0, "Pready Pready_range Pready_list")
 	add((*Transcript).complete, tracing.Test, "Request_get_status Parrived")
+	add((*Transcript).complete, tracing.Testany, "Request_get_status_any")
+	add((*Transcript).complete, tracing.Testall, "Request_get_status_all")
+	add((*Transcript).complete, tracing.Testsome, "Request_get_status_some")
 	add((*Transcript).cancel, 0, "Cancel")
 	add((*Transcript).free, tracing.RequestFree, "Request_free")
 
@@ -77,6 +80,7 @@ func tabulate() map[string]function {
 	add((*Transcript).divide, tracing.CommCreate,
 		"Comm_split Comm_split_type Comm_create Cart_create Cart_sub Graph_create Dist_graph_create Dist_graph_create_adjacent")
 	add((*Transcript).unite, tracing.CommCreate, "Comm_create_group Comm_create_from_group Intercomm_merge")
-	add((*Transcript).freeComm, 0, "Comm_free Comm_disconnect")
+	add((*Transcript).freeComm, 0, "Comm_free")
+	add((*Transcript).disconnect, tracing.Barrier, "Comm_disconnect")
 	return table
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
+const onUnknownRequest = "on a request that was made by another gap"
+
 // A persistent request writes the same line at each start.
 type persistent struct {
 	line line
@@ -58,7 +60,7 @@ func (t *Transcript) start(c call) {
 		shared.Request, shared.Where = part.Request, part.Where
 		p := t.persistent[part.Request]
 		if p == nil {
-			t.gap(each)
+			t.gapFor(each, onUnknownRequest)
 			continue
 		}
 		p.unready = p.partitions
@@ -69,7 +71,7 @@ func (t *Transcript) start(c call) {
 func (t *Transcript) ready(c call) {
 	p := t.persistent[c.Request]
 	if p == nil {
-		t.gap(c)
+		t.gapFor(c, onUnknownRequest)
 		return
 	}
 	p.unready -= int(c.Object)

@@ -200,16 +200,24 @@ func (t *Transcript) writeCompletion(c call, kind tracing.Kind, ids []tracing.Ha
 }
 
 // cancel settles a receive whose outcome is known at once. That of any other request shows when it completes.
+//
+// A send that cannot be taken back may never be received. MPI promises that its sender does not wait for that, so it becomes a buffered one.
 func (t *Transcript) cancel(c call) {
-	if r := t.requests.find(c.Request, c.Where); r != nil {
-		r.cancelling = true
-		if l := r.first.line; l != nil && l.Kind == tracing.Irecv && len(t.parts) > 0 {
-			l.learn(t.parts[0].Recv, t.parts[0].Has(ring.Cancelled))
-			t.file.settle(l)
-			r.first.line = nil
-		}
-	}
 	t.local(c)
+	r := t.requests.find(c.Request, c.Where)
+	if r == nil {
+		return
+	}
+	r.cancelling = true
+	switch l := r.first.line; {
+	case l == nil:
+	case l.Kind != tracing.Irecv:
+		l.Kind = tracing.Ibsend
+	case len(t.parts) > 0:
+		l.learn(t.parts[0].Recv, t.parts[0].Has(ring.Cancelled))
+		t.file.settle(l)
+		r.first.line = nil
+	}
 }
 
 // free ends a request whose outcome nobody sees. A receive that is still being cancelled is taken to have got nothing, and such a send to have gone.

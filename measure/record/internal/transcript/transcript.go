@@ -13,7 +13,6 @@ package transcript
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -22,7 +21,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
-	"github.com/retrace-mpi/retrace/measure/record/internal/symbols"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
@@ -37,8 +35,7 @@ type Transcript struct {
 	text  []byte
 	parts []ring.Record
 
-	symbols  symbols.Table
-	sites    []site
+	sites    sites
 	comms    map[ring.Handle]*comm
 	world    *comm
 	requests requests
@@ -51,6 +48,8 @@ type Transcript struct {
 	// computed is the computation since the last line.
 	computed time.Duration
 	compute  line
+	// interrupted is the time in a call before its callback made another. It goes to that one.
+	interrupted time.Duration
 	// run is the line into which polls, or gaps at one site, are being folded. Its kind is 0 if there is none.
 	run line
 	// finalize is the last line, once the program has called MPI_Finalize.
@@ -60,35 +59,25 @@ type Transcript struct {
 	concurrent, ended bool
 }
 
-// A site is one place at which the program makes one call.
-type site struct {
-	function
-	tracing.Site
-	// defined says that the file has its line.
-	defined bool
-}
-
 // A call is a record with what its site says.
 type call struct {
 	*ring.Record
 	*site
 }
 
-// A MismatchError says that the program has another MPI library than the recorder. Both are file names.
-type MismatchError struct{ Recorder, Program string }
+// A MismatchError says that the recorder does not fit the program's MPI library.
+// Cause is empty if that is simply another one.
+type MismatchError struct{ Library, Cause string }
 
-func (e *MismatchError) Error() string {
-	return fmt.Sprintf("the recorder has %s, and the program %s", e.Recorder, e.Program)
-}
+func (e *MismatchError) Error() string { return "the recorder does not fit " + e.Library }
 
 // New returns the transcript of a command. It makes no file before the program has called MPI_Init.
 func New(folder Folder, command []string) *Transcript {
 	return &Transcript{
 		folder:     folder,
 		command:    command,
-		symbols:    symbols.Table{},
 		compute:    line{Action: tracing.NewAction(tracing.Compute)},
-		sites:      []site{{function: functionNamed("unknown")}}, // for a recorder that is out of memory
+		sites:      newSites(),
 		comms:      map[ring.Handle]*comm{},
 		requests:   requests{oldest: map[ring.Handle]*request{}, sharers: map[place]*request{}},
 		persistent: map[ring.Handle]*persistent{},
@@ -106,15 +95,19 @@ func (t *Transcript) Take(r *ring.Record) error {
 			t.text = append(t.text, 0)
 		}
 	case ring.Site:
-		t.addSite(t.nextText(), t.nextText(), r.Where)
+		t.sites.add(r.Site, t.nextText(), t.nextText(), r.Where)
 	case ring.Call:
-		t.call(call{r, &t.sites[r.Site]})
+		at := t.sites.byNumber[r.Site]
+		r.Site = uint32(at.id)
+		t.call(call{r, at})
 		t.parts = t.parts[:0]
 	case ring.End:
 		t.ended = true
 	case ring.Mismatch:
 		t.ended = true
-		return &MismatchError{filepath.Base(t.nextText()), filepath.Base(t.nextText())}
+		return &MismatchError{t.nextText(), t.nextText()}
+	case ring.Claim:
+		return t.folder.claim(int(r.Send.Count))
 	default:
 		t.parts = append(t.parts, *r)
 	}
@@ -149,28 +142,25 @@ func (t *Transcript) nextText() string {
 	return text
 }
 
-func (t *Transcript) addSite(name, object string, address ring.Address) {
-	place := tracing.Site(t.symbols.Caller(object, uint64(address)))
-	if place.Function == "" {
-		place.Function = fmt.Sprintf("%s from %s+%#x", name, filepath.Base(object), uint64(address))
-	}
-	t.sites = append(t.sites, site{function: functionNamed(name), Site: place})
-}
-
 func (t *Transcript) call(c call) {
 	t.computed += c.Computed
 	if c.Has(ring.Concurrent) && !t.concurrent {
 		t.concurrent = true
 		gap := t.lineOf(c, tracing.Gap)
-		gap.Extra = &tracing.Extra{Call: "MPI_THREAD_MULTIPLE"}
+		gap.Extra = &tracing.Extra{Call: c.name + " while another thread was in MPI, under MPI_THREAD_MULTIPLE"}
 		gap.took = 0
 		t.add(&gap)
 	}
-	if c.Has(ring.Failed) {
-		t.gap(c)
-		return
+	c.Took += t.interrupted
+	t.interrupted = 0
+	switch {
+	case c.Has(ring.Failed):
+		t.gapFor(c, "and got an error")
+	case c.Has(ring.Interrupted):
+		t.interrupted = c.Took
+	default:
+		c.transcribe(t, c)
 	}
-	c.transcribe(t, c)
 }
 
 // lineOf returns a line of the given kind with the call's site and time.
@@ -219,15 +209,19 @@ func (t *Transcript) poll(c call) {
 	t.computed = 0
 }
 
-// gap marks a call that cannot be replayed. A run of them at one site is one line, and the computation between them follows it.
-func (t *Transcript) gap(c call) {
+// gap marks a call of a function that cannot be replayed.
+func (t *Transcript) gap(c call) { t.gapFor(c, "") }
+
+// gapFor marks a call that cannot be replayed, with the words that go on "the program called FUNCTION" to say why.
+// A run of them at one site is one line, and the computation between them follows it.
+func (t *Transcript) gapFor(c call, cause string) {
 	if t.run.Kind == tracing.Gap && t.run.site == tracing.SiteID(c.Record.Site) {
 		t.run.took += c.Took
 		return
 	}
 	t.catchUp()
 	t.run = t.lineOf(c, tracing.Gap)
-	t.run.Extra = &tracing.Extra{Call: c.name}
+	t.run.Extra = &tracing.Extra{Call: strings.TrimSpace(c.name + " " + cause)}
 }
 
 func (t *Transcript) init(c call) {
@@ -235,11 +229,13 @@ func (t *Transcript) init(c call) {
 	t.world = &comm{members: []stride{{0, ranks, 1}}, size: ranks, rank: rank, defined: true}
 	t.comms[c.Comm] = t.world
 	t.comms[c.Object] = newComm(fmt.Sprint("self", rank), []stride{{rank, 1, 1}}, rank)
-	t.library = t.nextText()
+	library := identify(t.nextText(), t.nextText())
+	t.library = library.name
 	t.file.create(t.folder, rank, syntax.Recording{
 		Ranks:   int(ranks),
 		Library: t.library,
-		Release: t.nextText(),
+		Release: library.release,
+		Vendor:  library.vendor,
 		Host:    t.nextText(),
 		Command: shellescape.QuoteCommand(t.command),
 	})

@@ -33,7 +33,7 @@ func newRecorder(t testing.TB) *recorder { return newRecorderOf(t, false) }
 func newRecorderOf(t testing.TB, plain bool) *recorder {
 	r := &recorder{TB: t, transcript: New(Folder{Path: t.TempDir(), Plain: plain}, []string{"program"}), sites: map[string]uint32{}}
 	r.site("MPI_Init")
-	r.text("openmpi", "4.1.4", "node")
+	r.text("Open MPI v4.1.4", "openmpi", "node")
 	r.call("MPI_Init", ring.Record{Object: self, Send: ring.Side{Count: 8}})
 	return r
 }
