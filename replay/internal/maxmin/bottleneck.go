@@ -10,14 +10,19 @@ import (
 // A bottleneck is the state of a resource that is full, or nearly so. The flows on it are either
 // held, which is to say bottlenecked there, or cross flows, which something else holds back.
 // Once settled, one that holds flows is exactly full, and no cross flow is faster than they.
+//
+// Held flows all run at one rate, so one virtual clock counts the work that each does. A flow with 30 to
+// do that joins when the clock reads 100 ends when it reads 130, whatever the rates in between. So a
+// new rate changes neither those readings nor their order, only the date at which the clock reaches the first.
 type bottleneck struct {
 	// The fields are in the order of their use, so that a new rate touches few cache lines.
 
 	// crossLoad is the load of all cross flows, and highest at least the rate of each.
 	crossLoad Lanes
 	highest   float64
-	// alarm is the cross load above which it must be queued: -Inf while it holds flows, +Inf once it is queued.
-	alarm float64
+	// threshold is the cross load above which it must be queued. That is its capacity while it holds no flow,
+	// -Inf while it does, since any change then matters, and +Inf once it is queued.
+	threshold float64
 	// rate is that of the held flows.
 	rate float64
 	// held has, for each held flow, the reading of the clock at which it ends.
@@ -49,12 +54,13 @@ type bottleneck struct {
 
 // A holder says which bottleneck holds a flow, as one more than its id, or 0, and its
 // generation in the lists of bottlenecks. Reading that in the flow itself would cost a cache
-// miss for each flow that fill looks at.
+// miss for each flow that waterFill looks at.
 type holder struct {
 	generation uint32
 	bottleneck eventq.ID
 }
 
+// weighted is a flow in the list of a bottleneck, with its weight there.
 type weighted struct {
 	listing
 	weight Lanes
@@ -76,22 +82,27 @@ func (s *Solver) openBottleneck(r *Resource) {
 	last := len(s.freeBottlenecks) - 1
 	b := s.freeBottlenecks[last]
 	s.freeBottlenecks = s.freeBottlenecks[:last]
+
+	// The flows are read first, while the resource's own list still serves.
 	s.scratch = s.FlowsOn(s.scratch[:0], r)
-	r.bottleneck, b.resource = b, r
+	r.bottleneck = b
+	b.resource = r
 	r.constrains = false
 	b.capacity = r.Capacity
-	b.crossLoad, b.highest = Lanes{}, 0
-	b.total, b.fresh = Lanes{}, Lanes{}
+	b.crossLoad = Lanes{}
+	b.highest = 0
+	b.total = Lanes{}
+	b.fresh = Lanes{}
 	b.full = r.id
 	for _, id := range s.scratch {
 		f := &s.flows[id]
 		if f.role == inComponent {
-			s.dismiss(id, f)
+			s.evict(id, f)
 		}
 		f.role = atBottleneck
 		weight := f.weightOn(r)
 		s.enlist(b, listing{id, f.listGeneration}, weight)
-		if f.state == fresh {
+		if f.state == fresh { // it has no rate to count yet
 			b.fresh = b.fresh.Plus(weight)
 			continue
 		}
@@ -101,14 +112,16 @@ func (s *Solver) openBottleneck(r *Resource) {
 			from.addEdge(edge{weight, b, 1})
 		}
 	}
-	s.arm(b)
-	s.touch(b)
+	s.setThreshold(b)
+	s.checkLoad(b)
 }
 
 // closeBottleneck frees a bottleneck that holds no flow.
 func (s *Solver) closeBottleneck(b *bottleneck) {
 	r := b.resource
-	r.bottleneck, r.listed = nil, 0
+	r.bottleneck = nil
+	r.listed = 0
+	// The resource gets its list back, and the bottlenecks of these flows stop reporting to it.
 	for _, w := range b.flows {
 		if s.hasLeft(w) {
 			continue
@@ -119,7 +132,8 @@ func (s *Solver) closeBottleneck(b *bottleneck) {
 		}
 	}
 	b.crossLoad = Lanes{}
-	b.flows, b.held = s.spareFlows.Take(b.flows), s.spareHeld.Take(b.held)
+	b.flows = s.spareFlows.Take(b.flows)
+	b.held = s.spareHeld.Take(b.held)
 	s.freeBottlenecks = append(s.freeBottlenecks, b)
 }
 
@@ -149,15 +163,19 @@ func (s *Solver) join(id Flow, f *flow, b *bottleneck) {
 		s.observer.joined(s, id, f)
 	}
 	if len(b.held) == 0 {
-		b.clock, b.since = 0, s.now
-		b.weight, b.lowest = Lanes{}, f.bound
+		// The clock starts again with its first flow, which keeps its readings small and precise.
+		b.clock = 0
+		b.since = s.now
+		b.weight = Lanes{}
+		b.lowest = f.bound
 		b.reserved = b.rate * headroom
 	}
 	b.lowest = earlier(b.lowest, f.bound)
+	// From here on, left is the reading at which the flow ends.
 	f.left += b.clockAt(s.now)
 	b.held = s.spareHeld.Lend(b.held)
 	b.held.Set(s.flowPlaces, eventq.ID(id), f.left)
-	s.arm(b)
+	s.setThreshold(b)
 	s.markMoved(b)
 }
 
@@ -171,10 +189,12 @@ func (s *Solver) leave(id Flow, f *flow) {
 	s.holders[id].bottleneck = 0
 	b.held.Cancel(s.flowPlaces, eventq.ID(id))
 	if len(b.held) == 0 {
-		b.out, b.summed = b.out[:0], 0
+		b.out = b.out[:0]
+		b.summed = 0
 		b.weight = Lanes{}
-		s.arm(b)
+		s.setThreshold(b)
 	}
+	// The reading turns back into work.
 	f.left = later(f.left-b.clockAt(s.now), 0)
 	s.markMoved(b)
 	if s.observer != nil {
@@ -188,7 +208,7 @@ func (s *Solver) move(id Flow, to *bottleneck) {
 	before := f.share()
 	s.leave(id, f)
 	s.join(id, f, to)
-	s.shift(f, before, f.share())
+	s.changeShare(f, before, f.share())
 }
 
 func (s *Solver) markMoved(b *bottleneck) {

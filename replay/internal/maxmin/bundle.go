@@ -8,16 +8,17 @@ type Class struct {
 	Uses []Use
 	// Bound is finite, and no higher than any of the resources allows a lone flow.
 	Bound float64
-	// apart counts its active flows that are not in the bundle.
-	apart  int32
-	bundle *bundle
+	// unbundled counts its active flows that are not in the bundle.
+	unbundled int32
+	bundle    *bundle
 }
 
-// mostApart is how many flows of a class are active before the next ones go in a bundle.
-const mostApart = 4
+// mostUnbundled is how many flows of a class are active before the next ones go in a bundle.
+const mostUnbundled = 4
 
 // A bundle stands for many flows of one class, so that they change their bottleneck in one step.
 // The solver sees only its carrier: a flow with all their weight, which ends with the first of them.
+// When a flow comes or goes the carrier is suspended, and starts again with the new weight and the work of the next to end.
 type bundle struct {
 	carrier Flow
 	// flows has, for each, the reading of the clock at which it ends.
@@ -30,7 +31,8 @@ type bundle struct {
 func (s *Solver) addToBundle(id Flow, c *Class) {
 	if c.bundle == nil {
 		carrier, f := s.newFlow(0)
-		f.class, f.carries = c, true
+		f.class = c
+		f.carries = true
 		c.bundle = &bundle{carrier: carrier}
 		s.rebundled = append(s.rebundled, c)
 	}
@@ -50,11 +52,12 @@ func (s *Solver) stopCarrier(c *Class) {
 // endBundled ends the first flow of a bundle, and the others that end before limit.
 func (s *Solver) endBundled(c *Class, limit float64, ended *[]Ended) {
 	b := c.bundle
+	// reach is the work that each of them would still do before the limit.
 	reach := s.flows[b.carrier].currentRate() * (limit - s.now)
 	s.stopCarrier(c)
 	for due := true; due; due = len(b.flows) > 0 && b.flows[0].Date()-b.clock < reach {
 		id := Flow(b.flows.Pop().ID)
-		*ended = append(*ended, Ended{s.flows[id].owner, s.blame(b.carrier)})
+		*ended = append(*ended, Ended{s.flows[id].owner, s.worstBottleneck(b.carrier)})
 		s.free(id)
 	}
 }

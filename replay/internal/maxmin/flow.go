@@ -18,8 +18,8 @@ type Use struct {
 	Resource *Resource
 }
 
-// Lists and queues are not searched for a flow that leaves them. They hold it
-// with its generation, and it leaves by starting the next.
+// A flow is the state of a [Flow]. It leaves lists and queues by lazy deletion, without a search: each entry
+// has the flow's generation at the time, and the flow makes all its entries stale by starting the next.
 type flow struct {
 	// Its generations in the lists of its resources, and in the queue of the unconstrained.
 	listGeneration, queueGeneration uint32
@@ -44,35 +44,37 @@ type flow struct {
 	crowded bool
 	// ownsUses says that no other flow has these uses, so that the next one can take their memory.
 	ownsUses bool
-	// place is where it last was in a component.
-	place uint8
-	// rerates counts the times that a component has changed its rate.
-	rerates uint8
+	// index is where it last was in a component.
+	index uint8
+	// rateChanges counts the times that a component has changed its rate.
+	rateChanges uint8
 }
 
 type state uint8
 
 const (
-	idle   state = iota
-	fresh        // active since the last Solve, and in no bottleneck's load yet
-	placed       // a held flow or unconstrained
+	idle   state = iota // not yet active, suspended or ended
+	fresh               // active since the last Solve, and in no bottleneck's load yet
+	placed              // a held flow or unconstrained
 )
 
 // A role says what an active flow has to do with components and bottlenecks.
 type role uint8
 
 const (
-	alone role = iota
-	inComponent
-	atBottleneck // it crosses a bottleneck, or has done so
+	alone        role = iota // it contends with no other flow
+	inComponent              // it got its rate from progressive filling
+	atBottleneck             // it crosses a bottleneck, or has done so
 )
 
 // Add makes a flow that is not yet active. It keeps the class, which must not change.
 func (s *Solver) Add(owner Owner, c *Class, work float64) Flow {
 	id, f := s.newFlow(owner)
 	f.class = c
-	f.uses, f.ownsUses = c.Uses, false
-	f.bound, f.left = c.Bound, work
+	f.uses = c.Uses
+	f.ownsUses = false
+	f.bound = c.Bound
+	f.left = work
 	return id
 }
 
@@ -86,12 +88,14 @@ func (s *Solver) AddCopy(owner Owner, c *Class, work float64) Flow {
 func (s *Solver) newFlow(owner Owner) (Flow, *flow) {
 	id := s.freeFlow
 	if id == 0 {
-		id, s.flows = Flow(len(s.flows)), slab.Grow(s.flows)
+		id = Flow(len(s.flows))
+		s.flows = slab.Grow(s.flows)
 		s.flowPlaces = slab.Grow(s.flowPlaces)
 		s.holders = slab.Grow(s.holders)
 	}
 	f := &s.flows[id]
-	s.freeFlow, f.owner = Flow(f.owner), owner
+	s.freeFlow = Flow(f.owner)
+	f.owner = owner
 	if len(s.flows) >= slab.Large {
 		slab.Prefetch(&s.flows[s.freeFlow])
 	}
@@ -104,8 +108,10 @@ func (s *Solver) newFlow(owner Owner) (Flow, *flow) {
 // free takes back an idle flow.
 func (s *Solver) free(id Flow) {
 	f := &s.flows[id]
-	f.class, f.carries = nil, false
-	f.owner, s.freeFlow = Owner(s.freeFlow), id
+	f.class = nil
+	f.carries = false
+	f.owner = Owner(s.freeFlow)
+	s.freeFlow = id
 }
 
 // Reshape gives a flow that is not active a copy of a new class, and new work.
@@ -117,10 +123,12 @@ func (s *Solver) Reshape(id Flow, c *Class, work float64) {
 
 func (f *flow) reshape(uses []Use, bound, work float64) {
 	if !f.ownsUses {
-		f.uses, f.ownsUses = nil, true
+		f.uses = nil
+		f.ownsUses = true
 	}
 	f.uses = append(f.uses[:0], uses...)
-	f.bound, f.left = bound, work
+	f.bound = bound
+	f.left = work
 }
 
 // Owner returns the owner of a flow.
@@ -140,11 +148,11 @@ func (s *Solver) ActivateAll(flows []eventq.Entry) {
 func (s *Solver) Activate(id Flow) {
 	f := &s.flows[id]
 	if c := f.class; c != nil {
-		if c.apart >= mostApart || c.bundle != nil {
+		if c.unbundled >= mostUnbundled || c.bundle != nil {
 			s.addToBundle(id, c)
 			return
 		}
-		c.apart++
+		c.unbundled++
 	}
 	s.activate(id, f)
 }
@@ -152,17 +160,22 @@ func (s *Solver) Activate(id Flow) {
 func (s *Solver) activate(id Flow, f *flow) {
 	s.dirty = true
 	s.fresh = append(s.fresh, id)
-	f.state, f.role = fresh, alone
-	f.rerates, f.crowded = 0, false
+	f.state = fresh
+	f.role = alone
+	f.rateChanges = 0
+	f.crowded = false
 	f.bottleneck = nil
-	l, bound := listing{id, f.listGeneration}, f.bound
+	l := listing{id, f.listGeneration}
+	bound := f.bound
 	for _, use := range f.uses {
 		r := use.Resource
 		if r.count > 0 {
 			s.joinOthers(r, f, l, use.Weight)
 			continue
 		}
-		r.count, r.listed = 1, 1
+		// A lone flow cannot make a resource tight, since its bound fits every resource on its way.
+		r.count = 1
+		r.listed = 1
 		r.few[0] = l
 		r.demand = use.Weight.Times(bound)
 	}
@@ -173,6 +186,7 @@ func (s *Solver) joinOthers(r *Resource, f *flow, l listing, weight Lanes) {
 	r.count++
 	r.demand = r.demand.Plus(weight.Times(f.bound))
 	if b := r.bottleneck; b != nil {
+		// Stale entries are dropped once they outnumber the others.
 		if len(b.flows) > 2*int(r.count)+8 {
 			s.tidyBottleneck(b)
 		}
@@ -210,7 +224,7 @@ func (s *Solver) unlist(id Flow, f *flow) {
 	f.state = idle
 	f.listGeneration++
 	if f.class != nil && !f.carries {
-		f.class.apart--
+		f.class.unbundled--
 	}
 	s.dirty = true
 	if f.role == atBottleneck {
@@ -218,6 +232,7 @@ func (s *Solver) unlist(id Flow, f *flow) {
 		s.unlistContended(f)
 		return
 	}
+	// Away from bottlenecks a flow has reserved its bound. Those it contended with may now go faster.
 	bound := f.bound
 	for _, use := range f.uses {
 		r := use.Resource
@@ -229,8 +244,9 @@ func (s *Solver) unlist(id Flow, f *flow) {
 	}
 }
 
+// unlistContended is unlist for a flow that has to do with bottlenecks. It closes those that are no longer needed.
 func (s *Solver) unlistContended(f *flow) {
-	s.shift(f, f.share(), share{})
+	s.changeShare(f, f.share(), share{})
 	for _, use := range f.uses {
 		r := use.Resource
 		r.count--
@@ -240,7 +256,9 @@ func (s *Solver) unlistContended(f *flow) {
 		}
 		b.total = b.total.minus(use.Weight)
 		if int(r.count) == len(b.held) {
-			b.crossLoad, b.highest = Lanes{}, 0 // so that rounding does not build up
+			// No cross flow is left. Starting again from 0 keeps rounding from building up.
+			b.crossLoad = Lanes{}
+			b.highest = 0
 		}
 		if r.count == 0 || len(b.held) == 0 && r.demand.Most() < r.Capacity*closing {
 			s.closeBottleneck(b)
@@ -256,8 +274,10 @@ func (f *flow) currentRate() float64 {
 	return f.rate
 }
 
+// runUnconstrained fixes the rate of a flow, and with it the date of its end.
 func (s *Solver) runUnconstrained(id Flow, f *flow, rate float64) {
-	f.bottleneck, f.rate = nil, rate
+	f.bottleneck = nil
+	f.rate = rate
 	if s.observer != nil {
 		s.observer.joined(s, id, f)
 	}

@@ -24,18 +24,24 @@ func (f *flow) share() share {
 	return share{nil, f.rate, f.bound}
 }
 
-// shift tells the resources on a flow's way that its share has changed. Outside its life it has the zero share.
-func (s *Solver) shift(f *flow, old, now share) {
-	from, to := old.bottleneck, now.bottleneck
-	before, after := old.rate, now.rate
-	booked := now.reserved - old.reserved
+// changeShare tells the resources on a flow's way that its share has changed. Outside its life it has the zero share.
+func (s *Solver) changeShare(f *flow, old, now share) {
+	from := old.bottleneck
+	to := now.bottleneck
+	before := old.rate
+	after := now.rate
+	reservedChange := now.reserved - old.reserved
+	// A bottleneck that has lost its last flow has dropped its edges already.
 	fromLasts := from != nil && len(from.held) > 0
 	for _, use := range f.uses {
-		b, weight := use.Resource.bottleneck, use.Weight
-		s.book(use.Resource, weight.Times(booked))
+		b := use.Resource.bottleneck
+		weight := use.Weight
+		s.addDemand(use.Resource, weight.Times(reservedChange))
 		if b == nil {
 			continue
 		}
+
+		// Take the old share away: from the cross load, or from the held weight where the flow was held.
 		if b != from {
 			b.crossLoad = b.crossLoad.minus(weight.Times(before))
 			if fromLasts {
@@ -47,6 +53,8 @@ func (s *Solver) shift(f *flow, old, now share) {
 				s.weighHeld(b)
 			}
 		}
+
+		// Add the new one likewise.
 		if b != to {
 			b.crossLoad = b.crossLoad.Plus(weight.Times(after))
 			b.highest = later(b.highest, after)
@@ -56,10 +64,11 @@ func (s *Solver) shift(f *flow, old, now share) {
 		} else {
 			b.weight = b.weight.Plus(weight)
 		}
-		s.touch(b)
+		s.checkLoad(b)
 	}
 }
 
+// weighHeld sums the weight of the held flows anew.
 func (s *Solver) weighHeld(b *bottleneck) {
 	b.weight = Lanes{}
 	for _, e := range b.held {
@@ -67,7 +76,7 @@ func (s *Solver) weighHeld(b *bottleneck) {
 	}
 }
 
-// addEdge is for a bottleneck that may not be settled for long.
+// addEdge notes a change of the edges. It sums them when they pile up, as the bottleneck may not be settled for long.
 func (b *bottleneck) addEdge(e edge) {
 	b.out = append(b.out, e)
 	if len(b.out) > 2*b.summed+64 {
@@ -77,27 +86,31 @@ func (b *bottleneck) addEdge(e edge) {
 
 // sumEdges leaves one edge to each bottleneck that the held flows cross.
 func (b *bottleneck) sumEdges() {
-	out, n := b.out, b.summed
+	out := b.out
+	n := b.summed
+	// Each target notes where its edge is, so that a change finds it without a search.
 	for i := range out[:n] {
 		out[i].to.slot = int32(i)
 	}
 	for _, change := range out[n:] {
 		i := int(change.to.slot)
-		if i >= n || out[i].to != change.to {
-			out[n], change.to.slot = change, int32(n)
+		if i >= n || out[i].to != change.to { // the slot is stale: this is a new edge
+			out[n] = change
+			change.to.slot = int32(n)
 			n++
 			continue
 		}
 		e := &out[i]
 		e.weight = e.weight.Plus(change.weight)
 		e.flows += change.flows
-		if e.flows == 0 {
+		if e.flows == 0 { // the last edge takes its slot
 			n--
 			*e = out[n]
 			e.to.slot = int32(i)
 		}
 	}
-	b.out, b.summed = out[:n], n
+	b.out = out[:n]
+	b.summed = n
 }
 
 // setRate gives the held flows a new rate, and tells the bottlenecks that they cross.
@@ -109,12 +122,14 @@ func (s *Solver) setRate(b *bottleneck, rate float64) {
 	if len(b.held) > 0 && later(change, -change) <= rate*(s.margin-1) {
 		return
 	}
-	b.clock, b.since = b.clockAt(s.now), s.now
+	// The clock is brought up to now at the old rate, and goes on at the new one.
+	b.clock = b.clockAt(s.now)
+	b.since = s.now
 	b.rate = rate
 	s.markMoved(b)
 	for _, e := range b.out {
 		e.to.crossLoad = e.to.crossLoad.Plus(e.weight.Times(change))
 		e.to.highest = later(e.to.highest, rate)
-		s.touch(e.to)
+		s.checkLoad(e.to)
 	}
 }

@@ -19,9 +19,9 @@ type observedFlow struct {
 	lost       float64
 	// heldAt is what holds the flow back in its component.
 	heldAt ResourceID
-	// The current spell may go on after a brief move to another bottleneck.
-	spellOn   ResourceID
-	spellLost float64
+	// The current period may go on after a brief move to another bottleneck.
+	periodOn   ResourceID
+	periodLost float64
 }
 
 type observedLoad struct {
@@ -39,8 +39,8 @@ func (s *Solver) Observe(report func(r ResourceID, load float64)) {
 	}
 }
 
-// blame returns where a flow has lost most time, if that is observed.
-func (s *Solver) blame(id Flow) ResourceID {
+// worstBottleneck returns where a flow has lost most time, if that is observed.
+func (s *Solver) worstBottleneck(id Flow) ResourceID {
 	if s.observer == nil {
 		return NoResource
 	}
@@ -51,11 +51,12 @@ func (o *observer) added(id Flow) {
 	if int(id) == len(o.flows) {
 		o.flows = append(o.flows, observedFlow{})
 	}
-	o.flows[id] = observedFlow{bottleneck: NoResource, spellOn: NoResource}
+	o.flows[id] = observedFlow{bottleneck: NoResource, periodOn: NoResource}
 }
 
 func (o *observer) joined(s *Solver, id Flow, f *flow) {
-	o.flows[id].left, o.flows[id].since = f.left, s.now
+	o.flows[id].left = f.left
+	o.flows[id].since = s.now
 	if f.bottleneck == nil {
 		o.setRate(s, id, f.rate)
 	}
@@ -63,12 +64,14 @@ func (o *observer) joined(s *Solver, id Flow, f *flow) {
 
 // heldElsewhere notes what now holds back a flow of a component whose rate has not changed.
 func (o *observer) heldElsewhere(s *Solver, id Flow, at ResourceID) {
-	f, seen := &s.flows[id], &o.flows[id]
+	f := &s.flows[id]
+	seen := &o.flows[id]
 	work := f.unconstrainedWork(s.now)
 	if f.rate < f.bound {
 		o.left(s, id, seen.heldAt, work)
 	}
-	seen.left, seen.since = work, s.now
+	seen.left = work
+	seen.since = s.now
 	seen.heldAt = at
 }
 
@@ -77,16 +80,19 @@ func (o *observer) left(s *Solver, id Flow, at ResourceID, work float64) {
 	const noise = 1e-6
 	seen := &o.flows[id]
 	spent := s.now - seen.since
+	// Alone, it would have done the same work at its bound.
 	lost := spent - (seen.left-work)/s.flows[id].bound
 	if lost <= spent*noise || spent == 0 {
 		return
 	}
-	if seen.spellOn != at {
-		seen.spellOn, seen.spellLost = at, 0
+	if seen.periodOn != at {
+		seen.periodOn = at
+		seen.periodLost = 0
 	}
-	seen.spellLost += lost
-	if seen.spellLost > seen.lost {
-		seen.bottleneck, seen.lost = at, seen.spellLost
+	seen.periodLost += lost
+	if seen.periodLost > seen.lost {
+		seen.bottleneck = at
+		seen.lost = seen.periodLost
 	}
 }
 
@@ -121,9 +127,11 @@ func (o *observer) settled(s *Solver, b *bottleneck) {
 		return
 	}
 	for _, e := range b.held {
-		work, seen := later(e.Date()-b.clockAt(s.now), 0), &o.flows[e.ID]
+		work := later(e.Date()-b.clockAt(s.now), 0)
+		seen := &o.flows[e.ID]
 		o.left(s, Flow(e.ID), b.full, work)
-		seen.left, seen.since = work, s.now
+		seen.left = work
+		seen.since = s.now
 	}
 	b.full = full
 }

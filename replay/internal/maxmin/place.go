@@ -8,12 +8,14 @@ func (s *Solver) place(id Flow, f *flow) {
 		s.runUnconstrained(id, f, f.bound)
 		return
 	}
+
 	at, rate := f.guess()
 	if at != nil && at.bottleneck == nil {
 		s.openBottleneck(at)
 		rate = earlier(f.bound, at.bottleneck.guess(f.weightOn(at)))
 	}
-	f.state, f.role = placed, atBottleneck
+	f.state = placed
+	f.role = atBottleneck
 	var to *bottleneck
 	if at != nil {
 		to = at.bottleneck
@@ -22,26 +24,31 @@ func (s *Solver) place(id Flow, f *flow) {
 		}
 	}
 	s.join(id, f, to)
+
+	// The flow now counts with its rate, where it had only reserved its bound.
 	for _, use := range f.uses {
 		if b := use.Resource.bottleneck; b != nil {
 			b.fresh = b.fresh.minus(use.Weight)
 		}
 	}
-	s.shift(f, share{reserved: f.bound}, f.share())
+	s.changeShare(f, share{reserved: f.bound}, f.share())
 }
 
 // guess returns the resource that promises a fresh flow the lowest rate, and that rate; or nil and its bound.
 func (f *flow) guess() (at *Resource, rate float64) {
 	rate = f.bound
 	for _, use := range f.uses {
-		r, guess := use.Resource, infinity
+		r := use.Resource
+		guess := infinity
 		if r.bottleneck != nil {
 			guess = r.bottleneck.guess(use.Weight)
 		} else if r.isTight() {
+			// All its flows would give up the same fraction.
 			guess = f.bound * r.Capacity / r.demand.Most()
 		}
 		if guess < rate {
-			at, rate = r, guess
+			at = r
+			rate = guess
 		}
 	}
 	return at, rate
@@ -49,6 +56,7 @@ func (f *flow) guess() (at *Resource, rate float64) {
 
 // guess returns a rate that is not above the one at which the bottleneck fills.
 func (b *bottleneck) guess(weight Lanes) float64 {
+	// It is at least an equal split among all flows, and at least what the cross flows leave to the held and the fresh ones.
 	rising := b.weight.Plus(b.fresh)
 	rising = Lanes{later(rising.Up, weight.Up), later(rising.Down, weight.Down)}
 	rate := later(b.capacity/later(b.total.Most(), weight.Most()), rising.fillingRate(b.capacity, b.crossLoad))

@@ -29,10 +29,12 @@ func (s *Solver) fetchCrossing() {
 	s.fetch(s.scratch)
 }
 
+// fetch brings some flows into the cache, then their uses, then their resources. Each step
+// needs the one before, so it is taken for the whole batch, whose misses then overlap.
 func (s *Solver) fetch(batch []Flow) {
 	for _, id := range batch {
 		slab.Prefetch(&s.flows[id])
-		slab.Prefetch(&s.flows[id].rerates)
+		slab.Prefetch(&s.flows[id].rateChanges)
 	}
 	for _, id := range batch {
 		if uses := s.flows[id].uses; len(uses) > 0 {

@@ -21,13 +21,15 @@ type Resource struct {
 	few  [2]listing
 	more *[]listing
 	id   ResourceID
-	// inReview says that it waits in Solver.reviewed, and place where its constraint last was in a component.
+	// inReview says that it waits in Solver.reviewed.
 	inReview bool
 	// constrains says that it holds back flows of a component.
 	constrains bool
-	place      uint8
+	// index is where its constraint last was in a component.
+	index uint8
 }
 
+// A listing is a flow in the list of a resource. It is stale once the flow has another generation.
 type listing struct {
 	flow       Flow
 	generation uint32
@@ -53,7 +55,8 @@ func newResourceTable(resources int, capacity func(ResourceID) float64) resource
 // Resource returns the resource of a number, without touching it.
 func (t *resourceTable) Resource(id ResourceID) *Resource {
 	number := id >> t.pageBits
-	first, page := number<<t.pageBits, &t.pages[number]
+	first := number << t.pageBits
+	page := &t.pages[number]
 	if *page == nil {
 		*page = t.newPage(first)
 	}
@@ -67,10 +70,12 @@ func (t *resourceTable) newPage(first ResourceID) []Resource {
 		t.spare = make([]Resource, min(max(t.made/4, n), t.resources-t.made))
 	}
 	page := t.spare[:n]
-	t.spare, t.made = t.spare[n:], t.made+n
+	t.spare = t.spare[n:]
+	t.made = t.made + n
 	for i := range page {
 		id := first + ResourceID(i)
-		page[i].id, page[i].Capacity = id, t.capacity(id)
+		page[i].id = id
+		page[i].Capacity = t.capacity(id)
 	}
 	return page
 }

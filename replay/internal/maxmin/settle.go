@@ -6,30 +6,31 @@ import "github.com/retrace-mpi/retrace/replay/internal/slab"
 // Rates are worked out from loads, not from earlier rates, so it does not add up.
 const tolerance = 1e-10
 
-// touch queues a bottleneck whose load has changed, if it was full or is now overfull.
-func (s *Solver) touch(b *bottleneck) {
-	if b.crossLoad.exceeds(b.alarm) {
+// checkLoad queues a bottleneck whose load has changed, if it was full or is now overfull.
+func (s *Solver) checkLoad(b *bottleneck) {
+	if b.crossLoad.exceeds(b.threshold) {
 		s.enqueue(b)
 	}
 }
 
 func (s *Solver) enqueue(b *bottleneck) {
-	b.alarm, b.queued = infinity, true
-	turn := infinity
+	b.threshold = infinity
+	b.queued = true
+	priority := infinity
 	if len(b.held) > 0 {
-		turn = b.rate
+		priority = b.rate
 	}
-	s.unsettled.Push(turn, b.id)
+	s.unsettled.Push(priority, b.id)
 }
 
-// arm sets the alarm of a bottleneck for its state.
-func (s *Solver) arm(b *bottleneck) {
+// setThreshold sets the threshold of a bottleneck for its state.
+func (s *Solver) setThreshold(b *bottleneck) {
 	switch {
 	case b.queued:
 	case len(b.held) > 0:
-		b.alarm = -infinity
+		b.threshold = -infinity
 	default:
-		b.alarm = b.capacity * s.margin
+		b.threshold = b.capacity * s.margin
 	}
 }
 
@@ -49,9 +50,10 @@ func (s *Solver) settleAll() {
 			s.observer.settled(s, b)
 		}
 		b.queued = false
-		s.arm(b)
+		s.setThreshold(b)
 		if turns > 1000*(len(s.bottlenecks)+100) {
-			turns, s.margin = 0, 1+(s.margin-1)*10
+			turns = 0
+			s.margin = 1 + (s.margin-1)*10
 		}
 	}
 	s.margin = 1 + tolerance
@@ -66,17 +68,21 @@ func (s *Solver) settle(b *bottleneck) {
 		if len(b.held) > 0 {
 			rate = b.weight.fillingRate(b.capacity, b.crossLoad)
 			if rate > b.lowest*s.margin {
+				// Some held flow may not go that fast. What it leaves is more for the others.
 				s.release(b, rate/s.margin)
 				continue
 			}
 			if rate*s.margin >= b.highest && rate > 0 {
+				// The usual case: no cross flow is faster, so no flow has to move.
 				s.setRate(b, rate)
 				return
 			}
 		} else if !b.crossLoad.exceeds(b.capacity * s.margin) {
-			return
+			return // it holds no flow, and has room for those that cross it
 		}
-		rate = s.fill(b, rate)
+
+		// Some cross flow may have more than its fair share. The bottleneck takes over those that do.
+		rate = s.waterFill(b, rate)
 		if rate == infinity {
 			return
 		}
@@ -87,6 +93,7 @@ func (s *Solver) settle(b *bottleneck) {
 		for _, c := range s.crossing {
 			s.move(c.flow, b)
 		}
+		// Taking from them may have lifted the held flows above a bound, which takes another turn.
 		if len(b.held) == 0 || rate <= b.lowest*s.margin {
 			return
 		}
@@ -95,7 +102,8 @@ func (s *Solver) settle(b *bottleneck) {
 
 // release leaves unconstrained the held flows whose bound is below rate.
 func (s *Solver) release(b *bottleneck, rate float64) {
-	s.scratch, b.lowest = s.scratch[:0], infinity
+	s.scratch = s.scratch[:0]
+	b.lowest = infinity
 	for _, e := range b.held {
 		if bound := s.flows[e.ID].bound; bound <= rate {
 			s.scratch = append(s.scratch, Flow(e.ID))
@@ -115,17 +123,24 @@ type crossFlow struct {
 	flow   Flow
 }
 
-// fill returns the rate at which a bottleneck is full, given a lower bound, or +Inf
+// waterFill returns the rate at which a bottleneck is full, given a lower bound, or +Inf
 // if it never is. It leaves in s.crossing the cross flows that are above that rate.
-func (s *Solver) fill(b *bottleneck, rate float64) float64 {
+//
+// Say that a capacity of 12 has one held flow, and cross flows at 1, 3 and 7. These leave it 1, the lower bound.
+// The flow at 1 is not above that, and stays. If the two others were held too, the three would get 11/3 each.
+// But the flow at 3 is below that, so it stays as well. The last two get 8/2 = 4 each, and the one at 7 must move.
+func (s *Solver) waterFill(b *bottleneck, rate float64) float64 {
 	crossing := s.crossing[:0]
 	// below is the load of the cross flows that are known to stay, and above that of the others as they run now.
 	var below, above Lanes
 	highest := 0.0
-	weight, limit := b.weight, later(rate, 0)*s.margin
+	weight := b.weight
+	limit := later(rate, 0) * s.margin
 	if count := int(b.resource.count); len(b.flows) > count+count/8+8 {
 		s.tidyBottleneck(b)
 	}
+
+	// Sort the cross flows into those that stay and the candidates, which are above the lower bound.
 	heldRate := b.rate
 	b.rate = 0 // so that its own flows add nothing, without a branch for them
 	for _, w := range b.flows {
@@ -149,15 +164,20 @@ func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 		}
 	}
 	b.rate = heldRate
+
+	// Split what is left among the held flows and the candidates. A candidate below that
+	// share stays where it is, which raises the share of the others. Repeat until none drops out.
 	for before := -1; len(crossing) != before; {
-		if weight.Up == 0 {
+		if weight.Up == 0 { // no flow is left to fill it
 			rate = infinity
 			break
 		}
 		// Rounding in a nearly full bottleneck must not bring the rate below an equal split of a sliver.
 		rate = later(weight.fillingRate(b.capacity, below), b.capacity*1e-15/weight.Most())
-		before, limit = len(crossing), rate*s.margin
-		weight, above = b.weight, Lanes{}
+		before = len(crossing)
+		limit = rate * s.margin
+		weight = b.weight
+		above = Lanes{}
 		kept := crossing[:0]
 		for _, c := range crossing {
 			if c.rate <= limit {
@@ -172,6 +192,7 @@ func (s *Solver) fill(b *bottleneck, rate float64) float64 {
 		crossing = kept
 	}
 	s.crossing = crossing
-	b.crossLoad, b.highest = below.Plus(above), highest
+	b.crossLoad = below.Plus(above)
+	b.highest = highest
 	return rate
 }

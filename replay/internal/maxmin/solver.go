@@ -1,24 +1,3 @@
-// Package maxmin divides the capacity of resources among flows, max-min fairly,
-// and says when each flow ends.
-//
-// Every flow runs at a rate. It loads each resource that it uses with its
-// weight there times its rate, and does that much work per second. Rates
-// rise together until a flow reaches its bound or one of its resources fills.
-// After [Solver.Solve], no [Resource] is loaded beyond its capacity, and each
-// [Flow] is at its bound or has the highest rate on some full resource.
-//
-// Six ideas keep the cost of an event local:
-//
-//   - A resource that could serve all its flows at the rates that they have
-//     reserved holds nobody back, and is only a list and a sum. Any other is tight (reserve.go).
-//   - A few flows that contend only with each other are a component, which is solved
-//     directly (component.go). A tight resource of anything larger gets the state of a bottleneck.
-//   - The flows that a bottleneck holds back share its rate and its
-//     virtual clock, so a new rate is one update however many they are (bottleneck.go).
-//   - A bottleneck tells a new rate only to the bottlenecks that its flows cross,
-//     along one edge each (load.go), and these are settled from the lowest rate up (settle.go).
-//   - Many flows of one [Class] travel as one, in a bundle (bundle.go).
-//   - Two links that have the same flows are the [Lanes] of one resource (lanes.go).
 package maxmin
 
 import (
@@ -41,24 +20,33 @@ type Solver struct {
 	spareFlows      slab.Spare[weighted]
 	spareHeld       slab.Spare[eventq.Entry]
 
+	// A flow is unconstrained if no bottleneck holds it: it runs at its bound, or at its rate in a component.
 	// unconstrained has the end of each unconstrained flow, and firstEnds that of the first held flow of each bottleneck.
 	unconstrained eventq.Queue
 	firstEnds     eventq.Schedule
 	// The places in firstEnds, and in the schedules of held flows.
 	bottleneckPlaces, flowPlaces eventq.Places
 
-	// What Solve has to do, in this order.
-	dirty      bool
-	rebundled  []*Class
-	reviewed   []*Resource
-	fresh      []Flow
-	unsettled  eventq.Heap
+	// dirty says that Solve has something to do. The lists below say what, in the order that it does it.
+	dirty bool
+	// rebundled are the classes whose bundle has gained or lost a flow.
+	rebundled []*Class
+	// reviewed are the resources without a bottleneck that are tight, or were until now.
+	reviewed []*Resource
+	// fresh are the flows that have no rate yet.
+	fresh []Flow
+	// unsettled are the bottlenecks whose load has changed, the lowest rate first.
+	unsettled eventq.Heap
+	// overbooked are the resources that need a bottleneck if they are still tight after settling.
 	overbooked []*Resource
-	moved      []*bottleneck
-	next       float64
+	// moved are the bottlenecks whose rate or flows have changed, and so their first end.
+	moved []*bottleneck
+	// next is when the first of all flows ends.
+	next float64
 
 	// margin is one plus the tolerance.
-	margin    float64
+	margin float64
+	// These are scratch space, kept so that nothing is allocated.
 	crossing  []crossFlow
 	scratch   []Flow
 	component component
@@ -104,7 +92,7 @@ func (s *Solver) endAll(limit float64, ended *[]Ended) {
 			if len(s.flows) >= slab.Large {
 				s.fetchEntries(slab.Batch(due, i))
 			}
-			if s.holds(due[i]) {
+			if s.isCurrent(due[i]) {
 				s.end(Flow(due[i].ID), limit, ended)
 			}
 		}
@@ -118,14 +106,15 @@ func (s *Solver) endHeld(limit float64, ended *[]Ended) {
 	for s.firstEnds.Next() < limit {
 		b := s.bottlenecks[s.firstEnds[0].ID]
 		s.firstEnds.Cancel(s.bottleneckPlaces, b.id)
+		// The first flow is due whatever rounding says, or time would stand still.
 		for due := true; due; due = len(b.held) > 0 && b.firstEnd() < limit {
 			s.end(Flow(b.held[0].ID), limit, ended)
 		}
 	}
 }
 
-// holds reports whether the flow of a queue's entry is still there.
-func (s *Solver) holds(e eventq.Entry) bool { return s.flows[e.ID].queueGeneration == e.Stamp }
+// isCurrent reports whether the flow of a queue's entry is still there.
+func (s *Solver) isCurrent(e eventq.Entry) bool { return s.flows[e.ID].queueGeneration == e.Stamp }
 
 func (s *Solver) end(id Flow, limit float64, ended *[]Ended) {
 	f := &s.flows[id]
@@ -140,7 +129,7 @@ func (s *Solver) end(id Flow, limit float64, ended *[]Ended) {
 	if s.observer != nil {
 		s.observer.setRate(s, id, 0)
 	}
-	*ended = append(*ended, Ended{f.owner, s.blame(id)})
+	*ended = append(*ended, Ended{f.owner, s.worstBottleneck(id)})
 	s.free(id)
 }
 
@@ -156,16 +145,22 @@ func (s *Solver) solve() {
 		s.startCarriers()
 	}
 	for s.dirty { // a new bottleneck makes more to do
+		// Small groups of flows get their rates outright.
 		if len(s.reviewed) > 0 {
-			s.relieve()
+			s.solveReviewed()
 		}
+
+		// The other new flows get a first rate, by a guess.
 		for i := 0; i < len(s.fresh); i++ { // breaking up a component adds to the list
 			s.fetchAhead(s.fresh, i)
 			if f := &s.flows[s.fresh[i]]; f.state == fresh {
 				s.place(s.fresh[i], f)
 			}
 		}
-		s.dirty, s.fresh = false, s.fresh[:0]
+		s.dirty = false
+		s.fresh = s.fresh[:0]
+
+		// Settling makes the rates exact. Higher ones may make more resources tight.
 		if len(s.unsettled)+len(s.moved)+len(s.overbooked) > 0 {
 			s.settleAll()
 			s.reserve()
@@ -176,11 +171,13 @@ func (s *Solver) solve() {
 		s.observer.solved(s)
 	}
 	if len(s.moved) > 0 {
-		s.redate()
+		s.rescheduleMoved()
 	}
+
+	// The queue still has the entries of flows that have changed their rate since. They are dropped as they come first.
 	next := s.firstEnds.Next()
 	for ; s.unconstrained.Next() < next; s.unconstrained.Pop() {
-		if s.holds(s.unconstrained.First()) {
+		if s.isCurrent(s.unconstrained.First()) {
 			next = s.unconstrained.Next()
 			break
 		}
@@ -188,8 +185,8 @@ func (s *Solver) solve() {
 	s.next = next
 }
 
-// redate brings firstEnds up to date with the bottlenecks that have moved.
-func (s *Solver) redate() {
+// rescheduleMoved brings firstEnds up to date with the bottlenecks that have moved.
+func (s *Solver) rescheduleMoved() {
 	for _, b := range s.moved {
 		b.moved = false
 		if len(b.held) > 0 {
@@ -201,7 +198,8 @@ func (s *Solver) redate() {
 	s.moved = s.moved[:0]
 }
 
-// later is max without a branch, and without its care for NaN, which is slow. Of two negative numbers it returns either.
+// later is max without a branch, and without its care for NaN, which is slow.
+// Floats that are not negative are in the order of their bits. Of two negative numbers it returns either.
 func later(a, b float64) float64 {
 	return math.Float64frombits(uint64(max(int64(math.Float64bits(a)), int64(math.Float64bits(b)))))
 }

@@ -321,7 +321,7 @@ func TestLongFlowsLeaveFewStaleEntries(t *testing.T) {
 		if got, want := fastEnds(s, flows, nil)[0], float64(long)*work+short*brief; math.Abs(got-want) > 1e-8*want {
 			t.Errorf("%d long flows end at %v, not %v", long, got, want)
 		}
-		if longest > 2*largestComponent*mostRerates {
+		if longest > 2*largestComponent*mostRateChanges {
 			t.Errorf("with %d long flows, the queue holds %d entries", long, longest)
 		}
 	}
@@ -338,7 +338,7 @@ func TestFlowsOfOneClassTravelAsOne(t *testing.T) {
 	want := 0.0
 	for i := 1; i <= n; i++ {
 		s.Solve()
-		if listed := s.Resource(1).count; listed > mostApart+1 {
+		if listed := s.Resource(1).count; listed > mostUnbundled+1 {
 			t.Fatalf("the resource lists %d flows", listed)
 		}
 		want += float64(n + 1 - i) // each of those left does one more unit
