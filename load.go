@@ -12,6 +12,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
+	"github.com/retrace-mpi/retrace/tracing/diff"
 	"github.com/retrace-mpi/retrace/tracing/otf2"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 	"github.com/retrace-mpi/retrace/tracing/tit"
@@ -23,6 +24,8 @@ type LoadOptions struct {
 	TIT   tit.Options
 	OTF2  otf2.Options
 	Check check.Options
+	// Diff is for [Diff] alone.
+	Diff diff.Options
 	// Partial accepts a recording that lacks messages, sizes or the end of the
 	// run. What cannot be matched is left out, and [tracing.Trace.Partial] is true.
 	Partial bool

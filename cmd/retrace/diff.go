@@ -23,6 +23,7 @@ of ranks, and spelling. The status is 0 if only the spelling differs.`,
 	setup: func(flags *pflag.FlagSet) action {
 		var f traceFlags
 		asJSON := flags.Bool("json", false, "print the differences as JSON")
+		flags.BoolVar(&f.chosen.Diff.IgnoreTimes, "ignore-times", false, "leave out computations, sleeps and polls, so that two recordings of one program compare equal")
 		f.declareText(flags)
 		return func(ctx context.Context, term *terminal, operands []string) error {
 			comparison, err := untilDone(ctx, func() (*diff.Comparison, error) {

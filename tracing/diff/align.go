@@ -1,5 +1,7 @@
 package diff
 
+import "github.com/retrace-mpi/retrace/tracing"
+
 // The alignment of two lists of lines takes time in step with their length.
 // Equal lines pair up at once. At a difference, an edit distance over a small
 // window finds the way on; where that finds little in common, as after a long
@@ -16,36 +18,44 @@ const (
 	swapCost   = 15 // a line for one of another kind: just below two gaps
 )
 
-// none stands where there is no index of a line.
-const none = -1
-
 type aligner struct {
-	a, b []line
+	a, b *script
 	// i and j are the next lines of a and b.
 	i, j int
-	// visit is told each pair of indices in order. One is none where a line has no counterpart.
-	visit func(i, j int)
-	costs [window + 1][window + 1]int32
+	// visit is told each pair of lines in order, and whether their meanings are the same. One is nil where a line has no counterpart.
+	visit func(a, b *line, same bool)
+	// windowA and windowB are the lines that costs is about.
+	windowA, windowB []key
+	costs            [window + 1][window + 1]int32
 }
 
-func (al *aligner) align(a, b []line) {
-	al.a, al.b = a, b
-	al.i, al.j = 0, 0
+// A key is what the edit distance needs of a line.
+type key struct {
+	exact, withPIDs uint64
+	kind            tracing.Kind
+	// lone is the cost of leaving it without a counterpart.
+	lone int32
+}
+
+func (al *aligner) align() {
+	al.i = 0
+	al.j = 0
+	lengthA, lengthB := al.a.length, al.b.length
 	// Searches start beyond what earlier ones covered, which keeps their total linear.
 	searched := 0
-	for al.skipEqual(len(a), len(b)) {
-		if cost := al.fill(len(a), len(b)); cost <= lostCost || al.i+al.j < searched {
-			al.advance(len(a), len(b))
+	for al.skipEqual(lengthA, lengthB) {
+		if cost := al.fill(lengthA, lengthB); cost <= lostCost || al.i+al.j < searched {
+			al.advance()
 			continue
 		}
 		endA, endB, found := al.findAnchor()
 		searched = endA + endB
 		// In a program that repeats itself, a far anchor may be another round of a loop.
 		// Trust it if it explains some of the difference in length, or is the only one.
-		if found && (abs((len(a)-endA)-(len(b)-endB)) <= abs((len(a)-al.i)-(len(b)-al.j)) || al.isLoneAnchor(endA, endB)) {
+		if found && (abs((lengthA-endA)-(lengthB-endB)) <= abs((lengthA-al.i)-(lengthB-al.j)) || al.isLoneAnchor(endA, endB)) {
 			for al.skipEqual(endA, endB) {
 				al.fill(endA, endB)
-				al.advance(endA, endB)
+				al.advance()
 			}
 		}
 	}
@@ -55,25 +65,34 @@ func abs(n int) int { return max(n, -n) }
 
 // skipEqual pairs up equal lines, and reports whether any are left before the given ends.
 func (al *aligner) skipEqual(endA, endB int) bool {
-	for al.i < endA && al.j < endB && al.a[al.i].exact == al.b[al.j].exact {
-		al.step(1, 1)
+	for al.i < endA && al.j < endB {
+		a, b := al.a.at(al.i), al.b.at(al.j)
+		same := a.meaning == b.meaning
+		if !same && a.fingerprinted().exact != b.fingerprinted().exact {
+			break
+		}
+		al.visit(a, b, same)
+		al.i++
+		al.j++
 	}
 	return al.i < endA || al.j < endB
 }
 
-func (al *aligner) step(inA, inB int) {
-	i, j := al.i, al.j
-	al.i, al.j = i+inA, j+inB
-	if inA == 0 {
-		i = none
+// step takes the next line of either script, or of both.
+func (al *aligner) step(inA, inB bool) {
+	var a, b *line
+	if inA {
+		a = al.a.at(al.i)
+		al.i++
 	}
-	if inB == 0 {
-		j = none
+	if inB {
+		b = al.b.at(al.j)
+		al.j++
 	}
-	al.visit(i, j)
+	al.visit(a, b, inA && inB && a.meaning == b.meaning)
 }
 
-func pairCost(a, b *line) int32 {
+func pairCost(a, b *key) int32 {
 	switch {
 	case a.exact == b.exact:
 		return 0
@@ -85,99 +104,66 @@ func pairCost(a, b *line) int32 {
 	return swapCost
 }
 
-func loneCost(l *line) int32 {
-	if l.idle {
-		return idleCost
+// keysOf sets keys to those of a window of lines from start on, as far as they lie before end.
+func keysOf(s *script, start, end int, keys []key) []key {
+	keys = keys[:0]
+	for i := start; i < min(start+window, end); i++ {
+		l := s.at(i).fingerprinted()
+		k := key{l.exact, l.withPIDs, l.meaning.kind, gapCost}
+		if l.idle {
+			k.lone = idleCost
+		}
+		keys = append(keys, k)
 	}
-	return gapCost
-}
-
-func (al *aligner) windows(endA, endB int) (a, b []line) {
-	return al.a[al.i:min(al.i+window, endA)], al.b[al.j:min(al.j+window, endB)]
+	return keys
 }
 
 // fill works out the cheapest way from each pair of lines to the edge of the
 // window, and returns that from its start. An edge is free unless the list ends there.
 func (al *aligner) fill(endA, endB int) int32 {
-	a, b := al.windows(endA, endB)
+	al.windowA = keysOf(al.a, al.i, endA, al.windowA)
+	al.windowB = keysOf(al.b, al.j, endB, al.windowB)
+	a, b := al.windowA, al.windowB
 	moreA, moreB := al.i+len(a) < endA, al.j+len(b) < endB
-	for i := len(a); i >= 0; i-- {
-		for j := len(b); j >= 0; j-- {
-			var cost int32
-			switch {
-			case i < len(a) && j < len(b):
-				cost = min(pairCost(&a[i], &b[j])+al.costs[i+1][j+1],
-					loneCost(&a[i])+al.costs[i+1][j], loneCost(&b[j])+al.costs[i][j+1])
-			case i < len(a) && !moreB:
-				cost = loneCost(&a[i]) + al.costs[i+1][j]
-			case j < len(b) && !moreA:
-				cost = loneCost(&b[j]) + al.costs[i][j+1]
-			}
-			al.costs[i][j] = cost
+
+	// The last row: a is at its edge, so what is left of b costs something only if a has ended.
+	last := &al.costs[len(a)]
+	last[len(b)] = 0
+	for j := len(b) - 1; j >= 0; j-- {
+		last[j] = 0
+		if !moreA {
+			last[j] = b[j].lone + last[j+1]
+		}
+	}
+	for i := len(a) - 1; i >= 0; i-- {
+		row, below, lineA := &al.costs[i], &al.costs[i+1], a[i]
+		var cost int32
+		if !moreB {
+			cost = lineA.lone + below[len(b)]
+		}
+		row[len(b)] = cost
+		for j := len(b) - 1; j >= 0; j-- {
+			cost = min(pairCost(&lineA, &b[j])+below[j+1], lineA.lone+below[j], b[j].lone+cost)
+			row[j] = cost
 		}
 	}
 	return al.costs[0][0]
 }
 
 // advance follows the cheapest way through the first half of the window, which has the second to vouch for it.
-func (al *aligner) advance(endA, endB int) {
-	a, b := al.windows(endA, endB)
-	for i, j := 0, 0; max(i, j) < window/2 && (i < len(a) || j < len(b)); {
-		inA, inB := 0, 1
+func (al *aligner) advance() {
+	a, b := al.windowA, al.windowB
+	startA, startB := al.i, al.j
+	for i, j := 0, 0; max(i, j) < window/2 && (i < len(a) || j < len(b)); i, j = al.i-startA, al.j-startB {
 		switch cost := al.costs[i][j]; {
 		case i == len(a):
+			al.step(false, true)
 		case j < len(b) && cost == pairCost(&a[i], &b[j])+al.costs[i+1][j+1]:
-			inA = 1
-		case j == len(b) || cost == loneCost(&a[i])+al.costs[i+1][j]:
-			inA, inB = 1, 0
-		}
-		al.step(inA, inB)
-		i, j = i+inA, j+inB
-	}
-}
-
-// run returns a fingerprint of the window of lines from index on, or of what is left of them.
-func run(lines []line, index int) (h uint64) {
-	for i := index; i < min(index+window, len(lines)); i++ {
-		h = h*0x9e3779b97f4a7c15 + lines[i].exact
-	}
-	return h
-}
-
-// findAnchor returns the nearest lines from which a and b agree for a whole
-// window, or up to their ends. If there are none it returns the ends.
-func (al *aligner) findAnchor() (i, j int, found bool) {
-	inA, inB := map[uint64]int{}, map[uint64]int{}
-	for i, j = al.i, al.j; i < len(al.a) || j < len(al.b); i, j = i+1, j+1 {
-		if i < len(al.a) {
-			h := run(al.a, i)
-			if other, ok := inB[h]; ok {
-				return i, other, true
-			}
-			if _, seen := inA[h]; !seen {
-				inA[h] = i
-			}
-		}
-		if j < len(al.b) {
-			h := run(al.b, j)
-			if other, ok := inA[h]; ok {
-				return other, j, true
-			}
-			if _, seen := inB[h]; !seen {
-				inB[h] = j
-			}
+			al.step(true, true)
+		case j == len(b) || cost == a[i].lone+al.costs[i+1][j]:
+			al.step(true, false)
+		default:
+			al.step(false, true)
 		}
 	}
-	return len(al.a), len(al.b), false
-}
-
-// isLoneAnchor reports whether the run at an anchor comes no second time within the distance to it.
-func (al *aligner) isLoneAnchor(i, j int) bool {
-	h := run(al.a, i)
-	for d := 1; d <= max(i-al.i, j-al.j); d++ {
-		if run(al.a, i+d) == h || run(al.b, j+d) == h {
-			return false
-		}
-	}
-	return true
 }

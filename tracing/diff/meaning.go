@@ -4,23 +4,26 @@ import (
 	"hash/maphash"
 	"iter"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // A meaning is what a replay makes of an action, without what is mere spelling.
 type meaning struct {
-	kind   tracing.Kind
-	target tracing.Target
-	// comm is a fingerprint of the communicator, and name that of a region or of the call of a gap.
-	comm               uint64
-	name               string
+	kind               tracing.Kind
+	target             tracing.Target
 	inSeconds, inPlace bool
-	src, dst, root     tracing.Rank
-	tag, recvTag       tracing.Tag
-	send, receive      size
-	amount             float64
+	// userDefined and nonCommutative are about the operation of a reduction.
+	userDefined, nonCommutative bool
+	src, dst, root              tracing.Rank
+	tag, recvTag                tracing.Tag
+	// comm is a fingerprint of the communicator, and name that of a region or of the call of a gap.
+	comm, name    uint64
+	send, receive size
+	amount        float64
 	// requests is a fingerprint of those that a completion takes by their handles, or 0 if it takes all that are pending.
 	requests uint64
 }
@@ -71,10 +74,16 @@ func sizeOfBlock(count, bytes int64, t tracing.Datatype) size {
 	return size{bytes, inBytes}
 }
 
-func meaningOf(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) meaning {
-	m := meaning{
+func meaningOfComputation(a *tracing.Action) meaning {
+	return meaning{kind: a.Kind, src: a.Src, dst: a.Dst, root: a.Root, tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount, inSeconds: a.InSeconds && a.Amount > 0}
+}
+
+// set makes m the meaning of an action of a rank, but for its communicator and its requests.
+func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
+	*m = meaning{
 		kind: a.Kind, target: a.Target, src: a.Src, dst: a.Dst, root: a.Root,
 		tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount, inSeconds: a.InSeconds && a.Amount > 0, inPlace: a.InPlace,
+		userDefined: a.UserDefined, nonCommutative: a.NonCommutative,
 		send:    sizeOfBlock(a.SendCount, a.SendBytes(), a.SendType),
 		receive: sizeOfBlock(a.RecvCount, a.RecvBytes(), a.RecvType),
 	}
@@ -86,67 +95,93 @@ func meaningOf(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) meaning {
 		if lists.RecvCounts != nil || lists.Recvs != nil || ordered {
 			m.receive = sizeOf(a.RecvBlocks(ranks), ranks, a.RecvType, ordered)
 		}
-		m.name = lists.Call
+		if lists.Call != "" {
+			m.name = maphash.String(seed, lists.Call)
+		}
 	}
 	if a.Region != tracing.NoRegion {
-		m.name = t.Contents().Regions[a.Region]
+		m.name = maphash.String(seed, t.Contents().Regions[a.Region])
 	}
-	self := t.RankIn(a.Comm, rank)
 	switch kind := a.Kind.Pattern(); {
 	case kind == tracing.Start && a.Dst == tracing.NoRank:
-		m.kind, m.src = tracing.Irecv, tracing.AnySource
+		m.kind = tracing.Irecv
+		m.src = tracing.AnySource
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
 	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:
 		m.target = tracing.Named
 	case a.Target == tracing.OldestCollective:
-		m.src, m.dst = tracing.NoRank, tracing.NoRank
-		m.tag = tracing.NoTag
-	case (kind == tracing.Gather || kind == tracing.Gatherv) && self != a.Root:
+		m.nameRequest(request.Collectives)
+	case (kind == tracing.Gather || kind == tracing.Gatherv) && t.RankIn(a.Comm, rank) != a.Root:
 		m.receive = size{}
-	case (kind == tracing.Scatter || kind == tracing.Scatterv) && self != a.Root:
+	case (kind == tracing.Scatter || kind == tracing.Scatterv) && t.RankIn(a.Comm, rank) != a.Root:
 		m.send = size{}
 	}
-	return m
 }
 
-func (m meaning) namesRank() bool { return m.src >= 0 || m.dst >= 0 || m.root >= 0 }
+// nameRequest makes m a wait or a test for the request of an envelope.
+func (m *meaning) nameRequest(envelope request.Name) {
+	m.src = envelope.Src
+	m.dst = envelope.Dst
+	m.tag = envelope.Tag
+	m.target = tracing.Named
+	if envelope == request.Collectives {
+		m.target = tracing.OldestCollective
+	}
+}
+
+func (m *meaning) namesRank() bool { return m.src >= 0 || m.dst >= 0 || m.root >= 0 }
+
+func (m *meaning) hasRanksOf(n *meaning) bool {
+	return m.src == n.src && m.dst == n.dst && m.root == n.root
+}
 
 // withPIDs returns m as a writer that confuses ranks with pids would give it.
-func (m meaning) withPIDs() meaning {
-	for _, r := range []*tracing.Rank{&m.src, &m.dst, &m.root} {
-		if *r >= 0 {
-			*r++
+func (m *meaning) withPIDs() *meaning {
+	pidOf := func(r tracing.Rank) tracing.Rank {
+		if r >= 0 {
+			return r + 1
 		}
+		return r
 	}
-	return m
+	shifted := *m
+	shifted.src = pidOf(m.src)
+	shifted.dst = pidOf(m.dst)
+	shifted.root = pidOf(m.root)
+	return &shifted
 }
 
 // printedDigits is how many significant digits SimGrid keeps of flops.
 const printedDigits = 6
 
-var nameSeed = maphash.MakeSeed()
+var seed = maphash.MakeSeed()
 
-// fingerprint is the same for meanings that differ only in the rounding of their amount.
-func (m meaning) fingerprint() uint64 {
+// fingerprint is the same for meanings that differ only in the rounding of their amount. It is not 0.
+func (m *meaning) fingerprint() uint64 {
 	var h uint64
 	for _, word := range [...]uint64{
-		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24, m.comm, maphash.String(nameSeed, m.name),
+		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24, m.comm, m.name,
 		pack(int32(m.src), int32(m.dst)), pack(int32(m.root), int32(m.tag)), uint64(m.recvTag), m.requests,
-		uint64(m.send.value), uint64(m.receive.value), math.Float64bits(round(m.amount, printedDigits)),
+		uint64(m.send.value), uint64(m.receive.value), printed(m.amount),
 	} {
-		h = mix(h + word)
+		h = bits.RotateLeft64((h+word)*runBase, 29)
 	}
 	if m.inSeconds || m.inPlace {
 		h++
 	}
-	return h
+	return mix(h) | 1
+}
+
+// printed returns a hash of the digits that SimGrid would print of a number.
+func printed(x float64) uint64 {
+	if x == 0 {
+		return 0
+	}
+	var buffer [32]byte
+	return maphash.Bytes(seed, strconv.AppendFloat(buffer[:0], x, 'e', printedDigits-1, 64))
 }
 
 func round(x float64, digits int) float64 {
-	if x < 1e6 && x == math.Trunc(x) {
-		return x
-	}
 	var buffer [32]byte
 	rounded, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], x, 'e', digits-1, 64)), 64)
 	return rounded
@@ -154,6 +189,12 @@ func round(x float64, digits int) float64 {
 
 // isRounding reports whether one number is the other with fewer digits, but no fewer than SimGrid prints.
 func isRounding(x, y float64) bool {
+	if x == y {
+		return true
+	}
+	if math.Abs(x-y) > 1e-5*max(x, y) { // more than the last printed digit
+		return false
+	}
 	const float64Digits = 17
 	for digits := printedDigits; digits < float64Digits; digits++ {
 		roundX, roundY := round(x, digits), round(y, digits)

@@ -31,29 +31,31 @@ const (
 	otherTag
 	otherRequests
 	otherSize
+	otherOperation
 	otherAmount
 )
 
 // causes has KIND where the name of the action goes.
 var causes = [...]string{
-	otherText:     "the same action is written differently (blanks, letter case, form of numbers or defaults)",
-	otherForm:     "KIND is in another form with the same effect",
-	rounded:       "the number in KIND is rounded",
-	idleInTrace:   "only the first trace has this KIND, which has no effect there",
-	idleInOther:   "only the second trace has this KIND, which has no effect there",
-	pidInTrace:    "in KIND, the first trace has pids (rank + 1) in place of ranks",
-	pidInOther:    "in KIND, the second trace has pids (rank + 1) in place of ranks",
-	onlyInTrace:   "only the first trace has this KIND",
-	onlyInOther:   "only the second trace has this KIND",
-	flopsTwice:    "one trace repeats the flops of a reduction as a compute, as SimGrid's re-trace does, so that they count twice",
-	otherKind:     "the second trace has another action in place of KIND",
-	otherComm:     "KIND is on another communicator",
-	otherName:     "KIND has another name",
-	otherRank:     "KIND names another rank",
-	otherTag:      "KIND has another tag",
-	otherRequests: "KIND completes other requests",
-	otherSize:     "KIND has another size",
-	otherAmount:   "KIND has other flops or seconds",
+	otherText:      "the same action is written differently (blanks, letter case, form of numbers or defaults)",
+	otherForm:      "KIND is in another form with the same effect",
+	rounded:        "the number in KIND is rounded",
+	idleInTrace:    "only the first trace has this KIND, which has no effect there",
+	idleInOther:    "only the second trace has this KIND, which has no effect there",
+	pidInTrace:     "in KIND, the first trace has pids (rank + 1) in place of ranks",
+	pidInOther:     "in KIND, the second trace has pids (rank + 1) in place of ranks",
+	onlyInTrace:    "only the first trace has this KIND",
+	onlyInOther:    "only the second trace has this KIND",
+	flopsTwice:     "one trace repeats the flops of a reduction as a compute, as SimGrid's re-trace does, so that they count twice",
+	otherKind:      "the second trace has another action in place of KIND",
+	otherComm:      "KIND is on another communicator",
+	otherName:      "KIND has another name",
+	otherRank:      "KIND names another rank",
+	otherTag:       "KIND has another tag",
+	otherRequests:  "KIND completes other requests",
+	otherSize:      "KIND has another size",
+	otherOperation: "KIND has another sort of operation",
+	otherAmount:    "KIND has other flops or seconds",
 }
 
 func (r reason) describe(kind tracing.Kind) string {
@@ -71,11 +73,10 @@ func (r reason) class() Class {
 }
 
 // compareMeanings returns the weightiest reason for which a and b differ.
-func compareMeanings(a, b meaning) reason {
-	sameRanks := func(a, b meaning) bool { return a.src == b.src && a.dst == b.dst && a.root == b.root }
+func compareMeanings(a, b *meaning) reason {
 	pids := identical
 	switch {
-	case a == b:
+	case *a == *b:
 		return identical
 	case a.kind != b.kind:
 		return otherKind
@@ -85,10 +86,10 @@ func compareMeanings(a, b meaning) reason {
 		return otherName
 	case a.target != b.target:
 		return otherTag
-	case sameRanks(a, b):
-	case sameRanks(a.withPIDs(), b):
+	case a.hasRanksOf(b):
+	case b.hasRanksOf(a.withPIDs()):
 		pids = pidInOther
-	case sameRanks(a, b.withPIDs()):
+	case a.hasRanksOf(b.withPIDs()):
 		pids = pidInTrace
 	default:
 		return otherRank
@@ -104,6 +105,8 @@ func compareMeanings(a, b meaning) reason {
 		return otherRequests
 	case sizesDiffer, a.inPlace != b.inPlace:
 		return otherSize
+	case a.userDefined != b.userDefined, a.nonCommutative != b.nonCommutative:
+		return otherOperation
 	case a.inSeconds != b.inSeconds, a.amount != b.amount && !isRounding(a.amount, b.amount):
 		return otherAmount
 	case pids != identical:
