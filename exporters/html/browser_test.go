@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/retrace-mpi/retrace/exporters/html"
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
@@ -56,25 +58,24 @@ func measured(name string) *tracing.Trace {
 		return a
 	}
 	c := tracing.Contents{Path: "run.txt", Files: []string{"run.txt"}, Regions: []string{"", name + " loop"},
-		Sites:   []tracing.Site{{}, {Function: name + " force", File: "md.c", Line: 7}, {Function: "output", File: "io.c", Line: 9}},
-		Actions: []tracing.Action{region(tracing.Enter), region(tracing.Leave), tracing.NewAction(tracing.Barrier)}}
+		Sites: []tracing.Site{{}, {Function: name + " force", File: "md.c", Line: 7}, {Function: "output", File: "io.c", Line: 9}}}
+	var programs [][]tracing.Action
+	var calls [][]tracing.Call
+	barrier := tracing.NewAction(tracing.Barrier)
 	for _, seconds := range []float64{3, 1} {
-		c.Programs = append(c.Programs, tracing.Program{End: 5,
-			Steps: []tracing.Step{tracing.ActionStep(0, 1), tracing.SecondsStep(seconds, 2), tracing.ActionStep(2, 3),
-				tracing.ActionStep(1, 4), tracing.SecondsStep(0.5, 5), tracing.ActionStep(2, 6)},
-			Calls: []tracing.Call{{}, {}, {Site: 1, Took: 3 - seconds}, {}, {}, {Site: 2, Took: 1.5}}})
+		c.Programs = append(c.Programs, tracing.Program{End: 5})
+		programs = append(programs, []tracing.Action{region(tracing.Enter), exporttest.Seconds(seconds), barrier, region(tracing.Leave), exporttest.Seconds(0.5), barrier})
+		calls = append(calls, []tracing.Call{{}, {}, {Site: 1, Took: 3 - seconds}, {}, {}, {Site: 2, Took: 1.5}})
 	}
-	return must(tracing.New(c))
+	return must(exporttest.Build(c, programs, calls))
 }
 
 // oneSlowRank has ranks that compute for 5 ms, but for one that does for 15.
 func oneSlowRank(ranks, slow int) *tracing.Trace {
 	c := tracing.Contents{Path: "slow.txt", Files: []string{"slow.txt"}, Programs: make([]tracing.Program, ranks)}
-	for r := range c.Programs {
-		c.Programs[r].Steps = []tracing.Step{tracing.SecondsStep(5e-3, 1)}
-	}
-	c.Programs[slow].Steps = []tracing.Step{tracing.SecondsStep(15e-3, 1)}
-	return must(tracing.New(c))
+	programs := slices.Repeat([][]tracing.Action{{exporttest.Seconds(5e-3)}}, ranks)
+	programs[slow] = []tracing.Action{exporttest.Seconds(15e-3)}
+	return must(exporttest.Build(c, programs, nil))
 }
 
 // TestInBrowsers writes the pages that browser/report.test.js looks at, and runs that in each browser.

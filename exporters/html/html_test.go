@@ -58,27 +58,29 @@ func stencil(t testing.TB) *analysis.Report {
 // a ring, with a barrier now and then. Its timeline compresses badly.
 func noisyRing(ranks, actionsPerRank int) *tracing.Trace {
 	random := rand.New(rand.NewPCG(1, 2))
-	c := tracing.Contents{Path: "ring.txt", Files: []string{"ring.txt"}, Actions: []tracing.Action{tracing.NewAction(tracing.Barrier)}}
+	c := tracing.Contents{Path: "ring.txt", Files: []string{"ring.txt"}}
+	var programs [][]tracing.Action
 	for r := range ranks {
 		exchange := tracing.NewAction(tracing.SendRecv)
 		exchange.Dst, exchange.Src = tracing.Rank((r+1)%ranks), tracing.Rank((r+ranks-1)%ranks)
 		exchange.Tag, exchange.RecvTag, exchange.SendCount, exchange.RecvCount = 0, 0, 1e5, 1e5
 		exchange.SendType, exchange.RecvType = tracing.Byte, tracing.Byte
-		steps := make([]tracing.Step, actionsPerRank)
+		steps := make([]tracing.Action, actionsPerRank)
 		for i := range steps {
-			switch line := uint32(i + 1); {
+			switch {
 			case i%2 == 0:
-				steps[i] = tracing.ComputeStep(random.ExpFloat64()*1e6, line)
+				steps[i] = tracing.NewAction(tracing.Compute)
+				steps[i].Amount = random.ExpFloat64() * 1e6
 			case i%200 == 199:
-				steps[i] = tracing.ActionStep(0, line)
+				steps[i] = tracing.NewAction(tracing.Barrier)
 			default:
-				steps[i] = tracing.ActionStep(tracing.ActionID(len(c.Actions)), line)
+				steps[i] = exchange
 			}
 		}
-		c.Actions, c.Files = append(c.Actions, exchange), append(c.Files, fmt.Sprintf("ring/rank-%d.txt", r))
-		c.Programs = append(c.Programs, tracing.Program{File: int32(r + 1), Steps: steps})
+		programs, c.Files = append(programs, steps), append(c.Files, fmt.Sprintf("ring/rank-%d.txt", r))
+		c.Programs = append(c.Programs, tracing.Program{File: int32(r + 1)})
 	}
-	return must(tracing.New(c))
+	return must(exporttest.Build(c, programs, nil))
 }
 
 func TestFindingsComeFirstAndNeedNoScript(t *testing.T) {

@@ -34,7 +34,9 @@ type timeline struct {
 	Texts []string `json:"texts"`
 
 	numbers map[string]int32
-	sites   map[analysis.Instance]int32
+	// sites and kinds remember the numbers of the texts that every segment has.
+	sites map[*tracing.Scope]int32
+	kinds [256]int32
 }
 
 type rows struct {
@@ -75,7 +77,7 @@ func newTimeline(r *analysis.Report) *timeline {
 	const digits = 10
 	t := &timeline{
 		Tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
-		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[analysis.Instance]int32{},
+		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[*tracing.Scope]int32{},
 	}
 	t.Rows = t.newRows(r, r.Timeline)
 	if r.Timeline.Alone != nil {
@@ -100,9 +102,10 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 	for row := range lanes {
 		l, first := &lanes[row], &r.Ranks[row*source.Group]
 		l.Host, l.Start = first.Host, t.ticks(r.Jobs[first.Job].Start)
+		l.makeRoom(source.Columns)
 		var reached int64
 		for s := range source.Segments(row) {
-			t.addInstance(l, s.Instance)
+			t.addInstance(l, &s.Instance)
 			l.Ends = append(l.Ends, t.ticks(s.End)-reached)
 			reached = t.ticks(s.End)
 			l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
@@ -111,7 +114,7 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 			l.Messages = append(l.Messages, s.Message)
 		}
 		for cell := range source.Cells(row) {
-			t.addInstance(l, cell.Sample)
+			t.addInstance(l, &cell.Sample)
 			// Rounding the running sum keeps a full column at 100.
 			sum, given := 0.0, int8(0)
 			for i, c := range classes {
@@ -132,24 +135,38 @@ func (t *timeline) number(text string) int32 {
 	n, known := t.numbers[text]
 	if !known {
 		n = int32(len(t.Texts))
-		t.Texts, t.numbers[text] = append(t.Texts, text), n
+		t.Texts = append(t.Texts, text)
+		t.numbers[text] = n
 	}
 	return n
 }
 
-func (t *timeline) addInstance(l *lane, p analysis.Instance) {
-	action := ""
-	if p.Kind != 0 {
-		action, l.File = p.Kind.String(), p.Position.File
+// makeRoom spares the lists of a lane of so many columns their growth.
+func (l *lane) makeRoom(columns int) {
+	l.Lines = slices.Grow(l.Lines, columns)
+	l.Actions = slices.Grow(l.Actions, columns)
+	l.Sites = slices.Grow(l.Sites, columns)
+	for i := range l.Percents {
+		l.Percents[i] = slices.Grow(l.Percents[i], columns)
 	}
-	scope := analysis.Instance{Site: p.Site, Function: p.Function, Region: p.Region, Before: p.Before}
-	site, known := t.sites[scope]
+}
+
+func (t *timeline) addInstance(l *lane, action *analysis.Instance) {
+	site, known := t.sites[action.Scope]
 	if !known {
-		site = t.number(scope.Where())
-		t.sites[scope] = site
+		site = t.number(action.Where())
+		t.sites[action.Scope] = site
 	}
-	l.Lines, l.line = append(l.Lines, int32(p.Position.Line-l.line)), p.Position.Line
-	l.Actions, l.Sites = append(l.Actions, t.number(action)), append(l.Sites, site)
+	if action.Kind != 0 {
+		l.File = action.Position.File
+		if t.kinds[action.Kind] == 0 {
+			t.kinds[action.Kind] = t.number(action.Kind.String())
+		}
+	}
+	l.Lines = append(l.Lines, int32(action.Position.Line-l.line))
+	l.line = action.Position.Line
+	l.Actions = append(l.Actions, t.kinds[action.Kind])
+	l.Sites = append(l.Sites, site)
 }
 
 // A corner is a point of the line that shows the critical path. A row of -1 is a gap.

@@ -49,10 +49,10 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	if a.Kind.IsCollective() && a.Kind.IsNonBlocking() {
 		l.await(new(*a))
 	}
-	switch {
+	switch receive, receives := a.RecvHalf(); {
 	case a.Kind.IsNeighborhood():
 		w.neighborEvents(l, &w.jobs[e.Job], a, e.Index, wire.IrecvRequest, wire.Isend)
-	case a.Kind == tracing.Irecv && a.Src != tracing.ProcNull, a.Kind == tracing.Start && a.Dst == tracing.NoRank:
+	case receives && a.Kind.IsNonBlocking() && receive.Peer != tracing.ProcNull:
 		w.emit(l, &wire.Event{Type: wire.IrecvRequest, Request: requestID(e.Index)})
 	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
 		w.emit(l, &wire.Event{Type: wire.CollectiveRequest, Request: requestID(e.Index)})

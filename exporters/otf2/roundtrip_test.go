@@ -195,7 +195,7 @@ func checkApplication(t *testing.T, path string, options replay.Options) {
 	if err := tables.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.ContainsFunc(trace.Contents().Actions, isSpread) {
+	if !trace.Any(func(a *tracing.Action) bool { return isSpread(*a) }) {
 		t.Run("the same ends", func(t *testing.T) { wantSameEnds(t, anchor, options, result) })
 	}
 	t.Run("otf2-print", func(t *testing.T) { wantValid(t, anchor) })

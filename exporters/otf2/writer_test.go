@@ -78,7 +78,7 @@ func TestEventsOfARank(t *testing.T) {
 	// A speed overrides the metric: the two seconds of computation are then worth 6 flops.
 	for options, want := range map[importer.Options]float64{{}: 2e10, {Counter: "flops"}: 2e10, {Speed: 3}: 6} {
 		back, _, err := importer.Read(t.Context(), anchor, options)
-		if err != nil || back.Steps(0)[0].Amount() != want {
+		if err != nil || actionsOf(back)[0].Amount != want {
 			t.Errorf("%+v: want %v flops (%v)", options, want, err)
 		}
 	}
@@ -97,7 +97,7 @@ func TestVectorCollectivesKeepTheirTotals(t *testing.T) {
 	if err != nil || len(findings) != 1 || findings[0].Code != "vector-collective" {
 		t.Fatal(findings, err)
 	}
-	if a := back.Action(back.Steps(0)[0]); a.SendBytesTo(0)+a.SendBytesTo(1) != 80 || a.RecvBytesFrom(0)+a.RecvBytesFrom(1) != 240 {
+	if a := actionsOf(back)[0]; a.SendBytesTo(0)+a.SendBytesTo(1) != 80 || a.RecvBytesFrom(0)+a.RecvBytesFrom(1) != 240 {
 		t.Errorf("got %+v", a)
 	}
 }
@@ -133,10 +133,13 @@ func TestChunksAndRepeatability(t *testing.T) {
 	wantSameEnds(t, anchor, replay.Options{}, result)
 	wantValid(t, anchor)
 
-	// The rounds of a loop share their actions.
+	// The rounds of a loop have the same handles, so that they can share their actions.
 	back, _, err := importer.Read(t.Context(), anchor, importer.Options{})
-	if err != nil || len(back.Contents().Actions) != 5 {
-		t.Errorf("want a receive and a send for each rank, and one waitall (%v)", err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if rounds := actionsOf(back); !slices.EqualFunc(rounds[:4], rounds[len(rounds)-4:], func(a, b tracing.Action) bool { return a.Equal(&b) }) {
+		t.Errorf("the first round is %v, and the last %v", rounds[:4], rounds[len(rounds)-4:])
 	}
 }
 
@@ -228,8 +231,8 @@ func TestCaveatsAndSecondsComeBack(t *testing.T) {
 	}) {
 		t.Errorf("got %v, want %v", findings, trace.Warnings())
 	}
-	steps := back.Steps(0)
-	if len(steps) != 2 || back.Action(steps[0]) != measured || back.Action(steps[1]) != amount(tracing.Compute, 7) {
+	steps := actionsOf(back)
+	if len(steps) != 2 || steps[0] != measured || steps[1] != amount(tracing.Compute, 7) {
 		t.Errorf("the computations come back as %v", steps)
 	}
 	if hosts := back.Contents().Hosts; !slices.Equal(hosts, []string{p.HostName(p.Hosts()[3])}) {
@@ -257,6 +260,47 @@ func TestNoTwoEventsOfARankShareATick(t *testing.T) {
 		out, err := exec.Command(testenv.Python(t, "otf2"), "testdata/ticks.py", anchor).CombinedOutput()
 		if events, _ := strconv.Atoi(string(bytes.TrimSpace(out))); err != nil || events < 1000 {
 			t.Errorf("%v\n%s", err, out)
+		}
+	}
+}
+
+// actionsOf returns the actions of rank 0.
+func actionsOf(trace *tracing.Trace) (actions []tracing.Action) {
+	for _, a := range trace.Actions(0) {
+		actions = append(actions, a)
+	}
+	return actions
+}
+
+// The reader sizes a collective when all members have reached it, which these never do at once.
+func TestCollectivesOfTwoCommunicatorsInOppositeOrders(t *testing.T) {
+	gather := func(comm tracing.CommID, rank, round int) tracing.Action {
+		counts := []int64{int64(100 + round), 7000 * int64(comm+1)}
+		a := tracing.NewAction(tracing.Allgatherv.NonBlocking())
+		a.Comm, a.SendType, a.RecvType = comm, tracing.Byte, tracing.Byte
+		a.SendCount, a.Extra = counts[rank], &tracing.Extra{RecvCounts: counts}
+		return a
+	}
+	programs := make([][]tracing.Action, 2)
+	for round := range 20 {
+		for rank := range programs {
+			first := tracing.CommID(rank)
+			programs[rank] = append(programs[rank], gather(first, rank, round), amount(tracing.Compute, 1e6), gather(1-first, rank, round), tracing.NewAction(tracing.Waitall))
+		}
+	}
+	trace, err := tracing.FromActions("crossed", programs, tracing.Comm{Name: "twin", Members: []tracing.Rank{0, 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	anchor, result := export(t, t.TempDir(), replay.Options{}, replay.Job{Trace: trace})
+	wantSameEnds(t, anchor, replay.Options{}, result)
+	back, _, err := importer.Read(t.Context(), anchor, importer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, a := range actionsOf(back) {
+		if want := programs[0][i]; a.Kind != want.Kind || a.Kind.IsCollective() && !slices.Equal(a.Extra.RecvCounts, want.Extra.RecvCounts) {
+			t.Fatalf("action %d is %+v, want %+v", i, a, want)
 		}
 	}
 }

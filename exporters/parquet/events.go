@@ -61,9 +61,28 @@ type explainedRow struct {
 	CulpritLink string        `parquet:"culprit_link,optional"`
 }
 
+// processTexts are the columns that all events of a process have in common.
+type processTexts struct {
+	processColumns
+	file string
+}
+
+// scopeColumns checks the texts of each scope once.
+func (w *Writer) scopeColumns(job tracing.JobID, scope *tracing.Scope) *scopeColumns {
+	for len(w.scopes[job]) <= scope.ID {
+		w.scopes[job] = append(w.scopes[job], nil)
+	}
+	known := &w.scopes[job][scope.ID]
+	if *known == nil {
+		*known = new(newScopeColumns(scope.Site, scope.Region.String()))
+	}
+	return *known
+}
+
 func (w *Writer) fillEvent(row *eventRow, e *event) bool {
+	process := &w.processes[w.roster.Slot(e.process)]
 	*row = eventRow{
-		processColumns: w.processColumns(e.process),
+		processColumns: process.processColumns,
 		Action:         e.kind.String(),
 		Start:          e.start,
 		End:            e.end,
@@ -72,7 +91,7 @@ func (w *Writer) fillEvent(row *eventRow, e *event) bool {
 		Tag:            natural(&e.Tag),
 		Bytes:          natural(&e.Bytes),
 		Flops:          onlyIf(export.HasFlops(e.kind) && !e.inSeconds, &e.amount),
-		File:           validText(w.roster.Jobs[e.process.Job].Trace.Position(e.process.Rank, -1).File),
+		File:           process.file,
 		Line:           onlyIf(e.line > 0, &e.line),
 		Step:           natural(&e.step),
 		Comm:           natural(&e.Comm),
@@ -81,7 +100,7 @@ func (w *Writer) fillEvent(row *eventRow, e *event) bool {
 		RecvBytes:      natural(&e.RecvBytes),
 		Algorithm:      e.algorithm,
 		Seconds:        onlyIf(e.inSeconds, &e.amount),
-		scopeColumns:   newScopeColumns(e.scope.Site, e.scope.Region.String()),
+		scopeColumns:   *w.scopeColumns(e.process.Job, e.scope),
 		Measured:       e.measured,
 	}
 	return true

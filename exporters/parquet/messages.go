@@ -60,7 +60,7 @@ func (w *Writer) unreceived(yield func(messageRow) bool) {
 
 func (w *Writer) messageRow(m *message) messageRow {
 	return messageRow{
-		Job:        validText(w.roster.Labels[m.job]),
+		Job:        w.processes[w.roster.Slot(tracing.Process{Job: m.job})].Job,
 		Src:        m.src,
 		Dst:        m.dst,
 		Tag:        natural(&m.tag),

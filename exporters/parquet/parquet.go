@@ -31,12 +31,14 @@ type Writer struct {
 	dir     string
 	options Options
 	roster  export.Roster
-	ranks   []rank            // by slot
-	scopes  []*tracing.Scopes // by job
+	ranks   []rank // by slot
 	// restriction is that of the report, in words.
 	restriction string
 
-	// From Begin to Close, the two large tables and inFlight are their pipes' own.
+	processes []processTexts // by slot
+
+	// From Begin to Close, the two large tables, scopes and inFlight are their pipes' own.
+	scopes   [][]*scopeColumns // by job and Scope.ID
 	events   io.Closer
 	messages *table[messageRow]
 	inFlight inflight.Table[tracing.MessageID, message]
@@ -68,9 +70,11 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	}
 	w.roster = export.NewRoster(run)
 	w.ranks = make([]rank, w.roster.Len())
-	for _, job := range run.Jobs {
-		w.scopes = append(w.scopes, tracing.NewScopes(job.Trace))
+	w.processes = make([]processTexts, w.roster.Len())
+	for slot, p := range w.roster.All() {
+		w.processes[slot] = processTexts{w.processColumns(p), validText(run.Jobs[p.Job].Trace.File(p.Rank))}
 	}
+	w.scopes = make([][]*scopeColumns, len(run.Jobs))
 	if err := clearFolder(w.dir); err != nil {
 		return err
 	}
@@ -106,7 +110,7 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 		line:      int64(e.Position.Line),
 		algorithm: e.Algorithm,
 		process:   e.Process,
-		scope:     w.scopes[e.Job].At(e.Rank, e.Index),
+		scope:     e.Scope,
 		measured:  e.Measured(),
 		kind:      e.Action.Kind,
 		inSeconds: e.Action.InSeconds || e.Action.Kind == tracing.Sleep,

@@ -26,7 +26,7 @@ func (w *Writer) rankRows(yield func(rankRow) bool) {
 	for slot, p := range w.roster.All() {
 		job, r := &w.roster.Jobs[p.Job], &w.ranks[slot]
 		// A rank without actions ends as it starts, and one that a failed replay cut short has no end.
-		ended := r.ended || len(job.Trace.Steps(p.Rank)) == 0
+		ended := r.ended || job.Trace.Length(p.Rank) == 0
 		end := max(r.current.end, job.Start)
 		recorded := &job.Trace.Contents().Programs[p.Rank]
 		if !yield(rankRow{w.processColumns(p), job.Start, onlyIf(ended, &end), recorded.End - recorded.Start}) {

@@ -78,7 +78,7 @@ func (w *Writer) segmentRows(path *analysis.CriticalPath) iter.Seq[segmentRow] {
 				File:           validText(s.Position.File),
 				Line:           onlyIf(s.Position.Line > 0, new(int64(s.Position.Line))),
 				Step:           natural(new(int64(s.Index))),
-				scopeColumns:   newScopeColumns(tracing.Site{Function: s.Function, File: s.Site.File, Line: s.Site.Line}, s.Region),
+				scopeColumns:   newScopeColumns(s.Scope.Site, s.Scope.Region.String()),
 			}
 			if !yield(row) {
 				return

@@ -13,45 +13,43 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
-// retrace goes through the files with actions, on all cores, and keeps the
+// maxEditors keeps the open files and the decompressors few on a large machine.
+const maxEditors = 16
+
+// retrace goes through the files with actions, each on one core, and keeps the
 // first differences, up to most. Unless paths is nil it writes each file to its entry there.
-func (j *job) retrace(paths []string, most int) (tally, error) {
+func (j *job) retrace(paths []string, most int) (comparison, error) {
 	files := j.contents.Files
-	editors := make([]*editor, runtime.GOMAXPROCS(0))
-	spelling := syntax.NewSpelling(j.Trace)
-	for i := range editors {
-		editors[i] = &editor{job: j, most: most, spelling: spelling}
-	}
-	tallies, errs := make([]tally, len(files)), make([]error, len(files))
-	do := func(file int32, editors []*editor) bool {
-		if j.Trace.Partial() && isMissing(files[file]) {
-			return true
-		}
-		if paths == nil {
-			tallies[file], errs[file] = editFile(file, editors, io.Discard)
-		} else {
-			tallies[file], errs[file] = writeFile(file, editors, paths[file])
-		}
-		return errs[file] == nil
-	}
-	if len(files) <= 2 {
-		do(int32(len(files)-1), editors)
-	} else {
-		var taken atomic.Int32
-		var failed atomic.Bool
-		onEach(editors, func(e *editor) {
+	first := min(1, len(files)-1) // which passes over an index
+	spelling, readers := syntax.NewSpelling(j.Trace), make([]*reader, len(j.ranks))
+	compared, errs := make([]comparison, len(files)), make([]error, len(files))
+	var taken atomic.Int32
+	var failed atomic.Bool
+	var cores sync.WaitGroup
+	taken.Store(int32(first) - 1)
+	for range min(runtime.GOMAXPROCS(0), maxEditors, len(files)-first) {
+		e := &editor{job: j, most: most, spelling: spelling, readers: readers}
+		cores.Go(func() {
 			for file := taken.Add(1); int(file) < len(files) && !failed.Load(); file = taken.Add(1) {
-				if !do(file, []*editor{e}) {
+				switch {
+				case j.Trace.Partial() && isMissing(files[file]):
+				case paths == nil:
+					compared[file], errs[file] = e.editFile(file, io.Discard)
+				default:
+					compared[file], errs[file] = e.writeFile(file, paths[file])
+				}
+				if errs[file] != nil {
 					failed.Store(true)
 				}
 			}
 		})
 	}
-	var all tally
-	for _, t := range tallies {
+	cores.Wait()
+	var all comparison
+	for _, t := range compared {
 		all.add(t, most)
 	}
-	if err := cmp.Or(errs...); err != nil {
+	if err := cmp.Or(j.Trace.Err(), j.patches.Err(), cmp.Or(errs...)); err != nil {
 		return all, err
 	}
 	if all.steps != j.Trace.Len() {
@@ -65,23 +63,13 @@ func isMissing(path string) bool {
 	return errors.Is(err, os.ErrNotExist)
 }
 
-func onEach(editors []*editor, work func(*editor)) {
-	var others sync.WaitGroup
-	for _, e := range editors[1:] {
-		others.Go(func() { work(e) })
-	}
-	work(editors[0])
-	others.Wait()
-}
-
-func writeFile(file int32, editors []*editor, path string) (found tally, err error) {
-	first := editors[0]
-	err = rewriteFile(first.contents.Files[file], path, &first.source, func(w io.Writer) (same bool, err error) {
-		note := first.unreadNote(file)
+func (e *editor) writeFile(file int32, path string) (found comparison, err error) {
+	err = rewriteFile(e.contents.Files[file], path, &e.source, func(w io.Writer) (same bool, err error) {
+		note := e.unreadNote(file)
 		if _, err := io.WriteString(w, note); err != nil {
 			return false, err
 		}
-		found, err = editFile(file, editors, w)
+		found, err = e.editFile(file, w)
 		return found.count == 0 && note == "", err
 	})
 	return found, err
@@ -138,46 +126,30 @@ func copyFile(w io.Writer, path string) error {
 	return err
 }
 
-// editFile writes the re-trace of one file to w. The editors take turns to read a chunk, and write in the same order.
-func editFile(file int32, editors []*editor, w io.Writer) (all tally, failure error) {
-	source, path := &editors[0].source, editors[0].contents.Files[file]
-	if err := source.Open(path, false); err != nil {
+// editFile writes the re-trace of one file to w.
+func (e *editor) editFile(file int32, w io.Writer) (all comparison, _ error) {
+	path := e.contents.Files[file]
+	if err := e.source.Open(path, false); err != nil {
 		return all, err
 	}
-	defer source.Close()
-	var reading sync.Mutex
-	var failed atomic.Bool
-	// last is closed when the chunk that was read last has been written.
-	last := make(chan struct{})
-	close(last)
-	onEach(editors, func(e *editor) {
-		for !failed.Load() {
-			reading.Lock()
-			chunk, err := source.Next(&e.in)
-			if errors.Is(err, io.EOF) {
-				reading.Unlock()
-				return
-			}
-			turn, written := last, make(chan struct{})
-			last = written
-			reading.Unlock()
-
-			var text []byte
-			var found tally
-			if err == nil {
-				text, found, err = e.edit(file, chunk)
-			}
-			<-turn
-			if err == nil && failure == nil {
-				all.add(found, e.most)
-				_, err = w.Write(text)
-			}
-			failure = cmp.Or(failure, readError(path, err))
-			failed.Store(failure != nil)
-			close(written)
+	defer e.source.Close()
+	defer e.closeReaders()
+	for {
+		chunk, err := e.source.Next(&e.in)
+		if errors.Is(err, io.EOF) {
+			return all, nil
+		} else if err != nil {
+			return all, readError(path, err)
 		}
-	})
-	return all, failure
+		text, found, err := e.edit(file, chunk)
+		if err != nil {
+			return all, err
+		}
+		all.add(found, e.most)
+		if _, err := w.Write(text); err != nil {
+			return all, err
+		}
+	}
 }
 
 // readError puts a fault in a source down to a change, since the source was sound when it was loaded.

@@ -2,14 +2,13 @@ package tit
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 const (
-	// cacheSize is the number of entries in each of an editor's caches.
+	// cacheSize is the number of entries in an editor's cache.
 	cacheSize = 1 << 10
 	// maxCachedLength keeps the lists of vector collectives out of the cache.
 	maxCachedLength = 256
@@ -22,47 +21,53 @@ type editor struct {
 	source   syntax.Source
 	in, out  []byte
 	spelling syntax.Spelling
-	// next guesses the next step of a rank, which saves a search by line number.
-	next [cacheSize]uint32
-	// faithful holds texts that have exactly the values of a step, on line 0, and no call.
-	faithful [cacheSize]struct {
-		step tracing.Step
-		text []byte
-	}
+	// readers is indexed by rank, and shared with the other editors, which have other files and so other ranks.
+	readers []*reader
+	// opened lists the ranks that have a reader for the current file.
+	opened  []tracing.Rank
+	pending []patch // scratch
+	// faithful holds texts that have exactly the values of a shared action with its offsets, and no call.
+	faithful [cacheSize]faithfulText
+}
+
+type faithfulText struct {
+	id      tracing.ActionID
+	offsets tracing.Offsets
+	text    []byte
 }
 
 // A sourceLine is a line that holds a step.
 type sourceLine struct {
 	at   tracing.Position
 	rank tracing.Rank
-	step int
+	*reader
 	// text is the line without its end. The action starts at offset action.
 	text, end []byte
 	action    int
 }
 
 // edit returns the re-trace of a chunk, which is the chunk itself where they are the same.
-func (e *editor) edit(file int32, chunk syntax.Chunk) (_ []byte, found tally, _ error) {
+func (e *editor) edit(file int32, chunk syntax.Chunk) (_ []byte, found comparison, _ error) {
 	text, copied := chunk.Text, 0
 	e.out = e.out[:0]
 	for offset, number := 0, chunk.Line; offset < len(text); number++ {
 		rest := syntax.TrimBlanks(text[offset:])
 		rank, digits := syntax.ScanRank(rest)
-		step, isStep := 0, false
+		var step *reader
 		if digits > 0 {
-			step, isStep = e.find(file, rank, number)
+			step = e.find(file, rank, number)
 		}
 		rest = rest[digits:]
-		if isStep {
+		if step != nil {
 			found.steps++
-			if n := e.confirm(rest, rank, step); n > 0 {
+			if n := e.confirm(rest, step); n > 0 {
 				offset = len(text) - len(rest) + n
 				continue
 			}
 		}
 		line, after := syntax.CutLine(text[offset:], chunk.HasCR)
 		end, at := len(text)-len(after), tracing.Position{File: e.contents.Files[file], Line: number}
-		if isStep {
+		if step != nil {
 			e.out = append(e.out, text[copied:offset]...)
 			l := sourceLine{at, rank, step, line, text[offset+len(line) : end], len(text) - len(rest) - offset}
 			copied = end
@@ -87,39 +92,44 @@ func (e *editor) needsNoStep(line []byte) bool {
 	return syntax.IsIdle(line) || syntax.IsDefinition(text) || e.Trace.Partial()
 }
 
-// find returns the index of the step of a rank that stands on a line.
-func (e *editor) find(file int32, rank tracing.Rank, line int) (step int, found bool) {
+// find returns the reader of a rank, at the step that stands on a line. It returns nil if none does.
+func (e *editor) find(file int32, rank tracing.Rank, line int) *reader {
 	if int(rank) >= len(e.contents.Programs) || e.contents.Programs[rank].File != file {
-		return 0, false
+		return nil
 	}
-	steps, next := e.contents.Programs[rank].Steps, &e.next[rank%cacheSize]
-	step = int(*next)
-	if step < len(steps) && int(steps[step].Line()) == line {
-		*next++
-		return step, true
+	if e.readers[rank] == nil {
+		e.readers[rank] = e.newReader(rank)
+		e.opened = append(e.opened, rank)
 	}
-	step, found = slices.BinarySearchFunc(steps, line, func(s tracing.Step, line int) int { return int(s.Line()) - line })
-	*next = uint32(step + 1)
-	return step, found
+	if !e.readers[rank].seek(line) {
+		return nil
+	}
+	return e.readers[rank]
+}
+
+// closeReaders forgets the readers of the current file.
+func (e *editor) closeReaders() {
+	for _, rank := range e.opened {
+		e.readers[rank] = nil
+	}
+	e.opened = e.opened[:0]
 }
 
 // confirm is the quick way to see that a line stays as it is. Given the text
 // after the rank, it returns the length of the rest of the line, or 0 if in doubt.
-func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
-	if len(text) == 0 || (e.patches != nil || index >= int(e.entered[rank])) && len(e.patchesOf(rank, index)) > 0 {
+func (e *editor) confirm(text []byte, r *reader) int {
+	if len(text) == 0 || r.isPatched() || r.steps.Call() != (tracing.Call{}) {
 		return 0
 	}
-	if e.Trace.Call(rank, index) != (tracing.Call{}) {
-		return 0
-	}
-	step := e.contents.Programs[rank].Steps[index].WithLine(0)
 	n := 0
-	if id, shared := step.Action(); shared {
-		if known := &e.faithful[id%cacheSize]; known.step == step && bytes.HasPrefix(text, known.text) {
+	if id, shared := r.steps.Shared(); shared {
+		if known := &e.faithful[id%cacheSize]; known.id == id && known.offsets == r.steps.Offsets() && bytes.HasPrefix(text, known.text) {
 			n = len(known.text)
 		}
-	} else if amount, inSeconds, length := syntax.ScanCompute(text[1:]); length > 0 && amount == step.Amount() && inSeconds == step.InSeconds() {
-		n = 1 + length
+	} else if amount, inSeconds, ok := r.steps.Computation(); ok {
+		if written, writtenInSeconds, length := syntax.ScanCompute(text[1:]); length > 0 && written == amount && writtenInSeconds == inSeconds {
+			n = 1 + length
+		}
 	}
 	if end := syntax.EndLength(text[n:]); n > 0 && end > 0 {
 		return n + end
@@ -128,21 +138,24 @@ func (e *editor) confirm(text []byte, rank tracing.Rank, index int) int {
 }
 
 // rewrite appends what becomes of a line. It reports false if the line is not the one that was loaded.
-func (e *editor) rewrite(l *sourceLine, found *tally) bool {
-	step, text := e.contents.Programs[l.rank].Steps[l.step], l.text[l.action:]
-	loaded, call := e.Trace.Action(step), e.Trace.Call(l.rank, l.step)
+func (e *editor) rewrite(l *sourceLine, found *comparison) bool {
+	text := l.text[l.action:]
+	loaded, call := l.steps.Action(), l.steps.Call()
+	e.pending = l.takePatches(e.pending[:0])
 	if !e.spelling.Recover(text, l.rank, &loaded, call) {
 		// What a partial trace cannot match has been changed before the replay.
 		e.out = append(append(e.out, l.text...), l.end...)
 		return e.Trace.Partial()
 	}
-	patches, done := e.patchesOf(l.rank, l.step), &loaded
-	for _, p := range patches {
-		switch p.edit {
+	patches, done := e.pending, &loaded
+	for i := range patches {
+		switch p := &patches[i]; p.edit {
 		case insertBefore:
-			e.insert(l, p.action, found)
-		case replace, drop:
-			done, call = p.action, p.call
+			e.insert(l, &p.action, found)
+		case replace:
+			done, call = &p.action, p.call
+		case drop:
+			done = nil
 		}
 	}
 	switch start := len(e.out); {
@@ -150,25 +163,25 @@ func (e *editor) rewrite(l *sourceLine, found *tally) bool {
 		e.differ(found, l.at, l.text, nil, false)
 	case call == e.spelling.Call && e.spelling.Same(done, &e.spelling.Written):
 		e.out = append(append(e.out, l.text...), l.end...)
-		if id, shared := step.Action(); shared && len(patches) == 0 && len(text) <= maxCachedLength && call == (tracing.Call{}) {
+		if id, shared := l.steps.Shared(); shared && len(patches) == 0 && len(text) <= maxCachedLength && call == (tracing.Call{}) {
 			known := &e.faithful[id%cacheSize]
-			known.step, known.text = step.WithLine(0), append(known.text[:0], text...)
+			*known = faithfulText{id, l.steps.Offsets(), append(known.text[:0], text...)}
 		}
 	default:
 		e.out = e.spelling.Append(append(e.out, l.text[:l.action]...), done, call)
 		e.differ(found, l.at, l.text, e.out[start:], call == e.spelling.Call && e.onlyPIDsDiffer(&loaded, done))
 		e.out = append(e.out, l.end...)
 	}
-	for _, p := range patches {
-		if p.edit == insertAfter {
-			e.insert(l, p.action, found)
+	for i := range patches {
+		if patches[i].edit == insertAfter {
+			e.insert(l, &patches[i].action, found)
 		}
 	}
 	return true
 }
 
 // insert appends a line that the source lacks, with the line end of its neighbour.
-func (e *editor) insert(l *sourceLine, a *tracing.Action, found *tally) {
+func (e *editor) insert(l *sourceLine, a *tracing.Action, found *comparison) {
 	end := l.end
 	if len(end) == 0 {
 		end = []byte("\n")
@@ -182,7 +195,7 @@ func (e *editor) insert(l *sourceLine, a *tracing.Action, found *tally) {
 	e.out = append(e.out, end...)
 }
 
-func (e *editor) differ(found *tally, at tracing.Position, want, got []byte, pid bool) {
+func (e *editor) differ(found *comparison, at tracing.Position, want, got []byte, pid bool) {
 	found.count++
 	if len(found.differences) < e.most {
 		found.differences = append(found.differences, Difference{at, string(want), string(got), pid})

@@ -62,8 +62,8 @@ func wantRandomTraceBack(t rapid.TB, dir string, seed uint64, options tracegen.O
 	// A misreading that the re-trace shares would come back too.
 	for r, want := range programs {
 		rank := tracing.Rank(r)
-		if len(trace.Steps(rank)) != len(want) {
-			t.Fatalf("rank %d has %d actions, want %d", r, len(trace.Steps(rank)), len(want))
+		if trace.Length(rank) != len(want) {
+			t.Fatalf("rank %d has %d actions, want %d", r, trace.Length(rank), len(want))
 		}
 		for i, got := range trace.Actions(rank) {
 			if !bytes.Equal(syntax.AppendLine(nil, rank, &got, len(programs)), syntax.AppendLine(nil, rank, &want[i], len(programs))) {

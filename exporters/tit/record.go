@@ -1,9 +1,10 @@
 package tit
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"os"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -11,29 +12,38 @@ import (
 )
 
 // A recorder compares each action of the hooks with the step of the trace, and
-// keeps only what differs. So a faithful replay costs no memory per line.
+// keeps only what differs, as patches. A faithful replay has none.
 type recorder struct {
 	tracing.NopTracer
-	jobs  []*job
-	err   error
-	begun bool
+	jobs   []*job
+	err    error
+	begun  bool
+	loaded tracing.Action // scratch
 }
 
 // A job is what the hooks have told about one trace.
 type job struct {
 	tracing.Job
 	contents tracing.Contents
-	// entered counts, for each rank, the steps up to the last that it has entered.
-	entered []uint32
-	// patches holds those of a rank in the order of their steps.
-	patches map[tracing.Rank][]patch
+	ranks    []rankRecord
+	// patches stores those of all ranks, which may be as many as the steps, as when computations are scaled.
+	patches *tracing.Builder
+	writer  *tracing.Writer
+}
+
+// A rankRecord is what the hooks have told about one rank.
+type rankRecord struct {
+	// entered counts the steps up to the last that it has entered, which loaded is at.
+	entered int
+	loaded  tracing.Cursor
+	// patches is nil if it has none. They are in the order of their steps.
+	patches *tracing.Stream
 }
 
 // A patch is a way in which the engine has departed from a step.
 type patch struct {
-	step   int
 	edit   edit
-	action *tracing.Action
+	action tracing.Action
 	call   tracing.Call
 }
 
@@ -44,7 +54,11 @@ const (
 	drop
 	insertBefore
 	insertAfter
+	edits
 )
+
+// maxPatchedStep is the last step whose patches a stream can place. Their line is the step times edits, plus the edit.
+const maxPatchedStep = math.MaxUint32/int(edits) - 1
 
 // Begin refuses a trace that has no TIT files to take the spelling from.
 func (r *recorder) Begin(run *tracing.Run) error {
@@ -60,77 +74,117 @@ func (r *recorder) Begin(run *tracing.Run) error {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 			return fmt.Errorf("%s: a re-trace reads its source again, which must be a regular file; retrace convert writes one", path)
 		}
-		jobs[i] = &job{Job: j, contents: j.Trace.Contents(), entered: make([]uint32, j.Trace.Ranks())}
+		jobs[i] = newJob(j)
 	}
 	r.jobs, r.begun = jobs, true
 	return nil
 }
 
+func newJob(replayed tracing.Job) *job {
+	trace := replayed.Trace
+	j := &job{Job: replayed, contents: trace.Contents(), ranks: make([]rankRecord, trace.Ranks()), patches: tracing.NewBuilder()}
+	j.writer = j.patches.NewWriter()
+	for r := range j.ranks {
+		j.ranks[r].loaded = trace.Cursor(tracing.Rank(r))
+	}
+	return j
+}
+
 // CommIn notes the action.
 func (r *recorder) CommIn(e *tracing.CommInEvent) {
-	if uint(e.Job) >= uint(len(r.jobs)) || uint(e.Rank) >= uint(len(r.jobs[e.Job].entered)) {
+	if uint(e.Job) >= uint(len(r.jobs)) || uint(e.Rank) >= uint(len(r.jobs[e.Job].ranks)) {
 		r.err = fmt.Errorf("the re-trace was told of rank %d of job %d, which is not in the replay", e.Rank, e.Job)
 		return
 	}
 	j := r.jobs[e.Job]
-	steps, next := j.contents.Programs[e.Rank].Steps, int(j.entered[e.Rank])
+	rank := &j.ranks[e.Rank]
 	switch kind := e.Action.Kind; {
-	case next <= e.Index && e.Index < len(steps):
-		for ; next < e.Index; next++ {
-			j.note(e.Rank, patch{step: next, edit: drop})
+	case rank.entered <= e.Index && rank.loaded.SkipTo(e.Index):
+		for step := rank.entered; step < e.Index; step++ {
+			r.note(j, rank, step, &patch{edit: drop})
 		}
-		j.entered[e.Rank] = uint32(next + 1)
-		if e.Action != j.Trace.Action(steps[next]) || e.Call != j.Trace.Call(e.Rank, next) {
-			j.note(e.Rank, patch{next, replace, clone(e.Action), e.Call})
+		rank.entered = e.Index + 1
+		rank.loaded.Read(&r.loaded)
+		if !e.Action.Equal(&r.loaded) || e.Call != rank.loaded.Call() {
+			r.note(j, rank, e.Index, &patch{replace, e.Action, e.Call})
 		}
 	case e.Index < 0 && (kind == tracing.Init || kind == tracing.Finalize):
 		// The engine has made it up.
-	case next == 0:
-		j.note(e.Rank, patch{0, insertBefore, clone(e.Action), e.Call})
+	case rank.entered == 0:
+		r.note(j, rank, 0, &patch{insertBefore, e.Action, e.Call})
 	default:
-		j.note(e.Rank, patch{next - 1, insertAfter, clone(e.Action), e.Call})
+		r.note(j, rank, rank.entered-1, &patch{insertAfter, e.Action, e.Call})
 	}
+}
+
+func (r *recorder) note(j *job, rank *rankRecord, step int, p *patch) {
+	if step > maxPatchedStep {
+		r.err = fmt.Errorf("%s: the re-trace of a rank can differ only in its first %d actions", j.Trace.Path(), maxPatchedStep)
+		return
+	}
+	if rank.patches == nil {
+		rank.patches = new(tracing.Stream)
+	}
+	j.writer.Select(rank.patches)
+	j.writer.Append(&p.action, step*int(edits)+int(p.edit), p.call)
 }
 
 // Err returns what has gone wrong so far.
-func (r *recorder) Err() error { return r.err }
+func (r *recorder) Err() error {
+	for _, j := range r.jobs {
+		r.err = cmp.Or(r.err, j.patches.Err())
+	}
+	return r.err
+}
 
 // finish hands over the jobs, so that a second Close has nothing to do.
 func (r *recorder) finish() ([]*job, error) {
-	jobs := r.jobs
+	for _, j := range r.jobs {
+		j.writer.Flush()
+	}
+	jobs, err := r.jobs, r.Err()
 	r.jobs = nil
-	return jobs, r.err
+	return jobs, err
 }
 
-func (j *job) note(rank tracing.Rank, p patch) {
-	if j.patches == nil {
-		j.patches = map[tracing.Rank][]patch{}
-	}
-	j.patches[rank] = append(j.patches[rank], p)
+// A reader goes through the steps of a rank, and their patches, beside the lines of its file.
+type reader struct {
+	steps, patches tracing.Cursor
+	// hasPatch says that patches is at one, of the current step or a later one.
+	hasPatch bool
+	entered  int
 }
 
-// patchesOf returns the patches of one step.
-func (j *job) patchesOf(rank tracing.Rank, step int) []patch {
-	if step >= int(j.entered[rank]) {
-		return []patch{{step: step, edit: drop}}
+func (j *job) newReader(rank tracing.Rank) *reader {
+	record := &j.ranks[rank]
+	r := &reader{steps: j.Trace.Cursor(rank), entered: record.entered}
+	if record.patches != nil {
+		r.patches = j.patches.Cursor(record.patches)
+		r.hasPatch = r.patches.Next()
 	}
-	all := j.patches[rank]
-	from, _ := slices.BinarySearchFunc(all, step, func(p patch, step int) int { return p.step - step })
-	to := from
-	for to < len(all) && all[to].step == step {
-		to++
-	}
-	return all[from:to]
+	return r
 }
 
-// clone copies an action out of an event, whose memory is used again.
-func clone(a tracing.Action) *tracing.Action {
-	if a.Extra != nil {
-		extra := *a.Extra
-		extra.SendCounts, extra.RecvCounts = slices.Clone(extra.SendCounts), slices.Clone(extra.RecvCounts)
-		extra.Sends, extra.Recvs = slices.Clone(extra.Sends), slices.Clone(extra.Recvs)
-		extra.Handles = slices.Clone(extra.Handles)
-		a.Extra = &extra
+// seek moves on to the step of a line, and reports whether the line has one.
+func (r *reader) seek(line int) bool {
+	for r.steps.Line() < line && r.steps.Next() {
 	}
-	return &a
+	return r.steps.Line() == line
+}
+
+// isPatched reports whether the engine may have departed from the current step.
+func (r *reader) isPatched() bool {
+	return r.steps.Index() >= r.entered || r.hasPatch && r.patches.Line()/int(edits) <= r.steps.Index()
+}
+
+// takePatches appends those of the current step.
+func (r *reader) takePatches(patches []patch) []patch {
+	step := r.steps.Index()
+	if step >= r.entered {
+		return append(patches, patch{edit: drop})
+	}
+	for ; r.hasPatch && r.patches.Line()/int(edits) <= step; r.hasPatch = r.patches.Next() {
+		patches = append(patches, patch{edit(r.patches.Line() % int(edits)), r.patches.Action(), r.patches.Call()})
+	}
+	return patches
 }

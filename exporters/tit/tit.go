@@ -57,7 +57,7 @@ func (w *Writer) Close() error {
 type Comparer struct {
 	recorder
 	most  int
-	found tally
+	found comparison
 }
 
 // A Difference is a line of the source that the re-trace does not give back.
@@ -97,15 +97,15 @@ func (c *Comparer) Differences() []Difference { return c.found.differences }
 // Count returns, after Close, the number of all differences.
 func (c *Comparer) Count() int { return c.found.count }
 
-// A tally counts the differences in some part of a trace, and keeps the first.
-type tally struct {
+// A comparison counts the differences in some part of a trace, and keeps the first.
+type comparison struct {
 	differences []Difference
 	count       int
 	// steps counts the lines with an action, whether they differ or not.
 	steps int
 }
 
-func (t *tally) add(later tally, most int) {
+func (t *comparison) add(later comparison, most int) {
 	t.differences = append(t.differences, later.differences[:min(len(later.differences), most-len(t.differences))]...)
 	t.count += later.count
 	t.steps += later.steps

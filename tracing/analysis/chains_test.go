@@ -28,7 +28,7 @@ func TestPruningAndRetiringChangeNoReport(t *testing.T) {
 		want := slices.Collect(plain.CriticalPath.Segments())
 		defer analysis.Cramp()()
 		cramped := explain(t, jobs, options)
-		if got := slices.Collect(cramped.CriticalPath.Segments()); !slices.Equal(got, want) {
+		if got := slices.Collect(cramped.CriticalPath.Segments()); !reflect.DeepEqual(got, want) {
 			t.Fatalf("the path is\n%v, and not\n%v", got, want)
 		}
 		if !reflect.DeepEqual(cramped.Ranks, plain.Ranks) || !reflect.DeepEqual(cramped.Verdict, plain.Verdict) {

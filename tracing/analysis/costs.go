@@ -32,7 +32,7 @@ type Cost struct {
 
 // Where says in words where the actions are in the program, or returns "" for a line of the trace.
 func (c Cost) Where() string {
-	return Instance{Site: c.Site, Function: c.Function, Region: c.Region, Before: c.before}.Where()
+	return whereInWords(tracing.Site{Function: c.Function, File: c.Site.File, Line: c.Site.Line}, c.Region, c.before)
 }
 
 const costliestLines = 10

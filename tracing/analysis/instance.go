@@ -14,17 +14,21 @@ type Instance struct {
 	Index int
 	// Position is where it stands in the trace.
 	Position tracing.Position
-	// Site, Function and Region say where it is in the program, as far as the trace does.
-	Site             tracing.Position
-	Function, Region string
-	// Before is that of [tracing.Scope].
-	Before bool
+	// Scope says where it is in the program, as far as the trace does. It is nil only where Kind is 0.
+	Scope *tracing.Scope
 }
 
 // Where says in words where the action is in the program, or returns "".
-func (p Instance) Where() string {
-	where := placeName(tracing.Site{Function: p.Function, File: p.Site.File, Line: p.Site.Line}, p.Region)
-	if p.Before {
+func (i Instance) Where() string {
+	if i.Scope == nil {
+		return ""
+	}
+	return whereInWords(i.Scope.Site, i.Scope.Region.String(), i.Scope.Before)
+}
+
+func whereInWords(site tracing.Site, region string, before bool) string {
+	where := placeName(site, region)
+	if before {
 		return "before " + strings.TrimPrefix(where, "at ")
 	}
 	return where
@@ -57,7 +61,7 @@ type span struct {
 }
 
 func position(job *tracing.Job, rank tracing.Rank, line uint32) tracing.Position {
-	return tracing.Position{File: job.Trace.Position(rank, -1).File, Line: int(line)}
+	return tracing.Position{File: job.Trace.File(rank), Line: int(line)}
 }
 
 func (p *Profiler) instance(rank tracing.Rank, action actionRef) Instance {
@@ -65,8 +69,7 @@ func (p *Profiler) instance(rank tracing.Rank, action actionRef) Instance {
 	job := &p.run.Jobs[a.job]
 	return Instance{
 		Process: tracing.Process{Job: a.job, Rank: rank, PID: job.PIDs[rank]}, Kind: a.kind,
-		Index: int(action.index), Position: position(job, rank, action.line),
-		Site: a.scope.Site.Position(), Function: a.scope.Site.Function, Region: a.scope.Region.String(), Before: a.scope.Before,
+		Index: int(action.index), Position: position(job, rank, action.line), Scope: a.scope,
 	}
 }
 

@@ -125,7 +125,7 @@ func (p *CriticalPath) beforeStart() Segment {
 	}
 	job, from := &p.profiler.run.Jobs[p.Job], p.profiler.restriction.From
 	instance := Instance{Process: tracing.Process{Job: p.Job, Rank: rank, PID: job.PIDs[rank]}, Kind: tracing.Init,
-		Index: -1, Position: position(job, rank, 0)}
+		Index: -1, Position: position(job, rank, 0), Scope: new(tracing.Scope)}
 	return Segment{Start: from, End: from + p.NotStarted, Class: NotStarted, Instance: instance, Peer: tracing.NoRank}
 }
 

@@ -72,12 +72,12 @@ type Profiler struct {
 	tracing.NopTracer
 	run *tracing.Run
 	// first holds the row of each job's rank 0.
-	first  []row
-	scopes []*tracing.Scopes
+	first []row
 	// accounts begins with an empty one, for no action.
-	accounts  []account
-	accountOf map[accountKey]accountID
-	ranks     []rankAccount
+	accounts []account
+	// byScope has, by job and Scope.ID, the few accounts of a scope: one for each kind of action and algorithm.
+	byScope [][][]accountID
+	ranks   []rankAccount
 	// restriction says which time counts.
 	restriction Restriction
 }
@@ -111,10 +111,10 @@ type rankAccount struct {
 
 // Begin makes room for the run.
 func (p *Profiler) Begin(run *tracing.Run) error {
-	*p = Profiler{run: run, restriction: p.restriction, accounts: []account{{accountKey: accountKey{scope: &tracing.Scope{}}}}, accountOf: map[accountKey]accountID{}}
+	*p = Profiler{run: run, restriction: p.restriction, accounts: []account{{accountKey: accountKey{scope: &tracing.Scope{}}}}}
 	for _, job := range run.Jobs {
 		p.first = append(p.first, row(len(p.ranks)))
-		p.scopes = append(p.scopes, tracing.NewScopes(job.Trace))
+		p.byScope = append(p.byScope, nil)
 		p.ranks = append(p.ranks, slices.Repeat([]rankAccount{{end: job.Start}}, job.Trace.Ranks())...)
 	}
 	return nil
@@ -124,15 +124,27 @@ func (p *Profiler) row(process tracing.Process) row { return p.first[process.Job
 
 // CommIn implements [tracing.Tracer].
 func (p *Profiler) CommIn(e *tracing.CommInEvent) {
-	key := accountKey{p.scopes[e.Job].At(e.Rank, e.Index), e.Job, e.Action.Kind, e.Algorithm}
-	id := p.accountOf[key]
-	if id == 0 {
-		id = accountID(len(p.accounts))
-		p.accountOf[key] = id
-		p.accounts = append(p.accounts, account{accountKey: key, counts: p.restriction.covers(key.scope)})
-	}
 	r := &p.ranks[p.row(e.Process)]
-	r.account, r.measured = id, e.Measured()
+	r.account = p.accountOf(e)
+	r.measured = e.Measured()
+}
+
+// accountOf returns the account of an action, which it opens the first time.
+func (p *Profiler) accountOf(e *tracing.CommInEvent) accountID {
+	for len(p.byScope[e.Job]) <= e.Scope.ID {
+		p.byScope[e.Job] = append(p.byScope[e.Job], nil)
+	}
+	ids := &p.byScope[e.Job][e.Scope.ID]
+	for _, id := range *ids {
+		if a := &p.accounts[id]; a.kind == e.Action.Kind && a.algorithm == e.Algorithm {
+			return id
+		}
+	}
+	id := accountID(len(p.accounts))
+	*ids = append(*ids, id)
+	key := accountKey{e.Scope, e.Job, e.Action.Kind, e.Algorithm}
+	p.accounts = append(p.accounts, account{accountKey: key, counts: p.restriction.covers(e.Scope)})
+	return id
 }
 
 // CommOut implements [tracing.Tracer].

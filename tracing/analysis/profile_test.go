@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
@@ -20,16 +21,17 @@ func phases(t *testing.T) []replay.Job {
 		return a
 	}
 	c := tracing.Contents{Path: "t", Files: []string{"t"}, Regions: []string{"", "step", "force"},
-		Sites: []tracing.Site{{}, {Function: "exchange(int)", File: "src/md.c", Line: 7}, {Function: "output"}},
-		Actions: []tracing.Action{marker(tracing.Enter, 1), marker(tracing.Enter, 2), marker(tracing.Leave, 2),
-			marker(tracing.Leave, 1), tracing.NewAction(tracing.Barrier)}}
-	shared := func(id tracing.ActionID) tracing.Step { return tracing.ActionStep(id, 1) }
+		Sites: []tracing.Site{{}, {Function: "exchange(int)", File: "src/md.c", Line: 7}, {Function: "output"}}}
+	var programs [][]tracing.Action
+	var calls [][]tracing.Call
+	barrier := tracing.NewAction(tracing.Barrier)
 	for _, seconds := range []float64{4, 1} {
-		c.Programs = append(c.Programs, tracing.Program{End: 8,
-			Steps: []tracing.Step{shared(0), shared(1), tracing.SecondsStep(seconds, 1), shared(2), shared(4), shared(3), tracing.SecondsStep(3, 1), shared(4)},
-			Calls: []tracing.Call{4: {Site: 1, Took: 4 - seconds}, 7: {Site: 2, Took: 1}}})
+		c.Programs = append(c.Programs, tracing.Program{End: 8})
+		programs = append(programs, []tracing.Action{marker(tracing.Enter, 1), marker(tracing.Enter, 2), exporttest.Seconds(seconds),
+			marker(tracing.Leave, 2), barrier, marker(tracing.Leave, 1), exporttest.Seconds(3), barrier})
+		calls = append(calls, []tracing.Call{4: {Site: 1, Took: 4 - seconds}, 7: {Site: 2, Took: 1}})
 	}
-	trace, err := tracing.New(c)
+	trace, err := exporttest.Build(c, programs, calls)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,8 +2,10 @@ package analysis_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/exporttest"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
@@ -13,15 +15,13 @@ import (
 // the built-in cluster, each round of rank r takes r+1 milliseconds.
 func staircase(t *testing.T, ranks, rounds int) *tracing.Trace {
 	t.Helper()
-	contents := tracing.Contents{Path: "stairs", Files: []string{"stairs"}, Actions: []tracing.Action{tracing.NewAction(tracing.Barrier)}}
-	for r := range ranks {
-		var steps []tracing.Step
-		for i := range rounds {
-			steps = append(steps, tracing.ComputeStep(float64(r+1)*1e7, uint32(i+1)))
-		}
-		contents.Programs = append(contents.Programs, tracing.Program{Steps: append(steps, tracing.ActionStep(0, uint32(rounds+1)))})
+	programs := make([][]tracing.Action, ranks)
+	for r := range programs {
+		compute := tracing.NewAction(tracing.Compute)
+		compute.Amount = float64(r+1) * 1e7
+		programs[r] = append(slices.Repeat([]tracing.Action{compute}, rounds), tracing.NewAction(tracing.Barrier))
 	}
-	trace, err := tracing.New(contents)
+	trace, err := exporttest.Build(tracing.Contents{Path: "stairs", Files: []string{"stairs"}, Programs: make([]tracing.Program, ranks)}, programs, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

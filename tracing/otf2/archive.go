@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
@@ -33,7 +34,7 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), err
 }
 
-// An archive is what all locations share. It does not change while they are read.
+// An archive is what all locations share. While they are read, only size, drafts and findings change.
 type archive struct {
 	open     opener
 	path     string
@@ -41,7 +42,9 @@ type archive struct {
 	anchor   wire.Anchor
 	recorder recorder
 	// size counts the bytes of the files opened, which bound what may be allocated.
-	size atomic.Int64
+	size     atomic.Int64
+	drafts   *tracing.Builder
+	findings fold.Findings[lossVariant]
 
 	resolution float64 // ticks per second
 	// locations has the master thread of each rank, and then all others.
@@ -65,7 +68,7 @@ type archive struct {
 const maxAnchor = 1 << 20
 
 func openArchive(open opener, path string, options Options) (*archive, error) {
-	a := &archive{open: open, path: path, base: strings.TrimSuffix(path, filepath.Ext(path))}
+	a := &archive{open: open, path: path, base: strings.TrimSuffix(path, filepath.Ext(path)), drafts: tracing.NewBuilder()}
 	file, _, err := open(path)
 	if err != nil {
 		return nil, err
@@ -128,7 +131,7 @@ func (a *archive) readEvents(ctx context.Context, reader *wire.Reader, l *locati
 		for e, err := range reader.Events(file, local) {
 			count++
 			if err == nil && count%cancelEvery == 0 {
-				err = checkProgress(ctx, path, count)
+				err = a.checkProgress(ctx, path, count)
 			}
 			if err == nil {
 				err = handle(e)
@@ -152,12 +155,12 @@ func (a *archive) readEvents(ctx context.Context, reader *wire.Reader, l *locati
 // cancelEvery is the number of events between two looks at the context.
 const cancelEvery = 1 << 16
 
-func checkProgress(ctx context.Context, path string, events int) error {
+func (a *archive) checkProgress(ctx context.Context, path string, events int) error {
 	if events > math.MaxInt32-cancelEvery {
 		return refusal("unsupported-archive", tracing.Position{File: path}, "the location has 2³¹ events or more",
 			"record a shorter run, or filter its regions")
 	}
-	return ctx.Err()
+	return firstError(ctx, a.drafts)
 }
 
 // fileError explains why a file of the archive could not be read to its end.

@@ -103,7 +103,7 @@ func (r *rankReader) beginCall(region *region) {
 func (r *rankReader) endCall() {
 	r.addCall()
 	if c := &r.call; c.step >= 0 {
-		r.calls[c.step].Took = r.seconds(r.meter.now - c.began)
+		r.steps.setTook(c.step, r.seconds(r.meter.now-c.began))
 	}
 	if r.call.region != nil {
 		r.checkRecorded()
@@ -117,10 +117,11 @@ func (r *rankReader) endCall() {
 	recorded := r.call.recorded
 	r.call = call{}
 	if last := len(r.outer) - 1; last >= 0 {
-		r.call, r.outer = r.outer[last], r.outer[:last]
+		r.call = r.outer[last]
+		r.outer = r.outer[:last]
 		r.call.recorded = r.call.recorded || recorded
 	}
-	r.lastCall = checkpoint{len(r.steps), r.meter.work, r.computingSince, r.polling, r.stack}
+	r.lastCall = checkpoint{r.steps.len(), r.meter.work, r.computingSince, r.polling, r.stack}
 	r.meter.running = !r.ended && !r.call.open && r.recorder != retrace
 }
 
@@ -131,7 +132,7 @@ func (r *rankReader) addCall() {
 		r.addOwnCall()
 	}
 	if c.exchange.Kind != 0 {
-		r.add(c.exchange, nil)
+		r.add(&c.exchange)
 	}
 	if c.kind.IsTest() && len(r.requests.completed) == 0 {
 		r.poll()
@@ -139,12 +140,12 @@ func (r *rankReader) addCall() {
 	r.wait()
 	switch c.kind {
 	case tracing.Compute:
-		step := r.step(r.meter.work, c.event)
+		a := r.computation(r.meter.work)
 		if seconds := r.amount(wire.SecondsAttribute); seconds != 0 && r.speed == 0 {
-			step = tracing.SecondsStep(seconds, c.event)
+			a.Amount, a.InSeconds = seconds, true
 		}
-		r.append(step, 0)
-		c.step = len(r.steps) - 1
+		c.step = r.newStep(c.event, 0)
+		r.steps.set(c.step, &a)
 		r.meter.reset()
 	case tracing.Init:
 		if r.recorder != retrace && !r.initialized && !r.communicated { // the run starts now
@@ -185,15 +186,17 @@ func (r *rankReader) sleep(seconds float64) {
 	if seconds != 0 {
 		a := tracing.NewAction(tracing.Sleep)
 		a.Amount = seconds
-		r.add(a, nil)
+		r.add(&a)
 	}
 }
 
 // compute appends the computation in hand. Calls that are no actions, such as MPI_Comm_rank, do not split one.
 func (r *rankReader) compute() {
 	r.addPolling()
-	if step := r.step(r.meter.work, r.computingSince); step.Amount() != 0 {
-		r.append(step, r.seconds(r.meter.ticks))
+	if r.meter.work != (work{}) {
+		if a := r.computation(r.meter.work); a.Amount != 0 {
+			r.steps.set(r.newStep(r.computingSince, r.seconds(r.meter.ticks)), &a)
+		}
 	}
 	r.meter.reset()
 	r.computingSince = 0
@@ -202,13 +205,9 @@ func (r *rankReader) compute() {
 // reserve appends a step of the current call that is filled in later, and returns its index.
 func (r *rankReader) reserve() int {
 	r.compute()
-	r.append(noStep, 0)
-	r.call.step = len(r.steps) - 1
+	r.call.step = r.newStep(r.call.event, 0)
 	return r.call.step
 }
 
 // add appends an action of the current call.
-func (r *rankReader) add(a tracing.Action, handles []tracing.Handle) {
-	step := r.reserve()
-	r.steps[step] = r.actionStep(a, handles, r.call.event)
-}
+func (r *rankReader) add(a *tracing.Action) { r.steps.set(r.reserve(), a) }

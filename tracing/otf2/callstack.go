@@ -90,22 +90,20 @@ func (r *rankReader) hideFrames(f *frame) {
 func (r *rankReader) crossFrame(kind tracing.Kind, f *frame, event uint32) {
 	a := tracing.NewAction(kind)
 	a.Region = f.region.id
-	r.steps = append(r.steps, r.actionStep(a, nil, event))
-	r.calls = append(r.calls, tracing.Call{Site: f.site()})
+	r.steps.set(r.steps.add(event, tracing.Call{Site: f.site()}), &a)
 }
 
-// append appends a step within the function that the rank is in.
-func (r *rankReader) append(step tracing.Step, took float64) {
+// newStep appends a step within the function that the rank is in, and returns its index.
+func (r *rankReader) newStep(event uint32, took float64) int {
 	r.showFrames(r.stack.top)
-	r.steps = append(r.steps, step)
-	r.calls = append(r.calls, tracing.Call{Site: r.stack.top.site(), Took: took})
+	return r.steps.add(event, tracing.Call{Site: r.stack.top.site(), Took: took})
 }
 
 // addOutside appends an action of the current call outside all functions.
 func (r *rankReader) addOutside(kind tracing.Kind) {
 	r.compute()
 	r.hideFrames(nil)
-	r.call.step = len(r.steps)
-	r.steps = append(r.steps, r.actionStep(tracing.NewAction(kind), nil, r.call.event))
-	r.calls = append(r.calls, tracing.Call{Site: r.stack.top.site()})
+	a := tracing.NewAction(kind)
+	r.call.step = r.steps.add(r.call.event, tracing.Call{Site: r.stack.top.site()})
+	r.steps.set(r.call.step, &a)
 }

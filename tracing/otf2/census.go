@@ -1,10 +1,11 @@
 package otf2
 
 import (
+	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 )
 
 // A census is what the ranks' messages say about the calls that have no events.
@@ -13,93 +14,65 @@ type census struct {
 	surplus int
 	// recorded holds the functions of which some call has events.
 	recorded map[string]bool
-	// ends are kept only for EZTrace.
-	ends []messageEnd
+	// postponed holds the losses whose meaning only the whole archive tells.
+	postponed map[lossVariant]occurrences
+}
+
+func (c *census) postpone(what loss, at occurrences) {
+	if c.postponed == nil {
+		c.postponed = map[lossVariant]occurrences{}
+	}
+	variant := variantOf(what, at.detail)
+	if earlier, known := c.postponed[variant]; known {
+		earlier.count += at.count
+		at = earlier
+	}
+	c.postponed[variant] = at
 }
 
 // settle says what a loss means, now that all ranks are read. A call without
 // events had MPI_PROC_NULL for its peer if the recorder gives that function
 // events otherwise, and no message lacks an end.
-func (c *census) settle(t tally, by recorder) loss {
+func (c *census) settle(v lossVariant, by recorder) loss {
 	switch {
-	case t.loss == silentCall && c.recorded[t.detail] && c.surplus == 0:
+	case v.loss == silentCall && c.recorded[v.function] && c.surplus == 0:
 		return noLoss
-	case t.loss == silentCall:
+	case v.loss == silentCall:
 		return unrecordedCall
-	case t.loss == openReceive && c.surplus <= 0 && by != ezTrace:
+	case v.loss == openReceive && c.surplus <= 0 && by != ezTrace:
 		return unusedReceive
-	case t.loss == openReceive:
-		return unfinishedRequest
 	}
-	return t.loss
+	return unfinishedRequest
 }
 
-// findings gathers the losses of all locations.
-func (a *archive) findings(programs []program) ([]tracing.Finding, error) {
+// listFindings returns the losses of all locations.
+func (a *archive) listFindings(programs []program, trace *tracing.Trace) ([]tracing.Finding, error) {
 	whole := census{recorded: map[string]bool{}}
 	for i := range programs {
 		whole.surplus += programs[i].census.surplus
 		maps.Copy(whole.recorded, programs[i].census.recorded)
 	}
-	var all tallies
 	for i := range programs {
-		for _, t := range programs[i].tallies {
-			t.loss = whole.settle(t, a.recorder)
-			if t.loss != noLoss {
-				all.add(t)
+		for variant, at := range programs[i].census.postponed {
+			if lost := whole.settle(variant, a.recorder); lost != noLoss {
+				programs[i].report(lost, at)
 			}
 		}
 	}
-	if !slices.ContainsFunc(all, func(t tally) bool { return t.loss == unfinishedRequest }) {
-		findUnmatched(programs, &all)
+	if a.recorder == ezTrace && !a.findings.Has(losses[unfinishedRequest].code) {
+		reportUnmatched(programs, trace)
 	}
 	general, err := a.recorderFindings()
-	return append(all.findings(), general...), err
+	return append(a.findings.List(), general...), cmp.Or(err, trace.Err())
 }
 
-// An envelope is what a send and its receive have in common.
-type envelope struct {
-	comm     *comm
-	src, dst tracing.Rank
-	tag      uint32
-}
-
-// A messageEnd is a send, which counts 1, or a receive, which counts -1.
-type messageEnd struct {
-	envelope
-	count int
-	event uint32
-}
-
-// countEnd adds a send or a receive to the census.
-func (r *rankReader) countEnd(c *comm, peer tracing.Rank, count int) {
-	r.census.surplus += count
-	if r.recorder != ezTrace {
-		return
-	}
-	me, _ := c.find(r.rank, r.rank)
-	e := envelope{c, me, peer, r.event.Tag}
-	if count < 0 {
-		e.src, e.dst = peer, me
-	}
-	r.census.ends = append(r.census.ends, messageEnd{e, count, r.number})
-}
-
-// findUnmatched tallies the first message that lacks its other end. EZTrace
+// reportUnmatched reports the messages that lack their other end. EZTrace
 // hides some receives, and gives persistent ones the wrong sender.
-func findUnmatched(programs []program, all *tallies) {
-	surplus := map[envelope]int{}
-	for i := range programs {
-		for _, end := range programs[i].census.ends {
-			surplus[end.envelope] += end.count
+func reportUnmatched(programs []program, trace *tracing.Trace) {
+	match.Pairs(trace, nil, func(send, receive *match.End) {
+		if send == nil || receive == nil {
+			end := cmp.Or(send, receive)
+			programs[end.Rank].lose(unmatchedEnd, uint32(end.Line), end.Rank.String())
 		}
-	}
-	for i := range programs {
-		for _, end := range programs[i].census.ends {
-			if surplus[end.envelope]*end.count > 0 {
-				all.add(tally{unmatchedEnd, programs[i].position(end.event), tracing.Rank(i).String(), 1})
-				return
-			}
-		}
-	}
+	})
 }

@@ -1,29 +1,35 @@
 package otf2
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// A part is one rank's record of a collective. Its step is filled in once the
-// parts of the other members are known.
-type part struct {
+// A contribution is what one rank's event says of a collective. Its blocks follow from those of all members.
+type contribution struct {
 	comm           *comm
 	sent, received int64
-	flops          float64
-	step           int
-	event          uint32
 	me, root       tracing.Rank
-	// handle is 0 if the collective blocks.
-	handle tracing.Handle
-	kind   tracing.Kind // its blocking form
-	// These, and element, the bytes of one, are known only in an archive of retrace.
-	inPlace, userDefined, nonCommutative bool
-	element                              int32
+	kind           tracing.Kind // its blocking form
+}
+
+// contributionOf reads a collective of a draft. That is in its blocking form, with a Handle
+// if it does not block. Its counts are the totals of its event, and its Number the bytes of an element.
+func contributionOf(a *tracing.Action, c *comm, rank tracing.Rank) contribution {
+	me, _ := c.find(rank, rank)
+	return contribution{comm: c, sent: a.SendCount, received: a.RecvCount, me: me, root: a.Root, kind: a.Kind}
+}
+
+// sizeAction turns a collective of a draft into that of the trace.
+func sizeAction(a *tracing.Action, b blocks) {
+	plain, element := tracing.NewAction(a.Kind), a.Number
+	a.SendCount, a.RecvCount, a.Number = plain.SendCount, plain.RecvCount, plain.Number
+	b.fill(a, element)
+	if a.Handle != 0 {
+		a.Kind = a.Kind.NonBlocking()
+	}
 }
 
 // collective handles the event that ends a collective.
@@ -32,7 +38,7 @@ func (r *rankReader) collective(e *wire.Event) {
 	if e.Type == wire.CollectiveComplete {
 		q = r.take(e, wire.CollectiveRequest)
 	}
-	p, ok := r.readPart(e)
+	a, ok := r.draftCollective(e)
 	if e.Type == wire.CollectiveComplete && q != nil {
 		ok = ok && !q.neighbourly
 		q.described = ok
@@ -46,39 +52,53 @@ func (r *rankReader) collective(e *wire.Event) {
 		r.guessCompletion(q)
 	}
 	if q == nil {
-		p.step, p.event = r.reserve(), r.call.event
-	} else {
-		p.step, p.event = q.step, q.event
-		p.handle = q.handle
+		r.add(&a)
+		return
 	}
-	r.parts = append(r.parts, p)
+	a.Handle = q.handle
+	r.steps.set(q.step, &a)
 }
 
-// readPart returns the rank's part in a collective, if it moves data and can be replayed.
-func (r *rankReader) readPart(e *wire.Event) (part, bool) {
+// draftCollective returns a collective as [contributionOf] reads it, if it communicates and can be replayed.
+func (r *rankReader) draftCollective(e *wire.Event) (tracing.Action, bool) {
 	kind, known := e.Op.Kind()
 	if !known {
 		r.lose(unknownEvent, r.number, fmt.Sprintf("the collective operation %d", e.Op))
 	}
-	if kind == 0 || kind == tracing.CommCreate && r.recorder != retrace || r.losesNeighbours() {
-		return part{}, false
+	if kind == 0 || kind == tracing.CommCreate && !r.makesComm(e) || r.losesNeighbours() {
+		return tracing.Action{}, false
 	}
-	c, me, ok := r.communicator(e.Ref)
+	c, _, ok := r.communicator(e.Ref)
 	if !ok {
-		return part{}, false
+		return tracing.Action{}, false
 	}
-	p := part{comm: c, kind: kind, me: me, root: tracing.NoRank, flops: r.amount(wire.FlopsAttribute)}
+	a := tracing.NewAction(kind)
+	a.Comm = c.id
 	if kind != tracing.Barrier {
-		p.sent, p.received = r.count(e.Bytes), r.count(e.Received)
+		a.SendCount, a.RecvCount = r.count(e.Bytes), r.count(e.Received)
 	}
-	p.inPlace = r.amount(wire.InPlaceAttribute) != 0
-	p.userDefined = r.amount(wire.UserDefinedAttribute) != 0
-	p.nonCommutative = r.amount(wire.NonCommutativeAttribute) != 0
-	p.element = int32(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
 	if kind.HasRoot() {
-		p.root = r.peerIn(c, e.Peer)
+		a.Root = r.peerIn(c, e.Peer)
 	}
-	return p, true
+	// Only an archive of retrace has these.
+	a.Amount = r.amount(wire.FlopsAttribute)
+	a.InPlace = r.amount(wire.InPlaceAttribute) != 0
+	a.Number = int64(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
+	return a, true
+}
+
+// makesComm reports whether an event that makes a handle is the meeting of a communicator's members
+// to make another. Score-P has such events in MPI_Init too, and for windows and files.
+func (r *rankReader) makesComm(e *wire.Event) bool {
+	if r.recorder == retrace {
+		return true
+	}
+	c, region := r.comms[e.Ref], r.call.region
+	if c == nil || c.group == nil || region == nil || region.effect != harmless || region.kind == tracing.Init {
+		return false
+	}
+	_, isMember := c.find(r.rank, r.rank)
+	return isMember
 }
 
 // losesNeighbours reports whether the current call is a neighbourhood collective,
@@ -89,76 +109,4 @@ func (r *rankReader) losesNeighbours() bool {
 	}
 	r.lose(unnamedNeighbours, r.call.event, r.call.name())
 	return true
-}
-
-// A member is a part, and the program that it is in.
-type member struct {
-	*part
-	program *program
-}
-
-// addCollectives fills in the steps of all collectives. The n-th parts of the
-// ranks of a communicator belong together, as far as they agree.
-func (m *merger) addCollectives(ranks []program) error {
-	var byComm [][][]member // by communicator and rank in it
-	for rank := range ranks {
-		p := &ranks[rank]
-		slices.SortFunc(p.parts, func(x, y part) int { return cmp.Compare(x.step, y.step) })
-		for i := range p.parts {
-			part := &p.parts[i]
-			id, err := m.number(part.comm, tracing.Rank(rank))
-			if err != nil {
-				return err
-			}
-			for int(id) >= len(byComm) {
-				byComm = append(byComm, nil)
-			}
-			if byComm[id] == nil {
-				byComm[id] = make([][]member, part.comm.size())
-			}
-			byComm[id][part.me] = append(byComm[id][part.me], member{part, p})
-		}
-	}
-	var members []member
-	for id, lists := range byComm {
-		for len(lists) > 0 {
-			lists = slices.DeleteFunc(lists, func(list []member) bool { return len(list) == 0 })
-			members = members[:0]
-			for i, list := range lists {
-				members = append(members, list[0])
-				lists[i] = list[1:]
-			}
-			m.addCollective(tracing.CommID(id), members)
-		}
-	}
-	return nil
-}
-
-// addCollective fills in the steps of the parts that should make one collective.
-func (m *merger) addCollective(comm tracing.CommID, members []member) {
-	if len(members) == 0 {
-		return
-	}
-	first := members[0]
-	whole := len(members) == first.comm.size() && !slices.ContainsFunc(members, func(other member) bool {
-		return other.kind != first.kind || other.root != first.root
-	})
-	sizes := m.sizer.size(members, whole)
-	if doubt := m.sizer.doubt; doubt != noLoss && first.comm.size() > 1 {
-		first.program.lose(doubt, first.event, wire.RegionName(first.kind))
-	}
-	for i, p := range members {
-		a := tracing.NewAction(p.kind)
-		a.Comm, a.Root = comm, p.root
-		a.Amount = p.flops
-		a.InPlace = p.inPlace
-		a.UserDefined = p.userDefined
-		a.NonCommutative = p.nonCommutative
-		sizes[i].fill(&a, int64(p.element))
-		if p.handle != 0 {
-			a.Kind = a.Kind.NonBlocking()
-			a.Handle = p.handle
-		}
-		p.program.steps[p.step] = tracing.ActionStep(m.intern(sharedAction{action: a}), p.event)
-	}
 }

@@ -81,3 +81,19 @@ func wantFindings(t *testing.T, findings []tracing.Finding, want ...string) {
 		t.Errorf("findings:\n got %q\nwant %q", got, want)
 	}
 }
+
+// everything spells all that a trace holds.
+func everything(trace *tracing.Trace) string {
+	c := trace.Contents()
+	text := fmt.Appendln(nil, c.Files, c.Comms, c.Sites, c.Regions, c.Hosts, c.Measured)
+	for r, program := range c.Programs {
+		text = fmt.Appendln(text, program.Start, program.End)
+		for cursor := trace.Cursor(tracing.Rank(r)); cursor.Next(); {
+			a := cursor.Action()
+			lists := a.Extra
+			a.Extra = nil
+			text = fmt.Appendln(text, cursor.Line(), cursor.Call(), a, lists)
+		}
+	}
+	return string(text)
+}

@@ -6,14 +6,37 @@ import (
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
+
+// A program is what one location yields.
+type program struct {
+	// location is its index in those of the archive.
+	location  int
+	file      string
+	localFile string // empty if there is none
+	// draft is nil for a thread that is not replayed.
+	draft  *draft
+	census census
+	// called is set if it makes any call of MPI.
+	called bool
+	// start and end are the ticks between which the steps took place.
+	start, end uint64
+	// losses are the findings of the whole archive.
+	losses *fold.Findings[lossVariant]
+}
+
+func (a *archive) newProgram(location int) program {
+	return program{location: location, file: a.locationPath(&a.locations[location], ".evt"), losses: &a.findings}
+}
 
 // A rankReader turns the events of one master thread into a program.
 type rankReader struct {
 	*archive
 	program
 	rank   tracing.Rank
+	steps  *drafter
 	event  *wire.Event
 	number uint32 // of event
 	meter  meter
@@ -26,22 +49,21 @@ type rankReader struct {
 	// computingSince is the event with which the computation in hand began.
 	computingSince uint32
 	// pauses are the places where the measurement was switched off since the latest communication.
-	pauses   tally
+	pauses   occurrences
 	requests requests
 	guesses  guesses
 	polling  polling
 	stack    callStack
 	// lastCall is the state at the end of the latest call, where the rank ends if it never calls MPI_Finalize.
 	lastCall checkpoint
-	ids      map[sharedAction]tracing.ActionID
 	// err is the first fault. It ends the reading after the current event.
 	err error
 }
 
-func (a *archive) readRank(ctx context.Context, reader *wire.Reader, rank tracing.Rank) (program, error) {
+func (a *archive) readRank(ctx context.Context, reader *wire.Reader, steps *drafter, rank tracing.Rank) (program, error) {
 	l := &a.locations[rank]
-	r := &rankReader{archive: a, rank: rank, ids: map[sharedAction]tracing.ActionID{}}
-	r.file = a.locationPath(l, ".evt")
+	r := &rankReader{archive: a, program: a.newProgram(int(rank)), rank: rank, steps: steps}
+	r.draft = steps.begin()
 	r.census.recorded = map[string]bool{}
 	r.requests.pending = map[uint64]*request{}
 	localFile, err := a.readEvents(ctx, reader, l, r.handle)
@@ -51,6 +73,7 @@ func (a *archive) readRank(ctx context.Context, reader *wire.Reader, rank tracin
 	r.localFile = localFile
 	r.event = new(wire.Event)
 	r.finish()
+	steps.end()
 	return r.program, r.err
 }
 
@@ -62,10 +85,6 @@ func (r *rankReader) fail(format string, args ...any) {
 	if r.err == nil {
 		r.err = damaged(r.position(r.number), format, args...)
 	}
-}
-
-func (p *program) lose(what loss, event uint32, detail string) {
-	p.tallies.add(tally{what, p.position(event), detail, 1})
 }
 
 func (r *rankReader) handle(e *wire.Event) error {
@@ -95,6 +114,9 @@ func (r *rankReader) handle(e *wire.Event) error {
 	case !id.IsKnownEvent():
 		r.lose(unknownEvent, r.number, fmt.Sprintf("an event of type %d", id))
 	}
+	if !r.call.open {
+		r.steps.slide(len(r.requests.pending) + len(r.guesses.sends) + len(r.guesses.receives))
+	}
 	return r.err
 }
 
@@ -122,28 +144,28 @@ func (r *rankReader) turn(off bool) {
 		return
 	}
 	if r.pauses.count == 0 {
-		r.pauses = tally{first: r.position(r.number), detail: r.rank.String()}
+		r.pauses = occurrences{event: r.number, detail: r.rank.String()}
 	}
 	r.pauses.count++
 	r.interrupt()
 }
 
-// notePauses tallies the pauses since the latest communication. Between two, they hide part of the run.
+// notePauses reports the pauses since the latest communication. Between two, they hide part of the run.
 func (r *rankReader) notePauses(between bool) {
 	if r.pauses.count == 0 {
 		return
 	}
-	r.pauses.loss = measurementOff
+	lost := measurementOff
 	if between {
-		r.pauses.loss = measurementGap
+		lost = measurementGap
 	}
-	r.tallies.add(r.pauses)
-	r.pauses = tally{}
+	r.report(lost, r.pauses)
+	r.pauses = occurrences{}
 }
 
 // surveyThread looks through a location that is not replayed, to say what is lost with it.
-func (a *archive) surveyThread(ctx context.Context, reader *wire.Reader, l *location) (program, error) {
-	p := program{file: a.locationPath(l, ".evt")}
+func (a *archive) surveyThread(ctx context.Context, reader *wire.Reader, location int) (program, error) {
+	p, l := a.newProgram(location), &a.locations[location]
 	var number, firstMPI uint32
 	localFile, err := a.readEvents(ctx, reader, l, func(e *wire.Event) error {
 		number++

@@ -29,9 +29,11 @@ type checkpoint struct {
 
 // rewind forgets the computations and the functions since a checkpoint.
 func (r *rankReader) rewind(to checkpoint) {
-	r.steps, r.calls = r.steps[:to.steps], r.calls[:to.steps]
-	r.meter.work, r.computingSince = to.work, to.computingSince
-	r.polling, r.stack = to.polling, to.stack
+	r.steps.forget(to.steps)
+	r.meter.work = to.work
+	r.computingSince = to.computingSince
+	r.polling = to.polling
+	r.stack = to.stack
 	r.call.step = -1
 }
 

@@ -35,7 +35,7 @@ type function struct {
 }
 
 // harmlessFunctions are listed by name, and harmlessFamilies by how the names start.
-// Making a communicator is taken as harmless: it moves a few bytes, once.
+// Making a communicator moves a few bytes, and is replayed where an event says among whom.
 const (
 	harmlessFunctions = `initialized finalized query_thread is_thread_main wtime wtick pcontrol
 		get_count get_elements get_elements_x get_address get_version get_library_version get_processor_name get_hw_resource_info

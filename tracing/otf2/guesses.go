@@ -26,7 +26,6 @@ type guesses struct {
 // them up to a wait that has nothing else to wait for.
 type guessedWaitall struct {
 	step           int
-	event          uint32
 	known, guessed []*request
 }
 
@@ -43,7 +42,7 @@ func (r *rankReader) guessSends() []*request {
 		return nil
 	}
 	if w := g.waitall; idle && w.guessed != nil && len(w.known) > 0 {
-		r.steps[w.step] = r.waitStep(tracing.Waitall, w.event, w.known, nil)
+		r.setWait(w.step, tracing.Waitall, w.known, nil)
 		r.requests.release(w.known...)
 		g.sends, g.waitall = w.guessed, guessedWaitall{}
 	}

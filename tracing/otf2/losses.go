@@ -2,12 +2,12 @@ package otf2
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 )
 
 // A loss is a kind of thing that the run did and the trace does not hold as it was.
@@ -30,6 +30,7 @@ const (
 	unfinishedCall
 	unfinishedRun
 	unmatchedEnd
+	wideTotals
 
 	// What is harmless to the time, or an estimate that nothing in the archive could better.
 	fileIO
@@ -80,6 +81,8 @@ var losses = [...]struct {
 		"record a run that ends normally, with Score-P or `retrace record`"},
 	unmatchedEnd: {"misrecorded-message", tracing.Partial, "a message of rank %s lacks its other end: EZTrace leaves out MPI_Mrecv, and gives persistent receives the wrong sender",
 		recordWhole},
+	wideTotals: {"wide-collective", tracing.Partial, "the uneven totals of %s are not spread over more than 4,096 ranks, so each rank sends equal blocks",
+		"`retrace record` keeps the size of each block"},
 
 	fileIO: {"file-io", tracing.Warning, "file I/O (%s) counts as computation",
 		"it takes as long as it did when recorded, whatever the platform's network"},
@@ -97,41 +100,40 @@ var losses = [...]struct {
 		"it is left out, which changes no time"},
 }
 
-// A tally counts the places of one loss, and keeps the first.
-type tally struct {
-	loss   loss
-	first  tracing.Position
+// occurrences are the places of one loss in a location: how many, and the event and detail of the first.
+type occurrences struct {
+	event  uint32
 	detail string
 	count  int
 }
 
-type tallies []tally
-
-// maxNamed bounds the functions that are tallied apart, so that each is named in a finding of its own.
-const maxNamed = 64
-
-func (ts *tallies) add(t tally) {
-	byName := (t.loss == unrecordedCall || t.loss == unnamedNeighbours || t.loss == silentCall) && len(*ts) < maxNamed
-	i := slices.IndexFunc(*ts, func(old tally) bool { return old.loss == t.loss && (!byName || old.detail == t.detail) })
-	if i < 0 {
-		*ts = append(*ts, t)
-		return
-	}
-	(*ts)[i].count += t.count
+// A lossVariant tells apart the findings of one code. Each function that lacks events is named in one of its own.
+type lossVariant struct {
+	loss     loss
+	function string
 }
 
-func (ts tallies) findings() []tracing.Finding {
-	var findings []tracing.Finding
-	for _, t := range ts {
-		text := &losses[t.loss]
-		finding := tracing.Finding{Code: text.code, Severity: text.severity, Position: t.first,
-			Cause: fmt.Sprintf(text.cause, printable(t.detail)), Remedy: text.remedy}
-		if t.count > 1 {
-			finding.Count = t.count
-		}
-		findings = append(findings, finding)
+func variantOf(what loss, detail string) lossVariant {
+	if what == unrecordedCall || what == unnamedNeighbours || what == silentCall {
+		return lossVariant{what, detail}
 	}
-	return findings
+	return lossVariant{loss: what}
+}
+
+// lose reports a loss at one event.
+func (p *program) lose(what loss, event uint32, detail string) {
+	p.report(what, occurrences{event, detail, 1})
+}
+
+func (p *program) report(what loss, at occurrences) {
+	if what == silentCall || what == openReceive {
+		p.census.postpone(what, at)
+		return
+	}
+	text, position := &losses[what], p.position(at.event)
+	p.losses.Add(text.code, variantOf(what, at.detail), fold.Order{Major: p.location, Minor: int(at.event)}, at.count, func() tracing.Finding {
+		return tracing.Finding{Severity: text.severity, Position: position, Cause: fmt.Sprintf(text.cause, printable(at.detail)), Remedy: text.remedy}
+	})
 }
 
 // printable keeps the control characters of a text in an archive from the terminal.

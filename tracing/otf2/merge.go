@@ -1,8 +1,11 @@
 package otf2
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -11,13 +14,12 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// A merger joins the programs in the order of the ranks, so that the result does not depend on who read what.
+// A merger makes the trace of the programs, so that the result does not depend on who read what.
 type merger struct {
 	*archive
 	contents tracing.Contents
-	ids      map[sharedAction]tracing.ActionID
 	sizer    sizer
-	// defined has the communicators by the ids in the programs' actions, and numbers those in use by their place in contents.
+	// defined has the communicators by the ids in the drafts, and numbers those in use by their place in contents.
 	defined map[tracing.CommID]*comm
 	numbers map[commInstance]tracing.CommID
 	// memberBudget bounds their members: communicators can share a group, so a
@@ -31,18 +33,15 @@ type commInstance struct {
 	owner tracing.Rank
 }
 
-// listBudget is the counts that the lists of all-to-alls may hold, beyond one for each byte of the archive.
-const listBudget = 1 << 23
-
 func (a *archive) newMerger() *merger {
 	m := &merger{
-		archive: a, ids: map[sharedAction]tracing.ActionID{}, defined: map[tracing.CommID]*comm{},
+		archive: a, defined: map[tracing.CommID]*comm{},
 		contents: tracing.Contents{
 			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
 			Library: a.ownLibrary(), Regions: a.regionNames, Sites: a.sites,
 		},
-		sizer:        sizer{recorder: a.recorder, budget: listBudget + a.size.Load(), lists: map[string]*tracing.Extra{}},
-		numbers:      map[commInstance]tracing.CommID{{tracing.World, tracing.NoRank}: tracing.World},
+		sizer:        sizer{recorder: a.recorder},
+		numbers:      map[commInstance]tracing.CommID{},
 		memberBudget: 1<<16 + a.size.Load(),
 	}
 	for _, c := range a.comms {
@@ -51,26 +50,26 @@ func (a *archive) newMerger() *merger {
 	return m
 }
 
-func (a *archive) merge(programs []program) (*tracing.Trace, []tracing.Finding, error) {
+func (a *archive) merge(ctx context.Context, programs []program) (*tracing.Trace, []tracing.Finding, error) {
 	ranks := programs[:a.ranks]
 	if err := a.checkLocalFiles(ranks); err != nil {
 		return nil, nil, err
 	}
 	m := a.newMerger()
-	for rank := range ranks {
-		if err := m.renumber(&ranks[rank], tracing.Rank(rank)); err != nil {
-			return nil, nil, err
-		}
-	}
-	if err := m.addCollectives(ranks); err != nil {
+	if err := m.numberComms(ranks); err != nil {
 		return nil, nil, err
 	}
-	m.addPrograms(programs)
-	trace, err := tracing.New(m.contents)
+	builder := tracing.NewBuilder()
+	copies, err := m.copyRanks(ctx, ranks, a.drafts, builder)
 	if err != nil {
 		return nil, nil, err
 	}
-	findings, err := a.findings(programs)
+	m.addPrograms(programs, copies)
+	trace, err := builder.Build(m.contents)
+	if err != nil {
+		return nil, nil, err
+	}
+	findings, err := a.listFindings(programs, trace)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,51 +80,37 @@ func (a *archive) merge(programs []program) (*tracing.Trace, []tracing.Finding, 
 	return trace, findings, nil
 }
 
-// renumber moves the actions of a rank among those of the trace.
-func (m *merger) renumber(p *program, rank tracing.Rank) error {
-	const unused = math.MaxUint32 // as the action of a cancelled send stays
-	global := slices.Repeat([]tracing.ActionID{unused}, len(p.actions))
-	for i, step := range p.steps {
-		own, ok := step.Action()
-		if !ok {
-			continue
-		}
-		if global[own] == unused {
-			shared := p.actions[own]
-			comm, err := m.number(m.defined[shared.action.Comm], rank)
-			if err != nil {
-				return err
+// numberComms adds the communicators that are in use to the trace: those of messages
+// and then those of collectives, each by the first rank and the first step that uses it.
+func (m *merger) numberComms(ranks []program) error {
+	for _, ofCollectives := range []bool{false, true} {
+		for rank := range ranks {
+			steps := ranks[rank].draft.firstUses
+			for _, use := range slices.SortedFunc(maps.Keys(steps), func(x, y commUse) int { return cmp.Compare(steps[x], steps[y]) }) {
+				if use.isCollective != ofCollectives {
+					continue
+				}
+				if err := m.number(use.comm, tracing.Rank(rank)); err != nil {
+					return err
+				}
 			}
-			shared.action.Comm = comm
-			global[own] = m.intern(shared)
 		}
-		p.steps[i] = step.WithAction(global[own])
 	}
-	p.actions = nil
 	return nil
 }
 
-func (m *merger) intern(shared sharedAction) tracing.ActionID {
-	id, ok := m.ids[shared]
-	if !ok {
-		id = tracing.ActionID(len(m.contents.Actions))
-		m.ids[shared] = id
-		m.contents.Actions = append(m.contents.Actions, shared.expand())
+func (m *merger) instanceOf(defined tracing.CommID, rank tracing.Rank) commInstance {
+	if m.defined[defined].Type == wire.CommSelf {
+		return commInstance{defined, rank}
 	}
-	return id
+	return commInstance{defined, tracing.NoRank}
 }
 
-// number returns the id in the trace of a communicator that a rank uses. It is World for nil.
-func (m *merger) number(c *comm, rank tracing.Rank) (tracing.CommID, error) {
-	if c == nil || c.id == tracing.World {
-		return tracing.World, nil
-	}
-	key := commInstance{c.id, tracing.NoRank}
-	if c.Type == wire.CommSelf {
-		key.owner = rank
-	}
-	if id, ok := m.numbers[key]; ok {
-		return id, nil
+// number gives a communicator that a rank uses its id in the trace, unless it has one.
+func (m *merger) number(defined tracing.CommID, rank tracing.Rank) error {
+	c, key := m.defined[defined], m.instanceOf(defined, rank)
+	if _, ok := m.numbers[key]; ok {
+		return nil
 	}
 	members := c.world
 	if c.Type == wire.CommSelf {
@@ -133,29 +118,36 @@ func (m *merger) number(c *comm, rank tracing.Rank) (tracing.CommID, error) {
 	}
 	m.memberBudget -= int64(len(members))
 	if m.memberBudget < 0 {
-		return 0, refusal("unsupported-archive", tracing.Position{File: m.definitionsPath()},
-			fmt.Sprintf("the %d and more communicators in use have more members than the archive has bytes", len(m.numbers)),
+		return refusal("unsupported-archive", tracing.Position{File: m.definitionsPath()},
+			fmt.Sprintf("the %d and more communicators in use have more members than the archive has bytes", len(m.contents.Comms)),
 			"record the calls that create them too, or use fewer")
 	}
 	m.numbers[key] = tracing.CommID(len(m.contents.Comms))
 	m.contents.Comms = append(m.contents.Comms, tracing.Comm{Name: c.name, Members: members})
-	return m.numbers[key], nil
+	return nil
 }
 
-func (m *merger) addPrograms(programs []program) {
+// numberOf returns the id in the trace of a communicator in a rank's draft.
+func (m *merger) numberOf(defined tracing.CommID, rank tracing.Rank) tracing.CommID {
+	if defined == tracing.World {
+		return tracing.World
+	}
+	return m.numbers[m.instanceOf(defined, rank)]
+}
+
+func (m *merger) addPrograms(programs []program, ranks []rankCopy) {
 	c := &m.contents
 	start, end := uint64(math.MaxUint64), uint64(0)
 	for i := range programs {
 		p := &programs[i]
 		if i < m.ranks {
-			p.dropUnfilled()
-			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Steps: p.steps, Calls: p.calls})
+			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Streams: []*tracing.Stream{ranks[i].stream}})
 		}
 		c.Files = append(c.Files, p.file)
 		if p.localFile != "" {
 			c.Files = append(c.Files, p.localFile)
 		}
-		if len(p.steps) > 0 {
+		if i < m.ranks && ranks[i].stream.Len() > 0 {
 			start, end = min(start, p.start), max(end, p.end)
 		}
 	}
@@ -166,7 +158,7 @@ func (m *merger) addPrograms(programs []program) {
 		c.Measured = m.seconds(end - start)
 	}
 	for rank := range c.Programs {
-		if p := &programs[rank]; len(p.steps) > 0 {
+		if p := &programs[rank]; ranks[rank].stream.Len() > 0 {
 			c.Programs[rank].Start = min(m.seconds(p.start-start), c.Measured)
 			c.Programs[rank].End = min(m.seconds(p.end-start), c.Measured)
 		}

@@ -63,7 +63,7 @@ func (r *rankReader) send(e *wire.Event) {
 		}
 		return
 	}
-	r.countEnd(c, peer, 1)
+	r.census.surplus++
 	a := tracing.NewAction(tracing.Send)
 	a.Comm, a.Dst = c.id, peer
 	a.Tag = tracing.Tag(e.Tag)
@@ -92,7 +92,7 @@ func (r *rankReader) receive(e *wire.Event) {
 		q = r.guessReceive()
 	}
 	if ok {
-		r.countEnd(c, peer, -1)
+		r.census.surplus--
 		a := tracing.NewAction(tracing.Recv)
 		a.Comm, a.Src = c.id, peer
 		a.Tag = tracing.Tag(e.Tag)
@@ -139,7 +139,7 @@ func sendKind(blocks bool, call tracing.Kind) tracing.Kind {
 
 func (r *rankReader) addBlocking(a tracing.Action) {
 	if r.call.kind != tracing.SendRecv {
-		r.add(a, nil)
+		r.add(&a)
 		return
 	}
 	x := &r.call.exchange

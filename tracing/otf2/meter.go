@@ -1,6 +1,8 @@
 package otf2
 
 import (
+	"math"
+
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
@@ -56,15 +58,19 @@ func (m *meter) sample(s wire.Sample) {
 // reset forgets the work so far.
 func (m *meter) reset() { m.work, m.atSwitch = work{}, work{} }
 
-// step returns the computation that w is worth, as begun at an event.
-func (a *archive) step(w work, event uint32) tracing.Step {
+// computation returns the action that w is worth.
+func (a *archive) computation(w work) tracing.Action {
+	action := tracing.NewAction(tracing.Compute)
 	switch {
 	case a.counter != nil:
-		return tracing.ComputeStep(w.increase*a.counter.scale, event)
+		action.Amount = math.Abs(w.increase * a.counter.scale)
 	case a.speed != 0:
-		return tracing.ComputeStep(float64(w.ticks)*a.speed/a.resolution, event)
+		action.Amount = float64(w.ticks) * a.speed / a.resolution
+	default:
+		action.Amount = a.seconds(w.ticks)
+		action.InSeconds = w.ticks > 0
 	}
-	return tracing.SecondsStep(a.seconds(w.ticks), event)
+	return action
 }
 
 func (a *archive) seconds(ticks uint64) float64 { return float64(ticks) / a.resolution }

@@ -28,7 +28,7 @@ func (r *rankReader) addOwnCall() {
 		if seconds := r.amount(wire.SecondsAttribute); seconds != 0 {
 			a.Amount, a.InSeconds = seconds, true
 		}
-		r.add(a, nil)
+		r.add(&a)
 	}
 	if r.call.kind != tracing.Probe {
 		return
@@ -43,7 +43,7 @@ func (r *rankReader) addOwnCall() {
 	if a.Src != tracing.AnySource && a.Src != tracing.ProcNull {
 		a.Src = r.peerIn(c, uint32(a.Src))
 	}
-	r.add(a, nil)
+	r.add(&a)
 }
 
 // ownLibrary returns the library whose collectives ran in the replay that an archive of retrace holds, or "".

@@ -34,11 +34,11 @@ func (r *rankReader) addPolling() {
 		return
 	}
 	r.polling = polling{}
-	work := r.step(p.between, p.event)
+	work := r.computation(p.between)
 	a := tracing.NewAction(tracing.Poll)
 	a.Number = p.tests
-	a.Amount, a.InSeconds = work.Amount(), work.InSeconds()
-	r.append(r.actionStep(a, nil, p.event), r.seconds(p.ended-p.began))
+	a.Amount, a.InSeconds = work.Amount, work.InSeconds
+	r.steps.set(r.newStep(p.event, r.seconds(p.ended-p.began)), &a)
 	r.meter.ticks -= min(p.between.ticks, r.meter.ticks)
 	r.meter.increase = max(r.meter.increase-p.between.increase, 0)
 }

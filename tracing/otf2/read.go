@@ -7,9 +7,9 @@
 // A [tracing.Position] is the event file of a location
 // and the number of an event in it, from 1.
 //
-// A rankReader turns the events of each rank into a program, on all cores. A
-// merger then joins the programs, and sizes each collective from the records of
-// all its members. Whatever the run did and the trace does not hold is a loss,
+// A rankReader turns the events of each rank into a draft, on all cores. A
+// merger then copies the drafts into the trace, and sizes each collective from the
+// totals of all its members. Neither keeps more than a few steps in memory. Whatever the run did and the trace does not hold is a loss,
 // and each loss is a finding: a call is left out silently only if it is listed
 // as harmless.
 package otf2
@@ -67,7 +67,7 @@ func read(ctx context.Context, open opener, anchor string, options Options) (*tr
 	if err != nil {
 		return nil, nil, err
 	}
-	return a.merge(programs)
+	return a.merge(ctx, programs)
 }
 
 // readLocations reads all locations, with one open file for each core. The
@@ -81,15 +81,17 @@ func (a *archive) readLocations(ctx context.Context) ([]program, error) {
 	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(programs)) {
 		workers.Go(func() {
 			reader := &wire.Reader{Anchor: &a.anchor}
+			steps := &drafter{writer: a.drafts.NewWriter()}
+			defer steps.writer.Flush()
 			for !failed.Load() && ctx.Err() == nil {
 				i := int(next.Add(1) - 1)
 				if i >= len(programs) {
 					return
 				}
 				if i < a.ranks {
-					programs[i], errs[i] = a.readRank(ctx, reader, tracing.Rank(i))
+					programs[i], errs[i] = a.readRank(ctx, reader, steps, tracing.Rank(i))
 				} else {
-					programs[i], errs[i] = a.surveyThread(ctx, reader, &a.locations[i])
+					programs[i], errs[i] = a.surveyThread(ctx, reader, i)
 				}
 				if errs[i] != nil {
 					failed.Store(true)
@@ -98,7 +100,16 @@ func (a *archive) readLocations(ctx context.Context) ([]program, error) {
 		})
 	}
 	workers.Wait()
-	return programs, cmp.Or(ctx.Err(), cmp.Or(errs...))
+	return programs, cmp.Or(firstError(ctx, a.drafts), cmp.Or(errs...))
+}
+
+// firstError says why to stop early: the user has asked to, or a temporary file has failed.
+func firstError(ctx context.Context, builders ...*tracing.Builder) error {
+	err := ctx.Err()
+	for _, b := range builders {
+		err = cmp.Or(err, b.Err())
+	}
+	return err
 }
 
 // maxWorkers keeps the open files and the chunks in memory few on a large machine.

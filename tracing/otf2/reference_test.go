@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -43,6 +42,14 @@ func TestReferenceArchives(t *testing.T) {
 		wantFindings(t, got, findings...)
 		for rank := range tracing.Rank(trace.Ranks()) {
 			checkProgram(t, trace, rank)
+		}
+		// Without a window, every late change goes through a note.
+		least, perRequest := leastWindow, windowPerRequest
+		leastWindow, windowPerRequest = 0, 0
+		noted, _, err := Read(t.Context(), anchor(name), options)
+		leastWindow, windowPerRequest = least, perRequest
+		if err != nil || everything(noted) != everything(trace) {
+			t.Errorf("without a window, %s gives another trace (%v)", name, err)
 		}
 		return trace
 	}
@@ -88,7 +95,7 @@ func TestReferenceArchives(t *testing.T) {
 				n++
 			}
 		}
-		if n != 20000 || len(trace.Contents().Actions) != 2 || trace.Len() != 2*(2*20000-1) {
+		if n != 20000 || trace.Len() != 2*(2*20000-1) {
 			t.Errorf("%d receives among %d actions", n, trace.Len())
 		}
 	})
@@ -161,20 +168,25 @@ func TestReferenceArchives(t *testing.T) {
 			"init; enter main; compute 2; enter solve; enter solve; compute 10; leave solve; barrier; compute 3; leave solve; leave main; finalize",
 			"init; barrier; finalize")
 		var got []string
-		for i := range trace.Steps(0) {
-			call := trace.Call(0, i)
+		var calls []tracing.Call
+		for c := trace.Cursor(0); c.Next(); {
+			call := c.Call()
+			calls = append(calls, call)
 			got = append(got, fmt.Sprintf("%s %.0f", trace.Contents().Sites[call.Site].Function, call.Took*1e6))
 		}
 		want := "main 0, main 0, main 2, solve 0, solve 0, solve 10, solve 0, solve 5, solve 3, solve 0, main 0, solve 0"
 		if strings.Join(got, ", ") != want {
 			t.Errorf("the sites and times are %q", got)
 		}
-		if site := trace.Contents().Sites[trace.Call(0, 5).Site]; site != (tracing.Site{Function: "solve", File: "solve.c", Line: 12}) {
+		if site := trace.Contents().Sites[calls[5].Site]; site != (tracing.Site{Function: "solve", File: "solve.c", Line: 12}) {
 			t.Errorf("the site is %+v", site)
 		}
 		if p := trace.Contents().Programs; p[0].Start != 9e-6 || p[0].End != 34e-6 || p[1].Start != 0 || p[1].End != 5e-6 {
 			t.Errorf("the ranks run from %v to %v, and from %v to %v", p[0].Start, p[0].End, p[1].Start, p[1].End)
 		}
+	})
+	t.Run("making a communicator is a meeting", func(t *testing.T) {
+		wantActions(t, load(t, "duplicate", perTick), "init; comm_create 8B; finalize", "init; compute 70; comm_create 8B; finalize")
 	})
 	t.Run("TAU", func(t *testing.T) {
 		trace := load(t, "tau", perTick, "guessed-wait 0.evt:11 ×8")
@@ -193,9 +205,9 @@ func TestReferenceArchives(t *testing.T) {
 	})
 	t.Run("the cores do not matter", func(t *testing.T) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-		want := load(t, "halves", Options{}).Contents()
+		want := everything(load(t, "halves", Options{}))
 		runtime.GOMAXPROCS(4)
-		if got := load(t, "halves", Options{}).Contents(); !reflect.DeepEqual(got, want) {
+		if got := everything(load(t, "halves", Options{})); got != want {
 			t.Errorf("got %+v\nwant %+v", got, want)
 		}
 	})

@@ -31,9 +31,8 @@ type requests struct {
 	completed []*request
 	// Handles from 1 to issued are in use or free. Small ones come back soon,
 	// so that the rounds of a loop share their actions.
-	issued  tracing.Handle
-	free    []tracing.Handle
-	handles []tracing.Handle // scratch
+	issued tracing.Handle
+	free   []tracing.Handle
 }
 
 func (q *requests) issue() tracing.Handle {
@@ -75,7 +74,7 @@ func (r *rankReader) post(e *wire.Event) *request {
 // describe puts the action of q in the place where it was posted.
 func (r *rankReader) describe(q *request, a tracing.Action) *request {
 	a.Handle = q.handle
-	r.steps[q.step] = r.actionStep(a, nil, q.event)
+	r.steps.set(q.step, &a)
 	q.described = true
 	return q
 }
@@ -104,7 +103,7 @@ func (r *rankReader) complete(q *request) {
 	case r.call.kind == tracing.RequestFree:
 		a := tracing.NewAction(tracing.RequestFree)
 		a.Target, a.Handle = tracing.ByHandle, q.handle
-		r.add(a, nil)
+		r.add(&a)
 		r.requests.release(q)
 	default:
 		r.requests.completed = append(r.requests.completed, q)
@@ -122,7 +121,7 @@ func (r *rankReader) cancel(id uint64) {
 	}
 	q.over = true
 	delete(r.requests.pending, id)
-	r.steps[q.step] = noStep
+	r.steps.set(q.step, &tracing.Action{})
 	r.requests.release(q)
 }
 
@@ -137,36 +136,34 @@ func (r *rankReader) wait() {
 	r.requests.completed = completed[:0]
 	slices.SortFunc(completed, byPosting)
 	step := r.reserve()
-	r.steps[step] = r.waitStep(r.call.kind, r.call.event, completed, guessed)
+	r.setWait(step, r.call.kind, completed, guessed)
 	if r.call.kind == tracing.Waitall && len(guessed) > 0 {
-		r.guesses.waitall = guessedWaitall{step, r.call.event, slices.Clone(completed), guessed}
+		r.guesses.waitall = guessedWaitall{step, slices.Clone(completed), guessed}
 		return
 	}
 	r.requests.release(guessed...)
 	r.requests.release(completed...)
 }
 
-// waitStep returns the step of a call that waits for the requests of two lists.
-func (r *rankReader) waitStep(call tracing.Kind, event uint32, known, guessed []*request) tracing.Step {
-	handles := r.requests.handles[:0]
-	for _, list := range [][]*request{known, guessed} {
-		for _, q := range list {
-			handles = append(handles, q.handle)
-		}
+// setWait makes a step that of a call which waits for the requests of two lists, of which one is not empty.
+func (r *rankReader) setWait(step int, call tracing.Kind, known, guessed []*request) {
+	all := known
+	if len(guessed) > 0 {
+		all = slices.Concat(known, guessed)
 	}
-	r.requests.handles = handles
 	a := tracing.NewAction(tracing.Waitall)
 	a.Target = tracing.ByHandle
-	switch {
-	case len(handles) == 0:
-		return noStep
-	case len(handles) == 1 && call != tracing.Waitall:
-		a.Kind, a.Handle = tracing.Wait, handles[0]
-		handles = nil
-	default:
-		a.Number = int64(len(handles))
+	if len(all) == 1 && call != tracing.Waitall {
+		a.Kind = tracing.Wait
+		a.Handle = all[0].handle
+	} else {
+		a.Number = int64(len(all))
+		a.Extra = &tracing.Extra{Handles: make([]tracing.Handle, len(all))}
+		for i, q := range all {
+			a.Extra.Handles[i] = q.handle
+		}
 	}
-	return r.actionStep(a, handles, event)
+	r.steps.set(step, &a)
 }
 
 func byPosting(x, y *request) int { return cmp.Compare(x.step, y.step) }

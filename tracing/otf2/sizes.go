@@ -1,7 +1,6 @@
 package otf2
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -38,19 +37,14 @@ func (b blocks) fill(a *tracing.Action, element int64) {
 // A sizer recovers the blocks of collectives from the totals that OTF2 has.
 type sizer struct {
 	recorder recorder
-	// budget is how many more counts the lists of all-to-alls may hold, since each rank has its own.
-	budget int64
-	lists  map[string]*tracing.Extra
-	key    []byte // scratch
-
 	// members and blocks are those of the latest collective, and doubt says how far they are an estimate.
-	members []member
+	members []*contribution
 	blocks  []blocks
 	doubt   loss
 }
 
 // size returns the blocks of each member. If the collective is whole, the members are all its ranks, in order.
-func (s *sizer) size(members []member, whole bool) []blocks {
+func (s *sizer) size(members []*contribution, whole bool) []blocks {
 	s.members, s.blocks = members, s.blocks[:0]
 	s.doubt = noLoss
 	for _, p := range members {
@@ -61,13 +55,13 @@ func (s *sizer) size(members []member, whole bool) []blocks {
 		}
 	}
 	if whole && len(members) > 1 {
-		s.compare(members[0].part)
+		s.compare(members[0])
 	}
 	return s.blocks
 }
 
 // compare betters each rank's own reading with the records of its peers.
-func (s *sizer) compare(first *part) {
+func (s *sizer) compare(first *contribution) {
 	exact := true
 	switch first.kind.Pattern() {
 	case tracing.Bcast, tracing.Reduce, tracing.Gather, tracing.Scatter:
@@ -87,7 +81,7 @@ func (s *sizer) compare(first *part) {
 		}
 	case tracing.Gatherv:
 		own := s.column(sent)
-		s.blocks[first.root] = blocks{send: own[first.root], lists: s.intern(nil, own)}
+		s.blocks[first.root] = blocks{send: own[first.root], lists: &tracing.Extra{RecvCounts: own}}
 	case tracing.Scatterv:
 		exact = s.scatterv(first.root)
 	case tracing.Allgatherv:
@@ -97,15 +91,15 @@ func (s *sizer) compare(first *part) {
 	case tracing.Alltoallv:
 		exact = s.alltoallv()
 	}
-	if !exact {
+	if !exact && s.doubt != wideTotals {
 		s.doubt = spreadTotals
 	}
 }
 
-func sent(p member) int64     { return p.sent }
-func received(p member) int64 { return p.received }
+func sent(p *contribution) int64     { return p.sent }
+func received(p *contribution) int64 { return p.received }
 
-func (s *sizer) column(field func(member) int64) []int64 {
+func (s *sizer) column(field func(*contribution) int64) []int64 {
 	column := make([]int64, len(s.members))
 	for i, p := range s.members {
 		column[i] = field(p)
@@ -140,7 +134,7 @@ func (s *sizer) scatterv(root tracing.Rank) bool {
 		return false
 	}
 	shares[root] = rest
-	s.blocks[root] = blocks{recv: rest, lists: s.intern(shares, nil)}
+	s.blocks[root] = blocks{recv: rest, lists: &tracing.Extra{SendCounts: shares}}
 	return true
 }
 
@@ -149,7 +143,7 @@ func (s *sizer) allgatherv() bool {
 	if shares == nil {
 		return false
 	}
-	lists := s.intern(nil, shares)
+	lists := &tracing.Extra{RecvCounts: shares}
 	for i := range s.blocks {
 		s.blocks[i] = blocks{send: shares[i], lists: lists}
 	}
@@ -163,7 +157,7 @@ func (s *sizer) reduceScatter() bool {
 	}
 	all := blocks{recv: shares[0]}
 	if !isEven(shares) {
-		all = blocks{lists: s.intern(nil, shares)}
+		all = blocks{lists: &tracing.Extra{RecvCounts: shares}}
 	}
 	for i := range s.blocks {
 		s.blocks[i] = all
@@ -173,16 +167,16 @@ func (s *sizer) reduceScatter() bool {
 
 // shares returns each rank's block, where one of its totals is that block once for
 // each peer and the other is all the blocks. It is nil if the totals do not add up so.
-func (s *sizer) shares(repeated, all func(member) int64) []int64 {
+func (s *sizer) shares(repeated, all func(*contribution) int64) []int64 {
 	ranks := int64(len(s.members))
 	ways := []int64{ranks, ranks - 1} // the second is in place
 	if s.recorder == ezTrace {
 		ways = []int64{1}
 	}
 	for _, peers := range ways {
-		shares := s.column(func(p member) int64 { return repeated(p) / peers })
+		shares := s.column(func(p *contribution) int64 { return repeated(p) / peers })
 		total := sum(shares)
-		misfit := func(p member) bool {
+		misfit := func(p *contribution) bool {
 			if peers < ranks && s.recorder != ezTrace {
 				return repeated(p)%peers != 0 || all(p) != total-shares[p.me]
 			}
@@ -198,25 +192,30 @@ func (s *sizer) shares(repeated, all func(member) int64) []int64 {
 	return nil
 }
 
+// maxSpreadRanks bounds the matrix of an alltoallv, which takes 16 bytes for each pair of ranks.
+const maxSpreadRanks = 4096
+
 // alltoallv spreads what each rank sends in proportion to what the others have
 // yet to receive, so that every row and every column adds up. It reports whether nothing was to spread.
 func (s *sizer) alltoallv() bool {
 	rows, columns := s.column(sent), s.column(received)
 	ranks, left := int64(len(rows)), sum(columns)
-	if left != sum(rows) || isEven(rows) && isEven(columns) || s.budget < 2*ranks*ranks || left > tracing.MaxBytes {
+	if left != sum(rows) || isEven(rows) && isEven(columns) || left > tracing.MaxBytes {
 		return left == 0 && sum(rows) == 0
+	}
+	if ranks > maxSpreadRanks {
+		s.doubt = wideTotals
+		return false
 	}
 	matrix := make([][]int64, ranks)
 	for i, row := range rows {
 		matrix[i] = apportion(row, columns, left)
 		left -= row
 	}
-	known := len(s.lists)
 	for i := range matrix {
-		from := s.column(func(p member) int64 { return matrix[p.me][i] })
-		s.blocks[i] = blocks{lists: s.intern(matrix[i], from)}
+		from := s.column(func(p *contribution) int64 { return matrix[p.me][i] })
+		s.blocks[i] = blocks{lists: &tracing.Extra{SendCounts: matrix[i], RecvCounts: from}}
 	}
-	s.budget -= 2 * ranks * int64(len(s.lists)-known)
 	return false
 }
 
@@ -233,18 +232,4 @@ func apportion(amount int64, room []int64, total int64) []int64 {
 		given = due
 	}
 	return shares
-}
-
-// intern returns the same pointer for the same lists, so that actions can be compared.
-func (s *sizer) intern(send, recv []int64) *tracing.Extra {
-	s.key = binary.AppendUvarint(s.key[:0], uint64(len(send)))
-	for _, n := range slices.Concat(send, recv) {
-		s.key = binary.AppendUvarint(s.key, uint64(n))
-	}
-	lists := s.lists[string(s.key)]
-	if lists == nil {
-		lists = &tracing.Extra{SendCounts: send, RecvCounts: recv}
-		s.lists[string(s.key)] = lists
-	}
-	return lists
 }

@@ -12,13 +12,13 @@ import (
 // sized reads one collective from the totals of each rank.
 func sized(by recorder, kind tracing.Kind, ranks, root int64, totals func(rank int64) (sent, received int64)) ([]tracing.Action, loss) {
 	c := &comm{group: &group{world: make([]tracing.Rank, ranks)}}
-	members := make([]member, ranks)
+	members := make([]*contribution, ranks)
 	for rank := range ranks {
-		p := &part{comm: c, kind: kind, me: tracing.Rank(rank), root: tracing.Rank(root)}
+		p := &contribution{comm: c, kind: kind, me: tracing.Rank(rank), root: tracing.Rank(root)}
 		p.sent, p.received = totals(rank)
-		members[rank].part = p
+		members[rank] = p
 	}
-	s := sizer{recorder: by, budget: listBudget, lists: map[string]*tracing.Extra{}}
+	s := sizer{recorder: by}
 	actions := make([]tracing.Action, ranks)
 	for rank, b := range s.size(members, true) {
 		actions[rank] = tracing.NewAction(kind)
@@ -122,4 +122,11 @@ func TestEveryRowAndColumnOfAnAlltoallvAddsUp(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAnAlltoallvTooWideToSpreadIsAGap(t *testing.T) {
+	_, doubt := sized(scoreP, tracing.Alltoallv, maxSpreadRanks+1, 0, func(rank int64) (int64, int64) { return rank, rank })
+	if losses[doubt].severity != tracing.Partial {
+		t.Errorf("the doubt is %d", doubt)
+	}
 }

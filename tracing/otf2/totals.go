@@ -2,9 +2,9 @@ package otf2
 
 import "github.com/retrace-mpi/retrace/tracing"
 
-// summedBlocks reads a part alone, whose bytes are summed over its peers and itself, as Score-P
+// summedBlocks reads a contribution alone, whose bytes are summed over its peers and itself, as Score-P
 // does. Where they say nothing about one of the two blocks, which is then not used, it is like the other.
-func (p *part) summedBlocks() blocks {
+func (p *contribution) summedBlocks() blocks {
 	var both int64
 	switch p.kind.Pattern() {
 	case tracing.Bcast:
@@ -35,9 +35,9 @@ func (p *part) summedBlocks() blocks {
 	return blocks{send: both, recv: both}
 }
 
-// plainBlocks reads a part alone, whose bytes are one block, as EZTrace writes them. It
+// plainBlocks reads a contribution alone, whose bytes are one block, as EZTrace writes them. It
 // takes them from the call's arguments, of which MPI ignores some at the root and some elsewhere.
-func (p *part) plainBlocks() blocks {
+func (p *contribution) plainBlocks() blocks {
 	both := p.received
 	switch kind := p.kind.Pattern(); kind {
 	case tracing.Gather, tracing.Scatter:
@@ -53,7 +53,7 @@ func (p *part) plainBlocks() blocks {
 }
 
 // vectorBlocks spreads evenly what all recorders give as a total.
-func (p *part) vectorBlocks() blocks {
+func (p *contribution) vectorBlocks() blocks {
 	b := blocks{send: p.spread(p.sent), recv: p.spread(p.received)}
 	switch p.kind.Pattern() {
 	case tracing.Gatherv:
@@ -64,14 +64,14 @@ func (p *part) vectorBlocks() blocks {
 	return b
 }
 
-func (p *part) ranks() int64 { return int64(p.comm.size()) }
+func (p *contribution) ranks() int64 { return int64(p.comm.size()) }
 
 // spread divides a total evenly, to the nearest byte.
-func (p *part) spread(total int64) int64 { return (total + p.ranks()/2) / p.ranks() }
+func (p *contribution) spread(total int64) int64 { return (total + p.ranks()/2) / p.ranks() }
 
 // each divides a total of equal blocks. With MPI_IN_PLACE it lacks the rank's
 // own, which shows only when it does not divide otherwise.
-func (p *part) each(total int64) int64 {
+func (p *contribution) each(total int64) int64 {
 	if total%p.ranks() != 0 && total%(p.ranks()-1) == 0 {
 		return total / (p.ranks() - 1)
 	}
@@ -80,7 +80,7 @@ func (p *part) each(total int64) int64 {
 
 // prefixBlock finds the block of a scan, in which a rank sends to those above it and
 // receives from those below. It may count itself (1) or not (0); the likelier way comes first.
-func (p *part) prefixBlock(ways ...int64) int64 {
+func (p *contribution) prefixBlock(ways ...int64) int64 {
 	for _, self := range ways {
 		if blocks := p.ranks() - 1 + 2*self; blocks > 0 && p.fitsPrefix((p.sent+p.received)/blocks, self) {
 			return (p.sent + p.received) / blocks
@@ -89,7 +89,7 @@ func (p *part) prefixBlock(ways ...int64) int64 {
 	return p.each(max(p.sent, p.received))
 }
 
-func (p *part) fitsPrefix(block, self int64) bool {
+func (p *contribution) fitsPrefix(block, self int64) bool {
 	below := int64(p.me)
 	return p.sent == block*(p.ranks()-1-below+self) && p.received == block*(below+self)
 }

@@ -42,17 +42,19 @@ func (r *Roster) Summarize(s *Summary, e *tracing.CommInEvent) {
 }
 
 func (s *Summary) pointToPoint(a *tracing.Action, trace *tracing.Trace) {
-	s.Tag = a.Tag
-	switch {
-	case a.Kind == tracing.Recv || a.Kind == tracing.Irecv:
-		s.Peer, s.Bytes = trace.WorldRank(a.Comm, a.Src), a.RecvBytes()
-	case a.Kind == tracing.Start && a.Dst == tracing.NoRank: // it takes any source
-		s.Bytes = a.RecvBytes()
-	default:
-		s.Peer, s.Bytes = trace.WorldRank(a.Comm, a.Dst), a.SendBytes()
+	send, sends := a.SendHalf()
+	receive, receives := a.RecvHalf()
+	first := send
+	if !sends {
+		first = receive
 	}
-	if a.Kind == tracing.SendRecv {
-		s.RecvPeer, s.RecvTag, s.RecvBytes = trace.WorldRank(a.Comm, a.Src), a.RecvTag, a.RecvBytes()
+	s.Peer = trace.WorldRank(a.Comm, first.Peer)
+	s.Tag = first.Tag
+	s.Bytes = first.Bytes
+	if sends && receives {
+		s.RecvPeer = trace.WorldRank(a.Comm, receive.Peer)
+		s.RecvTag = receive.Tag
+		s.RecvBytes = receive.Bytes
 	}
 }
 

@@ -204,3 +204,30 @@ func Recording(t testing.TB) *tracing.Trace {
 	}
 	return trace
 }
+
+// Build completes contents, which has a program for each list of actions. An action's
+// line is its place in its list. Unless calls is nil, it has the first calls of each rank.
+func Build(contents tracing.Contents, actions [][]tracing.Action, calls [][]tracing.Call) (*tracing.Trace, error) {
+	builder := tracing.NewBuilder()
+	writer := builder.NewWriter()
+	for r := range actions {
+		stream := new(tracing.Stream)
+		contents.Programs[r].Streams = []*tracing.Stream{stream}
+		writer.Select(stream)
+		for i := range actions[r] {
+			var call tracing.Call
+			if calls != nil && i < len(calls[r]) {
+				call = calls[r][i]
+			}
+			writer.Append(&actions[r][i], i+1, call)
+		}
+	}
+	return builder.Build(contents)
+}
+
+// Seconds returns a computation that was measured.
+func Seconds(seconds float64) tracing.Action {
+	a := tracing.NewAction(tracing.Compute)
+	a.Amount, a.InSeconds = seconds, true
+	return a
+}

@@ -272,6 +272,18 @@ def losses(run):
 
 
 @archive(2)
+def duplicate(run):
+    """Score-P 8 makes a handle in MPI_Init and in MPI_Comm_dup, which rank 1 reaches late."""
+    for me, rank in enumerate(run.ranks):
+        for name in "MPI_Init", "MPI_Comm_dup":
+            with rank.call(name):
+                rank.mpi_collective_begin()
+                rank.mpi_collective_end(CollectiveOp.CREATE_HANDLE, run.world, NO_ROOT, 0, 0)
+            rank.now += 70 * me * (name == "MPI_Init")
+        rank.plain("MPI_Finalize")
+
+
+@archive(2)
 def edges(run):
     """The measurement is off only before the first communication and after the last."""
     for rank in run.ranks:
