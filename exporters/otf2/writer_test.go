@@ -304,3 +304,17 @@ func TestCollectivesOfTwoCommunicatorsInOppositeOrders(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatChoosesAnAlgorithmComesBack(t *testing.T) {
+	a := tracing.NewAction(tracing.Allreduce)
+	a.SendCount, a.SendType = 1001, tracing.Double
+	a.InPlace, a.UserDefined, a.NonCommutative = true, true, true
+	anchor, _ := export(t, t.TempDir(), replay.Options{MPI: "mpich"}, replay.Job{Trace: mustTrace(t, []tracing.Action{a}, []tracing.Action{a})})
+	back, _, err := importer.Read(t.Context(), anchor, importer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := actionsOf(back)[0]; got.SendCount != 1001 || got.SendBytes() != 8008 || !got.InPlace || !got.UserDefined || !got.NonCommutative {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -34,7 +34,7 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), err
 }
 
-// An archive is what all locations share. While they are read, only size, drafts and findings change.
+// An archive is what all locations share. While they are read, only size, drafts, findings and the flags of hasEvents change.
 type archive struct {
 	open     opener
 	path     string
@@ -48,13 +48,17 @@ type archive struct {
 
 	resolution float64 // ticks per second
 	// locations has the master thread of each rank, and then all others.
-	locations  []location
-	ranks      int
-	hosts      []string // by rank, or nil
-	regions    map[wire.Ref]*region
-	contexts   map[wire.Ref]*region
-	comms      map[wire.Ref]*comm
-	attributes map[wire.Ref]string
+	locations []location
+	ranks     int
+	hosts     []string // by rank, or nil
+	regions   table[*region]
+	contexts  table[*region]
+	comms     table[*comm]
+	// definedComms has them by the ids that they have in the drafts.
+	definedComms map[tracing.CommID]*comm
+	attributes   table[string]
+	// hasEvents says of each point-to-point function whether some call of it has events.
+	hasEvents map[string]*atomic.Bool
 	// regionNames and sites are those of the trace: the functions of the program.
 	regionNames []string
 	sites       []tracing.Site

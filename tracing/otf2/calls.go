@@ -170,7 +170,7 @@ func (r *rankReader) checkRecorded() {
 	c := &r.call
 	switch effect := c.region.effect; {
 	case c.recorded && effect == pointToPoint:
-		r.census.recorded[c.region.name] = true
+		c.region.noteEvents()
 	case c.recorded || r.recorder == retrace:
 	case effect == pointToPoint:
 		r.lose(silentCall, c.event, c.region.name)

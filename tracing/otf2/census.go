@@ -2,7 +2,6 @@ package otf2
 
 import (
 	"cmp"
-	"maps"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/match"
@@ -12,8 +11,6 @@ import (
 type census struct {
 	// surplus is the number of sends less that of receives.
 	surplus int
-	// recorded holds the functions of which some call has events.
-	recorded map[string]bool
 	// postponed holds the losses whose meaning only the whole archive tells.
 	postponed map[lossVariant]occurrences
 }
@@ -33,13 +30,13 @@ func (c *census) postpone(what loss, at occurrences) {
 // settle says what a loss means, now that all ranks are read. A call without
 // events had MPI_PROC_NULL for its peer if the recorder gives that function
 // events otherwise, and no message lacks an end.
-func (c *census) settle(v lossVariant, by recorder) loss {
+func (a *archive) settle(v lossVariant, surplus int) loss {
 	switch {
-	case v.loss == silentCall && c.recorded[v.function] && c.surplus == 0:
+	case v.loss == silentCall && a.hasEvents[v.function].Load() && surplus == 0:
 		return noLoss
 	case v.loss == silentCall:
 		return unrecordedCall
-	case v.loss == openReceive && c.surplus <= 0 && by != ezTrace:
+	case v.loss == openReceive && surplus <= 0 && a.recorder != ezTrace:
 		return unusedReceive
 	}
 	return unfinishedRequest
@@ -47,14 +44,13 @@ func (c *census) settle(v lossVariant, by recorder) loss {
 
 // listFindings returns the losses of all locations.
 func (a *archive) listFindings(programs []program, trace *tracing.Trace) ([]tracing.Finding, error) {
-	whole := census{recorded: map[string]bool{}}
+	surplus := 0
 	for i := range programs {
-		whole.surplus += programs[i].census.surplus
-		maps.Copy(whole.recorded, programs[i].census.recorded)
+		surplus += programs[i].census.surplus
 	}
 	for i := range programs {
 		for variant, at := range programs[i].census.postponed {
-			if lost := whole.settle(variant, a.recorder); lost != noLoss {
+			if lost := a.settle(variant, surplus); lost != noLoss {
 				programs[i].report(lost, at)
 			}
 		}

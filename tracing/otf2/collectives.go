@@ -83,6 +83,8 @@ func (r *rankReader) draftCollective(e *wire.Event) (tracing.Action, bool) {
 	// Only an archive of retrace has these.
 	a.Amount = r.amount(wire.FlopsAttribute)
 	a.InPlace = r.amount(wire.InPlaceAttribute) != 0
+	a.UserDefined = r.amount(wire.UserDefinedAttribute) != 0
+	a.NonCommutative = r.amount(wire.NonCommutativeAttribute) != 0
 	a.Number = int64(min(r.amount(wire.ElementAttribute), tracing.MaxElementSize))
 	return a, true
 }
@@ -93,7 +95,7 @@ func (r *rankReader) makesComm(e *wire.Event) bool {
 	if r.recorder == retrace {
 		return true
 	}
-	c, region := r.comms[e.Ref], r.call.region
+	c, region := r.comms.get(e.Ref), r.call.region
 	if c == nil || c.group == nil || region == nil || region.effect != harmless || region.kind == tracing.Init {
 		return false
 	}

@@ -88,7 +88,7 @@ func (a *archive) resolveComms(defs *wire.Definitions) error {
 	for _, g := range defs.Groups {
 		groups[g.ID] = &group{Group: g}
 	}
-	a.comms = make(map[wire.Ref]*comm, len(defs.Comms))
+	a.definedComms = make(map[tracing.CommID]*comm, len(defs.Comms))
 	slices.SortStableFunc(defs.Comms, func(x, y wire.Comm) int { return cmp.Compare(x.ID, y.ID) })
 	var world *comm
 	for i, def := range defs.Comms {
@@ -109,10 +109,12 @@ func (a *archive) resolveComms(defs *wire.Definitions) error {
 				world = c
 			}
 		}
-		a.comms[def.ID] = c
+		a.comms.set(def.ID, c)
+		a.definedComms[c.id] = c
 	}
 	if world != nil {
 		world.id = tracing.World
+		a.definedComms[tracing.World] = world
 	}
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 type counter struct {
 	name  string
 	scale float64
-	// place is its index among the samples of each metric class that has it.
-	place map[wire.Ref]int
+	// places has its place, from 1, among the samples of each metric class that has it.
+	places table[int]
 }
 
 // chooseUnit decides whether computations are seconds or flops, and where the flops come from.
@@ -38,10 +38,10 @@ func (a *archive) chooseUnit(defs *wire.Definitions, options Options) error {
 		return refusal("unusable-counter", at, fmt.Sprintf("the metric %q does not count up from the start of the run", name),
 			"name one that does, such as PAPI_TOT_INS, or give a speed")
 	}
-	a.counter = &counter{name: name, scale: member.Scale, place: map[wire.Ref]int{}}
+	a.counter = &counter{name: name, scale: member.Scale}
 	for _, class := range defs.Classes {
 		if place := slices.Index(class.Counters, member.ID); place >= 0 {
-			a.counter.place[class.ID] = place
+			a.counter.places.set(class.ID, place+1)
 		}
 	}
 	return nil

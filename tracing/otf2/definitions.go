@@ -18,9 +18,8 @@ type location struct {
 func (a *archive) resolve(defs *wire.Definitions) error {
 	a.resolution = float64(defs.Resolution)
 	a.recorder = identify(&a.anchor, defs)
-	a.attributes = make(map[wire.Ref]string, len(defs.Attributes))
 	for _, attribute := range defs.Attributes {
-		a.attributes[attribute.ID] = attribute.Name
+		a.attributes.set(attribute.ID, attribute.Name)
 	}
 	a.resolveRegions(defs)
 	if err := a.placeRanks(defs); err != nil {

@@ -64,7 +64,6 @@ func (a *archive) readRank(ctx context.Context, reader *wire.Reader, steps *draf
 	l := &a.locations[rank]
 	r := &rankReader{archive: a, program: a.newProgram(int(rank)), rank: rank, steps: steps}
 	r.draft = steps.begin()
-	r.census.recorded = map[string]bool{}
 	r.requests.pending = map[uint64]*request{}
 	localFile, err := a.readEvents(ctx, reader, l, r.handle)
 	if err != nil {
@@ -123,17 +122,17 @@ func (r *rankReader) handle(e *wire.Event) error {
 // regionOf returns the region that an event enters or leaves, or nil if it is not defined.
 func (a *archive) regionOf(e *wire.Event) *region {
 	if e.Type == wire.ContextEnter || e.Type == wire.ContextLeave {
-		return a.contexts[e.Ref]
+		return a.contexts.get(e.Ref)
 	}
-	return a.regions[e.Ref]
+	return a.regions.get(e.Ref)
 }
 
 func (r *rankReader) sample(e *wire.Event) {
 	if r.counter == nil {
 		return
 	}
-	if place, ok := r.counter.place[e.Ref]; ok && place < len(e.Samples) {
-		r.meter.sample(e.Samples[place])
+	if place := r.counter.places.get(e.Ref); place > 0 && place <= len(e.Samples) {
+		r.meter.sample(e.Samples[place-1])
 	}
 }
 

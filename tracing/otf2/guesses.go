@@ -13,8 +13,8 @@ import (
 type guesses struct {
 	// sends have no wait yet, and receives are the irecvs that have no message yet; the oldest first.
 	sends, receives []*request
-	// expecting names the function that posted the latest of receives.
-	expecting string
+	// expecting is the function that posted the latest of receives.
+	expecting *region
 	// stale says that a waitall has passed over receives, whose peer was then most likely MPI_PROC_NULL.
 	stale bool
 	// requestsRecorded says that the recorder writes an event in each irecv.
@@ -81,7 +81,7 @@ func (r *rankReader) expectReceive() {
 		g.receives, g.stale = g.receives[:0], false
 	}
 	g.receives = append(g.receives, r.newRequest(wire.IrecvRequest))
-	g.expecting = r.call.name()
+	g.expecting = r.call.region
 }
 
 // guessReceive returns the request of a plain receive within a wait: the oldest irecv, or one that starts now.
@@ -92,6 +92,6 @@ func (r *rankReader) guessReceive() *request {
 	}
 	q := g.receives[0]
 	g.receives = g.receives[1:]
-	r.census.recorded[g.expecting] = true
+	g.expecting.noteEvents()
 	return q
 }

@@ -105,7 +105,7 @@ func (l *lockstep) advance(r *rankCopy) {
 		s.action.Comm = l.numberOf(defined, r.rank)
 		switch {
 		case s.action.Kind.IsCollective():
-			l.arrive(r, &s, l.defined[defined])
+			l.arrive(r, &s, l.definedComms[defined])
 			return
 		case len(r.held) > 0:
 			r.held = append(r.held, heldStep{step: s})

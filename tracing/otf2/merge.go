@@ -19,8 +19,7 @@ type merger struct {
 	*archive
 	contents tracing.Contents
 	sizer    sizer
-	// defined has the communicators by the ids in the drafts, and numbers those in use by their place in contents.
-	defined map[tracing.CommID]*comm
+	// numbers has the place in contents of the communicators that are in use.
 	numbers map[commInstance]tracing.CommID
 	// memberBudget bounds their members: communicators can share a group, so a
 	// few bytes could ask for a table of all ranks again and again.
@@ -34,8 +33,8 @@ type commInstance struct {
 }
 
 func (a *archive) newMerger() *merger {
-	m := &merger{
-		archive: a, defined: map[tracing.CommID]*comm{},
+	return &merger{
+		archive: a,
 		contents: tracing.Contents{
 			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
 			Library: a.ownLibrary(), Regions: a.regionNames, Sites: a.sites,
@@ -44,10 +43,6 @@ func (a *archive) newMerger() *merger {
 		numbers:      map[commInstance]tracing.CommID{},
 		memberBudget: 1<<16 + a.size.Load(),
 	}
-	for _, c := range a.comms {
-		m.defined[c.id] = c
-	}
-	return m
 }
 
 func (a *archive) merge(ctx context.Context, programs []program) (*tracing.Trace, []tracing.Finding, error) {
@@ -100,7 +95,7 @@ func (m *merger) numberComms(ranks []program) error {
 }
 
 func (m *merger) instanceOf(defined tracing.CommID, rank tracing.Rank) commInstance {
-	if m.defined[defined].Type == wire.CommSelf {
+	if m.definedComms[defined].Type == wire.CommSelf {
 		return commInstance{defined, rank}
 	}
 	return commInstance{defined, tracing.NoRank}
@@ -108,7 +103,7 @@ func (m *merger) instanceOf(defined tracing.CommID, rank tracing.Rank) commInsta
 
 // number gives a communicator that a rank uses its id in the trace, unless it has one.
 func (m *merger) number(defined tracing.CommID, rank tracing.Rank) error {
-	c, key := m.defined[defined], m.instanceOf(defined, rank)
+	c, key := m.definedComms[defined], m.instanceOf(defined, rank)
 	if _, ok := m.numbers[key]; ok {
 		return nil
 	}

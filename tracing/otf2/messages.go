@@ -167,7 +167,7 @@ func (r *rankReader) addBlocking(a tracing.Action) {
 
 // communicator returns the communicator of an event and this rank's place in it, if it can be replayed.
 func (r *rankReader) communicator(id wire.Ref) (c *comm, me tracing.Rank, ok bool) {
-	c = r.comms[id]
+	c = r.comms.get(id)
 	switch {
 	case c == nil:
 		r.fail("communicator %d is not defined, or is not one of MPI", id)

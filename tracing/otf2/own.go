@@ -11,7 +11,7 @@ import (
 // amount returns the value of an attribute that retrace has added to the current event, or 0.
 func (r *rankReader) amount(attribute wire.Ref) float64 {
 	for _, v := range r.event.Values {
-		if r.recorder == retrace && r.attributes[v.Attribute] == wire.Attributes[attribute].Name {
+		if r.recorder == retrace && r.attributes.get(v.Attribute) == wire.Attributes[attribute].Name {
 			return v.Value
 		}
 	}

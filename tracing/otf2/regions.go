@@ -1,8 +1,12 @@
 package otf2
 
 import (
+	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
@@ -18,6 +22,15 @@ type region struct {
 	// id and site are set for a function of the program.
 	id   tracing.RegionID
 	site tracing.SiteID
+	// hasEvents is that of the archive, for a point-to-point function.
+	hasEvents *atomic.Bool
+}
+
+// noteEvents records that some call of a point-to-point function has events.
+func (r *region) noteEvents() {
+	if !r.hasEvents.Load() { // since cores would take the flag from each other to write it
+		r.hasEvents.Store(true)
+	}
 }
 
 // maxFunctionName is longer than the name of any function of MPI.
@@ -69,12 +82,16 @@ func isProgram(def wire.Region, r *region, by recorder) bool {
 
 // resolveRegions classifies the regions. Functions of the program that have one name are one region of the trace.
 func (a *archive) resolveRegions(defs *wire.Definitions) {
-	a.regions = make(map[wire.Ref]*region, len(defs.Regions))
+	a.hasEvents = map[string]*atomic.Bool{}
 	a.regionNames, a.sites = []string{tracing.NoRegion: ""}, []tracing.Site{tracing.NoSite: {}}
 	ids, sites := map[string]tracing.RegionID{}, map[tracing.Site]tracing.SiteID{}
 	for _, def := range defs.Regions {
 		r := classify(def, a.recorder)
-		a.regions[def.ID] = r
+		a.regions.set(def.ID, r)
+		if r.effect == pointToPoint {
+			r.hasEvents = cmp.Or(a.hasEvents[r.name], new(atomic.Bool))
+			a.hasEvents[r.name] = r.hasEvents
+		}
 		if r.isCall || !isProgram(def, r, a.recorder) {
 			continue
 		}
@@ -92,9 +109,8 @@ func (a *archive) resolveRegions(defs *wire.Definitions) {
 	if len(ids) == 0 {
 		a.regionNames, a.sites = nil, nil
 	}
-	a.contexts = make(map[wire.Ref]*region, len(defs.Contexts))
-	for id, region := range defs.Contexts {
-		a.contexts[id] = a.regions[region]
+	for _, id := range slices.Sorted(maps.Keys(defs.Contexts)) {
+		a.contexts.set(id, a.regions.get(defs.Contexts[id]))
 	}
 }
 

@@ -31,8 +31,8 @@ func (d *decoder) fixed(n int) uint64 {
 		for _, b := range d.data[:n] {
 			v = v<<8 | uint64(b)
 		}
-	case n == 8:
-		v = binary.LittleEndian.Uint64(d.data)
+	case cap(d.data) >= 8: // one load serves any length, with what lies beyond it masked
+		v = binary.LittleEndian.Uint64(d.data[:8]) & (math.MaxUint64 >> (64 - 8*uint(n)))
 	default:
 		for i, b := range d.data[:n] {
 			v |= uint64(b) << (8 * i)

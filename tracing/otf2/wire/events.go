@@ -75,7 +75,7 @@ func (r *Reader) Events(file File, local *Local) iter.Seq2[*Event, error] {
 				if !d.failed && !yield(&e, nil) {
 					return
 				}
-				e = Event{Time: e.Time, Samples: e.Samples[:0], Values: e.Values[:0]}
+				e.clear()
 			}
 			if d.failed {
 				s.stop(malformed(s.id))
@@ -85,6 +85,15 @@ func (r *Reader) Events(file File, local *Local) iter.Seq2[*Event, error] {
 			yield(nil, s.err)
 		}
 	}
+}
+
+// clear keeps the time, which holds until the next timestamp. It spells the fields out, since copying a whole event is slow.
+func (e *Event) clear() {
+	e.Ref, e.Peer, e.Tag = 0, 0, 0
+	e.Bytes, e.Received, e.Request = 0, 0, 0
+	e.Op, e.Off, e.Until = 0, false, 0
+	e.Samples = e.Samples[:0]
+	e.Values = e.Values[:0]
 }
 
 const measurementOff = 2

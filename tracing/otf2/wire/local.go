@@ -89,8 +89,10 @@ func (l *Local) global(kind mappingKind, id Ref) Ref {
 	if uint64(id) < uint64(len(m.dense)) {
 		return m.dense[id]
 	}
-	if global, ok := m.sparse[id]; ok {
-		return global
+	if m.sparse != nil {
+		if global, ok := m.sparse[id]; ok {
+			return global
+		}
 	}
 	return id
 }
