@@ -37,7 +37,7 @@ func MachineLike(p *Platform) Machine {
 		Nodes: p.NumHosts(), Cores: host.Cores, Topology: Flat, Oversubscription: 1,
 		Speed: host.Speed, Bandwidth: link.Bandwidth, Latency: link.Latency,
 		Remarks:  slices.DeleteFunc(slices.Clone(p.remarks), writtenRemark.MatchString),
-		original: &original{host: host, link: link, duplex: true},
+		original: &original{host: host, link: link, duplex: true, annotations: p.annotations},
 	}
 	for _, s := range p.config {
 		m.Settings = append(m.Settings, Commented{s.Key, s.Value, s.Comment})
@@ -84,6 +84,9 @@ type original struct {
 	loopback, limiter, backbone *Link
 	// trunk, if positive, is the bandwidth between the two halves of a flat machine.
 	trunk float64
+	// rails, if positive, is the number of cables from each node of a fat tree.
+	rails       int
+	annotations []Commented
 
 	// wiring holds while the machine has this outline.
 	wiring  wiring
@@ -103,6 +106,7 @@ func (m *Machine) takeCluster(p *Platform, spec *clusterSpec) {
 		m.Topology = Torus
 	case fatTreeLayout:
 		m.Topology = FatTree
+		o.rails = layout.parents[0] * layout.cables[0]
 		m.Oversubscription = layout.oversubscription()
 	case dragonflyLayout:
 		m.Topology = Dragonfly

@@ -72,6 +72,15 @@ func TestAFasterMachineHasAFasterBackboneAndLimiter(t *testing.T) {
 	}
 }
 
+func TestAGrownFatTreeKeepsItsRailsAndProperties(t *testing.T) {
+	m := MachineLike(mustRead(t, `<platform version="4.1"><cluster id="c" prefix="n" suffix="" radical="0-15" speed="1Gf" bw="1GBps" lat="0s"
+		topology="FAT_TREE" topo_parameters="2;4,4;2,2;1,1"><prop id="wattage_off" value="10"/></cluster></platform>`))
+	m.Nodes = 64
+	if text := textOf(t, m); !strings.Contains(text, `"2;8,8;1,4;2,2"`) || !strings.Contains(text, `"wattage_off" value="10"`) {
+		t.Error(text)
+	}
+}
+
 func TestGrowingKeepsCommentsWarningsAndTheTrunk(t *testing.T) {
 	p := written(t, Star{
 		Comment: "The links are assumed.\nSo is the speed.", Warnings: []string{`the fit is "poor"`},

@@ -159,6 +159,9 @@ func (x *machineWriter) openCluster(name, router string, first, end int) {
 	if wattages != nil {
 		x.line(`<prop id="%s" value="%s"/>`, wattageProperty, strings.Join(wattages, ", "))
 	}
+	for _, a := range x.kept.annotations {
+		x.line(`<prop id="%s" value="%s"/>`, a.Key, a.Value)
+	}
 	if x.wiring.globalLinks > 0 {
 		x.line(`<prop id="%s" value="%d"/>`, globalLinksProperty, x.wiring.globalLinks)
 	}

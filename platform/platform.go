@@ -70,7 +70,9 @@ type Platform struct {
 	files  []string
 	config []Setting
 	// remarks are the comments that go with no setting.
-	remarks        []string
+	remarks []string
+	// annotations are the properties of the first host, and of the zones around it, that have no bearing on a replay.
+	annotations    []Commented
 	warnings       []Warning
 	builtIn        bool
 	hasProfiles    bool

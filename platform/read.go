@@ -120,7 +120,7 @@ func (r *reader) readMember(e *element, z *zone) {
 
 const linkNamesProperty = "retrace/link-names"
 
-// readProperty reads those properties of a zone or a cluster that are retrace's own.
+// readProperty reads those properties of a zone or a cluster that are retrace's own, and keeps the others of the first host.
 func (r *reader) readProperty(e *element) {
 	switch e.text("id") {
 	case placementProperty:
@@ -131,6 +131,11 @@ func (r *reader) readProperty(e *element) {
 		r.globalLinks = e.count("value", 1)
 	case linkNamesProperty:
 		r.plainLinkNames = e.choice("value", "simgrid", "plain") == "plain"
+	case wattageProperty:
+	default:
+		if r.hosts.count == 0 && len(r.annotations) < maxRemarks {
+			r.annotations = append(r.annotations, Commented{Key: e.text("id"), Value: e.text("value")})
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func (r *reader) readComment(markup string, offset int) {
 	switch {
 	case r.open[len(r.open)-1].name != "config":
 		r.addRemark(text)
-	case last >= 0 && r.config[last].Line == r.positionOf(offset).line:
+	case last >= 0 && r.config[last].Line == r.positionOf(offset).line && len(r.config[last].Comment) < maxLineLength:
 		r.config[last].Comment = strings.TrimSpace(r.config[last].Comment + "\n" + text)
 	default:
 		r.comments = append(r.comments, text)

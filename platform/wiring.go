@@ -58,9 +58,13 @@ func (m *Machine) fatTree() wiring {
 		return cmp.Or(cmp.Compare(off(a), off(b)), cmp.Compare(ceilDiv(m.Nodes, a)*a, ceilDiv(m.Nodes, b)*b))
 	})
 	leaves, spines := ceilDiv(m.Nodes, perLeaf), uplinks(perLeaf)
+	rails := 1
+	if m.original != nil {
+		rails = max(1, m.original.rails)
+	}
 	return wiring{
 		nodes:      leaves * perLeaf,
-		parameters: fmt.Sprintf("2;%d,%d;1,%d;1,1", perLeaf, leaves, spines),
+		parameters: fmt.Sprintf("2;%d,%d;1,%d;%d,%d", perLeaf, leaves, spines, rails, rails),
 		words:      fmt.Sprintf("in a fat tree of %d leaf switches with %d nodes and %d uplinks each", leaves, perLeaf, spines),
 	}
 }

@@ -18,7 +18,11 @@ func Slowdowns(ctx context.Context, jobs []Job, options Options, together *Resul
 	if len(jobs) != len(together.Jobs) {
 		return nil, fmt.Errorf("the result is that of %d jobs, not %d", len(together.Jobs), len(jobs))
 	}
-	options.Platform, options.KeepGrouping = together.Platform, false
+	options.Platform = together.Platform
+	// Each rank is given its host, so nothing may place it anew.
+	options.KeepGrouping = false
+	options.RanksPerNode = 0
+	options.MapBy = ""
 	options.Tracers, options.Progress = nil, nil
 	slowdowns := make([]float64, len(jobs))
 	group, ctx := errgroup.WithContext(ctx)

@@ -44,6 +44,8 @@ type Sweep struct {
 	points []*point
 	// skipped says which algorithms cannot serve the trace, and why.
 	skipped []string
+	// offNetwork marks the placements under which no message leaves its host, if the grid varies the network.
+	offNetwork map[seating]bool
 	// reused counts the points that the dataset already held.
 	reused int
 }

@@ -92,23 +92,29 @@ func (s *Sweep) CheckPlatforms(ctx context.Context) error {
 	return s.refuseUnusedNetwork(ctx, "platform")
 }
 
+// refuseUnusedNetwork finds the placements under which no message leaves its host, and returns an error if there is no other.
 func (s *Sweep) refuseUnusedNetwork(ctx context.Context, varied string) error {
-	tried := map[seating]bool{}
+	s.offNetwork = map[seating]bool{}
+	refuse := true
 	var messages int64
 	for _, p := range s.points {
-		if tried[p.seating] {
+		if _, tried := s.offNetwork[p.seating]; tried {
 			continue
 		}
-		tried[p.seating] = true
 		options, err := s.optionsAt(p)
-		if err != nil {
-			continue // the point will fail, and say why
+		var result *replay.Result
+		if err == nil {
+			result, err = replayUntilNetwork(ctx, s.trace, options)
 		}
-		result, err := replayUntilNetwork(ctx, s.trace, options)
-		if err != nil {
-			return ctx.Err() // a message has left its host, or the point will say what else is wrong
+		// A point with any other error will fail, and say why.
+		refuse = refuse && !errors.Is(err, errNetworkUsed)
+		s.offNetwork[p.seating] = err == nil
+		if err == nil {
+			messages += result.Jobs[0].Messages
 		}
-		messages += result.Jobs[0].Messages
+	}
+	if !refuse || !slices.ContainsFunc(s.points, func(p *point) bool { return s.offNetwork[p.seating] }) {
+		return ctx.Err()
 	}
 	if messages == 0 {
 		return fmt.Errorf("%s sends no message, so every %s gives the same time\n  sweep something else, such as --speed", s.options.Trace, varied)
@@ -150,8 +156,11 @@ func (s *Sweep) Notes() (notes []string) {
 	var texts []string
 	points := map[string][]*point{}
 	for _, p := range s.points {
-		for note := range strings.Lines(p.row.Notes) {
-			note = strings.TrimSuffix(note, "\n")
+		own := strings.FieldsFunc(p.row.Notes, func(c rune) bool { return c == '\n' })
+		if s.offNetwork[p.seating] {
+			own = append(own, "no message leaves its host, so the network plays no part")
+		}
+		for _, note := range own {
 			if points[note] == nil {
 				texts = append(texts, note)
 			}
