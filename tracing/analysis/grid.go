@@ -8,6 +8,8 @@ type grid struct {
 	rows, group, columns int
 	width                float64 // a power of two, so that dates divide exactly
 	cells                []gridCell
+	// used counts the columns of each row up to the last that is not empty.
+	used []int
 }
 
 // A gridCell records only the spans that begin or end in it, so that a span
@@ -25,6 +27,7 @@ func newGrid(ranks, rows int) *grid {
 	g.group, g.rows = groups(ranks, rows)
 	g.columns = min(gridColumns, gridCells/g.rows) &^ 1
 	g.cells = make([]gridCell, g.rows*g.columns)
+	g.used = make([]int, g.rows)
 	return g
 }
 
@@ -32,14 +35,16 @@ func (g *grid) row(i int) []gridCell { return g.cells[i*g.columns:][:g.columns] 
 
 func (g *grid) add(at row, start float64, s span) {
 	g.cover(s.end)
-	cells := g.row(int(at) / g.group)
+	i := int(at) / g.group
+	cells := g.row(i)
 	from, to := start/g.width, s.end/g.width
+	g.used[i] = max(g.used[i], int(to)+1)
 	first, last := &cells[int(from)], &cells[int(to)]
 	first.entered[s.class]++
 	first.rest[s.class] += float32(math.Floor(from) + 1 - from)
 	last.entered[s.class]--
 	last.rest[s.class] -= float32(math.Floor(to) + 1 - to)
-	if int(at)%g.group == 0 {
+	if int(at) == i*g.group {
 		for c := int(math.Ceil(from)); float64(c) < to; c++ {
 			cells[c].sample = s.action
 		}
@@ -54,8 +59,8 @@ func (g *grid) cover(date float64) {
 	}
 	for date/g.width >= float64(g.columns) && !math.IsInf(g.width, 0) {
 		for i := range g.rows {
-			cells := g.row(i)
-			for c := range g.columns / 2 {
+			cells, pairs := g.row(i), (g.used[i]+1)/2
+			for c := range pairs {
 				merged, next := cells[2*c], &cells[2*c+1]
 				for class := range classes {
 					merged.rest[class] = (merged.rest[class] + float32(merged.entered[class]) + next.rest[class]) / 2
@@ -63,7 +68,8 @@ func (g *grid) cover(date float64) {
 				}
 				cells[c] = merged
 			}
-			clear(cells[g.columns/2:])
+			clear(cells[pairs:g.used[i]])
+			g.used[i] = pairs
 		}
 		g.width *= 2
 	}

@@ -29,6 +29,7 @@ var parts = []part{
 	{"platforms", (*bench).platforms},
 	{"reading", (*bench).reading},
 	{"outputs", (*bench).outputs},
+	{"memory", (*bench).memory},
 	{"scale", (*bench).scale},
 }
 
