@@ -29,7 +29,7 @@ type profileLine struct {
 	Seconds, Measured            float64
 	// Share is of the time of all ranks, Waiting of its own, and Critical of the critical path.
 	Share, Waiting, Critical float64
-	Classes                  []part
+	Classes                  []barPart
 }
 
 func profileTables(r *analysis.Report) (bySite, byRegion profileTable) {
@@ -42,8 +42,10 @@ func profileTables(r *analysis.Report) (bySite, byRegion profileTable) {
 	for _, row := range r.Profile {
 		job := slices.IndexFunc(r.Jobs, func(j analysis.Job) bool { return j.Name == row.Job })
 		l := line(row.Tally, float64(r.Jobs[job].Ranks))
-		l.Name, l.Source = row.Site().String(), row.Site().Position().String()
-		l.Region, l.Action = row.Region, row.Action
+		l.Name = row.Site().String()
+		l.Source = row.Site().Position().String()
+		l.Region = row.Region
+		l.Action = row.Action
 		if len(r.Jobs) > 1 {
 			l.Action = fmt.Sprintf("%s, job %d", l.Action, 1+job)
 		}

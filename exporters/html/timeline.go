@@ -101,7 +101,8 @@ func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows 
 	lanes := make([]lane, source.Rows)
 	for row := range lanes {
 		l, first := &lanes[row], &r.Ranks[row*source.Group]
-		l.Host, l.Start = first.Host, t.ticks(r.Jobs[first.Job].Start)
+		l.Host = first.Host
+		l.Start = t.ticks(r.Jobs[first.Job].Start)
 		l.makeRoom(source.Columns)
 		var reached int64
 		for s := range source.Segments(row) {
@@ -224,7 +225,8 @@ func corners(r *analysis.Report) iter.Seq[corner] {
 				if begun && (!yield(held) || !yield(corner{s.Start, -1})) || !yield(corner{s.Start, row}) {
 					return
 				}
-				begun, level = true, true
+				begun = true
+				level = true
 			case held.row == row && (level || s.Class == analysis.Contention):
 			default:
 				if !yield(held) {

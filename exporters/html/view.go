@@ -19,7 +19,7 @@ type view struct {
 	Title   string
 	Actions int
 	// Path and AllRanks are the parts of the two bars.
-	Path, AllRanks []part
+	Path, AllRanks []barPart
 	Classes        []class
 	// First holds the number of each job's rank 0.
 	First []int
@@ -30,8 +30,8 @@ type view struct {
 	Waiting float64
 }
 
-// A part is one stretch of a bar. Key names its colour in the style sheet.
-type part struct {
+// A barPart is one stretch of a bar. Key names its colour in the style sheet.
+type barPart struct {
 	Key, Name         string
 	Seconds, Fraction float64
 }
@@ -96,7 +96,7 @@ func newView(r *analysis.Report) view {
 		ranks += job.Ranks
 	}
 	p := &r.CriticalPath
-	v.Path = bar([]part{
+	v.Path = bar([]barPart{
 		{Key: "not_started", Name: "not started", Seconds: p.NotStarted},
 		{Key: "compute", Name: "compute", Seconds: p.Compute},
 		{Key: "latency", Name: "latency", Seconds: p.Latency},
@@ -120,16 +120,16 @@ func newView(r *analysis.Report) view {
 	return v
 }
 
-func classBar(times analysis.Times) []part {
-	var parts []part
+func classBar(times analysis.Times) []barPart {
+	var parts []barPart
 	for _, c := range classes {
-		parts = append(parts, part{Key: c.Class.String(), Name: c.Name, Seconds: times.Of(c.Class)})
+		parts = append(parts, barPart{Key: c.Class.String(), Name: c.Name, Seconds: times.Of(c.Class)})
 	}
 	return bar(parts)
 }
 
 // bar works out the fractions, and drops the parts that are empty.
-func bar(parts []part) []part {
+func bar(parts []barPart) []barPart {
 	total := 0.0
 	for _, p := range parts {
 		total += p.Seconds
@@ -137,5 +137,5 @@ func bar(parts []part) []part {
 	for i := range parts {
 		parts[i].Fraction = ratio(parts[i].Seconds, total)
 	}
-	return slices.DeleteFunc(parts, func(p part) bool { return p.Fraction < 1e-9 })
+	return slices.DeleteFunc(parts, func(p barPart) bool { return p.Fraction < 1e-9 })
 }

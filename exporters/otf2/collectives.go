@@ -15,13 +15,15 @@ func (w *Writer) endCollective(l *location, p tracing.Process, a *tracing.Action
 	}
 	e := wire.Event{Type: wire.CollectiveEnd, Op: wire.OpOf(a.Kind), Ref: j.comm(a.Comm), Peer: wire.Undefined32}
 	if a.Kind.IsNonBlocking() {
-		e.Type, e.Request = wire.CollectiveComplete, requestID(index)
+		e.Type = wire.CollectiveComplete
+		e.Request = requestID(index)
 	}
 	if a.Kind.HasRoot() {
 		e.Peer = uint32(a.Root)
 	}
 	sent, received := totals(a, j.trace.RankIn(a.Comm, p.Rank), j.trace.Size(a.Comm))
-	e.Bytes, e.Received = uint64(sent), uint64(received)
+	e.Bytes = uint64(sent)
+	e.Received = uint64(received)
 	l.flops += a.Amount
 	if !l.action.Kind.IsTest() { // where their time cannot be told from the pause
 		w.attach(wire.FlopsAttribute, a.Amount)
@@ -47,7 +49,8 @@ func totals(a *tracing.Action, me tracing.Rank, size int) (sent, received int64)
 	send, recv := a.SendBytes(), max(a.RecvBytes(), 0)
 	sendAll, recvAll := ranks*send, ranks*recv
 	if a.Extra != nil {
-		sendAll, recvAll = export.Total(a.SendBlocks(size), a.SendType), export.Total(a.RecvBlocks(size), a.RecvType)
+		sendAll = export.Total(a.SendBlocks(size), a.SendType)
+		recvAll = export.Total(a.RecvBlocks(size), a.RecvType)
 	}
 	var atRoot int64 // a factor
 	if a.Root == me {

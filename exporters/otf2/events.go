@@ -64,11 +64,11 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 // await notes that the current action leaves a request: a collective or, with nil, a send.
 func (l *location) await(collective *tracing.Action) {
 	if l.pending == nil {
-		l.pending = map[int]*tracing.Action{}
+		l.pending = map[int]request{}
 		l.posted = map[tracing.Handle]int{}
 	}
 	l.posted[l.action.Handle] = l.index
-	l.pending[l.index] = collective
+	l.pending[l.index] = request{l.action.Handle, collective}
 }
 
 // CommOut leaves the region of an action and, when the process ends, all others.
@@ -121,11 +121,17 @@ func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 
 // complete ends the request of the action of that index. That of a receive ends with its message.
 func (w *Writer) complete(l *location, p tracing.Process, index int) {
-	collective, ok := l.pending[index]
+	q, ok := l.pending[index]
+	if !ok {
+		return
+	}
 	delete(l.pending, index)
-	if collective != nil {
-		w.endCollective(l, p, collective, index)
-	} else if ok {
+	if l.posted[q.handle] == index {
+		delete(l.posted, q.handle)
+	}
+	if q.collective != nil {
+		w.endCollective(l, p, q.collective, index)
+	} else {
 		w.emit(l, &wire.Event{Type: wire.IsendComplete, Request: requestID(index)})
 	}
 }

@@ -15,7 +15,8 @@ const neighborTag = math.MaxInt32
 func (w *Writer) neighborEvents(l *location, j *job, a *tracing.Action, index int, receive, send wire.RecordID) {
 	e := wire.Event{Ref: j.comm(a.Comm), Tag: neighborTag, Request: requestID(index)}
 	write := func(id wire.RecordID, peer tracing.Rank, bytes int64) {
-		e.Type, e.Peer = id, uint32(peer)
+		e.Type = id
+		e.Peer = uint32(peer)
 		e.Bytes = uint64(bytes)
 		e.Request += 1 << 32 // above every index
 		w.emit(l, &e)

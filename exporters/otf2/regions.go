@@ -29,7 +29,8 @@ func (w *Writer) regionOf(kind tracing.Kind) wire.Ref {
 	if w.kindRegions[kind] == 0 {
 		region := wire.Region{ID: wire.Ref(len(w.regions)), Name: wire.RegionName(kind), Role: roleOf(kind), Paradigm: wire.User}
 		if kind.Function() != "" {
-			region.Paradigm, region.File = wire.MPI, "MPI"
+			region.Paradigm = wire.MPI
+			region.File = "MPI"
 		}
 		w.regions = append(w.regions, region)
 		w.kindRegions[kind] = region.ID + 1

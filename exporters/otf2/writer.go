@@ -78,10 +78,16 @@ type location struct {
 	action tracing.Action
 	index  int
 	flops  float64 // so far
-	// pending has the collectives and, as nil, the sends that a later action completes, by their index.
-	pending map[int]*tracing.Action
-	// posted has the index of the latest action with each handle.
+	// pending has the requests that a later action completes, by the index of their action.
+	pending map[int]request
+	// posted has the index of the latest of them with each handle.
 	posted map[tracing.Handle]int
+}
+
+type request struct {
+	handle tracing.Handle
+	// collective is nil for a send.
+	collective *tracing.Action
 }
 
 // New returns a writer of dir/traces.otf2, dir/traces.def and the folder
@@ -98,7 +104,8 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		return w.err
 	}
 	w.run = export.NewRoster(run)
-	w.namedRegions, w.open = map[string]wire.Ref{}, export.OpenRegions[wire.Ref]{}
+	w.namedRegions = map[string]wire.Ref{}
+	w.open = export.OpenRegions[wire.Ref]{}
 	ranks, comms := 0, wire.Ref(0)
 	if len(run.Jobs) > 1 {
 		comms++ // OTF2 knows one world, which then holds all jobs
@@ -172,7 +179,8 @@ func (w *Writer) tick(l *location) uint64 { return max(w.now, l.free) }
 
 // emit appends an event now, with the attributes that were attached to it.
 func (w *Writer) emit(l *location, e *wire.Event) {
-	e.Time, e.Values = w.tick(l), w.values
+	e.Time = w.tick(l)
+	e.Values = w.values
 	l.free = e.Time + 1
 	w.length = max(w.length, e.Time)
 	l.stream.Append(e)

@@ -58,7 +58,8 @@ func appendDate(b []byte, date float64) []byte {
 	// The conversion keeps the product from being fused with the sum, which only some processors do.
 	nanoseconds := uint32(float64((date-float64(seconds))*1e9) + 0.5)
 	if nanoseconds == 1e9 {
-		seconds, nanoseconds = seconds+1, 0
+		seconds++
+		nanoseconds = 0
 	}
 	b = append(export.AppendInt(b, seconds), '.', '0'+byte(nanoseconds/1e8))
 	return export.AppendDigits(b, nanoseconds%1e8, 8)

@@ -12,7 +12,8 @@ func (f *file) writeNotes() {
 	holder, holderType := top, root
 	if f.roster.Caveats().Partial {
 		f.printf("%d %s %s PARTIAL\n", defineContainerType, partialType, root)
-		holder, holderType = f.create(partialType, top, export.PartialLabel), partialType
+		holder = f.create(partialType, top, export.PartialLabel)
+		holderType = partialType
 	}
 	f.printf("%d %s %s NOTE\n", defineEventType, noteType, holderType)
 	for _, note := range notes {

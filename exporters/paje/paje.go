@@ -142,7 +142,8 @@ func (w *Writer) draws(m *tracing.Message) bool {
 
 func (w *Writer) next(operation operation, time float64) *record {
 	r := w.pipe.Next()
-	r.operation, r.time = operation, time
+	r.operation = operation
+	r.time = time
 	w.latest = r
 	return r
 }
@@ -167,7 +168,8 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	} else {
 		r = w.next(enter, e.Time)
 	}
-	r.slot, r.kind = slot, e.Action.Kind
+	r.slot = slot
+	r.kind = e.Action.Kind
 	r.amount = -1
 	if w.options.Sizes {
 		var summary export.Summary
@@ -178,7 +180,8 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 
 func (w *Writer) cross(operation operation, time float64, p tracing.Process, region tracing.RegionID) {
 	r := w.next(operation, time)
-	r.slot, r.id = w.roster.Slot(p), int64(region)
+	r.slot = w.roster.Slot(p)
+	r.id = int64(region)
 }
 
 // CommOut ends a state and, when the process ends, the regions that it is in.
@@ -198,8 +201,10 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 	w.loads.CountMessage()
 	if w.draws(&e.Message) {
 		r := w.next(send, e.Time)
-		r.id, r.amount = int64(e.ID), float64(e.Bytes)
-		r.slot, r.dst = w.roster.Slot(e.Src), w.roster.Slot(e.Dst)
+		r.id = int64(e.ID)
+		r.amount = float64(e.Bytes)
+		r.slot = w.roster.Slot(e.Src)
+		r.dst = w.roster.Slot(e.Dst)
 	}
 }
 
@@ -217,7 +222,8 @@ func (w *Writer) WantsLinkLoad() bool { return w.options.LinkLoad }
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
 	if w.options.LinkLoad && w.loads.Keeps(e) {
 		r := w.next(load, e.Time)
-		r.id, r.amount = int64(e.Link), e.Load
+		r.id = int64(e.Link)
+		r.amount = e.Load
 	}
 }
 

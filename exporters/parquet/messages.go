@@ -43,7 +43,8 @@ func (w *Writer) fillMessage(row *messageRow, m *message) bool {
 	}
 	whole := w.inFlight.Take(m.id)
 	whole.isReceived = true
-	whole.received, whole.recvStep = m.received, m.recvStep
+	whole.received = m.received
+	whole.recvStep = m.recvStep
 	*m = whole
 	*row = w.messageRow(m)
 	return true

@@ -85,18 +85,21 @@ func (w *Writer) Begin(run *tracing.Run) error {
 	if err := w.createEvents(); err != nil {
 		return errors.Join(err, messages.Close())
 	}
-	w.messages, w.messagePipe = messages, pipeTo(messages, w.fillMessage)
+	w.messages = messages
+	w.messagePipe = pipeTo(messages, w.fillMessage)
 	return nil
 }
 
 func (w *Writer) createEvents() error {
 	if w.options.Analyzer != nil {
 		events, err := create[explainedRow](w, eventsTable)
-		w.events, w.explainedPipe = events, pipeTo(events, w.fillExplained)
+		w.events = events
+		w.explainedPipe = pipeTo(events, w.fillExplained)
 		return err
 	}
 	events, err := create[eventRow](w, eventsTable)
-	w.events, w.eventPipe = events, pipeTo(events, w.fillEvent)
+	w.events = events
+	w.eventPipe = pipeTo(events, w.fillEvent)
 	return err
 }
 
@@ -121,7 +124,8 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 // CommOut adds the action's row.
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	r := &w.ranks[w.roster.Slot(e.Process)]
-	r.current.end, r.ended = e.Time, e.Last
+	r.current.end = e.Time
+	r.ended = e.Last
 	if w.options.Analyzer == nil {
 		*w.eventPipe.Next() = r.current
 		return
@@ -159,7 +163,8 @@ func (w *Writer) Close() error {
 	w.err = cmp.Or(w.err, w.eventPipe.Close(), w.explainedPipe.Close(), w.messagePipe.Close())
 	if w.messages != nil {
 		w.err = cmp.Or(w.err, w.events.Close(), w.messages.add(w.unreceived), w.messages.Close(), writeTable(w, ranksTable, w.rankRows))
-		w.messages, w.ranks = nil, nil
+		w.messages = nil
+		w.ranks = nil
 	}
 	return w.err
 }

@@ -149,7 +149,8 @@ func appendArgument(b []byte, key string, value int64) []byte {
 func (f *file) arrow(id int64, collective tracing.Kind, from, to point) {
 	category, name := "p2p", "message"
 	if collective != 0 {
-		category, name = "collective", collective.String()
+		category = "collective"
+		name = collective.String()
 	}
 	end := func(b []byte, phase string, p point) []byte {
 		b = append(append(append(b, phase...), `,"cat":"`...), category...)

@@ -4,6 +4,7 @@
 //
 // A [Writer]'s hooks pass records to the tracks on another core, which give
 // slices and arrows ticks that Perfetto cannot misread; a file spells them.
+// The tests check the file against those rules, and do not load it in Perfetto itself.
 package perfetto
 
 import (
@@ -80,7 +81,8 @@ func (w *Writer) Begin(run *tracing.Run) error {
 
 func (w *Writer) next(operation operation, time float64) *record {
 	r := w.pipe.Next()
-	r.operation, r.time = operation, time
+	r.operation = operation
+	r.time = time
 	return r
 }
 
@@ -95,16 +97,20 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 		return
 	}
 	r := w.next(enter, e.Time)
-	r.slot, r.id = w.roster.Slot(e.Process), int64(e.Position.Line)
-	r.kind, r.amount = e.Action.Kind, e.Action.Amount
+	r.slot = w.roster.Slot(e.Process)
+	r.id = int64(e.Position.Line)
+	r.kind = e.Action.Kind
+	r.amount = e.Action.Amount
 	r.site = e.Call.Site
-	r.inSeconds, r.algorithm = e.Action.InSeconds, e.Algorithm
+	r.inSeconds = e.Action.InSeconds
+	r.algorithm = e.Algorithm
 	w.roster.Summarize(&r.summary, e)
 }
 
 func (w *Writer) cross(operation operation, time float64, p tracing.Process, region tracing.RegionID) {
 	r := w.next(operation, time)
-	r.slot, r.id = w.roster.Slot(p), int64(region)
+	r.slot = w.roster.Slot(p)
+	r.id = int64(region)
 }
 
 // CommOut ends a slice and, when the process ends, the regions that it is in.
@@ -119,13 +125,15 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 func (w *Writer) Send(e *tracing.SendEvent) {
 	w.loads.CountMessage()
 	r := w.next(send, e.Time)
-	r.slot, r.id = w.roster.Slot(e.Src), int64(e.ID)
+	r.slot = w.roster.Slot(e.Src)
+	r.id = int64(e.ID)
 }
 
 // Recv draws an arrow.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
 	r := w.next(receive, e.Time)
-	r.slot, r.id = w.roster.Slot(e.Dst), int64(e.ID)
+	r.slot = w.roster.Slot(e.Dst)
+	r.id = int64(e.ID)
 	r.kind = e.Collective
 }
 
@@ -136,7 +144,8 @@ func (w *Writer) WantsLinkLoad() bool { return true }
 func (w *Writer) LinkLoad(e *tracing.LinkLoadEvent) {
 	if w.loads.Keeps(e) {
 		r := w.next(load, e.Time)
-		r.id, r.amount = int64(e.Link), e.Load
+		r.id = int64(e.Link)
+		r.amount = e.Load
 	}
 }
 

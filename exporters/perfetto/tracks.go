@@ -73,7 +73,8 @@ func (t *tracks) add(batch []record) error {
 		switch r.operation {
 		case enter:
 			track := &t.tracks[r.slot]
-			track.action, track.open = *r, true
+			track.action = *r
+			track.open = true
 			track.start = max(t.now, track.end)
 			track.end = track.start + 2
 		case leave:
@@ -116,7 +117,8 @@ func (t *tracks) target(slot export.Slot, from origin) point {
 	if track.receipt <= max(track.start, from.at) || track.receipt < t.now-2 {
 		start := max(t.now-3, track.start+1, track.latest+1, from.at)
 		t.file.receipt(point{start, slot})
-		track.receipt, track.latest = start+1, start+2
+		track.receipt = start + 1
+		track.latest = start + 2
 		track.end = max(track.end, start+3)
 	}
 	return point{track.receipt, slot}
@@ -145,7 +147,8 @@ func (t *tracks) leave(slot export.Slot) {
 	if !track.open {
 		return
 	}
-	track.end, track.open = max(track.end, t.now), false
+	track.end = max(track.end, t.now)
+	track.open = false
 	t.file.slice(&track.action, track.start, track.end)
 }
 

@@ -67,9 +67,9 @@ func layOut(trace *tracing.Trace, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	places, newEntries := place(files, entries)
+	destinations, newEntries := relocate(files, entries)
 	made := dir
-	for _, name := range places {
+	for _, name := range destinations {
 		paths = append(paths, filepath.Join(dir, name))
 		if folder := filepath.Dir(paths[len(paths)-1]); folder != made {
 			if err := os.MkdirAll(folder, 0o777); err != nil {
@@ -87,8 +87,8 @@ func layOut(trace *tracing.Trace, dir string) ([]string, error) {
 	})
 }
 
-// place returns where each file of an index goes, below the new index, and the entry that leads there.
-func place(files, entries []string) (places, newEntries []string) {
+// relocate returns where each file of an index goes, below the new index, and the entry that leads there.
+func relocate(files, entries []string) (destinations, newEntries []string) {
 	index, taken := files[0], names{}
 	taken.unique(filepath.Base(index))
 	folder, _ := filepath.Abs(filepath.Dir(index))
@@ -102,16 +102,19 @@ func place(files, entries []string) (places, newEntries []string) {
 			// Anywhere else, the working directory would lead the new index to the source.
 			name = filepath.Clean(entry)
 		case !filepath.IsLocal(name):
-			name, keep = filepath.Join(safeName(filepath.Base(index))+"_files", safeName(filepath.Base(found))), false
+			name = filepath.Join(safeName(filepath.Base(index))+"_files", safeName(filepath.Base(found)))
+			keep = false
 		case found == named:
 			keep = false
 		}
 		if unique := taken.unique(name); !keep || unique != name {
-			name, entry = unique, asEntry(unique)
+			name = unique
+			entry = asEntry(unique)
 		}
-		places, newEntries = append(places, name), append(newEntries, entry)
+		destinations = append(destinations, name)
+		newEntries = append(newEntries, entry)
 	}
-	return places, newEntries
+	return destinations, newEntries
 }
 
 // asEntry keeps a name from being read as a comment or as an action.
@@ -151,9 +154,11 @@ func copyIndex(w io.Writer, files []string, replace func(entry string) string) e
 					return changedError(tracing.Position{File: files[0]})
 				}
 				indent, entry := len(line)-len(syntax.TrimBlanks(line)), bytes.Trim(line, " \t")
-				out, start = append(append(out, line[:indent]...), replace(string(entry))...), indent+len(entry)
+				out = append(append(out, line[:indent]...), replace(string(entry))...)
+				start = indent + len(entry)
 			}
-			out, text = append(out, text[start:len(text)-len(rest)]...), rest
+			out = append(out, text[start:len(text)-len(rest)]...)
+			text = rest
 		}
 		if _, err := w.Write(out); err != nil {
 			return err

@@ -153,7 +153,8 @@ func (e *editor) rewrite(l *sourceLine, found *comparison) bool {
 		case insertBefore:
 			e.insert(l, &p.action, found)
 		case replace:
-			done, call = &p.action, p.call
+			done = &p.action
+			call = p.call
 		case drop:
 			done = nil
 		}

@@ -76,7 +76,8 @@ func (r *recorder) Begin(run *tracing.Run) error {
 		}
 		jobs[i] = newJob(j)
 	}
-	r.jobs, r.begun = jobs, true
+	r.jobs = jobs
+	r.begun = true
 	return nil
 }
 

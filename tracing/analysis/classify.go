@@ -89,6 +89,9 @@ func (a *Analyzer) relay(r *rankState, chain activityID, until float64) {
 
 // settle books the action that a process leaves. Only now is it known which
 // entry into a collective it needed last: whatever it did before that was waiting.
+//
+// Each message of a collective carries the latest entry that its sender knew of, so a
+// rank learns of a late one through any number of relays, and blames that rank.
 func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 	a.left = ActionTimes{Process: p, Index: int(r.action.index), Culprit: tracing.NoRank, Link: tracing.NoLink}
 	var longestWait, longestJam float64
@@ -116,6 +119,7 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 		}
 		r.settled = part.end
 	}
+	// A piece is booked from where the one before it ended, so the wait takes the place of all that it covers.
 	wait := blockedPiece{piece: piece{min(r.needs.time, r.reached()), r.needs.rank, tracing.NoLink, WaitInCollective}}
 	for _, part := range r.pieces {
 		if part.class != Compute && wait.peer != p.Rank {

@@ -13,7 +13,14 @@ type grid struct {
 }
 
 // A gridCell records only the spans that begin or end in it, so that a span
-// costs the same however long it is. Ends count negatively.
+// costs the same however long it is. Ends count negatively. A column's share of a class
+// is then its own rest, plus the sum of entered over the columns before it.
+// A span from 0.75 to 2.5 gives:
+//
+//	column    0      1    2
+//	entered   +1     0    -1
+//	rest      0.25   0    -0.5
+//	share     0.25   1    0.5
 type gridCell struct {
 	// entered counts them, and rest sums the fraction of the column that follows each.
 	entered [classes]int32
@@ -63,6 +70,7 @@ func (g *grid) cover(date float64) {
 			for c := range pairs {
 				merged, next := cells[2*c], &cells[2*c+1]
 				for class := range classes {
+					// What entered in the left half covers all of the right one.
 					merged.rest[class] = (merged.rest[class] + float32(merged.entered[class]) + next.rest[class]) / 2
 					merged.entered[class] += next.entered[class]
 				}

@@ -77,7 +77,8 @@ func (p *Profiler) segment(rank tracing.Rank, start float64, s span) Segment {
 	segment := Segment{Start: start, End: s.end, Class: s.class, Instance: p.instance(rank, s.action), Peer: s.peer, Message: int(s.message)}
 	if s.link != tracing.NoLink {
 		link := p.run.Link(s.link)
-		segment.Link, segment.LinkLabel = link.Name, link.Label
+		segment.Link = link.Name
+		segment.LinkLabel = link.Label
 	}
 	return segment
 }

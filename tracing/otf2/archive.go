@@ -126,7 +126,8 @@ func (a *archive) readEvents(ctx context.Context, reader *wire.Reader, l *locati
 	localPath := a.locationPath(l, ".def")
 	local, err := readFile(a, localPath, reader.Local)
 	if errors.Is(err, fs.ErrNotExist) {
-		localPath, local = "", new(wire.Local)
+		localPath = ""
+		local = new(wire.Local)
 	} else if err != nil {
 		return "", fileError(tracing.Position{File: localPath}, err)
 	}

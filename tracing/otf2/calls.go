@@ -151,7 +151,8 @@ func (r *rankReader) addCall() {
 		if r.recorder != retrace && !r.initialized && !r.communicated { // the run starts now
 			r.rewind(checkpoint{stack: callStack{top: r.stack.top, beyond: r.stack.beyond}})
 			r.guesses = guesses{}
-			r.start, c.began = r.meter.now, r.meter.now
+			r.start = r.meter.now
+			c.began = r.meter.now
 		}
 		r.initialized = true
 		r.addOutside(tracing.Init)

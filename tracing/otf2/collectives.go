@@ -25,7 +25,9 @@ func contributionOf(a *tracing.Action, c *comm, rank tracing.Rank) contribution 
 // sizeAction turns a collective of a draft into that of the trace.
 func sizeAction(a *tracing.Action, b blocks) {
 	plain, element := tracing.NewAction(a.Kind), a.Number
-	a.SendCount, a.RecvCount, a.Number = plain.SendCount, plain.RecvCount, plain.Number
+	a.SendCount = plain.SendCount
+	a.RecvCount = plain.RecvCount
+	a.Number = plain.Number
 	b.fill(a, element)
 	if a.Handle != 0 {
 		a.Kind = a.Kind.NonBlocking()
@@ -75,7 +77,8 @@ func (r *rankReader) draftCollective(e *wire.Event) (tracing.Action, bool) {
 	a := tracing.NewAction(kind)
 	a.Comm = c.id
 	if kind != tracing.Barrier {
-		a.SendCount, a.RecvCount = r.count(e.Bytes), r.count(e.Received)
+		a.SendCount = r.count(e.Bytes)
+		a.RecvCount = r.count(e.Received)
 	}
 	if kind.HasRoot() {
 		a.Root = r.peerIn(c, e.Peer)

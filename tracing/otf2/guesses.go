@@ -44,7 +44,8 @@ func (r *rankReader) guessSends() []*request {
 	if w := g.waitall; idle && w.guessed != nil && len(w.known) > 0 {
 		r.setWait(w.step, tracing.Waitall, w.known, nil)
 		r.requests.release(w.known...)
-		g.sends, g.waitall = w.guessed, guessedWaitall{}
+		g.sends = w.guessed
+		g.waitall = guessedWaitall{}
 	}
 	isOver := func(q *request) bool { return q.over }
 	for len(g.sends) > 0 && isOver(g.sends[0]) {
@@ -78,7 +79,8 @@ func (r *rankReader) expectReceive() {
 	}
 	if g.stale {
 		r.requests.release(g.receives...)
-		g.receives, g.stale = g.receives[:0], false
+		g.receives = g.receives[:0]
+		g.stale = false
 	}
 	g.receives = append(g.receives, r.newRequest(wire.IrecvRequest))
 	g.expecting = r.call.region

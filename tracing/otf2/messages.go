@@ -65,7 +65,8 @@ func (r *rankReader) send(e *wire.Event) {
 	}
 	r.census.surplus++
 	a := tracing.NewAction(tracing.Send)
-	a.Comm, a.Dst = c.id, peer
+	a.Comm = c.id
+	a.Dst = peer
 	a.Tag = tracing.Tag(e.Tag)
 	a.SendCount, a.SendType = r.count(e.Bytes), tracing.Byte
 	blocks := e.Type == wire.Send && !r.call.kind.IsNonBlocking()
@@ -94,7 +95,8 @@ func (r *rankReader) receive(e *wire.Event) {
 	if ok {
 		r.census.surplus--
 		a := tracing.NewAction(tracing.Recv)
-		a.Comm, a.Src = c.id, peer
+		a.Comm = c.id
+		a.Src = peer
 		a.Tag = tracing.Tag(e.Tag)
 		a.RecvCount, a.RecvType = r.count(e.Bytes), tracing.Byte
 		if q == nil {
@@ -153,14 +155,18 @@ func (r *rankReader) addBlocking(a tracing.Action) {
 		*x = tracing.NewAction(tracing.SendRecv)
 		x.Comm = a.Comm
 		x.Src, x.Dst = tracing.ProcNull, tracing.ProcNull
-		x.Tag, x.RecvTag = 0, 0
-		x.SendType, x.RecvType = tracing.Byte, tracing.Byte
+		x.Tag = 0
+		x.RecvTag = 0
+		x.SendType = tracing.Byte
+		x.RecvType = tracing.Byte
 	}
 	if sends {
-		x.Dst, x.Tag = a.Dst, a.Tag
+		x.Dst = a.Dst
+		x.Tag = a.Tag
 		x.SendCount = a.SendCount
 	} else {
-		x.Src, x.RecvTag = a.Src, a.Tag
+		x.Src = a.Src
+		x.RecvTag = a.Tag
 		x.RecvCount = a.RecvCount
 	}
 }

@@ -52,7 +52,8 @@ func (m *meter) sample(s wire.Sample) {
 		m.increase += max(s.Since(m.last), 0)
 	}
 	m.last = s
-	m.hasLast, m.sampled = true, true
+	m.hasLast = true
+	m.sampled = true
 }
 
 // reset forgets the work so far.

@@ -39,7 +39,8 @@ func (r *rankReader) addOwnCall() {
 	}
 	a := tracing.NewAction(tracing.Probe)
 	a.Comm = c.id
-	a.Src, a.Tag = tracing.Rank(r.amount(wire.ProbeSourceAttribute)), tracing.Tag(r.amount(wire.ProbeTagAttribute))
+	a.Src = tracing.Rank(r.amount(wire.ProbeSourceAttribute))
+	a.Tag = tracing.Tag(r.amount(wire.ProbeTagAttribute))
 	if a.Src != tracing.AnySource && a.Src != tracing.ProcNull {
 		a.Src = r.peerIn(c, uint32(a.Src))
 	}
@@ -73,7 +74,8 @@ func (a *archive) inheritedFindings() ([]tracing.Finding, error) {
 		f.Cause = printable(fmt.Sprintf("the archive was written from a replay of %v: %s", f.Position, f.Cause))
 		f.Code = tracing.Code(printable(string(f.Code)))
 		f.Remedy = printable(f.Remedy)
-		f.Position, f.Text = at, ""
+		f.Position = at
+		f.Text = ""
 	}
 	if a.anchor.Properties[wire.PartialProperty] == "true" && !partial {
 		findings = append(findings, tracing.Finding{Code: "partial-archive", Severity: tracing.Partial, Position: at,

@@ -19,7 +19,8 @@ func (r *rankReader) poll() {
 	}
 	if r.polling.tests == 0 {
 		r.compute()
-		r.polling.event, r.polling.began = r.call.event, r.call.began
+		r.polling.event = r.call.event
+		r.polling.began = r.call.began
 	}
 	r.polling.tests++
 	r.polling.ended = r.meter.now

@@ -46,7 +46,8 @@ func classify(def wire.Region, by recorder) *region {
 	if by == retrace && def.Paradigm == wire.User {
 		for _, kind := range []tracing.Kind{tracing.Compute, tracing.Sleep} {
 			if def.Name == wire.RegionName(kind) && def.Role == wire.RoleFunction {
-				r.kind, r.isCall = kind, true
+				r.kind = kind
+				r.isCall = true
 			}
 		}
 		return r
@@ -83,7 +84,8 @@ func isProgram(def wire.Region, r *region, by recorder) bool {
 // resolveRegions classifies the regions. Functions of the program that have one name are one region of the trace.
 func (a *archive) resolveRegions(defs *wire.Definitions) {
 	a.hasEvents = map[string]*atomic.Bool{}
-	a.regionNames, a.sites = []string{tracing.NoRegion: ""}, []tracing.Site{tracing.NoSite: {}}
+	a.regionNames = []string{tracing.NoRegion: ""}
+	a.sites = []tracing.Site{tracing.NoSite: {}}
 	ids, sites := map[string]tracing.RegionID{}, map[tracing.Site]tracing.SiteID{}
 	for _, def := range defs.Regions {
 		r := classify(def, a.recorder)
@@ -104,10 +106,12 @@ func (a *archive) resolveRegions(defs *wire.Definitions) {
 			sites[site] = tracing.SiteID(len(a.sites))
 			a.sites = append(a.sites, site)
 		}
-		r.id, r.site = ids[r.name], sites[site]
+		r.id = ids[r.name]
+		r.site = sites[site]
 	}
 	if len(ids) == 0 {
-		a.regionNames, a.sites = nil, nil
+		a.regionNames = nil
+		a.sites = nil
 	}
 	for _, id := range slices.Sorted(maps.Keys(defs.Contexts)) {
 		a.contexts.set(id, a.regions.get(defs.Contexts[id]))

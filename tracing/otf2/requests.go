@@ -37,7 +37,8 @@ type requests struct {
 
 func (q *requests) issue() tracing.Handle {
 	if len(q.free) == int(q.issued) {
-		q.free, q.issued = q.free[:0], 0
+		q.free = q.free[:0]
+		q.issued = 0
 	}
 	if last := len(q.free) - 1; last >= 0 {
 		handle := q.free[last]
@@ -102,7 +103,8 @@ func (r *rankReader) complete(q *request) {
 		r.requests.release(q)
 	case r.call.kind == tracing.RequestFree:
 		a := tracing.NewAction(tracing.RequestFree)
-		a.Target, a.Handle = tracing.ByHandle, q.handle
+		a.Target = tracing.ByHandle
+		a.Handle = q.handle
 		r.add(&a)
 		r.requests.release(q)
 	default:

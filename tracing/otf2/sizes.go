@@ -19,7 +19,8 @@ func (b blocks) fill(a *tracing.Action, element int64) {
 	datatype := tracing.Byte
 	if element > 1 && b.lists == nil && b.send%element == 0 && b.recv%element == 0 {
 		datatype = tracing.DatatypeOfSize(int(element))
-		b.send, b.recv = b.send/element, b.recv/element
+		b.send /= element
+		b.recv /= element
 	}
 	switch pattern := a.Kind.Pattern(); {
 	case pattern == tracing.Barrier || a.Kind == tracing.CommCreate:
@@ -45,7 +46,8 @@ type sizer struct {
 
 // size returns the blocks of each member. If the collective is whole, the members are all its ranks, in order.
 func (s *sizer) size(members []*contribution, whole bool) []blocks {
-	s.members, s.blocks = members, s.blocks[:0]
+	s.members = members
+	s.blocks = s.blocks[:0]
 	s.doubt = noLoss
 	for _, p := range members {
 		if s.recorder == ezTrace {

@@ -29,12 +29,14 @@ func (r *Roster) Summarize(s *Summary, e *tracing.CommInEvent) {
 		s.pointToPoint(a, trace)
 	case a.Kind == tracing.Probe:
 		s.Comm = a.Comm
-		s.Peer, s.Tag = trace.WorldRank(a.Comm, a.Src), a.Tag
+		s.Peer = trace.WorldRank(a.Comm, a.Src)
+		s.Tag = a.Tag
 	case a.Kind.IsCollective():
 		s.Comm = a.Comm
 		s.collective(a, trace)
 	case (a.Kind == tracing.Wait || a.Kind == tracing.Test) && a.Target == tracing.Named:
-		s.Peer, s.Tag = trace.WorldRank(a.Comm, a.Src), a.Tag
+		s.Peer = trace.WorldRank(a.Comm, a.Src)
+		s.Tag = a.Tag
 		if s.Peer == e.Rank {
 			s.Peer = trace.WorldRank(a.Comm, a.Dst)
 		}
@@ -65,13 +67,17 @@ func (s *Summary) collective(a *tracing.Action, trace *tracing.Trace) {
 	switch peers := trace.Size(a.Comm); a.Kind.Pattern() {
 	case tracing.Barrier:
 	case tracing.Gather, tracing.Scatter, tracing.Allgather, tracing.Alltoall:
-		s.Bytes, s.RecvBytes = a.SendBytes(), a.RecvBytes()
+		s.Bytes = a.SendBytes()
+		s.RecvBytes = a.RecvBytes()
 	case tracing.Gatherv, tracing.Allgatherv:
-		s.Bytes, s.RecvBytes = a.SendBytes(), Total(a.RecvBlocks(peers), a.RecvType)
+		s.Bytes = a.SendBytes()
+		s.RecvBytes = Total(a.RecvBlocks(peers), a.RecvType)
 	case tracing.Scatterv:
-		s.Bytes, s.RecvBytes = Total(a.SendBlocks(peers), a.SendType), a.RecvBytes()
+		s.Bytes = Total(a.SendBlocks(peers), a.SendType)
+		s.RecvBytes = a.RecvBytes()
 	case tracing.Alltoallv, tracing.NeighborAlltoallv:
-		s.Bytes, s.RecvBytes = Total(a.SendBlocks(peers), a.SendType), Total(a.RecvBlocks(peers), a.RecvType)
+		s.Bytes = Total(a.SendBlocks(peers), a.SendType)
+		s.RecvBytes = Total(a.RecvBlocks(peers), a.RecvType)
 	case tracing.ReduceScatter:
 		s.Bytes = Total(a.RecvBlocks(peers), a.RecvType)
 	default:

@@ -63,7 +63,8 @@ func (p *Pipe[T]) Close() error {
 			close(p.full)
 			<-p.done
 		}
-		p.batch, p.used = nil, 0
+		p.batch = nil
+		p.used = 0
 		p.free = nil
 	}
 	return p.Err()
@@ -72,7 +73,8 @@ func (p *Pipe[T]) Close() error {
 // rotate replaces the current batch with an empty one.
 func (p *Pipe[T]) rotate() {
 	if p.closed {
-		p.batch, p.used = make([]T, 1), 0
+		p.batch = make([]T, 1)
+		p.used = 0
 		return
 	}
 	p.handOver()
@@ -91,7 +93,8 @@ func (p *Pipe[T]) handOver() {
 		return
 	}
 	if p.full == nil {
-		p.full, p.free = make(chan []T, maxBatches), make(chan []T, maxBatches)
+		p.full = make(chan []T, maxBatches)
+		p.free = make(chan []T, maxBatches)
 		p.done = make(chan struct{})
 		go p.drain()
 	}

@@ -26,6 +26,8 @@ type Workload struct {
 	step    func(r *rank, step int)
 	stepAll func(ranks []*rank)
 	network Network
+	// isRecording gives each rank the first lines of a recording.
+	isRecording bool
 }
 
 // Calibrated are the flags of a replay under the real protocol, with all the parts that a calibration sets.
@@ -151,6 +153,10 @@ func (w Workload) program(rng *rand.Rand) func(out io.Writer, id int) {
 	}
 	return func(out io.Writer, id int) {
 		r := rank{out, rng, id, w.Ranks, w.Steps}
+		if w.isRecording {
+			r.do("recording 1 ranks=%d library=openmpi", w.Ranks)
+			r.do("site 1 main")
+		}
 		r.do("init")
 		if w.stepAll != nil {
 			fmt.Fprint(out, &texts[id])

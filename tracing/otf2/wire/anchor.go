@@ -54,7 +54,8 @@ func ParseAnchor(data []byte) (Anchor, error) {
 	substrate, compression := d.u8(), d.u8()
 	a := Anchor{EventChunk: int(eventChunk), DefinitionChunk: int(definitionChunk), Locations: d.u64(), Definitions: d.u64()}
 	d.text() // the machine
-	a.Creator, a.Description = d.text(), d.text()
+	a.Creator = d.text()
+	a.Description = d.text()
 	if format >= 2 {
 		a.Properties = map[string]string{}
 		for range d.count(d.fixed(4)) {

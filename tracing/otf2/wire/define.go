@@ -52,7 +52,8 @@ func (d *Definitions) Encode(anchor *Anchor) ([]Piece, error) {
 	w.addValues(d)
 	w.stream.End()
 	anchor.DefinitionChunk = chunkSize
-	anchor.Locations, anchor.Definitions = uint64(len(d.Locations)), w.count
+	anchor.Locations = uint64(len(d.Locations))
+	anchor.Definitions = w.count
 	return w.stream.Take(), nil
 }
 

@@ -55,7 +55,8 @@ func (s *Stream) appendRecord(time uint64, record fields) {
 	s.reserve(timestampSize + len(record))
 	if !s.timed || time != s.time {
 		s.buffer = s.buffer.u8(uint8(Timestamp)).u64(time)
-		s.time, s.timed = time, true
+		s.time = time
+		s.timed = true
 	}
 	s.buffer = append(s.buffer, record...)
 	s.events++
@@ -71,7 +72,8 @@ func (s *Stream) End() {
 func (s *Stream) Take() []Piece {
 	pieces := append(s.patches, Piece{s.taken, s.buffer})
 	s.taken += int64(len(s.buffer))
-	s.buffer, s.patches = nil, nil
+	s.buffer = nil
+	s.patches = nil
 	return pieces
 }
 
