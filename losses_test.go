@@ -48,3 +48,18 @@ func TestATraceThatHasLostItsWaitsIsPartial(t *testing.T) {
 		}
 	}
 }
+
+func TestALaterWaitallHidesNoLostWaitsOfTheRecorder(t *testing.T) {
+	const recorded, step = "1.500000_rank-1.txt", "0 irecv 0 0 8 6|0 send 0 0 8 6|"
+	for _, c := range []struct{ name, file, text, want string }{
+		{"three steps without", recorded, step + step + step + step + "0 waitall 1", "partial never-waited"},
+		{"one may listen", recorded, step + step + "0 waitall 1", ""},
+		{"in two parts", recorded, step + step + step + step + "0 waitall 2|0 compute 1|0 waitall 2", ""},
+		{"spared for waits", recorded, step + step + step + "0 waitall 1|0 wait 0 0 0|0 wait 0 0 0", ""},
+		{"typed", "t.txt", step + step + step + step + "0 waitall 1", ""},
+	} {
+		if got := verdicts(t, write(t, c.file, c.text)); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}

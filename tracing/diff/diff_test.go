@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -192,6 +193,51 @@ func TestDiffOfRecordings(t *testing.T) {
 	} {
 		if c := diff.Traces(parse(t, e.trace), parse(t, e.other), diff.Options{}); c.Real != e.real || c.PID != 0 {
 			t.Errorf("%s against %s: got %+v, want %d real", e.trace, e.other, c, e.real)
+		}
+	}
+}
+
+func TestDiffFindsItsPlaceAfterAVeryLongGap(t *testing.T) {
+	whole := rounds(20_000, true)
+	const at, lines = 1001, 70_003
+	cut := slices.Delete(slices.Clone(whole), at, at+lines)
+	if c := diff.Traces(fromActions(t, whole), fromActions(t, cut), diff.Options{}); c.Real != lines || c.Differences[0].Trace.Line != at+1 {
+		t.Errorf("%d lines are cut, but got %s", lines, briefDiff(c))
+	}
+}
+
+func TestDiffKeepsNothingForEachLine(t *testing.T) {
+	allocated := func(n int) uint64 {
+		changed := rounds(n, true)
+		for i := 1; i < len(changed); i += 600 {
+			changed[i].SendCount++
+		}
+		trace, other := fromActions(t, rounds(n, true)), fromActions(t, changed)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if c := diff.Traces(trace, other, diff.Options{}); c.Real != n/100 {
+			t.Errorf("got %s", briefDiff(c))
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if short, long := allocated(2000), allocated(20_000); long > 2*short {
+		t.Errorf("it takes %d bytes, and %d for ten times the length", short, long)
+	}
+}
+
+func TestDiffWithoutTimes(t *testing.T) {
+	const two = "0 irecv 0 1 8 req=1|0 irecv 0 2 8 req=2|"
+	for _, e := range []struct{ name, trace, other, want string }{
+		{"computations", "0 compute 1s|0 barrier took=1|0 sleep 2", "0 barrier took=2|0 compute 3e6", ""},
+		{"polls", two + "0 poll 9 1s|0 test req=-|0 test req=1", two + "0 test req=1", ""},
+		{"order of arrival", two + "0 waitAny req=1|0 waitAny req=2", two + "0 waitAny req=2|0 waitAny req=1", ""},
+		{"arrivals at once", two + "0 waitsome req=1,2|0 barrier", two + "0 waitsome req=2|0 waitsome req=1|0 barrier", ""},
+		{"a size still counts", "0 compute 1s|0 bcast 5", "0 bcast 6|0 compute 2s", "real@2,1*1"},
+		{"and the order of waits", two + "0 wait req=1", two + "0 wait req=2", "real@3,3*1"},
+	} {
+		if got := briefDiff(diff.Traces(parse(t, e.trace), parse(t, e.other), diff.Options{IgnoreTimes: true})); got != e.want {
+			t.Errorf("%s: got %q, want %q", e.name, got, e.want)
 		}
 	}
 }

@@ -22,6 +22,8 @@ var (
 	notAPID  = fault{"not-a-pid", tracing.Error}
 	notBytes = fault{"not-bytes", tracing.Error}
 
+	lostWaits = fault{"never-waited", tracing.Partial}
+
 	pidInWait     = fault{"pid-in-wait", tracing.Warning}
 	pidInRoot     = fault{"pid-in-root", tracing.Warning}
 	pidInSendRecv = fault{"pid-in-sendrecv", tracing.Warning}
@@ -44,6 +46,7 @@ func Mend(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (*tr
 		m.mendWaitPIDs()
 		m.mendSizes() // after the waits, whose pids show the old recorder
 		m.restoreTags()
+		m.findLostWaits()
 	}
 	m.inferRequests()
 	if err := cmp.Or(m.err, m.trace.Err()); err != nil {

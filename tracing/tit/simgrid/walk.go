@@ -60,8 +60,13 @@ type report struct {
 
 // add records so many places of a fault, the first of which is at.
 func (r *report) add(f fault, at place, count int, cause, remedy string) {
+	r.addUnder(f, cause, at, count, cause, remedy)
+}
+
+// addUnder is like add, but folds the findings that have the same variant, whatever their causes.
+func (r *report) addUnder(f fault, variant string, at place, count int, cause, remedy string) {
 	order := fold.Order{Major: int(r.trace.Contents().Programs[at.rank].File), Minor: at.line}
-	r.folded.Add(f.code, cause, order, count, func() tracing.Finding {
+	r.folded.Add(f.code, variant, order, count, func() tracing.Finding {
 		return tracing.Finding{Severity: f.severity, Position: at.position(r.trace), Cause: cause, Remedy: remedy}
 	})
 }
