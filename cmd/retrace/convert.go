@@ -18,9 +18,9 @@ var convertCommand = command{
 	operands: "TRACE DIR",
 	summary:  "write a trace again in today's dialect, with ranks in place of pids",
 	about: `Writes TRACE, of any dialect or an OTF2 archive, as DIR/trace.txt. It uses forms that SimGrid's
-replayer takes wherever the meaning allows, and warns where it does not. SimGrid's smpirun takes
-only an index: for it, add --split and run it in DIR. With --lossless it keeps all that the trace holds, for
-retrace alone.`,
+replayer takes wherever the meaning allows, and warns where it does not. If the times could be far
+off, it needs --partial. SimGrid's smpirun takes only an index: for it, add --split and run it in DIR.
+With --lossless it keeps all that the trace holds, for retrace alone.`,
 	example: "retrace convert old/trace.txt mended --split",
 	setup: func(flags *pflag.FlagSet) action {
 		var f traceFlags

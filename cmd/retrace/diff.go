@@ -18,7 +18,8 @@ var diffCommand = command{
 	operands: "TRACE OTHER",
 	summary:  "compare a trace with a re-trace, rank by rank",
 	about: `Compares two traces as they are written, and sorts their differences into real ones, pids in place
-of ranks, and spelling. The status is 0 if only the spelling differs.`,
+of ranks, and spelling. The status is 0 if only the spelling differs. To compare two recordings of one
+program, add --ignore-times.`,
 	example: "retrace diff trace.txt smpi_simgrid.txt",
 	setup: func(flags *pflag.FlagSet) action {
 		var f traceFlags

@@ -44,7 +44,7 @@ func canReadAgain(t *tracing.Trace) bool {
 
 func readText(ctx context.Context, t *tracing.Trace) (*text, error) {
 	contents := t.Contents()
-	x := &text{files: make([]span, len(contents.Files))}
+	x := &text{files: make([]span, len(contents.Files)), head: make([]uint32, 0, min(t.Len(), hashesInMemory))}
 	var source syntax.Source
 	var buffer []byte
 	var unwritten []uint32

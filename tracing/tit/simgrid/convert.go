@@ -169,9 +169,9 @@ func (t *translator) work(a *tracing.Action) {
 	t.shifts.pass(t.secondsOf(&line))
 	if t.probe != nil {
 		t.probe.holdBack(&line)
-		return
+	} else if t.rehearsal == nil { // SimGrid takes any work
+		t.write(line)
 	}
-	t.write(line)
 }
 
 func computation(flops float64) tracing.Action {

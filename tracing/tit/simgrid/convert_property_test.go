@@ -7,12 +7,14 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -67,6 +69,40 @@ func TestRandomRecordingsKeepTheirTimesOrSayWhyNot(t *testing.T) {
 	// A converter that found fault with everything would pass too.
 	if 2*outcomes["same"] < *recordings || outcomes["partial"] == 0 || outcomes["refused"] == 0 {
 		t.Errorf("the outcomes are %v", outcomes)
+	}
+}
+
+func TestSimGridGivesConvertedRecordingsTheirTime(t *testing.T) {
+	smpirun := testenv.Need(t, "smpirun")
+	compared := 0
+	for seed := uint64(0); compared < *recordings/30; seed++ {
+		rng := rand.New(rand.NewPCG(seed, 1))
+		ranks, dir := 2+rng.IntN(4), t.TempDir()
+		text := randomRecording(rng, ranks, 5+rng.IntN(10))
+		trace, _, err := retrace.Load(t.Context(), save(t, filepath.Join(dir, "recording.txt"), text), retrace.LoadOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if findings, err := tit.Write(t.Context(), trace, dir, tit.WriteOptions{Split: true, Speed: hostSpeed}); err != nil || len(findings) > 0 {
+			continue
+		}
+		compared++
+		want, err := ends(t, trace)
+		if err != nil {
+			t.Fatal(err)
+		}
+		command := exec.CommandContext(t.Context(), smpirun, "-no-privatize", "-np", fmt.Sprint(ranks), "-replay", "trace.txt",
+			"-platform", save(t, filepath.Join(dir, "cluster.xml"), cluster), "-hostfile", save(t, filepath.Join(dir, "hosts"), "n0\nn1\nn2\nn3\nn4\n"),
+			"--cfg=surf/precision:1e-13", "--cfg=network/optim:Full", "--cfg=network/maxmin-selective-update:no")
+		command.Dir = dir
+		log, err := command.CombinedOutput()
+		var got float64
+		if _, after, found := strings.Cut(string(log), "Simulation time "); found {
+			_, err = fmt.Sscan(after, &got)
+		}
+		if err != nil || math.Abs(got-slices.Max(want)) > 2e-6 { // it prints microseconds
+			t.Errorf("seed %d: SimGrid gives %v, want %v: %v\n%s\n%s", seed, got, slices.Max(want), err, log, text)
+		}
 	}
 }
 
