@@ -23,6 +23,7 @@ func PlacementOf(result *replay.Result) Placement {
 	p := result.Platform
 	var used []platform.HostID
 	ranks := map[platform.HostID]int32{}
+	threads := map[platform.HostID]int{}
 	// talker is the last job, from 1, that sends messages and has a rank on the host.
 	talker := map[platform.HostID]int32{}
 	var shared []platform.HostID
@@ -32,6 +33,7 @@ func PlacementOf(result *replay.Result) Placement {
 				used = append(used, rank.Host)
 			}
 			ranks[rank.Host]++
+			threads[rank.Host] += rank.Cores
 			if job.Messages == 0 {
 				continue
 			}
@@ -44,13 +46,17 @@ func PlacementOf(result *replay.Result) Placement {
 	placement := Placement{Hosts: len(used)}
 
 	crowded := slices.DeleteFunc(used, func(h platform.HostID) bool {
-		return ranks[h] == 1 || int(ranks[h]) <= p.Host(h).Cores
+		return threads[h] == 1 || threads[h] <= p.Host(h).Cores
 	})
 	if len(crowded) > 0 {
 		first := crowded[0]
-		placement.Notes = append(placement.Notes, fmt.Sprintf("ranks outnumber the cores of %s: %s has %s for %s",
-			human.Count(len(crowded), "host"), human.Name(p.HostName(first)),
-			human.Count(int(ranks[first]), "rank"), human.Count(p.Host(first).Cores, "core")))
+		tenant := "rank"
+		if threads[first] > int(ranks[first]) {
+			tenant = "busy thread"
+		}
+		placement.Notes = append(placement.Notes, fmt.Sprintf("%ss outnumber the cores of %s: %s has %s for %s",
+			tenant, human.Count(len(crowded), "host"), human.Name(p.HostName(first)),
+			human.Count(threads[first], tenant), human.Count(p.Host(first).Cores, "core")))
 	}
 
 	slices.Sort(shared)

@@ -30,7 +30,7 @@ func coresOfFullestHost(trace *tracing.Trace, options Options) (most int) {
 	recorded := trace.Contents().Hosts
 	groups := map[string]int{}
 	for r := range tracing.Rank(trace.Ranks()) {
-		cores := coresOf(trace, r)
+		cores := trace.Cores(r)
 		if options.KeepGrouping && recorded != nil {
 			groups[recorded[r]] += cores
 			cores = groups[recorded[r]]

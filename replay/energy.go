@@ -19,7 +19,7 @@ type meter struct {
 
 type hostMeter struct {
 	wattage platform.Wattage
-	// computing counts the processes that want one of its cores.
+	// computing counts the threads that want one of its cores.
 	computing, cores int
 	// joules is what it has used up to the date since.
 	joules, since float64
@@ -44,7 +44,7 @@ func newMeter(e *engine) *meter {
 	return m
 }
 
-// load notes that one process more, or one less, computes on a host from a date on.
+// load notes that so many threads more, or fewer, compute on a host from a date on.
 func (m *meter) load(id platform.HostID, date float64, change int) {
 	h := m.hosts[id]
 	h.joules, h.since = h.until(date), date

@@ -224,5 +224,8 @@ func (e *engine) result() *Result {
 	if e.hooks != nil && e.hooks.meter != nil {
 		result.Energy = e.hooks.meter.energy(result.SimulatedTime)
 	}
+	if e.hooks != nil && e.hooks.farms != nil {
+		result.AdaptedTime = e.hooks.farms.adaptedTime(result.SimulatedTime)
+	}
 	return result
 }

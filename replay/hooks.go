@@ -18,7 +18,10 @@ type hooks struct {
 	links   []tracing.LinkTracer
 	meter   *meter // nil without wattages
 
-	engine    *engine
+	engine *engine
+	// farms is nil unless a job has a task farm.
+	farms *farmWatcher
+
 	stories   []story            // by pid
 	transfers []tracing.Transfer // by message
 	sent      tracing.MessageID
@@ -54,10 +57,14 @@ func newHooks(e *engine) *hooks {
 		meter = newMeter(e)
 		tracers = append(slices.Clip(tracers), meter)
 	}
+	farms := newFarmWatcher(e)
+	if farms != nil {
+		tracers = append(slices.Clip(tracers), farms)
+	}
 	if len(tracers) == 0 {
 		return nil
 	}
-	h := &hooks{engine: e, tracers: tracers, meter: meter, stories: make([]story, len(e.processes))}
+	h := &hooks{engine: e, tracers: tracers, meter: meter, farms: farms, stories: make([]story, len(e.processes))}
 	for _, tracer := range tracers {
 		if t, ok := tracer.(tracing.CauseTracer); ok {
 			h.causes = append(h.causes, t)
@@ -228,7 +235,7 @@ func (h *hooks) computes(p *process) {
 	h.busy(p)
 	if h.meter != nil {
 		h.stories[p.pid].metered = true
-		h.meter.load(h.engine.hosts[p.pid], h.now(), +1)
+		h.meter.load(h.engine.hosts[p.pid], h.now(), int(p.cores()))
 	}
 }
 
@@ -240,7 +247,7 @@ func (h *hooks) woken(pids []tracing.PID) {
 		}
 		if s := &h.stories[pid]; s.metered {
 			s.metered = false
-			h.meter.load(h.engine.hosts[pid], h.now(), -1)
+			h.meter.load(h.engine.hosts[pid], h.now(), -int(h.engine.processes[pid].cores()))
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (a *allocation) place(j Job) ([]platform.HostID, error) {
 	for r := range hosts {
 		slots := 1
 		if a.slotsAreCores {
-			slots = coresOf(j.Trace, tracing.Rank(r))
+			slots = j.Trace.Cores(tracing.Rank(r))
 		}
 		hosts[r] = a.take(slots)
 	}

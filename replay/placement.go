@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/platform"
-	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // ErrTwoPlacements is the error of options that ask for the recorded grouping and for another.
@@ -74,9 +73,6 @@ func newPlacer(entries []platform.HostID, ranks int, options Options) placer {
 	}
 	return &hostList{entries: entries, grouped: options.KeepGrouping}
 }
-
-// coresOf returns how many cores a rank keeps busy.
-func coresOf(*tracing.Trace, tracing.Rank) int { return 1 }
 
 // hostsNamed returns the hosts of some names, or nil unless the platform has them all.
 func hostsNamed(p *platform.Platform, names []string) (hosts []platform.HostID) {

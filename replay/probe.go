@@ -37,6 +37,10 @@ const pollSlices = 64
 func (e *engine) poll(p *process) bool {
 	e.enterMPI(p)
 	a := p.op.action
+	if a.Waits { // the test or the probe that follows blocks in its place
+		p.phase = finished
+		return true
+	}
 	if p.phase == starting {
 		p.phase = paused
 		p.polled, p.slices = 0, 1

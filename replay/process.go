@@ -71,6 +71,9 @@ const (
 	exited
 )
 
+// cores returns how many the process takes while it computes.
+func (p *process) cores() int32 { return int32(p.job.trace.Cores(p.rank)) }
+
 // waits reports whether the process has something to wait for before its action goes on.
 func (p *process) waits() bool { return p.outstanding > 0 || p.overheads.first != 0 }
 
@@ -262,7 +265,7 @@ func (e *engine) compute(p *process) {
 		if p.op.inSeconds {
 			amount *= e.options.Platform.Host(host).Declared
 		}
-		if err := e.network.Compute(p.pid, host, amount); err != nil {
+		if err := e.network.Compute(p.pid, host, p.cores(), amount); err != nil {
 			e.failAt(p, err)
 		}
 	}

@@ -81,6 +81,9 @@ type Job struct {
 type Result struct {
 	// SimulatedTime is when the last rank ends.
 	SimulatedTime float64
+	// AdaptedTime estimates that date if the task farms of a recording gave each task to a free worker, and
+	// not to the one that had it then. It is 0 unless that would gain more than 5%.
+	AdaptedTime float64
 	// Platform is the one that served, built in or not.
 	Platform *platform.Platform
 	// RealProtocol says that messages went as in real MPI libraries, and not as in SimGrid.
@@ -108,6 +111,8 @@ type RankResult struct {
 	PID  tracing.PID
 	Host platform.HostID
 	End  float64
+	// Cores is how many it takes while it computes.
+	Cores int
 }
 
 // Run replays one trace. A trace that cannot end gives a [*DeadlockError].

@@ -149,7 +149,7 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 			e.processes[pid] = process{job: j, pid: pid, rank: rank, index: -1,
 				cursor: given.Trace.Cursor(rank), length: int32(given.Trace.Length(rank))}
 			e.hosts[pid] = placements[i][r]
-			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid]}
+			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid], Cores: given.Trace.Cores(rank)}
 		}
 	}
 }
@@ -158,7 +158,7 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 func (e *engine) assignCores() error {
 	tenants := make(map[platform.HostID]int32, len(e.hosts))
 	for p := range e.eachProcess {
-		tenants[e.hosts[p.pid]]++
+		tenants[e.hosts[p.pid]] += p.cores()
 	}
 	for p := range e.eachProcess {
 		host := e.options.Platform.Host(e.hosts[p.pid])

@@ -50,6 +50,12 @@ type Action struct {
 	// UserDefined says that the operation of a reduction is the program's own, and
 	// NonCommutative that it must be applied in the order of the ranks.
 	UserDefined, NonCommutative bool
+	// Wildcard says that a receive or a probe was posted for any source. Src is the one that it got, and the replay follows that.
+	Wildcard bool
+	// Idle says that only sleep or a [ShortSpin] followed each call of a Poll, until one of them succeeded.
+	Idle bool
+	// Waits marks a Poll that package check has found to be a wait. It takes no time, and the call after it blocks.
+	Waits bool
 
 	Comm   CommID
 	Region RegionID
@@ -69,6 +75,12 @@ type Action struct {
 	Number int64
 	Extra  *Extra
 }
+
+// ShortSpin is the most seconds between two polls that need not be work.
+const ShortSpin = 3e-6
+
+// StarvedThreads is the Extra.Call of the Gap of a rank whose threads have waited for cores.
+const StarvedThreads = "threads"
 
 // Extra holds the parts of an action that few actions have. It is shared and must not be changed.
 type Extra struct {

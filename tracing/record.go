@@ -87,8 +87,8 @@ func (a *Action) messageCount() *int64 {
 }
 
 // marks returns all the booleans of an action, which an inline one holds as bits.
-func (a *Action) marks() [6]*bool {
-	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative}
+func (a *Action) marks() [9]*bool {
+	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative, &a.Wildcard, &a.Idle, &a.Waits}
 }
 
 // appendAction writes all of an action. Equal actions give equal bytes, so these also serve as its key.

@@ -55,6 +55,16 @@ type Program struct {
 	// Start and End are when the recorded rank began and ended, in seconds
 	// after the first rank began. Both are 0 if the trace does not say.
 	Start, End float64
+	// CoreWait is nil if the trace does not say.
+	CoreWait *CoreWait
+	// Cores is how many threads the rank kept busy, or 0 if the trace does not say.
+	Cores int
+}
+
+// A CoreWait is the seconds for which a recorded rank waited for a core.
+type CoreWait struct {
+	// Between is the part between its calls, which its computations leave out. InCalls is in the Took of its calls.
+	Between, InCalls float64
 }
 
 // A Call is what a recording knows of one action besides its fields.
@@ -136,6 +146,9 @@ func (t *Trace) HasMeasuredTimes() bool {
 
 // Ranks returns the number of ranks.
 func (t *Trace) Ranks() int { return len(t.contents.Programs) }
+
+// Cores returns how many cores a rank takes while it computes.
+func (t *Trace) Cores(r Rank) int { return max(t.contents.Programs[r].Cores, 1) }
 
 // Len returns the number of actions of all ranks together.
 func (t *Trace) Len() int { return t.length }

@@ -80,6 +80,8 @@ func (e *CommInEvent) Measured() float64 {
 	switch {
 	case e.Action.Kind == Init || e.Action.Kind == Finalize:
 		return 0
+	case e.Action.Kind == Poll && e.Action.InSeconds: // its Took is that of its calls alone
+		return e.Call.Took + e.Action.Amount
 	case e.Call.Took == 0 && e.Action.InSeconds:
 		return e.Action.Amount
 	}

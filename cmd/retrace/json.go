@@ -15,6 +15,7 @@ import (
 // replayJSON is what replay --json prints, but for its last field, "ranks".
 type replayJSON struct {
 	SimulatedTime float64 `json:"simulated_time"`
+	AdaptedTime   float64 `json:"adapted_time,omitempty"`
 	MeasuredTime  float64 `json:"measured_time,omitempty"`
 	tracing.Caveats
 	// Speed is the factor of --speed.
@@ -50,7 +51,7 @@ type jobJSON struct {
 
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
-	head := replayJSON{SimulatedTime: o.SimulatedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
+	head := replayJSON{SimulatedTime: o.SimulatedTime, AdaptedTime: o.AdaptedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
 		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed,
 		MPI: libraries(o.Result), Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -79,6 +81,7 @@ func mpiTools(t testing.TB, name string) string {
 //	text FILE     prints the file of a rank
 //	actions FILE  prints the lines of a rank that are the same in every run
 //	mpi4py        sets $PYTHON to an interpreter that has it
+//	between FIELD LOW HIGH ARGUMENT...  replays, and wants a time of the JSON in that range
 func TestRecord(t *testing.T) {
 	for name, library := range mpiLibraries {
 		t.Run(name, func(t *testing.T) {
@@ -109,6 +112,7 @@ func TestRecord(t *testing.T) {
 					"actions": scriptActions,
 					"text":    scriptText,
 					"mpi4py":  scriptMPI4Py,
+					"between": scriptBetween,
 				},
 			})
 		})
@@ -118,6 +122,21 @@ func TestRecord(t *testing.T) {
 func scriptMPI4Py(ts *testscript.TestScript, _ bool, _ []string) {
 	python := testenv.Python(ts.Value(testingKey{}).(testing.TB), "mpi4py")
 	ts.Setenv("PYTHON", python)
+}
+
+func scriptBetween(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(ts.Exec("retrace", append([]string{"replay", "--json"}, args[3:]...)...))
+	var fields map[string]any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &fields))
+	low, _ := strconv.ParseFloat(args[1], 64)
+	high, _ := strconv.ParseFloat(args[2], 64)
+	time, given := fields[args[0]].(float64)
+	if !given && args[0] == "adapted_time" { // the recorded order has happened to be a good one
+		time, given = fields["simulated_time"].(float64)
+	}
+	if !given || time < low || time > high {
+		ts.Fatalf("%s is %g, not from %g to %g", args[0], time, low, high)
+	}
 }
 
 // unpacked returns the text of a rank's file, whose name may leave out ".zst".

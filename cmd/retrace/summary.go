@@ -27,6 +27,9 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	} else {
 		row("Simulated time", "%.9g s", o.SimulatedTime)
 	}
+	if o.AdaptedTime > 0 {
+		row("Adapted time", "about %.3g s, if the task farm gave each task to a free worker and not to the recorded one", o.AdaptedTime)
+	}
 	if measured := o.measured(); measured > 0 {
 		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
 		row("Measured time", "%.9g s (the prediction is %s)", measured, off)

@@ -96,7 +96,7 @@ func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 		w.attach(wire.ProbeCommAttribute, float64(w.jobs[e.Job].comm(a.Comm)))
 		w.attach(wire.ProbeSourceAttribute, float64(a.Src))
 		w.attach(wire.ProbeTagAttribute, float64(a.Tag))
-	case a.Kind == tracing.Poll:
+	case a.Kind == tracing.Poll && !a.Waits:
 		w.attach(wire.PollsAttribute, float64(max(a.Number, 1)))
 		if a.InSeconds {
 			w.attach(wire.SecondsAttribute, a.Amount)

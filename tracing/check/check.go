@@ -41,7 +41,11 @@ func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (re
 	if (c.hasGaps || c.anyCut) && !c.report.hasErrors() {
 		c.salvage()
 	}
-	return c.trace, c.report.findings()
+	if c.report.hasErrors() {
+		return c.trace, c.report.findings()
+	}
+	repaired, doubts := markWaits(c.trace)
+	return repaired, append(c.report.findings(), doubts...)
 }
 
 // A checker holds the state of one call of [Trace].

@@ -56,6 +56,10 @@ func (c *checker) reportGap(at place, a *tracing.Action) {
 		call = a.Extra.Call
 	}
 	c.report.add(gapLine, variant{int32(crc32.ChecksumIEEE([]byte(call)))}, at, 1, func() (string, string) {
+		if call == tracing.StarvedThreads {
+			return "the threads of this rank waited for cores, so its computations took longer than they would on free ones",
+				"record with a core for each thread (mpirun --bind-to none, if the launcher binds), or with OMP_NUM_THREADS=1"
+		}
 		return "the program made " + call + " here, which cannot be replayed",
 			"record a run that communicates through two-sided calls and collectives alone"
 	})

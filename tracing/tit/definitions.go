@@ -87,6 +87,8 @@ func setMeasured(c *tracing.Contents, intervals []syntax.Defined[syntax.Interval
 		if int(d.Rank) < len(c.Programs) {
 			program := &c.Programs[d.Rank]
 			program.Start, program.End = d.Value.Start-origin, d.Value.End-origin
+			program.CoreWait = d.Value.CoreWait
+			program.Cores = d.Value.Cores
 			measured[d.Rank] = true
 			end = max(end, program.End)
 		}

@@ -51,8 +51,9 @@ func (w *losslessWriter) writeRank(ctx context.Context, out *bufio.Writer, rank 
 		emit(syntax.AppendComm(out.AvailableBuffer(), rank, comm.Name, comm.Members))
 	}
 	program := &w.contents.Programs[rank]
-	if program.End > 0 {
-		emit(syntax.AppendMeasured(out.AvailableBuffer(), rank, program.Start, program.End))
+	if program.End > 0 || program.Cores > 0 {
+		line := syntax.AppendMeasured(out.AvailableBuffer(), rank, program.Start, program.End)
+		emit(syntax.AppendCores(line, program.Cores, program.CoreWait))
 	}
 	defined := map[tracing.SiteID]bool{tracing.NoSite: true}
 	write := func(a *tracing.Action, call tracing.Call) {

@@ -7,6 +7,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <time.h>
 
 #include "redirect.h"
 #include "ring.h"
@@ -52,6 +53,12 @@ struct call {
 };
 
 int64_t now(void);
+int64_t read_clock(clockid_t clock);
+// A schedstat is the nanoseconds that a thread has been on a core, and has waited for one.
+struct schedstat {
+	int64_t ran, waited;
+};
+bool read_schedstat(int file, struct schedstat *times);
 void start_clock(bool threads);
 void enter(struct call *call, const char *name, struct caller caller);
 bool returned(struct call *call, int code);
@@ -104,6 +111,14 @@ void close_call(struct call **place);
 #define KEEP_STATUS       \
 	MPI_Status own = {0}; \
 	if (status == MPI_STATUS_IGNORE) status = &own
+
+// threads.c
+
+// A census tells the scribe what each thread has done since the last. The next is due at next_census.
+extern int64_t next_census;
+void start_census(void);
+void take_census(void);
+void count_call(int64_t took);
 
 // describe.c
 

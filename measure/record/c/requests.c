@@ -95,22 +95,23 @@ WRAP(MPI_Cancel, (MPI_Request *request), (request), posted(r, request); append_o
 WRAP_WITH(MPI_Request_free, (MPI_Request *request), (request), MPI_Request handle = request ? *request : MPI_REQUEST_NULL,
 	r->request = HANDLE(handle); r->where = HANDLE(request))
 
-static void probed(struct record *r, MPI_Comm comm, bool found, const MPI_Status *status, const MPI_Message *message) {
+static void probed(struct record *r, int source, MPI_Comm comm, bool found, const MPI_Status *status, const MPI_Message *message) {
 	r->comm = HANDLE(comm);
 	if (!found) return;
 	r->flags |= FOUND;
+	if (source == MPI_ANY_SOURCE) r->flags |= WILDCARD;
 	r->recv = arrived(status);
 	if (message) r->object = HANDLE(*message);
 }
 
 WRAP_WITH(MPI_Probe, (int source, int tag, MPI_Comm comm, MPI_Status *status), (source, tag, comm, status), KEEP_STATUS,
-	probed(r, comm, true, status, NULL))
+	probed(r, source, comm, true, status, NULL))
 WRAP_WITH(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status), (source, tag, comm, flag, status), KEEP_STATUS,
-	probed(r, comm, *flag, status, NULL))
+	probed(r, source, comm, *flag, status, NULL))
 WRAP_WITH(MPI_Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status), (source, tag, comm, message, status), KEEP_STATUS,
-	probed(r, comm, true, status, message))
+	probed(r, source, comm, true, status, message))
 WRAP_WITH(MPI_Improbe, (int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status), (source, tag, comm, flag, message, status), KEEP_STATUS,
-	probed(r, comm, *flag, status, message))
+	probed(r, source, comm, *flag, status, message))
 
 // A partitioned request has its number of partitions as `object`, and so has a call that makes some ready.
 WRAP(MPI_Psend_init, (const void *buffer, int partitions, MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request),

@@ -13,6 +13,9 @@ enum type {
 	END,      // MPI_Finalize has returned
 	MISMATCH, // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
 	CLAIM,    // rank 0 asks for the folder, for `send.count` ranks
+	OFF_CORE, // before the next call, the thread slept for `computed` and waited for a core for `took`
+	CROWDED,  // in the last call, it waited for a core for `took`
+	THREAD,   // in the last `send.count` nanoseconds, a thread ran for `computed`, waited for a core for `took`, and was in MPI for `recv.count`
 };
 
 enum flag {
@@ -21,6 +24,8 @@ enum flag {
 	FAILED = 4,     // the call returned an error
 	CONCURRENT = 8, // another thread was in MPI at the same time
 	FOUND = 16,     // a probe saw a message
+	WILDCARD = 32,  // a blocking receive or a probe would have taken any source
+	CALLING = 64,   // the thread is the one that makes the next call
 
 	USER_DEFINED = 1 << 13,    // the operation of a reduction is one of MPI_Op_create
 	NON_COMMUTATIVE = 1 << 14, // and does not commute

@@ -12,7 +12,7 @@ SIZED(MPI_Comm_detach_buffer, (MPI_Comm comm, void *buffer, COUNT *size), (comm,
 
 SIZED_WITH(MPI_Recv, (void *buffer, COUNT count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status),
 	(buffer, count, type, source, tag, comm, status), KEEP_STATUS,
-	r->comm = HANDLE(comm); received(r, status, type))
+	r->comm = HANDLE(comm); received(r, status, type); if (source == MPI_ANY_SOURCE) r->flags |= WILDCARD)
 SIZED_WITH(MPI_Mrecv, (void *buffer, COUNT count, MPI_Datatype type, MPI_Message *message, MPI_Status *status),
 	(buffer, count, type, message, status), uint64_t matched = message ? HANDLE(*message) : 0,
 	r->object = matched; r->recv = side(0, 0, count, type))

@@ -180,7 +180,7 @@ func (n *Network) Flow(id TransferID, s Stream) (active bool) {
 	n.busy++
 	flow := n.addFlow(id, r, s.Volume)
 	if n.profiles != nil {
-		n.profiles.set(flow, activity{s.Src, s.Dst, connected, r.narrowest, r.penalty})
+		n.profiles.set(flow, activity{src: s.Src, dst: s.Dst, how: connected, narrowest: r.narrowest, penalty: r.penalty})
 	} else if s.From <= n.Now {
 		n.solver.Activate(flow)
 		return true

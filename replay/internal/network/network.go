@@ -107,21 +107,21 @@ func (n *Network) Wake(pid tracing.PID, date float64) {
 
 // Compute wakes a process when its host has done the flops, on cores that it
 // may have to share. A process that has a steady core of its own needs only Wake.
-func (n *Network) Compute(pid tracing.PID, host platform.HostID, flops float64) error {
+func (n *Network) Compute(pid tracing.PID, host platform.HostID, threads int32, flops float64) error {
 	n.busy++
-	class, err := n.computations(host)
+	class, err := n.computations(host, threads)
 	if err != nil {
 		return err
 	}
 	flow := n.solver.AddCopy(maxmin.Owner(-pid), class, flops)
 	if n.profiles != nil {
-		n.profiles.set(flow, activity{src: host, dst: platform.NoHost, penalty: 1})
+		n.profiles.set(flow, activity{src: host, dst: platform.NoHost, threads: threads, penalty: 1})
 	}
 	return n.activate(flow)
 }
 
-// computations returns the class of a host's computations as it is now, which holds until the next call.
-func (n *Network) computations(id platform.HostID) (*maxmin.Class, error) {
+// computations returns the class of a host's computations on so many threads as it is now, which holds until the next call.
+func (n *Network) computations(id platform.HostID, threads int32) (*maxmin.Class, error) {
 	host := n.Platform.Host(id)
 	speed, r := host.Speed*n.Speed, n.firstCPU+maxmin.ResourceID(id)
 	if host.Unsupported != nil {
@@ -132,8 +132,8 @@ func (n *Network) computations(id platform.HostID) (*maxmin.Class, error) {
 	}
 	cores := n.solver.Resource(r)
 	cores.Capacity = speed * float64(host.Cores)
-	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: maxmin.Lanes{Up: 1}, Resource: cores})
-	n.cpu.Bound = speed
+	n.cpu.Uses = append(n.cpu.Uses[:0], maxmin.Use{Weight: maxmin.Lanes{Up: float64(threads)}, Resource: cores})
+	n.cpu.Bound = min(speed, cores.Capacity/float64(threads))
 	return &n.cpu, nil
 }
 

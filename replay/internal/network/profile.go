@@ -37,7 +37,9 @@ type watch struct {
 type activity struct {
 	// dst is NoHost for a computation.
 	src, dst platform.HostID
-	how      sharing
+	// threads are those of a computation.
+	threads int32
+	how     sharing
 	// narrowest stays that of the transfer's start; penalty is the one that its work is scaled by.
 	narrowest, penalty float64
 }
@@ -135,7 +137,7 @@ func (n *Network) change(i int) error {
 func (n *Network) retune(flow maxmin.Flow) error {
 	a, left := &n.profiles.activities[flow], n.solver.Suspend(flow)
 	if a.dst == platform.NoHost {
-		class, err := n.computations(a.src)
+		class, err := n.computations(a.src, a.threads)
 		if err != nil {
 			return err
 		}

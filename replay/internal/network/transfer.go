@@ -54,7 +54,7 @@ func (n *Network) Transfer(id TransferID, src, dst platform.HostID, payload Payl
 	work := payload.Volume * r.penalty
 	flow := n.addFlow(id, r, work)
 	if n.profiles != nil {
-		n.profiles.set(flow, activity{src, dst, how, r.narrowest, r.penalty})
+		n.profiles.set(flow, activity{src: src, dst: dst, how: how, narrowest: r.narrowest, penalty: r.penalty})
 	}
 	launch := Launch{Active: delay == 0}
 	if n.Causes {

@@ -117,7 +117,9 @@ func (t *translator) translate(a *tracing.Action) {
 	switch a.Kind {
 	case tracing.Enter, tracing.Leave, tracing.Gap:
 	case tracing.Compute, tracing.Poll, tracing.Sleep:
-		t.work(a)
+		if !a.Waits { // else the call after it waits in its place
+			t.work(a)
+		}
 	case tracing.Probe:
 		t.beginProbe(a)
 	case tracing.RequestFree:

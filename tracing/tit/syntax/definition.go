@@ -61,8 +61,13 @@ type Site struct {
 	tracing.Site
 }
 
-// An Interval is when a rank began and ended, in seconds on a common clock.
-type Interval struct{ Start, End float64 }
+// An Interval is when a rank began and ended, in seconds on a common clock, and what it had of cores meanwhile.
+type Interval struct {
+	Start, End float64
+	// CoreWait and Cores are as in [tracing.Program].
+	CoreWait *tracing.CoreWait
+	Cores    int
+}
 
 // A definer reads one kind of definition.
 type definer struct {
@@ -75,7 +80,7 @@ var definers = [...]definer{
 	{"recording", "VERSION [KEY=VALUE...]", (*Definitions).defineRecording},
 	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16", (*Definitions).defineComm},
 	{"site", "NUMBER FUNCTION [FILE LINE], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
-	{"measured", "START END, in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
+	{"measured", "START END [KEY=VALUE...], in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
 }
 
 func definerOf(name []byte) *definer {
@@ -185,8 +190,13 @@ func (d *Definitions) defineSite(at Place, rank tracing.Rank, words [][]byte) (b
 	return true, nil
 }
 
+var measuredKeys = [...]string{"cores", "waited", "waited-in-calls"}
+
+// maxCores bounds the busy threads of a rank.
+const maxCores = 1 << 16
+
 func (d *Definitions) defineMeasured(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
-	if len(words) != 2 {
+	if len(words) < 2 || len(words) > 2 && !bytes.Contains(words[2], []byte("=")) {
 		return false, nil
 	}
 	start, hasStart := parseNumber(words[0])
@@ -194,7 +204,29 @@ func (d *Definitions) defineMeasured(at Place, rank tracing.Rank, words [][]byte
 	if !hasStart || !hasEnd || end < start || max(-start, end) > maxSeconds {
 		return false, nil
 	}
-	d.Measured = append(d.Measured, Defined[Interval]{at, rank, Interval{start, end}})
+	var values [len(measuredKeys)][]byte
+	if fault := parseKeys(bytes.Join(words[2:], []byte(" ")), measuredKeys[:], values[:]); fault != nil {
+		return true, fault
+	}
+	cores, _ := parseWhole(values[0])
+	if values[0] != nil && (cores < 1 || cores > maxCores) {
+		return true, badValue(measuredKeys[0], values[0], fmt.Sprintf("write the number of the rank's busy threads, from 1 to %d", maxCores))
+	}
+	interval := Interval{Start: start, End: end, Cores: int(cores)}
+	var wait tracing.CoreWait
+	for i, part := range [...]*float64{&wait.Between, &wait.InCalls} {
+		value := values[1+i]
+		if value == nil {
+			continue
+		}
+		seconds, ok := parseSeconds(value)
+		if !ok || seconds > maxSeconds {
+			return true, badValue(measuredKeys[1+i], value, "write a number of seconds")
+		}
+		*part = seconds
+		interval.CoreWait = &wait
+	}
+	d.Measured = append(d.Measured, Defined[Interval]{at, rank, interval})
 	return true, nil
 }
 
@@ -266,4 +298,16 @@ func AppendSite(b []byte, rank tracing.Rank, number tracing.SiteID, site tracing
 func AppendMeasured(b []byte, rank tracing.Rank, start, end float64) []byte {
 	b = appendNumber(fmt.Appendf(b, "%d measured ", rank), start)
 	return appendNumber(append(b, ' '), end)
+}
+
+// AppendCores appends to the line of [AppendMeasured] what is known of the rank's cores.
+func AppendCores(b []byte, cores int, wait *tracing.CoreWait) []byte {
+	if cores > 0 {
+		b = appendWhole(appendKey(b, measuredKeys[0]), cores)
+	}
+	if wait != nil {
+		b = appendNumber(appendKey(b, measuredKeys[1]), wait.Between)
+		b = appendNumber(appendKey(b, measuredKeys[2]), wait.InCalls)
+	}
+	return b
 }

@@ -264,6 +264,12 @@ func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []
 	if a.NonCommutative {
 		b = append(appendKey(b, actionKeys[commutesKey]), '0')
 	}
+	if a.Wildcard {
+		b = append(appendKey(b, actionKeys[anyKey]), '1')
+	}
+	if a.Idle {
+		b = append(appendKey(b, actionKeys[idleKey]), '1')
+	}
 	if call.Site != tracing.NoSite {
 		b = appendWhole(appendKey(b, actionKeys[siteKey]), call.Site)
 	}

@@ -20,11 +20,13 @@ const (
 	inPlaceKey
 	userOpKey
 	commutesKey
+	anyKey
+	idleKey
 	siteKey
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -46,6 +48,10 @@ func takes(kind tracing.Kind, key int) bool {
 		return kind.IsCollective()
 	case userOpKey, commutesKey:
 		return kind.IsReduction()
+	case anyKey:
+		return kind.IsRecv() || kind == tracing.Probe
+	case idleKey:
+		return kind == tracing.Poll
 	}
 	return true
 }
@@ -146,7 +152,11 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		a.UserDefined = n == 1
 	case key == commutesKey && isWhole && (n == 0 || n == 1):
 		a.NonCommutative = n == 0
-	case key == inPlaceKey, key == userOpKey, key == commutesKey:
+	case key == anyKey && isWhole && (n == 0 || n == 1):
+		a.Wildcard = n == 1
+	case key == idleKey && isWhole && (n == 0 || n == 1):
+		a.Idle = n == 1
+	case key == inPlaceKey, key == userOpKey, key == commutesKey, key == anyKey, key == idleKey:
 		return "write 1 or 0"
 	case key == siteKey && isWhole && n > 0:
 		call.Site = tracing.SiteID(n)

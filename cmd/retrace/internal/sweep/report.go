@@ -69,7 +69,11 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t", s.axes[i].name)
 	}
 	metered := slices.ContainsFunc(s.points, func(p *point) bool { return p.row.Joules > 0 })
+	adapts := slices.ContainsFunc(s.points, func(p *point) bool { return p.row.AdaptedTime > 0 })
 	fmt.Fprint(table, "time (s)\t")
+	if adapts {
+		fmt.Fprint(table, "adapted (s)\t")
+	}
 	if metered {
 		fmt.Fprint(table, "energy (J)\t")
 	}
@@ -89,14 +93,24 @@ func (s *Sweep) WriteTable(w io.Writer) error {
 			speedup += " (reference)"
 		}
 		fmt.Fprintf(table, "%s\t", time)
-		if p.row.Joules > 0 {
-			fmt.Fprintf(table, "%#.6g\t", p.row.Joules)
-		} else if metered {
-			fmt.Fprint(table, "-\t")
+		if adapts {
+			writeOptional(table, p.row.AdaptedTime)
+		}
+		if metered {
+			writeOptional(table, p.row.Joules)
 		}
 		fmt.Fprintln(table, speedup)
 	}
 	return table.Flush()
+}
+
+// writeOptional writes a cell whose value is 0 where there is none.
+func writeOptional(table io.Writer, value float64) {
+	if value > 0 {
+		fmt.Fprintf(table, "%#.6g\t", value)
+	} else {
+		fmt.Fprint(table, "-\t")
+	}
 }
 
 // counts says how the points of a sweep came by their results.
@@ -140,6 +154,7 @@ type jsonPoint struct {
 	PState        *int64            `json:"pstate,omitempty"`
 	Joules        float64           `json:"joules,omitempty"`
 	SimulatedTime *float64          `json:"simulated_time"`
+	AdaptedTime   float64           `json:"adapted_time,omitempty"`
 	Speedup       *float64          `json:"speedup"`
 	Point         Digest            `json:"point"`
 	Error         string            `json:"error,omitempty"`
@@ -173,7 +188,7 @@ func (s *Sweep) Report() Report {
 			RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
 			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(), Scale: p.scaledRegions(), PState: r.pstate(), Joules: r.Joules,
 			Config: append([]string{}, p.settings...), Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
-			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(),
+			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(), AdaptedTime: r.AdaptedTime,
 		}
 		if p.err != nil {
 			entry.Error = p.err.Error()

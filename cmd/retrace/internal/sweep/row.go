@@ -47,6 +47,8 @@ type Result struct {
 	Ranks         int32   `json:"ranks"`
 	Messages      int64   `json:"messages"`
 	Bytes         int64   `json:"bytes"`
+	// AdaptedTime is 0 unless a task farm would gain by adapting.
+	AdaptedTime float64 `json:"adapted_time"`
 	// Joules is 0 if no host has a wattage.
 	Joules  float64 `json:"joules"`
 	Partial bool    `json:"partial"`
@@ -87,6 +89,7 @@ type columns struct {
 	RanksPerNode  int64   `parquet:"ranks_per_node,optional"`
 	MapBy         string  `parquet:"map_by,optional"`
 	Notes         string  `parquet:"notes,optional"`
+	AdaptedTime   float64 `parquet:"adapted_time,optional"`
 }
 
 func (r *Row) columns() columns {
@@ -97,7 +100,7 @@ func (r *Row) columns() columns {
 		Trace: r.Trace.Name, Point: r.id(), KeepGrouping: r.KeepGrouping, MPI: string(r.MPI), Algorithm: r.Algorithms,
 		Scale: strings.ReplaceAll(r.Scale, "\n", " "), PState: r.pstate(), Joules: r.Joules,
 		Partial: r.Partial, Warnings: r.Warnings,
-		RanksPerNode: int64(r.RanksPerNode), MapBy: string(r.MapBy), Notes: r.Notes,
+		RanksPerNode: int64(r.RanksPerNode), MapBy: string(r.MapBy), Notes: r.Notes, AdaptedTime: r.AdaptedTime,
 	}
 }
 

@@ -97,6 +97,7 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 		SimulatedTime: result.SimulatedTime, Ranks: int32(len(job.Ranks)), Messages: job.Messages, Bytes: job.Bytes,
 		Partial: caveats.Partial, Warnings: string(warnings), Notes: validText(strings.Join(retrace.PlacementOf(result).Notes, "\n")),
 	}
+	p.row.AdaptedTime = result.AdaptedTime
 	if result.Energy != nil {
 		p.row.Joules = result.Energy.Joules
 	}

@@ -23,6 +23,9 @@ const (
 	End                  // MPI_Finalize has returned
 	Mismatch             // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
 	Claim                // rank 0 asks for the folder, for Send.Count ranks
+	OffCore              // before the next call, the thread slept for Computed and waited for a core for Took
+	Crowded              // in the last call, it waited for a core for Took
+	Thread               // in the last Send.Count nanoseconds, a thread ran for Computed, waited for a core for Took, and was in MPI for Recv.Count
 )
 
 // Flags are facts about a call or a request.
@@ -35,6 +38,8 @@ const (
 	Failed     // the call returned an error
 	Concurrent // another thread was in MPI at the same time
 	Found      // a probe saw a message
+	Wildcard   // a blocking receive or a probe would have taken any source
+	Calling    // the thread is the one that makes the next call
 )
 
 // More flags, from the top.

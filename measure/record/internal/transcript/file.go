@@ -96,10 +96,6 @@ func (f *file) defineSite(id tracing.SiteID, site tracing.Site) {
 	f.define(syntax.AppendSite(nil, f.rank, id, site))
 }
 
-func (f *file) defineMeasured(start, end time.Duration) {
-	f.define(syntax.AppendMeasured(nil, f.rank, seconds(start), seconds(end)))
-}
-
 // seconds divides once, so that the result is spelled with no more digits than the nanoseconds have.
 func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
 

@@ -52,8 +52,10 @@ func (t *Transcript) transferLine(c call, kind tracing.Kind, on *comm) line {
 	switch {
 	case kind == tracing.Irecv:
 		l.setRecv(c.Recv)
+		l.Wildcard = l.Src == tracing.AnySource
 	case !kind.IsSend():
 		l.setRecv(arrived(c.Recv, c.Recv.Size))
+		l.Wildcard = c.Has(ring.Wildcard)
 	}
 	return l
 }
@@ -114,6 +116,8 @@ func (t *Transcript) probe(c call) {
 	l := t.lineOf(c, tracing.Probe)
 	l.comm = on
 	l.Src, l.Tag = tracing.Rank(c.Recv.Peer), tracing.Tag(c.Recv.Tag)
+	l.Wildcard = c.Has(ring.Wildcard)
+	t.endPolls(l.site)
 	t.reserveMatched()
 	t.add(&l)
 	if c.Object != 0 {

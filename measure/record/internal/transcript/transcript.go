@@ -45,12 +45,18 @@ type Transcript struct {
 	// completed serves each completion in turn.
 	completed tracing.Extra
 
-	// computed is the computation since the last line.
-	computed time.Duration
-	compute  line
+	// computed is the computation since the last line or poll, and slept the part of it spent asleep.
+	computed, slept time.Duration
+	compute         line
+	polls           polls
+	threads         threads
+	// offCore is the record of that type that has come since the last call, if any.
+	offCore ring.Record
+	// waited and waitedInCalls are the rank's wait for a core, between its calls and in them.
+	waited, waitedInCalls time.Duration
 	// interrupted is the time in a call before its callback made another. It goes to that one.
 	interrupted time.Duration
-	// run is the line into which polls, or gaps at one site, are being folded. Its kind is 0 if there is none.
+	// run is the line into which gaps at one site are being folded. Its kind is 0 if there is none.
 	run line
 	// finalize is the last line, once the program has called MPI_Finalize.
 	finalize line
@@ -101,6 +107,12 @@ func (t *Transcript) Take(r *ring.Record) error {
 		r.Site = uint32(at.id)
 		t.call(call{r, at})
 		t.parts = t.parts[:0]
+	case ring.OffCore:
+		t.offCore = *r
+	case ring.Crowded:
+		t.waitedInCalls += r.Took
+	case ring.Thread:
+		t.threads.census = append(t.threads.census, *r)
 	case ring.End:
 		t.ended = true
 	case ring.Mismatch:
@@ -129,7 +141,7 @@ func (t *Transcript) Close() error {
 	t.file.releaseAll()
 	if t.finalize.Kind != 0 {
 		t.abandon()
-		t.file.defineMeasured(t.began, t.finished)
+		t.describeCores()
 		t.file.add(&t.finalize)
 	}
 	t.file.close()
@@ -143,7 +155,11 @@ func (t *Transcript) nextText() string {
 }
 
 func (t *Transcript) call(c call) {
-	t.computed += c.Computed
+	computed := t.threads.count(c, t.offCore.Took)
+	t.computed += computed
+	t.slept += min(t.offCore.Computed, computed)
+	t.waited += t.offCore.Took + c.Computed - computed
+	t.offCore.Computed, t.offCore.Took = 0, 0
 	if c.Has(ring.Concurrent) && !t.concurrent {
 		t.concurrent = true
 		gap := t.lineOf(c, tracing.Gap)
@@ -175,39 +191,35 @@ func (t *Transcript) lineOf(c call, kind tracing.Kind) line {
 
 // add appends a line, after what is still owed before it.
 func (t *Transcript) add(l *line) *line {
+	t.endPolls(l.site)
 	t.catchUp()
 	return t.file.add(l)
 }
 
 // catchUp writes the run that was being folded, and the computation since.
 func (t *Transcript) catchUp() {
+	t.endPolls(tracing.NoSite)
+	t.endGaps()
+	t.writeComputation(t.computed)
+	t.computed, t.slept = 0, 0
+}
+
+func (t *Transcript) endGaps() {
 	if t.run.Kind != 0 {
 		t.file.add(&t.run)
 		t.run.Kind = 0
 	}
-	if t.computed > 0 {
-		t.compute.computed = t.computed
+}
+
+func (t *Transcript) writeComputation(length time.Duration) {
+	if length > 0 {
+		t.compute.computed = length
 		t.file.add(&t.compute)
-		t.computed = 0
 	}
 }
 
 // local takes a call that involves no other rank for part of the computation.
 func (t *Transcript) local(c call) { t.computed += c.Took }
-
-// poll folds a call that completed nothing into a run, with the computation since the last such call.
-func (t *Transcript) poll(c call) {
-	if t.run.Kind != tracing.Poll {
-		t.catchUp()
-		t.run = t.lineOf(c, tracing.Poll)
-		t.run.Number = 1
-		return
-	}
-	t.run.Number++
-	t.run.took += c.Took
-	t.run.computed += t.computed
-	t.computed = 0
-}
 
 // gap marks a call of a function that cannot be replayed.
 func (t *Transcript) gap(c call) { t.gapFor(c, "") }

@@ -1,0 +1,126 @@
+package transcript
+
+import (
+	"slices"
+	"time"
+
+	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
+)
+
+// threads draws the conclusions from the recorder's censuses of a rank's threads: how many cores
+// the rank takes, and whether its computations lasted longer for want of them.
+//
+// The calling thread's own wait for a core is already taken off the computation. That of the others
+// cannot be: the caller may have slept or spun until they were done, or not have needed them at
+// all, and a thread that spins in a barrier looks like one that works. So their wait is a doubt.
+type threads struct {
+	// census holds the records of the one that the next call ends.
+	census []ring.Record
+	// computed and took are the rank's time between calls and in them, and recent the part of computed since the last census.
+	computed, took, recent time.Duration
+	// withBusy[n] is the computation during which n threads were busy.
+	withBusy []time.Duration
+	// doubt is by how much the computation may be too long.
+	doubt time.Duration
+}
+
+// A thread is busy if it runs for this share of the time that it does not wait for a core, and of what the longest runs.
+const busyShare = 0.1
+
+// A rank takes the cores that it keeps busy for this share of its computation.
+const coresShare = 0.1
+
+// count takes a call, before which the calling thread waited so long for a core. It returns the computation before it.
+func (t *threads) count(c call, waited time.Duration) time.Duration {
+	computed := c.Computed
+	t.recent += computed + waited
+	if len(t.census) > 0 {
+		computed = t.conclude(computed, waited)
+		t.census = t.census[:0]
+		t.recent = 0
+	}
+	t.computed += computed
+	t.took += c.Took
+	return computed
+}
+
+// conclude deals with a census, and returns the best estimate of the computation that it ends.
+func (t *threads) conclude(computed, waited time.Duration) time.Duration {
+	period := time.Duration(t.census[0].Send.Count)
+	busy := busyThreads(t.census, period)
+	// longest and starved are the longest run and the longest wait of the busy threads but the caller.
+	var longest, starved time.Duration
+	for _, thread := range busy {
+		if !thread.Has(ring.Calling) {
+			longest = max(longest, thread.Computed)
+			starved = max(starved, thread.Took)
+		}
+	}
+	if longest == 0 {
+		return computed
+	}
+	// What they did while the caller was in MPI is no computation.
+	between := min(t.recent, period)
+	for len(t.withBusy) <= len(busy) {
+		t.withBusy = append(t.withBusy, 0)
+	}
+	t.withBusy[len(busy)] += between
+	stretch := computed + waited
+	estimate := max(computed-starved, min(longest, stretch))
+	if len(busy) == 1 && stretch > period/2 {
+		return estimate // the caller has slept while one thread worked for it
+	}
+	t.doubt += min(max(starved, waited), between)
+	return estimate
+}
+
+// busyThreads filters the records of a census of a period, and leaves them their times outside MPI.
+func busyThreads(census []ring.Record, period time.Duration) []ring.Record {
+	// Starting a thread, or waking one to look around, takes less than this.
+	const least = 200 * time.Microsecond
+	var longest time.Duration
+	for i := range census {
+		thread := &census[i]
+		runnable := float64(thread.Computed + thread.Took)
+		outside := max(1-float64(thread.Recv.Count)/runnable, 0)
+		// The times go back to before any census that was skipped.
+		thread.Computed = min(time.Duration(outside*float64(thread.Computed)), period)
+		thread.Took = min(time.Duration(outside*float64(thread.Took)), period)
+		longest = max(longest, thread.Computed)
+	}
+	return slices.DeleteFunc(census, func(thread ring.Record) bool {
+		return thread.Computed < least || float64(thread.Computed) < busyShare*float64(max(period-thread.Took, longest))
+	})
+}
+
+// cores returns how many the rank takes.
+func (t *threads) cores() int {
+	var covered time.Duration
+	for n := len(t.withBusy) - 1; n > 1; n-- {
+		covered += t.withBusy[n]
+		if float64(covered) >= coresShare*float64(t.computed) {
+			return n
+		}
+	}
+	return 1
+}
+
+// wereStarved reports whether the doubt is too large for the recording to be whole. Any machine delays a thread now and then.
+func (t *threads) wereStarved() bool {
+	const noise = 5 * time.Millisecond
+	return t.doubt > max(t.computed/10, t.took/100, noise)
+}
+
+// describeCores ends a rank's file with what it had of cores, and with a gap if its threads had too few.
+func (t *Transcript) describeCores() {
+	if t.threads.wereStarved() {
+		gap := line{Action: tracing.NewAction(tracing.Gap)}
+		gap.Extra = &tracing.Extra{Call: tracing.StarvedThreads}
+		t.file.add(&gap)
+	}
+	wait := tracing.CoreWait{Between: seconds(max(t.waited, 0)), InCalls: seconds(t.waitedInCalls)}
+	measured := syntax.AppendMeasured(nil, t.file.rank, seconds(t.began), seconds(t.finished))
+	t.file.define(syntax.AppendCores(measured, t.threads.cores(), &wait))
+}
