@@ -19,27 +19,30 @@ type blocks struct {
 }
 
 // cut returns n blocks of the message, whose counts differ by one at most.
-func (c *part) cut(n rank) blocks {
+func (c *view) cut(n rank) blocks {
 	return blocks{each: c.count / int64(n), longer: c.count % int64(n), total: c.count, unit: c.unit, n: n}
 }
 
 // cutDown returns n equal blocks of the message, of which the last also takes the remainder.
-func (c *part) cutDown(n rank) blocks {
+func (c *view) cutDown(n rank) blocks {
 	return blocks{each: c.count / int64(n), total: c.count, unit: c.unit, n: n}
 }
 
 // cutUp returns a block of the message for each rank. They are equal, but the last may be short or empty.
-func (c *part) cutUp() blocks {
+func (c *view) cutUp() blocks {
 	return blocks{each: ceilDiv(c.count, int64(c.size)), total: c.count, unit: c.unit, n: c.size}
 }
 
-func (c *part) repeated(count, unit int64) blocks {
+func (c *view) repeated(count, unit int64) blocks {
 	return blocks{each: count, total: count * int64(c.size), unit: unit, n: c.size}
 }
 
 // received returns the blocks of an allgather, or the shares of a reduce-scatter.
-func (c *part) received() blocks {
-	a := c.action()
+func (c *view) received() blocks {
+	if c.group != nil { // an allgather between hosts
+		return c.repeated(c.count, c.unit)
+	}
+	a := c.schedule.receiver
 	if l := c.schedule.list; l != nil {
 		return blocks{list: l, total: l.sums[len(l.sums)-1], unit: a.RecvType.Size(), n: c.size}
 	}
@@ -122,6 +125,7 @@ func segment(count, unit, limit int64) segments {
 	return segments{ceilDiv(count, each), each, count, unit}
 }
 
-func (s segments) bytes(i int64) int64 { return min(s.each, s.total-i*s.each) * s.unit }
+func (s segments) count(i int64) int64 { return min(s.each, s.total-i*s.each) }
+func (s segments) bytes(i int64) int64 { return s.count(i) * s.unit }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

@@ -1,17 +1,34 @@
-// Package collective turns a collective call into the sends, receives and
-// waits of one rank, as SimGrid, Open MPI or MPICH would run it.
+// Package collective turns a collective call into the sends, receives, waits
+// and local work of one rank, as SimGrid, Open MPI or MPICH would run it.
 //
 // A [Selector] chooses the algorithm of each call and starts a [Schedule],
 // which hands out its [Op]s a few at a time. Each library has a file that lists
 // its algorithms and its choice among them (simgrid.go, openmpi.go, libnbc.go,
-// mpich.go). The algorithms are made of shapes that the libraries share
-// (linear.go, tree.go, ring.go, doubling.go, halving.go, inplace.go).
+// mpich.go), and release.go lists their releases. The algorithms are made of
+// shapes that the libraries share (linear.go, tree.go, ring.go, doubling.go,
+// halving.go, inplace.go). Those of han.go and smp.go arrange others on two levels.
 //
-// An algorithm is a plain function that posts and waits through a [part], and
-// may call other algorithms. A schedule keeps no stack: to go on, it runs the
-// function again from the top, and passes over the steps that it has handed
-// out, a whole loop at a time. So a rank's state is a counter, whatever the
-// number of ranks, and an algorithm must keep two rules:
+// # How a schedule resumes
+//
+// An algorithm is a plain function that posts and waits through a [view], and
+// may call other algorithms. It reads like the code of an MPI library:
+//
+//	c.copy(own)                           // step 0
+//	for k := range rounds(&c, c.size-1) { // steps 1 … size−1
+//		c.sendrecv(next, block(k), previous)
+//	}
+//
+// But a replay has a million ranks, and can afford neither a goroutine for each
+// nor a list of all its ops. So a schedule keeps only a count of the steps that
+// it has handed out. A step is one round of a loop, or one op outside any loop.
+//
+// [Schedule.Next] runs the function from the top each time. At first the posts
+// do nothing but count, until the steps that were handed out before are passed
+// over. A loop passes over its rounds by one subtraction, and starts at the
+// first new one: with 500 steps taken, the example skips the copy and begins
+// at k = 499. Then ops are collected until there are enough, and the rest of
+// the function runs to no effect. A run thus costs the length of the function,
+// however many ranks there are, and an algorithm must keep two rules:
 //
 //   - every run comes to the same steps;
 //   - a long loop that posts is a loop over [rounds], or over one built on it.
@@ -38,6 +55,8 @@ type Call struct {
 	Size, Rank, Root tracing.Rank
 	// Nodes may be nil unless [Selector.NeedsNodes].
 	Nodes *Nodes
+	// First is the action of the first rank to enter the call, or nil: see [Selector.Enter].
+	First *tracing.Action
 }
 
 // An Op is one post, one wait, or a piece of local work.
@@ -73,6 +92,11 @@ const (
 	Irecv
 	Wait    // for one request
 	Waitall // for all that the call has pending
+
+	// A blocking call may run non-blocking collectives beside its own posts.
+
+	Fork // starts one, whose schedule [Schedule.Fork] gives
+	Join // waits for all that were started
 
 	// Local work comes only with [Options.LocalWork], and is never of 0 bytes.
 	// It begins when the blocking op or the wait before it has ended.

@@ -1,15 +1,17 @@
 package collective
 
+import "github.com/retrace-mpi/retrace/tracing"
+
 // This file holds the shapes in which all ranks trade at distances that double.
 
-func disseminationBarrier(c part) {
+func disseminationBarrier(c view) {
 	for d := range c.doublings(c.size) {
-		c.trade(c.shift(d), 0, c.shift(-d))
+		c.sendrecv(c.shift(d), 0, c.shift(-d))
 	}
 }
 
 // doublingBarrier releases the ranks beyond the last power of two by the given opcode.
-func doublingBarrier(c part, release Opcode) {
+func doublingBarrier(c view, release Opcode) {
 	core := floorPow2(c.size)
 	if c.rank >= core {
 		c.exchange(c.rank-core, 0)
@@ -26,60 +28,84 @@ func doublingBarrier(c part, release Opcode) {
 	}
 }
 
-func doublingScan(c part) {
+// doublingScan has aligned groups of d = 1, 2, 4 … ranks trade their totals. One from lower ranks also goes into the result.
+func doublingScan(c view) {
 	for d := range c.doublings(c.size) {
-		if c.rank^d < c.size {
-			c.exchange(c.rank^d, c.bytes())
+		partner := c.rank ^ d
+		if partner >= c.size {
+			continue
+		}
+		c.exchange(partner, c.bytes())
+		c.combine(c.bytes(), partner)
+		switch {
+		case partner > c.rank:
+		case c.kind.Pattern() == tracing.Exscan && c.rank&(d-1) == 0: // the first that it gets
+			c.copy(c.bytes())
+		default:
+			c.reduce(c.bytes())
 		}
 	}
 }
 
 // doubling has aligned groups of d = 1, 2, 4 … ranks trade; held is the size that a rank of such a group sends.
 // Where the other group is short of ranks, those that had a partner relay to the rest of their own.
-func doubling(c part, held func(r, d rank) int64) {
+func doubling(c view, held func(r, d rank) int64, reduces bool) {
 	for d := range c.doublings(c.size) {
 		partner := c.rank ^ d
 		if partner < c.size {
 			c.exchange(partner, held(c.rank, d))
 		}
+
+		// So many ranks of a lower group have a partner. With none, the group sits this step out.
 		served := c.size - c.rank&^(d-1) - d
-		if partner|(d-1) < c.size || served <= 0 {
+		if partner >= c.size && served <= 0 {
 			continue
 		}
-		for e := range c.halvings(d) {
-			peer, edge := c.rank^e, served+c.rank&^(2*e-1)
-			switch {
-			case c.rank < edge && edge <= peer:
-				c.send(peer, held(partner, d))
-			case peer < edge && edge <= c.rank:
-				c.recv(peer)
-			}
+		if partner|(d-1) >= c.size && served > 0 {
+			relayInGroup(c, d, served, held(partner, d))
+		}
+		if reduces {
+			c.combine(held(partner, d), partner)
 		}
 	}
 }
 
-func doublingAllgather(c part) {
+// relayInGroup spreads a message from the first served ranks of an aligned group of d to the rest, by halves.
+func relayInGroup(c view, d, served rank, bytes int64) {
+	for e := range c.halvings(d) {
+		peer, edge := c.rank^e, served+c.rank&^(2*e-1)
+		switch {
+		case c.rank < edge && edge <= peer:
+			c.send(peer, bytes)
+		case peer < edge && edge <= c.rank:
+			c.recv(peer)
+		}
+	}
+}
+
+func doublingAllgather(c view) {
 	b := c.received()
-	doubling(c, b.group)
+	doubling(c, b.group, false)
 }
 
-func doublingReduceScatter(c part) {
+func doublingReduceScatter(c view) {
 	shares := c.received()
-	doubling(c, func(r, d rank) int64 { return c.bytes() - shares.group(r, d) })
+	doubling(c, func(r, d rank) int64 { return c.bytes() - shares.group(r, d) }, true)
 }
 
-func bruckAllgather(c part) {
+func bruckAllgather(c view) {
 	b := c.received()
 	for d := range c.doublings(c.size) {
 		n := min(d, c.size-d)
 		wrapped := max(c.rank+n-c.size, 0)
-		c.trade(c.shift(-d), (b.count(c.rank, n)+b.before(wrapped))*b.unit, c.shift(d))
+		c.sendrecv(c.shift(-d), (b.count(c.rank, n)+b.before(wrapped))*b.unit, c.shift(d))
 	}
 }
 
-func bruckAlltoall(c part) {
+func bruckAlltoall(c view) {
 	for d := range c.doublings(c.size) {
 		n := c.size/(2*d)*d + max(c.size%(2*d)-d, 0) // the ranks that have bit d set
-		c.trade(c.shift(d), int64(n)*c.bytes(), c.shift(-d))
+		c.sendrecv(c.shift(d), int64(n)*c.bytes(), c.shift(-d))
+		c.copy(int64(n) * c.bytes()) // between their places in the buffer and the message
 	}
 }

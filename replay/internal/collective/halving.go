@@ -26,7 +26,7 @@ const (
 	odd
 )
 
-func (c *part) fold(parity rank) fold {
+func (c *view) fold(parity rank) fold {
 	f := fold{members: floorPow2(c.size), parity: parity, mate: tracing.NoRank}
 	f.pairs = c.size - f.members
 	f.me = f.member(c.rank)
@@ -71,16 +71,17 @@ func (f *fold) lots(shares *blocks, y, d rank) int64 {
 }
 
 // in has each rank that sits out hand its message to its mate.
-func (f *fold) in(c *part) {
+func (f *fold) in(c *view) {
 	if f.sitsOut() {
 		c.send(f.mate, c.bytes())
-	} else {
-		c.recvAndReduce(f.mate, c.bytes())
+	} else if f.mate != tracing.NoRank {
+		c.recv(f.mate)
+		c.reduce(c.bytes())
 	}
 }
 
 // inByHalves is in for an even fold, with the two ranks first reducing one half each.
-func (f *fold) inByHalves(c *part) {
+func (f *fold) inByHalves(c *view) {
 	first := c.count / 2 * c.unit
 	switch {
 	case f.sitsOut():
@@ -95,7 +96,7 @@ func (f *fold) inByHalves(c *part) {
 }
 
 // out has the member of each pair hand the result to its mate.
-func (f *fold) out(c *part, bytes int64) {
+func (f *fold) out(c *view, bytes int64) {
 	if f.sitsOut() {
 		c.post(Recv, f.mate, bytes)
 	} else {
@@ -107,15 +108,15 @@ func (f *fold) out(c *part, bytes int64) {
 type kept func(y, d rank) int64
 
 // halves is the kept of a message that is halved again and again, the first half being the smaller.
-func (c *part) halves(y, d rank) int64 {
+func (c *view) halves(y, d rank) int64 {
 	return (c.count + int64(y&(2*d-1))) / int64(2*d) * c.unit
 }
 
 // piecesOf is the kept of a message that has one block for each member.
 func (f *fold) piecesOf(b *blocks, y, d rank) int64 { return b.group(f.reversed(y), f.members/(2*d)) }
 
-// scatter halves the data at the distances 1, 2, 4 …
-func (f *fold) scatter(c *part, size kept) {
+// scatter halves the data, and reduces the half that it keeps, at the distances 1, 2, 4 …
+func (f *fold) scatter(c *view, size kept) {
 	if f.sitsOut() {
 		return
 	}
@@ -126,7 +127,7 @@ func (f *fold) scatter(c *part, size kept) {
 }
 
 // allgather undoes scatter, and leaves the whole with every rank.
-func (f *fold) allgather(c *part, size kept) {
+func (f *fold) allgather(c *view, size kept) {
 	if !f.sitsOut() {
 		for d := range c.halvings(f.members) {
 			c.exchange(f.rank(f.me^d), size(f.me, d))
@@ -136,7 +137,7 @@ func (f *fold) allgather(c *part, size kept) {
 }
 
 // gather undoes scatter, and leaves the whole with the root. If that sits out, it takes the place of member 0.
-func (f *fold) gather(c *part, size kept) {
+func (f *fold) gather(c *view, size kept) {
 	me, target := f.me, f.member(c.root)
 	if target == tracing.NoRank {
 		target = 0
@@ -165,24 +166,26 @@ func (f *fold) gather(c *part, size kept) {
 	}
 }
 
-func doublingAllreduce(c part) {
+func doublingAllreduce(c view) {
 	f := c.fold(odd)
-	c.copy(c.bytes())
 	f.in(&c)
-	f.scatter(&c, func(_, _ rank) int64 { return c.bytes() })
+	if !f.sitsOut() {
+		for d := range c.doublings(f.members) {
+			c.exchange(f.rank(f.me^d), c.bytes())
+			c.combine(c.bytes(), f.rank(f.me^d))
+		}
+	}
 	f.out(&c, c.bytes())
 }
 
-func rabenseifnerAllreduce(c part) {
+func rabenseifnerAllreduce(c view) {
 	f := c.fold(even)
-	c.allocate(c.bytes() / 2)
-	c.copy(c.bytes())
 	f.inByHalves(&c)
 	f.scatter(&c, c.halves)
 	f.allgather(&c, c.halves)
 }
 
-func rabenseifnerReduce(c part) {
+func rabenseifnerReduce(c view) {
 	f := c.fold(even)
 	f.inByHalves(&c)
 	f.scatter(&c, c.halves)
@@ -190,7 +193,7 @@ func rabenseifnerReduce(c part) {
 }
 
 // piecewiseAllreduce is Rabenseifner's algorithm on pieces that are cut beforehand, one for each member.
-func piecewiseAllreduce(c part, pieces blocks) {
+func piecewiseAllreduce(c view, pieces blocks) {
 	f := c.fold(odd)
 	size := func(y, d rank) int64 { return f.piecesOf(&pieces, y, d) }
 	f.in(&c)
@@ -199,7 +202,7 @@ func piecewiseAllreduce(c part, pieces blocks) {
 }
 
 // piecewiseReduce is like piecewiseAllreduce.
-func piecewiseReduce(c part, pieces blocks) {
+func piecewiseReduce(c view, pieces blocks) {
 	f := c.fold(even)
 	size := func(y, d rank) int64 { return f.piecesOf(&pieces, y, d) }
 	f.in(&c)
@@ -209,24 +212,25 @@ func piecewiseReduce(c part, pieces blocks) {
 
 // halvingReduceScatter halves the shares at the distances … 4, 2, 1, and sends nothing empty.
 // With allOrNothing set, a trade of which one half is empty is left out whole.
-func halvingReduceScatter(c part, allOrNothing bool) {
+func halvingReduceScatter(c view, allOrNothing bool) {
 	f, shares := c.fold(odd), c.received()
 	f.in(&c)
 	if !f.sitsOut() {
 		for d := range c.halvings(f.members) {
 			out, in := f.lots(&shares, f.me^d, d), f.lots(&shares, f.me, d)
 			if peer := f.rank(f.me ^ d); !allOrNothing || min(out, in) > 0 {
-				c.tradeAny(peer, ifAny(out, c.unit), peer, ifAny(in, c.unit))
+				c.sendrecvIfAny(peer, ifAny(out, c.unit), peer, ifAny(in, c.unit))
+				c.reduce(in * c.unit)
 			}
 		}
 	}
 	f.out(&c, ifAny(shares.count(c.rank&^1, 1), c.unit))
 }
 
-func recursiveHalving(c part) { halvingReduceScatter(c, false) }
+func recursiveHalving(c view) { halvingReduceScatter(c, false) }
 
 // butterfly leaves each member with the lot of the one whose number is its own in reverse. If deliver is set, it then takes the shares home.
-func butterfly(c part, deliver bool) {
+func butterfly(c view, deliver bool) {
 	f, shares := c.fold(odd), c.received()
 	f.in(&c)
 	f.scatter(&c, func(y, d rank) int64 { return f.lots(&shares, f.reversed(y), f.members/(2*d)) * c.unit })
@@ -246,4 +250,4 @@ func butterfly(c part, deliver bool) {
 	}
 }
 
-func butterflyReduceScatter(c part) { butterfly(c, true) }
+func butterflyReduceScatter(c view) { butterfly(c, true) }

@@ -10,6 +10,19 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
+// libraries holds the menus of each release, by its spelling.
+var libraries = func() map[string]library {
+	all := map[string]library{}
+	for _, r := range releases {
+		if all[r.library] == nil {
+			all[r.library] = r.menus
+		} else {
+			all[r.library+"@"+r.name] = r.menus
+		}
+	}
+	return all
+}()
+
 // A trial is one collective, with each rank's action.
 type trial struct {
 	options Options
@@ -22,8 +35,9 @@ func (tr *trial) size() rank { return rank(len(tr.actions)) }
 
 func (tr *trial) String() string {
 	a := tr.actions[0]
-	return fmt.Sprintf("%+v: %v on %d ranks, root %d, counts %d %d %+v of %d bytes, hosts %v",
-		tr.options, a.Kind, tr.size(), tr.root, a.SendCount, a.RecvCount, a.Extra, a.SendType.Size(), tr.hosts)
+	return fmt.Sprintf("%s %v %v: %v on %d ranks, root %d, counts %d %d %v of %d bytes, hosts %v, in place %v, commutes %v",
+		tr.options.Library, tr.options.Algorithms, tr.options.Settings, a.Kind, tr.size(), tr.root,
+		a.SendCount, a.RecvCount, a.Extra, a.SendType.Size(), tr.hosts, a.InPlace, !a.NonCommutative)
 }
 
 // newTrial draws a valid call of about count elements. Vector forms get uneven lists with some zeros.
@@ -119,7 +133,16 @@ func (tr *trial) makeSparse() {
 	}
 }
 
-// ops returns the whole schedule of each rank.
+// setOperation gives a reduction a user-defined operation.
+func (tr *trial) setOperation(commutes bool) {
+	for r := range tr.actions {
+		if a := &tr.actions[r]; a.Kind.IsReduction() {
+			a.UserDefined, a.NonCommutative = true, !commutes
+		}
+	}
+}
+
+// ops returns the whole schedule of each rank. That of a Fork follows the Join that waits for it.
 func (tr *trial) ops(t testing.TB) ([][]Op, error) {
 	selector, err := NewSelector(tr.options)
 	if err != nil {
@@ -129,14 +152,33 @@ func (tr *trial) ops(t testing.TB) ([][]Op, error) {
 	all := make([][]Op, tr.size())
 	var s Schedule
 	for r := range tr.size() {
-		if err := selector.Start(&s, Call{&tr.actions[r], tr.size(), r, tr.root, nodes}); err != nil {
+		call := Call{Action: &tr.actions[r], Size: tr.size(), Rank: r, Root: tr.root, Nodes: nodes}
+		selector.Enter(&call)
+		if err := selector.Start(&s, call); err != nil {
 			return nil, err
 		}
-		for ops := s.Next(); len(ops) > 0; ops = s.Next() {
-			all[r] = append(all[r], ops...)
-		}
+		all[r] = drain(&s)
 	}
 	return all, nil
+}
+
+func drain(s *Schedule) (all []Op) {
+	var forked []Op
+	for ops := s.Next(); len(ops) > 0; ops = s.Next() {
+		for _, op := range ops {
+			all = append(all, op)
+			switch op.Opcode {
+			case Fork:
+				all[len(all)-1].Peer = 0 // which means something only among the latest ops
+				var other Schedule
+				s.Fork(&op, &other)
+				forked = append(forked, drain(&other)...)
+			case Join:
+				all, forked = append(all, forked...), nil
+			}
+		}
+	}
+	return all
 }
 
 // A subject is a collective under one way to choose its algorithm.

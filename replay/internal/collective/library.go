@@ -17,14 +17,8 @@ const (
 	MPICH   = "mpich"
 )
 
-// A library has a menu for each collective. Kinds that send the same messages share one: see [menuKind].
+// A library has a menu for each collective. Kinds that send the same messages share one: see [Selector.menuKind].
 type library map[tracing.Kind]menu
-
-var libraries = map[string]library{
-	SimGrid: merge(sendFirst, simgrid, common),
-	OpenMPI: merge(blockingSend, openmpi, libnbc, common),
-	MPICH:   merge(recvFirst, mpich, libnbc, common),
-}
 
 // common holds what all libraries do alike.
 var common = library{
@@ -54,17 +48,19 @@ type menu struct {
 	// inPlace, if set, runs every call with MPI_IN_PLACE, whatever is chosen or forced.
 	inPlace *algorithm
 	// skip, if set, tells the calls in which the library does nothing.
-	skip  func(part) bool
+	skip  func(view) bool
 	style style
 }
 
 // A rule names an algorithm for a call.
-type rule func(part) string
+type rule func(view) string
 
 // An algorithm is a schedule under one library's name for it.
 type algorithm struct {
 	name string
-	run  func(part)
+	run  func(view)
+	// before and after, if set, are the library's local work around run.
+	before, after func(view)
 	// instead, if set, names the algorithm that this one hands a call over to, or returns "".
 	instead rule
 	// needs, if set, is what it asks of the number of ranks.
@@ -73,6 +69,24 @@ type algorithm struct {
 	option string
 	// frame marks an algorithm that only arranges others. It cannot be forced, and is never skipped.
 	frame bool
+}
+
+// perform runs the algorithm, with its local work if that is asked for.
+func (a *algorithm) perform(c view) {
+	switch {
+	case !c.schedule.localWork:
+		a.run(c)
+	case c.size == 1 && !c.kind.IsNeighborhood():
+		copyOwn(c)
+	default:
+		if a.before != nil {
+			a.before(c)
+		}
+		a.run(c)
+		if a.after != nil {
+			a.after(c)
+		}
+	}
 }
 
 type requirement struct {
@@ -86,23 +100,28 @@ var (
 )
 
 // none is the algorithm of a call in which the library does nothing.
-var none = algorithm{name: "none", run: func(part) {}}
+var none = algorithm{name: "none", run: func(view) {}}
 
-func only(name string, run func(part)) menu {
+func only(name string, run func(view)) menu {
 	return menu{algorithms: []algorithm{{name: name, run: run}}}
 }
 
-func (m menu) unless(skip func(part) bool) menu {
+// withOwnCopy is only for an algorithm whose local work is to copy the rank's own block first.
+func withOwnCopy(name string, run func(view)) menu {
+	return menu{algorithms: []algorithm{{name: name, before: copyOwn, run: run}}}
+}
+
+func (m menu) unless(skip func(view) bool) menu {
 	m.skip = skip
 	return m
 }
 
-func (m menu) withInPlace(run func(part)) menu {
+func (m menu) withInPlace(run func(view)) menu {
 	m.inPlace = inPlace(run)
 	return m
 }
 
-func inPlace(run func(part)) *algorithm { return &algorithm{name: "in_place", run: run} }
+func inPlace(run func(view)) *algorithm { return &algorithm{name: "in_place", run: run} }
 
 // find returns the algorithm of that name, or nil.
 func (m *menu) find(name string) *algorithm {
@@ -138,8 +157,8 @@ func (m *menu) forcible(name string) *algorithm {
 }
 
 // when returns the rule that names an algorithm if a condition holds.
-func when(holds func(part) bool, name string) rule {
-	return func(c part) string {
+func when(holds func(view) bool, name string) rule {
+	return func(c view) string {
 		if holds(c) {
 			return name
 		}
@@ -147,20 +166,35 @@ func when(holds func(part) bool, name string) rule {
 	}
 }
 
-func isEmpty(c part) bool          { return c.count == 0 }
-func eitherIsEmpty(c part) bool    { return c.count == 0 || c.action().RecvCount == 0 }
-func receivesNothing(c part) bool  { return c.received().total == 0 }
-func fewerThanRanks(c part) bool   { return c.count < int64(c.size) }
-func fewerThanMembers(c part) bool { return c.count < int64(floorPow2(c.size)) }
-func ranksAreOdd(c part) bool      { return c.size%2 == 1 }
+func always(name string) rule { return func(view) string { return name } }
+
+// byOperation returns the rule that follows one rule for an operation that commutes, and else another.
+func byOperation(commuting, ordered rule) rule {
+	return func(c view) string {
+		if c.commutes() {
+			return commuting(c)
+		}
+		return ordered(c)
+	}
+}
+
+func isEmpty(c view) bool          { return c.count == 0 }
+func eitherIsEmpty(c view) bool    { return c.count == 0 || c.action().RecvCount == 0 }
+func receivesNothing(c view) bool  { return c.received().total == 0 }
+func fewerThanRanks(c view) bool   { return c.count < int64(c.size) }
+func fewerThanMembers(c view) bool { return c.count < int64(floorPow2(c.size)) }
+func ranksAreOdd(c view) bool      { return c.size%2 == 1 }
 
 // menuKind returns the collective from whose menu an action is served.
-func menuKind(kind tracing.Kind, hasList bool) tracing.Kind {
-	pattern := kind.Pattern()
-	if pattern == tracing.ReduceScatter && !hasList {
+func (s *Selector) menuKind(a *tracing.Action) tracing.Kind {
+	pattern := a.Kind.Pattern()
+	switch {
+	case pattern == tracing.ReduceScatter && !hasList(a):
 		pattern = tracing.ReduceScatterBlock
+	case a.Kind == tracing.Alltoallw && s.choices[a.Kind] != nil:
+		return a.Kind
 	}
-	if kind.IsNonBlocking() {
+	if a.Kind.IsNonBlocking() {
 		return pattern.NonBlocking()
 	}
 	return pattern
@@ -174,53 +208,40 @@ func nameOf(kind tracing.Kind) string {
 	return strings.ToLower(strings.TrimPrefix(kind.Function(), "MPI_"))
 }
 
-func findLibrary(name string) (library, error) {
-	if l, ok := libraries[name]; ok {
-		return l, nil
-	}
-	return nil, fmt.Errorf("unknown MPI library %q; give %s, %s or %s", name, OpenMPI, MPICH, SimGrid)
-}
-
-// CheckLibrary returns an error unless name is that of a library.
-func CheckLibrary(name string) error {
-	_, err := findLibrary(name)
-	return err
-}
-
-// findMenu looks a library's collective up by name.
-func findMenu(libraryName, collective string) (tracing.Kind, *menu, error) {
-	l, err := findLibrary(libraryName)
-	if err != nil {
-		return 0, nil, err
-	}
+// findMenu looks a collective up by name.
+func (r *release) findMenu(collective string) (tracing.Kind, *menu, error) {
 	var known []string
-	for _, kind := range slices.Sorted(maps.Keys(l)) {
-		m := l[kind]
+	for _, kind := range slices.Sorted(maps.Keys(r.menus)) {
+		m := r.menus[kind]
 		if nameOf(kind) == collective {
 			return kind, &m, nil
 		}
-		if len(m.algorithms) > 1 {
+		if len(m.names()) > 1 {
 			known = append(known, nameOf(kind))
 		}
 	}
-	return 0, nil, fmt.Errorf("unknown collective %q; %s has a choice of algorithms for %s", collective, libraryName, strings.Join(known, ", "))
+	return 0, nil, fmt.Errorf("unknown collective %q; %s has a choice of algorithms for %s", collective, r.library, strings.Join(known, ", "))
 }
 
-// findAlgorithm looks a library's algorithm up by name.
-func findAlgorithm(libraryName, collective, name string) (tracing.Kind, *algorithm, error) {
-	kind, m, err := findMenu(libraryName, collective)
+// findAlgorithm looks an algorithm up by name.
+func (r *release) findAlgorithm(collective, name string) (tracing.Kind, *algorithm, error) {
+	kind, m, err := r.findMenu(collective)
 	if err != nil {
 		return 0, nil, err
 	}
 	if a := m.forcible(name); a != nil {
 		return kind, a, nil
 	}
-	return 0, nil, fmt.Errorf("retrace has no algorithm %q for the %s of %s; it has %s", name, collective, libraryName, strings.Join(m.names(), ", "))
+	return 0, nil, fmt.Errorf("retrace has no algorithm %q for the %s of %s; it has %s", name, collective, r.library, strings.Join(m.names(), ", "))
 }
 
 // Algorithms lists the algorithms that can be forced on a collective of a library.
 func Algorithms(library, collective string) ([]string, error) {
-	_, m, err := findMenu(library, collective)
+	r, err := findRelease(library)
+	if err != nil {
+		return nil, err
+	}
+	_, m, err := r.findMenu(collective)
 	if err != nil {
 		return nil, err
 	}
@@ -228,16 +249,21 @@ func Algorithms(library, collective string) ([]string, error) {
 }
 
 // MCAOptions returns the arguments of mpirun that force algorithms on Open MPI, as [Options.Algorithms] does here.
+// They serve every release: those before 5 ignore the ones that take a collective away from han.
 func MCAOptions(algorithms map[string]string) ([]string, error) {
+	r, err := findRelease(OpenMPI + "@5")
+	if err != nil {
+		return nil, err
+	}
 	var words []string
 	set := func(key, value string) { words = append(words, "--mca", key, value) }
 	const dynamicRules = "coll_tuned_use_dynamic_rules"
 	for _, collective := range slices.Sorted(maps.Keys(algorithms)) {
-		kind, a, err := findAlgorithm(OpenMPI, collective, algorithms[collective])
-		switch {
+		kind, a, err := r.findAlgorithm(collective, algorithms[collective])
+		switch m := r.menus[kind]; {
 		case err != nil:
 			return nil, err
-		case len(libraries[OpenMPI][kind].algorithms) == 1:
+		case len(m.algorithms) == 1:
 		case kind.IsNonBlocking():
 			set("coll_libnbc_"+collective+"_algorithm", cmp.Or(a.option, a.name))
 		default:
@@ -247,6 +273,10 @@ func MCAOptions(algorithms map[string]string) ([]string, error) {
 			set("coll_tuned_"+collective+"_algorithm", a.name)
 			if a.name == "chain" { // which has four chains when it is forced
 				set("coll_tuned_"+collective+"_algorithm_chain_fanout", "1")
+			}
+			if m.find("han") != nil {
+				const tunedModule = "3"
+				set("coll_han_"+collective+"_dynamic_global_communicator_module", tunedModule)
 			}
 		}
 	}

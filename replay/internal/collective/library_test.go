@@ -13,13 +13,16 @@ import (
 )
 
 func TestTablesChooseFromTheirBounds(t *testing.T) {
-	choices := newTable("x y z", "2: a 8 c 4K b   16: b 1M a")
+	table := newTable(choices{
+		2:  {0: "x", 8: "z", 4 * kib: "y"},
+		16: {0: "y", mib: "x"},
+	})
 	for _, c := range []struct {
 		ranks rank
 		bytes int64
 		want  string
 	}{{1, 0, "x"}, {2, 7, "x"}, {2, 8, "z"}, {15, 4095, "z"}, {15, 4096, "y"}, {16, 0, "y"}, {1 << 20, mib - 1, "y"}, {16, mib, "x"}} {
-		if got := choices.at(c.ranks, c.bytes); got != c.want {
+		if got := table.at(c.ranks, c.bytes); got != c.want {
 			t.Errorf("%d bytes on %d ranks give %s, not %s", c.bytes, c.ranks, got, c.want)
 		}
 	}
@@ -41,7 +44,7 @@ func TestEveryKindHasAnAlgorithmAtEveryScale(t *testing.T) {
 							a.Extra = &tracing.Extra{Recvs: []tracing.Block{{Count: count}}}
 						}
 						var s Schedule
-						if err := selector.Start(&s, Call{&a, size, 0, 0, nodes}); err != nil || s.algorithm.run == nil {
+						if err := selector.Start(&s, Call{Action: &a, Size: size, Nodes: nodes}); err != nil || s.algorithm.run == nil {
 							t.Fatalf("%s, %s: %v of %d on %d ranks: %v", name, setting, kind, count, size, err)
 						}
 					}
@@ -60,6 +63,9 @@ func TestKindsOfOnePatternSendTheSame(t *testing.T) {
 			opsOf := func(kind tracing.Kind) [][]Op {
 				ops, _ := newTrial(rand.New(rand.NewPCG(3, 4)), Options{Library: name}, kind, 40, 1, tracing.Double).ops(t)
 				return ops
+			}
+			if _, hasOwn := libraries[name][kind]; hasOwn {
+				continue
 			}
 			if got := opsOf(kind); len(got[0]) == 0 || !reflect.DeepEqual(got, opsOf(like)) {
 				t.Errorf("under %s, %v is not like %v", name, kind, like)

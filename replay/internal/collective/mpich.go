@@ -2,133 +2,263 @@ package collective
 
 import "github.com/retrace-mpi/retrace/tracing"
 
-// mpich holds the blocking collectives of MPICH 4.0 with the ch4 device. Where
-// ranks share a host, five of them run as "smp": on each host and among the
-// hosts' leaders, each time with an algorithm that is chosen for that group.
-var mpich = library{
-	tracing.Barrier: {
-		algorithms: []algorithm{
-			{name: "dissemination", run: disseminationBarrier},
-			{name: "smp", run: smpBarrier, frame: true},
+// noSsendSince is the release from which MPICH's gatherv no longer uses synchronous sends.
+var noSsendSince = version{4, 3, 0}
+
+func mpichRelease(name string, since version) *release {
+	return &release{MPICH, name, since, merge(recvFirst, mpich(since), mpichNonBlocking(since), common)}
+}
+
+// mpich returns the blocking collectives of MPICH with the ch4 device. Where ranks share a host, five of them run as "smp".
+func mpich(v version) library {
+	return library{
+		tracing.Barrier: {
+			algorithms: []algorithm{
+				{name: "dissemination", run: disseminationBarrier},
+				{name: "smp", run: smpBarrier, frame: true},
+			},
+			choose: func(c view) string {
+				if sharesHosts(c) {
+					return "smp"
+				}
+				return "dissemination"
+			},
 		},
-		choose: func(c part) string {
-			if sharesHosts(c) {
-				return "smp"
-			}
-			return "dissemination"
+		tracing.Bcast: {
+			algorithms: []algorithm{
+				{name: "binomial", run: binomialBcast},
+				{name: "scatter_recursive_doubling_allgather", run: func(c view) { scatterDoublingBcast(c.ofBytes(c.bytes())) }},
+				{name: "scatter_ring_allgather", run: scatterRingBcast},
+				{name: "smp", run: smpBcast, frame: true},
+			},
+			choose: func(c view) string {
+				switch {
+				case sharesHosts(c) && (isShortBcast(c) || isPow2(c.size) && c.bytes() < 512*kib):
+					return "smp"
+				case c.size < 8 || c.bytes() <= 12*kib:
+					return "binomial"
+				case isPow2(c.size) && c.bytes() <= 512*kib:
+					return "scatter_recursive_doubling_allgather"
+				}
+				return "scatter_ring_allgather"
+			},
+			skip: isEmpty,
 		},
-	},
-	tracing.Bcast: {
-		algorithms: []algorithm{
-			{name: "binomial", run: binomialBcast},
-			{name: "scatter_recursive_doubling_allgather", run: func(c part) { scatterDoublingBcast(c.ofBytes(c.bytes())) }},
-			{name: "scatter_ring_allgather", run: scatterRingBcast},
-			{name: "smp", run: smpBcast, frame: true},
+		tracing.Reduce: mpichReduce(smpReduce, evenPieces),
+		tracing.Allreduce: {
+			algorithms: append(mpichAllreduces(evenPieces), algorithm{name: "smp", run: smpAllreduce, frame: true}),
+			choose: func(c view) string {
+				switch {
+				case sharesHosts(c) && len(c.schedule.nodes.leaders) > 1 && c.commutes():
+					return "smp"
+				case c.bytes() <= 8 || !isBuiltIn(c):
+					return "recursive_doubling"
+				}
+				return "reduce_scatter_allgather"
+			},
+			skip: isEmpty,
 		},
-		choose: func(c part) string {
+		tracing.Alltoall: mpichAlltoall(newTable(choices{
+			2: {0: "scattered", 32*kib + 1: "pairwise"},
+			9: {0: "brucks", 257: "scattered", 32*kib + 1: "pairwise"},
+		}).byMessage),
+		tracing.ReduceScatter:      mpichReduceScatter(isShortInBytes),
+		tracing.ReduceScatterBlock: mpichReduceScatter(isShortInBytes),
+		tracing.Scan:               mpichScan(smpScan),
+		tracing.Allgather:          mpichAllgather,
+		tracing.Allgatherv:         mpichAllgatherv(func(c view) { piecewiseRing(c, 32*kib) }),
+		tracing.Alltoallv:          mpichAlltoallv,
+		tracing.Exscan:             mpichExscan,
+		tracing.Gather:             mpichGather,
+		tracing.Scatter:            mpichScatter,
+		tracing.Gatherv:            mpichGatherv(v),
+		tracing.Scatterv:           mpichScatterv,
+	}
+}
+
+// mpichNonBlocking returns MPICH's non-blocking collectives. They have the blocking algorithms, with a few other limits.
+func mpichNonBlocking(v version) library {
+	return library{
+		tracing.Ibarrier: only("dissemination", disseminationBarrier),
+		tracing.Ibcast: {
+			algorithms: []algorithm{
+				{name: "binomial", run: binomialIbcast},
+				{name: "scatter_recursive_doubling_allgather", run: scatterDoublingIbcast},
+				{name: "scatter_ring_allgather", run: scatterRingIbcast},
+				{name: "smp", run: smpIbcast, frame: true},
+			},
+			choose: func(c view) string {
+				switch {
+				case sharesHosts(c):
+					return "smp"
+				case isShortBcast(c):
+					return "binomial"
+				case isPow2(c.size) && c.bytes() < 512*kib:
+					return "scatter_recursive_doubling_allgather"
+				}
+				return "scatter_ring_allgather"
+			},
+		},
+		tracing.Ireduce: mpichReduce(reduceTowardsRoot, longerLastPiece),
+		tracing.Iallreduce: {
+			algorithms: mpichAllreduces(longerLastPiece),
+			choose: func(c view) string {
+				if c.bytes() <= 2*kib || !isBuiltIn(c) {
+					return "recursive_doubling"
+				}
+				return "reduce_scatter_allgather"
+			},
+		},
+		tracing.Ialltoall: mpichAlltoall(func(c view) string {
 			switch {
-			case sharesHosts(c) && (isShortBcast(c) || isPow2(c.size) && c.bytes() < 512*kib):
-				return "smp"
-			case c.size < 8 || c.bytes() <= 12*kib:
-				return "binomial"
-			case isPow2(c.size) && c.bytes() <= 512*kib:
-				return "scatter_recursive_doubling_allgather"
+			case c.size > 8 && c.count <= 256: // elements, where the blocking one counts bytes
+				return "brucks"
+			case c.bytes() <= 32*kib:
+				return "scattered"
 			}
-			return "scatter_ring_allgather"
-		},
-		skip: isEmpty,
-	},
-	tracing.Reduce: {
+			return "pairwise"
+		}),
+		tracing.IreduceScatter:      mpichReduceScatter(isShortInBytes),
+		tracing.IreduceScatterBlock: mpichReduceScatter(func(c view) bool { return c.count < 512*kib }),
+		tracing.Iscan:               mpichScan(smpIscan),
+		tracing.Iallgather:          mpichAllgather,
+		tracing.Iallgatherv:         mpichAllgatherv(func(c view) { ringOfLargePieces(c, 32*kib) }),
+		tracing.Ialltoallv:          mpichAlltoallv,
+		tracing.Iexscan:             mpichExscan,
+		tracing.Igather:             mpichGather,
+		tracing.Iscatter:            mpichScatter,
+		tracing.Igatherv:            mpichGatherv(v),
+		tracing.Iscatterv:           mpichScatterv,
+	}
+}
+
+// scatteredWidth is how many ranks the scattered all-to-all trades with at once.
+const scatteredWidth = 32
+
+// These menus serve a blocking collective and its non-blocking form alike.
+var (
+	mpichAllgather = mpichAllgathers(copyOwn, nil, ringAllgather).unless(eitherIsEmpty)
+	mpichAlltoallv = withOwnCopy("scattered", func(c view) { sparseWindows(c, scatteredWidth) }).withInPlace(serialAlltoall)
+	mpichScatterv  = withOwnCopy("linear", func(c view) { sparseScatter(c, Isend) })
+
+	mpichExscan = menu{
+		algorithms: []algorithm{{name: "recursive_doubling", before: prepareDoubling, run: doublingScan}},
+		skip:       isEmpty,
+	}
+	mpichGather = menu{
+		algorithms: []algorithm{{name: "binomial", before: prepareMPICHGather, run: binomialGather}},
+		skip:       isEmpty,
+	}
+	mpichScatter = menu{
+		algorithms: []algorithm{{name: "binomial", before: prepareMPICHScatter, run: binomialScatter, after: finishBinomialScatter}},
+		skip:       isEmpty,
+	}
+)
+
+// isBuiltIn reports whether MPICH may cut the message of a reduction between any two elements.
+func isBuiltIn(c view) bool { return !c.action().UserDefined && c.commutes() }
+
+func isShortInBytes(c view) bool { return c.bytes() < 512*kib }
+
+// These cut a message into a piece for each member of a fold.
+func evenPieces(c view) blocks      { return c.cut(floorPow2(c.size)) }
+func longerLastPiece(c view) blocks { return c.cutDown(floorPow2(c.size)) }
+
+func mpichReduce(smp func(view), pieces func(view) blocks) menu {
+	return menu{
 		algorithms: []algorithm{
-			{name: "binomial", run: binomialReduce},
-			{name: "reduce_scatter_gather", run: func(c part) { piecewiseReduce(c, c.cut(floorPow2(c.size))) },
+			{name: "binomial", before: copyOperand, run: mpichBinomialReduce},
+			{name: "reduce_scatter_gather", before: prepareFoldedReduce, run: func(c view) { piecewiseReduce(c, pieces(c)) },
 				instead: when(fewerThanMembers, "binomial")},
-			{name: "smp", run: smpReduce, frame: true},
+			{name: "smp", run: smp, frame: true},
 		},
-		choose: func(c part) string {
+		choose: func(c view) string {
 			switch {
-			case sharesHosts(c):
+			case sharesHosts(c) && c.commutes():
 				return "smp"
-			case c.bytes() <= 2*kib:
+			case c.bytes() <= 2*kib || !isBuiltIn(c):
 				return "binomial"
 			}
 			return "reduce_scatter_gather"
 		},
 		skip: isEmpty,
-	},
-	tracing.Allreduce: {
+	}
+}
+
+func mpichAllreduces(pieces func(view) blocks) []algorithm {
+	return []algorithm{
+		{name: "recursive_doubling", before: prepareDoublingAllreduce, run: doublingAllreduce},
+		{name: "reduce_scatter_allgather", before: prepareFoldedAllreduce, run: func(c view) { piecewiseAllreduce(c, pieces(c)) },
+			instead: when(fewerThanMembers, "recursive_doubling")},
+	}
+}
+
+func mpichReduceScatter(isShort func(view) bool) menu {
+	return menu{
 		algorithms: []algorithm{
-			{name: "recursive_doubling", run: doublingAllreduce},
-			{name: "reduce_scatter_allgather", run: func(c part) { piecewiseAllreduce(c, c.cut(floorPow2(c.size))) },
-				instead: when(fewerThanMembers, "recursive_doubling")},
-			{name: "smp", run: smpAllreduce, frame: true},
+			{name: "recursive_halving", before: prepareHalving, run: recursiveHalving, after: finishHalving},
+			{name: "pairwise", before: preparePairwise, run: shiftShares, after: finishPairwise},
+			{name: "recursive_doubling", before: prepareDoubling, run: doublingReduceScatter, after: copyShare},
+			{name: "noncommutative", before: prepareHalving, run: func(c view) { butterfly(c, false) }, after: copyShare,
+				instead: when(lacksEqualHalves, "recursive_doubling")},
 		},
-		choose: func(c part) string {
+		choose: func(c view) string {
 			switch {
-			case sharesHosts(c) && len(c.schedule.nodes.leaders) > 1:
-				return "smp"
-			case c.bytes() <= 8:
-				return "recursive_doubling"
+			case !c.commutes():
+				return "noncommutative"
+			case isShort(c):
+				return "recursive_halving"
 			}
-			return "reduce_scatter_allgather"
+			return "pairwise"
 		},
 		skip: isEmpty,
-	},
-	tracing.Scan: {
+	}
+}
+
+func lacksEqualHalves(c view) bool {
+	shares := c.received()
+	least, most := shares.extremes()
+	return !isPow2(c.size) || least != most
+}
+
+func mpichScan(smp func(view)) menu {
+	return menu{
 		algorithms: []algorithm{
-			{name: "recursive_doubling", run: doublingScan},
-			{name: "smp", run: smpScan, frame: true},
+			{name: "recursive_doubling", before: prepareDoublingScan, run: doublingScan},
+			{name: "smp", run: smp, frame: true},
 		},
-		choose: func(c part) string {
+		choose: func(c view) string {
 			if sharesHosts(c) && c.schedule.nodes.consecutive && !isEmpty(c) {
 				return "smp"
 			}
 			return "recursive_doubling"
 		},
 		skip: isEmpty,
-	},
-	tracing.Alltoall: {
-		algorithms: []algorithm{
-			{name: "brucks", run: bruckAlltoall},
-			{name: "scattered", run: func(c part) { windows(c, scatteredWidth, 1, c.message) }},
-			{name: "pairwise", run: pairMessage},
-		},
-		choose:  newTable("brucks scattered pairwise", "2: b 32769 c   9: a 257 b 32769 c").byMessage,
-		inPlace: inPlace(serialAlltoall),
-		skip:    eitherIsEmpty,
-	},
-	tracing.Allgather:          mpichAllgather(ringAllgather).unless(eitherIsEmpty),
-	tracing.Allgatherv:         mpichAllgather(func(c part) { piecewiseRing(c, 32*kib) }).unless(receivesNothing),
-	tracing.ReduceScatter:      mpichReduceScatter,
-	tracing.ReduceScatterBlock: mpichReduceScatter,
-	tracing.Alltoallv:          only("scattered", func(c part) { sparseWindows(c, scatteredWidth) }).withInPlace(serialAlltoall),
-	tracing.Exscan:             only("recursive_doubling", doublingScan).unless(isEmpty),
-	tracing.Gather:             only("binomial", binomialGather).unless(isEmpty),
-	tracing.Scatter:            only("binomial", binomialScatter).unless(isEmpty),
-	tracing.Gatherv:            only("linear", mpichGatherv),
-	tracing.Scatterv:           only("linear", func(c part) { sparseScatter(c, Isend) }),
+	}
 }
 
-// scatteredWidth is how many ranks the scattered all-to-all trades with at once.
-const scatteredWidth = 32
-
-var mpichReduceScatter = menu{
-	algorithms: []algorithm{
-		{name: "recursive_halving", run: recursiveHalving},
-		{name: "pairwise", run: shiftShares},
-	},
-	choose: newTable("recursive_halving pairwise", "2: a 512K b").byMessage,
-	skip:   isEmpty,
-}
-
-func mpichAllgather(ring func(part)) menu {
+func mpichAlltoall(choose rule) menu {
 	return menu{
 		algorithms: []algorithm{
-			{name: "recursive_doubling", run: doublingAllgather, needs: powerOfTwo},
-			{name: "brucks", run: bruckAllgather},
-			{name: "ring", run: ring},
+			{name: "brucks", before: duplicateAll, run: bruckAlltoall, after: rotateTwice},
+			{name: "scattered", before: copyOwn, run: func(c view) { windows(c, scatteredWidth, 1, c.message) }},
+			{name: "pairwise", before: copyOwn, run: pairMessage},
 		},
-		choose: func(c part) string {
+		choose:  choose,
+		inPlace: inPlace(serialAlltoall),
+		skip:    eitherIsEmpty,
+	}
+}
+
+// mpichAllgathers takes what the two allgathers do differently: the local work around recursive doubling, and the ring.
+func mpichAllgathers(beforeDoubling, afterDoubling, ring func(view)) menu {
+	return menu{
+		algorithms: []algorithm{
+			{name: "recursive_doubling", before: beforeDoubling, run: doublingAllgather, after: afterDoubling, needs: powerOfTwo},
+			{name: "brucks", before: copyOwnToWorkBuffer, run: bruckAllgather, after: copyBlocksOut},
+			{name: "ring", before: copyOwn, run: ring},
+		},
+		choose: func(c view) string {
 			switch b := c.received(); {
 			case isPow2(c.size) && b.total*b.unit < 512*kib:
 				return "recursive_doubling"
@@ -140,92 +270,65 @@ func mpichAllgather(ring func(part)) menu {
 	}
 }
 
-func mpichGatherv(c part) {
-	if c.size >= 32 {
-		sparseGather(c, Ssend, Irecv)
-	} else {
-		sparseGather(c, Send, Irecv)
-	}
+func mpichAllgatherv(ring func(view)) menu {
+	return mpichAllgathers(copyOwnToWorkBuffer, copyBlocksOut, ring).unless(receivesNothing)
 }
 
-// sharesHosts reports whether c is a whole call in which some host has several ranks.
-func sharesHosts(c part) bool { return c.group == nil && len(c.schedule.nodes.leaders) < int(c.size) }
-
-func isShortBcast(c part) bool { return c.size < 8 || c.bytes() < 12*kib }
-
-// callLocal runs c among the ranks of the caller's host, rooted at number root of them.
-func callLocal(c part, root rank) { call(c.schedule.nodes.local(c).rootedAt(root)) }
-
-// callTop runs c among the leaders, rooted at that of a node.
-func callTop(c part, node rank) {
-	if top, isLeader := c.schedule.nodes.top(c); isLeader {
-		call(top.rootedAt(node))
-	}
-}
-
-func smpBarrier(c part) {
-	callLocal(c, 0)
-	callTop(c, 0)
-	callLocal(c.as(tracing.Bcast, 0).ofBytes(1), 0)
-}
-
-func smpBcast(c part) {
-	nodes := c.schedule.nodes
-	root := nodes.seats[c.root]
-	localFirst := !isShortBcast(c) && root.local != 0 && nodes.seats[c.rank].node == root.node
-	if isShortBcast(c) {
-		c.pass(c.root, nodes.leaders[root.node], c.bytes())
-	}
-	if localFirst {
-		callLocal(c, root.local)
-	}
-	callTop(c, root.node)
-	if !localFirst {
-		callLocal(c, 0)
-	}
-}
-
-func smpReduce(c part) {
-	seats := c.schedule.nodes.seats
-	switch root := seats[c.root]; {
-	case c.bytes() > 2*kib:
-		callLocal(c, 0)
-		callTop(c, 0)
-		c.pass(0, c.root, c.bytes())
-	case seats[c.rank].node == root.node:
-		callTop(c, root.node)
-		callLocal(c, root.local)
-	default:
-		callLocal(c, 0)
-		callTop(c, root.node)
-	}
-}
-
-func smpAllreduce(c part) {
-	if reduce := c.as(tracing.Reduce, c.count); isEmpty(c) {
-		binomialReduce(c.schedule.nodes.local(reduce)) // MPICH sends these empty messages
-	} else {
-		callLocal(reduce, 0)
-	}
-	callTop(c, 0)
-	callLocal(c.as(tracing.Bcast, c.count), 0)
-}
-
-func smpScan(c part) {
-	nodes := c.schedule.nodes
-	local := nodes.local(c)
-	call(local)
-	local.pass(local.size-1, 0, c.bytes())
-	if top, isLeader := nodes.top(c); isLeader {
-		call(top)
-		if top.rank+1 < top.size {
-			top.send(top.rank+1, c.bytes())
+func mpichGatherv(v version) menu {
+	return withOwnCopy("linear", func(c view) {
+		if c.size >= 32 && !v.atLeast(noSsendSince) {
+			sparseGather(c, Ssend, Irecv)
+		} else {
+			sparseGather(c, Send, Irecv)
 		}
-		top.recv(top.rank - 1)
+	})
+}
+
+func isShortBcast(c view) bool { return c.size < 8 || c.bytes() < 12*kib }
+
+// mpichBinomialReduce keeps the order of the ranks, where the operation needs it, by a tree from rank 0.
+func mpichBinomialReduce(c view) {
+	arrived := func(c view, child rank) {
+		if child == c.rank+1 {
+			c.allocate(c.bytes())
+		}
+		c.combine(c.bytes(), child)
 	}
-	bcast := local.as(tracing.Bcast, c.count)
-	call(bcast.ofBytes(4))
-	if nodes.seats[c.rank].node > 0 {
-		call(bcast)
+	if c.commutes() {
+		ascend(c.fromRoot(), Send, c.bytes(), arrived)
+		return
 	}
+	ascend(c, Send, c.bytes(), arrived)
+	c.pass(0, c.root, c.bytes())
+}
+
+func binomialIbcast(c view) {
+	c = c.fromRoot()
+	descendBinomial(&c, Isend, c.message)
+	c.waitall()
+}
+
+// scatterAhead is scatterBlocks for a schedule that is planned before anything is received. A rank
+// takes it that it will hold all blocks from its own on, so its farthest child gets the rest of the message.
+func scatterAhead(c view) (view, blocks) {
+	c = c.ofBytes(c.bytes()).fromRoot()
+	owned := c.cutUp()
+	descendBinomial(&c, Isend, func(x rank) int64 {
+		n := x & -x
+		if 2*n >= subtree(x-n, c.size) {
+			n = c.size
+		}
+		return ifAny(owned.count(x, n), 1)
+	})
+	return c, owned
+}
+
+func scatterDoublingIbcast(c view) {
+	fromRoot, owned := scatterAhead(c)
+	doubling(fromRoot, owned.group, false)
+}
+
+func scatterRingIbcast(c view) {
+	fromRoot, owned := scatterAhead(c)
+	ringForward(fromRoot, owned, fromRoot.rank)
 }

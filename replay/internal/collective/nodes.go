@@ -8,8 +8,10 @@ type Nodes struct {
 	// members are the ranks of each node, ascending.
 	members [][]rank
 	leaders []rank
-	// seats is indexed by rank.
-	seats []seat
+	// layers lists, for each number that a rank can have on its node, the ranks that have it, ascending.
+	layers [][]rank
+	// locations is indexed by rank.
+	locations []location
 	// consecutive says that each node's ranks follow each other, and uniform that all nodes have equally many.
 	consecutive, uniform bool
 
@@ -19,25 +21,30 @@ type Nodes struct {
 	runs    *Nodes
 }
 
-// A seat is a rank's node, and its number among the members.
-type seat struct{ node, local rank }
+// A location is a rank's node, its number among the members there, and its number in its layer.
+type location struct{ node, local, across rank }
 
 // NewNodes groups size ranks by their host.
 func NewNodes(size tracing.Rank, host func(tracing.Rank) int32) *Nodes {
-	n := &Nodes{seats: make([]seat, size), consecutive: true, uniform: true}
+	n := &Nodes{locations: make([]location, size), consecutive: true, uniform: true}
 	numbers := map[int32]rank{}
 	for r := range size {
 		node, known := numbers[host(r)]
 		if !known {
-			node = rank(len(n.leaders))
+			node = rank(len(n.members))
 			numbers[host(r)] = node
 			n.members = append(n.members, nil)
-			n.leaders = append(n.leaders, r)
 		}
-		n.seats[r] = seat{node, rank(len(n.members[node]))}
+		local := len(n.members[node])
+		if local == len(n.layers) {
+			n.layers = append(n.layers, nil)
+		}
+		n.locations[r] = location{node, rank(local), rank(len(n.layers[local]))}
+		n.layers[local] = append(n.layers[local], r)
 		n.members[node] = append(n.members[node], r)
-		n.consecutive = n.consecutive && int(node) == len(n.leaders)-1
+		n.consecutive = n.consecutive && int(node) == len(n.members)-1
 	}
+	n.leaders = n.layers[0]
 	for _, members := range n.members {
 		n.uniform = n.uniform && len(members) == len(n.members[0])
 	}
@@ -45,13 +52,21 @@ func NewNodes(size tracing.Rank, host func(tracing.Rank) int32) *Nodes {
 }
 
 // local returns the view of c's collective among the ranks of its node.
-func (n *Nodes) local(c part) part {
-	at := n.seats[c.rank]
+func (n *Nodes) local(c view) view {
+	at := n.locations[c.rank]
 	return c.among(n.members[at.node], at.local)
 }
 
-// top returns the view of c's collective among the leaders, and whether the caller is one.
-func (n *Nodes) top(c part) (view part, isLeader bool) {
-	at := n.seats[c.rank]
-	return c.among(n.leaders, at.node), at.local == 0
+// across returns the view of c's collective among the ranks of the caller's layer.
+func (n *Nodes) across(c view) view {
+	at := n.locations[c.rank]
+	return c.among(n.layers[at.local], at.across)
 }
+
+// top returns the view of c's collective among the leaders, if the caller is one.
+func (n *Nodes) top(c view) (top view, isLeader bool) {
+	return n.across(c), n.locations[c.rank].local == 0
+}
+
+// sharesHosts reports whether c is a whole call in which some host has several ranks.
+func sharesHosts(c view) bool { return c.group == nil && len(c.schedule.nodes.leaders) < int(c.size) }

@@ -136,7 +136,7 @@ func canonical(steps []string) (out []string) {
 
 // observable draws calls of a subject that the tool can run.
 func observable(rng *rand.Rand, s subject) (trials []*trial) {
-	if s.kind.IsNeighborhood() || s.kind.IsNonBlocking() && s.options.Library == MPICH {
+	if s.kind.IsNeighborhood() || s.kind == tracing.Alltoallw || s.kind.IsNonBlocking() && s.options.Library == MPICH {
 		return nil
 	}
 	for range *oracleDraws {

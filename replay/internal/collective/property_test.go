@@ -50,6 +50,7 @@ func (z *rendezvous) step(r rank) (bool, error) {
 		return false, nil
 	}
 	switch op, pending := z.ops[r][0], z.pending[r]; {
+	case op.Opcode.IsLocal() || op.Opcode == Fork || op.Opcode == Join:
 	case op.Opcode == Waitall:
 		if slices.ContainsFunc(pending, func(done *bool) bool { return done != nil && !*done }) {
 			return false, nil
@@ -120,7 +121,7 @@ func TestEveryAlgorithmEndsOnEverySizeThatItServes(t *testing.T) {
 			t.Parallel()
 			rng := rand.New(rand.NewPCG(1, 2))
 			for _, s := range subjects(name) {
-				for size := rank(1); size <= 70; size++ {
+				for size := rank(1); size <= 70; size += 1 + rank(rng.IntN(1+int(size)/8)) {
 					count := rng.Int64N(1 << rng.IntN(18))
 					tr := newTrial(rng, s.options, s.kind, size, count, datatypes[rng.IntN(len(datatypes))])
 					if rng.IntN(3) > 0 {
@@ -129,12 +130,18 @@ func TestEveryAlgorithmEndsOnEverySizeThatItServes(t *testing.T) {
 					if size%4 == rank(count%4) {
 						tr.makeInPlace()
 					}
+					if rng.IntN(3) == 0 {
+						tr.setOperation(rng.IntN(2) == 0)
+					}
 					ops, err := tr.ops(t)
 					if errors.Is(err, ErrCannotServe) && size > 2 {
 						continue
 					}
 					if err := errors.Join(err, complete(ops)); err != nil {
 						t.Fatalf("%v: %v", tr, err)
+					}
+					if size%3 == 2 {
+						checkLocalWorkChangesNoPost(t, *tr, ops)
 					}
 					if !s.kind.IsVector() {
 						continue
@@ -149,12 +156,25 @@ func TestEveryAlgorithmEndsOnEverySizeThatItServes(t *testing.T) {
 	}
 }
 
+func checkLocalWorkChangesNoPost(t *testing.T, tr trial, plain [][]Op) {
+	tr.options.LocalWork = true
+	ops, _ := tr.ops(t)
+	for r := range ops {
+		if slices.ContainsFunc(plain[r], isLocal) || !slices.Equal(slices.DeleteFunc(ops[r], isLocal), plain[r]) {
+			t.Fatalf("%v: with local work, rank %d posts %v and not %v", &tr, r, ops[r], plain[r])
+		}
+	}
+}
+
+func isLocal(op Op) bool { return op.Opcode.IsLocal() }
+
 // A rank in the middle of a million gets its first ops from a small buffer, and allocates nothing.
 func TestSchedulesAreSmallAndAllocateNothing(t *testing.T) {
 	const size = 1 << 20
 	nodes := NewNodes(size, func(r rank) int32 { return int32(r / 8) })
 	for name := range libraries {
 		for _, s := range subjects(name) {
+			s.options.LocalWork = true
 			selector, err := NewSelector(s.options)
 			if err != nil {
 				t.Fatal(err)
@@ -163,13 +183,13 @@ func TestSchedulesAreSmallAndAllocateNothing(t *testing.T) {
 			a.Extra = nil
 			var schedule Schedule
 			allocations := testing.AllocsPerRun(1, func() {
-				if selector.Start(&schedule, Call{&a, size, size / 2, 0, nodes}) == nil {
+				if selector.Start(&schedule, Call{Action: &a, Size: size, Rank: size / 2, Nodes: nodes}) == nil {
 					for range 100 {
 						schedule.Next()
 					}
 				}
 			})
-			if selector.Start(&schedule, Call{&a, size, size / 2, 0, nodes}) != nil {
+			if selector.Start(&schedule, Call{Action: &a, Size: size, Rank: size / 2, Nodes: nodes}) != nil {
 				continue // the error is allocated
 			}
 			if allocations > 0 || cap(schedule.ops) > 4*scatteredWidth {

@@ -27,18 +27,25 @@ type Schedule struct {
 	inRound bool
 	// more says that steps are left for another run.
 	more bool
+	// localWork is the selector's, and forked says that a Join is due.
+	localWork, forked bool
 	// uncounted says that the rank had not been in a census when the call began.
 	uncounted bool
 	// cursors are for a loop to remember its place in, from one round to the next.
 	cursors [2]cursor
 
-	whole     part
+	whole     view
 	algorithm *algorithm
 	action    *tracing.Action
 	selector  *Selector
 	nodes     *Nodes
-	// list is that of the action's receive counts, where an algorithm may add them up.
-	list *list
+	// receiver is the action whose receive counts and datatype hold. list has those
+	// counts, where an algorithm may add them up, and meanUnit is for [table.byMean].
+	receiver *tracing.Action
+	list     *list
+	meanUnit int64
+	// forks holds the collectives that the Forks among ops start.
+	forks []view
 }
 
 type cursor struct {
@@ -55,17 +62,27 @@ func (s *Schedule) Next() []Op {
 	if s.ops == nil {
 		s.ops = make([]Op, 0, bufferOps)
 	}
-	s.ops = s.ops[:0]
+	s.ops, s.forks = s.ops[:0], s.forks[:0]
 	s.skip = s.taken
 	s.more = false
-	s.algorithm.run(s.whole)
+	s.algorithm.perform(s.whole)
 	return s.ops
+}
+
+// Fork readies another schedule for the collective that one of the latest ops starts.
+func (s *Schedule) Fork(op *Op, forked *Schedule) {
+	*forked = Schedule{ops: forked.ops, forks: forked.forks, more: true, localWork: s.localWork,
+		whole: s.forks[op.Peer], action: s.action, receiver: s.action, selector: s.selector}
+	forked.whole.schedule = forked
+	choice := s.selector.choices[op.Channel]
+	forked.whole.style = choice.style
+	forked.algorithm = choice.pick(forked.whole, nil)
 }
 
 // rehearse goes through the algorithm, and those that it calls, and counts the steps without taking one.
 func (s *Schedule) rehearse() (steps int64) {
 	s.skip = math.MaxInt64
-	s.algorithm.run(s.whole)
+	s.algorithm.perform(s.whole)
 	return math.MaxInt64 - s.skip
 }
 
@@ -91,7 +108,7 @@ func (s *Schedule) step() bool {
 // rounds yields those of 0 … n−1 that this run takes. Each round runs once in
 // the life of a call, and whole, so a loop within it must be short. Only a loop
 // that ends the schedule may be left early.
-func rounds[N rank | int64](c *part, n N) iter.Seq[N] {
+func rounds[N rank | int64](c *view, n N) iter.Seq[N] {
 	return func(yield func(N) bool) {
 		s := c.schedule
 		nested := s.inRound
@@ -106,7 +123,7 @@ func rounds[N rank | int64](c *part, n N) iter.Seq[N] {
 }
 
 // others loops over every rank but the caller's, in ascending order.
-func (c *part) others(yield func(rank) bool) {
+func (c *view) others(yield func(rank) bool) {
 	for i := range rounds(c, c.size-1) {
 		if i >= c.rank {
 			i++
@@ -116,25 +133,25 @@ func (c *part) others(yield func(rank) bool) {
 }
 
 // offsets loops over 1 … size−1.
-func (c *part) offsets(yield func(rank) bool) {
+func (c *view) offsets(yield func(rank) bool) {
 	for i := range rounds(c, c.size-1) {
 		yield(i + 1)
 	}
 }
 
 // doublings loops over 1, 2, 4 … below limit.
-func (c *part) doublings(limit rank) iter.Seq[rank] {
+func (c *view) doublings(limit rank) iter.Seq[rank] {
 	return func(yield func(rank) bool) { c.powers(ceilLog2(limit), 0, 1, yield) }
 }
 
 // halvings loops over the same in reverse.
-func (c *part) halvings(limit rank) iter.Seq[rank] {
+func (c *view) halvings(limit rank) iter.Seq[rank] {
 	return func(yield func(rank) bool) { c.powers(ceilLog2(limit), ceilLog2(limit)-1, -1, yield) }
 }
 
 // powers loops over n powers of two, by their exponents. Were it written into
 // the closures above, the compiler would put the body of each loop on the heap.
-func (c *part) powers(n, first, step rank, yield func(rank) bool) {
+func (c *view) powers(n, first, step rank, yield func(rank) bool) {
 	for i := range rounds(c, n) {
 		yield(1 << (first + i*step))
 	}

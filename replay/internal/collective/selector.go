@@ -12,10 +12,13 @@ import (
 
 // Options say whose algorithms a [Selector] chooses from, and how.
 type Options struct {
-	// Library is SimGrid, OpenMPI or MPICH.
+	// Library is SimGrid, OpenMPI or MPICH, the last two perhaps with @RELEASE.
 	Library string
 	// Algorithms forces algorithms by name, for collectives by name.
 	Algorithms map[string]string
+	// Ranges chooses algorithms by size, for collectives by name, where none is forced.
+	// A collective that is nested in another is left to the library.
+	Ranges map[string]Ranges
 	// Settings holds SimGrid's settings under [SettingKeys], which the other libraries ignore.
 	Settings map[string]string
 	// DetachedBelow is the size from which SimGrid no longer detaches a send.
@@ -26,28 +29,30 @@ type Options struct {
 
 // A Selector chooses the algorithm of each call. It serves one replay.
 type Selector struct {
+	release *release
 	// choices is indexed by kind.
 	choices [1 << 8]*choice
-	// lists holds the receive counts that have been added up.
-	lists map[listKey]*list
+	// lists holds the receive counts that have been added up, which are listEntries in all.
+	lists       map[listKey]*list
+	listEntries int
+	// arrivals is indexed by communicator.
+	arrivals []arrivals
 	// census says that SimGrid finds out by messages which ranks share a host.
 	census     bool
 	needsNodes bool
 	localWork  bool
+	// isTuned says that an option replaces some choice of the library.
+	isTuned bool
 	// lacks says that some choice is lacking, and met is one that a rehearsal came to.
 	lacks bool
 	met   *LackError
 }
 
-type listKey struct {
-	counts *tracing.Extra
-	size   rank
-}
-
 // A choice is a menu as the options leave it.
 type choice struct {
 	menu
-	forced *algorithm
+	forced      *algorithm
+	preferences []preference
 	// lack is set if a setting asks for what is not on the menu.
 	lack *LackError
 }
@@ -69,19 +74,28 @@ func (e *LackError) Error() string {
 
 // NewSelector returns an error if the options force what the library does not have.
 func NewSelector(o Options) (*Selector, error) {
-	l, err := findLibrary(o.Library)
+	r, err := findRelease(o.Library)
 	if err != nil {
 		return nil, err
 	}
-	s := &Selector{lists: map[listKey]*list{}, needsNodes: o.Library == MPICH, localWork: o.LocalWork}
-	for kind, m := range l {
+	s := &Selector{release: r, lists: map[listKey]*list{}, localWork: o.LocalWork}
+	s.needsNodes = r.library == MPICH || r.library == OpenMPI && r.since.atLeast(hanSince)
+	s.isTuned = len(o.Algorithms)+len(o.Ranges)+len(o.Settings) > 0
+	for kind, m := range r.menus {
 		s.choices[kind] = &choice{menu: m}
 	}
-	if o.Library == SimGrid {
+	if r.library == SimGrid {
 		s.applySettings(o)
 	}
+	for _, collective := range slices.Sorted(maps.Keys(o.Ranges)) {
+		kind, preferences, err := r.resolve(collective, o.Ranges[collective])
+		if err != nil {
+			return nil, err
+		}
+		s.choices[kind].preferences = preferences
+	}
 	for _, collective := range slices.Sorted(maps.Keys(o.Algorithms)) {
-		kind, a, err := findAlgorithm(o.Library, collective, o.Algorithms[collective])
+		kind, a, err := r.findAlgorithm(collective, o.Algorithms[collective])
 		if err != nil {
 			return nil, err
 		}
@@ -105,20 +119,21 @@ func (s *Selector) MayRefuse() bool {
 // algorithm that cannot serve the call ([ErrCannotServe]) or is lacking ([*LackError]), and absurd sizes.
 func (s *Selector) Start(schedule *Schedule, call Call) error {
 	a := call.Action
-	*schedule = Schedule{ops: schedule.ops, more: true, action: a, selector: s, nodes: call.Nodes}
+	*schedule = Schedule{ops: schedule.ops, forks: schedule.forks, more: true, localWork: s.localWork,
+		action: a, receiver: a, selector: s, nodes: call.Nodes}
 	c := &schedule.whole
-	*c = part{schedule: schedule, rank: call.Rank, size: call.Size, kind: menuKind(a.Kind, hasList(a))}
+	*c = view{schedule: schedule, rank: call.Rank, size: call.Size, kind: s.menuKind(a), inPlace: a.InPlace}
 	if a.Kind.HasRoot() {
 		c.root = call.Root
 	}
 	choice := s.choices[c.kind]
 	c.style = choice.style
-	s.measure(c)
+	s.measure(c, call.First)
 	if s.census {
 		schedule.uncounted = call.Nodes.counted == nil || !call.Nodes.counted[c.rank]
 	}
 	s.met = nil
-	schedule.algorithm = choice.pick(*c)
+	schedule.algorithm = choice.pick(*c, choice.preferred(*c))
 	if needs := schedule.algorithm.needs; needs != nil && !needs.holds(c.size) {
 		return fmt.Errorf("%s=%s %w a call of %d ranks, since it needs %s; force one of %s",
 			nameOf(c.kind), schedule.algorithm.name, ErrCannotServe, c.size, needs.text, strings.Join(choice.serving(c.size), ", "))
@@ -153,48 +168,19 @@ func (s *Selector) vet(schedule *Schedule) error {
 	return nil
 }
 
-// measure gives the view of a whole call its count and unit.
-func (s *Selector) measure(c *part) {
-	a := c.action()
-	c.count, c.unit = a.SendCount, a.SendType.Size()
-	switch pattern := a.Kind.Pattern(); pattern {
-	case tracing.Gather, tracing.Scatter:
-		receives := (c.rank == c.root) == (pattern == tracing.Gather)
-		if receives && a.RecvCount >= 0 {
-			c.count, c.unit = a.RecvCount, a.RecvType.Size()
-		}
-	case tracing.Allgatherv:
-		c.schedule.list = s.listOf(a, c.size)
-	case tracing.ReduceScatter:
-		c.schedule.list = s.listOf(a, c.size)
-		shares := c.received()
-		c.count, c.unit = shares.total, shares.unit
-	}
-}
-
-// listOf returns the receive counts of an action, or nil if it has one for all.
-func (s *Selector) listOf(a *tracing.Action, size rank) *list {
-	if !hasList(a) {
-		return nil
-	}
-	key := listKey{a.Extra, size}
-	if s.lists[key] == nil {
-		s.lists[key] = newList(a, size)
-	}
-	return s.lists[key]
-}
-
-// pick returns the algorithm that runs for c.
-func (ch *choice) pick(c part) *algorithm {
+// pick returns the algorithm that runs for c. One that is preferred, if not nil, replaces the library's choice.
+func (ch *choice) pick(c view, preferred *algorithm) *algorithm {
 	a := &ch.algorithms[0]
 	switch {
 	case ch.lack != nil && c.size > 1:
 		c.schedule.selector.met = ch.lack
 		return &none
-	case ch.inPlace != nil && c.action().InPlace:
+	case ch.inPlace != nil && c.inPlace:
 		a = ch.inPlace
 	case ch.forced != nil:
 		a = ch.forced
+	case preferred != nil:
+		a = preferred
 	case ch.choose != nil:
 		a = ch.find(ch.choose(c))
 	}
@@ -216,10 +202,10 @@ func (ch *choice) serving(size rank) []string {
 }
 
 // call runs a nested collective, with an algorithm that is chosen afresh.
-func call(c part) { c.schedule.selector.choices[c.kind].pick(c).run(c) }
+func call(c view) { c.schedule.selector.choices[c.kind].pick(c, nil).perform(c) }
 
 // reduceThenBcast is an allreduce by two nested collectives.
-func reduceThenBcast(c part) {
+func reduceThenBcast(c view) {
 	call(c.as(tracing.Reduce, c.count))
 	call(c.as(tracing.Bcast, c.count))
 }

@@ -6,45 +6,45 @@ import "github.com/retrace-mpi/retrace/tracing"
 // sends empty messages like any other, unless an algorithm says otherwise.
 var simgrid = library{
 	tracing.Barrier: {algorithms: []algorithm{
-		{name: "default", run: func(c part) { linearBarrier(c, Isend) }},
-		{name: "ompi_basic_linear", run: func(c part) { linearBarrier(c, Isend) }},
+		{name: "default", run: func(c view) { linearBarrier(c, Isend) }},
+		{name: "ompi_basic_linear", run: func(c view) { linearBarrier(c, Isend) }},
 		{name: "ompi_bruck", run: disseminationBarrier},
-		{name: "ompi_recursivedoubling", run: func(c part) { doublingBarrier(c, Send) }},
+		{name: "ompi_recursivedoubling", run: func(c view) { doublingBarrier(c, Send) }},
 		{name: "ompi_tree", run: treeBarrier},
 	}},
 	tracing.Bcast: {algorithms: []algorithm{
 		{name: "default", run: binomialBcast},
 		{name: "binomial_tree", run: binomialBcast},
 		{name: "mvapich2_knomial_intra_node", run: knomialBcast},
-		{name: "NTSB", run: func(c part) { streamBcast(c, heap) }},
-		{name: "NTSL", run: func(c part) { streamBcast(c, chain) }},
+		{name: "NTSB", run: func(c view) { streamBcast(c, heap) }},
+		{name: "NTSL", run: func(c view) { streamBcast(c, chain) }},
 		{name: "ompi_pipeline", run: pipelineBcast},
-		{name: "ompi_split_bintree", run: func(c part) { splitBcast(c, splitSegment(c)) },
-			instead: when(func(c part) bool { return c.count/2*c.unit < splitSegment(c) }, "binomial_tree")},
-		{name: "scatter_rdb_allgather", run: func(c part) { scatterDoublingBcast(c.ofBytes(c.bytes())) },
-			instead: when(func(c part) bool { return c.bytes() == 0 }, none.name)},
+		{name: "ompi_split_bintree", run: func(c view) { splitBcast(c, splitSegment(c)) },
+			instead: when(func(c view) bool { return c.count/2*c.unit < splitSegment(c) }, "binomial_tree")},
+		{name: "scatter_rdb_allgather", run: func(c view) { scatterDoublingBcast(c.ofBytes(c.bytes())) },
+			instead: when(func(c view) bool { return c.bytes() == 0 }, none.name)},
 		{name: "scatter_LR_allgather", run: scatterRingBcast},
 		{name: "mpich", run: censusBcast, frame: true},
 	}},
 	tracing.Reduce: {algorithms: []algorithm{
-		{name: "default", run: batchGather},
+		{name: "default", run: batchReduce},
 		{name: "binomial", run: binomialReduce, instead: when(isEmpty, none.name)},
 		{name: "ompi_basic_linear", run: descendingReduce},
-		{name: "ompi_binary", run: func(c part) { reduceUp(c, binary, 32*kib) }},
-		{name: "ompi_binomial", run: func(c part) { reduceUp(c, lowBinomial, binomialSegment(c)) }},
-		{name: "ompi_chain", run: func(c part) { reduceUp(c, manyChains, 64*kib) }},
+		{name: "ompi_binary", run: func(c view) { reduceUp(c, binary, 32*kib) }},
+		{name: "ompi_binomial", run: func(c view) { reduceUp(c, lowBinomial, binomialSegment(c)) }},
+		{name: "ompi_chain", run: func(c view) { reduceUp(c, manyChains, 64*kib) }},
 		{name: "ompi_in_order_binary", run: inOrderReduce},
-		{name: "ompi_pipeline", run: func(c part) { reduceUp(c, chain, pipelineSegment(c)) }},
+		{name: "ompi_pipeline", run: func(c view) { reduceUp(c, chain, pipelineSegment(c)) }},
 		{name: "scatter_gather", run: scatterGatherReduce, instead: when(isEmpty, none.name)},
 	}},
 	tracing.Allreduce: {algorithms: []algorithm{
 		{name: "default", run: defaultAllreduce},
 		{name: "lr", run: logicalRingAllreduce, instead: when(fewerThanRanks, "redbcast")},
 		{name: "ompi_ring_segmented", run: phasedRingAllreduce,
-			instead: when(func(c part) bool { return c.bytes() < int64(c.size)*mib }, "lr")},
-		{name: "rab_rdb", run: func(c part) { piecewiseAllreduce(c, c.cutDown(floorPow2(c.size))) }},
+			instead: when(func(c view) bool { return c.bytes() < int64(c.size)*mib }, "lr")},
+		{name: "rab_rdb", run: func(c view) { piecewiseAllreduce(c, c.cutDown(floorPow2(c.size))) }},
 		{name: "rdb", run: doublingAllreduce},
-		{name: "redbcast", run: reduceThenBcast},
+		{name: "redbcast", run: func(c view) { reduceThenBcast(c.withInPlace(true)) }},
 	}},
 	tracing.ReduceScatter: {algorithms: []algorithm{
 		{name: "default", run: defaultReduceScatter},
@@ -58,12 +58,12 @@ var simgrid = library{
 		{name: "default", run: batchGather},
 		{name: "ompi_basic_linear", run: serialGather},
 		{name: "ompi_binomial", run: binomialGather},
-		{name: "ompi_linear_sync", run: func(c part) { syncGather(c, syncHead(c)) }},
+		{name: "ompi_linear_sync", run: func(c view) { syncGather(c, syncHead(c)) }},
 	}},
 	tracing.Scatter: {algorithms: []algorithm{
 		{name: "default", run: batchScatter},
 		{name: "ompi_basic_linear", run: serialScatter},
-		{name: "ompi_binomial", run: func(c part) { descend(c.fromRoot(), lowBinomial, c.subtreeBytes) }},
+		{name: "ompi_binomial", run: func(c view) { descend(c.fromRoot(), lowBinomial, c.subtreeBytes) }},
 		{name: "ompi_linear_nb", run: batchScatter},
 	}},
 	tracing.Allgather: {algorithms: []algorithm{
@@ -78,7 +78,7 @@ var simgrid = library{
 		{name: "default", run: directAllgather},
 		{name: "GB", run: gatherThenBcastLargest},
 		{name: "mpich_rdb", run: doublingAllgather, instead: when(receivesNothing, none.name)},
-		{name: "mpich_ring", run: segmentedRingAllgather},
+		{name: "mpich_ring", run: func(c view) { ringOfLargePieces(c, 256*kib) }},
 		{name: "ompi_bruck", run: bruckAllgather},
 		{name: "ompi_neighborexchange", run: neighborExchange, instead: when(ranksAreOdd, "ring")},
 		{name: "pair", run: pairMessage},
@@ -88,13 +88,13 @@ var simgrid = library{
 		{name: "default", instead: ompiSelector[tracing.Alltoall]},
 		{name: "basic_linear", run: linearAlltoall},
 		{name: "bruck", run: bruckInRecvType},
-		{name: "mvapich2_scatter_dest", run: func(c part) { windows(c, 4, 0, c.message) }, instead: when(receivesNothing, none.name)},
+		{name: "mvapich2_scatter_dest", run: func(c view) { windows(c, 4, 0, c.message) }, instead: when(receivesNothing, none.name)},
 		{name: "pair", run: pairMessage},
 		{name: "ring", run: shiftMessage},
 	}},
 	tracing.Alltoallv: {algorithms: []algorithm{
 		{name: "default", run: linearAlltoallv},
-		{name: "bruck", run: func(c part) { windows(c, 4, 1, c.action().SendBytesTo) }},
+		{name: "bruck", run: func(c view) { windows(c, 4, 1, c.action().SendBytesTo) }},
 		{name: "ompi_basic_linear", run: linearAlltoallv},
 		{name: "pair", run: pairAlltoallv},
 		{name: "ring", run: pairAlltoallv},
@@ -106,8 +106,8 @@ var simgrid = library{
 
 	tracing.Ibarrier:            only("default", directBarrier),
 	tracing.Ibcast:              only("default", batchScatter),
-	tracing.Ireduce:             only("default", batchGather),
-	tracing.Iallreduce:          only("default", directAllgather),
+	tracing.Ireduce:             only("default", batchReduce),
+	tracing.Iallreduce:          only("default", directAllreduce),
 	tracing.Iscan:               only("default", directScan),
 	tracing.Iexscan:             only("default", directScan),
 	tracing.Igather:             only("default", batchGather),
@@ -122,16 +122,32 @@ var simgrid = library{
 	tracing.IreduceScatterBlock: only("default", directReduceScatter),
 }
 
-func directAllgather(c part) { sendsAndRecvs(c, c.message) }
-func pairAlltoallv(c part)   { pairs(c, c.action().SendBytesTo) }
+// withOwnCopies has every algorithm of a library begin by copying the rank's own block.
+func withOwnCopies(l library) library {
+	for _, m := range l {
+		for i := range m.algorithms {
+			m.algorithms[i].before = copyOwn
+		}
+	}
+	return l
+}
 
-func directReduceScatter(c part) {
+func directAllreduce(c view) {
+	directAllgather(c)
+	reduceOthers(c)
+}
+
+func directAllgather(c view) { sendsAndRecvs(c, c.message) }
+func pairAlltoallv(c view)   { pairs(c, c.action().SendBytesTo) }
+
+func directReduceScatter(c view) {
 	shares := c.received()
 	sendsAndRecvs(c, shares.bytes)
+	c.reduce(int64(c.size-1) * shares.bytes(c.rank))
 }
 
 // directBarrier posts both halves of a linear barrier at once.
-func directBarrier(c part) {
+func directBarrier(c view) {
 	if c.rank != 0 {
 		c.exchange(0, 0)
 		return
@@ -143,7 +159,7 @@ func directBarrier(c part) {
 }
 
 // directScan waits for its requests in the order of their posting.
-func directScan(c part) {
+func directScan(c view) {
 	for peer := range c.others {
 		if peer < c.rank {
 			c.irecv(peer)
@@ -154,19 +170,25 @@ func directScan(c part) {
 	for i := range c.offsets {
 		c.wait(int64(c.size - i))
 	}
+	// The first message of an exscan is its result so far.
+	if c.kind.Pattern() == tracing.Exscan {
+		c.reduce(int64(c.rank-1) * c.bytes())
+	} else {
+		c.reduce(int64(c.rank) * c.bytes())
+	}
 }
 
-func defaultAllreduce(c part) {
-	batchGather(c.as(tracing.Reduce, c.count))
+func defaultAllreduce(c view) {
+	batchReduce(c.as(tracing.Reduce, c.count))
 	binomialBcast(c.as(tracing.Bcast, c.count))
 }
 
-func defaultReduceScatter(c part) {
+func defaultReduceScatter(c view) {
 	const manyElements = 524288
 	shares := c.received()
 	switch least, most := shares.extremes(); {
 	case least == most:
-		batchGather(c.as(tracing.Reduce, c.count))
+		batchReduce(c.as(tracing.Reduce, c.count))
 		batchScatter(c.as(tracing.Scatterv, most))
 	case c.count > manyElements:
 		shiftShares(c)
@@ -176,7 +198,7 @@ func defaultReduceScatter(c part) {
 }
 
 // knomialBcast sends to the children of the 4-nomial tree three at a time.
-func knomialBcast(c part) {
+func knomialBcast(c view) {
 	census(c)
 	c = c.fromRoot()
 	p := fourNomial(c.rank, c.size)
@@ -190,7 +212,7 @@ func knomialBcast(c part) {
 }
 
 // streamBcast sends segments down a tree from rank 0, whatever the root, with all their receives posted at once.
-func streamBcast(c part, t tree) {
+func streamBcast(c view, t tree) {
 	const limit = 8 * kib
 	c.pass(c.root, 0, c.bytes())
 	if c.bytes() <= limit {
@@ -221,7 +243,7 @@ func streamBcast(c part, t tree) {
 	}
 }
 
-func pipelineBcast(c part) {
+func pipelineBcast(c view) {
 	limit := int64(128 * kib)
 	switch ranks, bytes := float64(c.size), float64(c.bytes()); {
 	case ranks < 1.6134e-6*bytes+2.1102:
@@ -232,36 +254,36 @@ func pipelineBcast(c part) {
 	}
 	c = c.fromRoot()
 	message := segment(c.count, c.unit, limit)
-	forward := func(i int64) {
+	handOn := func(i int64) {
 		if c.rank+1 < c.size {
 			c.isend(c.rank+1, message.bytes(i))
 			c.wait(1)
 		}
 	}
 	if c.rank > 0 {
-		ahead(&c, message.n, func(int64) rank { return c.rank - 1 }, forward)
+		receiveAhead(&c, message.n, func(int64) rank { return c.rank - 1 }, handOn)
 		return
 	}
 	for i := range rounds(&c, message.n) {
-		forward(i)
+		handOn(i)
 	}
 }
 
-func splitSegment(c part) int64 {
+func splitSegment(c view) int64 {
 	if c.bytes() < 370728 {
 		return kib
 	}
 	return 8 * kib
 }
 
-func binomialSegment(c part) int64 {
+func binomialSegment(c view) int64 {
 	if float64(c.size) > 0.6016*float64(c.bytes())/kib+1.3496 && c.bytes() >= 2*kib && c.size >= 8 {
 		return kib
 	}
 	return unsegmented
 }
 
-func pipelineSegment(c part) int64 {
+func pipelineSegment(c view) int64 {
 	switch ranks, kibs := float64(c.size), float64(c.bytes())/kib; {
 	case ranks > 0.0410*kibs+9.7128:
 		return kib
@@ -271,24 +293,28 @@ func pipelineSegment(c part) int64 {
 	return 64 * kib
 }
 
-func syncHead(c part) int64 {
+func syncHead(c view) int64 {
 	if c.bytes() > 90*kib {
 		return 32 * kib
 	}
 	return kib
 }
 
-func manyChains(x, size rank) place { return chains(x, size, min(max(size/2, 1), 32)) }
+func manyChains(x, size rank) treeNode { return chains(x, size, min(max(size/2, 1), 32)) }
 
-func scatterGatherReduce(c part) {
+func scatterGatherReduce(c view) {
 	c.count = max(c.count, int64(c.size))
 	piecewiseReduce(c, c.cutDown(floorPow2(c.size)))
 }
 
 // logicalRingAllreduce takes equal blocks twice round the ring, and leaves the remainder to another allreduce.
-func logicalRingAllreduce(c part) {
-	for range rounds(&c, 2*(c.size-1)) {
-		c.trade(c.shift(1), c.count/int64(c.size)*c.unit, c.shift(-1))
+func logicalRingAllreduce(c view) {
+	block := c.count / int64(c.size) * c.unit
+	for k := range rounds(&c, 2*(c.size-1)) {
+		c.sendrecv(c.shift(1), block, c.shift(-1))
+		if k < c.size-1 {
+			c.reduce(block)
+		}
 	}
 	if c.count %= int64(c.size); c.count > 0 {
 		call(c)
@@ -296,23 +322,23 @@ func logicalRingAllreduce(c part) {
 }
 
 // phasedRingAllreduce has about a mebibyte for each rank and phase. It rounds a half downwards.
-func phasedRingAllreduce(c part) {
+func phasedRingAllreduce(c view) {
 	phase := int64(c.size) * mib
 	ringAllreduce(c, (c.bytes()+phase/2-1)/phase)
 }
 
-func basicRecursiveHalving(c part) {
+func basicRecursiveHalving(c view) {
 	c.style = blockingSend
 	halvingReduceScatter(c, true)
 }
 
-func doublingOfSent(c part) {
+func doublingOfSent(c view) {
 	b := c.repeated(c.count, c.unit)
-	doubling(c, b.group)
+	doubling(c, b.group, false)
 }
 
 // gatherThenBcastLargest broadcasts only as much as the largest block, as SimGrid does.
-func gatherThenBcastLargest(c part) {
+func gatherThenBcastLargest(c view) {
 	batchGather(c.as(tracing.Gatherv, c.count))
 	b := c.received()
 	_, most := b.extremes()
@@ -320,14 +346,8 @@ func gatherThenBcastLargest(c part) {
 	call(c.as(tracing.Bcast, most))
 }
 
-func segmentedRingAllgather(c part) {
-	b := c.received()
-	least, _ := b.extremes()
-	piecewiseRing(c, max(256*kib, least*b.unit))
-}
-
 // bruckInRecvType takes the send count in the receive datatype, as SimGrid does.
-func bruckInRecvType(c part) {
+func bruckInRecvType(c view) {
 	c.unit = c.action().RecvType.Size()
 	bruckAlltoall(c)
 }

@@ -68,45 +68,144 @@ func isDefault(name string) bool { return name == "default" }
 
 // ompiSelector is SimGrid's rendering of Open MPI's choice.
 var ompiSelector = map[tracing.Kind]rule{
-	tracing.Barrier: newTable("ompi_basic_linear ompi_bruck ompi_recursivedoubling ompi_tree", `2: c   4: a   8: c   64: b   256: d   512: b   1024: d   4096: b`).byMessage,
-	tracing.Bcast: newTable("binomial_tree mvapich2_knomial_intra_node NTSB NTSL ompi_pipeline ompi_split_bintree scatter_rdb_allgather", `
-			2: e 32 c 256 e 512 b 1K d 32K c 128K e 256K d 512K a 1M c   4: c 64 a 128 c 2K a 8K d 1M e
-			8: b 8 c 64 b 4K c 16K a 32K d   16: b 4K a 1M g   32: a 2K b   64: b
-			128: a 2 c 16K d 32K c 64K b   256: b 16K f 32K b   1024: b 512K g   2048: b 256K g
-			4096: b 8K c 16K b 256K g`).byMessage,
-	tracing.Reduce: newTable("ompi_basic_linear ompi_binary ompi_binomial ompi_chain ompi_in_order_binary ompi_pipeline", `
-			2: a 8 b 16 f 32 a 256K f 512K d 1M f   4: b 4K d 64K c 256K a 512K c 1M a   8: b 8K c   16: b 4K c
-			32: c   256: c 8K e 16K c   512: c   2048: c 512 e 1K c 8K e 16K c
-			4096: c 16 e 32 c 1K e 2K c 8K e 16K c`).byMessage,
-	tracing.Allreduce: newTable("lr ompi_ring_segmented rab_rdb rdb redbcast", `
-			2: a 8 d 4K a 8K d 16K a 64K b 256K c   4: a 16 d 8K c   8: d 8K c   16: b 64 d 4K c   32: b 128 c
-			64: d 256K c   128: e 128K d 256K c   256: e 4K c   512: e 2K d 16K c   2048: e 2K b 4K d 16K c
-			4096: e 2K b 16K d 32K c`).byMessage,
-	tracing.Gather: newTable("ompi_basic_linear ompi_binomial ompi_linear_sync", `2: c 2 a 4 b 32K a 64K b 128K c   4: b 1K a 8K b 32K a 256K c   8: b   256: b 2K a 8K b   512: b`).byMessage,
-	tracing.Scatter: newTable("ompi_basic_linear ompi_binomial ompi_linear_nb", `
-			2: c 2 a 128K c 256K a   4: b 2K a 4K b 8K a 32K c 1M a   8: b 16K c 1M a   16: b 16K a 32K c
-			32: b 512 c 8K b 16K c   64: b 512 c`).byMessage,
-	tracing.Allgather: newTable("bruck ompi_neighborexchange pair rdb ring", `
-			2: c   3: d   32: d 1K b 64K e   64: d 512 b 64K e   128: d 512 b 128K e 512K b 1M e
-			256: d 32 a 128 d 1K b 128K e 512K b 1M e   512: d 64 a 256 d 2K b
-			1024: d 4 a 8 d 16 a 32 d 256 a 512 d 4K b   2048: a 32 d 128 a 512 d 4K b
-			4096: d 2 a 8 d 16 a 512 d 4K b`).byMessage,
-	tracing.Allgatherv: newTable("GB mpich_ring ompi_bruck ompi_neighborexchange pair", `
-			2: b 2K e 4K b 8K e   3: a 256 d 4K b 8K d 16K c 256K d   8: a 1K c   16: a 128 c 256K b
-			32: a 256 c 8K b   64: a 256 c 4K b   128: c 1K d 64K b   256: c 1K b   512: c 512 a 1K c 4K d 1M b
-			1024: c 4K d`).byMean,
-	tracing.Alltoall: newTable("basic_linear bruck pair", `
-			2: c 2 a 4 c 16 a 64 c 256 a 4K c 32K a 1M c   3: a 512K c 1M a   8: a   16: a 4 b 512 a
-			32: b 512 a   64: b 1K a 256K c   256: b 1K a 32K c   512: b 512 a 256K c   1024: b 512 a
-			2048: b 1K a   4096: b 2K a`).byMessage,
-	tracing.Alltoallv: newTable("ompi_basic_linear pair", `2: b   4: a   64: b   128: a   256: b   1024: a`).byMessage,
-	tracing.ReduceScatter: newTable("default ompi_basic_recursivehalving ompi_butterfly ompi_ring", `
-			2: d 64K c 128K d   4: a 8 b 256K d   8: b 256K d   32: a 64 b 2K c 512K d
-			64: a 256 b 512 c 2K b 4K c   128: a 256 b 512 c   256: a 256 b 1K c   512: a 512 b 2K c 8K b 16K c
-			1024: a 512 b 4K c 16K b 32K c   2048: a 512 b 4K c   4096: a 1K b 8K c`).byMessage,
+	tracing.Barrier: newTable(choices{
+		2:    {0: "ompi_recursivedoubling"},
+		4:    {0: "ompi_basic_linear"},
+		8:    {0: "ompi_recursivedoubling"},
+		64:   {0: "ompi_bruck"},
+		256:  {0: "ompi_tree"},
+		512:  {0: "ompi_bruck"},
+		1024: {0: "ompi_tree"},
+		4096: {0: "ompi_bruck"},
+	}).byMessage,
+	tracing.Bcast: newTable(choices{
+		2: {0: "ompi_pipeline", 32: "NTSB", 256: "ompi_pipeline", 512: "mvapich2_knomial_intra_node", kib: "NTSL",
+			32 * kib: "NTSB", 128 * kib: "ompi_pipeline", 256 * kib: "NTSL", 512 * kib: "binomial_tree", mib: "NTSB"},
+		4: {0: "NTSB", 64: "binomial_tree", 128: "NTSB", 2 * kib: "binomial_tree", 8 * kib: "NTSL", mib: "ompi_pipeline"},
+		8: {0: "mvapich2_knomial_intra_node", 8: "NTSB", 64: "mvapich2_knomial_intra_node", 4 * kib: "NTSB",
+			16 * kib: "binomial_tree", 32 * kib: "NTSL"},
+		16:   {0: "mvapich2_knomial_intra_node", 4 * kib: "binomial_tree", mib: "scatter_rdb_allgather"},
+		32:   {0: "binomial_tree", 2 * kib: "mvapich2_knomial_intra_node"},
+		64:   {0: "mvapich2_knomial_intra_node"},
+		128:  {0: "binomial_tree", 2: "NTSB", 16 * kib: "NTSL", 32 * kib: "NTSB", 64 * kib: "mvapich2_knomial_intra_node"},
+		256:  {0: "mvapich2_knomial_intra_node", 16 * kib: "ompi_split_bintree", 32 * kib: "mvapich2_knomial_intra_node"},
+		1024: {0: "mvapich2_knomial_intra_node", 512 * kib: "scatter_rdb_allgather"},
+		2048: {0: "mvapich2_knomial_intra_node", 256 * kib: "scatter_rdb_allgather"},
+		4096: {0: "mvapich2_knomial_intra_node", 8 * kib: "NTSB", 16 * kib: "mvapich2_knomial_intra_node",
+			256 * kib: "scatter_rdb_allgather"},
+	}).byMessage,
+	tracing.Reduce: newTable(choices{
+		2: {0: "ompi_basic_linear", 8: "ompi_binary", 16: "ompi_pipeline", 32: "ompi_basic_linear", 256 * kib: "ompi_pipeline",
+			512 * kib: "ompi_chain", mib: "ompi_pipeline"},
+		4: {0: "ompi_binary", 4 * kib: "ompi_chain", 64 * kib: "ompi_binomial", 256 * kib: "ompi_basic_linear",
+			512 * kib: "ompi_binomial", mib: "ompi_basic_linear"},
+		8:   {0: "ompi_binary", 8 * kib: "ompi_binomial"},
+		16:  {0: "ompi_binary", 4 * kib: "ompi_binomial"},
+		32:  {0: "ompi_binomial"},
+		256: {0: "ompi_binomial", 8 * kib: "ompi_in_order_binary", 16 * kib: "ompi_binomial"},
+		512: {0: "ompi_binomial"},
+		2048: {0: "ompi_binomial", 512: "ompi_in_order_binary", kib: "ompi_binomial", 8 * kib: "ompi_in_order_binary",
+			16 * kib: "ompi_binomial"},
+		4096: {0: "ompi_binomial", 16: "ompi_in_order_binary", 32: "ompi_binomial", kib: "ompi_in_order_binary",
+			2 * kib: "ompi_binomial", 8 * kib: "ompi_in_order_binary", 16 * kib: "ompi_binomial"},
+	}).byMessage,
+	tracing.Allreduce: newTable(choices{
+		2: {0: "lr", 8: "rdb", 4 * kib: "lr", 8 * kib: "rdb", 16 * kib: "lr", 64 * kib: "ompi_ring_segmented",
+			256 * kib: "rab_rdb"},
+		4:    {0: "lr", 16: "rdb", 8 * kib: "rab_rdb"},
+		8:    {0: "rdb", 8 * kib: "rab_rdb"},
+		16:   {0: "ompi_ring_segmented", 64: "rdb", 4 * kib: "rab_rdb"},
+		32:   {0: "ompi_ring_segmented", 128: "rab_rdb"},
+		64:   {0: "rdb", 256 * kib: "rab_rdb"},
+		128:  {0: "redbcast", 128 * kib: "rdb", 256 * kib: "rab_rdb"},
+		256:  {0: "redbcast", 4 * kib: "rab_rdb"},
+		512:  {0: "redbcast", 2 * kib: "rdb", 16 * kib: "rab_rdb"},
+		2048: {0: "redbcast", 2 * kib: "ompi_ring_segmented", 4 * kib: "rdb", 16 * kib: "rab_rdb"},
+		4096: {0: "redbcast", 2 * kib: "ompi_ring_segmented", 16 * kib: "rdb", 32 * kib: "rab_rdb"},
+	}).byMessage,
+	tracing.Gather: newTable(choices{
+		2: {0: "ompi_linear_sync", 2: "ompi_basic_linear", 4: "ompi_binomial", 32 * kib: "ompi_basic_linear",
+			64 * kib: "ompi_binomial", 128 * kib: "ompi_linear_sync"},
+		4: {0: "ompi_binomial", kib: "ompi_basic_linear", 8 * kib: "ompi_binomial", 32 * kib: "ompi_basic_linear",
+			256 * kib: "ompi_linear_sync"},
+		8:   {0: "ompi_binomial"},
+		256: {0: "ompi_binomial", 2 * kib: "ompi_basic_linear", 8 * kib: "ompi_binomial"},
+		512: {0: "ompi_binomial"},
+	}).byMessage,
+	tracing.Scatter: newTable(choices{
+		2: {0: "ompi_linear_nb", 2: "ompi_basic_linear", 128 * kib: "ompi_linear_nb", 256 * kib: "ompi_basic_linear"},
+		4: {0: "ompi_binomial", 2 * kib: "ompi_basic_linear", 4 * kib: "ompi_binomial", 8 * kib: "ompi_basic_linear",
+			32 * kib: "ompi_linear_nb", mib: "ompi_basic_linear"},
+		8:  {0: "ompi_binomial", 16 * kib: "ompi_linear_nb", mib: "ompi_basic_linear"},
+		16: {0: "ompi_binomial", 16 * kib: "ompi_basic_linear", 32 * kib: "ompi_linear_nb"},
+		32: {0: "ompi_binomial", 512: "ompi_linear_nb", 8 * kib: "ompi_binomial", 16 * kib: "ompi_linear_nb"},
+		64: {0: "ompi_binomial", 512: "ompi_linear_nb"},
+	}).byMessage,
+	tracing.Allgather: newTable(choices{
+		2:   {0: "pair"},
+		3:   {0: "rdb"},
+		32:  {0: "rdb", kib: "ompi_neighborexchange", 64 * kib: "ring"},
+		64:  {0: "rdb", 512: "ompi_neighborexchange", 64 * kib: "ring"},
+		128: {0: "rdb", 512: "ompi_neighborexchange", 128 * kib: "ring", 512 * kib: "ompi_neighborexchange", mib: "ring"},
+		256: {0: "rdb", 32: "bruck", 128: "rdb", kib: "ompi_neighborexchange", 128 * kib: "ring",
+			512 * kib: "ompi_neighborexchange", mib: "ring"},
+		512:  {0: "rdb", 64: "bruck", 256: "rdb", 2 * kib: "ompi_neighborexchange"},
+		1024: {0: "rdb", 4: "bruck", 8: "rdb", 16: "bruck", 32: "rdb", 256: "bruck", 512: "rdb", 4 * kib: "ompi_neighborexchange"},
+		2048: {0: "bruck", 32: "rdb", 128: "bruck", 512: "rdb", 4 * kib: "ompi_neighborexchange"},
+		4096: {0: "rdb", 2: "bruck", 8: "rdb", 16: "bruck", 512: "rdb", 4 * kib: "ompi_neighborexchange"},
+	}).byMessage,
+	tracing.Allgatherv: newTable(choices{
+		2: {0: "mpich_ring", 2 * kib: "pair", 4 * kib: "mpich_ring", 8 * kib: "pair"},
+		3: {0: "GB", 256: "ompi_neighborexchange", 4 * kib: "mpich_ring", 8 * kib: "ompi_neighborexchange",
+			16 * kib: "ompi_bruck", 256 * kib: "ompi_neighborexchange"},
+		8:    {0: "GB", kib: "ompi_bruck"},
+		16:   {0: "GB", 128: "ompi_bruck", 256 * kib: "mpich_ring"},
+		32:   {0: "GB", 256: "ompi_bruck", 8 * kib: "mpich_ring"},
+		64:   {0: "GB", 256: "ompi_bruck", 4 * kib: "mpich_ring"},
+		128:  {0: "ompi_bruck", kib: "ompi_neighborexchange", 64 * kib: "mpich_ring"},
+		256:  {0: "ompi_bruck", kib: "mpich_ring"},
+		512:  {0: "ompi_bruck", 512: "GB", kib: "ompi_bruck", 4 * kib: "ompi_neighborexchange", mib: "mpich_ring"},
+		1024: {0: "ompi_bruck", 4 * kib: "ompi_neighborexchange"},
+	}).byMean,
+	tracing.Alltoall: newTable(choices{
+		2: {0: "pair", 2: "basic_linear", 4: "pair", 16: "basic_linear", 64: "pair", 256: "basic_linear", 4 * kib: "pair",
+			32 * kib: "basic_linear", mib: "pair"},
+		3:    {0: "basic_linear", 512 * kib: "pair", mib: "basic_linear"},
+		8:    {0: "basic_linear"},
+		16:   {0: "basic_linear", 4: "bruck", 512: "basic_linear"},
+		32:   {0: "bruck", 512: "basic_linear"},
+		64:   {0: "bruck", kib: "basic_linear", 256 * kib: "pair"},
+		256:  {0: "bruck", kib: "basic_linear", 32 * kib: "pair"},
+		512:  {0: "bruck", 512: "basic_linear", 256 * kib: "pair"},
+		1024: {0: "bruck", 512: "basic_linear"},
+		2048: {0: "bruck", kib: "basic_linear"},
+		4096: {0: "bruck", 2 * kib: "basic_linear"},
+	}).byMessage,
+	tracing.Alltoallv: newTable(choices{
+		2:    {0: "pair"},
+		4:    {0: "ompi_basic_linear"},
+		64:   {0: "pair"},
+		128:  {0: "ompi_basic_linear"},
+		256:  {0: "pair"},
+		1024: {0: "ompi_basic_linear"},
+	}).byMessage,
+	tracing.ReduceScatter: newTable(choices{
+		2:  {0: "ompi_ring", 64 * kib: "ompi_butterfly", 128 * kib: "ompi_ring"},
+		4:  {0: "default", 8: "ompi_basic_recursivehalving", 256 * kib: "ompi_ring"},
+		8:  {0: "ompi_basic_recursivehalving", 256 * kib: "ompi_ring"},
+		32: {0: "default", 64: "ompi_basic_recursivehalving", 2 * kib: "ompi_butterfly", 512 * kib: "ompi_ring"},
+		64: {0: "default", 256: "ompi_basic_recursivehalving", 512: "ompi_butterfly", 2 * kib: "ompi_basic_recursivehalving",
+			4 * kib: "ompi_butterfly"},
+		128: {0: "default", 256: "ompi_basic_recursivehalving", 512: "ompi_butterfly"},
+		256: {0: "default", 256: "ompi_basic_recursivehalving", kib: "ompi_butterfly"},
+		512: {0: "default", 512: "ompi_basic_recursivehalving", 2 * kib: "ompi_butterfly", 8 * kib: "ompi_basic_recursivehalving",
+			16 * kib: "ompi_butterfly"},
+		1024: {0: "default", 512: "ompi_basic_recursivehalving", 4 * kib: "ompi_butterfly",
+			16 * kib: "ompi_basic_recursivehalving", 32 * kib: "ompi_butterfly"},
+		2048: {0: "default", 512: "ompi_basic_recursivehalving", 4 * kib: "ompi_butterfly"},
+		4096: {0: "default", kib: "ompi_basic_recursivehalving", 8 * kib: "ompi_butterfly"},
+	}).byMessage,
 }
-
-func always(name string) rule { return func(part) string { return name } }
 
 // mpichSelector is SimGrid's rendering of MPICH's choice. Some of its limits count elements where MPICH counts bytes.
 var mpichSelector = map[tracing.Kind]rule{
@@ -114,31 +213,31 @@ var mpichSelector = map[tracing.Kind]rule{
 	tracing.Gather:    always("ompi_binomial"),
 	tracing.Scatter:   always("ompi_binomial"),
 	tracing.Alltoallv: always("bruck"),
-	tracing.Bcast: func(c part) string {
+	tracing.Bcast: func(c view) string {
 		if c.schedule.selector.census {
 			return "mpich"
 		}
 		return flatMPICHBcast(c)
 	},
-	tracing.Reduce: func(c part) string {
+	tracing.Reduce: func(c view) string {
 		if c.bytes() < 2*kib || fewerThanMembers(c) {
 			return "binomial"
 		}
 		return "scatter_gather"
 	},
-	tracing.Allreduce: func(c part) string {
+	tracing.Allreduce: func(c view) string {
 		if c.bytes() <= 2*kib || fewerThanMembers(c) {
 			return "rdb"
 		}
 		return "rab_rdb"
 	},
-	tracing.ReduceScatter: func(c part) string {
+	tracing.ReduceScatter: func(c view) string {
 		if c.count > 512*kib {
 			return "mpich_pair"
 		}
 		return "mpich_rdb"
 	},
-	tracing.Allgather: func(c part) string {
+	tracing.Allgather: func(c view) string {
 		switch total := int64(c.size) * c.bytes(); {
 		case isPow2(c.size) && total < 512*kib:
 			return "rdb"
@@ -147,7 +246,7 @@ var mpichSelector = map[tracing.Kind]rule{
 		}
 		return "ring"
 	},
-	tracing.Allgatherv: func(c part) string {
+	tracing.Allgatherv: func(c view) string {
 		switch count := c.received().total; {
 		case count == 0:
 			return none.name
@@ -158,7 +257,7 @@ var mpichSelector = map[tracing.Kind]rule{
 		}
 		return "mpich_ring"
 	},
-	tracing.Alltoall: func(c part) string {
+	tracing.Alltoall: func(c view) string {
 		switch {
 		case c.bytes() < 256 && c.size >= 8:
 			return "bruck"
@@ -169,7 +268,7 @@ var mpichSelector = map[tracing.Kind]rule{
 	},
 }
 
-func flatMPICHBcast(c part) string {
+func flatMPICHBcast(c view) string {
 	switch {
 	case c.bytes() < 12*kib || c.size <= 8:
 		return "binomial_tree"
@@ -180,7 +279,7 @@ func flatMPICHBcast(c part) string {
 }
 
 // census sends the messages by which SimGrid finds out which ranks share a host, once for each communicator.
-func census(c part) {
+func census(c view) {
 	nodes := c.schedule.nodes
 	if !c.schedule.uncounted {
 		return
@@ -201,7 +300,7 @@ func census(c part) {
 }
 
 // censusBcast works on two levels if all hosts have equally many ranks, and takes these to be consecutive.
-func censusBcast(c part) {
+func censusBcast(c view) {
 	census(c)
 	nodes := c.schedule.nodes
 	if !nodes.uniform {

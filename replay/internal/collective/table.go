@@ -1,48 +1,39 @@
 package collective
 
 import (
-	"strconv"
-	"strings"
+	"maps"
+	"slices"
 )
 
-// A table chooses an algorithm by the number of ranks and a size. Its rows rise, and so do the entries of each.
+// choices names an algorithm by the number of ranks, and then by a size in bytes. Each key holds up to the next:
+//
+//	2: {0: "binomial"},
+//	8: {0: "binomial", 4 * kib: "ring"},
+//
+// takes the ring from 8 ranks and 4 KiB on, and else the binomial tree.
+type choices map[rank]map[int64]string
+
+// A table is choices in rising order.
 type table []row
 
-// A row holds from so many ranks up to the next row.
 type row struct {
 	ranks   rank
 	entries []entry
 }
 
-// An entry holds from a size up to the next entry.
 type entry struct {
 	bytes int64
 	name  string
 }
 
-// newTable reads rows such as "4: a 8 d 4K c", which says: from 4 ranks, the
-// first of names below 8 bytes, the fourth from 8 bytes and the third from 4 KiB.
-func newTable(names, rows string) (t table) {
-	byLetter := strings.Fields(names)
-	var bytes int64
-	for word := range strings.FieldsSeq(rows) {
-		if letter := word[0]; letter >= 'a' {
-			r := &t[len(t)-1]
-			r.entries = append(r.entries, entry{bytes, byLetter[letter-'a']})
-			continue
+func newTable(all choices) table {
+	var t table
+	for _, ranks := range slices.Sorted(maps.Keys(all)) {
+		r := row{ranks: ranks}
+		for _, bytes := range slices.Sorted(maps.Keys(all[ranks])) {
+			r.entries = append(r.entries, entry{bytes, all[ranks][bytes]})
 		}
-		number, _ := strconv.ParseInt(strings.TrimRight(word, ":KM"), 10, 64)
-		switch word[len(word)-1] {
-		case ':':
-			t = append(t, row{ranks: rank(number)})
-			bytes = 0
-		case 'K':
-			bytes = number * kib
-		case 'M':
-			bytes = number * mib
-		default:
-			bytes = number
-		}
+		t = append(t, r)
 	}
 	return t
 }
@@ -60,16 +51,12 @@ func (t table) at(ranks rank, bytes int64) string {
 }
 
 // byMessage chooses by the size of the message.
-func (t table) byMessage(c part) string { return t.at(c.size, c.bytes()) }
+func (t table) byMessage(c view) string { return t.at(c.size, c.bytes()) }
 
 // byShare chooses by the size of one rank's share.
-func (t table) byShare(c part) string { return t.at(c.size, c.bytes()/int64(c.size)) }
+func (t table) byShare(c view) string { return t.at(c.size, c.bytes()/int64(c.size)) }
 
-// byMean chooses by the mean block of an allgatherv, which Open MPI measures in the send datatype, if there is one.
-func (t table) byMean(c part) string {
-	b, unit := c.received(), c.unit
-	if c.action().InPlace {
-		unit = b.unit
-	}
-	return t.at(c.size, b.total*unit/int64(c.size))
+// byMean chooses by the mean block of an allgatherv.
+func (t table) byMean(c view) string {
+	return t.at(c.size, c.received().total*c.schedule.meanUnit/int64(c.size))
 }

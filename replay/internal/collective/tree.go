@@ -9,36 +9,36 @@ import (
 // maxChildren is what the root of a 4-nomial tree can have.
 const maxChildren = 3 * 16
 
-// A place is where a rank stands in a tree. The root's parent is no rank, so that posts to it do nothing.
-type place struct {
+// A treeNode is where a rank stands in a tree. The root's parent is no rank, so that posts to it do nothing.
+type treeNode struct {
 	parent   rank
 	n        rank
 	children [maxChildren]rank
 }
 
-// A tree gives the place of x among so many ranks. Its root is 0, but for inOrder.
-type tree func(x, size rank) place
+// A tree gives the node of x among so many ranks. Its root is 0, but for inOrder.
+type tree func(x, size rank) treeNode
 
 // adopt adds a child, if it is one of the ranks.
-func (p *place) adopt(child, size rank) {
+func (p *treeNode) adopt(child, size rank) {
 	if child < size {
 		p.children[p.n] = child
 		p.n++
 	}
 }
 
-// under returns the place of x, with no children yet.
-func under(parent, x rank) place {
+// under returns the node of x, with no children yet.
+func under(parent, x rank) treeNode {
 	if x == 0 {
-		return place{parent: tracing.NoRank}
+		return treeNode{parent: tracing.NoRank}
 	}
-	return place{parent: parent}
+	return treeNode{parent: parent}
 }
 
-func chain(x, size rank) place { return chains(x, size, 1) }
+func chain(x, size rank) treeNode { return chains(x, size, 1) }
 
 // chains hangs n chains of nearly equal lengths from the root.
-func chains(x, size, n rank) place {
+func chains(x, size, n rank) treeNode {
 	length, longer := (size-1)/n, (size-1)%n
 	isHead := func(x rank) bool {
 		if short := x - 1 - longer*(length+1); short >= 0 {
@@ -63,7 +63,7 @@ func chains(x, size, n rank) place {
 }
 
 // binary puts the children of a level of w ranks w and 2w further on.
-func binary(x, size rank) place {
+func binary(x, size rank) treeNode {
 	w := floorPow2(x + 1)
 	p := under(x-w/2, x)
 	if x+1-w >= w/2 && x > 0 {
@@ -74,7 +74,7 @@ func binary(x, size rank) place {
 	return p
 }
 
-func heap(x, size rank) place {
+func heap(x, size rank) treeNode {
 	p := under((x-1)/2, x)
 	p.adopt(2*x+1, size)
 	p.adopt(2*x+2, size)
@@ -82,7 +82,7 @@ func heap(x, size rank) place {
 }
 
 // lowBinomial gives x the children x+1, x+2, x+4 … below its lowest set bit.
-func lowBinomial(x, size rank) place {
+func lowBinomial(x, size rank) treeNode {
 	p := under(x&(x-1), x)
 	for d, reach := rank(1), subtree(x, size); d < reach; d *= 2 {
 		p.adopt(x+d, size)
@@ -99,7 +99,7 @@ func subtree(x, size rank) rank {
 }
 
 // highBinomial gives x the children x+d for the powers of two above it.
-func highBinomial(x, size rank) place {
+func highBinomial(x, size rank) treeNode {
 	above := rank(1) << bits.Len32(uint32(x))
 	p := under(x-above/2, x)
 	for d := above; x+d < size; d *= 2 {
@@ -109,7 +109,7 @@ func highBinomial(x, size rank) place {
 }
 
 // fourNomial gives x three children for each power of four d, descending, such that 4d divides x.
-func fourNomial(x, size rank) place {
+func fourNomial(x, size rank) treeNode {
 	reach := rank(1) << ((ceilLog2(size) + 1) &^ 1)
 	if x > 0 {
 		reach = 1 << (bits.TrailingZeros32(uint32(x)) &^ 1)
@@ -124,8 +124,8 @@ func fourNomial(x, size rank) place {
 }
 
 // inOrder roots each run of ranks at its last, above the upper and the lower half of the rest.
-func inOrder(x, size rank) place {
-	p := place{parent: tracing.NoRank}
+func inOrder(x, size rank) treeNode {
+	p := treeNode{parent: tracing.NoRank}
 	first, last := rank(0), size-1
 	for {
 		upper := first + (last-first+1)/2
@@ -148,7 +148,7 @@ func inOrder(x, size rank) place {
 }
 
 // descend receives from the parent, and sends to each child in turn.
-func descend(c part, t tree, bytes sizes) {
+func descend(c view, t tree, bytes sizes) {
 	p := t(c.rank, c.size)
 	c.post(Recv, p.parent, bytes(c.rank))
 	for i := range rounds(&c, p.n) {
@@ -156,28 +156,32 @@ func descend(c part, t tree, bytes sizes) {
 	}
 }
 
-// descendBinomial is descend on the low binomial tree, the farthest child first.
-func descendBinomial(c *part, bytes sizes) {
+// descendBinomial is descend on the low binomial tree, by the given opcode, the farthest child first.
+func descendBinomial(c *view, send Opcode, bytes sizes) {
 	if x := c.rank; x > 0 {
 		c.post(Recv, x&(x-1), bytes(x))
 	}
 	for d := range c.halvings(subtree(c.rank, c.size)) {
-		c.send(c.rank+d, bytes(c.rank+d))
+		c.post(send, c.rank+d, bytes(c.rank+d))
 	}
 }
 
-// ascend receives from each child of the low binomial tree in turn, and sends to the parent by the given opcode.
-func ascend(c part, send Opcode, bytes int64) {
+// ascend receives from each child of the low binomial tree in turn, and sends to the
+// parent by the given opcode. arrived, if not nil, is the local work for each child.
+func ascend(c view, send Opcode, bytes int64, arrived func(c view, child rank)) {
 	for d := range c.doublings(subtree(c.rank, c.size)) {
 		c.recv(c.rank + d)
+		if arrived != nil && c.schedule.localWork {
+			arrived(c, c.rank+d)
+		}
 	}
 	if x := c.rank; x > 0 {
 		c.post(send, x&(x-1), bytes)
 	}
 }
 
-// relay receives from the parent, and sends to all children at once.
-func relay(c part, t tree) {
+// forward receives from the parent, and sends to all children at once.
+func forward(c view, t tree) {
 	p := t(c.rank, c.size)
 	c.irecv(p.parent)
 	c.waitall()
@@ -187,8 +191,8 @@ func relay(c part, t tree) {
 	c.waitall()
 }
 
-// ahead makes n receives with the next one always posted, and takes a step after each.
-func ahead(c *part, n int64, from func(i int64) rank, step func(i int64)) {
+// receiveAhead makes n receives with the next one always posted, and takes a step after each.
+func receiveAhead(c *view, n int64, from func(i int64) rank, step func(i int64)) {
 	s := c.schedule
 	latest := &s.cursors[0].piece // the number of the receive that was posted last
 	for i := range rounds(c, n) {
@@ -206,8 +210,8 @@ func ahead(c *part, n int64, from func(i int64) rank, step func(i int64)) {
 	}
 }
 
-// climb reduces up a tree in segments of limit bytes.
-func climb(c part, p place, limit int64) {
+// pipelinedReduce reduces up a tree in segments of limit bytes.
+func pipelinedReduce(c view, p treeNode, limit int64) {
 	message, children := segment(c.count, c.unit, limit), int64(p.n)
 	if children == 0 {
 		for i := range rounds(&c, message.n) {
@@ -215,58 +219,85 @@ func climb(c part, p place, limit int64) {
 		}
 		return
 	}
+	// The first messages each land in a work buffer that is new. The very first lands in the
+	// result, unless that begins as the rank's operand; only the root has a buffer for its result.
+	isRoot := c.rank == c.root && p.parent == tracing.NoRank
+	firstNew, lastNew := int64(0), int64(2)
+	switch {
+	case isRoot && c.inPlace:
+		lastNew = 1
+	case !c.commutes() && isRoot:
+		lastNew = 1
+		c.copy(c.bytes())
+	case !c.commutes():
+		lastNew = 1
+		c.duplicate(c.bytes())
+	case isRoot:
+		firstNew = 1
+	}
+
 	child := func(i int64) rank { return p.children[i%children] }
-	ahead(&c, message.n*children, child, func(i int64) {
+	receiveAhead(&c, message.n*children, child, func(i int64) {
+		bytes := message.bytes(i / children)
+		if firstNew <= i && i <= lastNew {
+			c.allocate(bytes)
+		}
+		c.reduce(bytes)
 		if i%children == children-1 {
-			c.send(p.parent, message.bytes(i/children))
+			c.send(p.parent, bytes)
 		}
 	})
 }
 
-// reduceUp climbs a tree that is rooted at the root.
-func reduceUp(c part, t tree, limit int64) {
+// reduceUp reduces up a tree that is rooted at the root.
+func reduceUp(c view, t tree, limit int64) {
 	c = c.fromRoot()
-	climb(c, t(c.rank, c.size), limit)
+	pipelinedReduce(c, t(c.rank, c.size), limit)
 }
 
-func inOrderReduce(c part) {
-	climb(c, inOrder(c.rank, c.size), unsegmented)
+func inOrderReduce(c view) {
+	if c.isInPlace() && c.root != c.size-1 { // the result will overwrite its operand
+		c.duplicate(c.bytes())
+	}
+	pipelinedReduce(c, inOrder(c.rank, c.size), unsegmented)
 	c.pass(c.size-1, c.root, c.bytes())
 }
 
-func binomialBcast(c part) {
+func binomialBcast(c view) {
 	c = c.fromRoot()
-	descendBinomial(&c, c.message)
+	descendBinomial(&c, Send, c.message)
 }
 
-func binomialReduce(c part) { ascend(c.fromRoot(), Send, c.bytes()) }
-
-func binomialGather(c part) {
-	c = c.fromRoot()
-	ascend(c, Send, c.subtreeBytes(c.rank))
+func binomialReduce(c view) {
+	ascend(c.fromRoot(), Send, c.bytes(), func(c view, _ rank) { c.reduce(c.bytes()) })
 }
 
-func binomialScatter(c part) {
+func binomialGather(c view) {
 	c = c.fromRoot()
-	descendBinomial(&c, c.subtreeBytes)
+	ascend(c, Send, c.subtreeBytes(c.rank), nil)
+}
+
+func binomialScatter(c view) {
+	c = c.fromRoot()
+	descendBinomial(&c, Send, c.subtreeBytes)
 }
 
 // subtreeBytes returns the size of a block for each rank from x down.
-func (c *part) subtreeBytes(x rank) int64 { return int64(subtree(x, c.size)) * c.bytes() }
+func (c *view) subtreeBytes(x rank) int64 { return int64(subtree(x, c.size)) * c.bytes() }
 
-func treeBarrier(c part) {
+func treeBarrier(c view) {
 	binomialReduce(c)
 	binomialBcast(c)
 }
 
 // splitBcast sends one half of the message down each side of the binary tree,
 // in segments of limit bytes. The two sides then trade their halves.
-func splitBcast(c part, limit int64) {
+func splitBcast(c view, limit int64) {
 	c = c.fromRoot()
 	p := binary(c.rank, c.size)
 	first, second := segment(c.count-c.count/2, c.unit, limit), segment(c.count/2, c.unit, limit)
 	halfOf := func(x rank) segments { return [2]segments{second, first}[x%2] }
-	forward := func(i int64) {
+	handOn := func(i int64) {
 		for _, child := range p.children[:p.n] {
 			if half := halfOf(child); i < half.n {
 				c.send(child, half.bytes(i))
@@ -277,14 +308,14 @@ func splitBcast(c part, limit int64) {
 	switch {
 	case c.rank == 0:
 		for i := range rounds(&c, first.n) {
-			forward(i)
+			handOn(i)
 		}
 	case p.n == 0:
 		for range rounds(&c, own.n) {
 			c.recv(p.parent)
 		}
 	default:
-		ahead(&c, own.n, func(int64) rank { return p.parent }, forward)
+		receiveAhead(&c, own.n, func(int64) rank { return p.parent }, handOn)
 	}
 	if partner := ((c.rank - 1) ^ 1) + 1; c.rank > 0 && partner < c.size {
 		c.exchange(partner, own.total*c.unit)
@@ -294,21 +325,21 @@ func splitBcast(c part, limit int64) {
 	}
 }
 
-// spread scatters the message down the binomial tree, and returns the view from the root and each rank's block.
-func spread(c part) (part, blocks) {
+// scatterBlocks scatters the message down the binomial tree, and returns the view from the root and each rank's block.
+func scatterBlocks(c view) (view, blocks) {
 	c = c.fromRoot()
 	owned := c.cutUp()
-	descendBinomial(&c, func(x rank) int64 { return ifAny(owned.count(x, subtree(x, c.size)), c.unit) })
+	descendBinomial(&c, Send, func(x rank) int64 { return ifAny(owned.count(x, subtree(x, c.size)), c.unit) })
 	return c, owned
 }
 
-func scatterDoublingBcast(c part) {
-	view, owned := spread(c)
-	doubling(view, owned.group)
+func scatterDoublingBcast(c view) {
+	fromRoot, owned := scatterBlocks(c)
+	doubling(fromRoot, owned.group, false)
 }
 
 // scatterRingBcast cuts the message into bytes, not elements.
-func scatterRingBcast(c part) {
-	view, owned := spread(c.ofBytes(c.bytes()))
-	ringSpread(view, owned, view.rank)
+func scatterRingBcast(c view) {
+	fromRoot, owned := scatterBlocks(c.ofBytes(c.bytes()))
+	ringForward(fromRoot, owned, fromRoot.rank)
 }

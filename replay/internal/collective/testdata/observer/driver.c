@@ -157,20 +157,20 @@ static void count_sent(const char *what) {
 	for (int peer = 0; peer < ranks; peer++) note(what, peer, bytes[peer]);
 }
 
-// join reads the members of a communicator, and makes it. Libraries set a
-// communicator up in its first collectives, which are therefore not watched.
-static void join(int tag) {
-	int ranks = number(), members[MAX_RANKS], nothing = 0;
-	for (int i = 0; i < ranks; i++) members[i] = number();
-	MPI_Group world, group;
-	MPI_Comm_group(MPI_COMM_WORLD, &world);
-	MPI_Group_incl(world, ranks, members, &group);
+// join reads the rank's number in a new communicator, or -1, and makes that. Libraries
+// set a communicator up in its first collectives, which are therefore not watched.
+static void join(void) {
+	int rank = number(), members[MAX_RANKS] = {0}, nothing = 0;
 	if (comm != MPI_COMM_NULL) MPI_Comm_free(&comm);
-	MPI_Comm_create_group(MPI_COMM_WORLD, group, tag, &comm);
+	MPI_Comm_split(MPI_COMM_WORLD, rank < 0 ? MPI_UNDEFINED : 0, rank, &comm);
+	if (rank < 0) return;
 	MPI_Barrier(comm);
 	MPI_Allreduce(MPI_IN_PLACE, &nothing, 1, MPI_INT, MPI_SUM, comm);
 	MPI_Bcast(&nothing, 1, MPI_INT, 0, comm);
 	MPI_Allgather(MPI_IN_PLACE, 1, MPI_INT, members, 1, MPI_INT, comm);
+	MPI_Reduce(&rank, &nothing, 1, MPI_INT, MPI_SUM, 0, comm);
+	MPI_Gather(&rank, 1, MPI_INT, members, 1, MPI_INT, 0, comm);
+	MPI_Scatter(members, 1, MPI_INT, &nothing, 1, MPI_INT, 0, comm);
 }
 
 int main(int argc, char **argv) {
@@ -190,7 +190,7 @@ int main(int argc, char **argv) {
 	watch_messages();
 	while (fscanf(plan, "%d %63s", &id, name) == 2) {
 		if (strcmp(name, "join") == 0) {
-			join(id);
+			join();
 			continue;
 		}
 		noted = 0;
@@ -198,6 +198,7 @@ int main(int argc, char **argv) {
 		run(name, operations);
 		count_sent("after");
 		for (int i = 0; i < noted; i++) fprintf(log, "%d %s %ld %ld\n", id, events[i].what, events[i].first, events[i].second);
+		fflush(log);
 	}
 	fclose(log);
 	MPI_T_finalize();

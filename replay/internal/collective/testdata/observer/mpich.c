@@ -58,6 +58,13 @@ WRAP_PLAN(MPIDU_Sched_ssend, "issend")
 WRAP_PLAN(MPIDU_Sched_recv, "irecv")
 WRAP_PLAN(MPIDU_Sched_recv_status, "irecv")
 
+// The size of such a send is not known until it is posted.
+int __real_MPIDU_Sched_send_defer(void *buffer, void *count, MPI_Datatype type, int peer, MPI_Comm *comm, void *schedule);
+int __wrap_MPIDU_Sched_send_defer(void *buffer, void *count, MPI_Datatype type, int peer, MPI_Comm *comm, void *schedule) {
+	note_message("deferred", *comm, peer, 0, type);
+	return __real_MPIDU_Sched_send_defer(buffer, count, type, peer, comm, schedule);
+}
+
 int __real_MPIDU_Sched_barrier(void *schedule);
 int __wrap_MPIDU_Sched_barrier(void *schedule) {
 	if (watching) note("waitall", 0, 0);

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // The mode of a synchronous send, and how many entries of each table are looked at.
 enum { SYNCHRONOUS = 0, PML_ENTRIES = 16, REQUEST_ENTRIES = 8 };
@@ -48,6 +49,9 @@ static int on_wait_all(size_t count, MPI_Request *requests, MPI_Status *statuses
 	if (watching) note("waitall", 0, 0);
 	return real_wait_all(count, requests, statuses);
 }
+
+// Ranks that only yield while they wait starve the others, where there are more of them than cores.
+int sched_yield(void) { return usleep(200); }
 
 // replace puts hook in place of the function whose name ends in suffix, and returns that.
 static void *replace(const char *table, int entries, const char *suffix, void *hook) {

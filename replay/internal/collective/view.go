@@ -2,9 +2,9 @@ package collective
 
 import "github.com/retrace-mpi/retrace/tracing"
 
-// A part is a rank's view of the collective that it is in, or of one that is
+// A view is how a rank sees the collective that it is in, or one that is
 // nested in it. Its ranks are those of the view; ops name the communicator's.
-type part struct {
+type view struct {
 	schedule *Schedule
 	// group, unless it is nil, lists the ranks of the communicator that take part.
 	group []rank
@@ -16,6 +16,8 @@ type part struct {
 	// the ring or, if swapped is set, keep their numbers, but for rank 0.
 	origin  rank
 	swapped bool
+	// inPlace says that the collective has MPI_IN_PLACE: at its root, if it has one.
+	inPlace bool
 	// kind is the collective, and the channel of its messages.
 	kind  tracing.Kind
 	style style
@@ -42,51 +44,51 @@ func ifAny(count, unit int64) int64 {
 	return max(count, 0) * unit
 }
 
-func (c *part) action() *tracing.Action { return c.schedule.action }
+func (c *view) action() *tracing.Action { return c.schedule.action }
 
-func (c *part) bytes() int64 { return c.count * c.unit }
+func (c *view) bytes() int64 { return c.count * c.unit }
 
 // as returns the view of a nested collective of count elements, rooted at rank 0.
-func (c part) as(kind tracing.Kind, count int64) part {
+func (c view) as(kind tracing.Kind, count int64) view {
 	c.kind, c.count = kind, count
 	c.root = 0
 	return c
 }
 
 // ofBytes returns the view of the same collective on n single bytes.
-func (c part) ofBytes(n int64) part {
+func (c view) ofBytes(n int64) view {
 	c.count, c.unit = n, 1
 	return c
 }
 
-func (c part) rootedAt(root rank) part {
+func (c view) rootedAt(root rank) view {
 	c.root = root
 	return c
 }
 
 // among returns the view of the same collective in a group, of which the caller is number me.
-func (c part) among(group []rank, me rank) part {
+func (c view) among(group []rank, me rank) view {
 	c.group, c.size = group, rank(len(group))
 	c.rank, c.root = me, 0
 	return c
 }
 
 // fromRoot returns the view in which ranks count from the root, round the ring.
-func (c part) fromRoot() part {
+func (c view) fromRoot() view {
 	c.rank = c.shift(-c.root)
 	c.origin, c.root = c.root, 0
 	return c
 }
 
 // swapRoot returns the view in which the root and rank 0 change places.
-func (c part) swapRoot() part {
+func (c view) swapRoot() view {
 	c.origin, c.root = c.root, 0
 	c.swapped = true
 	c.rank = c.swap(c.rank)
 	return c
 }
 
-func (c *part) swap(r rank) rank {
+func (c *view) swap(r rank) rank {
 	switch r {
 	case 0:
 		return c.origin
@@ -97,7 +99,7 @@ func (c *part) swap(r rank) rank {
 }
 
 // wrap takes r, which is at most one turn off, modulo the size.
-func (c *part) wrap(r rank) rank {
+func (c *view) wrap(r rank) rank {
 	switch {
 	case r < 0:
 		return r + c.size
@@ -108,10 +110,10 @@ func (c *part) wrap(r rank) rank {
 }
 
 // shift returns the rank that is i places after the caller's, round the ring.
-func (c *part) shift(i rank) rank { return c.wrap(c.rank + i) }
+func (c *view) shift(i rank) rank { return c.wrap(c.rank + i) }
 
 // inCommunicator translates a rank of the view.
-func (c *part) inCommunicator(r rank) rank {
+func (c *view) inCommunicator(r rank) rank {
 	if c.swapped {
 		r = c.swap(r)
 	} else {
@@ -124,7 +126,7 @@ func (c *part) inCommunicator(r rank) rank {
 }
 
 // post posts a send or a receive, unless its peer is no rank or its size is absent.
-func (c *part) post(opcode Opcode, peer rank, bytes int64) {
+func (c *view) post(opcode Opcode, peer rank, bytes int64) {
 	s := c.schedule
 	if peer < 0 || bytes == absent || !s.step() {
 		return
@@ -138,27 +140,42 @@ func (c *part) post(opcode Opcode, peer rank, bytes int64) {
 	s.ops = append(s.ops, Op{Bytes: bytes, Peer: c.inCommunicator(peer), Opcode: opcode, Channel: c.kind})
 }
 
-func (c *part) send(to rank, bytes int64)  { c.post(Send, to, bytes) }
-func (c *part) recv(from rank)             { c.post(Recv, from, 0) }
-func (c *part) isend(to rank, bytes int64) { c.post(Isend, to, bytes) }
-func (c *part) irecv(from rank)            { c.post(Irecv, from, 0) }
+func (c *view) send(to rank, bytes int64)  { c.post(Send, to, bytes) }
+func (c *view) recv(from rank)             { c.post(Recv, from, 0) }
+func (c *view) isend(to rank, bytes int64) { c.post(Isend, to, bytes) }
+func (c *view) irecv(from rank)            { c.post(Irecv, from, 0) }
 
 // wait waits for the request that was posted ago posts ago: 1 is the latest.
-func (c *part) wait(ago int64) {
+func (c *view) wait(ago int64) {
 	if s := c.schedule; s.step() {
 		s.ops = append(s.ops, Op{Peer: rank(int64(s.posted) - ago), Opcode: Wait})
 	}
 }
 
-func (c *part) waitall() {
+func (c *view) waitall() {
 	if s := c.schedule; s.step() && s.posted > 0 {
 		s.ops = append(s.ops, Op{Opcode: Waitall})
 		s.posted = 0
 	}
 }
 
-// trade sends to one rank while it receives from another.
-func (c *part) trade(to rank, bytes int64, from rank) {
+// fork starts the view's collective, which is a non-blocking one. It must be in a round, and so must its join.
+func (c *view) fork() {
+	s := c.schedule
+	s.ops = append(s.ops, Op{Opcode: Fork, Peer: rank(len(s.forks)), Channel: c.kind})
+	s.forks = append(s.forks, *c)
+	s.forked = true
+}
+
+func (c *view) join() {
+	if s := c.schedule; s.forked {
+		s.ops = append(s.ops, Op{Opcode: Join})
+		s.forked = false
+	}
+}
+
+// sendrecv sends to one rank while it receives from another.
+func (c *view) sendrecv(to rank, bytes int64, from rank) {
 	switch c.style {
 	case sendFirst:
 		c.isend(to, bytes)
@@ -173,13 +190,13 @@ func (c *part) trade(to rank, bytes int64, from rank) {
 	c.waitall()
 }
 
-// exchange trades with one peer.
-func (c *part) exchange(peer rank, bytes int64) { c.trade(peer, bytes, peer) }
+// exchange is a sendrecv with one peer.
+func (c *view) exchange(peer rank, bytes int64) { c.sendrecv(peer, bytes, peer) }
 
-// tradeAny is a trade of which either half may be absent.
-func (c *part) tradeAny(to rank, out int64, from rank, in int64) {
+// sendrecvIfAny is a sendrecv of which either half may be absent.
+func (c *view) sendrecvIfAny(to rank, out int64, from rank, in int64) {
 	if out != absent && in != absent {
-		c.trade(to, out, from)
+		c.sendrecv(to, out, from)
 		return
 	}
 	c.post(Send, to, out)
@@ -187,7 +204,7 @@ func (c *part) tradeAny(to rank, out int64, from rank, in int64) {
 }
 
 // pass has one rank send the message to another, unless they are the same.
-func (c *part) pass(from, to rank, bytes int64) {
+func (c *view) pass(from, to rank, bytes int64) {
 	switch {
 	case from == to:
 	case c.rank == from:
