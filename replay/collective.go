@@ -26,8 +26,10 @@ type call struct {
 	stage     opStage
 	// reduces says that its reductions take the time of the real protocol.
 	reduces bool
-	// factor corrects all its costs, and touched is the bytes in its buffers.
-	factor, touched float32
+	// factorBetween corrects the costs of its messages between hosts, and factor all others.
+	factor, factorBetween float32
+	// touched is the bytes in its buffers.
+	touched float32
 	// request and channel are those of a non-blocking call.
 	request requestID
 	channel match.Channel
@@ -116,6 +118,9 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 		mode = protocol.Synchronous
 	}
 	m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode, Factor: c.factor, Touched: c.touched}
+	if c.factorBetween != c.factor && e.hosts[peer] != e.hosts[p.pid] {
+		m.Factor = c.factorBetween
+	}
 	if e.overheads && c.stage == unpaid && e.spend(p, e.protocol.SendOverhead(m, c.request == 0 && isBlocking(op))) {
 		c.stage = paid
 		return 0, false

@@ -60,7 +60,8 @@ func (e *engine) bookPolls(p *process, polls float64) {
 
 // priceCall works out what all the costs of a collective call depend on, and books that of the call itself.
 func (e *engine) priceCall(p *process, c *call, a *tracing.Action) {
-	c.factor, c.touched = 1, 0
+	c.factor, c.factorBetween = 1, 1
+	c.touched = 0
 	c.reduces = a.Amount == 0 // else the trace gives its flops
 	if e.cores == nil {
 		return
@@ -69,7 +70,8 @@ func (e *engine) priceCall(p *process, c *call, a *tracing.Action) {
 	bytes, touched := footprint(a, size, p.job.trace.RankIn(c.comm, p.rank))
 	c.touched = float32(touched)
 	if p.job.corrected && size > 1 {
-		c.factor = float32(e.transportOf(p.job, c.comm).Corrections.Of(a.Kind, c.schedule.Algorithm(), bytes))
+		between, inside := e.transportOf(p.job, c.comm).Corrections.Of(a.Kind, c.schedule.Algorithm(), bytes)
+		c.factor, c.factorBetween = float32(inside), float32(between)
 	}
 	e.book(p, float64(c.factor)*e.params.Real.Call)
 }

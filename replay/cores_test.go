@@ -1,10 +1,12 @@
 package replay_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
 // everyRank repeats a line for the ranks 0 to 3, or for fewer.
@@ -38,6 +40,7 @@ func TestTheWorkOfCoresOnPaper(t *testing.T) {
 		{"a rate goes by the bytes that the call touches", everyRank(2, doubling), []string{"mpi/reduction:0:10ms;199:30ms;200:50ms"}, nil, []float64{5, 5}},
 		{"a collective costs a call", everyRank(2, doubling), []string{"mpi/call:5s"}, nil, []float64{7, 7}},
 		{"a post costs, and so does a wait", "0 send 1 0 0 6; 1 irecv 0 0 0 6; 1 sleep 5; 1 waitall", []string{"mpi/post:2s", "mpi/call:3s"}, nil, []float64{0, 10}},
+		{"a gap holds up the sender, and not its message", "0 send 1 0 100 6; 1 recv 0 0 100 6", []string{buffered, "mpi/network/send-gap:0:4s:10ms"}, nil, []float64{5, 2}},
 		{"work fills a wait", "0 sleep 5; 0 send 1 0 0 6; 1 recv 0 0 0 6", []string{"mpi/post:2s"}, nil, []float64{5, 6}},
 		{"each failed poll costs", "0 poll 10 3s; 1 sleep 1", []string{"mpi/network/poll:2s", "mpi/host/poll:1s"}, nil, []float64{23, 1}},
 		{"less where the job has one host", "0 poll 10 3s; 1 sleep 1", []string{"mpi/network/poll:2s", "mpi/host/poll:1s"}, oneHost, []float64{13, 1}},
@@ -49,11 +52,15 @@ func TestTheWorkOfCoresOnPaper(t *testing.T) {
 		{"what fits the caches takes no memory", twoPairs, []string{narrow, "mpi/host/cache:8kB"}, oneHost, []float64{1.75, 1.75, 1.75, 1.75}},
 		{"twice as much takes it all", twoPairs, []string{narrow, "mpi/host/cache:4kB"}, oneHost, []float64{2.75, 2.75, 2.75, 2.75}},
 		{"and a part in between", twoPairs, []string{narrow, "mpi/host/cache:6400B"}, oneHost, []float64{2, 2, 2, 2}},
+		{"the caches have a bandwidth of their own", twoPairs, []string{"mpi/host/cache:8kB", "mpi/host/cache-bandwidth:500Bps"}, oneHost, []float64{2.5, 2.5, 4.5, 4.5}},
+		{"the more ranks a host has, the further apart they are", twoPairs, []string{"mpi/host/distance:2:1;8:4"}, oneHost, []float64{2.5, 2.5, 2.5, 2.5}},
 		{"reductions share the memory", everyRank(2, doubling), []string{"mpi/reduction:1ms", narrow}, oneHost, []float64{0.65, 0.65}},
 		{"a correction multiplies all costs of a call", everyRank(2, doubling),
 			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:10:1;1000:4"}, nil, []float64{6, 6}},
 		{"that of its algorithm first", everyRank(2, doubling),
 			[]string{"mpi/network/correction/allreduce:3", "mpi/network/correction/allreduce/recursive_doubling:0.5"}, nil, []float64{1, 1}},
+		{"it can tell messages between hosts from the rest", everyRank(2, doubling),
+			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:0:2:5"}, nil, []float64{9, 9}},
 		{"and only in its kind of communicator", everyRank(2, doubling), []string{"mpi/host/correction/allreduce:3"}, nil, []float64{2, 2}},
 	} {
 		t.Run(test.rule, func(t *testing.T) {
@@ -61,6 +68,27 @@ func TestTheWorkOfCoresOnPaper(t *testing.T) {
 			options.Hosts, options.Algorithms = test.hosts, map[string]string{"allreduce": "recursive_doubling"}
 			wantEnds(t, run(t, parse(t, test.trace), options), test.ends...)
 		})
+	}
+}
+
+func TestTheAnalysisShowsTheWorkOfCores(t *testing.T) {
+	analyzer := analysis.New(analysis.Options{})
+	options := paperMachine(t, "mpi/library:openmpi", "mpi/reduction:100ms", "mpi/network/poll:1s")
+	options.Algorithms = map[string]string{"allreduce": "recursive_doubling"}
+	options.Tracers = append(options.Tracers, analyzer)
+	run(t, parse(t, "0 poll 4 1s; 0 allreduce 100 0 6; 1 allreduce 100 0 6"), options)
+	report := analyzer.Report(1)
+	// Rank 0 finds its message there, and rank 1 waits 5 s for it to enter and 2 s for the transfer.
+	for r, want := range []analysis.RankTimes{
+		{Times: analysis.Times{Compute: 1, Transfer: 16}, CoreWork: 14},
+		{Times: analysis.Times{WaitInCollective: 5, Transfer: 12}, CoreWork: 10},
+	} {
+		if got := report.Ranks[r]; got.Times != want.Times || math.Abs(got.CoreWork-want.CoreWork) > 1e-9 {
+			t.Errorf("rank %d has %+v, of which %g s are its core's", r, got.Times, got.CoreWork)
+		}
+	}
+	if report.Verdict.Bound != analysis.ByOverhead {
+		t.Errorf("the verdict is %+v", report.Verdict)
 	}
 }
 

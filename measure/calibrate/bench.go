@@ -15,7 +15,9 @@ type bench struct {
 	random  *rand.Rand
 	// planned is the seconds that the stages so far have asked for, and deadline when the present one should stop.
 	planned, deadline float64
-	err               error
+	// polls holds the readings of a failed poll's time so far.
+	polls []float64
+	err   error
 }
 
 const (
@@ -34,6 +36,12 @@ func (b *bench) allow(seconds float64) {
 }
 
 func (b *bench) hasTime() bool { return b.err == nil && b.machine.clock() < b.deadline }
+
+func (b *bench) fail(err error) {
+	if b.err == nil {
+		b.err = err
+	}
+}
 
 func (b *bench) perform(p pattern) timing { return b.performOn(b.machine, p) }
 
@@ -66,6 +74,13 @@ func (b *bench) measure(p pattern, read reading, repeats int) float64 {
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return sorted[(len(sorted)-1)/2]
+}
+
+func mean(values []float64) (mean float64) {
+	for _, value := range values {
+		mean += value / float64(len(values))
+	}
+	return mean
 }
 
 func lowerQuartile(values []float64) float64 {

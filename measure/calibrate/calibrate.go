@@ -7,7 +7,10 @@
 // A machine is whatever performs a pattern: the real one (mpi.go), or a model through a replay
 // (simulate.go). So a figure that no formula gives is fitted by replaying, and the result is
 // checked by the code that will use it. Every stage has a share of the time budget, within which it
-// chooses its sizes and repeats (bench.go).
+// chooses its sizes and repeats (bench.go). What the model leaves over of the main collectives
+// becomes their corrections (collectives.go).
+//
+// [FromBenchmarks] makes the same model without MPI, from times that others have measured (from.go).
 package calibrate
 
 import (
@@ -37,8 +40,11 @@ type Options struct {
 type Result struct {
 	model model
 	// fitted are the observations that the model was fitted to, and checks those that it was not.
-	fitted, checks []observation
-	took           time.Duration
+	// corrected are those of collectives, with what the model gave before they corrected it.
+	fitted, corrected, checks []observation
+	// source says where the measurements come from.
+	source string
+	took   time.Duration
 }
 
 // Run takes part in a calibration. It returns the result on rank 0, and nil on the other ranks.
@@ -80,19 +86,19 @@ type stage struct {
 	run     func()
 }
 
-// calibrate plans for about 80 s, which leaves a third of two minutes for the build and for patterns that overrun.
+// calibrate plans for about 90 s, which leaves a quarter of two minutes for the build and for patterns that overrun.
 func calibrate(ctx context.Context, m machine, c cluster, progress func(done, total int)) (*Result, error) {
-	b := &bench{ctx: ctx, machine: m, random: rand.New(rand.NewPCG(1, 2)), Result: Result{model: assumedModel(c)}}
-	stages := []stage{{2, b.connect}, {1, b.measureReduction}}
+	b := &bench{ctx: ctx, machine: m, random: rand.New(rand.NewPCG(1, 2)), Result: Result{model: assumedModel(c), source: c.describe()}}
+	stages := []stage{{2, b.connect}, {2, b.measureLocalWork}}
 	if pair, ok := c.pairInHost(); ok {
 		stages = append(stages, b.transportStages(&b.model.host, pair, 0.25)...)
-		stages = append(stages, stage{2, b.measureMemory}, stage{2, b.fitHostExchanges})
+		stages = append(stages, stage{2, b.measureMemory}, stage{4, b.fitHostExchanges})
 	}
 	if pair, ok := c.pairOfHosts(); ok {
 		stages = append(stages, b.transportStages(&b.model.network, pair, 1)...)
-		stages = append(stages, stage{3, b.measureUplink}, stage{6, b.measureTrunk}, stage{17, b.fitCrossTraffic})
+		stages = append(stages, stage{3, b.measureUplink}, stage{6, b.measureTrunk}, stage{2, b.fitHeader}, stage{15, b.fitCrossTraffic})
 	}
-	stages = append(stages, stage{10, b.check})
+	stages = append(stages, stage{15, b.measureCollectives}, stage{6, b.check})
 	total := 0.0
 	for _, s := range stages {
 		total += s.seconds
@@ -103,11 +109,13 @@ func calibrate(ctx context.Context, m machine, c cluster, progress func(done, to
 		}
 		b.allow(s.seconds)
 		s.run()
+		b.measurePoll()
 		if b.err != nil {
 			return nil, b.err
 		}
 	}
-	b.compare()
+	b.predict(b.fitted)
+	b.predict(b.checks)
 	b.took = time.Duration(m.clock() * float64(time.Second))
 	return &b.Result, b.err
 }

@@ -8,17 +8,18 @@ import (
 	"testing"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
 )
 
 // truth is a machine to find again: so many hosts of so many ranks, on links of some bandwidth and latency.
 func truth(hosts, ranks int, bandwidth, latency float64) model {
-	c := cluster{release: "Open MPI <v0>"}
+	c := cluster{release: "Open MPI <v0>", library: replay.OpenMPI}
 	for r := range hosts * ranks {
 		c.addRank(platform.Node{Name: fmt.Sprint("node", r/ranks), Cores: ranks})
 	}
 	m := assumedModel(c)
 	m.uplink, m.memory = bandwidth, 8e9
-	m.network = transport{bandwidth: bandwidth, eagerLimit: 12_200, buffer: 50_000, needsSender: true, needsReceiver: true, ordered: true,
+	m.network = transport{name: m.network.name, prefix: m.network.prefix, bandwidth: bandwidth, eagerLimit: 12_200, buffer: 50_000, needsSender: true, needsReceiver: true, ordered: true, poll: 2e-6,
 		send: line{fixed: 1e-6}, recv: line{fixed: 2e-6}, pieces: []piece{{line: line{latency, 1 / bandwidth}}}}
 	m.host.eagerLimit = 4040
 	m.host.bandwidth, m.host.pieces = 5e9, []piece{{line: line{0.5e-6, 1 / 5e9}}}
@@ -49,6 +50,27 @@ func (t timing) stretch(factor float64) {
 	}
 }
 
+// A working machine takes time for local work, which is no action of a trace.
+type working struct {
+	machine
+	costs coreCosts
+}
+
+func (w working) perform(p pattern) (timing, error) {
+	if len(p[0]) == 0 || p[0][0].opcode < opReduceLocal || p[0][0].opcode > opFresh {
+		return w.machine.perform(p)
+	}
+	first := p[0][0]
+	rates := map[opcode][]point{opReduceLocal: w.costs.reduction, opCopy: w.costs.copy, opFresh: {{0, w.costs.freshPages}}}[first.opcode]
+	var perByte float64
+	for _, rate := range rates {
+		if 2*first.amount > rate.bytes {
+			perByte = rate.seconds
+		}
+	}
+	return w.machine.perform(pattern{0: {pause(perByte * float64(first.amount))}}.repeated(len(p[0])))
+}
+
 func quiet(m machine) machine { return m }
 
 func calibrated(t *testing.T, m model, spoil func(machine) machine) *Result {
@@ -57,7 +79,7 @@ func calibrated(t *testing.T, m model, spoil func(machine) machine) *Result {
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := calibrate(t.Context(), spoil(s), m.cluster, nil)
+	result, err := calibrate(t.Context(), spoil(working{s, m.cores}), m.cluster, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,6 +110,9 @@ func TestAKnownMachineIsFoundAgain(t *testing.T) {
 	wantNear(t, "the overheads", got.network.overheads(0), want.network.overheads(0), 0.05)
 	wantNear(t, "the trunk", got.trunk, want.trunk, 0.04)
 	wantNear(t, "the memory", got.memory, want.memory, 0.04)
+	wantNear(t, "a failed poll", got.network.poll, want.network.poll, 0.05)
+	wantNear(t, "a post", got.cores.post, want.cores.post, 0.05)
+	wantNear(t, "fresh pages", got.cores.freshPages, want.cores.freshPages, 0.05)
 	wantNear(t, "the queue", float64(got.queue), float64(want.queue), 0)
 	for _, o := range result.checks {
 		wantNear(t, o.curve, o.modelled, o.measured, 0.1)
@@ -128,7 +153,7 @@ func TestTheOutputsSayWhatIsAssumedAndWhatFitsPoorly(t *testing.T) {
 	}
 	for text, parts := range map[string][]string{
 		file.String():    {"Assumed. The largest message between hosts", "<!-- The largest message inside a host", `value="node0:2"`, `value="openmpi"`},
-		summary.String(): {"between hosts  assumed", "poor: +50.0% at 0 B", "Halo exchanges"},
+		summary.String(): {"between hosts    assumed", "poor: +50.0% at 0 B", "Halo exchanges"},
 		page.String():    {"Open MPI &lt;v0&gt;", "<svg", "Ping-pong inside a host"},
 	} {
 		for _, part := range parts {

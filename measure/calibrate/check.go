@@ -1,13 +1,8 @@
 package calibrate
 
-import "github.com/retrace-mpi/retrace/tracing"
-
 // check times patterns of all ranks that the model was not fitted to.
 func (b *bench) check() {
-	ranks := make([]tracing.Rank, len(b.model.placement))
-	for r := range ranks {
-		ranks[r] = tracing.Rank(r)
-	}
+	ranks := firstRanks(len(b.model.placement))
 	collective := func(op opcode) func(int64) pattern {
 		return func(bytes int64) pattern { return everyone(len(ranks), step{opcode: op, amount: bytes}) }
 	}

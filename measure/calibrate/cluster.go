@@ -1,17 +1,20 @@
 package calibrate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // A cluster is what the ranks say of themselves.
 type cluster struct {
-	// release is how the MPI library calls itself.
+	// release is how the MPI library calls itself, and library has the collectives to replay, or is "" if none is known to.
 	release string
+	library replay.Library
 	// nodes are in the order of their first ranks, and tenants has the ranks of each.
 	nodes   []platform.Node
 	tenants [][]tracing.Rank
@@ -36,15 +39,19 @@ func (c *cluster) addRank(node platform.Node) {
 	c.placement = append(c.placement, node.Name)
 }
 
-// library names the collectives to replay, or is "" for a library that is not known to have those of either.
-func (c *cluster) library() string {
-	switch release := strings.ToLower(c.release); {
-	case strings.Contains(release, "open mpi"):
-		return "openmpi"
-	case strings.Contains(release, "mpich"):
-		return "mpich"
+// knownRelease finds the release in how Open MPI and MPICH themselves are called.
+var knownRelease = regexp.MustCompile(`^(?:Open MPI v|MPICH Version: )(\d+(?:\.\d+)*)`)
+
+// setLibrary notes the family of the library and how it calls itself. A vendor's has the collectives of its family's usual release.
+func (c *cluster) setLibrary(family, text string) {
+	c.release = strings.Join(strings.Fields(text), " ")
+	if family == "other" {
+		return
 	}
-	return ""
+	c.library = replay.Library(family)
+	if release := knownRelease.FindStringSubmatch(c.release); release != nil {
+		c.library += replay.Library("@" + release[1])
+	}
 }
 
 // fullest returns the ranks of the first host that has most.
@@ -63,7 +70,11 @@ func (c *cluster) leaders() (ranks []tracing.Rank) {
 // left counts the hosts of the first half.
 func (c *cluster) left() int { return (len(c.nodes) + 1) / 2 }
 
-func (c *cluster) pairInHost() (pair, bool) { return firstPair(c.fullest()) }
+// pairInHost returns two ranks that are about as far apart as any two of a host. Neighbours share more of its caches than most.
+func (c *cluster) pairInHost() (pair, bool) {
+	ranks := c.fullest()
+	return pair{ranks[0], ranks[(len(ranks)+2)/3%len(ranks)]}, len(ranks) > 1
+}
 
 func (c *cluster) pairOfHosts() (pair, bool) { return firstPair(c.leaders()) }
 

@@ -10,28 +10,33 @@ import (
 )
 
 // WritePlatform writes the platform file.
-func (r *Result) WritePlatform(w io.Writer) error { return r.model.star().Write(w) }
+func (r *Result) WritePlatform(w io.Writer) error {
+	star := r.model.star()
+	star.Comment = r.preface()
+	star.Warnings = r.warnings()
+	return star.Write(w)
+}
 
 // assumedSpeed is that of a core. Recordings have seconds, which need none.
 const assumedSpeed = 1e9
 
 func (m *model) star() *platform.Star {
 	return &platform.Star{
-		Comment: m.preface(), Settings: m.settings(), Nodes: m.nodes, Placement: m.placement,
+		Settings: m.settings(), Nodes: m.nodes, Placement: m.placement,
 		Speed: assumedSpeed, Bandwidth: max(m.uplink, m.network.bandwidth), Latency: m.network.latency() / 2,
 		Trunk: m.trunk, Left: m.left(),
 	}
 }
 
-func (m *model) preface() string {
+func (r *Result) preface() string {
 	lines := []string{
-		fmt.Sprintf("Written by retrace calibrate, from %s.", m.describe()),
-		"Every figure is measured unless it says assumed, and may be edited. See docs/predict.md.",
+		fmt.Sprintf("Written by retrace calibrate, from %s.", r.source),
+		"Every figure is measured or fitted unless it says assumed, and may be edited. See docs/predict.md.",
 		"The speed of a core is assumed: it serves traces that count flops, not recorded seconds.",
 		"A link's bandwidth is what is left for messages, after the network's headers.",
 	}
-	if !m.network.measured {
-		lines = append(lines, "With one host, the links are assumed.")
+	if !r.model.isShown(linksKey) {
+		lines = append(lines, "The links are assumed: nothing was measured between hosts.")
 	}
 	return strings.Join(lines, "\n")
 }
@@ -40,29 +45,35 @@ func (c *cluster) describe() string {
 	return fmt.Sprintf("%s on %s, with %s", human.Count(len(c.placement), "rank"), human.Count(len(c.nodes), "host"), c.release)
 }
 
-// A settingList collects settings. Those of a transport that was not measured say so.
+// A settingList collects settings. Those that no measurement has shown say so.
 type settingList struct {
+	model    *model
 	settings []platform.Commented
 	prefix   string
-	assumed  bool
 }
 
 func (l *settingList) add(key, value, comment string) {
-	if l.assumed {
+	if !l.model.isShown(l.prefix + key) {
 		comment = "Assumed. " + comment
 	}
 	l.settings = append(l.settings, platform.Commented{Key: l.prefix + key, Value: value, Comment: comment})
 }
 
 func (m *model) settings() []platform.Commented {
-	l := &settingList{}
-	l.add("mpi/protocol", "real", "Messages follow the protocol of real MPI libraries, not SimGrid's.")
-	if library := m.library(); library != "" {
-		l.add("mpi/library", library, "The library whose collective algorithms are replayed.")
+	l := &settingList{model: m, settings: []platform.Commented{
+		{Key: "mpi/protocol", Value: "real", Comment: "Messages follow the protocol of real MPI libraries, not SimGrid's."}}}
+	if m.library != "" {
+		l.settings = append(l.settings, platform.Commented{Key: "mpi/library", Value: string(m.library), Comment: "The library whose collective algorithms are replayed."})
 	}
-	l.add("mpi/reduction", platform.FormatSeconds(m.reduction), "The time to combine one byte in a reduction.")
 
-	l.prefix, l.assumed = "mpi/network/", !m.network.measured
+	l.prefix = "mpi/"
+	l.add("call", platform.FormatSeconds(m.cores.call), "What a collective, a wait or a test itself costs a core.")
+	l.add("post", platform.FormatSeconds(m.cores.post), "What posting a receive does.")
+	l.add("copy", perByteTable(m.cores.copy), "The time to copy one byte, by the bytes that the call touches, as ABOVE_BYTES:TIME;…")
+	l.add("reduction", perByteTable(m.cores.reduction), "The time to combine one.")
+	l.add("fresh-pages", platform.FormatSeconds(m.cores.freshPages), "The time to first touch one in a large work buffer.")
+
+	l.prefix = m.network.prefix
 	m.network.addSettings(l)
 	if m.uplink > m.network.bandwidth {
 		l.add("connection-share", number(m.network.bandwidth/m.uplink), "The part of a link that one connection can fill.")
@@ -74,16 +85,56 @@ func (m *model) settings() []platform.Commented {
 	l.add("two-way-loss", number(m.twoWay.loss), "How much longer a message takes against traffic the other way, as a fraction.")
 	l.add("two-way-above", size(m.twoWay.above), "Only larger messages do.")
 
-	l.prefix, l.assumed = "mpi/host/", !m.host.measured
+	l.prefix = m.host.prefix
 	l.add("latency", platform.FormatSeconds(m.host.latency()), "Inside a host: the latency, without overheads.")
 	l.add("bandwidth", platform.FormatBandwidth(m.host.bandwidth), "What one pair of ranks moves.")
 	comment := "What all pairs of a host move together."
-	if m.host.measured {
+	if m.memoryPairs > 0 {
 		comment += fmt.Sprintf(" Measured with %d messages at once; more may get more.", m.memoryPairs)
 	}
 	l.add("memory-bandwidth", platform.FormatBandwidth(m.memory), comment)
+	l.add("cache", size(int64(m.cores.cache)), "What its ranks can touch together before they need the memory.")
+	if m.cores.cacheBandwidth > 0 {
+		l.add("cache-bandwidth", platform.FormatBandwidth(m.cores.cacheBandwidth), "What all its pairs move together until then.")
+	}
+	if cores := m.nodes[0].Cores; m.cores.distance != 1 && cores > 2 {
+		l.add("distance", fmt.Sprintf("2:1;%d:%s", cores, number(m.cores.distance)), "Factors on the latency by the ranks on a host, as RANKS:FACTOR;…")
+	}
 	m.host.addSettings(l)
+
+	comment = "Measured over modelled times of a collective, or of one of its algorithms, as BYTES:FACTOR;… or BYTES:BETWEEN_HOSTS:INSIDE_HOSTS;…"
+	for _, c := range m.corrections {
+		var entries []string
+		for _, f := range c.factors {
+			entries = append(entries, f.String())
+		}
+		l.prefix = c.transport.prefix
+		l.add("correction/"+c.key, strings.Join(entries, ";"), comment)
+		comment = ""
+	}
 	return l.settings
+}
+
+func perByteTable(rates []point) string {
+	var entries []string
+	for _, rate := range rates {
+		entries = append(entries, fmt.Sprintf("%d:%s", rate.bytes, platform.FormatSeconds(rate.seconds)))
+	}
+	return strings.Join(entries, ";")
+}
+
+// copyTable gives the time per byte of a core that is busy for a part of each rendezvous.
+func (t *transport) copyTable(part float64) string {
+	if part == 0 {
+		return "0s"
+	}
+	var rates []point
+	for i, p := range t.pieces {
+		if i+1 == len(t.pieces) || t.pieces[i+1].above > t.eagerLimit {
+			rates = append(rates, point{p.above, part * p.perByte})
+		}
+	}
+	return perByteTable(rates)
 }
 
 func (t *transport) addSettings(l *settingList) {
@@ -101,6 +152,10 @@ func (t *transport) addSettings(l *settingList) {
 	l.add("ordered-handshake", yesOrNo[t.ordered], "Whether a handshake waits behind earlier data.")
 	l.add("send-overhead", t.send.overhead(), "The sender's processor time, as ABOVE_BYTES:TIME:TIME_PER_BYTE.")
 	l.add("receive-overhead", t.recv.overhead(), "The receiver's.")
+	l.add("send-gap", t.gap.overhead(), "What the sender's core still spends once such a message has left.")
+	l.add("send-copy", t.copyTable(t.sendCopy), "What the sender's core spends on each byte of a larger message while it travels, as ABOVE_BYTES:TIME;…")
+	l.add("receive-copy", t.copyTable(t.recvCopy), "The receiver's.")
+	l.add("poll", platform.FormatSeconds(t.poll), "The time of a test or a probe that finds nothing.")
 	var latencies, bandwidths []string
 	for _, p := range t.pieces {
 		latencies = append(latencies, fmt.Sprintf("%d:%s", p.above, number(p.fixed/t.latency())))

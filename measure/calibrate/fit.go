@@ -76,7 +76,7 @@ func (f *fitter) bestLine(points []point, usual float64) (best line, misfit floa
 	best = f.withSlope(usual, points)
 	misfit = f.misfit(best, points)
 	toBeat := clearlyBelow(misfit, len(points))
-	const step, fastest, slowest = 1.03, 30, 4
+	const step, fastest, slowest = 1.03, 30, 30
 	for slope := max(f.leastSlope, usual/fastest); slope < usual*slowest; slope *= step {
 		l := f.withSlope(slope, points)
 		if other := f.misfit(l, points); other < toBeat {
@@ -119,7 +119,12 @@ func (t *transport) fit(points []point, wire bool) {
 	if wire {
 		f.leastSlope = usual
 	}
+	timed := t.send.plus(t.recv)
 	t.capOverheads(eager, f.leastSlope)
+	// Where cores set the pace, what is cut from the overheads is still spent, though it holds up no lone message.
+	if left := t.send.plus(t.recv); !wire {
+		t.gap = line{timed.fixed - left.fixed, timed.perByte - left.perByte}
+	}
 	if wire {
 		f.findBurst(eager)
 		t.burst = f.burst
@@ -130,6 +135,51 @@ func (t *transport) fit(points []point, wire bool) {
 		f.besides = func(bytes int64) float64 { return t.overheads(bytes) + 2*t.latency() }
 		t.pieces = append(t.pieces, f.cut(rendezvous, t.eagerLimit, usual)...)
 	}
+}
+
+// follow makes lone messages take the times of a ping-pong that has no noise to speak of, as a published one, which is the mean
+// of thousands of rounds. The points are as for fit. Between two of them, times follow a straight line.
+//
+// What a size takes beyond its bytes at full bandwidth is latency, so that it keeps no link busy. But
+// inside a host a large message is a copy, whose rate falls as the message outgrows the caches.
+func (t *transport) follow(points []point, wire bool) {
+	eager := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.bytes > t.eagerLimit })
+	wirePerByte := 0.0
+	if wire {
+		wirePerByte = 1 / t.bandwidth
+	}
+	t.capOverheads(eager, wirePerByte)
+	t.pieces = []piece{{line: line{max(points[0].seconds-t.overheads(0), tick), 1 / t.bandwidth}}}
+	// A piece serves a size, and half a doubling on either side of it.
+	for bytes := int64(1); bytes/2 < points[len(points)-1].bytes; bytes *= 2 {
+		transfer := max(timeAt(points, bytes)-t.overheads(bytes), tick)
+		next := piece{above: int64(float64(bytes) / math.Sqrt2), line: line{perByte: 1 / t.bandwidth}}
+		if bytes > t.eagerLimit {
+			if bytes/2 <= t.eagerLimit {
+				next.above = t.eagerLimit
+			}
+			transfer = max(transfer-2*t.latency(), tick)
+			if !wire {
+				next.perByte = max(transfer-t.latency(), transfer/2) / float64(bytes)
+			}
+		}
+		next.fixed = max(transfer-next.perByte*float64(bytes), 0)
+		const alike = 0.02
+		if last := t.pieces[len(t.pieces)-1]; math.Abs(last.at(bytes)-next.at(bytes)) > alike*timeAt(points, bytes) {
+			t.pieces = append(t.pieces, next)
+		}
+	}
+}
+
+// timeAt follows the line between the points around a size, or the last one's rate beyond it.
+func timeAt(points []point, bytes int64) float64 {
+	for i, upper := range points[1:] {
+		if lower := points[i]; bytes <= upper.bytes {
+			return lower.seconds + (upper.seconds-lower.seconds)*float64(bytes-lower.bytes)/float64(upper.bytes-lower.bytes)
+		}
+	}
+	last := points[len(points)-1]
+	return last.seconds * float64(bytes) / float64(max(last.bytes, 1))
 }
 
 // provenBandwidth is one that the largest ping-pongs reach, whatever disturbed the first measurement.

@@ -1,5 +1,10 @@
 package calibrate
 
+import (
+	"slices"
+	"strings"
+)
+
 // A model is all that a calibration finds out, in bytes and seconds.
 type model struct {
 	cluster
@@ -13,13 +18,38 @@ type model struct {
 
 	queue, header int64
 	twoWay        twoWay
-	// reduction is the time to combine a byte.
-	reduction float64
+	cores         coreCosts
+	corrections   []correction
+	// shown holds the keys of the settings that measurements have shown, or their beginnings. Others are assumed.
+	shown []string
+}
+
+// coreCosts are what communication costs a core, whatever the transport.
+type coreCosts struct {
+	call, post float64
+	// copy and reduction rise in size, which is that of all the bytes touched.
+	copy, reduction []point
+	// freshPages is a time per byte, and cache the bytes that a host's caches hold together.
+	freshPages, cache float64
+	// cacheBandwidth is what a host's pairs move together within the caches, or 0 for no limit.
+	cacheBandwidth float64
+	// distance is the latency among the ranks of a full host over that of a pair.
+	distance float64
+}
+
+// linksKey stands in model.shown for the links' figures, which are no setting.
+const linksKey = "links"
+
+func (m *model) show(keys ...string) { m.shown = append(m.shown, keys...) }
+
+func (m *model) isShown(key string) bool {
+	return slices.ContainsFunc(m.shown, func(shown string) bool { return strings.HasPrefix(key, shown) })
 }
 
 // A transport is how messages go between two hosts, or inside one.
 type transport struct {
-	name string
+	// name is for people, and prefix begins the keys of its settings.
+	name, prefix string
 	// measured says that two ranks were there to try it, and pair which. Otherwise the figures are assumed.
 	measured bool
 	pair     pair
@@ -33,7 +63,10 @@ type transport struct {
 	buffer, burst              int64
 	needsSender, needsReceiver bool
 	ordered                    bool
-	send, recv                 line
+	send, recv, gap            line
+	// sendCopy and recvCopy are the parts of a rendezvous' transfer for which the core at each end is busy.
+	sendCopy, recvCopy float64
+	poll               float64
 	// pieces are in the order of their sizes. They give a transfer's time, without overheads and handshake.
 	pieces []piece
 }
@@ -49,21 +82,45 @@ type line struct{ fixed, perByte float64 }
 
 func (l line) at(bytes int64) float64 { return l.fixed + l.perByte*float64(bytes) }
 
+func (l line) plus(other line) line { return line{l.fixed + other.fixed, l.perByte + other.perByte} }
+
 // A piece is a line that serves the sizes above some.
 type piece struct {
 	above int64
 	line
 }
 
-// assumedModel has round figures for what the calibration's ranks may not be placed to measure.
+// assumedModel has round figures, those of a cluster with RDMA, for what measurements may not show.
 func assumedModel(c cluster) model {
+	const ns = 1e-9
+	cores := float64(c.nodes[0].Cores)
 	return model{
-		cluster: c, uplink: 12.5e9, memory: 100e9,
-		network: transport{name: "between hosts", bandwidth: 12.5e9, eagerLimit: 64 << 10, buffer: 64 << 10,
-			needsSender: true, needsReceiver: true, pieces: []piece{{line: line{2e-6, 1 / 12.5e9}}}},
-		host: transport{name: "inside a host", bandwidth: 10e9, eagerLimit: 4 << 10, buffer: 4 << 10,
-			needsReceiver: true, pieces: []piece{{line: line{0.3e-6, 1 / 10e9}}}},
+		cluster: c, uplink: 12.5e9, memory: min(max(3e9*cores, 10e9), 120e9),
+		network: transport{name: "between hosts", prefix: "mpi/network/", bandwidth: 12.5e9, eagerLimit: 8 << 10, buffer: 8 << 10,
+			needsReceiver: true, poll: 100 * ns, send: line{200 * ns, 0.05 * ns}, recv: line{200 * ns, 0.05 * ns},
+			pieces: []piece{{line: line{1000 * ns, 1 / 12.5e9}}}},
+		host: transport{name: "inside a host", prefix: "mpi/host/", bandwidth: 10e9, eagerLimit: 4 << 10, buffer: 4 << 10,
+			needsReceiver: true, poll: 100 * ns, send: line{80 * ns, 0.1 * ns}, recv: line{80 * ns, 0.1 * ns}, recvCopy: 1,
+			pieces: []piece{{line: line{200 * ns, 1 / 10e9}}}},
+		cores: coreCosts{call: 100 * ns, post: 60 * ns, freshPages: 0.35 * ns, cache: (3 << 20) * cores, distance: 1,
+			copy:      []point{{0, 0.04 * ns}, {1 << 20, 0.07 * ns}, {16 << 20, 0.11 * ns}},
+			reduction: []point{{0, 0.07 * ns}, {1 << 20, 0.11 * ns}, {16 << 20, 0.16 * ns}}},
 	}
+}
+
+// setCopying has the two cores of a rendezvous busy for so many times its transfer, together. In an exchange each core
+// does both parts. The receiver takes the first share inside a host, where it alone may copy, and the sender over a network.
+func (t *transport) setCopying(times float64, inHost bool) {
+	t.sendCopy = min(times, 1)
+	t.recvCopy = times - t.sendCopy
+	if inHost {
+		t.sendCopy, t.recvCopy = t.recvCopy, t.sendCopy
+	}
+}
+
+// isBoundByCores reports whether the cores of a pair, rather than a wire, limit what it moves, as over TCP on a fast network.
+func (t *transport) isBoundByCores() bool {
+	return t.needsSender && (t.send.perByte+t.recv.perByte+t.gap.perByte)*t.bandwidth > 0.4
 }
 
 // latency is that of the smallest messages.

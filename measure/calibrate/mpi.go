@@ -70,7 +70,8 @@ func (p *program) readIntroduction() {
 	for {
 		switch word, rest := p.readLine(); word {
 		case "library":
-			p.cluster.release = strings.Join(strings.Fields(rest), " ")
+			family, text, _ := strings.Cut(rest, " ")
+			p.cluster.setLibrary(family, text)
 		case "host":
 			count, name, _ := strings.Cut(rest, " ")
 			cores, _ := strconv.Atoi(count)

@@ -1,6 +1,11 @@
 package calibrate
 
-import "math"
+import (
+	"math"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
 
 // An observation is a figure that the real machine gave, and how to get the same from a model.
 type observation struct {
@@ -10,6 +15,20 @@ type observation struct {
 	pattern            pattern
 	read               reading
 	measured, modelled float64
+
+	// ranksPerHost is 0 where the ranks lie as those of the calibration.
+	ranksPerHost int
+	// spansHosts says that its ranks are on several hosts, and sharesHosts that a host has several of them.
+	spansHosts, sharesHosts bool
+	// collective is the one that it times, if any, and forced the algorithm that the library was told to use.
+	collective, forced string
+	// trial, unless it is zero, is a correction to replay the collective with.
+	trial factor
+	// algorithm is that of the collective in the latest replay, and messages how many that had.
+	algorithm string
+	messages  int64
+	// seconds is how long that replay was in all.
+	seconds float64
 }
 
 // error is relative, and positive if the model is too slow.
@@ -22,9 +41,9 @@ func whole(curve string, bytes int64, round pattern, rounds int) observation {
 }
 
 // observe makes the observations that time allows, which include the first two. It goes through them
-// up to three times and takes medians, so that a disturbance of some length spoils no figure.
+// up to nine times and takes medians, so that a disturbance of some length spoils no figure.
 func (b *bench) observe(planned []observation) []observation {
-	const passes, fewest = 3, 2
+	const passes, fewest = 9, 2
 	readings := make([][]float64, 0, len(planned))
 	for i := 0; i < passes*len(planned) && (i < min(fewest, len(planned)) || b.hasTime()); i++ {
 		k := i % len(planned)
@@ -46,41 +65,47 @@ func (b *bench) shuffle(planned []observation) []observation {
 }
 
 // simulation returns the machine that the model describes so far.
-func (b *bench) simulation() machine {
+func (b *bench) simulation() *simulation {
 	s, err := simulate(b.ctx, &b.model)
-	if b.err == nil {
-		b.err = err
-	}
+	b.fail(err)
 	return s
 }
 
 // predict fills in what the model gives for some observations, and returns their mean error.
 func (b *bench) predict(seen []observation) (mean float64) {
-	s := b.simulation()
-	for i := range seen {
-		o := &seen[i]
-		o.modelled = o.read(b.performOn(s, o.pattern))
+	b.replayIf(seen, func(*observation) bool { return true })
+	for _, o := range seen {
 		mean += math.Abs(o.error()) / float64(len(seen))
 	}
 	return mean
 }
 
-// compare gives every observation the figure of the final model.
-func (b *bench) compare() {
-	b.predict(b.fitted)
-	b.predict(b.checks)
+// replayIf fills in what the model gives for those observations that need it, on all cores.
+func (b *bench) replayIf(seen []observation, needed func(*observation) bool) {
+	s := b.simulation()
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range seen {
+		if b.err == nil && needed(&seen[i]) {
+			group.Go(func() error { return s.replay(&seen[i]) })
+		}
+	}
+	b.fail(group.Wait())
 }
 
 // choose gives a parameter of the model the value that explains some observations best.
 // Earlier values are simpler, and a later one must gain more than noise could.
-func choose[T any](b *bench, seen []observation, parameter *T, values ...T) {
+func choose[T any](b *bench, seen []observation, set func(T), values ...T) {
 	const gain = 0.002
 	best, least := values[0], math.Inf(1)
 	for _, value := range values {
-		*parameter = value
+		set(value)
 		if mean := b.predict(seen); mean < least-gain {
 			best, least = value, mean
 		}
 	}
-	*parameter = best
+	set(best)
 }
+
+// into returns the setter of a plain parameter.
+func into[T any](parameter *T) func(T) { return func(value T) { *parameter = value } }

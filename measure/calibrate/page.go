@@ -2,11 +2,12 @@ package calibrate
 
 import (
 	_ "embed"
+	"fmt"
 	"html/template"
 	"io"
 	"math"
-
-	"github.com/go-analyze/charts"
+	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/human"
 )
@@ -14,11 +15,30 @@ import (
 //go:embed page.html
 var pageText string
 
-// A plot is a curve as a picture, which holds only our own words, and in figures.
+// A plot is a curve on two logarithmic axes, in the units of its picture, and in figures.
 type plot struct {
-	Picture template.HTML
-	Table   table
+	Title string
+	// Model is the points of the model's line.
+	Model        string
+	Marks        []mark
+	Sizes, Times []graduation
+	Table        table
 }
+
+// A mark is a measured time.
+type mark struct {
+	X, Y  float64
+	Poor  bool
+	Label string
+}
+
+type graduation struct {
+	At    float64
+	Label string
+}
+
+// The part of a picture that the axes span. page.html has the same.
+const plotLeft, plotRight, plotTop, plotBottom = 70, 610, 12, 312
 
 // WritePage writes a web page, in one file, that plots the measured times beside the model's.
 func (r *Result) WritePage(w io.Writer) error {
@@ -28,11 +48,10 @@ func (r *Result) WritePage(w io.Writer) error {
 		Plots    []plot
 	}{Headline: r.headline(), Tables: r.tables()}
 	for _, c := range curves(r.fitted) {
-		picture, err := c.plot()
-		if err != nil {
-			return err
-		}
-		view.Plots = append(view.Plots, plot{template.HTML(picture), c.table()})
+		view.Plots = append(view.Plots, c.plot(c[0].curve))
+	}
+	for _, c := range curves(r.corrected) {
+		view.Plots = append(view.Plots, c.plot(c[0].curve+", before its correction"))
 	}
 	page, err := template.New("page").Parse(pageText)
 	if err != nil {
@@ -41,33 +60,46 @@ func (r *Result) WritePage(w io.Writer) error {
 	return page.Execute(w, view)
 }
 
-// plot draws the logarithm of the time. Sizes were drawn about evenly on such a scale, so they are evenly spaced.
-func (c curve) plot() ([]byte, error) {
-	var sizes []string
-	var measured, modelled []float64
-	least, most := math.Inf(1), math.Inf(-1)
+// An axis maps whole powers of ten, from one exponent to another, to a stretch of a picture.
+type axis struct{ least, most, from, to float64 }
+
+func newAxis(values []float64, from, to float64) axis {
+	least := math.Floor(math.Log10(slices.Min(values)))
+	return axis{least, max(math.Ceil(math.Log10(slices.Max(values))), least+1), from, to}
+}
+
+func (a axis) at(value float64) float64 {
+	along := (math.Log10(value) - a.least) / (a.most - a.least)
+	return math.Round(10*(a.from+along*(a.to-a.from))) / 10
+}
+
+func (a axis) graduations(label func(float64) string) (all []graduation) {
+	for exponent := a.least; exponent <= a.most; exponent++ {
+		value := math.Pow(10, exponent)
+		all = append(all, graduation{a.at(value), label(value)})
+	}
+	return all
+}
+
+// plot draws an empty message at one byte, since 0 has no place on its axis.
+func (c curve) plot(title string) plot {
+	var sizes, measured, modelled []float64
 	for _, o := range c {
-		sizes = append(sizes, human.Bytes(float64(o.bytes)))
-		measured = append(measured, math.Log10(o.measured))
-		modelled = append(modelled, math.Log10(max(o.modelled, tick)))
-		least = min(least, measured[len(measured)-1], modelled[len(modelled)-1])
-		most = max(most, measured[len(measured)-1], modelled[len(modelled)-1])
+		sizes = append(sizes, float64(max(o.bytes, 1)))
+		measured = append(measured, o.measured)
+		modelled = append(modelled, max(o.modelled, tick))
 	}
-	least, most = math.Floor(least), math.Floor(most)+1
-	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: 640, Height: 380})
-	err := painter.LineChart(charts.LineChartOption{
-		SeriesList: charts.NewSeriesListLine([][]float64{measured, modelled}),
-		Title:      charts.TitleOption{Text: c[0].curve},
-		Legend:     charts.LegendOption{SeriesNames: []string{"measured", "modelled"}, Offset: charts.OffsetRight},
-		XAxis:      charts.XAxisOption{Labels: sizes, LabelCount: min(len(sizes), 5)},
-		YAxis: []charts.YAxisOption{{Min: &least, Max: &most, LabelCount: int(most-least) + 1,
-			ValueFormatter: func(exponent float64) string { return human.Seconds(math.Pow(10, exponent)) }}},
-		Padding: charts.NewBoxEqual(16),
-	})
-	if err != nil {
-		return nil, err
+	x := newAxis(sizes, plotLeft, plotRight)
+	y := newAxis(slices.Concat(measured, modelled), plotBottom, plotTop)
+	p := plot{Title: title, Sizes: x.graduations(human.Bytes), Times: y.graduations(human.Seconds), Table: c.table()}
+	var line []string
+	for i, o := range c {
+		line = append(line, fmt.Sprint(x.at(sizes[i]), ",", y.at(modelled[i])))
+		label := fmt.Sprintf("%s: measured %s, modelled %s", human.Bytes(float64(o.bytes)), human.Seconds(o.measured), human.Seconds(o.modelled))
+		p.Marks = append(p.Marks, mark{x.at(sizes[i]), y.at(measured[i]), math.Abs(o.error()) > poor, label})
 	}
-	return painter.Bytes()
+	p.Model = strings.Join(line, " ")
+	return p
 }
 
 func (c curve) table() table {

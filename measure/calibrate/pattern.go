@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -17,10 +18,21 @@ const (
 	opWaitall
 	opPause  // outside MPI
 	opLinger // inside MPI, without a receive
+	opPoll   // so many tests that fail
 	opReduceLocal
+	opCopy
+	opFresh // allocates a buffer, touches it and frees it
+	opBarrier
+	opBcast  // from its peer
+	opReduce // to its peer
 	opAllreduce
-	opBcast // from its peer
+	opAllgather
 	opAlltoall
+
+	// Only others' benchmarks have these.
+	opGather
+	opScatter
+	opReduceScatter
 )
 
 // A step is one call. Its amount is in bytes, or in nanoseconds for a pause.
@@ -70,6 +82,14 @@ func (t timing) lengths(r tracing.Rank, first, last, round int) (seconds []float
 	starts := slices.Concat([]float64{0}, t[r])
 	for i := 0; i+last < len(t[r]); i += round {
 		seconds = append(seconds, t[r][i+last]-starts[i+first])
+	}
+	return seconds
+}
+
+// rounds returns the time of a round on each rank, of so many from a step that is not the first to the end.
+func (t timing) rounds(firstStep, rounds int) (seconds []float64) {
+	for _, r := range slices.Sorted(maps.Keys(t)) {
+		seconds = append(seconds, (t.end(r)-t[r][firstStep-1])/float64(rounds))
 	}
 	return seconds
 }
@@ -134,6 +154,14 @@ func across(from, to []tracing.Rank) (pairs []pair) {
 		pairs = append(pairs, pair{from[i], to[i]})
 	}
 	return pairs
+}
+
+func firstRanks(count int) []tracing.Rank {
+	ranks := make([]tracing.Rank, count)
+	for r := range ranks {
+		ranks[r] = tracing.Rank(r)
+	}
+	return ranks
 }
 
 // everyone has so many ranks take the same steps.

@@ -20,6 +20,7 @@ func (b *bench) measureMemory() {
 func (b *bench) measureUplink() {
 	m := &b.model
 	m.uplink = m.network.bandwidth
+	m.show(linksKey)
 	if pairs := across(m.tenants[0], m.tenants[1]); len(pairs) > 1 {
 		if all := b.throughput(pairs); all > clearly*m.uplink {
 			m.uplink = all
@@ -41,10 +42,57 @@ func (b *bench) measureTrunk() {
 	}
 }
 
+// copyings are the values to try for [transport.setCopying].
+var copyings = []float64{0, 0.25, 0.5, 0.75, 0.9, 1, 1.2, 1.4, 1.6, 1.8, 2}
+
+// fitHostExchanges has one pair of a host exchange, and then all its ranks, which hold each other back once they outgrow the caches.
 func (b *bench) fitHostExchanges() {
-	t := &b.model.host
-	seen := b.observe(b.shuffle(b.planExchanges(t, t.bytesIn(longEnough)/8)))
-	choose(b, seen, &t.ordered, false, true)
+	m, t := &b.model, &b.model.host
+	pairs := bothWays(neighbours(m.fullest())...)
+	planned := b.planExchanges(t, t.bytesIn(longEnough)/8)
+	const least = 64 << 10
+	for _, bytes := range b.sizes(least, least+min(t.bytesIn(longEnough)/2, int64(m.memory*longEnough/4)/int64(len(pairs))), 8) {
+		const warmUp, rounds, steps = 2, 4, 3
+		planned = append(planned, observation{curve: "Exchanges of all ranks of a host", bytes: bytes,
+			pattern: together(pairs, bytes).repeated(warmUp + rounds), read: func(t timing) float64 { return mean(t.rounds(warmUp*steps, rounds)) }})
+	}
+	seen := b.observe(b.shuffle(planned))
+
+	caches := []float64{m.cores.cache, 0}
+	for perRank := 2.0 * least; perRank <= largestMessage; perRank *= 2 {
+		caches = append(caches, perRank*float64(len(pairs)))
+	}
+	memories, cacheBandwidths := []float64{m.memory}, []float64{0}
+	for times := 1.2; times < 3; times *= 1.2 {
+		memories = append(memories, times*m.memory)
+	}
+	for times := 32.0; times > 1; times /= 1.25 {
+		cacheBandwidths = append(cacheBandwidths, times*m.memory)
+	}
+	choose(b, seen, into(&m.memory), memories...)
+	choose(b, seen, func(times float64) { t.setCopying(times, true) }, copyings[len(copyings)/2:]...)
+	choose(b, seen, into(&m.cores.cache), caches...)
+	choose(b, seen, into(&m.cores.cacheBandwidth), cacheBandwidths...)
+	b.fitted = append(b.fitted, seen...)
+}
+
+// fitHeader keeps the links of one pair busy with small messages. With more ranks at once, the pace could be that of cores which they share.
+func (b *bench) fitHeader() {
+	const onePacket = 1400
+	t := &b.model.network
+	var planned []observation
+	for _, bytes := range b.sizes(100, onePacket, 8) {
+		// Where a message is gone before the next one is ready, its time shows no header.
+		if float64(bytes)/t.bandwidth > 2*t.emptyTime {
+			planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(t.pair), bytes), roundsIn(0.04, t.roughTime(bytes))))
+		}
+	}
+	seen := b.observe(b.shuffle(planned))
+	var headers []int64
+	for bytes := int64(0); bytes <= 256; bytes += 8 {
+		headers = append(headers, bytes)
+	}
+	choose(b, seen, into(&b.model.header), headers...)
 	b.fitted = append(b.fitted, seen...)
 }
 
@@ -59,12 +107,14 @@ func (b *bench) fitCrossTraffic() {
 	hosts = hosts[:min(len(hosts), mostHosts)]
 	largest := t.bytesIn(longEnough)
 	seen := b.observe(b.shuffle(slices.Concat(
-		b.planExchanges(t, largest*2/3), b.planSmall(hosts), b.planQueue(largest), b.planCrowds(hosts, largest/2))))
+		b.planExchanges(t, largest*2/3), b.planQueue(largest), b.planCrowds(hosts, largest/2))))
 	for range 2 {
-		choose(b, seen, &t.ordered, false, true)
-		choose(b, seen, &m.header, 0, 32, 64, 96, 128, 160, 192, 256)
-		choose(b, seen, &m.queue, queueSizes(largest)...)
-		choose(b, seen, &m.twoWay, twoWays(largest)...)
+		choose(b, seen, into(&t.ordered), false, true)
+		if t.isBoundByCores() {
+			choose(b, seen, func(times float64) { t.setCopying(times, false) }, copyings...)
+		}
+		choose(b, seen, into(&m.queue), queueSizes(largest)...)
+		choose(b, seen, into(&m.twoWay), twoWays(largest)...)
 	}
 	b.fitted = append(b.fitted, seen...)
 }
@@ -79,15 +129,6 @@ func (b *bench) planExchanges(t *transport, largest int64) (planned []observatio
 		staggered.pattern[t.pair.to] = slices.Insert(staggered.pattern[t.pair.to], 0, linger(rest))
 		planned = append(planned, staggered,
 			whole("Exchanges after a pause, "+t.name, bytes, together(exchange, bytes).after(pause(rest)), rounds))
-	}
-	return planned
-}
-
-// planSmall has many small messages in a row, which keep the links busy.
-func (b *bench) planSmall(hosts []tracing.Rank) (planned []observation) {
-	for _, bytes := range b.sizes(64, 4096, 6) {
-		rounds := roundsIn(0.04, b.model.network.roughTime(bytes))
-		planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(neighbours(hosts)...), bytes), rounds))
 	}
 	return planned
 }

@@ -30,34 +30,88 @@ func simulate(ctx context.Context, m *model) (*simulation, error) {
 func (s *simulation) clock() float64 { return s.elapsed }
 
 func (s *simulation) perform(p pattern) (timing, error) {
-	programs := make([][]tracing.Action, s.ranks)
-	for r, steps := range p {
+	o := observation{pattern: p}
+	t, err := s.run(&o)
+	s.elapsed += o.seconds
+	return t, err
+}
+
+// replay fills in what the model gives for an observation. Several can run at once.
+func (s *simulation) replay(o *observation) error {
+	if s.platform == nil {
+		return nil // the bench has the error
+	}
+	t, err := s.run(o)
+	if err == nil {
+		o.modelled = o.read(t)
+	}
+	return err
+}
+
+// run replays the pattern of an observation, and notes in it how that went.
+func (s *simulation) run(o *observation) (timing, error) {
+	timer := &stepTimer{timing: timing{}}
+	options := replay.Options{Platform: s.platform, Tracers: []tracing.Tracer{timer}}
+	ranks := s.ranks
+	if o.ranksPerHost > 0 {
+		ranks = len(o.pattern)
+		hosts := s.hosts()
+		for r := range ranks {
+			options.Hosts = append(options.Hosts, hosts[r/o.ranksPerHost])
+		}
+	}
+	if o.forced != "" {
+		options.Algorithms = map[string]string{o.collective: o.forced}
+	}
+	if o.trial != (factor{}) {
+		options.Config = []string{"mpi/network/correction/" + o.collective + ":" + o.trial.String()}
+	}
+	programs := make([][]tracing.Action, ranks)
+	for r, steps := range o.pattern {
 		for _, step := range steps {
-			programs[r] = append(programs[r], step.action())
+			programs[r] = append(programs[r], step.action(ranks))
 		}
 	}
 	trace, err := tracing.FromActions("a pattern of the calibration", programs)
 	if err != nil {
 		return nil, err
 	}
-	timer := stepTimer{timing: timing{}}
-	result, err := replay.Run(s.ctx, trace, replay.Options{Platform: s.platform, Tracers: []tracing.Tracer{timer}})
+	result, err := replay.Run(s.ctx, trace, options)
 	if err != nil {
 		return nil, err
 	}
-	s.elapsed += result.SimulatedTime
+	o.algorithm, o.messages = timer.algorithm, result.Jobs[0].Messages
+	o.seconds = result.SimulatedTime
 	return timer.timing, nil
+}
+
+// hosts returns each host once.
+func (s *simulation) hosts() []platform.HostID {
+	hosts := make([]platform.HostID, s.platform.NumHosts())
+	for i := range hosts {
+		hosts[i] = platform.HostID(i)
+	}
+	return hosts
 }
 
 var kinds = [...]tracing.Kind{
 	opSend: tracing.Send, opRecv: tracing.Recv, opIsend: tracing.Isend, opIrecv: tracing.Irecv, opWaitall: tracing.Waitall,
-	opPause: tracing.Sleep, opLinger: tracing.Poll, opReduceLocal: tracing.Sleep,
-	opAllreduce: tracing.Allreduce, opBcast: tracing.Bcast, opAlltoall: tracing.Alltoall,
+	opPause: tracing.Sleep, opLinger: tracing.Poll, opPoll: tracing.Poll,
+	opReduceLocal: tracing.Sleep, opCopy: tracing.Sleep, opFresh: tracing.Sleep,
+	opBarrier: tracing.Barrier, opBcast: tracing.Bcast, opReduce: tracing.Reduce, opAllreduce: tracing.Allreduce,
+	opAllgather: tracing.Allgather, opAlltoall: tracing.Alltoall,
+	opGather: tracing.Gather, opScatter: tracing.Scatter, opReduceScatter: tracing.ReduceScatter,
 }
 
-func (s step) action() tracing.Action {
+// action returns what a step is in a trace of so many ranks. Local work is no action, and takes no time.
+func (s step) action(ranks int) tracing.Action {
 	a := tracing.NewAction(kinds[s.opcode])
 	a.SendType, a.RecvType = tracing.Byte, tracing.Byte
+	if a.Kind.HasRoot() {
+		a.Root = s.peer
+	}
+	// Benchmarks reduce elements of 4 bytes, and libraries look at their number.
+	const element = 4
 	switch s.opcode {
 	case opSend, opIsend:
 		a.Dst, a.Tag = s.peer, 0
@@ -69,23 +123,43 @@ func (s step) action() tracing.Action {
 		a.Amount = float64(s.amount) / 1e9
 	case opLinger:
 		a.Amount, a.InSeconds = float64(s.amount)/1e9, true
-	case opAllreduce:
-		a.SendCount, a.SendType = s.amount/8, tracing.Double
+	case opPoll:
+		a.Number, a.InSeconds = s.amount, true
+	case opReduce, opAllreduce:
+		a.SendCount, a.SendType = max(s.amount/element, 1), tracing.Derived(element)
+	case opReduceScatter:
+		a.Extra, a.RecvType = &tracing.Extra{RecvCounts: shares(s.amount/element, ranks)}, tracing.Derived(element)
 	case opBcast:
-		a.SendCount, a.Root = s.amount, s.peer
-	case opAlltoall:
+		a.SendCount = s.amount
+	case opAllgather, opAlltoall, opGather, opScatter:
 		a.SendCount, a.RecvCount = s.amount, s.amount
 	}
 	return a
 }
 
-// A stepTimer notes when each action ends.
-type stepTimer struct {
-	tracing.NopTracer
-	timing timing
+// shares divides some elements among ranks, the first of which get what is over.
+func shares(elements int64, ranks int) []int64 {
+	counts := make([]int64, ranks)
+	for r := range counts {
+		counts[r] = (elements + int64(ranks-1-r)) / int64(ranks)
+	}
+	return counts
 }
 
-func (t stepTimer) CommOut(e *tracing.CommOutEvent) {
+// A stepTimer notes when each action ends, and the algorithm of the last collective.
+type stepTimer struct {
+	tracing.NopTracer
+	timing    timing
+	algorithm string
+}
+
+func (t *stepTimer) CommIn(e *tracing.CommInEvent) {
+	if e.Rank == 0 && e.Algorithm != "" {
+		t.algorithm = e.Algorithm
+	}
+}
+
+func (t *stepTimer) CommOut(e *tracing.CommOutEvent) {
 	if e.Index >= 0 {
 		t.timing[e.Rank] = append(t.timing[e.Rank], e.Time)
 	}

@@ -75,12 +75,20 @@ type row struct {
 // figures words the main figures of the model.
 func (m *model) figures() (rows []row) {
 	for _, t := range []*transport{&m.network, &m.host} {
-		text := "assumed, since no two ranks were placed so"
-		if t.measured {
-			text = fmt.Sprintf("%s for an empty message, %s/s, eager up to %s",
-				human.Seconds(t.latency()+t.overheads(0)), human.Bytes(t.bandwidth), human.Bytes(float64(t.eagerLimit)))
+		text := fmt.Sprintf("%s for an empty message, %s/s", human.Seconds(t.latency()+t.overheads(0)), human.Bytes(t.bandwidth))
+		switch {
+		case t.measured:
+			text += ", eager up to " + human.Bytes(float64(t.eagerLimit))
+		case !m.isShown(t.prefix + "latency-factor"):
+			text = "assumed, since no two ranks were placed so"
 		}
 		rows = append(rows, row{t.name, []string{text}})
+	}
+	if m.uplink > m.network.bandwidth && m.isShown(linksKey) {
+		rows = append(rows, row{"out of one host", []string{human.Bytes(m.uplink) + "/s in all"}})
+	}
+	if m.isShown("mpi/host/memory-bandwidth") {
+		rows = append(rows, row{"a host's memory", []string{human.Bytes(m.memory) + "/s in all"}})
 	}
 	if m.trunk > 0 {
 		rows = append(rows, row{"between the two halves", []string{human.Bytes(m.trunk) + "/s in all"}})
@@ -99,12 +107,37 @@ func (r *Result) fitRows() (rows []row) {
 	return rows
 }
 
+func (r *Result) correctionRows() (rows []row) {
+	for _, c := range curves(r.corrected) {
+		least, most := math.Inf(1), 0.0
+		for _, o := range c {
+			least, most = min(least, o.measured/o.modelled), max(most, o.measured/o.modelled)
+		}
+		rows = append(rows, row{c[0].curve, []string{fmt.Sprintf("%.2f to %.2f", least, most)}})
+	}
+	return rows
+}
+
 func (r *Result) checkRows() (rows []row) {
 	for _, o := range r.checks {
 		name := fmt.Sprintf("%s of %s", o.curve, human.Bytes(float64(o.bytes)))
 		rows = append(rows, row{name, o.fields()})
 	}
 	return rows
+}
+
+// warnings returns what every replay on the platform is to repeat: which curves and checks the model misses.
+func (r *Result) warnings() []string {
+	var missed []string
+	for _, c := range curves(slices.Concat(r.fitted, r.checks)) {
+		if c.meanError() > poor {
+			missed = append(missed, fmt.Sprintf("%s (%s)", strings.ToLower(c[0].curve[:1])+c[0].curve[1:], human.Percent(c.meanError())))
+		}
+	}
+	if missed == nil {
+		return nil
+	}
+	return []string{"the calibration fits poorly, by these mean errors: " + strings.Join(missed, "; ")}
 }
 
 // A table is rows under a heading.
@@ -114,15 +147,20 @@ type table struct {
 }
 
 func (r *Result) tables() []table {
-	return []table{
+	all := []table{
 		{row{"Measured", nil}, r.model.figures()},
 		{row{"Fitted", []string{"mean error"}}, r.fitRows()},
+		{row{"Corrected", []string{"by factors of"}}, r.correctionRows()},
 		{row{"Not fitted", []string{"measured", "modelled", "error"}}, r.checkRows()},
 	}
+	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
 }
 
 func (r *Result) headline() string {
-	return fmt.Sprintf("Calibrated %s, in %.0f s", r.model.describe(), r.took.Seconds())
+	if r.took == 0 {
+		return "Calibrated from " + r.source
+	}
+	return fmt.Sprintf("Calibrated %s, in %.0f s", r.source, r.took.Seconds())
 }
 
 // WriteSummary says what was measured, how well the model fits, and where it does not.

@@ -10,12 +10,18 @@ import (
 // transportStages measures how one pair's messages go, in a share of the time that a network may take.
 func (b *bench) transportStages(t *transport, p pair, share float64) []stage {
 	t.measured, t.pair = true, p
+	t.setCopying(0, false)
+	if t == &b.model.host {
+		t.setCopying(1, true)
+	}
+	b.model.show(t.prefix)
 	return []stage{
 		{3 * share, func() { b.measureRoughly(t) }},
 		{9 * share, func() { b.findEagerLimit(t) }},
 		{2 * share, func() { b.findProgress(t) }},
 		{3 * share, func() { b.measureBuffer(t) }},
 		{3 * share, func() { b.measureOverheads(t) }},
+		{0.1, func() { b.measureCalls(t) }},
 		{10 * share, func() { b.fitPingPong(t) }},
 	}
 }
@@ -146,17 +152,11 @@ func (b *bench) fitPingPong(t *transport) {
 	for _, o := range seen {
 		points = append(points, point{o.bytes, o.measured})
 	}
-	wire := t == &b.model.network
+	wire := t == &b.model.network && !t.isBoundByCores()
 	t.fit(points, wire)
 	if faster := t.provenBandwidth(points); wire && faster > t.bandwidth {
 		t.bandwidth = faster
 		t.fit(points, wire)
 	}
 	b.fitted = append(b.fitted, seen...)
-}
-
-func (b *bench) measureReduction() {
-	const bytes, rounds = 256 << 10, 21
-	steps := pattern{0: {{opcode: opReduceLocal, amount: bytes}}}.repeated(rounds)
-	b.model.reduction = median(b.perform(steps).lengths(0, 0, 0, 1)) / bytes
 }

@@ -69,6 +69,8 @@ type rankState struct {
 	chain activityID
 
 	times Times
+	// work is the part of its transfer and contention in which its own core worked for MPI.
+	work float64
 	// caused is how long other ranks have waited for this one.
 	caused           float64
 	culprits, jammed ranking
@@ -147,7 +149,7 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 	}
 	r.inAction = false
 	switch {
-	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep || e.Kind == tracing.Poll:
+	case e.Kind == tracing.Compute || e.Kind == tracing.Sleep || e.Kind == tracing.Poll && e.Work == 0:
 		a.spend(r, Compute, e.Time)
 	case e.Busy == 0:
 		a.spend(r, Transfer, e.Time)
@@ -158,7 +160,12 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 		a.spend(r, Transfer, snap(e.Time-e.Busy, r.reached()))
 		a.spend(r, Compute, e.Time)
 	}
+	before := r.times.Transfer + r.times.Contention
 	a.settle(e.Process, r)
+	// Work that has filled a wait for another rank has cost nothing, and a window may hold only a part of the rest.
+	if e.Work > 0 && a.left.Transfer+a.left.Contention > 0 {
+		r.work += (r.times.Transfer + r.times.Contention - before) * min(e.Work/(a.left.Transfer+a.left.Contention), 1)
+	}
 	a.profiler.CommOut(e)
 	a.end = max(a.end, e.Time)
 	if e.Last {

@@ -28,7 +28,9 @@ type Report struct {
 	Verdict    Verdict    `json:"verdict"`
 	Efficiency Efficiency `json:"efficiency"`
 	// Times is the sum over all ranks.
-	Times        Times        `json:"times"`
+	Times Times `json:"times"`
+	// CoreWork is the same for [RankTimes.CoreWork].
+	CoreWork     float64      `json:"core_work,omitzero"`
 	CriticalPath CriticalPath `json:"critical_path"`
 	// Profile and Regions say where in the program the time goes.
 	Profile []ProfileRow  `json:"profile"`
@@ -70,6 +72,9 @@ type RankTimes struct {
 	// Measured is how long it ran when it was recorded, or 0.
 	Measured float64 `json:"measured,omitzero"`
 	Times
+	// CoreWork is the part of Transfer and Contention in which its own core worked for MPI: on calls,
+	// posts, failed polls, copies and reductions. No faster network shortens it.
+	CoreWork float64 `json:"core_work,omitzero"`
 	// Critical is its time on the critical path.
 	Critical float64 `json:"critical"`
 	// Caused is how long the other ranks together waited for it.
@@ -129,6 +134,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 				last = len(report.Ranks)
 			}
 			about.End, maxUseful = max(about.End, r.End), max(maxUseful, r.Compute)
+			report.CoreWork += r.CoreWork
 			report.Ranks = append(report.Ranks, r)
 		}
 		report.Jobs = append(report.Jobs, about)
@@ -161,7 +167,7 @@ func (a *Analyzer) rankTimes(job tracing.JobID, rank tracing.Rank) RankTimes {
 	r := &a.ranks[a.row(tracing.Process{Job: job, Rank: rank})]
 	program := &a.run.Jobs[job].Trace.Contents().Programs[rank]
 	times := RankTimes{Job: job, Rank: rank, Host: a.run.Jobs[job].Hosts[rank], End: r.settled,
-		Measured: program.End - program.Start, Times: r.times, Caused: r.caused}
+		Measured: program.End - program.Start, Times: r.times, CoreWork: r.work, Caused: r.caused}
 	if top := r.culprits.top(); top.seconds > 0 {
 		times.Culprit = RankCulprit{tracing.Rank(top.id), top.seconds}
 	}

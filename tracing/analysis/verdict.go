@@ -95,11 +95,25 @@ func (r *Report) judge() Verdict {
 	if communication > p.Compute {
 		causes = network
 	}
+	// A copy that a core makes looks like bandwidth on the path, but no link is to blame.
+	if communication > p.Compute && r.coreShare() > 0.5 {
+		causes = []cause{{communication, verdict(ByOverhead, "The cores' work for MPI bounds the run",
+			fmt.Sprintf("communication is %s of the critical path, and %s of it is calls, polls, copies and reductions", share(communication), human.Percent(r.coreShare())),
+			"send fewer messages, reduce and copy less, or poll less often; a faster network gains little")}}
+	}
 	if p.NotStarted > max(communication, p.Compute) {
 		return verdict(ByStart, "A late start bounds the run",
 			"job "+human.Name(r.Jobs[p.Job].Name)+" begins at "+human.Seconds(r.Jobs[p.Job].Start)+" and ends last", "start it earlier")
 	}
 	return slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(a.seconds, b.seconds) }).Verdict
+}
+
+// coreShare is the fraction of all transfer and contention that is the work of cores.
+func (r *Report) coreShare() float64 {
+	if r.CoreWork == 0 {
+		return 0
+	}
+	return r.CoreWork / (r.Times.Transfer + r.Times.Contention)
 }
 
 // worstJam names the link with most contention on the critical path, as the end of a sentence.

@@ -1,7 +1,7 @@
 // Performs the patterns that retrace calibrate sends to rank 0, and reports when each step ended.
 // It decides nothing: sizes, peers and the time budget are chosen in Go.
 //
-// Rank 0 first writes "retrace-library TEXT" and, for each rank, "retrace-host CORES NAME", then
+// Rank 0 first writes "retrace-library FAMILY TEXT" and, for each rank, "retrace-host CORES NAME", then
 // "retrace-ready". It then reads patterns until its input ends. A pattern is each rank's number of
 // steps, and then the steps of each rank as "OPCODE PEER AMOUNT". The answer is "retrace-times" and
 // each step's end, in seconds since its rank left a barrier, on one line.
@@ -13,14 +13,26 @@
 #include <time.h>
 #include <unistd.h>
 
-// The opcodes of pattern.go. An amount is in bytes, or in nanoseconds for PAUSE and LINGER.
-enum { SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, REDUCE_LOCAL, ALLREDUCE, BCAST, ALLTOALL };
+// The opcodes of pattern.go. An amount is in bytes, in nanoseconds for PAUSE and LINGER, and in calls for POLL.
+enum {
+	SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, POLL, REDUCE_LOCAL, COPY, FRESH,
+	BARRIER, BCAST, REDUCE, ALLREDUCE, ALLGATHER, ALLTOALL,
+};
 
 typedef struct {
 	long long opcode, peer, amount;
 } Step;
 
-enum { STEP_FIELDS = 3, NAME_SIZE = 256 };
+enum { STEP_FIELDS = 3, NAME_SIZE = 256, PAGE = 4096 };
+
+// Vendors' libraries are built on one of these, and keep its header.
+#if defined(OPEN_MPI)
+#define FAMILY "openmpi"
+#elif defined(MPICH_VERSION)
+#define FAMILY "mpich"
+#else
+#define FAMILY "other"
+#endif
 
 static int rank, ranks;
 
@@ -64,7 +76,7 @@ static void introduce(void) {
 		static char library[MPI_MAX_LIBRARY_VERSION_STRING];
 		int length;
 		MPI_Get_library_version(library, &length);
-		printf("\nretrace-library %.*s\n", (int)strcspn(library, ",\n"), library);
+		printf("\nretrace-library " FAMILY " %.*s\n", (int)strcspn(library, ",\n"), library);
 		for (int r = 0; r < ranks; r++) printf("retrace-host %d %s\n", all[r].cores, all[r].name);
 		printf("retrace-ready\n");
 		fflush(stdout);
@@ -79,18 +91,37 @@ static void reserve(const Step *steps, int count) {
 	static size_t room;
 	size_t needed = 1, pending = 0;
 	for (const Step *s = steps; s < steps + count; s++) {
-		if (s->opcode == PAUSE || s->opcode == LINGER) continue;
-		size_t bytes = (size_t)s->amount * (s->opcode == ALLTOALL ? ranks : 1);
+		if (s->opcode == PAUSE || s->opcode == LINGER || s->opcode == POLL || s->opcode == FRESH) continue;
+		size_t bytes = (size_t)s->amount * (s->opcode == ALLTOALL || s->opcode == ALLGATHER ? ranks : 1);
 		if (pending + bytes > needed) needed = pending + bytes;
 		if (s->opcode == IRECV) pending += bytes;
 		if (s->opcode == WAITALL) pending = 0;
 	}
 	if (needed <= room) return;
-	free(outgoing);
-	free(incoming);
-	room = needed;
-	outgoing = memset(allocate(room, 1), 0x3f, room); // as doubles, ordinary numbers
-	incoming = memset(allocate(room, 1), 0x3f, room);
+	// Some processors copy ten times slower between two addresses that lie alike within their pages.
+	enum { SKEW = PAGE / 2 };
+	static char *both;
+	free(both);
+	room = (needed + PAGE - 1) / PAGE * PAGE;
+	both = memset(allocate(2 * room + SKEW, 1), 0x3f, 2 * room + SKEW); // as doubles, ordinary numbers, whose sums stay so or are infinite
+	outgoing = both;
+	incoming = both + room + SKEW;
+}
+
+// pass_on makes what was received the next data to send. A program sends what its core has just written,
+// which the peer must fetch from that core's cache. A buffer that is sent again and again would stay in the peer's.
+static void pass_on(void) {
+	char *received = incoming;
+	incoming = outgoing;
+	outgoing = received;
+}
+
+// touch_fresh writes to each page of a new buffer.
+static void touch_fresh(size_t bytes) {
+	volatile char *buffer = malloc(bytes);
+	if (!buffer) fail("out of memory");
+	for (size_t i = 0; i < bytes; i += PAGE) buffer[i] = 1;
+	free((void *)buffer);
 }
 
 // stay_out stays out of MPI. It sleeps, as ranks may share cores, but spins through the last stretch to end on time.
@@ -103,9 +134,20 @@ static void stay_out(double seconds) {
 	}
 }
 
+static const int unused_tag = 1;
+
+// poll_in_vain tests a receive that no message meets.
+static void poll_in_vain(long long calls) {
+	MPI_Request request;
+	int done;
+	MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, unused_tag, MPI_COMM_WORLD, &request);
+	while (calls-- > 0) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+	MPI_Cancel(&request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 // linger stays inside MPI, and posts no receive.
 static void linger(double seconds) {
-	const int unused_tag = 1;
 	int found;
 	for (double end = MPI_Wtime() + seconds; MPI_Wtime() < end;)
 		MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
@@ -117,32 +159,41 @@ static void perform(const Step *steps, int count, double *ends) {
 	MPI_Status *statuses = allocate(count, sizeof *statuses);
 	int pending = 0;
 	reserve(steps, count);
-	char *into = incoming;
+	size_t filled = 0; // by the pending receives
 	MPI_Barrier(world);
 	double start = MPI_Wtime();
 	for (int i = 0; i < count; i++) {
 		int peer = (int)steps[i].peer, bytes = (int)steps[i].amount, doubles = bytes / (int)sizeof(double);
+		char *into = incoming + filled;
 		switch (steps[i].opcode) {
 		case SEND: MPI_Send(outgoing, bytes, MPI_BYTE, peer, 0, world); break;
 		case RECV: MPI_Recv(into, bytes, MPI_BYTE, peer, 0, world, statuses); break;
 		case ISEND: MPI_Isend(outgoing, bytes, MPI_BYTE, peer, 0, world, &requests[pending++]); break;
 		case IRECV:
 			MPI_Irecv(into, bytes, MPI_BYTE, peer, 0, world, &requests[pending++]);
-			into += bytes;
+			filled += (size_t)bytes;
 			break;
 		case WAITALL:
 			MPI_Waitall(pending, requests, statuses);
 			pending = 0;
-			into = incoming;
+			filled = 0;
 			break;
 		case PAUSE: stay_out((double)steps[i].amount * 1e-9); break;
 		case LINGER: linger((double)steps[i].amount * 1e-9); break;
 		case REDUCE_LOCAL: MPI_Reduce_local(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM); break;
+		case POLL: poll_in_vain(steps[i].amount); break;
+		case COPY: memcpy(into, outgoing, (size_t)bytes); break;
+		case FRESH: touch_fresh((size_t)bytes); break;
+		case BARRIER: MPI_Barrier(world); break;
+		case REDUCE: MPI_Reduce(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM, peer, world); break;
+		case ALLGATHER: MPI_Allgather(outgoing, bytes, MPI_BYTE, into, bytes, MPI_BYTE, world); break;
 		case ALLREDUCE: MPI_Allreduce(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM, world); break;
 		case BCAST: MPI_Bcast(into, bytes, MPI_BYTE, peer, world); break;
 		case ALLTOALL: MPI_Alltoall(outgoing, bytes, MPI_BYTE, into, bytes, MPI_BYTE, world); break;
 		default: fail("a step is unknown");
 		}
+		int has_received = steps[i].opcode == RECV || steps[i].opcode == WAITALL || steps[i].opcode > BCAST;
+		if (has_received && pending == 0) pass_on();
 		ends[i] = MPI_Wtime() - start;
 	}
 	MPI_Barrier(world);

@@ -1,8 +1,10 @@
 package config
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
@@ -27,25 +29,44 @@ func (c Curve) At(size int64) float64 {
 		along := math.Log(float64(size)/from) / math.Log(float64(upper.Above)/from)
 		return lower.Value * math.Pow(upper.Value/lower.Value, along)
 	}
+	if len(c) == 0 {
+		return 1
+	}
 	return c[len(c)-1].Value
 }
 
 // Corrections hold, for the collectives that a calibration has timed, the measured time over the modelled one.
-type Corrections map[tracing.Kind]map[string]Curve
+type Corrections map[tracing.Kind]map[string]*correction
 
-// anyAlgorithm names the curve that serves the algorithms without one of their own.
+// A correction is for the messages between hosts, and for all other costs.
+type correction struct{ between, inside Curve }
+
+// anyAlgorithm names the correction that serves the algorithms without one of their own.
 const anyAlgorithm = ""
 
-// Of returns the factor on all the costs of a call.
-func (c Corrections) Of(kind tracing.Kind, algorithm string, size int64) float64 {
-	curves := c[kind]
-	if curve := curves[algorithm]; curve != nil {
-		return curve.At(size)
+// Of returns the factors on the costs of a call: on those of its messages between hosts, and on those inside hosts.
+func (c Corrections) Of(kind tracing.Kind, algorithm string, size int64) (between, inside float64) {
+	found := cmp.Or(c[kind][algorithm], c[kind][anyAlgorithm])
+	if found == nil {
+		return 1, 1
 	}
-	if curve := curves[anyAlgorithm]; curve != nil {
-		return curve.At(size)
+	return found.between.At(size), found.inside.At(size)
+}
+
+func parseCorrection(value string) (*correction, error) {
+	if !strings.Contains(value, ":") {
+		value = "0:" + value // a constant serves every size
 	}
-	return 1
+	rows, err := parseTable(value, "SIZE:FACTOR", parseNumber)
+	c := &correction{}
+	for _, row := range rows {
+		if len(row) > 3 || slices.Min(row[1:]) < 1/largest {
+			return nil, errors.New("an entry has no usable factor; write SIZE:FACTOR;… or SIZE:BETWEEN_HOSTS:INSIDE_HOSTS;… with positive factors")
+		}
+		c.between = append(c.between, Factor{toSize(row[0]), row[1]})
+		c.inside = append(c.inside, Factor{toSize(row[0]), row[len(row)-1]})
+	}
+	return c, err
 }
 
 // correctionSetter returns the setter of a key such as mpi/host/correction/allreduce/ring, or nil for another key.
@@ -66,20 +87,17 @@ func (r *Real) correctionSetter(key string) setter {
 		if err != nil {
 			return err
 		}
-		var table Factors
-		if err := factors(&table, 1/largest)(value); err != nil {
+		parsed, err := parseCorrection(value)
+		if err != nil {
 			return err
-		}
-		if table == nil {
-			return fmt.Errorf("%q has no factor; write SIZE:FACTOR;…", value)
 		}
 		if transport.Corrections == nil {
 			transport.Corrections = Corrections{}
 		}
 		if transport.Corrections[kind] == nil {
-			transport.Corrections[kind] = map[string]Curve{}
+			transport.Corrections[kind] = map[string]*correction{}
 		}
-		transport.Corrections[kind][algorithm] = Curve(table)
+		transport.Corrections[kind][algorithm] = parsed
 		r.tuned = true
 		return nil
 	}

@@ -50,6 +50,8 @@ type Transport struct {
 
 	LatencyFactor, BandwidthFactor Factors
 	Send, Recv                     Overheads
+	// Gap is what the sender's core still spends once an eager message has left.
+	Gap Overheads
 	// SendCopy and RecvCopy are the time that the core at each end spends on a byte of a rendezvous, while it travels.
 	SendCopy, RecvCopy PerByte
 	// Poll is the time of a test or a probe that finds nothing.
@@ -113,6 +115,7 @@ func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 	setters[prefix+"bandwidth-factor"] = factors(&t.BandwidthFactor, 1/largest)
 	setters[prefix+"send-overhead"] = overheads(&t.Send, parseCost)
 	setters[prefix+"receive-overhead"] = overheads(&t.Recv, parseCost)
+	setters[prefix+"send-gap"] = overheads(&t.Gap, parseCost)
 	setters[prefix+"send-copy"] = perByte(&t.SendCopy)
 	setters[prefix+"receive-copy"] = perByte(&t.RecvCopy)
 	setters[prefix+"poll"] = duration(&t.Poll)

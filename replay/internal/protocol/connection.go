@@ -74,13 +74,13 @@ func (l *library) path(c *connection) *network.Path {
 }
 
 func (l *library) handshakeLatency(p *parcel, c *connection) float64 {
-	return float64(p.factor) * l.path(c).Latency * c.transport.LatencyFactor.Of(0)
+	return float64(p.distance) * l.path(c).Latency * c.transport.LatencyFactor.Of(0)
 }
 
 // sendHandshake sends the announcement or the answer of a message.
 func (l *library) sendHandshake(id MessageID, c *connection) {
 	p, path := &l.parcels[id], l.path(c)
-	p.ready = l.Network.Now + float64(p.factor)*path.Latency*c.transport.LatencyFactor.Of(0)
+	p.ready = l.Network.Now + float64(p.distance)*path.Latency*c.transport.LatencyFactor.Of(0)
 	if !c.transport.Ordered {
 		l.Network.Signal(network.TransferID(id), p.ready)
 		return
@@ -98,7 +98,7 @@ func (l *library) sendData(id MessageID) {
 	passage := l.Network.Enqueue(path, volume)
 	c.queued += p.length()
 	p.leg, p.end = waiting, c.queued
-	p.ready = l.Network.Now + passage.Wait + float64(p.factor)*path.Latency*c.transport.LatencyFactor.Of(p.bytes)
+	p.ready = l.Network.Now + passage.Wait + float64(p.distance)*path.Latency*c.transport.LatencyFactor.Of(p.bytes)
 	p.density = passage.Volume / float64(max(p.length(), 1))
 	l.enqueue(id, c, path, passage)
 }
@@ -169,6 +169,7 @@ func (l *library) start(c *connection) {
 		// What the caches hold takes its time, but none of the memory's bandwidth.
 		cached := stream.Volume * float64(1-p.missed)
 		stream.From = max(stream.From, l.Network.Now) + cached/l.path(c).Bandwidth
+		stream.From = max(stream.From, l.Cores.passCaches(c.src, l.Network.Now, cached))
 		stream.Volume -= cached
 	}
 	if l.Network.Flow(id, stream) {

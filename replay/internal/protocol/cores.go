@@ -22,17 +22,34 @@ type core struct {
 	free, worked float64
 	// cache is this core's part of its host's caches, in bytes, and memory of its memory's bandwidth, if all tenants are busy.
 	cache, memory float64
+	host          *host
+}
+
+// A host is what the cores of one share.
+type host struct {
+	tenants int64
+	// distance is the factor on the latency between them.
+	distance float64
+	// drained is when its caches will have passed all the messages that have entered them.
+	drained float64
 }
 
 // NewCores returns idle cores for the processes on some hosts. A gap among the pids is on [platform.NoHost].
 func NewCores(params *config.Real, hosts []platform.HostID) *Cores {
-	tenants := map[platform.HostID]float64{}
-	for _, host := range hosts {
-		tenants[host]++
+	byID := map[platform.HostID]*host{}
+	for _, id := range hosts {
+		if byID[id] == nil {
+			byID[id] = &host{}
+		}
+		byID[id].tenants++
+	}
+	for _, h := range byID {
+		h.distance = config.Curve(params.Distance).At(h.tenants)
 	}
 	c := &Cores{params: params, cores: make([]core, len(hosts))}
-	for pid, host := range hosts {
-		c.cores[pid] = core{cache: float64(params.Cache) / tenants[host], memory: params.MemoryBandwidth / tenants[host]}
+	for pid, id := range hosts {
+		tenants := float64(byID[id].tenants)
+		c.cores[pid] = core{cache: float64(params.Cache) / tenants, memory: params.MemoryBandwidth / tenants, host: byID[id]}
 	}
 	return c
 }
@@ -64,6 +81,17 @@ func (c *Cores) Missed(pid tracing.PID, touched float64) float64 {
 	default:
 		return touched/cache - 1
 	}
+}
+
+// passCaches returns the date by which the caches of a process's host have passed some more bytes. They serve messages
+// in the order of arrival, which needs no solver, and gives the last of many the date that fair shares would.
+func (c *Cores) passCaches(pid tracing.PID, now, bytes float64) float64 {
+	if c.params.CacheBandwidth == 0 {
+		return now
+	}
+	h := c.cores[pid].host
+	h.drained = max(h.drained, now) + bytes/c.params.CacheBandwidth
+	return h.drained
 }
 
 // CanCrowdMemory reports whether the ranks of a process's host would ask more of its memory than it gives, if all took so many bytes a second.

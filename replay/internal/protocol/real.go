@@ -34,9 +34,11 @@ type parcel struct {
 	// end is the connection's count of bytes up to its last, and density the volume that each byte takes.
 	end     int64
 	density float64
-	// factor is that of the Message, and missed the fraction of its bytes that a host's caches do not hold.
-	factor, missed float32
-	next           MessageID
+	// factor is that of the Message on all its costs, and distance the same on its latency, with that of a full host.
+	factor, distance float32
+	// missed is the fraction of its bytes that a host's caches do not hold.
+	missed float32
+	next   MessageID
 	// follower is a message in the other direction that yields: it gets no answer until this one's data has left.
 	follower MessageID
 	yields   bool
@@ -95,12 +97,17 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	p := &l.parcels[id]
 	*p = parcel{}
 	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
-	p.factor, p.missed = m.Factor, 1
+	p.factor, p.distance = m.Factor, m.Factor
+	p.missed = 1
 	if there.transport == &l.Params.Real.Host && l.Cores != nil {
 		p.missed = float32(l.Cores.Missed(m.Src, float64(m.Touched)))
+		p.distance *= float32(l.Cores.cores[m.Src].host.distance)
 	}
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
+		if gap := there.transport.Gap; gap != nil && l.Cores != nil {
+			l.Cores.Book(m.Src, l.Network.Now, float64(m.Factor)*gap.Of(m.Bytes))
+		}
 		p.holdsSender = p.holdsSender && !there.fits(there.queued+p.length())
 		l.sendData(id)
 		return !p.holdsSender, nil

@@ -1,0 +1,110 @@
+package calibrate
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/retrace-mpi/retrace/measure/calibrate/internal/benchmark"
+	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay"
+)
+
+func saved(t *testing.T, nodes, ranks int, rows string) Output {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "times.csv")
+	if err := os.WriteFile(path, []byte("call,bytes,mean_us\n"+rows), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Output{path, nodes, ranks}
+}
+
+func fromBenchmarks(t *testing.T, cores int, outputs ...Output) *Result {
+	t.Helper()
+	result, _, err := FromBenchmarks(t.Context(), Benchmarks{Cores: cores, Library: replay.OpenMPI, Outputs: outputs})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// timeOn returns what a benchmark would print on a model, which it grows to the nodes.
+func timeOn(t *testing.T, m model, call benchmark.Call, nodes, ranks int, bytes int64) float64 {
+	t.Helper()
+	m.nodes = nil
+	for i := range max(nodes, 2) {
+		m.nodes = append(m.nodes, platform.Node{Name: fmt.Sprint("node", i), Cores: 8})
+	}
+	s, err := simulate(t.Context(), &m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := run{benchmark.Series{Call: call, Ranks: nodes * ranks, Points: []benchmark.Point{{Bytes: bytes}}}, nodes, ranks}
+	o := &r.observations(1)[0]
+	if err := s.replay(o); err != nil {
+		t.Fatal(err)
+	}
+	return o.modelled
+}
+
+func TestTwoTypedRowsGiveALatencyAndABandwidth(t *testing.T) {
+	for _, want := range []line{{1.2e-6, 1 / 12e9}, {50e-6, 1 / 0.12e9}, {0.9e-6, 1 / 48e9}} {
+		rows := fmt.Sprintf("pingpong,8,%g\npingpong,4000000,%g\n", want.at(8)*1e6, want.at(4e6)*1e6)
+		result := fromBenchmarks(t, 8, saved(t, 2, 1, rows))
+		for _, bytes := range []int64{0, 8, 1000, 500_000, 4e6, 1e8} {
+			wantNear(t, fmt.Sprint("the time of ", bytes), timeOn(t, result.model, benchmark.PingPong, 2, 1, bytes), want.at(bytes), 0.05)
+		}
+		var file strings.Builder
+		if err := result.WritePlatform(&file); err != nil {
+			t.Fatal(err)
+		}
+		if text := file.String(); !strings.Contains(text, "Assumed. Inside a host: the latency") || strings.Contains(text, "links are assumed") {
+			t.Errorf("the platform does not say what is assumed:\n%s", text)
+		}
+	}
+}
+
+// The machine has slow reductions, two links out of each node, and a library whose allgather is twice as slow inside a node.
+func TestSmallRunsOfAMachinePredictItsLargeOnes(t *testing.T) {
+	machine := assumedModel(cluster{library: replay.OpenMPI, nodes: []platform.Node{{Cores: 8}}})
+	machine.uplink *= 2
+	machine.cores.reduction = scaled(machine.cores.reduction, 4)
+	machine.addFactor(&machine.network, "allgather", factor{0, 1, 2})
+	machine.addFactor(&machine.host, "allgather", factor{0, 2, 2})
+	benchmarked := func(nodes, ranks int, calls ...benchmark.Call) Output {
+		var rows string
+		for _, call := range calls {
+			for bytes := int64(8); bytes <= 1<<21; bytes *= 4 {
+				rows += fmt.Sprintf("%s,%d,%g\n", call, bytes, 1e6*timeOn(t, machine, call, nodes, ranks, bytes))
+			}
+		}
+		return saved(t, nodes, ranks, rows)
+	}
+	calls := []benchmark.Call{"allreduce", "allgather", "alltoall"}
+	result := fromBenchmarks(t, 8, benchmarked(2, 1, "pingpong"), benchmarked(1, 2, "pingpong"), benchmarked(1, 8, calls...), benchmarked(2, 8, calls...))
+	for _, call := range calls {
+		for _, bytes := range []int64{8, 2048, 1 << 19} {
+			want := timeOn(t, machine, call, 8, 8, bytes)
+			wantNear(t, fmt.Sprint(call, " of ", bytes), timeOn(t, result.model, call, 8, 8, bytes), want, 0.25)
+		}
+	}
+	for _, o := range result.corrected {
+		got := timeOn(t, result.model, benchmark.Call(o.collective), len(o.pattern)/o.ranksPerHost, o.ranksPerHost, o.bytes)
+		wantNear(t, fmt.Sprint(o.curve, " at ", o.bytes), got, o.measured, 0.03)
+	}
+}
+
+func TestAJobThatCannotBeIsRefused(t *testing.T) {
+	for want, output := range map[string]Output{
+		"outnumber the node's 8 cores": saved(t, 2, 16, "allreduce,8,5"),
+		"needs from 2":                 saved(t, 1, 1, "allreduce,8,5"),
+		"no benchmark can be used":     saved(t, 4096, 8, "alltoall,8,5"),
+	} {
+		_, _, err := FromBenchmarks(t.Context(), Benchmarks{Cores: 8, Library: replay.OpenMPI, Outputs: []Output{output}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, which lacks %q", err, want)
+		}
+	}
+}
