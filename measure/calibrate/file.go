@@ -31,7 +31,7 @@ func (m *model) star() *platform.Star {
 func (r *Result) preface() string {
 	lines := []string{
 		fmt.Sprintf("Written by retrace calibrate, from %s.", r.source),
-		"Every figure is measured or fitted unless it says assumed, and may be edited. See docs/predict.md.",
+		"Every figure is measured or fitted unless it says assumed, and may be edited. See docs/real-protocol.md.",
 		"The speed of a core is assumed: it serves traces that count flops, not recorded seconds.",
 		"A link's bandwidth is what is left for messages, after the network's headers.",
 	}

@@ -49,7 +49,7 @@ func (p *Params) CheckEffect(key string) error {
 	switch {
 	case p.Real.On() && slices.Contains(strings.Fields(simGridOnly), key):
 		return errors.New("it belongs to SimGrid's protocol, and would have no effect under the real one, which is in use\n" +
-			"  remove it, use a key of docs/predict.md, or choose SimGrid's protocol with --cfg " + ProtocolKey + ":simgrid")
+			"  remove it, use a key of docs/real-protocol.md, or choose SimGrid's protocol with --cfg " + ProtocolKey + ":simgrid")
 	case !p.Real.On() && isReal:
 		return errors.New("it belongs to the real protocol, and would have no effect under SimGrid's, which " + ProtocolKey + " chooses\n" +
 			"  remove it, or choose the real protocol with --cfg " + ProtocolKey + ":real")
