@@ -81,6 +81,8 @@ func footprint(a *tracing.Action, ranks int, me tracing.Rank) (size, touched int
 	sent, received := max(a.SendBytes(), 0), max(a.RecvBytes(), 0)
 	all := int64(ranks)
 	switch pattern := a.Kind.Pattern(); {
+	case pattern == tracing.ReduceScatter && a.Extra == nil:
+		return all * received, all * received
 	case a.Kind.IsVector() || a.Kind.IsNeighborhood() || pattern == tracing.ReduceScatter:
 		for _, count := range a.SendBlocks(ranks) {
 			touched += count * a.SendType.Size()

@@ -82,7 +82,7 @@ func (e *estimation) takePingPong(t *transport, runs []run, spansHosts bool) (po
 	if last.seconds > 2*handshake*t.emptyTime {
 		t.bandwidth = 0
 		for _, p := range points[len(points)*4/5:] {
-			t.bandwidth = max(t.bandwidth, float64(p.bytes)/max(p.seconds-handshake*t.emptyTime, p.seconds/2))
+			t.bandwidth = max(t.bandwidth, float64(p.bytes)/max(p.seconds-t.emptyTime, p.seconds/2))
 		}
 	}
 	if first.bytes > 0 {
