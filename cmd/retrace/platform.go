@@ -184,8 +184,12 @@ func (f *machineFlags) change(ctx context.Context, m *platform.Machine) error {
 	if f.like != "" {
 		m.Remarks = slices.Insert(m.Remarks, 0, f.origin())
 	}
+	before := m.Topology
 	for _, change := range f.layout {
 		change(m)
+	}
+	if m.Topology != before && !f.flags.Changed("oversubscription") {
+		m.Oversubscription = 1
 	}
 	if f.flags.Changed("oversubscription") && m.Topology != platform.FatTree && m.Topology != platform.Dragonfly {
 		return usagef("--oversubscription needs --topology fattree or dragonfly")
