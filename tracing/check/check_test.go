@@ -288,17 +288,26 @@ func TestCollectives(t *testing.T) {
 }
 
 func TestIncompleteRanksCauseNoCascade(t *testing.T) {
-	const trace = "0 send 1 1 1 1|0 barrier|0 send 2 4 1 1|1 wait 0 1 1|1 send 7 1 1 1|2 barrier"
-	lost := func(text string, count int) []tracing.Finding {
-		return []tracing.Finding{{Code: "field-count", Severity: tracing.Error, Text: text, Count: count}}
+	const trace = "0 send 1 1 1 1|0 barrier|0 send 2 4 1 1|1 wait 0 1 1|1 send 7 1 1 1|2 barrier|"
+	for lost, want := range map[string]string{
+		"1 irecv 0":           "peer-out-of-range@5 unmatched-send@3",
+		"1 irecv 0|1 irecv 0": "peer-out-of-range@5 unmatched-send@3",
+		"1 irecv 0|2 irecv 0": "peer-out-of-range@5",
+		"irecv 0":             "peer-out-of-range@5",
+		"1 compute":           "no-such-request@4 peer-out-of-range@5 collective-missing@6 unmatched-send@1 unmatched-send@3",
+	} {
+		path := filepath.Join(t.TempDir(), "trace.txt")
+		if err := os.WriteFile(path, []byte(strings.ReplaceAll(trace+lost+"|", "|", "\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		read, fromReader, err := tit.Read(t.Context(), path, tit.Options{})
+		if err != nil || len(fromReader) != 1 {
+			t.Fatal(err, fromReader)
+		}
+		if _, findings := check.Trace(read, check.Options{}, fromReader...); brief(findings) != want {
+			t.Errorf("with %q lost, findings are %q, want %q", lost, brief(findings), want)
+		}
 	}
-	runExamples(t, []example{
-		{name: "rank 1 lost a line", trace: trace, fromReader: lost("1 irecv 0", 0), findings: "peer-out-of-range@5 unmatched-send@3"},
-		{name: "lines of any rank", trace: trace, fromReader: lost("1 irecv 0", 2), findings: "peer-out-of-range@5"},
-		{name: "a line without a rank", trace: trace, fromReader: lost("irecv 0", 0), findings: "peer-out-of-range@5"},
-		{name: "a computation explains nothing", trace: trace, fromReader: lost("1 compute", 0),
-			findings: "no-such-request@4 peer-out-of-range@5 collective-missing@6 unmatched-send@1 unmatched-send@3"},
-	})
 }
 
 func TestFindingsAreBounded(t *testing.T) {

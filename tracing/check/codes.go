@@ -15,6 +15,7 @@ var (
 	noSuchRequest      = fault{"no-such-request", tracing.Error}
 	collectiveMismatch = fault{"collective-mismatch", tracing.Error}
 	collectiveMissing  = fault{"collective-missing", tracing.Error}
+	temporaryFile      = fault{"temporary-file", tracing.Error}
 	secondInit         = fault{"second-init", tracing.Error}
 
 	cutShort        = fault{"cut-short", tracing.Partial}

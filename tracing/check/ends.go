@@ -11,7 +11,7 @@ const recordWhole = "record with `mpirun -np N retrace record DIR -- PROGRAM`"
 
 // isCut reports whether a rank begins and never ends. A typed one that does neither is whole.
 func (c *checker) isCut(r tracing.Rank) bool {
-	return c.survey.classes[r]&(begins|finalizes) == begins
+	return c.survey.traits[r]&(begins|finalizes) == begins
 }
 
 // mayLackRanks reports whether a cut may have taken the last ranks with it, as in a merged file.
@@ -20,10 +20,10 @@ func (c *checker) mayLackRanks() bool { return c.isCut(c.ranks() - 1) }
 // checkEnds reports the ranks that are cut short, and those that begin twice.
 func (c *checker) checkEnds() {
 	for r := range c.ranks() {
-		if c.survey.classes[r]&misplacesInit != 0 {
+		if c.survey.traits[r]&misplacesInit != 0 {
 			c.reportSecondInit(r)
 		}
-		if !c.isCut(r) || c.hasLostLines(r) {
+		if !c.isCut(r) || c.trace.HasLostLines(r) {
 			continue
 		}
 		c.anyCut = true
@@ -36,7 +36,8 @@ func (c *checker) checkEnds() {
 
 func (c *checker) reportSecondInit(r tracing.Rank) {
 	earlier := place{r, none}
-	for at, a := range c.actionsOf(r) {
+	for cursor, a := range c.trace.Calls(r) {
+		at := place{r, cursor.Index()}
 		if a.Kind == tracing.Init && earlier.index != none {
 			c.report.add(secondInit, variant{}, at, 1, func() (string, string) {
 				return fmt.Sprintf("rank %d begins again after its %v (%v): this is a second recording", r, c.at(earlier).Kind, c.position(earlier)),

@@ -4,45 +4,66 @@ import (
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// excuseFreed marks the unmatched receives whose requests are freed, as one is that
-// listens until the program ends. Nobody waits for them, so they then count as matched.
-func (c *checker) excuseFreed(m *matcher) (patches []patch) {
-	freed := c.freedPosts(m.rank)
-	for i := range m.receives {
-		receive := &m.receives[i]
-		if receive.matched || receive.ofSendRecv || !freed[receive.place] {
-			continue
+// excuseFreed marks the receives of a rank that are left over and whose requests are freed, as one
+// is that listens until the program ends. Nobody waits for them, so they then count as matched.
+func (c *census) excuseFreed(r tracing.Rank) {
+	freed := c.freedReceives(r)
+	if len(freed) == 0 {
+		return
+	}
+	c.eachReceive(r, func(end *match.End, outcome outcome, _ *seats) {
+		if outcome != leftOver || !freed[end.Index] {
+			return
 		}
-		receive.matched, receive.surely = true, none
-		patches = append(patches, patch{receive.place, func(a *tracing.Action) { a.Unmet = true }})
-		c.report.add(unmetReceive, relative(m.rank, receive.peer, receive.tag), receive.place, 1, func() (string, string) {
-			return fmt.Sprintf("rank %d frees this receive from %s with %s, and no send is left for it",
-					m.rank, rankText(receive.peer), tagText(receive.tag)),
+		receive := *end
+		c.unmet[placeOf(end)] = true
+		c.report.add(unmetReceive, relative(r, receive.Src, receive.Tag), placeOf(end), 1, func() (string, string) {
+			return fmt.Sprintf("rank %d frees this receive from %s with %s, and no send is left for it", r, rankText(receive.Src), tagText(receive.Tag)),
 				"it takes no time in the replay; MPI asks a program to cancel such a receive"
 		})
-	}
-	return patches
+	})
 }
 
-// freedPosts returns the steps of a rank whose requests it frees.
-func (d *draft) freedPosts(r tracing.Rank) map[place]bool {
-	freed := map[place]bool{}
+// freedReceives returns the indices of the receives whose requests a rank frees.
+func (c *checker) freedReceives(r tracing.Rank) map[int]bool {
+	freed := map[int]bool{}
+	isReceive := map[int]bool{} // by slot
 	var resolver request.Resolver
-	resolver.Reset(d.trace, r)
-	for at, a := range d.actionsOf(r) {
+	resolver.Reset(c.trace, r)
+	for at, a := range c.trace.Calls(r) {
 		switch {
 		case a.Kind.IsNonBlocking():
-			resolver.Post(int(at.index), a)
+			_, isReceive[resolver.Post(at.Index(), a).Slot()] = a.RecvHalf()
 		case a.Kind.IsCompletion():
 			resolver.Take(a)
 		case a.Kind == tracing.RequestFree:
 			for _, id := range resolver.Take(a) {
-				freed[place{r, int32(resolver.Step(id))}] = true
+				if isReceive[id.Slot()] {
+					freed[resolver.Step(id)] = true
+				}
 			}
 		}
 	}
 	return freed
+}
+
+// markUnmet returns the trace with [tracing.Action.Unmet] set.
+func (c *checker) markUnmet() *tracing.Trace {
+	hasUnmet := map[tracing.Rank]bool{}
+	for at := range c.unmet {
+		hasUnmet[at.rank] = true
+	}
+	return c.rewrite(func(r tracing.Rank) tracing.Editor {
+		if !hasUnmet[r] {
+			return nil
+		}
+		return func(index int, a *tracing.Action) bool {
+			a.Unmet = a.Unmet || c.unmet[place{r, index}]
+			return true
+		}
+	})
 }

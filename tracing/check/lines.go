@@ -13,12 +13,12 @@ func (c *checker) checkLines() {
 	if c.survey.all&doubtful == 0 {
 		return
 	}
-	for r, class := range c.survey.classes {
-		if class&doubtful == 0 {
+	for r := range c.ranks() {
+		if c.survey.traits[r]&doubtful == 0 {
 			continue
 		}
-		for at, a := range c.actionsOf(tracing.Rank(r)) {
-			c.checkLine(at, a)
+		for at, a := range c.trace.Calls(r) {
+			c.checkLine(place{r, at.Index()}, a)
 		}
 	}
 }
@@ -26,13 +26,14 @@ func (c *checker) checkLines() {
 func (c *checker) checkLine(at place, a *tracing.Action) {
 	self := c.trace.RankIn(a.Comm, at.rank)
 	if self == tracing.NoRank {
+		kind, comm := a.Kind, a.Comm
 		c.report.add(notAMember, variant{int32(a.Comm)}, at, 1, func() (string, string) {
-			return fmt.Sprintf("rank %d calls %v on %s, of which it is no member", at.rank, a.Kind, c.commText(a.Comm)),
+			return fmt.Sprintf("rank %d calls %v on %s, of which it is no member", at.rank, kind, c.commText(comm)),
 				"record the run again: the definition of the communicator does not fit the events"
 		})
 	}
 	if role, rank, wrong := c.outOfRange(a); wrong && !c.mayBeLost(a.Comm, rank) {
-		c.reportRange(at, a, role, rank)
+		c.reportRange(at, *a, role, rank)
 	}
 	if a.Kind == tracing.Gap {
 		c.reportGap(at, a)
@@ -67,23 +68,23 @@ func (c *checker) reportGap(at place, a *tracing.Action) {
 
 // outOfRange returns the first field of a that should name a rank and does not.
 // A Wait is left out: whatever it names is a request, or no request.
-func (d *draft) outOfRange(a *tracing.Action) (role string, rank tracing.Rank, wrong bool) {
-	exists := func(r tracing.Rank) bool { return r == tracing.ProcNull || d.inRange(a.Comm, r) }
+func (c *checker) outOfRange(a *tracing.Action) (role string, rank tracing.Rank, wrong bool) {
+	exists := func(r tracing.Rank) bool { return r == tracing.ProcNull || c.trace.HasRank(a.Comm, r) }
 	test := a.Kind == tracing.Test && a.Target == tracing.Named
+	_, sends := a.SendHalf()
+	_, receives := a.RecvHalf()
 	switch {
 	case a.Kind.HasRoot():
-		return "root", a.Root, !d.inRange(a.Comm, a.Root)
-	case a.Kind == tracing.Probe:
-	case !a.Kind.IsPointToPoint() && !test, isStartReceive(a):
-		return "", 0, false
-	case !isReceive(a) && !exists(a.Dst):
+		return "root", a.Root, !c.trace.HasRank(a.Comm, a.Root)
+	case (sends || test) && !exists(a.Dst):
 		return "destination", a.Dst, true
 	}
-	hasSource := isReceive(a) || a.Kind == tracing.SendRecv || a.Kind == tracing.Probe || test
+	// The source of a Start only names it for its wait.
+	hasSource := receives && a.Kind != tracing.Start || a.Kind == tracing.Probe || test
 	return "source", a.Src, hasSource && a.Src != tracing.AnySource && !exists(a.Src)
 }
 
-func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tracing.Rank) {
+func (c *checker) reportRange(at place, a tracing.Action, role string, rank tracing.Rank) {
 	code := peerOutOfRange
 	if a.Kind.HasRoot() {
 		code = rootOutOfRange
@@ -103,7 +104,7 @@ func (c *checker) reportRange(at place, a *tracing.Action, role string, rank tra
 }
 
 func (c *checker) commText(comm tracing.CommID) string {
-	if name := c.Comms[comm].Name; name != "" {
+	if name := c.trace.Contents().Comms[comm].Name; name != "" {
 		return fmt.Sprintf("communicator %q", name)
 	}
 	return fmt.Sprintf("communicator %d", comm)
@@ -113,8 +114,8 @@ func isUnsized(t tracing.Datatype) bool { return t.IsDerived() && t.Size() == 0 
 
 // losesSize reports whether the rank self moves elements of unknown size in a.
 // Programs pass a null datatype, which is recorded alike, where MPI ignores it.
-func (d *draft) losesSize(a *tracing.Action, self tracing.Rank) bool {
-	size := d.trace.Size(a.Comm)
+func (c *checker) losesSize(a *tracing.Action, self tracing.Rank) bool {
+	size := c.trace.Size(a.Comm)
 	sends := isUnsized(a.SendType) && a.Dst != tracing.ProcNull && hasElements(a.SendBlocks(size))
 	receives := isUnsized(a.RecvType) && a.Src != tracing.ProcNull && hasElements(a.RecvBlocks(size))
 	switch a.Kind.Pattern() {

@@ -51,7 +51,7 @@ func markWaits(t *tracing.Trace) (*tracing.Trace, []tracing.Finding) {
 		return r.editor(t.Cursor(rank))
 	})
 	if err != nil {
-		return t, []tracing.Finding{{Code: "temporary-file", Severity: tracing.Error, Position: tracing.Position{File: t.Path()}, Cause: err.Error()}}
+		return t, []tracing.Finding{fileFailure(t, err)}
 	}
 	return marked, doubtPolls(t, ranks)
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 )
-
-// maxVariants bounds the findings of one code. Further ones are folded into one more.
-const maxVariants = 10
 
 // A variant tells apart the faults of one code that are not repeats of each other.
 type variant [2]int32
@@ -23,77 +22,54 @@ func relative(self, peer tracing.Rank, tag tracing.Tag) variant {
 	return variant{int32(peer - self), int32(tag)}
 }
 
-// A report collects findings, and folds repeats.
+// A report collects findings, and folds repeats. It is safe for concurrent use.
 type report struct {
-	trace   *tracing.Trace
-	byFault map[fault][]entry
+	trace    *tracing.Trace
+	folded   fold.Findings[severeVariant]
+	anyError atomic.Bool
 }
 
-type entry struct {
-	variant variant
-	file    int32
-	tracing.Finding
+// A severeVariant keeps apart the faults of one code that differ in severity.
+type severeVariant struct {
+	variant
+	severity tracing.Severity
 }
 
-// add records count places with one fault. Only the first of a variant is
-// explained, so explain may take time in step with the trace.
+// add records count places with one fault, the first of which is at. Only the first of a variant is explained, and
+// only at the end. So explain may take time in step with the trace, and must not refer to anything that changes.
 func (r *report) add(f fault, v variant, at place, count int, explain func() (cause, remedy string)) {
-	entries := r.byFault[f]
-	for i := range entries {
-		if entries[i].variant == v || i == maxVariants {
-			entries[i].Count += count
-			return
-		}
-	}
-	cause, remedy := explain()
-	if len(entries) == maxVariants {
-		cause += "; all further findings of this code are counted here"
-	}
-	if r.byFault == nil {
-		r.byFault = map[fault][]entry{}
-	}
-	r.byFault[f] = append(entries, entry{v, r.trace.Contents().Programs[at.rank].File, tracing.Finding{
-		Code: f.code, Severity: f.severity, Position: r.trace.Position(at.rank, int(at.index)),
-		Cause: cause, Remedy: remedy, Count: count,
-	}})
+	r.addInOrder(f, v, at.order(), at, count, explain)
 }
 
-func (r *report) has(f fault) bool { return len(r.byFault[f]) > 0 }
-
-func (r *report) hasErrors() bool {
-	for f := range r.byFault {
-		if f.severity == tracing.Error {
-			return true
-		}
+// addInOrder is add for a fault whose first place is not that of the lowest rank.
+func (r *report) addInOrder(f fault, v variant, order fold.Order, at place, count int, explain func() (cause, remedy string)) {
+	if f.severity == tracing.Error {
+		r.anyError.Store(true)
 	}
-	return false
+	r.folded.Add(f.code, severeVariant{v, f.severity}, order, count, func() tracing.Finding {
+		cause, remedy := explain()
+		return tracing.Finding{Severity: f.severity, Position: r.trace.Position(at.rank, at.index), Cause: cause, Remedy: remedy}
+	})
 }
 
-// stage puts what is left out after the gaps that cause it.
-func (e entry) stage() int {
-	if e.Code == leftOut.code {
-		return 1
-	}
-	return 0
-}
+func (r *report) hasErrors() bool { return r.anyError.Load() }
 
 // findings returns the errors, the gaps and the warnings, each in the order of their lines.
 func (r *report) findings() []tracing.Finding {
-	var entries []entry
-	for _, ofCode := range r.byFault {
-		entries = append(entries, ofCode...)
+	findings := r.folded.List()
+	if len(findings) < 2 {
+		return findings
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.stage(), b.stage()), cmp.Compare(a.file, b.file),
+	files := map[string]int{}
+	for i, file := range r.trace.Contents().Files {
+		files[file] = i
+	}
+	// What is left out comes after the gaps that cause it.
+	stage := map[tracing.Code]int{leftOut.code: 1}
+	slices.SortStableFunc(findings, func(a, b tracing.Finding) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(stage[a.Code], stage[b.Code]), cmp.Compare(files[a.File], files[b.File]),
 			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Code, b.Code))
 	})
-	var findings []tracing.Finding
-	for _, e := range entries {
-		if e.Count == 1 {
-			e.Count = 0
-		}
-		findings = append(findings, e.Finding)
-	}
 	return findings
 }
 

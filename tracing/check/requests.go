@@ -1,89 +1,58 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// A naming is the outcome of working out which request each wait names.
-type naming struct {
-	// orphans are the waits that name no request.
-	orphans []place
-}
-
-func (c *checker) nameRequests(d *draft) (all naming) {
-	if c.survey.all&namesRequest == 0 {
-		return all
-	}
-	for _, part := range inParts(d, func(from, to tracing.Rank) (n naming) {
-		var resolver request.Resolver
-		for r := from; r < to; r++ {
-			if c.survey.classes[r]&namesRequest != 0 && !c.hasLostLines(r) {
-				n.add(r, resolver.Infer(d.trace, r))
-			}
-		}
-		return n
-	}) {
-		all.orphans = append(all.orphans, part.orphans...)
-	}
-	return all
-}
-
-func (n *naming) add(r tracing.Rank, found request.Inference) {
-	for _, step := range found.Orphans {
-		n.orphans = append(n.orphans, place{r, int32(step)})
-	}
-}
-
-// checkRequests ties waits to requests, and reports those of either that are left over.
+// checkRequests reports the waits that name no request, and the requests that no wait takes.
 func (c *checker) checkRequests() {
-	named := c.nameRequests(c.draft)
-	for _, at := range named.orphans {
-		a := c.at(at)
-		if c.hasGaps || c.mayBeLost(a.Comm, a.Src) {
-			continue
-		}
-		c.report.add(noSuchRequest, relative(at.rank, a.Src+a.Dst-at.rank, a.Tag), at, 1, func() (string, string) {
-			return c.explainOrphan(at)
-		})
-	}
-	if c.survey.all&postsRequest == 0 {
+	if c.survey.all&(namesRequest|postsRequest) == 0 {
 		return
 	}
-	for _, part := range inParts(c.draft, func(from, to tracing.Rank) []place {
+	inParts(c.trace, func(from, to tracing.Rank) (nothing struct{}) {
+		var resolver request.Resolver
 		var finder leakFinder
 		for r := from; r < to; r++ {
-			if c.survey.classes[r]&postsRequest != 0 && !c.incomplete(r) {
-				finder.run(c.draft, r)
+			var found request.Inference
+			if c.survey.traits[r]&namesRequest != 0 && !c.trace.HasLostLines(r) && !c.hasGaps {
+				found = resolver.Infer(c.trace, r)
+			}
+			// A wait that names no request was probably meant for the one that is left over.
+			if len(found.Orphans) > 0 {
+				c.reportOrphans(r, found.Orphans)
+			} else if c.survey.traits[r]&postsRequest != 0 && !found.AllTaken && !c.incomplete(r) {
+				c.reportLeaks(r, finder.find(c.trace, r))
 			}
 		}
-		return finder.leaks
-	}) {
-		awaited := map[tracing.Rank]int{}
-		for _, at := range part {
-			if a := c.at(at); isReceive(&a) || a.Kind.IsCollective() {
-				awaited[at.rank]++
-			}
-		}
-		for _, at := range part {
-			// One receive may listen until the program ends. With several, the rank goes on without data that it needs.
-			code := neverWaited
-			if awaited[at.rank] > 1 && !c.options.Exact {
-				code = lostWaits
-			}
-			// A wait that names no request was probably meant for this one, and has been reported.
-			if _, mistyped := slices.BinarySearchFunc(named.orphans, at.rank, compareRank); !mistyped {
-				c.report.add(code, variant{}, at, 1, func() (string, string) { return c.explainLeak(at) })
-			}
+		return nothing
+	})
+}
+
+func (c *checker) reportOrphans(r tracing.Rank, orphans []int) {
+	cursor := c.trace.Cursor(r)
+	for _, index := range orphans {
+		cursor.SkipTo(index)
+		if a, at := cursor.Action(), (place{r, index}); !c.mayBeLost(a.Comm, a.Src) {
+			c.report.add(noSuchRequest, relative(r, a.Src+a.Dst-r, a.Tag), at, 1, func() (string, string) { return c.explainOrphan(at) })
 		}
 	}
 }
 
-func compareRank(p place, r tracing.Rank) int { return cmp.Compare(p.rank, r) }
+func (c *checker) reportLeaks(r tracing.Rank, found leaks) {
+	if found.count == 0 {
+		return
+	}
+	// One receive may listen until the program ends. With several, the rank goes on without data that it needs.
+	code := neverWaited
+	if found.awaited > 1 && !c.options.Exact {
+		code = lostWaits
+	}
+	at := place{r, found.first}
+	c.report.add(code, variant{}, at, found.count, func() (string, string) { return c.explainLeak(at) })
+}
 
 func (c *checker) explainOrphan(at place) (cause, remedy string) {
 	wait := c.at(at)
@@ -101,8 +70,12 @@ func (c *checker) explainOrphan(at place) (cause, remedy string) {
 	cause = fmt.Sprintf("rank %d has no request from %s to %s with %s", at.rank, rankText(wait.Src), rankText(wait.Dst), tagText(wait.Tag))
 	remedy = "a wait gives the source, destination and tag of an earlier isend or irecv of its rank"
 	latestAt, sameAt := place{index: none}, place{index: none}
-	for p, a := range c.actionsOf(at.rank) {
-		if p.index < at.index && a.Kind.IsNonBlocking() && a.Kind.IsPointToPoint() {
+	for cursor, a := range c.trace.Calls(at.rank) {
+		p := place{at.rank, cursor.Index()}
+		if p.index >= at.index {
+			break
+		}
+		if a.Kind.IsNonBlocking() && a.Kind.IsPointToPoint() {
 			latestAt = p
 			if request.Posted(c.trace, at.rank, a) == request.Wanted(&wait) {
 				sameAt = p
@@ -130,60 +103,4 @@ func (c *checker) explainLeak(at place) (cause, remedy string) {
 	}
 	return cause + ", probably because MPI_Waitsome is not recorded",
 		"the replay waits for it only when the rank ends; add the wait, or " + recordWhole
-}
-
-// A leakFinder looks for requests that nothing can complete. It reads a rank
-// backwards, and lets each request use up a later wait or test that may take it.
-type leakFinder struct {
-	takers request.Table[takers]
-	leaks  []place
-}
-
-type takers struct {
-	count int32
-	// last is the index, plus one, of the last request of this name. Waits take
-	// the oldest first, so that is the one left over.
-	last int32
-}
-
-func (f *leakFinder) run(d *draft, r tracing.Rank) {
-	f.takers.Clear()
-	first, takersOfAny := len(f.leaks), 0
-	steps := d.Programs[r].Steps
-scan:
-	for i := int32(len(steps) - 1); i >= 0; i-- {
-		id, ok := steps[i].Action()
-		if !ok {
-			continue
-		}
-		action := d.Actions[id]
-		steps[i].AddOffsets(&action)
-		switch a := &action; {
-		case a.Kind.IsNonBlocking():
-			t := f.takers.At(request.Posted(d.trace, r, a))
-			if t.last == 0 || a.Handle != 0 {
-				t.last = i + 1
-			}
-			switch {
-			case t.count > 0:
-				t.count--
-			case takersOfAny > 0:
-				takersOfAny--
-			case a.Src != tracing.ProcNull && a.Dst != tracing.ProcNull:
-				f.leaks = append(f.leaks, place{r, t.last - 1})
-			}
-		case a.Target == tracing.ByHandle:
-			for h := range a.Requests {
-				f.takers.At(request.OfHandle(h)).count++
-			}
-		case !a.Kind.IsCompletion():
-		case a.Kind == tracing.Waitany, a.Kind == tracing.Testany, a.Target == tracing.Latest:
-			takersOfAny++
-		case a.Kind == tracing.Wait, a.Kind == tracing.Test:
-			f.takers.At(request.Wanted(a)).count++
-		default:
-			break scan // it may take all that came before
-		}
-	}
-	slices.Reverse(f.leaks[first:])
 }

@@ -1,103 +1,163 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
 // salvage makes a trace with gaps fit to replay: it leaves out what a dry run
 // cannot match, and the completions of that. Wildcards then get the sources and
 // tags that they had in the dry run, since no others are known to be safe.
-func (c *checker) salvage() {
-	p := newPlan(c.draft, c.agreedCollectives())
-	p.dryRun()
-	s := &salvager{plan: p, removed: map[place]bool{}}
-	var first place
-	var lost [roles]int
-	total := 0
-	for _, op := range slices.Backward(p.operations) {
-		if op.isLost() {
-			first = op.place
-			lost[op.role]++
-			total++
-		}
-	}
+func (c *checker) salvage() *tracing.Trace {
+	fates, lost := c.dryRun()
+	total := lost[sending] + lost[receiving] + lost[probing] + lost[meeting]
 	if total > 0 {
-		c.report.add(leftOut, variant{}, first, total, func() (string, string) {
+		r := slices.IndexFunc(fates, func(f fate) bool { return f.firstLost() != none })
+		c.report.add(leftOut, variant{}, place{tracing.Rank(r), fates[r].firstLost()}, total, func() (string, string) {
 			return fmt.Sprintf("the gaps leave this line without its counterpart; in all, %d sends, %d receives and %d calls of collectives cannot be replayed",
 				lost[sending], lost[receiving]+lost[probing], lost[meeting]), "mend the other gaps: a whole recording has both sides"
 		})
-		for i := range p.operations {
-			s.mendOperation(&p.operations[i])
+	} else if !slices.ContainsFunc(fates, func(f fate) bool { return f.namesNothing }) {
+		return c.trace
+	}
+	return c.rewrite(func(r tracing.Rank) tracing.Editor {
+		s := &salvager{fate: fates[r]}
+		if total == 0 {
+			s.pins = nil
+		}
+		if s.firstLost() == none && len(s.pins) == 0 && !s.namesNothing {
+			return nil
+		}
+		slices.SortFunc(s.pins, func(a, b pin) int { return cmp.Compare(a.index, b.index) })
+		s.resolver.Reset(c.trace, r)
+		return s.edit
+	})
+}
+
+// A fate is what a dry run has decided about one rank. It takes two bits for an action, and a pin for a wildcard.
+type fate struct {
+	// lost has two bits for each action. The second is for the receive of a sendRecv, and the first for anything else.
+	lost []uint64
+	pins []pin
+	// namesNothing says that some completion names a request that is not there.
+	namesNothing bool
+}
+
+// A pin is the source, within its communicator, and the tag of the message that a wildcard has taken.
+type pin struct {
+	index  int32
+	source tracing.Rank
+	tag    tracing.Tag
+}
+
+func (f *fate) isLost(bit int) bool { return f.lost[bit/64]>>(bit%64)&1 != 0 }
+func (f *fate) lose(bit int)        { f.lost[bit/64] |= 1 << (bit % 64) }
+func (f *fate) keep(bit int)        { f.lost[bit/64] &^= 1 << (bit % 64) }
+
+// firstLost returns the index of the first action that is lost, or none.
+func (f *fate) firstLost() int {
+	for i, word := range f.lost {
+		if word != 0 {
+			return (64*i + bits.TrailingZeros64(word)) / 2
 		}
 	}
-	for _, m := range p.mentions {
-		s.mendMention(m, total > 0)
-	}
-	c.draft = c.patched(s.patches).without(s.removed)
+	return none
 }
 
-// A salvager turns the outcome of a dry run into changes of the trace.
+// A salvager carries out the fate of one rank.
 type salvager struct {
-	*plan
-	patches []patch
-	removed map[place]bool
+	fate
+	resolver request.Resolver
+	// handles is indexed by the slots of the requests.
+	handles []tracing.Handle
 }
 
-func (s *salvager) mendOperation(op *operation) {
-	isSendRecv := s.at(op.place).Kind == tracing.SendRecv
-	switch {
-	case !op.isLost():
-		s.pin(op.place, op)
-	case !isSendRecv:
-		s.removed[op.place] = true
-	case op.role == sending:
-		s.patches = append(s.patches, patch{op.place, func(a *tracing.Action) { a.Dst = tracing.ProcNull }})
-	default:
-		s.patches = append(s.patches, patch{op.place, func(a *tracing.Action) { a.Src = tracing.ProcNull }})
+func (s *salvager) edit(index int, a *tracing.Action) (keep bool) {
+	if a.Kind.IsCompletion() || a.Kind == tracing.RequestFree {
+		return s.editCompletion(a) && !s.isLost(2*index)
 	}
+	if a.Kind.IsNonBlocking() {
+		s.handles = setAt(s.handles, s.resolver.Post(index, a).Slot(), a.Handle)
+	}
+	s.pin(index, a)
+	if a.Kind != tracing.SendRecv {
+		return !s.isLost(2 * index)
+	}
+	if s.isLost(2 * index) {
+		a.Dst = tracing.ProcNull
+	}
+	if s.isLost(2*index + 1) {
+		a.Src = tracing.ProcNull
+	}
+	return true
 }
 
-// pin gives a wildcard receive, or a step that names it, the envelope of its message.
-func (s *salvager) pin(at place, op *operation) {
-	if op.partner == noOperation || op.role == sending || op.pattern() == 0 || s.at(op.place).Kind == tracing.Start {
+// pin gives the wildcard receive of an index, or a completion that names it, the envelope of its message.
+func (s *salvager) pin(index int, a *tracing.Action) {
+	i, found := slices.BinarySearchFunc(s.pins, index, func(p pin, index int) int { return cmp.Compare(int(p.index), index) })
+	if !found {
 		return
 	}
-	send := &s.operations[op.partner]
-	source, tag := s.trace.RankIn(send.comm, send.rank), send.tag
-	s.patches = append(s.patches, patch{at, func(a *tracing.Action) {
-		a.Src = source
-		if a.Kind == tracing.SendRecv {
-			a.RecvTag = tag
-		} else {
-			a.Tag = tag
-		}
-	}})
+	a.Src = s.pins[i].source
+	if a.Kind == tracing.SendRecv {
+		a.RecvTag = s.pins[i].tag
+	} else {
+		a.Tag = s.pins[i].tag
+	}
 }
 
-func (s *salvager) mendMention(m mention, pin bool) {
-	a := s.at(m.place)
-	kept := slices.DeleteFunc(slices.Clone(m.of), func(id operationID) bool { return s.operations[id].isLost() })
-	named := len(m.of)
-	if a.Target == tracing.ByHandle {
-		named = len(slices.Collect(a.Requests))
-	} else if named == 0 {
-		named = 1
+// editCompletion lets a completion name only requests that are kept, and drops it if it has none of them left.
+func (s *salvager) editCompletion(a *tracing.Action) (keep bool) {
+	named, wanted := follow(&s.resolver, a)
+	if wanted == 0 {
+		return true
 	}
+	kept := slices.DeleteFunc(named, func(id request.ID) bool { return s.isLost(2 * s.resolver.Step(id)) })
 	switch {
-	case len(kept) == named:
-		if pin && a.Target == tracing.Named && a.Kind != tracing.Waitany {
-			s.pin(m.place, &s.operations[kept[0]])
-		}
 	case len(kept) == 0:
-		s.removed[m.place] = true
-	default:
-		extra := &tracing.Extra{}
+		return false
+	case len(kept) < wanted:
+		a.Extra = &tracing.Extra{}
 		for _, id := range kept {
-			extra.Handles = append(extra.Handles, s.at(s.operations[id].place).Handle)
+			a.Extra.Handles = append(a.Extra.Handles, s.handles[id.Slot()])
 		}
-		s.patches = append(s.patches, patch{m.place, func(a *tracing.Action) { a.Extra = extra }})
+	case a.Target == tracing.Named:
+		s.pin(s.resolver.Step(kept[0]), a)
 	}
+	return true
+}
+
+// follow takes a resolver past a completion, and returns the requests that it takes, or that a test asks about. Those
+// of a waitAny are all that it may take. wanted is how many requests the completion names, which may be more.
+func follow(resolver *request.Resolver, a *tracing.Action) (requests []request.ID, wanted int) {
+	switch {
+	case a.Target == tracing.ByHandle:
+		for range a.Requests {
+			wanted++
+		}
+	case a.Kind == tracing.Wait:
+		wanted = 1
+	case a.Kind == tracing.Test:
+		if id := resolver.Find(a); id != request.None {
+			requests = []request.ID{id}
+		}
+		return requests, 1
+	case a.Kind == tracing.Waitany:
+		return resolver.Take(&tracing.Action{Kind: tracing.Waitall}), 0
+	}
+	return resolver.Take(a), wanted
+}
+
+// setAt sets an element of a list, which it lengthens as needed.
+func setAt[T any](list []T, index int, value T) []T {
+	for len(list) <= index {
+		list = append(list, value)
+	}
+	list[index] = value
+	return list
 }

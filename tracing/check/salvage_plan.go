@@ -4,42 +4,34 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// A plan is a trace reduced to what can block: operations, and the order in which each rank posts and awaits them.
-type plan struct {
-	*draft
-	operations []operation
-	// moves is indexed by rank.
-	moves    [][]move
-	mentions []mention
-}
-
-// An operationID is an index into plan.operations.
-type operationID int32
-
-const noOperation operationID = -1
+// This file reduces the next action of a rank to what can block in a dry run: operations, and moves that post and await them.
 
 // An operation is a send, a receive, a probe or one rank's part in a collective.
 type operation struct {
-	place
-	// half is the envelope, whose peer is the source. Of a collective it has only the communicator.
-	half
-	// inbox is the rank that the message is for, and number counts the collectives before this one on its communicator.
-	inbox   tracing.Rank
-	number  int32
-	partner operationID
-	role    role
+	rank tracing.Rank
+	// bit is its place among the lost ones of its rank's fate.
+	bit int
+	// Of a collective the envelope has only the communicator, and number counts the collectives before it on that.
+	tracing.Envelope
+	number int
+	role   role
 	// buffered says that a send never blocks, and small that it need not.
 	buffered, small bool
+	// isPinned says that a receive or a probe has a wildcard which is to be replaced.
+	isPinned bool
 	// pooled marks a request that a waitAny may take.
 	pooled bool
-	// The dry run sets these. An operation that is done blocks no more, and is either kept or lost.
+	// An operation that is done blocks no more, and is either kept or lost. A buffered send may be kept later still.
 	done, kept, awaited bool
+	// post is its place in the matcher, while it waits there.
+	post *match.Post[*operation]
+	// dependents are kept only if it is: the probes that have seen it, and the waitAny that has taken it.
+	dependents []*operation
 }
-
-func (op *operation) isLost() bool { return !op.kept }
 
 type role uint8
 
@@ -48,6 +40,7 @@ const (
 	receiving
 	probing
 	meeting
+	choosing // a waitAny, which is no operation of its own
 	roles
 )
 
@@ -57,8 +50,7 @@ const smallBytes = 64 << 10
 // A move is a step of a dry run.
 type move struct {
 	opcode opcode
-	// op is the operation, or for awaitAny the index of the step.
-	op operationID
+	op     *operation
 }
 
 type opcode uint8
@@ -70,125 +62,130 @@ const (
 	release // the rank lets a request go without waiting
 )
 
-// A mention is a step that completes or tests certain operations.
-type mention struct {
-	place
-	of []operationID
-}
-
-// A planner makes the plan of one rank after another.
-type planner struct {
-	*plan
-	agreed   []int32
-	resolver request.Resolver
-	// posted is indexed by request.ID.
-	posted      []operationID
-	collectives request.Table[int32]
-	// offered are the requests that a waitAny may have taken. No wait names them, but a waitall takes what is left.
-	offered []operationID
-}
-
-// newPlan makes a plan in which only the first agreed[comm] collectives of a communicator can meet.
-func newPlan(d *draft, agreed []int32) *plan {
-	p := &planner{plan: &plan{draft: d, moves: make([][]move, d.ranks())}, agreed: agreed}
-	for r := range d.ranks() {
-		p.resolver.Reset(d.trace, r)
-		p.posted = append(p.posted[:0], noOperation)
-		p.offered = p.offered[:0]
-		p.collectives.Clear()
-		for at, a := range d.actionsOf(r) {
-			if a.Kind.IsCompletion() || a.Kind == tracing.RequestFree {
-				p.addCompletion(at, a)
-			} else {
-				p.addOperations(at, a)
-			}
-		}
+// planNext gives a walker the moves of its next action, if it has one.
+func (d *dryRun) planNext(w *walker) bool {
+	if !w.cursor.NextCall() {
+		return false
 	}
-	return p.plan
-}
-
-func (p *planner) addMove(r tracing.Rank, code opcode, op operationID) {
-	p.moves[r] = append(p.moves[r], move{code, op})
-}
-
-func (p *planner) addOperations(at place, a *tracing.Action) {
-	first := operationID(len(p.operations))
-	switch {
-	case p.doesNothing(at.rank, a):
-	case a.Kind.IsCollective():
-		number := p.collectives.At(request.Name{Comm: a.Comm})
-		p.add(operation{place: at, half: half{comm: a.Comm}, number: *number, role: meeting, done: *number >= p.agreed[a.Comm]})
-		*number++
-	case a.Kind == tracing.Probe:
-		h, exists := p.from(a, a.Tag)
-		p.addHalf(operation{place: at, half: h, inbox: at.rank, role: probing}, exists, a.Src)
-	case a.Kind.IsPointToPoint():
-		p.addHalves(at, a)
+	w.moves = w.moves[:0]
+	w.nextMove = 0
+	a := &d.action
+	w.cursor.Read(a)
+	if a.Kind.IsCompletion() || a.Kind == tracing.RequestFree {
+		d.planCompletion(w, a)
+		return true
 	}
+	d.planPosts(w, a)
 	if a.Kind.IsNonBlocking() {
-		p.operations[first].pooled = !a.Spared
-		p.resolver.Post(int(at.index), a)
-		p.posted = append(p.posted, first)
+		op := w.moves[0].op
+		op.pooled = !a.Spared
+		w.requests = setAt(w.requests, w.resolver.Post(w.cursor.Index(), a).Slot(), op)
+		return true
+	}
+	for _, posted := range w.moves {
+		w.moves = append(w.moves, move{await, posted.op})
+	}
+	return true
+}
+
+func (d *dryRun) planPosts(w *walker, a *tracing.Action) {
+	if a.Kind.IsCollective() {
+		number := w.collectives.At(request.Name{Comm: a.Comm})
+		op := d.newOperation(w, meeting, 0)
+		op.Comm = a.Comm
+		op.number = *number
+		op.done = *number >= d.agreed[a.Comm]
+		*number++
+		w.moves = append(w.moves, move{post, op})
+	}
+	if a.Kind == tracing.Probe {
+		envelope, exists := d.trace.ProbeEnvelope(w.rank, a)
+		d.planHalf(w, d.newOperation(w, probing, 0), envelope, exists, a.Src)
+	}
+	if d.trace.IsSelfExchange(w.rank, a) {
 		return
 	}
-	for id := first; int(id) < len(p.operations); id++ {
-		p.addMove(at.rank, await, id)
+	if _, sends := a.SendHalf(); sends {
+		op := d.newOperation(w, sending, 0)
+		op.buffered = a.Kind == tracing.Bsend || a.Kind == tracing.Ibsend
+		op.small = a.Kind != tracing.Ssend && a.Kind != tracing.Issend && a.SendBytes() < smallBytes
+		envelope, exists := d.trace.SendEnvelope(w.rank, a)
+		d.planHalf(w, op, envelope, exists, a.Dst)
+	}
+	if _, receives := a.RecvHalf(); receives {
+		op := d.newOperation(w, receiving, len(w.moves))
+		envelope, exists := d.trace.RecvEnvelope(w.rank, a)
+		d.planHalf(w, op, envelope, exists, a.Src)
+		op.isPinned = op.isPinned && a.Kind != tracing.Start
 	}
 }
 
-func (p *planner) addHalves(at place, a *tracing.Action) {
-	if !isReceive(a) {
-		h, exists := p.sendHalf(a)
-		p.addHalf(operation{place: at, half: half{at.rank, h.tag, h.comm}, inbox: h.peer, role: sending,
-			buffered: a.Kind == tracing.Bsend || a.Kind == tracing.Ibsend,
-			small:    a.Kind != tracing.Ssend && a.Kind != tracing.Issend && a.SendBytes() < smallBytes}, exists, a.Dst)
+// newOperation returns the first or the second operation of the action in hand. It is lost until it is kept.
+func (d *dryRun) newOperation(w *walker, role role, second int) *operation {
+	op := &operation{rank: w.rank, bit: 2*w.cursor.Index() + second, role: role}
+	d.lose(op)
+	return op
+}
+
+// planHalf posts an operation that is over at once if it is surplus or its peer does not exist. It is then lost, unless that is MPI_PROC_NULL.
+func (d *dryRun) planHalf(w *walker, op *operation, envelope tracing.Envelope, exists bool, peer tracing.Rank) {
+	op.Envelope = envelope
+	op.isPinned = exists && op.role != sending && isWildcard(envelope)
+	op.done = !exists || op.role != probing && d.isSurplus(op)
+	if !exists && peer == tracing.ProcNull {
+		d.keep(op)
 	}
-	if isReceive(a) || a.Kind == tracing.SendRecv {
-		h, exists := p.receiveHalf(a)
-		p.addHalf(operation{place: at, half: h, inbox: at.rank, role: receiving}, exists, a.Src)
-	}
+	w.moves = append(w.moves, move{post, op})
 }
 
-// addHalf adds an operation that is over at once if its peer does not exist, and then lost unless that is MPI_PROC_NULL.
-func (p *planner) addHalf(op operation, exists bool, peer tracing.Rank) {
-	op.done = !exists
-	op.kept = !exists && peer == tracing.ProcNull
-	p.add(op)
-}
-
-func (p *planner) add(op operation) {
-	op.partner = noOperation
-	p.addMove(op.rank, post, operationID(len(p.operations)))
-	p.operations = append(p.operations, op)
-}
-
-func (p *planner) addCompletion(at place, a *tracing.Action) {
+func (d *dryRun) planCompletion(w *walker, a *tracing.Action) {
+	requests, wanted := follow(&w.resolver, a)
+	fate := &d.fates[w.rank]
+	fate.namesNothing = fate.namesNothing || len(requests) < wanted
 	byHandle := a.Target == tracing.ByHandle
-	var taken []operationID
-	for _, id := range p.resolver.Take(a) {
-		taken = append(taken, p.posted[id])
-		if a.Kind == tracing.RequestFree {
-			p.addMove(at.rank, release, p.posted[id])
-		} else {
-			p.addMove(at.rank, await, p.posted[id])
+	for _, id := range requests {
+		switch op := w.requests[id.Slot()]; {
+		case a.Kind == tracing.RequestFree:
+			w.moves = append(w.moves, move{release, op})
+		case a.Kind == tracing.Waitany && !byHandle:
+			w.offered.push(op, func(op *operation) bool { return op.pooled || !op.done })
+		case a.Kind != tracing.Test || byHandle:
+			w.moves = append(w.moves, move{await, op})
 		}
 	}
 	switch {
-	case byHandle, a.Kind == tracing.Wait:
-		p.mentions = append(p.mentions, mention{at, taken})
-	case a.Kind == tracing.Test:
-		tested := slices.DeleteFunc([]operationID{p.posted[p.resolver.Find(a)]}, func(id operationID) bool { return id == noOperation })
-		p.mentions = append(p.mentions, mention{at, tested})
+	case byHandle:
 	case a.Kind == tracing.Waitany:
-		p.addMove(at.rank, awaitAny, operationID(at.index))
-		waitall := tracing.NewAction(tracing.Waitall)
-		for _, id := range p.resolver.Take(&waitall) {
-			p.offered = append(p.offered, p.posted[id])
-		}
+		w.moves = append(w.moves, move{awaitAny, &operation{rank: w.rank, bit: 2 * w.cursor.Index(), role: choosing}})
 	case a.Kind == tracing.Waitall, a.Kind == tracing.Waitsome:
-		for _, id := range p.offered {
-			p.addMove(at.rank, await, id)
+		for _, op := range w.offered.ops {
+			w.moves = append(w.moves, move{await, op})
 		}
-		p.offered = p.offered[:0]
+		w.offered = queue{}
 	}
+}
+
+// A queue holds operations, oldest first. One that is no longer wanted never is again, and leaves when it is noticed.
+type queue struct {
+	ops []*operation
+	// limit is the length at which push looks for those.
+	limit int
+}
+
+func (q *queue) push(op *operation, wanted func(*operation) bool) {
+	if len(q.ops) >= q.limit {
+		q.ops = slices.DeleteFunc(q.ops, func(op *operation) bool { return !wanted(op) })
+		q.limit = 2*len(q.ops) + 16
+	}
+	q.ops = append(q.ops, op)
+}
+
+// first returns the first operation that is still wanted, or nil.
+func (q *queue) first(wanted func(*operation) bool) *operation {
+	for ; len(q.ops) > 0; q.ops = q.ops[1:] {
+		if wanted(q.ops[0]) {
+			return q.ops[0]
+		}
+	}
+	return nil
 }

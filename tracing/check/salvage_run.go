@@ -2,30 +2,57 @@ package check
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// A dryRun performs a plan without time. Every send waits for its receive, and
+// A dryRun performs a trace without time. Every send waits for its receive, and
 // every collective for all members, which is the worst that a platform can do.
 // When no rank can go on, it gives up on one operation: that whose loss is least.
+// Like a replay, it holds only the operations that are under way.
 type dryRun struct {
-	*plan
+	*checker
+	// walkers and fates are indexed by rank.
 	walkers []walker
+	fates   []fate
+	lost    [roles]int
 	ready   []tracing.Rank
-	// sends and receives hold the posted ones by envelope, oldest first. Those that are settled leave when they come first.
-	sends, receives request.Table[[]operationID]
-	meetings        request.Table[[]operationID]
+	matcher match.Matcher[*operation]
+	// agreed is indexed by communicator: only so many of its collectives can meet.
+	agreed   []int
+	meetings map[meetingKey][]*operation
+	totals   request.Table[total]
 	// blocking holds the operations that ranks have come to wait for, by the cost of giving up on them.
-	blocking [costs][]operationID
+	blocking [costs]queue
+	action   tracing.Action
 }
+
+type meetingKey struct {
+	comm   tracing.CommID
+	number int
+}
+
+// A total counts the sends and the receives of one envelope, by role: all that there are, and those that are past.
+type total struct{ all, past [receiving + 1]int32 }
 
 // A walker is a rank in a dry run.
 type walker struct {
+	rank   tracing.Rank
+	cursor tracing.Cursor
+	// moves are those of the action in hand.
+	moves    []move
+	nextMove int
+	resolver request.Resolver
+	// requests is indexed by slot, and collectives counts those so far on each communicator.
+	requests    []*operation
+	collectives request.Table[int]
 	// surplus is the number of messages to the rank, less its receives. hasWildcards is about the latter.
 	surplus      int
 	hasWildcards bool
-	// pool holds its requests that a waitAny may take, and ended those of them that are done. Some may be taken.
-	pool, ended []operationID
+	// pool holds its requests that a waitAny may take, and ended those of them that are done.
+	pool, ended queue
+	// offered are the requests that a waitAny may have taken. No wait names them, but a waitall takes what is left.
+	offered queue
 }
 
 type cost uint8
@@ -38,226 +65,239 @@ const (
 	costs
 )
 
-func (p *plan) dryRun() {
-	d := &dryRun{plan: p, walkers: make([]walker, p.ranks())}
-	d.dropSurplus()
-	for r := range p.ranks() {
+// dryRun returns the fate of each rank, and how many operations are lost, by role.
+func (c *checker) dryRun() ([]fate, [roles]int) {
+	d := &dryRun{checker: c, walkers: make([]walker, c.ranks()), fates: make([]fate, c.ranks()),
+		agreed: c.agreedCollectives(), meetings: map[meetingKey][]*operation{}}
+	for r := range c.ranks() {
+		d.walkers[r] = walker{rank: r, cursor: c.trace.Cursor(r)}
+		d.walkers[r].resolver.Reset(c.trace, r)
+		d.fates[r].lost = make([]uint64, (2*c.trace.Length(r)+63)/64)
 		d.ready = append(d.ready, r)
 	}
+	d.countMessages()
 	for len(d.ready) > 0 || d.giveUp() {
-		r := d.ready[0]
+		w := &d.walkers[d.ready[0]]
 		d.ready = d.ready[1:]
-		for len(p.moves[r]) > 0 && d.perform(r, p.moves[r][0]) {
-			p.moves[r] = p.moves[r][1:]
-		}
+		d.walk(w)
 	}
-	for i := range p.operations {
-		if op := &p.operations[i]; op.role == probing && op.partner != noOperation {
-			op.kept = p.operations[op.partner].kept
-		}
-	}
+	return d.fates, d.lost
 }
 
-func (op *operation) key(p pattern) request.Name {
-	name := op.widen(p).key()
-	name.Dst = op.inbox
-	return name
-}
-
-// dropSurplus gives up on the last sends and receives of each envelope, where the other side has too few.
-func (d *dryRun) dropSurplus() {
-	var totals, seen request.Table[[probing]int]
-	for i := range d.operations {
-		if op := &d.operations[i]; op.role != meeting && !op.done {
-			d.walkers[op.inbox].hasWildcards = d.walkers[op.inbox].hasWildcards || op.pattern() != 0
-			if op.role != probing {
-				totals.At(op.key(0))[op.role]++
+// walk takes a rank on until it blocks or ends.
+func (d *dryRun) walk(w *walker) {
+	for more := true; more; more = d.planNext(w) {
+		for ; w.nextMove < len(w.moves); w.nextMove++ {
+			if !d.perform(w, w.moves[w.nextMove]) {
+				return
 			}
 		}
 	}
-	for i := range d.operations {
-		op := &d.operations[i]
-		if op.role >= probing || op.done {
-			continue
-		}
-		count := &seen.At(op.key(0))[op.role]
-		*count++
-		if op.role == receiving {
-			op.done = op.pattern() == 0 && *count > totals.At(op.key(0))[sending]
-		} else {
-			takers := 0
-			for p := range d.patternsAt(op.inbox) {
-				takers += totals.At(op.key(p))[receiving]
+}
+
+// countMessages sets the totals, and the surplus of each rank without the operations that are surplus themselves.
+func (d *dryRun) countMessages() {
+	for r := range d.ranks() {
+		for at, a := range d.trace.Calls(r) {
+			ends, count := match.Ends(d.trace, r, at, a)
+			for _, end := range ends[:count] {
+				if end.IsSend {
+					d.totals.At(request.Name(end.Envelope)).all[sending]++
+				} else {
+					d.totals.At(request.Name(end.Envelope)).all[receiving]++
+					d.walkers[r].hasWildcards = d.walkers[r].hasWildcards || isWildcard(end.Envelope)
+				}
 			}
-			op.done = *count > takers
 		}
-		if !op.done {
-			d.walkers[op.inbox].surplus += [...]int{sending: 1, receiving: -1}[op.role]
-		}
+	}
+	for name, t := range d.totals.Each {
+		envelope := tracing.Envelope(name)
+		d.walkers[envelope.Dst].surplus += int(d.matchable(envelope, t, sending) - d.matchable(envelope, t, receiving))
 	}
 }
 
-// patternsAt returns how many patterns, from the exact one on, the receives of a rank may have.
-func (d *dryRun) patternsAt(r tracing.Rank) pattern {
-	if d.walkers[r].hasWildcards {
-		return patterns
+// matchable returns how many of the sends or of the receives of an envelope the other side has enough for.
+func (d *dryRun) matchable(envelope tracing.Envelope, t *total, role role) int32 {
+	switch {
+	case isWildcard(envelope):
+		return t.all[role]
+	case role == receiving || !d.walkers[envelope.Dst].hasWildcards:
+		return min(t.all[sending], t.all[receiving])
 	}
-	return 1
+	var takers int32
+	for pattern := range match.Patterns {
+		if wider := d.totals.Find(request.Name(pattern.Widen(envelope))); wider != nil {
+			takers += wider.all[receiving]
+		}
+	}
+	return min(t.all[sending], takers)
+}
+
+// isSurplus counts a send or a receive, and reports whether it is one of the last of its envelope, for which the other side has too few.
+func (d *dryRun) isSurplus(op *operation) bool {
+	t := d.totals.At(request.Name(op.Envelope))
+	t.past[op.role]++
+	return t.past[op.role] > d.matchable(op.Envelope, t, op.role)
 }
 
 // perform reports whether the move is over. If not, it is tried again when an operation of the rank is done.
-func (d *dryRun) perform(r tracing.Rank, m move) bool {
+func (d *dryRun) perform(w *walker, m move) bool {
 	switch m.opcode {
 	case post:
 		d.post(m.op)
 		return true
 	case awaitAny:
-		return d.awaitAny(place{r, int32(m.op)})
+		return d.awaitAny(w, m.op)
 	}
-	d.operations[m.op].pooled = false
+	m.op.pooled = false
 	return m.opcode == release || d.await(m.op)
 }
 
-func (d *dryRun) await(id operationID) bool {
-	op := &d.operations[id]
+func isPooled(op *operation) bool   { return op.pooled }
+func isBlocking(op *operation) bool { return !op.done }
+
+func (d *dryRun) await(op *operation) bool {
 	if op.done || op.awaited {
 		return op.done
 	}
 	op.awaited = true
 	price := dropOther
-	switch surplus := d.walkers[op.inbox].surplus; {
+	switch surplus := d.walkers[op.Dst].surplus; {
 	case op.role == meeting:
 		price = leaveMeeting
 	case op.small:
 		price = buffer
-	case op.role == sending && surplus > 0, op.pattern() != 0 && surplus < 0, op.role == probing:
+	case op.role == sending && surplus > 0, isWildcard(op.Envelope) && surplus < 0, op.role == probing:
 		price = dropSurplus
 	}
-	d.blocking[price] = append(d.blocking[price], id)
+	d.blocking[price].push(op, isBlocking)
 	return false
 }
 
-func (d *dryRun) awaitAny(at place) bool {
-	w := &d.walkers[at.rank]
-	isPooled := func(op *operation) bool { return op.pooled }
-	if id := d.first(&w.ended, isPooled); id != noOperation {
-		d.operations[id].pooled = false
-		d.mentions = append(d.mentions, mention{at, []operationID{id}})
+func (d *dryRun) awaitAny(w *walker, waitAny *operation) bool {
+	if taken := w.ended.first(isPooled); taken != nil {
+		taken.pooled = false
+		if !taken.kept {
+			d.lose(waitAny)
+			taken.dependents = append(taken.dependents, waitAny)
+		}
 		return true
 	}
-	id := d.first(&w.pool, isPooled)
-	return id == noOperation || d.await(id)
+	oldest := w.pool.first(isPooled)
+	return oldest == nil || d.await(oldest)
 }
 
-// first returns the first operation of a queue that is still wanted, and drops those before it.
-func (d *dryRun) first(queue *[]operationID, wanted func(*operation) bool) operationID {
-	for ; len(*queue) > 0; *queue = (*queue)[1:] {
-		if id := (*queue)[0]; wanted(&d.operations[id]) {
-			return id
-		}
-	}
-	return noOperation
-}
-
-// isOpen reports whether an operation can still be matched. A send that is buffered is done, yet open.
-func isOpen(op *operation) bool { return op.partner == noOperation && (!op.done || op.buffered) }
-
-func (d *dryRun) post(id operationID) {
-	op := &d.operations[id]
+func (d *dryRun) post(op *operation) {
 	if op.pooled {
-		d.walkers[op.rank].pool = append(d.walkers[op.rank].pool, id)
+		d.walkers[op.rank].pool.push(op, isPooled)
 	}
 	switch {
 	case op.done:
-		d.noteDone(id)
+		d.noteDone(op)
 	case op.role == meeting:
-		d.meet(id)
+		d.meet(op)
 	case op.role == sending:
-		d.send(id)
+		d.send(op)
 	default:
-		if send := d.first(d.sends.At(op.key(0)), isOpen); send != noOperation {
-			d.match(send, id)
+		find := d.matcher.TakeSend
+		if op.role == probing {
+			find = d.matcher.PeekSend
+		}
+		if send, found := find(op.Envelope); found {
+			d.match(send, op)
 		} else {
-			enqueue(d.receives.At(op.key(0)), id)
+			op.post = d.matcher.AddReceive(op.Envelope, op)
 		}
 	}
 }
 
-func enqueue(queue *[]operationID, id operationID) { *queue = append(*queue, id) }
-
-func (d *dryRun) send(id operationID) {
-	op := &d.operations[id]
-	for op.partner == noOperation {
-		oldest := noOperation
-		for p := range d.patternsAt(op.inbox) {
-			if receive := d.first(d.receives.At(op.key(p)), isOpen); uint32(receive) < uint32(oldest) {
-				oldest = receive
-			}
-		}
-		if oldest == noOperation {
+// send shows a send to the probes that wait for it, until a receive takes it.
+func (d *dryRun) send(op *operation) {
+	for !op.kept {
+		receive, found := d.matcher.TakeReceive(op.Envelope)
+		if !found {
+			op.post = d.matcher.AddSend(op.Envelope, op)
 			break
 		}
-		d.match(id, oldest)
-	}
-	if op.partner == noOperation {
-		for p := range d.patternsAt(op.inbox) {
-			enqueue(d.sends.At(op.key(p)), id)
-		}
+		d.match(op, receive)
 	}
 	if op.buffered {
-		d.finish(id)
+		d.finish(op)
 	}
 }
 
 // match pairs a send with a receive, or shows it to a probe.
-func (d *dryRun) match(send, receive operationID) {
-	d.operations[receive].partner = send
+func (d *dryRun) match(send, receive *operation) {
+	receive.post = nil
+	if receive.isPinned {
+		fate := &d.fates[receive.rank]
+		fate.pins = append(fate.pins, pin{int32(receive.bit / 2), d.trace.RankIn(send.Comm, send.Src), send.Tag})
+	}
+	if receive.role == probing {
+		d.finish(receive)
+		send.dependents = append(send.dependents, receive)
+		return
+	}
+	send.post = nil
 	d.keep(receive)
-	if d.operations[receive].role == receiving {
-		d.operations[send].partner = receive
-		d.keep(send)
+	d.keep(send)
+}
+
+func (d *dryRun) meet(op *operation) {
+	key := meetingKey{op.Comm, op.number}
+	arrived := append(d.meetings[key], op)
+	if len(arrived) < d.trace.Size(op.Comm) {
+		d.meetings[key] = arrived
+		return
+	}
+	delete(d.meetings, key)
+	for _, member := range arrived {
+		d.keep(member)
 	}
 }
 
-func (d *dryRun) meet(id operationID) {
-	op := &d.operations[id]
-	arrived := d.meetings.At(request.Name{Tag: tracing.Tag(op.number), Comm: op.comm})
-	enqueue(arrived, id)
-	if len(*arrived) == d.trace.Size(op.comm) {
-		for _, member := range *arrived {
-			d.keep(member)
-		}
-		*arrived = nil
+func (d *dryRun) lose(op *operation) {
+	d.fates[op.rank].lose(op.bit)
+	d.lost[op.role]++
+}
+
+func (d *dryRun) keep(op *operation) {
+	op.kept = true
+	for _, each := range append(op.dependents, op) {
+		d.fates[each.rank].keep(each.bit)
+		d.lost[each.role]--
 	}
+	d.finish(op)
 }
 
-func (d *dryRun) keep(id operationID) {
-	d.operations[id].kept = true
-	d.finish(id)
-}
-
-func (d *dryRun) finish(id operationID) {
-	if op := &d.operations[id]; !op.done {
+func (d *dryRun) finish(op *operation) {
+	if !op.done {
 		op.done = true
-		d.noteDone(id)
+		d.noteDone(op)
 		d.ready = append(d.ready, op.rank)
 	}
 }
 
-func (d *dryRun) noteDone(id operationID) {
-	if op := &d.operations[id]; op.pooled {
-		enqueue(&d.walkers[op.rank].ended, id)
+func (d *dryRun) noteDone(op *operation) {
+	if op.pooled {
+		d.walkers[op.rank].ended.push(op, isPooled)
 	}
 }
 
 // giveUp lets a blocked rank go on, and reports whether there was one.
 func (d *dryRun) giveUp() bool {
 	for price := range costs {
-		if id := d.first(&d.blocking[price], func(op *operation) bool { return !op.done }); id != noOperation {
-			d.operations[id].buffered = price == buffer
-			d.finish(id)
-			return true
+		op := d.blocking[price].first(isBlocking)
+		if op == nil {
+			continue
 		}
+		// A small send stays where its receive can still find it.
+		if price != buffer && op.post != nil {
+			d.matcher.Withdraw(op.post)
+			op.post = nil
+		}
+		d.finish(op)
+		return true
 	}
 	return false
 }

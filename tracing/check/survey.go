@@ -4,183 +4,200 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// A class is a set of properties of an action, or of any action of a rank.
-type class uint8
-
-const (
-	postsRequest    class = 1 << iota
-	namesRequest          // a Wait or Test, or any action with handles to complete
-	takesAny              // a receive with a wildcard
-	doubtful              // checkLines may have something to say
-	inSubCollective       // a collective outside World
-	begins                // an Init
-	finalizes
-	misplacesInit // of a rank: an Init follows an Init or a Finalize
-)
-
-// A survey is one quick pass over all steps, which shows where the exact checks need to look.
+// A survey is one quick pass over a trace, which shows where the exact checks need to look.
+// Most traces have no fault, and for those it is nearly all that is done.
 //
-// Messages are counted by fingerprint: each adds the product of a number for
-// its source, one for its destination and one for its tag, and each receive
-// takes that away. The product lets an action's own part be worked out once.
+// It proves that sends and receives pair up without pairing them, as a bookkeeper proves the books by one
+// sum. Every envelope gets a large number that looks random, its fingerprint. A send adds that number to a balance, and a
+// receive takes it away. If rank 0 sends twice to rank 1 with tag 7, and rank 1 receives once with tag 7 and once with tag 8:
+//
+//	balance = 2·F(0→1, 7) − F(0→1, 7) − F(0→1, 8) = F(0→1, 7) − F(0→1, 8)
+//
+// That is 0 only by a chance of about one in 2⁶⁰, while a trace whose messages all pair up gives 0 for certain. Sums
+// need no order and no memory, so each core takes some ranks. Collectives are proved alike: each rank hashes its sequence
+// of kinds, roots and sizes on each communicator, and all members must get one hash.
+//
+// The survey only ever says "nothing is wrong here" or "look closer". All findings come from the exact checks.
 type survey struct {
-	digests []digest
-	// classes and collectives are indexed by rank; the latter holds a
-	// fingerprint of the rank's sequence of collectives in World.
-	classes     []class
-	collectives []uint64
-	all         class
+	// traits and worldHashes are indexed by rank; the latter holds the hash of its collectives in World.
+	traits      []traits
+	worldHashes []uint64
+	all         traits
+	// comms is indexed by communicator.
+	comms []commTally
 	// balanced says that the receives of the ranks without a wildcard pair up with the sends to them.
 	balanced bool
 	// mayOverflow says that one of those receives may be too small for its message.
 	mayOverflow bool
 }
 
-// A digest is what the survey needs of a shared action.
-type digest struct {
-	send, receive halfDigest
-	collective    uint32
-	class         class
+// traits are some properties of an action, or of any action of a rank.
+type traits uint8
+
+const (
+	postsRequest traits = 1 << iota
+	namesRequest        // a Wait or Test, or any action with handles to complete
+	takesAny            // a receive with a wildcard
+	doubtful            // checkLines may have something to say
+	begins              // an Init
+	finalizes
+	misplacesInit // of a rank: an Init follows an Init or a Finalize
+)
+
+// A commTally counts the members that call collectives on a communicator, and says whether their hashes differ.
+type commTally struct {
+	hash    uint64
+	callers int32
+	differ  bool
 }
 
-// A halfDigest has a factor of 0 where there is no such half.
-type halfDigest struct {
-	factor uint64
-	// bytes is negative if it is not known. Each count in a step's offset adds elementSize.
-	bytes       int64
-	elementSize int32
-	half
-}
-
-func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
-
-// mix is the finaliser of SplitMix64.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-func sourceFactor(r tracing.Rank) uint64      { return mix(pack(1, int32(r))) | 1 }
-func destinationFactor(r tracing.Rank) uint64 { return mix(pack(2, int32(r))) | 1 }
-
-// lowTags is the number of tags that the offset of a step can hold.
-const lowTags = 1 << 10
-
-// lowTagFactors has 1 for 0, so that the low bits of a tag count alike in an action and in its step.
-var lowTagFactors = func() (factors [lowTags]uint64) {
-	for tag := range factors {
-		factors[tag] = mix(uint64(tag)) | 1
+func (t *commTally) add(other commTally) {
+	if other.callers == 0 {
+		return
 	}
-	return factors
-}()
-
-func tagFactor(h half) uint64 {
-	return (mix(^pack(int32(h.comm), int32(h.tag/lowTags))) | 1) * lowTagFactors[uint(h.tag)%lowTags]
+	t.differ = t.differ || other.differ || t.callers > 0 && t.hash != other.hash
+	t.hash = other.hash
+	t.callers += other.callers
 }
 
-// A tally is the survey of some ranks.
+// tagGroups is the number of groups into which tags are put by their remainder, where to tell all apart would take unbounded memory.
+const tagGroups = 1 << 10
+
+// A tally is the survey of the ranks of one core.
 type tally struct {
 	balance uint64
-	class   class
-	// largest is the largest send, and smallest the smallest receive, by the low bits of the tag.
-	largest  [lowTags]int64
-	smallest [lowTags]uint64
+	comms   []commTally
+	// largest is the largest send of each group of tags, and smallest the smallest receive.
+	largest  [tagGroups]int64
+	smallest [tagGroups]uint64
+
+	// uses is indexed by communicator, and used lists those that the rank in hand has met.
+	uses []commUse
+	used []tracing.CommID
 }
 
-func newSurvey(d *draft) *survey {
-	s := &survey{digests: make([]digest, len(d.Actions)), classes: make([]class, d.ranks()), collectives: make([]uint64, d.ranks())}
-	for id := range d.Actions {
-		s.digests[id] = d.digest(&d.Actions[id])
-	}
-	parts := inParts(d, func(from, to tracing.Rank) *tally {
-		t := &tally{}
-		for tag := range t.smallest {
-			t.smallest[tag] = math.MaxUint64
+// A commUse is what one rank has done on a communicator.
+type commUse struct {
+	isUsed, isMember bool
+	hash             uint64
+}
+
+func (c *checker) newSurvey() *survey {
+	comms := len(c.trace.Contents().Comms)
+	s := &survey{traits: make([]traits, c.ranks()), worldHashes: make([]uint64, c.ranks()), comms: make([]commTally, comms)}
+	digests := c.newDigests()
+	parts := inParts(c.trace, func(from, to tracing.Rank) *tally {
+		t := &tally{comms: make([]commTally, comms), uses: make([]commUse, comms)}
+		for group := range t.smallest {
+			t.smallest[group] = math.MaxUint64
 		}
 		for r := from; r < to; r++ {
-			s.classes[r], s.collectives[r] = t.add(r, d.Programs[r].Steps, s.digests)
+			s.traits[r], s.worldHashes[r] = t.add(digests, r)
 		}
 		return t
 	})
-	all := parts[0]
-	for _, part := range parts[1:] {
-		all.balance += part.balance
-		all.class |= part.class
-		for tag := range lowTags {
-			all.largest[tag] = max(all.largest[tag], part.largest[tag])
-			all.smallest[tag] = min(all.smallest[tag], part.smallest[tag])
+
+	var balance uint64
+	for _, part := range parts {
+		balance += part.balance
+		for comm, tally := range part.comms {
+			s.comms[comm].add(tally)
+		}
+		for _, other := range parts {
+			for group, largest := range other.largest {
+				s.mayOverflow = s.mayOverflow || part.smallest[group] < uint64(largest)
+			}
 		}
 	}
-	s.all = all.class
-	s.balanced = all.balance == 0 && s.all&takesAny == 0
-	for tag := range lowTags {
-		s.mayOverflow = s.mayOverflow || all.smallest[tag] < uint64(all.largest[tag])
+	for _, traits := range s.traits {
+		s.all |= traits
 	}
-	if (s.mayOverflow || !s.balanced) && s.sizesAgree(d) {
-		s.balanced, s.mayOverflow = true, false
+	s.balanced = balance == 0 && s.all&takesAny == 0
+	// With gaps no message is judged, so a second pass would be in vain.
+	if (s.mayOverflow || !s.balanced) && !c.hasGaps && s.sizesAgree(digests) {
+		s.balanced = true
+		s.mayOverflow = false
 	}
 	return s
 }
 
-// add returns the classes of a rank, and the fingerprint of its collectives.
-func (t *tally) add(r tracing.Rank, steps []tracing.Step, digests []digest) (all class, collectives uint64) {
+// add surveys a rank, and returns its traits and the hash of its collectives in World.
+func (t *tally) add(digests *digests, r tracing.Rank) (all traits, worldHash uint64) {
 	var sent, received uint64
-	for _, step := range steps {
-		id, ok := step.Action()
-		if !ok {
-			continue
-		}
-		d := &digests[id]
-		count, tag := step.Offsets()
+	at := digests.trace.Cursor(r)
+	for at.NextCall() {
+		d, offsets := digests.at(&at), at.Offsets()
 		if h := &d.send; h.factor != 0 {
-			sent += h.factor * lowTagFactors[uint(tag)%lowTags]
-			largest := &t.largest[uint(h.tag+tag)%lowTags]
-			*largest = max(*largest, h.size(count))
+			tag := h.tag + offsets.Tag
+			sent += h.factor * tagFactor(tag)
+			t.largest[uint(tag)%tagGroups] = max(t.largest[uint(tag)%tagGroups], h.size(offsets))
 		}
 		if h := &d.receive; h.factor != 0 {
-			received += h.factor * lowTagFactors[uint(tag)%lowTags]
-			smallest := &t.smallest[uint(h.tag+tag)%lowTags]
-			*smallest = min(*smallest, uint64(h.size(count))) // an unknown size is huge
+			tag := h.tag + offsets.Tag
+			received += h.factor * tagFactor(tag)
+			t.smallest[uint(tag)%tagGroups] = min(t.smallest[uint(tag)%tagGroups], uint64(h.size(offsets))) // an unknown size is huge
 		}
-		if d.collective != 0 {
-			collectives = mix(collectives + uint64(d.collective))
+		if d.comm != tracing.World {
+			all |= t.use(digests.trace, r, d)
+		} else if d.collective != 0 {
+			worldHash = mix(worldHash + uint64(d.collective))
 		}
-		if d.class&begins != 0 && all&(begins|finalizes) != 0 {
+		if d.traits&begins != 0 && all&(begins|finalizes) != 0 {
 			all |= misplacesInit
 		}
-		all |= d.class
+		all |= d.traits
 	}
 	t.balance += sent*sourceFactor(r) - received*destinationFactor(r)
-	t.class |= all
-	return all, collectives
+
+	for _, comm := range t.used {
+		if use := t.uses[comm]; use.isMember && use.hash != 0 {
+			t.comms[comm].add(commTally{hash: use.hash, callers: 1})
+		}
+		t.uses[comm] = commUse{}
+	}
+	t.used = t.used[:0]
+	return all, worldHash
 }
 
-func (h *halfDigest) size(countOffset int64) int64 { return h.bytes + countOffset*int64(h.elementSize) }
+// use notes an action of a rank on a communicator other than World, and returns the traits that this gives the rank.
+func (t *tally) use(trace *tracing.Trace, r tracing.Rank, d *digest) traits {
+	use := &t.uses[d.comm]
+	if !use.isUsed {
+		*use = commUse{isUsed: true, isMember: trace.RankIn(d.comm, r) != tracing.NoRank}
+		t.used = append(t.used, d.comm)
+	}
+	if d.collective != 0 {
+		use.hash = mix(use.hash + uint64(d.collective))
+	}
+	if use.isMember {
+		return 0
+	}
+	return doubtful
+}
 
-// sizesAgree reports whether the n-th receive of each envelope has just the size of its n-th
-// send, as in a recording. It leaves out the messages to ranks that have a wildcard.
-func (s *survey) sizesAgree(d *draft) bool {
+// sizesAgree is a second pass, for a trace in which some receive is smaller than some send. It reports whether
+// the n-th receive of each envelope has just the size of the n-th send, as in a recording. For that the fingerprints
+// also take in the size and the n. It leaves out the messages to ranks that have a wildcard.
+func (s *survey) sizesAgree(digests *digests) bool {
 	var balance uint64
-	for _, part := range inParts(d, func(from, to tracing.Rank) (balance uint64) {
+	for _, part := range inParts(digests.trace, func(from, to tracing.Rank) (balance uint64) {
 		var sends, receives request.Table[uint64]
 		for r := from; r < to; r++ {
 			var sent, received uint64
 			sends.Clear()
 			receives.Clear()
-			for _, step := range d.Programs[r].Steps {
-				id, ok := step.Action()
-				if !ok {
-					continue
+			at := digests.trace.Cursor(r)
+			for at.NextCall() {
+				d := digests.at(&at)
+				if h := &d.send; h.factor != 0 && s.traits[h.peer]&takesAny == 0 {
+					sent += h.numbered(d.comm, at.Offsets(), &sends)
 				}
-				if h := &s.digests[id].send; h.factor != 0 && s.classes[h.peer]&takesAny == 0 {
-					sent += h.numbered(step, &sends)
-				}
-				if h := &s.digests[id].receive; h.factor != 0 && s.classes[r]&takesAny == 0 {
-					received += h.numbered(step, &receives)
+				if h := &d.receive; h.factor != 0 && s.traits[r]&takesAny == 0 {
+					received += h.numbered(d.comm, at.Offsets(), &receives)
 				}
 			}
 			balance += sent*sourceFactor(r) - received*destinationFactor(r)
@@ -192,56 +209,13 @@ func (s *survey) sizesAgree(d *draft) bool {
 	return balance == 0
 }
 
-// numbered returns the factor of a step's half, times one for its size and its place among those of its envelope.
-func (h *halfDigest) numbered(step tracing.Step, counts *request.Table[uint64]) uint64 {
-	count, tag := step.Offsets()
-	n := counts.At(half{h.peer, h.tag + tag, h.comm}.key())
+// numbered returns the factors of a half, times one for its size and its place among those of its peer and its group of tags.
+func (h *halfDigest) numbered(comm tracing.CommID, offsets tracing.Offsets, counts *request.Table[uint64]) uint64 {
+	tag := h.tag + offsets.Tag
+	n := counts.At(request.Name{Src: h.peer, Tag: tag % tagGroups, Comm: comm})
 	*n++
-	return h.factor * lowTagFactors[uint(tag)%lowTags] * mix(mix(*n)+uint64(h.size(count)))
+	return h.factor * tagFactor(tag) * mix(mix(*n)+uint64(h.size(offsets)))
 }
 
-func (d *draft) digest(a *tracing.Action) digest {
-	result := digest{class: d.classify(a)}
-	if a.Kind.IsCollective() && a.Comm == tracing.World {
-		result.collective = uint32(mix(mix(pack(int32(a.Kind), int32(a.Root)))+uint64(d.commonBytes(a)))) | 1
-	}
-	if h, ok := d.sendHalf(a); ok {
-		result.send = digestHalf(h, destinationFactor(h.peer), d.payload(a), a.SendType)
-	}
-	if h, ok := d.receiveHalf(a); ok {
-		result.receive = digestHalf(h, sourceFactor(h.peer), d.capacity(a), a.RecvType)
-		if h.pattern() != 0 {
-			result.class |= takesAny
-		}
-	}
-	return result
-}
-
-func digestHalf(h half, peerFactor uint64, bytes int64, t tracing.Datatype) halfDigest {
-	result := halfDigest{factor: peerFactor * tagFactor(h), bytes: bytes, half: h}
-	if bytes >= 0 {
-		result.elementSize = int32(t.Size())
-	}
-	return result
-}
-
-func (d *draft) classify(a *tracing.Action) (c class) {
-	switch {
-	case a.Kind == tracing.Init:
-		c = begins
-	case a.Kind == tracing.Finalize:
-		c = finalizes
-	case a.Kind.IsNonBlocking():
-		c = postsRequest
-	case a.Kind == tracing.Wait, a.Kind == tracing.Test, a.Target == tracing.ByHandle:
-		c = namesRequest
-	}
-	if a.Kind.IsCollective() && a.Comm != tracing.World {
-		c |= inSubCollective
-	}
-	_, _, wrong := d.outOfRange(a)
-	if wrong || a.Comm != tracing.World || a.Kind == tracing.Gap || isUnsized(a.SendType) || isUnsized(a.RecvType) {
-		c |= doubtful
-	}
-	return c
-}
+// isWildcard reports whether a receive takes any source or any tag.
+func isWildcard(receive tracing.Envelope) bool { return match.PatternOf(receive) != match.Exact }

@@ -11,7 +11,7 @@ type requests struct {
 	*version
 	rank     tracing.Rank
 	resolver request.Resolver
-	// posted is indexed by request.ID.
+	// posted is indexed by the slots of the requests.
 	posted []posted
 	// certain counts the requests that are sure to be pending.
 	certain int
@@ -39,10 +39,10 @@ func (r *requests) post(index int, a *tracing.Action) {
 		return
 	}
 	id := r.resolver.Post(index, a)
-	for int(id) >= len(r.posted) {
+	for id.Slot() >= len(r.posted) {
 		r.posted = append(r.posted, posted{})
 	}
-	r.posted[id] = posted{envelope: request.Envelope(r.trace, r.rank, a)}
+	r.posted[id.Slot()] = posted{envelope: request.Envelope(r.trace, r.rank, a)}
 }
 
 // followOne takes a wait or a test.
@@ -54,7 +54,7 @@ func (r *requests) followOne(l *line) {
 		id = r.resolver.Find(a)
 	}
 	if id != request.None {
-		p := &r.posted[id]
+		p := &r.posted[id.Slot()]
 		l.meaning.nameRequest(p.envelope)
 		l.meaning.comm = r.comms[p.envelope.Comm]
 		l.idle = p.tested
@@ -105,7 +105,7 @@ func (r *requests) followSeveral(l *line) {
 	}
 	l.meaning.requests = 1
 	for _, id := range taken {
-		e := r.posted[id].envelope
+		e := r.posted[id.Slot()].envelope
 		l.meaning.requests += mix(mix(pack(int32(e.Src), int32(e.Dst))) + uint64(e.Tag))
 	}
 }

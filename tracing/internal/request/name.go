@@ -1,5 +1,5 @@
 // Package request says which request a wait names, for all who read a trace
-// without replaying it. It changes no trace: package check repairs, and package tit converts.
+// without replaying it. It changes no trace: packages check and simgrid do.
 //
 // A non-blocking action posts a request under a [Name]: its handle if the trace
 // records handles, and else its envelope. A [Resolver] follows one rank, and

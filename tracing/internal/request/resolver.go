@@ -6,102 +6,144 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// An ID numbers the requests of a rank from 1, in the order of their posting.
-type ID int32
+// An ID names a request of a rank. Later requests have greater ones, and none comes twice.
+type ID int64
 
 // None stands where there is no request.
 const None ID = 0
 
+// Slot returns a small number that no other pending request of the rank has, to index a slice by.
+// A later request may have it again.
+func (id ID) Slot() int { return int(slot(id)) }
+
+// A slot is an index into Resolver.requests, and the low half of an ID. 0 is none.
+type slot int32
+
 // A Resolver follows the requests of one rank after another. It needs a [Resolver.Reset] for each.
+// It keeps only those that are pending, so its memory does not follow the length of the rank.
 type Resolver struct {
-	trace *tracing.Trace
-	rank  tracing.Rank
-	// requests is indexed by ID.
+	trace    *tracing.Trace
+	rank     tracing.Rank
 	requests []request
-	queues   Table[queue]
-	// stack holds all requests, and unspared those that a waitall would take. Some may be complete.
-	stack, unspared []ID
-	pending, spared int
+	free     slot
+	// posted counts the requests so far.
+	posted int64
+	// ordinary holds the pending requests that a waitall would take, and spared the others.
+	ordinary, spared list
+	// names holds the index of each name's queue.
+	names      Table[int32]
+	queues     []queue
+	freeQueues []int32
 	// swept is the latest request at the time of the last waitall or waitAny. Only Infer sets it.
 	swept ID
 	taken []ID
 }
 
 type request struct {
+	id               ID
 	step             int32
-	next             ID
+	queue            int32
 	complete, spared bool
+	// links has its neighbours in its two lists.
+	links [2]struct{ previous, next slot }
 }
 
-// A queue holds the requests of one name. Complete ones leave it when they come first.
+// A request is in one list of each kind.
+const (
+	byAge = iota
+	byName
+)
+
+// A list is some requests, oldest first.
+type list struct {
+	first, last slot
+	length      int32
+}
+
+// A queue holds the pending requests of one name.
 type queue struct {
-	// head and tail are the list of those after swept, and older is the stack of the others.
-	head, tail, older ID
+	list
+	// recent is the first that comes after swept, once the queue is settled.
+	recent slot
 	// tested is the rank's latest request at the time of the last test of this name.
 	tested ID
 }
 
 // Reset starts on a rank, with no request pending.
 func (r *Resolver) Reset(trace *tracing.Trace, rank tracing.Rank) {
-	r.queues.Clear()
-	*r = Resolver{trace: trace, rank: rank, requests: append(r.requests[:0], request{}), queues: r.queues,
-		stack: r.stack[:0], unspared: r.unspared[:0], taken: r.taken}
+	r.names.Clear()
+	*r = Resolver{trace: trace, rank: rank, requests: append(r.requests[:0], request{}), names: r.names,
+		queues: append(r.queues[:0], queue{}), freeQueues: r.freeQueues[:0], taken: r.taken}
 }
 
-// Post adds the request of a non-blocking action, which is the rank's step of that index.
+// Post adds the request of a non-blocking action, which is the rank's action of the index step.
 func (r *Resolver) Post(step int, a *tracing.Action) ID {
 	return r.PostAs(Posted(r.trace, r.rank, a), step, a.Spared)
 }
 
 // PostAs adds a request under a name of the caller's choice.
 func (r *Resolver) PostAs(name Name, step int, spared bool) ID {
-	id := ID(len(r.requests))
-	r.requests = append(r.requests, request{step: int32(step), spared: spared})
-	r.stack = append(r.stack, id)
-	r.pending++
-	if spared {
-		r.spared++
-	} else {
-		r.unspared = append(r.unspared, id)
+	s := r.free
+	if s == 0 {
+		s = slot(len(r.requests))
+		r.requests = append(r.requests, request{})
 	}
-	r.enqueue(r.settle(r.queues.At(name)), id)
-	return id
+	added := &r.requests[s]
+	r.free = added.links[byAge].next
+	r.posted++
+	added.id = ID(r.posted<<32 | int64(s))
+	added.step = int32(step)
+	added.complete = false
+	added.spared = spared
+	r.link(r.listOf(added), s, byAge)
+	r.enqueue(r.queueOf(name), s)
+	return added.id
 }
 
-// Step returns the index of the step that posted a request.
-func (r *Resolver) Step(id ID) int { return int(r.requests[id].step) }
+// Step returns the index of the action that posted a request. That is known until the next post after its completion.
+func (r *Resolver) Step(id ID) int { return int(r.requests[slot(id)].step) }
 
 // Pending returns the number of requests that are not complete, and how many of them are spared.
-func (r *Resolver) Pending() (all, spared int) { return r.pending, r.spared }
+func (r *Resolver) Pending() (all, spared int) {
+	return int(r.ordinary.length + r.spared.length), int(r.spared.length)
+}
 
 // IsComplete reports whether a request has been completed.
-func (r *Resolver) IsComplete(id ID) bool { return r.requests[id].complete }
+func (r *Resolver) IsComplete(id ID) bool {
+	known := &r.requests[slot(id)]
+	return known.id != id || known.complete
+}
 
 // Complete says that a pending request is so no longer.
 func (r *Resolver) Complete(id ID) {
-	r.requests[id].complete = true
-	r.pending--
-	if r.requests[id].spared {
-		r.spared--
+	if id == None || r.IsComplete(id) {
+		return
 	}
+	s := slot(id)
+	done := &r.requests[s]
+	done.complete = true
+	r.dequeue(s)
+	r.unlink(r.listOf(done), s, byAge)
+	done.links[byAge].next = r.free
+	r.free = s
 }
 
-// Named returns the pending request that a name stands for.
+// Named returns the pending request that a name stands for: the oldest that is recent, or else the latest.
 func (r *Resolver) Named(name Name) ID {
-	q := r.queues.Find(name)
-	if q == nil {
+	q := r.find(name)
+	switch {
+	case q == nil:
 		return None
+	case q.recent != 0:
+		return r.requests[q.recent].id
 	}
-	if r.settle(q).head != None {
-		return q.head
-	}
-	return q.older
+	return r.requests[q.last].id
 }
 
 // Find returns the pending request that a Wait or a Test names.
 func (r *Resolver) Find(a *tracing.Action) ID {
 	if a.Target == tracing.Latest {
-		return r.top(&r.stack)
+		return max(r.requests[r.ordinary.last].id, r.requests[r.spared.last].id)
 	}
 	return r.Named(Wanted(a))
 }
@@ -119,16 +161,15 @@ func (r *Resolver) Take(a *tracing.Action) []ID {
 	case a.Kind == tracing.Wait:
 		r.take(r.Find(a))
 	case a.Kind == tracing.Waitall, a.Kind == tracing.Waitsome:
-		for _, id := range r.unspared {
-			r.take(id)
+		for r.ordinary.first != 0 {
+			r.take(r.requests[r.ordinary.first].id)
 		}
-		r.unspared = r.unspared[:0]
 	}
 	return r.taken
 }
 
 func (r *Resolver) take(id ID) {
-	if id != None && !r.IsComplete(id) {
+	if id != None {
 		r.Complete(id)
 		r.taken = append(r.taken, id)
 	}
@@ -136,44 +177,108 @@ func (r *Resolver) take(id ID) {
 
 // Requeue makes a request the latest of its name if it is the oldest, as a test does.
 func (r *Resolver) Requeue(name Name, id ID) {
-	if r.Named(name) == id {
-		q := r.queues.Find(name)
-		q.head = r.requests[id].next
-		r.enqueue(q, id)
+	if id != None && r.Named(name) == id {
+		r.dequeue(slot(id))
+		r.enqueue(r.requests[slot(id)].queue, slot(id))
 	}
 }
 
-func (r *Resolver) latest() ID { return ID(len(r.requests) - 1) }
+// latest returns an ID that is below those of the requests to come, and not below any other.
+func (r *Resolver) latest() ID { return ID((r.posted+1)<<32 - 1) }
 
-// top returns the last pending request of a stack, and drops those above it.
-func (r *Resolver) top(stack *[]ID) ID {
-	for ; len(*stack) > 0; *stack = (*stack)[:len(*stack)-1] {
-		if id := (*stack)[len(*stack)-1]; !r.IsComplete(id) {
-			return id
-		}
+func (r *Resolver) listOf(of *request) *list {
+	if of.spared {
+		return &r.spared
 	}
-	return None
+	return &r.ordinary
 }
 
-func (r *Resolver) enqueue(q *queue, id ID) {
-	r.requests[id].next = None
-	if q.head == None {
-		q.head = id
-	} else {
-		r.requests[q.tail].next = id
+// find returns the settled queue of a name, or nil.
+func (r *Resolver) find(name Name) *queue {
+	index := r.names.Find(name)
+	if index == nil {
+		return nil
 	}
-	q.tail = id
+	return r.settle(*index)
 }
 
-// settle brings a queue up to date: its head is then after swept, and neither head nor older is complete.
-func (r *Resolver) settle(q *queue) *queue {
-	for id := q.head; id != None && (id <= r.swept || r.IsComplete(id)); id = q.head {
-		q.head = r.requests[id].next
-		r.requests[id].next = q.older
-		q.older = id
-	}
-	for q.older != None && r.IsComplete(q.older) {
-		q.older = r.requests[q.older].next
+// settle moves the recent of a queue past the requests that have been swept.
+func (r *Resolver) settle(index int32) *queue {
+	q := &r.queues[index]
+	for q.recent != 0 && r.requests[q.recent].id <= r.swept {
+		q.recent = r.requests[q.recent].links[byName].next
 	}
 	return q
+}
+
+// idleNames is how many names without a pending request are remembered. A program may never use a tag or a handle twice.
+const idleNames = 1 << 15
+
+// queueOf returns the index of the queue of a name, which it makes if need be.
+func (r *Resolver) queueOf(name Name) int32 {
+	if pending, _ := r.Pending(); r.names.Len() > 2*pending+idleNames {
+		r.names.DeleteFunc(func(index int32) bool {
+			if r.queues[index].length == 0 {
+				r.freeQueues = append(r.freeQueues, index)
+			}
+			return r.queues[index].length == 0
+		})
+	}
+	index := r.names.At(name)
+	switch last := len(r.freeQueues) - 1; {
+	case *index != 0:
+	case last >= 0:
+		*index = r.freeQueues[last]
+		r.freeQueues = r.freeQueues[:last]
+		r.queues[*index] = queue{}
+	default:
+		*index = int32(len(r.queues))
+		r.queues = append(r.queues, queue{})
+	}
+	return *index
+}
+
+func (r *Resolver) enqueue(index int32, s slot) {
+	q := &r.queues[index]
+	r.requests[s].queue = index
+	r.link(&q.list, s, byName)
+	if q.recent == 0 {
+		q.recent = s
+	}
+}
+
+func (r *Resolver) dequeue(s slot) {
+	q := &r.queues[r.requests[s].queue]
+	if q.recent == s {
+		q.recent = r.requests[s].links[byName].next
+	}
+	r.unlink(&q.list, s, byName)
+}
+
+func (r *Resolver) link(l *list, s slot, kind int) {
+	links := &r.requests[s].links[kind]
+	links.previous = l.last
+	links.next = 0
+	if l.last == 0 {
+		l.first = s
+	} else {
+		r.requests[l.last].links[kind].next = s
+	}
+	l.last = s
+	l.length++
+}
+
+func (r *Resolver) unlink(l *list, s slot, kind int) {
+	links := r.requests[s].links[kind]
+	if links.previous == 0 {
+		l.first = links.next
+	} else {
+		r.requests[links.previous].links[kind].next = links.next
+	}
+	if links.next == 0 {
+		l.last = links.previous
+	} else {
+		r.requests[links.next].links[kind].previous = links.previous
+	}
+	l.length--
 }

@@ -63,6 +63,30 @@ func (t *Table[V]) grow() {
 	}
 }
 
+// Len returns the number of names.
+func (t *Table[V]) Len() int { return len(t.entries) }
+
+// DeleteFunc removes the names for whose values del returns true.
+func (t *Table[V]) DeleteFunc(del func(V) bool) {
+	old := t.entries
+	t.Clear()
+	// Each entry moves towards the front, so none is overwritten before its turn.
+	for _, entry := range old {
+		if !del(entry.value) {
+			*t.At(entry.name) = entry.value
+		}
+	}
+}
+
+// Each is like All, but lets the values be changed.
+func (t *Table[V]) Each(yield func(Name, *V) bool) {
+	for i := range t.entries {
+		if !yield(t.entries[i].name, &t.entries[i].value) {
+			return
+		}
+	}
+}
+
 // All yields the names and their values, in the order in which they were added.
 func (t *Table[V]) All(yield func(Name, V) bool) {
 	for _, entry := range t.entries {
