@@ -12,7 +12,6 @@ import (
 var rows = map[string][]string{
 	"tracing":             {},
 	"tracing/*":           {"tracing"},
-	"tracing/check":       {"tracing", "tracing/tit/syntax"},
 	"tracing/diff":        {"tracing", "tracing/tit/..."},
 	"tracing/tit/simgrid": {"tracing", "tracing/tit/syntax"},
 	"platform":            {},

@@ -71,7 +71,7 @@ func TestLoadTakesAnOldWaitallAsEvidenceOfPIDs(t *testing.T) {
 		t.Fatal(err)
 	}
 	warned := slices.ContainsFunc(findings, func(f tracing.Finding) bool { return f.Code == "pid-in-root" })
-	if root := trace.Action(trace.Steps(1)[0]).Root; root != 0 || !warned {
+	if root := actionAt(trace, 1, 0).Root; root != 0 || !warned {
 		t.Errorf("the root is %d, with findings %v", root, findings)
 	}
 }
@@ -168,4 +168,11 @@ func ranksInRange(trace *tracing.Trace) error {
 		}
 	}
 	return nil
+}
+
+// actionAt returns the action of a rank that has an index.
+func actionAt(trace *tracing.Trace, r tracing.Rank, index int) tracing.Action {
+	c := trace.Cursor(r)
+	c.SkipTo(index)
+	return c.Action()
 }

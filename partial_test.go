@@ -111,8 +111,8 @@ func judgeCut(t *testing.T, path string, whole *tracing.Trace, what string) bool
 	if trace, _, err := retrace.Load(t.Context(), path, retrace.LoadOptions{}); err == nil {
 		got, _ := ends(t, trace)
 		want, err := ends(t, whole)
-		last := trace.Steps(tracing.Rank(trace.Ranks() - 1))
-		fewerRanks := trace.Ranks() < whole.Ranks() && trace.Action(last[len(last)-1]).Kind == tracing.Finalize
+		last := tracing.Rank(trace.Ranks() - 1)
+		fewerRanks := trace.Ranks() < whole.Ranks() && actionAt(trace, last, trace.Length(last)-1).Kind == tracing.Finalize
 		if err != nil || !slices.Equal(got, want) && !fewerRanks {
 			t.Errorf("%s: it ends at %v, and the whole at %v (%v)", what, got, want, err)
 		}
@@ -201,8 +201,8 @@ func TestWhatAPartialTraceKeeps(t *testing.T) {
 		}
 		kept := make([][]uint32, trace.Ranks())
 		for r := range kept {
-			for _, step := range trace.Steps(tracing.Rank(r)) {
-				kept[r] = append(kept[r], step.Line())
+			for c := trace.Cursor(tracing.Rank(r)); c.Next(); {
+				kept[r] = append(kept[r], uint32(c.Line()))
 			}
 		}
 		if strings.Join(codes, " ") != e.codes || fmt.Sprint(kept) != e.kept {
@@ -247,7 +247,7 @@ func TestTheOldRecordersBytes(t *testing.T) {
 		var got int64
 		trace, _, err := retrace.Load(t.Context(), write(t, "t.txt", e.text), retrace.LoadOptions{TIT: tit.Options{Repairs: simgrid.Options{Sizes: e.mode}}})
 		if err == nil {
-			first := trace.Action(trace.Steps(0)[0])
+			first := actionAt(trace, 0, 0)
 			got = first.SendBytesTo(1)
 		}
 		if got != e.bytes {

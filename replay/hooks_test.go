@@ -51,7 +51,8 @@ func (a *auditor) CommIn(e *tracing.CommInEvent) {
 	a.require(!nested && job.PIDs[e.Rank] == e.PID, "a wrong process enters", e)
 	if a.inside[e.Process] = *e; e.Index >= 0 {
 		a.require(e.Index == a.entered[e.Process], "an action is out of turn", e)
-		a.require(e.Action == job.Trace.Action(job.Trace.Steps(e.Rank)[e.Index]), "the action is not the trace's", e)
+		c := job.Trace.Cursor(e.Rank)
+		a.require(c.SkipTo(e.Index) && e.Action == c.Action() && e.Position.Line == c.Line(), "the action is not the trace's", e)
 		a.entered[e.Process]++
 	}
 }
@@ -141,7 +142,7 @@ func TestHooksKeepTheirPromisesAndChangeNoTime(outer *testing.T) {
 		a.require(slices.Equal(got, want) && slices.Equal(a.ends, want), "the ends differ", [][]float64{got, want, a.ends})
 		a.require(len(a.inside) == 0 && len(a.flying) == 0, "something is left", a)
 		for process, n := range a.entered {
-			a.require(n == len(trace.Steps(process.Rank)), "actions are missing", process)
+			a.require(n == trace.Length(process.Rank), "actions are missing", process)
 		}
 	})
 }

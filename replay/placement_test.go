@@ -14,10 +14,15 @@ import (
 func recordedOn(t *testing.T, hosts string) *tracing.Trace {
 	t.Helper()
 	c := tracing.Contents{Path: "run", Files: []string{"run"}, Hosts: strings.Fields(hosts)}
+	b := tracing.NewBuilder()
+	w := b.NewWriter()
 	for range c.Hosts {
-		c.Programs = append(c.Programs, tracing.Program{Steps: []tracing.Step{tracing.SecondsStep(1, 1)}})
+		s := new(tracing.Stream)
+		w.Select(s)
+		w.AppendCompute(1, true, 1, tracing.Call{})
+		c.Programs = append(c.Programs, tracing.Program{Streams: []*tracing.Stream{s}})
 	}
-	trace, err := tracing.New(c)
+	trace, err := b.Build(c)
 	if err != nil {
 		t.Fatal(err)
 	}

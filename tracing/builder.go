@@ -137,7 +137,6 @@ func (t *Trace) Rewrite(editorOf func(Rank) Editor) (*Trace, error) {
 					program := &c.Programs[r]
 					program.Streams = slices.Clone(program.Streams)
 					program.Streams[0] = w.rewrite(t.Cursor(r), edit)
-					program.Steps, program.Calls = nil, nil
 				}
 			}
 		})

@@ -3,8 +3,11 @@
 // about one, and the [Tracer] hooks through which a replay is observed.
 //
 // One table, behind the methods of [Kind], gives each action's name, fields and
-// properties. A Trace holds 12-byte [Step]s that refer to shared actions; it is
-// immutable, and [New] has checked that its parts fit together.
+// properties. A Trace is immutable, and [New] has checked that its parts fit together.
+//
+// The actions of a rank are a [Stream]: a [Builder] writes it, and a [Cursor] reads it
+// from the start. How it is packed (record.go), and whether it lies in memory or in a
+// temporary file (store.go), is known here alone. So memory does not follow the length of a trace.
 //
 // Dates and durations are seconds, and sizes are bytes.
 package tracing

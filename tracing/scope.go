@@ -97,8 +97,7 @@ func isCalled(full, name string) bool {
 //
 // Equal scopes are one pointer.
 type Scopes struct {
-	trace   *Trace
-	cursors []Cursor
+	trace *Trace
 	// contexts is indexed by rank, and nil for a trace without Location and Enter.
 	contexts []scopeContext
 	scopes   map[scopeKey]*Scope

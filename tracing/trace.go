@@ -49,9 +49,6 @@ type Program struct {
 	File int32
 	// Streams has one stream for each thread that calls MPI, the main one first. A rank that does nothing needs none.
 	Streams []*Stream
-	Steps   []Step
-	// Calls is nil, or has an entry for each step.
-	Calls []Call
 	// Start and End are when the recorded rank began and ended, in seconds
 	// after the first rank began. Both are 0 if the trace does not say.
 	Start, End float64
@@ -107,7 +104,6 @@ func New(c Contents) (*Trace, error) {
 	if len(c.Comms) == 0 {
 		c.Comms = []Comm{{Name: "MPI_COMM_WORLD"}}
 	}
-	bridge(&c)
 	t := &Trace{contents: c, ranksIn: make([]map[Rank]Rank, len(c.Comms))}
 	if err := t.index(); err != nil {
 		return nil, err
@@ -255,8 +251,8 @@ func (t *Trace) Variety(yield func(*Action) bool) {
 // rank's actions gives the file alone. It costs a [Cursor.SkipTo], so a loop does better with [Cursor.Line].
 func (t *Trace) Position(r Rank, index int) Position {
 	position := Position{File: t.File(r)}
-	if index >= 0 && index < len(t.Steps(r)) {
-		position.Line = int(t.Steps(r)[index].line)
+	if c := t.Cursor(r); index >= 0 && c.SkipTo(index) {
+		position.Line = c.Line()
 	}
 	return position
 }

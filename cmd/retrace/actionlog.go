@@ -39,7 +39,7 @@ func (l *actionLog) CommOut(e *tracing.CommOutEvent) {
 	}
 	event.Int32("rank", int32(e.Rank)).Str("host", job.Hosts[e.Rank]).
 		Float64("date", e.Entered).Float64("duration", e.Time-e.Entered).
-		Stringer("at", job.Trace.Position(e.Rank, e.Index)).Msg(e.Kind.String())
+		Stringer("at", e.Position).Msg(e.Kind.String())
 }
 
 func (l *actionLog) Close() error { return l.buffer.Flush() }

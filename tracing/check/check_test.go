@@ -50,11 +50,13 @@ func repairs(t testing.TB, before, after *tracing.Trace) string {
 	t.Helper()
 	var words []string
 	for r := range tracing.Rank(before.Ranks()) {
-		if len(before.Steps(r)) != len(after.Steps(r)) {
-			t.Fatalf("rank %d has other steps", r)
+		if before.Length(r) != after.Length(r) {
+			t.Fatalf("rank %d has other actions", r)
 		}
+		c := before.Cursor(r)
 		for i, b := range after.Actions(r) {
-			a, line := before.Action(before.Steps(r)[i]), after.Position(r, i).Line
+			c.Next()
+			a, line := c.Action(), after.Position(r, i).Line
 			for _, field := range []struct {
 				name     string
 				was, now any

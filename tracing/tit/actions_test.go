@@ -79,7 +79,7 @@ func TestEachActionHasItsFields(t *testing.T) {
 				t.Errorf("%s: %v", line, findings)
 				continue
 			}
-			got := trace.Action(trace.Steps(0)[0])
+			got := firstAction(trace)
 			want := tracing.NewAction(got.Kind)
 			if c.set(&want); got.Kind.String() != name || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s: got %+v %+v\nwant %+v %+v", line, got, got.Extra, want, want.Extra)
@@ -147,8 +147,14 @@ func TestDefaultsAndDialects(t *testing.T) {
 func TestDerivedDatatypesHaveTheGivenSize(t *testing.T) {
 	for _, size := range []int{0, 24} {
 		trace, _ := readText(t, "0 bcast 10 0 -1", tit.Options{DerivedSize: size})
-		if a := trace.Action(trace.Steps(0)[0]); a.SendBytes() != int64(10*size) {
+		if a := firstAction(trace); a.SendBytes() != int64(10*size) {
 			t.Errorf("ten elements of %d bytes make %d", size, a.SendBytes())
 		}
 	}
+}
+
+func firstAction(trace *tracing.Trace) tracing.Action {
+	c := trace.Cursor(0)
+	c.Next()
+	return c.Action()
 }

@@ -22,13 +22,14 @@ func named(trace *tracing.Trace) string {
 	scope := syntax.NewScope(contents.Comms, contents.Regions)
 	var all []string
 	for r := range tracing.Rank(trace.Ranks()) {
-		for i, a := range trace.Actions(r) {
+		for c := trace.Cursor(r); c.Next(); {
+			a := c.Action()
 			if a.Kind == tracing.ReduceScatter && a.Extra == nil {
 				a.Kind = tracing.ReduceScatterBlock
 			} else if a.Kind == tracing.IreduceScatter && a.Extra == nil {
 				a.Kind = tracing.IreduceScatterBlock
 			}
-			call := trace.Call(r, i)
+			call := c.Call()
 			line := string(syntax.AppendNamed(nil, r, &a, tracing.Call{Took: call.Took}, scope.Names(&a, trace.Ranks())))
 			if call.Site != tracing.NoSite {
 				site := contents.Sites[call.Site]
@@ -163,7 +164,7 @@ func TestARecordingDescribesItsRun(t *testing.T) {
 	enter(t, files{"t": "a\nb\n", "a": recordingOf(0), "b": recordingOf(1)})
 	trace, findings := read(t, "t", tit.Options{})
 	c := trace.Contents()
-	got := fmt.Sprint(findings, c.Exact, c.Library, c.Hosts, c.Measured, c.Sites[1].Function, len(c.Sites), c.Programs[1].Start, c.Programs[1].End, c.Programs[1].Calls)
+	got := fmt.Sprint(findings, c.Exact, c.Library, c.Hosts, c.Measured, c.Sites[1].Function, len(c.Sites), c.Programs[1].Start, c.Programs[1].End, []tracing.Call{callAt(trace, 1, 0), callAt(trace, 1, 1), callAt(trace, 1, 2)})
 	if want := "[] truempich[n0 n1] 7main2 1 7 [{1 0.5} {0 0.125} {0 0}]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -205,4 +206,10 @@ func TestDistinctSizesAndTagsShareActions(t *testing.T) {
 			t.Fatalf("step %d is %+v, %+v", i, a, trace.Call(0, i))
 		}
 	}
+}
+
+func callAt(trace *tracing.Trace, r tracing.Rank, index int) tracing.Call {
+	c := trace.Cursor(r)
+	c.SkipTo(index)
+	return c.Call()
 }

@@ -34,8 +34,8 @@ func TestLinesThatNearlyRepeatAreToldApart(t *testing.T) {
 		trace, findings := readText(t, text.String(), tit.Options{})
 		for r := range tracing.Rank(len(want)) {
 			var got []send
-			for _, step := range trace.Steps(r) {
-				got = append(got, send{int(step.Line()), int(trace.Action(step).Tag)})
+			for c := trace.Cursor(r); c.Next(); {
+				got = append(got, send{c.Line(), int(c.Action().Tag)})
 			}
 			if len(findings) > 0 || !slices.Equal(got, want[r]) {
 				t.Fatalf("seed %d: rank %d is misread, with findings %q", seed, r, brief(findings))

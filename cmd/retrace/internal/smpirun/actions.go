@@ -47,10 +47,15 @@ type actionLogger struct {
 	// lines is indexed by file and line. It is empty for an archive, and for a pipe, which cannot be read again.
 	lines [][]string
 	hosts []string
+	// cursors follow the ranks.
+	cursors []tracing.Cursor
 }
 
 func (a *actionLogger) Begin(run *tracing.Run) error {
 	a.hosts = run.Jobs[0].Hosts
+	for r := range tracing.Rank(a.trace.Ranks()) {
+		a.cursors = append(a.cursors, a.trace.Cursor(r))
+	}
 	return nil
 }
 
@@ -63,11 +68,12 @@ func (a *actionLogger) CommOut(e *tracing.CommOutEvent) {
 
 func (a *actionLogger) words(r tracing.Rank, index int) string {
 	program := a.trace.Contents().Programs[r]
-	step := program.Steps[index]
-	if lines := a.lines[program.File]; int(step.Line()) <= len(lines) {
-		return lines[step.Line()-1]
+	at := &a.cursors[r]
+	at.SkipTo(index)
+	if lines := a.lines[program.File]; at.Line() <= len(lines) {
+		return lines[at.Line()-1]
 	}
-	action := a.trace.Action(step)
+	action := at.Action()
 	names := syntax.Names{Ranks: a.trace.Size(action.Comm)}
 	if action.Comm != tracing.World {
 		names.Comm = a.trace.Contents().Comms[action.Comm].Name
