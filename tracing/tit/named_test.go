@@ -202,8 +202,8 @@ func TestDistinctSizesAndTagsShareActions(t *testing.T) {
 	for i, a := range trace.Actions(0) {
 		count := int64(7 * (i / 3))
 		want := [][2]int64{{count, 0}, {0, count}, {0, 0}}[i%3]
-		if int(a.Tag) != i/3 || [2]int64{a.SendCount, a.RecvCount} != want || trace.Call(0, i).Took != float64(want[1]) {
-			t.Fatalf("step %d is %+v, %+v", i, a, trace.Call(0, i))
+		if int(a.Tag) != i/3 || [2]int64{a.SendCount, a.RecvCount} != want || callAt(trace, 0, i).Took != float64(want[1]) {
+			t.Fatalf("step %d is %+v, %+v", i, a, callAt(trace, 0, i))
 		}
 	}
 }
