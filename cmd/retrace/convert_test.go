@@ -67,8 +67,8 @@ func TestConvertKeepsTheTimesOfAnArchive(t *testing.T) {
 			dir := t.TempDir()
 			execute(t, dir, "retrace", "replay", testenv.Root("testdata", name, "trace.txt"), "--otf2", "archive")
 			execute(t, dir, "retrace", "convert", "archive/traces.otf2", "text")
-			_, want := replayed(t, dir, "archive/traces.otf2")
-			_, got := replayed(t, dir, "text/trace.txt")
+			_, want := replayed(t, dir, "archive/traces.otf2", "--platform", testenv.Root("testdata", "cluster.xml"))
+			_, got := replayed(t, dir, "text/trace.txt", "--platform", testenv.Root("testdata", "cluster.xml"))
 			wantDates(t, got, want)
 		})
 	}

@@ -18,9 +18,6 @@ import (
 // traceName is that of the merged file, or of the index, that [Write] makes.
 const traceName = "trace.txt"
 
-// defaultSpeed is that of the hosts of the built-in cluster, in flops a second.
-const defaultSpeed = 1e10
-
 // WriteOptions say how to write a trace. The zero value gives one merged file.
 type WriteOptions struct {
 	// Split gives each rank a file in trace.txt_files, and makes trace.txt their index.
@@ -46,7 +43,7 @@ func Write(ctx context.Context, trace *tracing.Trace, dir string, options WriteO
 		gaps = slices.DeleteFunc(gaps, func(f tracing.Finding) bool { return f.Code == "gap" })
 		return nil, layOut(ctx, trace, dir, options.Split, gaps, newLosslessWriter(trace).writeRank)
 	}
-	converter, findings, err := simgrid.NewConverter(ctx, trace, cmp.Or(options.Speed, defaultSpeed))
+	converter, findings, err := simgrid.NewConverter(ctx, trace, options.Speed)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func TestWriteChoosesFormsThatSimGridTakes(t *testing.T) {
 			"0 isend 1 0 5 6|0 irecv 1 0 5 6|0 waitAny 2|0 wait 1 0 0|1 recv 0 0 5 6|1 send 0 0 5 6", "not-for-simgrid@t:3"},
 		{"older one of any source", "0 irecv -555 5|0 irecv -555 6|0 wait|0 wait|1 send 0 5|1 send 0 6",
 			"0 irecv -555 0 5 6|0 irecv -555 0 6 6|0 wait -555 0 0|0 waitall 1|1 send 0 0 5 6|1 send 0 0 6 6", "not-for-simgrid@t:3 inexact-conversion@t:3"},
-		{"seconds, polls and regions", "0 enter a|0 compute 0.5s took=1|0 poll 9 2s|0 leave a", "0 compute 5000000000|0 compute 20000000000", ""},
+		{"seconds, polls and regions", "0 enter a|0 compute 0.5s took=1|0 poll 9 2s|0 leave a", "0 compute 5000000000|0 compute 20000000000", "inexact-conversion@t:2"},
 		{"handles", "0 isend 1 1 5 6 req=1|0 isend 1 2 5 6 req=2|0 isend 1 3 5 6 req=3|0 request_free req=1|0 waitAny req=3|0 test req=-|0 testall req=2|1 recv 0 1 5 6|1 recv 0 2 5 6|1 recv 0 3 5 6",
 			"0 isend 1 1 5 6|0 isend 1 2 5 6|0 isend 1 3 5 6|0 wait 0 1 3|0 wait 0 1 2|1 recv 0 1 5 6|1 recv 0 2 5 6|1 recv 0 3 5 6", ""},
 		{"probe", "0 send 1 0 5 6|1 probe 0 0|1 recv 0 0 5 6", "0 send 1 0 5 6|1 recv 0 0 5 6", "inexact-conversion@t:2"},

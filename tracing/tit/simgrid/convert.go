@@ -1,12 +1,15 @@
 package simgrid
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
+
+// defaultSpeed is that of the hosts of the built-in cluster, in flops a second.
+const defaultSpeed = 1e10
 
 // A Converter turns the actions of a trace into those that SimGrid's format can hold.
 //
@@ -17,19 +20,20 @@ import (
 type Converter struct {
 	trace *tracing.Trace
 	// speed is the flops of a second of measured computation.
-	speed  float64
-	survey survey
-	tags   tagPlan
+	speed          float64
+	speedIsAssumed bool
+	survey         survey
+	tags           tagPlan
 }
 
 // NewConverter plans the conversion of a checked trace, in which a second of
-// measured computation becomes speed flops.
+// measured computation becomes speed flops. A speed of 0 means that of the built-in cluster.
 //
 // The findings say where the output differs from the trace: a [tracing.Partial]
 // one where its times may be far off. If the output would mean something
 // else altogether, the error is a [*tracing.Finding].
 func NewConverter(ctx context.Context, trace *tracing.Trace, speed float64) (*Converter, []tracing.Finding, error) {
-	c := &Converter{trace: trace, speed: speed}
+	c := &Converter{trace: trace, speed: cmp.Or(speed, defaultSpeed), speedIsAssumed: speed == 0}
 	if err := c.takeSurvey(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -53,6 +57,8 @@ type rehearsal struct {
 	report report
 	// periods holds the envelopes whose requests are waited for out of order. See [rotation].
 	periods map[envelope]int
+	// What holds for the whole trace is said once.
+	hasSaidSpeed, hasSaidLibrary bool
 }
 
 func (c *Converter) rehearse(ctx context.Context) (*rehearsal, error) {
@@ -163,6 +169,7 @@ func (t *translator) work(a *tracing.Action) {
 		line = computation(a.Amount)
 		if a.InSeconds {
 			line.Amount *= t.speed
+			t.doubtSpeed()
 		}
 	}
 	if a.Kind == tracing.Poll {
@@ -278,10 +285,7 @@ func (t *translator) collective(a *tracing.Action) {
 		}
 		return
 	}
-	if library := t.trace.Contents().Library; library != "" && t.rehearsal != nil && t.trace.Ranks() > 1 {
-		t.note(inexact, t.at, fmt.Sprintf("the collectives were recorded under %s, and SimGrid's format does not say whose algorithms they have", library),
-			fmt.Sprintf("replay the output with --mpi %s, or choose the like with SimGrid's smpi/coll-selector", library))
-	}
+	t.doubtLibrary()
 	line := *a
 	line.Kind = a.Kind.Pattern()
 	if a.Kind.IsNonBlocking() {

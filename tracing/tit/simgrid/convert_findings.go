@@ -48,6 +48,28 @@ func whyNotForSimGrid(a *tracing.Action) string {
 	return ""
 }
 
+// doubtSpeed reports the first measured computation, if the user has not said what speed to give it.
+func (t *translator) doubtSpeed() {
+	if r := t.rehearsal; r != nil && !r.hasSaidSpeed && t.speedIsAssumed {
+		r.hasSaidSpeed = true
+		t.note(inexact, t.at, "measured seconds become flops, which take as long only on hosts of 10 Gflop/s",
+			"give the speed of your platform's hosts with --host-speed")
+	}
+}
+
+// doubtLibrary reports the first collective, if a replay of the trace would give it the algorithms of a real library.
+func (t *translator) doubtLibrary() {
+	r := t.rehearsal
+	if r == nil || r.hasSaidLibrary {
+		return
+	}
+	r.hasSaidLibrary = true
+	if library := t.trace.Contents().Library; library != "" && t.trace.Ranks() > 1 {
+		t.note(inexact, t.at, fmt.Sprintf("the collectives were recorded under %s, and SimGrid's format does not say whose algorithms they have", library),
+			fmt.Sprintf("replay the output with --mpi %s, or choose the like with SimGrid's smpi/coll-selector", library))
+	}
+}
+
 // doubtProgress reports a call that the output lacks, if it would move a non-blocking collective on.
 func (t *translator) doubtProgress(a *tracing.Action) {
 	if t.requests.written.Named(collectives) != request.None {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -73,5 +74,31 @@ func TestNewTagsAreNoneInUseHoweverHigh(t *testing.T) {
 		if err := converter.Translate(t.Context(), 0, func(a *tracing.Action) { tags[a.Tag] = true }); err != nil || len(tags) != 3 {
 			t.Errorf("beside %d, the tags are %v: %v", used, tags, err)
 		}
+	}
+}
+
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestAConversionKeepsNothingForEachAction(t *testing.T) {
+	const steps = 50_000
+	// Each step waits out of order, which takes new tags, and frees a request, which the output leaves pending.
+	const step = "0 isend 1 0 8 6 req=1|0 isend 1 0 8 6 req=2|0 wait req=2|0 wait req=1|0 isend 1 1 8 6 req=1|0 request_free req=1|" +
+		"1 recv 0 0 8 6|1 recv 0 0 8 6|1 recv 0 1 8 6|"
+	trace := load(t, strings.Repeat(step, steps))
+	before := liveBytes()
+	converter, findings := plan(t, trace)
+	var grown int64
+	err := converter.Translate(t.Context(), 0, func(a *tracing.Action) {
+		if a.Kind == tracing.Waitall { // the last line
+			grown = liveBytes() - before
+		}
+	})
+	if err != nil || len(findings) > 0 || grown == 0 || grown > 2*steps {
+		t.Errorf("%d steps take %d bytes: %v %v", steps, grown, findings, err)
 	}
 }
