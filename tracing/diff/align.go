@@ -5,7 +5,10 @@ import "github.com/retrace-mpi/retrace/tracing"
 // The alignment of two lists of lines takes time in step with their length.
 // Equal lines pair up at once. At a difference, an edit distance over a small
 // window finds the way on; where that finds little in common, as after a long
-// gap, the nearest long run of equal lines is looked for instead.
+// gap, the nearest long run of equal lines is looked for instead (anchor.go).
+//
+// The edit distance is the cheapest way to turn one window into the other, at the
+// costs below. For "a b c" and "a c" it is to pair a, leave b alone, and pair c.
 const (
 	window = 32
 	// lostCost is the cost of a window above which the two lists count as out of step.
@@ -124,7 +127,8 @@ func (al *aligner) fill(endA, endB int) int32 {
 	al.windowA = keysOf(al.a, al.i, endA, al.windowA)
 	al.windowB = keysOf(al.b, al.j, endB, al.windowB)
 	a, b := al.windowA, al.windowB
-	moreA, moreB := al.i+len(a) < endA, al.j+len(b) < endB
+	moreA := al.i+len(a) < endA
+	moreB := al.j+len(b) < endB
 
 	// The last row: a is at its edge, so what is left of b costs something only if a has ended.
 	last := &al.costs[len(a)]
@@ -136,7 +140,9 @@ func (al *aligner) fill(endA, endB int) int32 {
 		}
 	}
 	for i := len(a) - 1; i >= 0; i-- {
-		row, below, lineA := &al.costs[i], &al.costs[i+1], a[i]
+		row := &al.costs[i]
+		below := &al.costs[i+1]
+		lineA := a[i]
 		var cost int32
 		if !moreB {
 			cost = lineA.lone + below[len(b)]

@@ -50,10 +50,12 @@ func sizeOf(blocks iter.Seq2[tracing.Rank, int64], ranks int, t tracing.Datatype
 	listed := 0
 	for peer, count := range blocks {
 		if listed == 0 {
-			least, most = count, count
+			least = count
+			most = count
 		}
 		listed++
-		least, most = min(least, count), max(most, count)
+		least = min(least, count)
+		most = max(most, count)
 		if count != 0 || ordered {
 			fingerprint = mix(mix(fingerprint+1+uint64(peer)) + uint64(count*max(t.Size(), 1)))
 		}

@@ -36,7 +36,8 @@ func (r *reader) reportConvertedGaps(gaps []syntax.Place) {
 // unreadRanks reports the files of the same recording that are not read. If there are any, it returns the number of all.
 func (r *reader) unreadRanks() int {
 	read := r.files[min(len(r.entries), 1):]
-	folder, recorded := filepath.Dir(read[0]), simgrid.RecordedFiles(read[0])
+	folder := filepath.Dir(read[0])
+	recorded := simgrid.RecordedFiles(read[0])
 	if recorded <= len(read) {
 		return 0
 	}

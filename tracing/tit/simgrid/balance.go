@@ -127,7 +127,8 @@ func (b *balance) count() {
 		if b.accounts[e.Envelope] == nil {
 			b.accounts[e.Envelope] = &account{}
 		}
-		a, s := b.accounts[e.Envelope], b.channelOf(e.Envelope).side(e.IsSend)
+		a := b.accounts[e.Envelope]
+		s := b.channelOf(e.Envelope).side(e.IsSend)
 		if e.IsSend {
 			a.sends++
 		} else {
@@ -141,7 +142,8 @@ func (b *balance) count() {
 	})
 	b.serveWildcards()
 	for e, a := range b.accounts {
-		s, left := b.channelOf(e).side(a.surplus > 0), max(a.surplus, -a.surplus)
+		s := b.channelOf(e).side(a.surplus > 0)
+		left := max(a.surplus, -a.surplus)
 		s.leftOver += left
 		if e.Tag > 0 {
 			s.lenders += left

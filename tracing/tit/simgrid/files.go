@@ -55,7 +55,8 @@ func recordingOf(folder string, member recordedFile) []recordedFile {
 	}
 	slices.SortFunc(files, func(a, b recordedFile) int { return cmp.Or(cmp.Compare(a.date, b.date), a.number-b.number) })
 	files = slices.Compact(files) // a file may lie beside its compressed copy
-	start, found := 0, false
+	start := 0
+	found := false
 	latest := map[int]int{} // the index, plus one, of each number's file
 	for i, file := range files {
 		if latest[file.number] > start || i > 0 && file.date-files[i-1].date > recordingPause {

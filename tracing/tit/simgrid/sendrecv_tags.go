@@ -141,7 +141,8 @@ func (l *loans) lend(to *channelLoans, half, line *match.End) {
 		to.forReceives = new(loanList)
 	}
 	to.count++
-	entry, list := tracing.NewAction(tracing.Recv), to.forReceives
+	entry := tracing.NewAction(tracing.Recv)
+	list := to.forReceives
 	if half.IsSend {
 		entry.Kind = tracing.Send
 		entry.Dst = half.Dst

@@ -93,7 +93,8 @@ func parseLayout(text string) (layout, error) {
 		if p.value != nil {
 			p.format = "%" + size + p.format
 		}
-		pieces, text = append(pieces, p), text[1:]
+		pieces = append(pieces, p)
+		text = text[1:]
 	}
 }
 

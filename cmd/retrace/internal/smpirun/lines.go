@@ -49,7 +49,8 @@ func (m mapLogger) Begin(run *tracing.Run) error {
 // PrintEnd logs the simulated time, in the name of the rank that ends last.
 // It counts from the date given, which is when the ranks leave their init.
 func (l *Log) PrintEnd(result *replay.Result, since float64) {
-	ranks, last := result.Jobs[0].Ranks, 0
+	ranks := result.Jobs[0].Ranks
+	last := 0
 	for r := range ranks {
 		if ranks[r].End >= ranks[last].End {
 			last = r

@@ -94,14 +94,16 @@ func (l *Log) control(control string) (err error) {
 		c.threshold = priority(level)
 	case strings.HasPrefix("fmt", key):
 		c.layout, err = parseLayout(value)
-		c.appender, c.final = cmp.Or(c.appender, "stderr"), true
+		c.appender = cmp.Or(c.appender, "stderr")
+		c.final = true
 	case strings.HasPrefix("additivity", key):
 		c.final = !slices.Contains([]string{"yes", "on", "1"}, strings.ToLower(value))
 	case strings.HasPrefix("appender", key):
 		if path, isFile := strings.CutPrefix(value, "file:"); value != "stdout" && value != "stderr" && (!isFile || path == "") {
 			return errors.New("the appender is stdout, stderr or file:NAME")
 		}
-		c.appender, c.final = value, true
+		c.appender = value
+		c.final = true
 	default:
 		return errors.New("the key is threshold, fmt, app or add")
 	}
