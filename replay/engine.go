@@ -77,6 +77,8 @@ type job struct {
 	nodes  map[tracing.CommID]*collective.Nodes
 	scopes *tracing.Scopes // nil if neither a tracer nor the scaler needs them
 	scaler *scaler         // nil without scaled regions
+	// flushes says that it has a BufferFlush.
+	flushes bool
 	// transports is indexed by communicator, and filled as needed.
 	transports []*config.Transport
 	// corrected says that the platform has corrections for the collectives of its library.

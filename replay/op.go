@@ -42,6 +42,7 @@ const (
 	doWaitHandles
 	doTest
 	doFree
+	doFlush
 	doProbe
 	doPoll
 	doSleep
@@ -147,6 +148,8 @@ func opcodeOf(a *tracing.Action) opcode {
 		return doWait
 	case tracing.RequestFree:
 		return doFree
+	case tracing.BufferFlush:
+		return doFlush
 	case tracing.Probe:
 		return doProbe
 	case tracing.Poll:

@@ -43,6 +43,8 @@ func (e *engine) perform(p *process) bool {
 		return e.test(p)
 	case doFree:
 		e.freeRequests(p)
+	case doFlush:
+		e.flushBuffer(p)
 	case doProbe:
 		return e.probe(p)
 	case doPoll:
@@ -102,7 +104,12 @@ func (e *engine) send(p *process) bool {
 				return false
 			}
 		}
-		s = e.postSend(p, &m)
+		if m.Mode == protocol.Buffered && p.job.flushes {
+			m.Mode = protocol.Standard
+			e.buffer(p, e.postSend(p, &m))
+		} else {
+			s = e.postSend(p, &m)
+		}
 	}
 	p.phase = finished
 	e.hold(p, s, name{p.pid, o.dst, tag, o.comm})

@@ -50,6 +50,8 @@ type pendingRequests struct {
 	ordinary, spared requestList
 	// inFlight counts the ordinary ones that have not ended.
 	inFlight int32
+	// buffer is nil until the process has made a buffered send, in a job that flushes.
+	buffer *sendBuffer
 }
 
 func (p *pendingRequests) empty() bool { return p.ordinary.first == 0 && p.spared.first == 0 }

@@ -195,6 +195,8 @@ func (e *engine) compile(j *job) {
 	}
 	for a := range j.trace.Variety {
 		switch o, _ := j.compile(a); {
+		case o.opcode == doFlush:
+			j.flushes = true
 		case o.receives() || o.opcode == doProbe:
 			e.matcher.Expect(o.anySource, o.recvTag == tracing.AnyTag)
 		case o.opcode == doWait || o.opcode == doWaitHandles || o.opcode == doFree || a.Kind == tracing.Test:

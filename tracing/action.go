@@ -21,6 +21,7 @@ import (
 //	other completions  Number; Target and Extra.Handles
 //	RequestFree        Handle
 //	Probe              Src, Tag
+//	BufferFlush        Number
 //	Poll               Number, Amount
 //	Enter, Leave       Region
 //	Gap                Extra.Call
@@ -71,7 +72,8 @@ type Action struct {
 	// Amount is flops, or seconds for a Sleep and where InSeconds is set.
 	Amount float64
 	// Number is how many requests the recorded call was given, or how many calls
-	// a Poll stands for, or -1. It has no effect.
+	// a Poll stands for, or -1. It has no effect, but in a BufferFlush:
+	// that leaves out so many of the rank's latest buffered sends.
 	Number int64
 	Extra  *Extra
 }

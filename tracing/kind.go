@@ -74,6 +74,7 @@ const (
 	Poll  // tests and probes that failed: it computes, makes progress and completes nothing
 	Waitsome
 	RequestFree // the request is no longer pending, and its operation goes on
+	BufferFlush // blocks until the messages of the rank's buffered sends have left
 	Enter       // a region of the program begins
 	Leave
 	Gap // a call that cannot be replayed, which makes the trace partial
@@ -182,6 +183,7 @@ var descriptions = withTwins([1 << 8]description{
 	Poll:        {name: "poll", function: "MPI_Test", fields: "number work"},
 	Waitsome:    {name: "waitsome", function: "MPI_Waitsome", fields: "[number]", is: waits},
 	RequestFree: {name: "request_free", function: "MPI_Request_free"},
+	BufferFlush: {name: "buffer_flush", function: "MPI_Buffer_flush", fields: "[number]"},
 	Enter:       {name: "enter", fields: "region"},
 	Leave:       {name: "leave", fields: "region"},
 	Gap:         {name: "gap", fields: "call"},

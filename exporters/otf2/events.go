@@ -92,6 +92,9 @@ func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 		if index, ok := l.posted[a.Handle]; ok {
 			w.complete(l, e.Process, index) // as Score-P writes it
 		}
+	case a.Kind == tracing.BufferFlush:
+		w.attach(wire.FlushCommAttribute, float64(w.jobs[e.Job].comm(a.Comm)))
+		w.attach(wire.LaterSendsAttribute, float64(max(a.Number, 0)))
 	case a.Kind == tracing.Probe:
 		w.attach(wire.ProbeCommAttribute, float64(w.jobs[e.Job].comm(a.Comm)))
 		w.attach(wire.ProbeSourceAttribute, float64(a.Src))

@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"hash/crc32"
 	"iter"
 
 	"github.com/retrace-mpi/retrace/tracing"
@@ -49,21 +48,6 @@ func (c *checker) checkLine(at place, a *tracing.Action) {
 // mayBeLost reports whether a rank that does not exist may have been cut off.
 func (c *checker) mayBeLost(comm tracing.CommID, r tracing.Rank) bool {
 	return comm == tracing.World && r >= c.ranks() && c.mayLackRanks()
-}
-
-func (c *checker) reportGap(at place, a *tracing.Action) {
-	call := "a call"
-	if a.Extra != nil && a.Extra.Call != "" {
-		call = a.Extra.Call
-	}
-	c.report.add(gapLine, variant{int32(crc32.ChecksumIEEE([]byte(call)))}, at, 1, func() (string, string) {
-		if call == tracing.StarvedThreads {
-			return "the threads of this rank waited for cores, so its computations took longer than they would on free ones",
-				"record with a core for each thread (mpirun --bind-to none, if the launcher binds), or with OMP_NUM_THREADS=1"
-		}
-		return "the program made " + call + " here, which cannot be replayed",
-			"record a run that communicates through two-sided calls and collectives alone"
-	})
 }
 
 // outOfRange returns the first field of a that should name a rank and does not.

@@ -147,6 +147,8 @@ func (r *rankReader) addCall() {
 		c.step = r.newStep(c.event, 0)
 		r.steps.set(c.step, &a)
 		r.meter.reset()
+	case tracing.BufferFlush:
+		r.flushBuffer()
 	case tracing.Init:
 		if r.recorder != retrace && !r.initialized && !r.communicated { // the run starts now
 			r.rewind(checkpoint{stack: callStack{top: r.stack.top, beyond: r.stack.beyond}})

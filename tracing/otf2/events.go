@@ -54,6 +54,8 @@ type rankReader struct {
 	guesses  guesses
 	polling  polling
 	stack    callStack
+	// unflushed are the communicators that have had a buffered send since the last flush.
+	unflushed []tracing.CommID
 	// lastCall is the state at the end of the latest call, where the rank ends if it never calls MPI_Finalize.
 	lastCall checkpoint
 	// err is the first fault. It ends the reading after the current event.

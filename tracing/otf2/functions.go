@@ -56,7 +56,7 @@ const (
 
 // variants are the functions that have no kind of action of their own.
 var variants = map[string]tracing.Kind{
-	"init_thread": tracing.Init, "startall": tracing.Start,
+	"init_thread": tracing.Init, "startall": tracing.Start, "buffer_detach": tracing.BufferFlush,
 	"rsend": tracing.Send, "irsend": tracing.Isend, "mrecv": tracing.Recv, "imrecv": tracing.Irecv,
 	"sendrecv_replace": tracing.SendRecv, "isendrecv": tracing.Isend, "isendrecv_replace": tracing.Isend,
 }

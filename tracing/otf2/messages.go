@@ -2,6 +2,7 @@ package otf2
 
 import (
 	"math"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
@@ -71,6 +72,9 @@ func (r *rankReader) send(e *wire.Event) {
 	a.SendCount, a.SendType = r.count(e.Bytes), tracing.Byte
 	blocks := e.Type == wire.Send && !r.call.kind.IsNonBlocking()
 	a.Kind = sendKind(blocks, r.call.kind)
+	if (a.Kind == tracing.Bsend || a.Kind == tracing.Ibsend) && !slices.Contains(r.unflushed, c.id) {
+		r.unflushed = append(r.unflushed, c.id)
+	}
 	switch {
 	case blocks:
 		r.addBlocking(a)
@@ -81,6 +85,23 @@ func (r *rankReader) send(e *wire.Event) {
 	default:
 		r.describe(r.post(e), a)
 	}
+}
+
+// flushBuffer waits for the buffered sends on every communicator, unless retrace has noted which ones.
+func (r *rankReader) flushBuffer() {
+	a := tracing.NewAction(tracing.BufferFlush)
+	a.Number = int64(r.amount(wire.LaterSendsAttribute))
+	if r.recorder == retrace {
+		c, _, ok := r.communicator(wire.Ref(r.amount(wire.FlushCommAttribute)))
+		if !ok {
+			return
+		}
+		r.unflushed = append(r.unflushed[:0], c.id)
+	}
+	for _, a.Comm = range r.unflushed {
+		r.add(&a)
+	}
+	r.unflushed = r.unflushed[:0]
 }
 
 func (r *rankReader) receive(e *wire.Event) {

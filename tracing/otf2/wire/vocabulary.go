@@ -36,6 +36,8 @@ const (
 	InPlaceAttribute
 	UserDefinedAttribute
 	NonCommutativeAttribute
+	FlushCommAttribute // on the Leave of MPI_Buffer_flush
+	LaterSendsAttribute
 )
 
 // Attributes defines them. An archive of an earlier version has only the first ones.
@@ -52,6 +54,8 @@ var Attributes = []Attribute{
 	{InPlaceAttribute, "in_place", "1 for MPI_IN_PLACE"},
 	{UserDefinedAttribute, "user_defined", "1 for an operation of the program's own"},
 	{NonCommutativeAttribute, "non_commutative", "1 for an operation that is not commutative"},
+	{FlushCommAttribute, "flush_communicator", "Communicator whose buffered sends are waited for"},
+	{LaterSendsAttribute, "later_sends", "The latest buffered sends, which are not"},
 }
 
 // RegionName returns the name of the region of an action, or "" if it has none.

@@ -128,6 +128,8 @@ func (t *translator) translate(a *tracing.Action) {
 		}
 	case tracing.Probe:
 		t.beginProbe(a)
+	case tracing.BufferFlush:
+		t.note(farOff, t.at, "SimGrid has no call that waits for buffered sends", losslessRemedy)
 	case tracing.RequestFree:
 		t.free(a)
 	case tracing.Finalize:

@@ -39,7 +39,7 @@ func takes(kind tracing.Kind, key int) bool {
 	switch key {
 	case commKey:
 		return kind.IsPointToPoint() && kind != tracing.Start || kind.IsCollective() || kind == tracing.Probe ||
-			kind == tracing.Wait || kind == tracing.Test
+			kind == tracing.Wait || kind == tracing.Test || kind == tracing.BufferFlush
 	case requestKey:
 		return kind.IsNonBlocking() || kind.IsCompletion() || kind == tracing.RequestFree
 	case sendTagKey, recvTagKey:

@@ -20,6 +20,8 @@ type comm struct {
 	made map[string]int
 	// defined says that the file has its line.
 	defined bool
+	// hasBuffer says that it has its own for buffered sends, and unflushed that it has had one since its last flush.
+	hasBuffer, unflushed bool
 }
 
 // A stride is count ranks of the world, from first in steps of step.

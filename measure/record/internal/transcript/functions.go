@@ -58,7 +58,11 @@ func tabulate() map[string]function {
 	add((*Transcript).probe, tracing.Probe, "Probe Iprobe Mprobe Improbe")
 	add((*Transcript).receiveMatched, tracing.Recv, "Mrecv")
 	add((*Transcript).receiveMatched, tracing.Irecv, "Imrecv")
-	add((*Transcript).poll, tracing.Poll, "Stream_progress Request_is_complete Buffer_detach")
+	add((*Transcript).poll, tracing.Poll, "Stream_progress Request_is_complete")
+	add((*Transcript).attachBuffer, 0, "Comm_attach_buffer")
+	add((*Transcript).detachBuffer, 0, "Buffer_detach Comm_detach_buffer")
+	add((*Transcript).flushBuffer, 0, "Buffer_flush Comm_flush_buffer")
+	add((*Transcript).iflushBuffer, 0, "Buffer_iflush Comm_iflush_buffer")
 
 	add((*Transcript).initTransfer, tracing.Isend, "Send_init Rsend_init")
 	add((*Transcript).initTransfer, tracing.Issend, "Ssend_init")

@@ -25,6 +25,8 @@ type request struct {
 	place
 	first, second operation
 	cancelling    bool
+	// flush is set for the request of one, which has no operation.
+	flush *flush
 	// older and newer link the requests that share a handle, in a circle.
 	older, newer *request
 }
@@ -107,6 +109,9 @@ func reuse[T any](spare *[]*T) *T {
 
 // perform writes the line of a call, and keeps its request if it has one.
 func (t *Transcript) perform(c call, l *line) {
+	if (l.Kind == tracing.Bsend || l.Kind == tracing.Ibsend) && l.Dst != tracing.ProcNull {
+		t.buffers.noteSend(l.comm)
+	}
 	if l.Kind.IsNonBlocking() {
 		t.requests.add(c.Request, c.Where).first = t.post(l)
 		return
@@ -130,9 +135,13 @@ func (t *Transcript) post(l *line) operation {
 // complete writes a wait or a test with exactly the requests that it completed.
 func (t *Transcript) complete(c call) {
 	ids := t.completed.Handles[:0]
+	flushed := false
 	for i := range t.parts {
 		part := &t.parts[i]
 		if r := t.requests.find(part.Request, part.Where); r != nil {
+			if r.flush != nil && t.writeFlush(c, r.flush) {
+				flushed = true
+			}
 			ids = t.retire(ids, r, part.Recv, r.cancelling && part.Has(ring.Cancelled))
 		}
 	}
@@ -140,6 +149,7 @@ func (t *Transcript) complete(c call) {
 	switch {
 	case len(ids) > 0:
 		t.writeCompletion(c, c.kind, ids)
+	case flushed:
 	case c.kind.IsTest():
 		t.poll(c)
 	default: // on null or inactive requests, or on a file

@@ -16,6 +16,8 @@ type site struct {
 	id tracing.SiteID
 	// defined says that the file has its line.
 	defined bool
+	// resumed says that its call under way has been interrupted by a callback.
+	resumed bool
 }
 
 // sites finds them by the recorder's numbers. Those begin again whenever the program unloads an object, while a site keeps its id.

@@ -42,6 +42,7 @@ type Transcript struct {
 	// persistent holds the persistent requests, active or not.
 	persistent map[ring.Handle]*persistent
 	messages   messages
+	buffers    buffers
 	// completed serves each completion in turn.
 	completed tracing.Extra
 
@@ -173,10 +174,23 @@ func (t *Transcript) call(c call) {
 	case c.Has(ring.Failed):
 		t.gapFor(c, "and got an error")
 	case c.Has(ring.Interrupted):
-		t.interrupted = c.Took
+		t.interrupt(c)
+		return
 	default:
 		c.transcribe(t, c)
 	}
+	c.resumed = false
+}
+
+// interrupt takes the part of a call before its callback made another. That is the callback's
+// computation, unless it is the first part of a call that may have waited for other ranks.
+func (t *Transcript) interrupt(c call) {
+	if c.resumed || c.kind == 0 || c.kind.IsTest() {
+		t.local(c)
+	} else {
+		t.interrupted = c.Took
+	}
+	c.resumed = true
 }
 
 // lineOf returns a line of the given kind with the call's site and time.

@@ -156,6 +156,21 @@ func TestPollsFoldWithTheComputationBetweenThem(t *testing.T) {
 	}
 }
 
+func TestACallbackComputesAndItsCallMayWait(t *testing.T) {
+	r := newRecorder(t)
+	for _, outer := range []string{"MPI_Comm_dup", "MPI_Comm_free"} {
+		r.call(outer, ring.Record{Flags: ring.Interrupted, Computed: time.Second, Took: 2 * time.Second})
+		r.call("MPI_Barrier", ring.Record{})
+		r.call(outer, ring.Record{Flags: ring.Interrupted, Took: 4 * time.Second})
+		r.call("MPI_Barrier", ring.Record{})
+		r.call(outer, ring.Record{Comm: self, Object: 9})
+	}
+	want := []string{"compute 1s", "barrier site=3 took=2", "compute 4s", "barrier site=3", "compute 3s", "barrier site=3", "compute 4s", "barrier site=3"}
+	if got := r.lines("compute", "barrier"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestElementsTooLargeForATraceAreBytes(t *testing.T) {
 	r := newRecorder(t)
 	r.call("MPI_Send_c", ring.Record{Send: ring.Side{Peer: 1, Count: 3, Size: 1 << 31}})

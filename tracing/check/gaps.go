@@ -1,0 +1,63 @@
+package check
+
+import (
+	"cmp"
+	"hash/crc32"
+	"regexp"
+	"strings"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// gapCauses says why a gap cannot be replayed, and what to do, by its text. That is a function,
+// perhaps followed by the words with which the recorder has told what was special about the call.
+var gapCauses = []struct {
+	text          *regexp.Regexp
+	cause, remedy string
+}{
+	{regexp.MustCompile(`got an error`), "what a call has done that fails is unknown",
+		"mend that call in the program, and record again"},
+	{regexp.MustCompile(`THREAD_MULTIPLE`), "threads that are in MPI at once cannot be replayed",
+		"record a run whose threads take turns in MPI, or one with a single thread"},
+	{regexp.MustCompile(`inter-communicator|Intercomm_|Comm_(spawn|accept|connect|join)`), "communication between two groups or jobs cannot be replayed",
+		"record a run without inter-communicators, if the program has such a mode"},
+	{regexp.MustCompile(`^MPI_File_`), "MPI-IO on a file that several ranks have opened together cannot be replayed",
+		"record a run that writes no such file, or a file for each rank"},
+	{regexp.MustCompile(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "one-sided communication cannot be replayed",
+		"record a run that sends messages in its place, if the program has such a mode"},
+}
+
+func (c *checker) reportGap(at place, a *tracing.Action) {
+	var text string
+	if a.Extra != nil {
+		text = a.Extra.Call
+	}
+	c.report.add(gapLine, variant{int32(crc32.ChecksumIEEE([]byte(text)))}, at, 1, func() (string, string) {
+		if text == tracing.StarvedThreads {
+			return "the threads of this rank waited for cores, so its computations took longer than they would on free ones",
+				"record with a core for each thread (mpirun --bind-to none, if the launcher binds), or with OMP_NUM_THREADS=1"
+		}
+		cause, remedy := "that cannot be replayed", "record a run that does without it"
+		for _, known := range gapCauses {
+			if known.text.MatchString(text) {
+				cause, remedy = known.cause, known.remedy
+				break
+			}
+		}
+		function, circumstance, _ := strings.Cut(text, " ")
+		if function == "MPI_THREAD_MULTIPLE" { // as recordings of 0.2.0 have it
+			function, circumstance = "MPI", "while another thread was in it"
+		}
+		words := []string{cmp.Or(c.siteName(at), "the program"), "called", cmp.Or(function, "MPI"), circumstance}
+		return strings.TrimSpace(strings.Join(words, " ")) + ": " + cause, remedy
+	})
+}
+
+// siteName returns the function and the line that made a call, as far as they are known.
+func (c *checker) siteName(at place) string {
+	cursor := c.trace.Cursor(at.rank)
+	if !cursor.SkipTo(int(at.index)) || cursor.Call().Site == tracing.NoSite {
+		return ""
+	}
+	return c.trace.Contents().Sites[cursor.Call().Site].String()
+}
