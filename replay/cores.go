@@ -124,7 +124,7 @@ func (e *engine) workLocally(p *process, c *call, op *collective.Op) bool {
 	case op.Opcode == collective.Reduce && c.reduces:
 		perByte = costs.Reduction.Of(int64(c.touched))
 	case op.Opcode == collective.Allocate && op.Bytes > costs.FreshAbove:
-		e.book(p, bytes*costs.FreshPages)
+		e.book(p, float64(op.Touched())*float64(c.factor)*costs.FreshPages)
 	}
 	if perByte == 0 {
 		return true

@@ -54,6 +54,8 @@ func TestTheWorkOfCoresOnPaper(t *testing.T) {
 		{"and a part in between", twoPairs, []string{narrow, "mpi/host/cache:6400B"}, oneHost, []float64{2, 2, 2, 2}},
 		{"the caches have a bandwidth of their own", twoPairs, []string{"mpi/host/cache:8kB", "mpi/host/cache-bandwidth:500Bps"}, oneHost, []float64{2.5, 2.5, 4.5, 4.5}},
 		{"the more ranks a host has, the further apart they are", twoPairs, []string{"mpi/host/distance:2:1;8:4"}, oneHost, []float64{2.5, 2.5, 2.5, 2.5}},
+		{"the ends add a delay by size, whatever the distance", twoPairs, []string{"mpi/network/distance:3", "mpi/network/delay:0:0s;999:5s"}, nil, []float64{18, 18, 18, 18}},
+		{"and so are its hosts", twoPairs, []string{"mpi/network/distance:2:1;8:4"}, nil, []float64{12, 12, 12, 12}},
 		{"reductions share the memory", everyRank(2, doubling), []string{"mpi/reduction:1ms", narrow}, oneHost, []float64{0.65, 0.65}},
 		{"a correction multiplies all costs of a call", everyRank(2, doubling),
 			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:10:1;1000:4"}, nil, []float64{6, 6}},

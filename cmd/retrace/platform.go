@@ -188,6 +188,9 @@ func (f *machineFlags) change(ctx context.Context, m *platform.Machine) error {
 	for _, change := range f.layout {
 		change(m)
 	}
+	if m.Topology != before { // its routes now say how far apart the hosts are
+		m.Settings = slices.DeleteFunc(m.Settings, func(s platform.Commented) bool { return s.Key == "mpi/network/distance" })
+	}
 	if m.Topology != before && !f.flags.Changed("oversubscription") {
 		m.Oversubscription = 1
 	}

@@ -94,7 +94,7 @@ func (e *estimation) takePingPong(t *transport, runs []run, spansHosts bool) (po
 			t.eagerLimit, t.buffer = p.bytes, p.bytes
 		}
 	}
-	e.typical.show(t.prefix+"latency", t.prefix+"bandwidth")
+	e.typical.show(t.prefix+"latency", t.prefix+"delay", t.prefix+"bandwidth")
 	if spansHosts {
 		e.typical.show(linksKey)
 	}
@@ -127,10 +127,13 @@ func (e *estimation) listUnknowns() {
 	add(1.0/16, 16, insideHosts, func(m *model, f float64) {
 		m.cores.cacheBandwidth = max(f*typicalCacheBandwidth*float64(m.nodes[0].Cores), m.memory, m.host.bandwidth)
 	}, "mpi/host/cache-bandwidth")
-	add(1, 8, insideHosts, func(m *model, f float64) { m.cores.distance = f }, "mpi/host/distance")
+	add(1, 8, insideHosts, func(m *model, f float64) { m.host.distance, m.host.among = f, m.nodes[0].Cores }, "mpi/host/distance")
+	manyHosts := func(o *observation) bool { return len(o.pattern) > 2*o.ranksPerHost }
+	// The longest route of a fat tree of three levels has three times the links of the shortest.
+	add(1, 3, manyHosts, func(m *model, f float64) { m.network.distance, m.network.among = f, len(m.nodes) }, "mpi/network/distance")
 	add(1, 16, crowdedLinks, func(m *model, f float64) { m.uplink = f * m.network.bandwidth }, "mpi/network/connection-share")
-	add(1.0/8, 16, insideHosts, func(m *model, f float64) { m.host.scaleOverheads(f) }, "mpi/host/send-overhead", "mpi/host/receive-overhead")
-	add(1.0/8, 64, betweenHosts, func(m *model, f float64) { m.network.scaleOverheads(f) }, "mpi/network/send-overhead", "mpi/network/receive-overhead")
+	add(0.5, 16, insideHosts, func(m *model, f float64) { m.host.scaleOverheads(f) }, "mpi/host/send-overhead", "mpi/host/receive-overhead")
+	add(0.5, 64, betweenHosts, func(m *model, f float64) { m.network.scaleOverheads(f) }, "mpi/network/send-overhead", "mpi/network/receive-overhead")
 	const typicalHeader = 64
 	add(1.0/16, 64, crowdedLinks, func(m *model, f float64) { m.header = int64(f * typicalHeader) }, "mpi/network/header")
 	add(1.0/8, 16, reductions, func(m *model, f float64) { m.cores.reduction = scaled(m.cores.reduction, f) }, "mpi/reduction")

@@ -97,9 +97,6 @@ func (m *model) settings() []platform.Commented {
 	if m.cores.cacheBandwidth > 0 {
 		l.add("cache-bandwidth", platform.FormatBandwidth(m.cores.cacheBandwidth), "What all its pairs move together until then.")
 	}
-	if cores := m.nodes[0].Cores; m.cores.distance != 1 && cores > 2 {
-		l.add("distance", fmt.Sprintf("2:1;%d:%s", cores, number(m.cores.distance)), "Factors on the latency by the ranks on a host, as RANKS:FACTOR;…")
-	}
 	m.host.addSettings(l)
 
 	comment = "Measured over modelled times of a collective, or of one of its algorithms, as BYTES:FACTOR;… or BYTES:BETWEEN_HOSTS:INSIDE_HOSTS;…"
@@ -155,14 +152,27 @@ func (t *transport) addSettings(l *settingList) {
 	l.add("send-gap", t.gap.overhead(), "What the sender's core still spends once such a message has left.")
 	l.add("send-copy", t.copyTable(t.sendCopy), "What the sender's core spends on each byte of a larger message while it travels, as ABOVE_BYTES:TIME;…")
 	l.add("receive-copy", t.copyTable(t.recvCopy), "The receiver's.")
-	l.add("poll", platform.FormatSeconds(t.poll), "The time of a test or a probe that finds nothing.")
-	var latencies, bandwidths []string
-	for _, p := range t.pieces {
-		latencies = append(latencies, fmt.Sprintf("%d:%s", p.above, number(p.fixed/t.latency())))
-		bandwidths = append(bandwidths, fmt.Sprintf("%d:%s", p.above, number(1/p.perByte/t.bandwidth)))
+	if t.distance > 1 && t.among > 2 {
+		l.add("distance", fmt.Sprintf("2:1;%d:%s", t.among, number(t.distance)), "Factors on the latency by the hosts in use, or the ranks on a host, as NUMBER:FACTOR;…")
 	}
-	l.add("latency-factor", strings.Join(latencies, ";"), "Factors on the latency by size, as ABOVE_BYTES:FACTOR;…")
-	l.add("bandwidth-factor", strings.Join(bandwidths, ";"), "The same on the bandwidth.")
+	l.add("poll", platform.FormatSeconds(t.poll), "The time of a test or a probe that finds nothing.")
+	// What a size takes beyond the latency is spent at the ends, so a longer route must not multiply it.
+	l.add("delay", t.bySize(func(p piece) string { return platform.FormatSeconds(max(p.fixed-t.latency(), 0)) }),
+		"What the two ends add to the latency by size, as ABOVE_BYTES:TIME;…")
+	l.add("latency-factor", t.bySize(func(p piece) string { return number(min(p.fixed/t.latency(), 1)) }),
+		"Factors on the latency by size, as ABOVE_BYTES:FACTOR;…")
+	l.add("bandwidth-factor", t.bySize(func(p piece) string { return number(1 / p.perByte / t.bandwidth) }), "The same on the bandwidth.")
+}
+
+// bySize spells a table with an entry for each piece whose value is not that of the one before.
+func (t *transport) bySize(value func(piece) string) string {
+	var entries []string
+	for i, p := range t.pieces {
+		if i == 0 || value(p) != value(t.pieces[i-1]) {
+			entries = append(entries, fmt.Sprintf("%d:%s", p.above, value(p)))
+		}
+	}
+	return strings.Join(entries, ";")
 }
 
 var yesOrNo = map[bool]string{true: "yes", false: "no"}

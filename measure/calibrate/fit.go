@@ -151,7 +151,7 @@ func (t *transport) follow(points []point, wire bool) {
 	t.capOverheads(eager, wirePerByte)
 	t.pieces = []piece{{line: line{max(points[0].seconds-t.overheads(0), tick), 1 / t.bandwidth}}}
 	// A piece serves a size, and half a doubling on either side of it.
-	for bytes := int64(1); bytes/2 < points[len(points)-1].bytes; bytes *= 2 {
+	for bytes := int64(2); bytes/2 < points[len(points)-1].bytes; bytes *= 2 {
 		transfer := max(timeAt(points, bytes)-t.overheads(bytes), tick)
 		next := piece{above: int64(float64(bytes) / math.Sqrt2), line: line{perByte: 1 / t.bandwidth}}
 		if bytes > t.eagerLimit {

@@ -33,8 +33,6 @@ type coreCosts struct {
 	freshPages, cache float64
 	// cacheBandwidth is what a host's pairs move together within the caches, or 0 for no limit.
 	cacheBandwidth float64
-	// distance is the latency among the ranks of a full host over that of a pair.
-	distance float64
 }
 
 // linksKey stands in model.shown for the links' figures, which are no setting.
@@ -67,6 +65,9 @@ type transport struct {
 	// sendCopy and recvCopy are the parts of a rendezvous' transfer for which the core at each end is busy.
 	sendCopy, recvCopy float64
 	poll               float64
+	// distance, unless it is 0, is the latency among so many hosts, or ranks of a host, over that of two.
+	distance float64
+	among    int
 	// pieces are in the order of their sizes. They give a transfer's time, without overheads and handshake.
 	pieces []piece
 }
@@ -102,7 +103,7 @@ func assumedModel(c cluster) model {
 		host: transport{name: "inside a host", prefix: "mpi/host/", bandwidth: 10e9, eagerLimit: 4 << 10, buffer: 4 << 10,
 			needsReceiver: true, poll: 100 * ns, send: line{80 * ns, 0.1 * ns}, recv: line{80 * ns, 0.1 * ns}, recvCopy: 1,
 			pieces: []piece{{line: line{200 * ns, 1 / 10e9}}}},
-		cores: coreCosts{call: 100 * ns, post: 60 * ns, freshPages: 0.35 * ns, cache: (3 << 20) * cores, distance: 1,
+		cores: coreCosts{call: 100 * ns, post: 60 * ns, freshPages: 0.35 * ns, cache: (3 << 20) * cores,
 			copy:      []point{{0, 0.04 * ns}, {1 << 20, 0.07 * ns}, {16 << 20, 0.11 * ns}},
 			reduction: []point{{0, 0.07 * ns}, {1 << 20, 0.11 * ns}, {16 << 20, 0.16 * ns}}},
 	}

@@ -18,8 +18,6 @@ type Cores struct {
 	Cache int64
 	// CacheBandwidth is what its pairs move together within the caches, or 0 for no limit.
 	CacheBandwidth float64
-	// Distance is a factor on the latency inside a host, by its number of ranks: the more they are, the further apart.
-	Distance Factors
 }
 
 // largestReusedBuffer is the most that the GNU C library serves from its heap. It maps a larger buffer anew each time.
@@ -34,7 +32,6 @@ func (c *Cores) addSetters(setters map[string]setter) {
 	setters["mpi/fresh-above"] = byteCount(&c.FreshAbove)
 	setters["mpi/host/cache"] = byteCount(&c.Cache)
 	setters["mpi/host/cache-bandwidth"] = bandwidth(&c.CacheBandwidth)
-	setters["mpi/host/distance"] = factors(&c.Distance, 1/largest)
 }
 
 func isCoresKey(key string) bool {

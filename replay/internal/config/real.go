@@ -50,6 +50,11 @@ type Transport struct {
 
 	LatencyFactor, BandwidthFactor Factors
 	Send, Recv                     Overheads
+	// Delay is what the two ends add to the latency of a message's data, on a route of any length.
+	Delay Overheads
+	// Distance is a [Curve] of factors on the latency, by the number of hosts in use, or of ranks on the host.
+	// The more they are, the further apart.
+	Distance Factors
 	// Gap is what the sender's core still spends once an eager message has left.
 	Gap Overheads
 	// SendCopy and RecvCopy are the time that the core at each end spends on a byte of a rendezvous, while it travels.
@@ -115,6 +120,8 @@ func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 	setters[prefix+"bandwidth-factor"] = factors(&t.BandwidthFactor, 1/largest)
 	setters[prefix+"send-overhead"] = overheads(&t.Send, parseCost)
 	setters[prefix+"receive-overhead"] = overheads(&t.Recv, parseCost)
+	setters[prefix+"delay"] = overheads(&t.Delay, parseCost)
+	setters[prefix+"distance"] = factors(&t.Distance, 1/largest)
 	setters[prefix+"send-gap"] = overheads(&t.Gap, parseCost)
 	setters[prefix+"send-copy"] = perByte(&t.SendCopy)
 	setters[prefix+"receive-copy"] = perByte(&t.RecvCopy)

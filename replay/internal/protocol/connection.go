@@ -98,13 +98,23 @@ func (l *library) sendData(id MessageID) {
 	passage := l.Network.Enqueue(path, volume)
 	c.queued += p.length()
 	p.leg, p.end = waiting, c.queued
-	p.ready = l.Network.Now + passage.Wait + float64(p.distance)*path.Latency*c.transport.LatencyFactor.Of(p.bytes)
+	p.ready = l.Network.Now + passage.Wait + p.latency(path)
 	p.density = passage.Volume / float64(max(p.length(), 1))
 	l.enqueue(id, c, path, passage)
 }
 
 // length is the bytes that a message puts on its connection, and volume the bandwidth that they take.
 func (p *parcel) length() int64 { return p.bytes + p.there.transport.Header }
+
+// latency is that of its data.
+func (p *parcel) latency(path *network.Path) float64 {
+	t := p.there.transport
+	seconds := float64(p.distance) * path.Latency * t.LatencyFactor.Of(p.bytes)
+	if t.Delay != nil && path.First != platform.NoLink {
+		seconds += float64(p.factor) * t.Delay.Of(p.bytes)
+	}
+	return seconds
+}
 
 func (p *parcel) volume() float64 {
 	t := p.there.transport

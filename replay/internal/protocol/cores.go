@@ -15,6 +15,8 @@ type Cores struct {
 	params *config.Real
 	// cores is indexed by pid.
 	cores []core
+	// distance is the factor on the latency between their hosts.
+	distance float64
 }
 
 type core struct {
@@ -44,9 +46,14 @@ func NewCores(params *config.Real, hosts []platform.HostID) *Cores {
 		byID[id].tenants++
 	}
 	for _, h := range byID {
-		h.distance = config.Curve(params.Distance).At(h.tenants)
+		h.distance = config.Curve(params.Host.Distance).At(h.tenants)
 	}
 	c := &Cores{params: params, cores: make([]core, len(hosts))}
+	used := len(byID)
+	if byID[platform.NoHost] != nil {
+		used--
+	}
+	c.distance = config.Curve(params.Network.Distance).At(int64(used))
 	for pid, id := range hosts {
 		tenants := float64(byID[id].tenants)
 		c.cores[pid] = core{cache: float64(params.Cache) / tenants, memory: params.MemoryBandwidth / tenants, host: byID[id]}

@@ -8,9 +8,8 @@ import (
 
 // alone is how long the data of a message takes on an empty network, after so many legs of its handshake.
 func (l *library) alone(p *parcel, handshakes float64) float64 {
-	t, path := p.there.transport, l.path(p.there)
-	latency := float64(p.distance) * path.Latency * (handshakes*t.LatencyFactor.Of(0) + t.LatencyFactor.Of(p.bytes))
-	return latency + p.volume()/path.Bandwidth
+	path := l.path(p.there)
+	return handshakes*l.handshakeLatency(p, p.there) + p.latency(path) + p.volume()/path.Bandwidth
 }
 
 // observeStart reports the post that a message has waited for, with the legs of its handshake that have yet to begin.

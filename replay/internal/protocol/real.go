@@ -34,7 +34,7 @@ type parcel struct {
 	// end is the connection's count of bytes up to its last, and density the volume that each byte takes.
 	end     int64
 	density float64
-	// factor is that of the Message on all its costs, and distance the same on its latency, with that of a full host.
+	// factor is that of the Message on all its costs, and distance the same on its latency, with that of its job's size.
 	factor, distance float32
 	// missed is the fraction of its bytes that a host's caches do not hold.
 	missed float32
@@ -99,7 +99,11 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
 	p.factor, p.distance = m.Factor, m.Factor
 	p.missed = 1
-	if there.transport == &l.Params.Real.Host && l.Cores != nil {
+	switch {
+	case l.Cores == nil:
+	case there.transport == &l.Params.Real.Network:
+		p.distance *= float32(l.Cores.distance)
+	default:
 		p.missed = float32(l.Cores.Missed(m.Src, float64(m.Touched)))
 		p.distance *= float32(l.Cores.cores[m.Src].host.distance)
 	}
