@@ -57,21 +57,23 @@ func (b *bench) correct(noise float64) {
 //
 // More hosts add only to the part between hosts, so it matters which part gets the blame. Libraries differ far more
 // inside a host, where they can share memory, than between hosts. So wherever the part inside hosts is the larger one,
-// it takes the whole correction. A replay in which that part alone is multiplied shows how large it is.
+// it takes the whole correction. Elsewhere it has the factor that a run on one host has shown, if there was one.
+// A replay in which that part alone is multiplied shows how large it is.
 func (b *bench) findFactors(noise float64) []factor {
-	// A larger factor says that the measurement is of something else, such as a machine that was swapping.
-	const largest = 30
-	bound := func(value float64) float64 { return min(max(value, 1.0/largest), largest) }
 	factors := make([]factor, len(b.corrected))
 	trials := slices.Clone(b.corrected)
 	for i, o := range b.corrected {
-		ratio := bound(o.measured / max(o.modelled, tick))
+		ratio := o.ratio()
 		if math.Abs(math.Log(ratio)) <= noise {
 			ratio = 1
 		}
 		factors[i] = factor{o.bytes, ratio, ratio}
-		if o.spansHosts && o.sharesHosts && math.Abs(ratio-1) > poor {
+		switch onOneHost := b.ratioOnOneHost(&o); {
+		case !o.spansHosts || !o.sharesHosts:
+		case math.Abs(ratio-1) > poor:
 			trials[i].trial = factor{between: 1, inside: ratio}
+		case math.Abs(onOneHost-1) > poor:
+			trials[i].trial = factor{between: 1, inside: onOneHost}
 		}
 	}
 	isTried := func(o *observation) bool { return o.trial != factor{} }
@@ -84,19 +86,38 @@ func (b *bench) findFactors(noise float64) []factor {
 		inside := (tried.modelled - o.modelled) / (tried.trial.inside - 1)
 		between := max(o.modelled-inside, 0)
 		if inside < between || between > 0.8*o.measured {
-			tried.trial = factor{}
+			tried.trial.inside = b.ratioOnOneHost(&o) / o.ratio()
 		} else {
-			tried.trial.inside = bound((o.measured - between) / inside)
+			tried.trial.inside = bounded((o.measured - between) / inside)
 		}
 	}
 	// The two parts overlap and do not simply add up, so a last replay says what is left for both.
 	b.replayIf(trials, isTried)
 	for i, tried := range trials {
-		if left := tried.measured / max(tried.modelled, tick); isTried(&tried) {
-			factors[i] = factor{tried.bytes, bound(left), bound(left * tried.trial.inside)}
+		if left := tried.ratio(); isTried(&tried) {
+			factors[i] = factor{tried.bytes, left, bounded(left * tried.trial.inside)}
 		}
 	}
 	return factors
+}
+
+// ratio is the measured time over the modelled one.
+func (o *observation) ratio() float64 { return bounded(o.measured / max(o.modelled, tick)) }
+
+// bounded limits a factor. A larger one says that the measurement is of something else, such as a machine that was swapping.
+func bounded(value float64) float64 {
+	const largest = 30
+	return min(max(value, 1.0/largest), largest)
+}
+
+// ratioOnOneHost returns the ratio of the same call on one host or, if that was not timed, its own.
+func (b *bench) ratioOnOneHost(o *observation) float64 {
+	for _, other := range b.corrected {
+		if !other.spansHosts && other.collective == o.collective && other.forced == o.forced && other.bytes == o.bytes {
+			return other.ratio()
+		}
+	}
+	return o.ratio()
 }
 
 func (m *model) addFactor(t *transport, key string, f factor) {
