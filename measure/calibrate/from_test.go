@@ -83,7 +83,8 @@ func TestSmallRunsOfAMachinePredictItsLargeOnes(t *testing.T) {
 		return saved(t, nodes, ranks, rows)
 	}
 	calls := []benchmark.Call{"allreduce", "allgather", "alltoall"}
-	result := fromBenchmarks(t, 8, benchmarked(2, 1, "pingpong"), benchmarked(1, 2, "pingpong"), benchmarked(1, 8, calls...), benchmarked(2, 8, calls...))
+	result := fromBenchmarks(t, 8, benchmarked(2, 1, "pingpong"), benchmarked(1, 2, "pingpong"),
+		benchmarked(1, 8, "sendrecv"), benchmarked(2, 8, "sendrecv"), benchmarked(1, 8, calls...), benchmarked(2, 8, calls...))
 	for _, call := range calls {
 		for _, bytes := range []int64{8, 2048, 1 << 19} {
 			want := timeOn(t, machine, call, 8, 8, bytes)
