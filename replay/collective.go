@@ -148,6 +148,12 @@ func (e *engine) collective(p *process, o *op) bool {
 			c.posts, c.firstPost = c.posts[:0], 0
 		case collective.Wait:
 			e.awaitPost(p, c, int32(op.Peer)-c.firstPost)
+		case collective.Fork:
+			e.fork(p, c, op)
+			c.ops = c.ops[1:]
+			return true // for its first round to be posted
+		case collective.Join:
+			e.join(p)
 		case collective.Reduce, collective.Copy, collective.Allocate:
 			if !e.workLocally(p, c, op) {
 				return false

@@ -124,7 +124,7 @@ func describe(e *engine) *tracing.Run {
 		for r, pid := range j.pids {
 			hosts[r] = p.HostName(e.hosts[pid])
 		}
-		run.Jobs = append(run.Jobs, tracing.Job{Name: j.Name, Trace: j.trace, MPI: string(j.MPI), Algorithms: e.options.Algorithms, Start: j.Start, PIDs: j.pids, Hosts: hosts})
+		run.Jobs = append(run.Jobs, tracing.Job{Name: j.Name, Trace: j.trace, MPI: string(j.MPI), Release: j.Release, Algorithms: e.options.Algorithms, Start: j.Start, PIDs: j.pids, Hosts: hosts})
 	}
 	return run
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 )
 
 // A Library is an MPI library, whose choice of algorithms turns collectives into messages.
+// Its name may have a release after an @, as in "openmpi@5" or "mpich@4.3.1".
 type Library string
 
 // The libraries.
@@ -22,6 +24,18 @@ const (
 	OpenMPI Library = collective.OpenMPI
 	MPICH   Library = collective.MPICH
 )
+
+// ParseLibrary reads the name of a library, with or without a release.
+func ParseLibrary(text string) (Library, error) {
+	spelling := strings.ToLower(strings.TrimSpace(text))
+	return Library(spelling), collective.CheckLibrary(spelling)
+}
+
+// Name returns the library without its release.
+func (l Library) Name() Library {
+	name, _, _ := strings.Cut(string(l), "@")
+	return Library(name)
+}
 
 // ErrCannotServe is wrapped by the error of a replay in which a forced algorithm
 // cannot serve some call, such as two_proc on three ranks.
@@ -50,28 +64,67 @@ func LibraryFor(trace *tracing.Trace, options Options) (Library, error) {
 		settings = options.Platform.Config()
 	}
 	params, err := configure(options.Config, settings)
-	return libraryOf(trace, options.MPI, &params), err
+	return cmp.Or(options.MPI, libraryOf(trace, "", &params).Name()), err
 }
 
+// libraryOf takes the name from the first to give one: the user, a setting or the
+// recording. It takes the release from the first that gives one for that name.
 func libraryOf(trace *tracing.Trace, given Library, params *config.Params) Library {
-	recorded := trace.Contents().Library
-	if len(params.Collectives) > 0 || collective.CheckLibrary(recorded) != nil {
-		recorded = collective.SimGrid
+	recorded := recordedLibrary(trace.Contents())
+	name := cmp.Or(given, Library(params.Library)).Name()
+	if name == "" && len(params.Collectives) == 0 {
+		name = recorded.Name()
 	}
-	return cmp.Or(given, Library(params.Library), Library(recorded))
+	for _, library := range []Library{given, Library(params.Library), recorded} {
+		if library.Name() == name && library != name {
+			return library
+		}
+	}
+	return cmp.Or(name, SimGrid)
+}
+
+// recordedLibrary returns the library of a recording, with its release if that can be read, or "".
+func recordedLibrary(c tracing.Contents) Library {
+	for _, spelling := range []string{c.Library + "@" + c.Release, c.Library} {
+		if library, err := ParseLibrary(spelling); err == nil {
+			return library
+		}
+	}
+	return ""
 }
 
 // chooseLibrary gives a job its selector, and refuses the job if that would refuse one of its calls.
 func (e *engine) chooseLibrary(j *job) (err error) {
-	j.MPI = libraryOf(j.trace, e.options.MPI, &e.params)
-	costs := &e.params.Real
-	j.corrected = len(costs.Network.Corrections)+len(costs.Host.Corrections) > 0 && j.MPI == libraryOf(j.trace, "", &e.params)
-	j.nodes = map[tracing.CommID]*collective.Nodes{}
-	j.selector, err = collective.NewSelector(collective.Options{Library: string(j.MPI), Algorithms: e.options.Algorithms,
-		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow, LocalWork: e.cores != nil && e.params.Real.HasLocalWork()})
-	if err != nil || !j.selector.MayRefuse() {
+	library := libraryOf(j.trace, e.options.MPI, &e.params)
+	options := collective.Options{Library: string(library), Algorithms: e.options.Algorithms,
+		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow, LocalWork: e.cores != nil && e.params.Real.HasLocalWork()}
+
+	// What was measured on a machine holds for the library that it was measured with.
+	if library.Name() == libraryOf(j.trace, "", &e.params).Name() {
+		costs := &e.params.Real
+		j.corrected = len(costs.Network.Corrections)+len(costs.Host.Corrections) > 0
+		options.Ranges = e.params.Algorithms
+	}
+	for _, name := range slices.Sorted(maps.Keys(options.Ranges)) {
+		if err := collective.CheckRanges(options.Library, name, options.Ranges[name]); err != nil {
+			return e.configError(config.AlgorithmPrefix+name, options.Ranges[name].String(), err)
+		}
+	}
+	if j.selector, err = collective.NewSelector(options); err != nil {
 		return err
 	}
+	j.MPI, j.Release = library.Name(), j.selector.Release()
+	contents := j.trace.Contents()
+	j.Recorded = cmp.Or(contents.Vendor, strings.TrimSpace(contents.Library+" "+contents.Release))
+	j.nodes = map[tracing.CommID]*collective.Nodes{}
+	if j.selector.MayRefuse() {
+		return e.tryCalls(j)
+	}
+	return nil
+}
+
+// tryCalls returns the error of the first call that the job's selector refuses.
+func (e *engine) tryCalls(j *job) error {
 	var schedule collective.Schedule
 	served := make([]bool, len(j.ops))
 	for _, pid := range j.pids {
@@ -88,7 +141,7 @@ func (e *engine) chooseLibrary(j *job) (err error) {
 			if o.opcode != doCollective || j.trace.RankIn(o.comm, p.rank) < 0 {
 				continue
 			}
-			if err := e.startSchedule(&schedule, p, o); err != nil {
+			if err := j.selector.Start(&schedule, e.callOf(p, o)); err != nil {
 				return e.refusal(err, p.positionOf(int32(ahead.Index())), o)
 			}
 		}
@@ -96,15 +149,21 @@ func (e *engine) chooseLibrary(j *job) (err error) {
 	return nil
 }
 
-// startSchedule readies schedule for the part of a process in a collective.
+// startSchedule readies schedule for the part of a process in the collective that it enters.
 func (e *engine) startSchedule(schedule *collective.Schedule, p *process, o *op) error {
+	call := e.callOf(p, o)
+	p.job.selector.Enter(&call)
+	return p.job.selector.Start(schedule, call)
+}
+
+func (e *engine) callOf(p *process, o *op) collective.Call {
 	j := p.job
 	call := collective.Call{Action: o.action, Size: tracing.Rank(j.trace.Size(o.comm)),
 		Rank: j.trace.RankIn(o.comm, p.rank), Root: e.rankOf(o.comm, o.dst)}
 	if j.selector.NeedsNodes() {
 		call.Nodes = e.nodesOf(j, o.comm)
 	}
-	return j.selector.Start(schedule, call)
+	return call
 }
 
 func (e *engine) nodesOf(j *job, comm tracing.CommID) *collective.Nodes {
@@ -121,14 +180,18 @@ func (e *engine) refusal(err error, at tracing.Position, o *op) error {
 	if !ok {
 		return fmt.Errorf("%v: %w", at, err)
 	}
-	refused := &ConfigError{Setting: lack.Key + ":" + lack.Value,
-		Err: fmt.Errorf("it would change the %v at %v, but %w", o.action.Kind, at, err)}
+	return e.configError(lack.Key, lack.Value, fmt.Errorf("it would change the %v at %v, but %w", o.action.Kind, at, err))
+}
+
+// configError lays an error at the door of a setting: the user's, or else the platform's.
+func (e *engine) configError(key, value string, err error) error {
+	refused := &ConfigError{Setting: key + ":" + value, Err: err}
 	byUser := slices.ContainsFunc(e.options.Config, func(setting string) bool {
-		key, _, _ := strings.Cut(setting, ":")
-		return config.Canonical(strings.TrimSpace(key)) == lack.Key
+		given, _, _ := strings.Cut(setting, ":")
+		return config.Canonical(strings.TrimSpace(given)) == key
 	})
 	for _, s := range e.options.Platform.Config() {
-		if !byUser && config.Canonical(s.Key) == lack.Key {
+		if !byUser && config.Canonical(s.Key) == key {
 			refused.Position = tracing.Position{File: s.File, Line: s.Line}
 			break
 		}

@@ -41,7 +41,8 @@ type Options struct {
 	Config []string
 	// MPI is the library whose collective algorithms run. The default is the setting
 	// mpi/library, or [SimGrid] if a setting chooses among its algorithms; else the
-	// library that a job's trace was recorded with; else SimGrid.
+	// library that a job's trace was recorded with; else SimGrid. A name without a release
+	// takes that of the setting or of the recording, or else is Open MPI 4.1.4 or MPICH 4.0.2.
 	MPI Library
 	// Algorithms forces algorithms of that library, by collective: {"allreduce": "ring"}. See [Algorithms].
 	Algorithms map[string]string
@@ -96,8 +97,11 @@ type Result struct {
 // A JobResult is the part of a [Result] about one job.
 type JobResult struct {
 	Name string
-	// MPI is the library whose collective algorithms ran.
-	MPI Library
+	// MPI is the library whose collective algorithms ran, and Release its release, which is "" for SimGrid.
+	MPI     Library
+	Release string
+	// Recorded names the library that the trace was recorded with, such as "openmpi 5.0.8" or "Intel MPI 2021.10", if it says.
+	Recorded string
 	// Start and End are dates.
 	Start, End float64
 	// Messages and Bytes count what was sent, inside collectives too.

@@ -161,9 +161,9 @@ type Job struct {
 	Name  string
 	Trace *Trace
 	// MPI is the library whose collective algorithms run: "openmpi", "mpich" or "simgrid".
-	// Algorithms holds those that were forced, by collective.
-	MPI        string
-	Algorithms map[string]string
+	// Release is its release, if it has one. Algorithms holds those that were forced, by collective.
+	MPI, Release string
+	Algorithms   map[string]string
 	// Start is the date at which its ranks begin.
 	Start float64
 	// PIDs and Hosts are indexed by rank.

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
-	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/measure/calibrate"
 	"github.com/retrace-mpi/retrace/replay"
@@ -86,7 +85,7 @@ func declareBenchmarks(flags *pflag.FlagSet) *calibrate.Benchmarks {
 	flags.IntVar(&given.Cores, "cores", 0, "with --from, the `N` cores of a node")
 	flags.Func("mpi", "with --from, the `LIBRARY` that the benchmarks ran under, or the one that it is built on: openmpi (default) or mpich, with @RELEASE if it is known",
 		func(value string) (err error) {
-			given.Library, err = sweep.ParseLibrary(value)
+			given.Library, err = replay.ParseLibrary(value)
 			return err
 		})
 	return given

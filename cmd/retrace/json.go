@@ -23,6 +23,8 @@ type replayJSON struct {
 	Scale      []string             `json:"scale,omitempty"`
 	Platform   string               `json:"platform"`
 	MPI        string               `json:"mpi"`
+	Release    string               `json:"mpi_release,omitempty"`
+	Recorded   string               `json:"recorded_mpi,omitempty"`
 	Algorithms map[string]string    `json:"algorithms,omitempty"`
 	Placement  retrace.Placement    `json:"placement"`
 	Actions    int                  `json:"actions"`
@@ -47,13 +49,16 @@ type jobJSON struct {
 	Bytes        int64          `json:"bytes"`
 	Partial      bool           `json:"partial"`
 	MPI          replay.Library `json:"mpi"`
+	Release      string         `json:"mpi_release,omitempty"`
+	Recorded     string         `json:"recorded_mpi,omitempty"`
 }
 
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, AdaptedTime: o.AdaptedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
 		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed,
-		MPI: libraries(o.Result), Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
+		MPI: ofJobs(o.Result, replayedName), Release: ofJobs(o.Result, replayedRelease), Recorded: ofJobs(o.Result, recordedLibrary),
+		Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())
@@ -61,7 +66,7 @@ func (o *outcome) writeJSON(w io.Writer) error {
 	for i, slowdown := range o.slowdowns {
 		job, trace := &o.Jobs[i], o.jobs[i].Trace
 		head.Jobs = append(head.Jobs, jobJSON{job.Name, trace.Path(), len(job.Ranks), job.Start, job.End, slowdown,
-			trace.Contents().Measured, job.Messages, job.Bytes, trace.Partial(), job.MPI})
+			trace.Contents().Measured, job.Messages, job.Bytes, trace.Partial(), job.MPI, job.Release, job.Recorded})
 	}
 	text, err := json.Marshal(&head)
 	if err != nil {

@@ -8,14 +8,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/sweep"
+	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
 )
 
 // declareLibrary declares the flags that say how collectives become messages.
 func declareLibrary(flags *pflag.FlagSet, options *replay.Options) {
-	flags.Func("mpi", "the `LIBRARY` whose collectives are run: openmpi, mpich or simgrid (default: the platform's, else the recording's, else simgrid)",
+	flags.Func("mpi", "the `LIBRARY` whose collectives are run: openmpi, mpich or simgrid, or a release such as openmpi@5 (default: the platform's, else the recording's, else simgrid)",
 		func(value string) (err error) {
-			options.MPI, err = sweep.ParseLibrary(value)
+			options.MPI, err = replay.ParseLibrary(value)
 			return err
 		})
 	flags.Func("algorithm", "force one of the library's algorithms, as `COLLECTIVE=NAME`; may be repeated", func(value string) error {
@@ -34,13 +35,26 @@ func declareLibrary(flags *pflag.FlagSet, options *replay.Options) {
 	})
 }
 
-// libraries names the libraries that served, with commas between them.
-func libraries(result *replay.Result) string {
-	var names []string
-	for _, job := range result.Jobs {
-		if !slices.Contains(names, string(job.MPI)) {
-			names = append(names, string(job.MPI))
+// ofJobs joins with commas what describe says of each job, each text once.
+func ofJobs(result *replay.Result, describe func(*replay.JobResult) string) string {
+	var texts []string
+	for i := range result.Jobs {
+		if text := describe(&result.Jobs[i]); text != "" && !slices.Contains(texts, text) {
+			texts = append(texts, text)
 		}
 	}
-	return strings.Join(names, ",")
+	return strings.Join(texts, ",")
+}
+
+func replayedName(job *replay.JobResult) string    { return string(job.MPI) }
+func replayedRelease(job *replay.JobResult) string { return job.Release }
+func recordedLibrary(job *replay.JobResult) string { return job.Recorded }
+
+// libraries says whose collectives ran, and with which library the traces were recorded.
+func libraries(result *replay.Result) string {
+	text := ofJobs(result, func(job *replay.JobResult) string { return strings.TrimSpace(string(job.MPI) + " " + job.Release) })
+	if recorded := ofJobs(result, recordedLibrary); recorded != "" {
+		text += " (recorded with " + human.Name(recorded) + ")"
+	}
+	return text
 }

@@ -94,21 +94,34 @@ func copyOperand(c view) {
 	}
 }
 
-// allocateForFold allocates the buffer that receives in an algorithm that folds
-// and then halves. It has room for the whole message, which only the member of a pair receives.
-func allocateForFold(c view, parity rank) {
+// allocateForFold allocates the buffer that receives in an algorithm that folds and then halves. It has
+// room for the whole message, which only the member of a pair receives. Other members receive half at most.
+func allocateForFold(c view, parity rank, half int64) {
 	switch f := c.fold(parity); {
 	case f.sitsOut():
 	case f.mate != tracing.NoRank:
 		c.allocate(c.bytes())
 	default:
-		c.allocatePartly(c.bytes(), c.bytes()/2)
+		c.allocatePartly(c.bytes(), half)
 	}
 }
 
-// prepareHalving comes before a reduce-scatter that halves a copy of the message.
+// prepareHalving and prepareButterfly come before reduce-scatters that halve a copy of the message.
 func prepareHalving(c view) {
-	allocateForFold(c, odd)
+	f := c.fold(odd)
+	prepareHalvesAround(c, f.me)
+}
+
+func prepareButterfly(c view) {
+	f := c.fold(odd)
+	prepareHalvesAround(c, f.reversed(f.me))
+}
+
+// prepareHalvesAround is for a rank that first keeps the half with the lot of member y.
+func prepareHalvesAround(c view, y rank) {
+	if f, shares := c.fold(odd), c.received(); !f.sitsOut() {
+		allocateForFold(c, odd, f.lots(&shares, y, f.members/2)*c.unit)
+	}
 	c.duplicate(c.bytes())
 }
 

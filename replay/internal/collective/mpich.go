@@ -199,7 +199,7 @@ func mpichReduceScatter(isShort func(view) bool) menu {
 			{name: "recursive_halving", before: prepareHalving, run: recursiveHalving, after: finishHalving},
 			{name: "pairwise", before: preparePairwise, run: shiftShares, after: finishPairwise},
 			{name: "recursive_doubling", before: prepareDoubling, run: doublingReduceScatter, after: copyShare},
-			{name: "noncommutative", before: prepareHalving, run: func(c view) { butterfly(c, false) }, after: copyShare,
+			{name: "noncommutative", before: prepareButterfly, run: func(c view) { butterfly(c, false) }, after: copyShare,
 				instead: when(lacksEqualHalves, "recursive_doubling")},
 		},
 		choose: func(c view) string {

@@ -3,12 +3,12 @@ package collective
 // This file holds what MPICH copies and allocates before and after its shapes.
 
 func prepareFoldedReduce(c view) {
-	allocateForFold(c, even)
+	allocateForFold(c, even, c.bytes()/2)
 	copyOperand(c)
 }
 
 func prepareFoldedAllreduce(c view) {
-	allocateForFold(c, odd)
+	allocateForFold(c, odd, c.bytes()/2)
 	copyOwn(c)
 }
 

@@ -192,7 +192,7 @@ func (o observer) run(t *testing.T, trials []*trial, hosts, slots int, options .
 		}
 	}
 	if failure != nil {
-		t.Fatalf("%v: %v: %.1000s\nin or after call %d of %d: %v", words, failure, out, reached, len(trials), trials[reached])
+		t.Fatalf("%v: %v: %.1000s\nin one of %v", words, failure, out, trials[reached:min(reached+2, len(trials))])
 	}
 	return events
 }
@@ -212,6 +212,11 @@ func drawObservable(rng *rand.Rand, s subject, hosts []int32, count int64) *tria
 	crashes := isMPICH && (s.kind.Blocking() == tracing.ReduceScatter || pattern == tracing.Reduce && tr.root != 0)
 	if rng.IntN(3) == 0 && pattern != tracing.Barrier && pattern != tracing.Bcast && !crashes {
 		tr.makeInPlace()
+		// A rank of Open MPI that has no block at all falls out of step with the others.
+		for r := 0; pattern == tracing.Alltoallv && r < len(hosts); r++ {
+			lists := tr.actions[r].Extra
+			lists.SendCounts[r], lists.RecvCounts[r] = 1, 1
+		}
 	}
 	// Only a user-defined operation shows what Open MPI reduces, and it chooses as for a built-in one.
 	if commutes := rng.IntN(4) > 0 || s.options.Algorithms != nil; !isMPICH || !commutes || rng.IntN(4) == 0 {
@@ -264,10 +269,10 @@ func (sum *tally) trim(me rank) {
 	maps.DeleteFunc(sum.sent, func(peer rank, bytes int64) bool { return bytes == 0 || peer == me })
 }
 
-// executed returns the events of a call without those that only plan it.
+// executed returns the events of a call without the sends that only plan it.
 func executed(events []event) []event {
 	start := slices.IndexFunc(events, func(e event) bool { return e.what == "start" })
-	plan := slices.DeleteFunc(slices.Clone(events[:start+1]), func(e event) bool { return e.what != "malloc" })
+	plan := slices.DeleteFunc(slices.Clone(events[:start+1]), func(e event) bool { return strings.HasSuffix(e.what, "send") })
 	return append(plan, events[start+1:]...)
 }
 
@@ -301,6 +306,7 @@ func tallyEvents(events []event, me rank) tally {
 			sum.sent[rank(e.first)] -= e.second
 		}
 	}
+	sum.copied = max(sum.copied, sum.sent[me]) // which may pass through the transport
 	sum.trim(me)
 	return sum
 }

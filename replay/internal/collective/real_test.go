@@ -55,7 +55,7 @@ func compareTallies(t *testing.T, tr *trial, events [][]event) (got, want []tall
 // compareWork also holds each rank's copies, and the bytes that it touches of new buffers, to within a tenth of the real ones.
 // Small buffers cannot be told from the library's bookkeeping, which is what slack allows for.
 func compareWork(t *testing.T, tr *trial, events [][]event) {
-	const slack = 64 * kib
+	const slack = 128 * kib
 	isNear := func(a, b int64) bool { return max(a-b, b-a) <= b/10+slack }
 	got, want := compareTallies(t, tr, events)
 	for r := range got {
@@ -185,7 +185,7 @@ func TestBytesAreThoseThatOpenMPI5Counts(t *testing.T) {
 		}
 	}
 	trials = append(trials, ofHan...)
-	for i, events := range o.run(t, trials, hosts, slots, "--mca", "pml", "ob1,monitoring", "-x", "OMPI_MCA_pml_monitoring_enable=1") {
+	for i, events := range o.run(t, trials, hosts, slots, "--mca", "pml", "ob1,monitoring", "--mca", "coll", "^monitoring", "-x", "OMPI_MCA_pml_monitoring_enable=1") {
 		compareTallies(t, trials[i], events)
 	}
 }

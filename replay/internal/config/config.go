@@ -2,6 +2,8 @@
 // SimGrid's configuration keys.
 package config
 
+import "github.com/retrace-mpi/retrace/replay/internal/collective"
+
 // Params are the parameters of the timing model, in seconds and bytes.
 type Params struct {
 	LatencyFactor, BandwidthFactor Factors
@@ -21,6 +23,8 @@ type Params struct {
 	// Library is the MPI whose collectives run, or "". Collectives holds SimGrid's choices of algorithms, by key.
 	Library     string
 	Collectives map[string]string
+	// Algorithms holds the choices by size for that library, by collective.
+	Algorithms map[string]collective.Ranges
 
 	CrossTraffic bool
 	WeightS      float64
@@ -45,6 +49,7 @@ func Default() Params {
 		GrowTest:            true,
 		SimulateComputation: true,
 		Collectives:         map[string]string{},
+		Algorithms:          map[string]collective.Ranges{},
 		CrossTraffic:        true,
 		WeightS:             8775,
 		TCPGamma:            4194304,

@@ -14,6 +14,9 @@ import (
 // LibraryKey is the setting that names the MPI library whose collectives are replayed.
 const LibraryKey = "mpi/library"
 
+// AlgorithmPrefix, before the name of a collective, makes the setting that chooses its algorithm by size.
+const AlgorithmPrefix = "mpi/algorithm/"
+
 // harmless keys have no bearing on the times of a replay. They tune SimGrid's
 // own machinery, its outputs, or calls and plugins that a replay never reaches.
 const harmless = `bmf/max-iterations bmf/precision cmonkey/host cmonkey/link cmonkey/tell cmonkey/time
@@ -99,8 +102,8 @@ func (p *Params) setters() map[string]setter {
 		"plugin":                    only("the plugin host_energy", "", "host_energy"),
 	}
 	setters[LibraryKey] = func(value string) error {
-		p.Library = value
-		return collective.CheckLibrary(value)
+		p.Library = strings.ToLower(value)
+		return collective.CheckLibrary(p.Library)
 	}
 	for _, key := range collective.SettingKeys() {
 		setters[key] = func(value string) error {
@@ -136,6 +139,12 @@ func (r Reader) Set(key, value string) error {
 	}
 	if set := r.params.Real.correctionSetter(Canonical(key)); set != nil {
 		return set(strings.TrimSpace(value))
+	}
+	if name, ok := strings.CutPrefix(Canonical(key), AlgorithmPrefix); ok {
+		ranges, err := collective.ParseRanges(value)
+		// Names have underscores, whichever way the key spells them.
+		r.params.Algorithms[strings.ReplaceAll(name, "-", "_")] = ranges
+		return err
 	}
 	known := strings.Fields(harmless)
 	if slices.Contains(known, Canonical(key)) {

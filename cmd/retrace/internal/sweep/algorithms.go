@@ -19,15 +19,6 @@ const (
 	ownChoice = "auto"
 )
 
-// ParseLibrary reads the name of an MPI library.
-func ParseLibrary(name string) (replay.Library, error) {
-	library := replay.Library(strings.ToLower(strings.TrimSpace(name)))
-	if !slices.Contains([]replay.Library{replay.OpenMPI, replay.MPICH, replay.SimGrid}, library) {
-		return "", fmt.Errorf("%q is no library; want one of openmpi, mpich, simgrid", name)
-	}
-	return library, nil
-}
-
 // ParseAlgorithms reads COLLECTIVE=NAME, where NAME may be a list with commas.
 func ParseAlgorithms(text string) (collective string, names []string, err error) {
 	collective, list, _ := strings.Cut(text, "=")
@@ -165,7 +156,7 @@ func (p *point) askedByName(asked map[string][]string) bool {
 
 // mca returns the options of mpirun that make the real Open MPI use the point's algorithms, if there are any.
 func (p *point) mca() []string {
-	if p.library != replay.OpenMPI || len(p.algorithms) == 0 {
+	if p.library.Name() != replay.OpenMPI || len(p.algorithms) == 0 {
 		return nil
 	}
 	options, _ := replay.MCAOptions(p.algorithms) // the names are checked
@@ -195,7 +186,7 @@ func (s *Sweep) WriteAdvice(ctx context.Context, w io.Writer) error {
 	var own, best *point
 	for _, p := range s.points {
 		switch {
-		case !p.done || p.library != replay.OpenMPI || !s.atReference(p, others):
+		case !p.done || p.library.Name() != replay.OpenMPI || !s.atReference(p, others):
 		case len(p.algorithms) == 0:
 			own = p
 		case p.mca() != nil && (best == nil || p.row.SimulatedTime < best.row.SimulatedTime):

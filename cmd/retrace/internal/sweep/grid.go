@@ -40,7 +40,7 @@ type Grid struct {
 // AddLibraries adds the libraries of some names.
 func (g *Grid) AddLibraries(names []string) error {
 	for _, name := range names {
-		library, err := ParseLibrary(name)
+		library, err := replay.ParseLibrary(name)
 		if err != nil {
 			return err
 		}

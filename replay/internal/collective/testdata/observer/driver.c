@@ -159,9 +159,9 @@ static void count_sent(const char *what) {
 
 // join reads the rank's number in a new communicator, or -1, and makes that. Libraries
 // set a communicator up in its first collectives, which are therefore not watched.
+// The last one is not freed, since that crashes Open MPI 5 while it monitors.
 static void join(void) {
 	int rank = number(), members[MAX_RANKS] = {0}, nothing = 0;
-	if (comm != MPI_COMM_NULL) MPI_Comm_free(&comm);
 	MPI_Comm_split(MPI_COMM_WORLD, rank < 0 ? MPI_UNDEFINED : 0, rank, &comm);
 	if (rank < 0) return;
 	MPI_Barrier(comm);

@@ -71,18 +71,6 @@ int __wrap_MPIDU_Sched_barrier(void *schedule) {
 	return __real_MPIDU_Sched_barrier(schedule);
 }
 
-int __real_MPIDU_Sched_reduce(void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op, void *schedule);
-int __wrap_MPIDU_Sched_reduce(void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op, void *schedule) {
-	if (watching) note("reduce", 0, count * size_of(type));
-	return __real_MPIDU_Sched_reduce(in, inout, count, type, op, schedule);
-}
-
-int __real_MPIDU_Sched_copy(void *from, MPI_Aint count, MPI_Datatype type, void *to, MPI_Aint room, MPI_Datatype other, void *schedule);
-int __wrap_MPIDU_Sched_copy(void *from, MPI_Aint count, MPI_Datatype type, void *to, MPI_Aint room, MPI_Datatype other, void *schedule) {
-	if (watching && from != to) note("copy", 1, count * size_of(type));
-	return __real_MPIDU_Sched_copy(from, count, type, to, room, other, schedule);
-}
-
 int __real_MPIDU_Sched_start(void *schedule, void *comm, void *request);
 int __wrap_MPIDU_Sched_start(void *schedule, void *comm, void *request) {
 	if (watching) note("start", 0, 0);
