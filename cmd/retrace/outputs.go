@@ -78,12 +78,16 @@ func (o *outputs) close() (err error) {
 
 // finish completes the outputs, which are then ready to be committed.
 func (o *outputs) finish() error {
+	// Closing comes first, since it frees the exporters' buffers.
+	if err := o.close(); err != nil {
+		return err
+	}
 	for _, write := range o.onSuccess {
 		if err := write(); err != nil {
 			return err
 		}
 	}
-	return o.close()
+	return nil
 }
 
 // discard removes what is not committed.

@@ -1,25 +1,26 @@
 package html
 
 import (
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// chartData is what the scripts draw; types.d.ts describes it to them. Ranks are numbered as in [analysis.Report.Ranks].
+// chartData is what the scripts draw, but for the timeline; types.d.ts describes it to them. Ranks are numbered as in [analysis.Report.Ranks].
 type chartData struct {
-	End      float64          `json:"end"`
-	Window   []float64        `json:"window,omitzero"`
-	Classes  []class          `json:"classes"`
-	Jobs     []analysis.Job   `json:"jobs"`
-	Ranks    []rankData       `json:"ranks"`
-	Traffic  analysis.Traffic `json:"traffic"`
-	Timeline *timeline        `json:"timeline"`
+	End     float64          `json:"end"`
+	Window  []float64        `json:"window,omitzero"`
+	Classes []class          `json:"classes"`
+	Jobs    []analysis.Job   `json:"jobs"`
+	Ranks   []rankData       `json:"ranks"`
+	Traffic analysis.Traffic `json:"traffic"`
 }
 
 // rankData has the precision that a page shows, which takes half the room.
@@ -59,22 +60,51 @@ func newChartData(r *analysis.Report) *chartData {
 		}
 		d.Ranks = append(d.Ranks, data)
 	}
-	if r.Timeline != nil && r.SimulatedTime > 0 {
-		d.Timeline = newTimeline(r)
-	}
 	return d
 }
 
-// pack returns the data as JSON, compressed, in base64.
-func pack(d *chartData) (string, error) {
+// pack returns the data of a report as JSON, compressed, in base64.
+func pack(r *analysis.Report) (string, error) {
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)
 	compressed, err := gzip.NewWriterLevel(encoded, 3) // higher levels take several times as long to save a tenth
 	if err != nil {
 		return "", err
 	}
-	if err := cmp.Or(json.NewEncoder(compressed).Encode(d), compressed.Close(), encoded.Close()); err != nil {
+	out := &jsonStream{out: compressed}
+	out.text("{")
+	out.fields(newChartData(r))
+	out.text(`,"timeline":`)
+	if r.Timeline != nil && r.SimulatedTime > 0 {
+		writeTimeline(out, r)
+	} else {
+		out.text("null")
+	}
+	out.text("}\n")
+	if err := cmp.Or(out.err, r.CriticalPath.Err(), compressed.Close(), encoded.Close()); err != nil {
 		return "", fmt.Errorf("packing the charts' data: %w", err)
 	}
 	return text.String(), nil
+}
+
+// A jsonStream writes one JSON value in pieces, since the lanes of a timeline are too large to hold all at once.
+type jsonStream struct {
+	out   io.Writer
+	piece bytes.Buffer
+	err   error
+}
+
+func (s *jsonStream) text(text string) { s.write([]byte(text)) }
+
+// fields writes those of a struct, without the braces around them.
+func (s *jsonStream) fields(value any) {
+	s.piece.Reset()
+	s.err = cmp.Or(s.err, json.NewEncoder(&s.piece).Encode(value))
+	s.write(bytes.TrimSuffix(bytes.TrimPrefix(s.piece.Bytes(), []byte("{")), []byte("}\n")))
+}
+
+func (s *jsonStream) write(data []byte) {
+	if s.err == nil {
+		_, s.err = s.out.Write(data)
+	}
 }

@@ -8,7 +8,6 @@ package html
 
 import (
 	"bufio"
-	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -24,8 +23,8 @@ var assets embed.FS
 // Write writes the page. It has a timeline if the report was made with
 // [analysis.Options.Timeline]. The same report gives the same bytes.
 func Write(w io.Writer, report *analysis.Report) error {
-	data, err := pack(newChartData(report))
-	if err := cmp.Or(err, report.CriticalPath.Err()); err != nil {
+	data, err := pack(report)
+	if err != nil {
 		return fmt.Errorf("HTML report: %w", err)
 	}
 	return write(w, "page.html", newView(report), data)

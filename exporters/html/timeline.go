@@ -13,11 +13,8 @@ import (
 )
 
 // A timeline is laid out in columns of small whole numbers, which compress well.
+// Its JSON has the tick and the lanes before these fields.
 type timeline struct {
-	// Tick is the unit of dates, in seconds.
-	Tick  float64 `json:"tick"`
-	Rows  *rows   `json:"rows"`
-	Alone *rows   `json:"alone,omitzero"`
 	// Path holds the corners of the critical path. Times are differences from the corner before, and a rank of -1 is a gap.
 	Path struct {
 		Times []int64 `json:"times"`
@@ -33,17 +30,19 @@ type timeline struct {
 	// Texts holds what the lanes refer to by number. The first is empty.
 	Texts []string `json:"texts"`
 
+	// tick is the unit of dates, in seconds.
+	tick    float64
 	numbers map[string]int32
 	// sites and kinds remember the numbers of the texts that every segment has.
 	sites map[*tracing.Scope]int32
 	kinds [256]int32
 }
 
-type rows struct {
+// laneScale is what the JSON says of a set of lanes before it lists them.
+type laneScale struct {
 	// Group is the ranks in a lane. Width is the seconds in a column, or 0 if the lanes are exact.
 	Group int     `json:"group"`
 	Width float64 `json:"width"`
-	Lanes []lane  `json:"lanes"`
 }
 
 // A lane has one entry in each list for each segment, or for each column.
@@ -73,15 +72,19 @@ type lane struct {
 // maxCorners bounds the critical path; beyond it, corners that are close in time are dropped.
 const maxCorners = 50_000
 
-func newTimeline(r *analysis.Report) *timeline {
+func writeTimeline(out *jsonStream, r *analysis.Report) {
 	const digits = 10
 	t := &timeline{
-		Tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
+		tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
 		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[*tracing.Scope]int32{},
 	}
-	t.Rows = t.newRows(r, r.Timeline)
+	out.text("{")
+	out.fields(map[string]float64{"tick": t.tick})
+	out.text(`,"rows":`)
+	t.writeLanes(out, r, r.Timeline)
 	if r.Timeline.Alone != nil {
-		t.Alone = t.newRows(r, r.Timeline.Alone)
+		out.text(`,"alone":`)
+		t.writeLanes(out, r, r.Timeline.Alone)
 	}
 	for _, m := range r.Timeline.Messages {
 		list := &t.Messages
@@ -92,44 +95,64 @@ func newTimeline(r *analysis.Report) *timeline {
 		list.Took = append(list.Took, t.ticks(m.Done)-t.ticks(m.Sent))
 	}
 	t.tracePath(r)
-	return t
+	out.text(",")
+	out.fields(t)
+	out.text("}")
 }
 
-func (t *timeline) ticks(date float64) int64 { return int64(math.Round(date / t.Tick)) }
+func (t *timeline) ticks(date float64) int64 { return int64(math.Round(date / t.tick)) }
 
-func (t *timeline) newRows(r *analysis.Report, source *analysis.Timeline) *rows {
-	lanes := make([]lane, source.Rows)
-	for row := range lanes {
-		l, first := &lanes[row], &r.Ranks[row*source.Group]
-		l.Host = first.Host
-		l.Start = t.ticks(r.Jobs[first.Job].Start)
-		l.makeRoom(source.Columns)
-		var reached int64
-		for s := range source.Segments(row) {
-			t.addInstance(l, &s.Instance)
-			l.Ends = append(l.Ends, t.ticks(s.End)-reached)
-			reached = t.ticks(s.End)
-			l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
-			l.Peers = append(l.Peers, s.Peer)
-			l.Links = append(l.Links, t.number(cmp.Or(s.LinkLabel, s.Link)))
-			l.Messages = append(l.Messages, s.Message)
+func (t *timeline) writeLanes(out *jsonStream, r *analysis.Report, source *analysis.Timeline) {
+	out.text("{")
+	out.fields(laneScale{source.Group, source.Width})
+	out.text(`,"lanes":[`)
+	for row := range source.Rows {
+		if row > 0 {
+			out.text(",")
 		}
-		for cell := range source.Cells(row) {
-			t.addInstance(l, &cell.Sample)
-			// Rounding the running sum keeps a full column at 100.
-			sum, given := 0.0, int8(0)
-			for i, c := range classes {
-				sum += cell.Of(c.Class)
-				percent := int8(min(100, math.Round(100*sum/source.Width)))
-				l.Percents[i] = append(l.Percents[i], percent-given)
-				given = percent
-			}
-		}
-		// The page's header has the trace's folder.
-		folder, _ := filepath.Split(r.Jobs[first.Job].Name)
-		l.File = strings.TrimPrefix(l.File, folder)
+		out.text("{")
+		out.fields(t.newLane(r, source, row))
+		out.text("}")
 	}
-	return &rows{source.Group, source.Width, lanes}
+	out.text("]}")
+}
+
+func (t *timeline) newLane(r *analysis.Report, source *analysis.Timeline, row int) *lane {
+	first := &r.Ranks[row*source.Group]
+	l := &lane{Host: first.Host, Start: t.ticks(r.Jobs[first.Job].Start)}
+	l.makeRoom(source.Columns)
+	var reached int64
+	for s := range source.Segments(row) {
+		t.addInstance(l, &s.Instance)
+		l.Ends = append(l.Ends, t.ticks(s.End)-reached)
+		reached = t.ticks(s.End)
+		l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
+		l.Peers = append(l.Peers, s.Peer)
+		l.Links = append(l.Links, t.number(cmp.Or(s.LinkLabel, s.Link)))
+		l.Messages = append(l.Messages, s.Message)
+	}
+	for cell := range source.Cells(row) {
+		t.addInstance(l, &cell.Sample)
+		l.addShares(&cell.Times, source.Width)
+	}
+	// The page's header has the trace's folder.
+	folder, _ := filepath.Split(r.Jobs[first.Job].Name)
+	l.File = strings.TrimPrefix(l.File, folder)
+	return l
+}
+
+// addShares appends a column. Rounding the running sum keeps a full one at 100.
+func (l *lane) addShares(times *analysis.Times, width float64) {
+	sum, given := 0.0, int8(0)
+	for i := range classes {
+		percent := given
+		if seconds := times.Of(classes[i].Class); seconds > 0 {
+			sum += seconds
+			percent = int8(min(100, math.Round(100*sum/width)))
+		}
+		l.Percents[i] = append(l.Percents[i], percent-given)
+		given = percent
+	}
 }
 
 func (t *timeline) number(text string) int32 {

@@ -164,6 +164,7 @@ func (w *Writer) Close() error {
 	if w.messages != nil {
 		w.err = cmp.Or(w.err, w.events.Close(), w.messages.add(w.unreceived), w.messages.Close(), writeTable(w, ranksTable, w.rankRows))
 		w.messages = nil
+		w.events = nil
 		w.ranks = nil
 	}
 	return w.err

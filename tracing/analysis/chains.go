@@ -58,7 +58,7 @@ var (
 	// blockLength is the number of activities that are read at once.
 	blockLength activityID = 1 << 10
 	// leastGarbage is the number of activities that are worth pruning, and mostRecent the number that may stay in memory.
-	leastGarbage, mostRecent = 1 << 14, 1 << 18
+	leastGarbage, mostRecent = 1 << 14, 1 << 16
 )
 
 func newChains() *chains {

@@ -23,7 +23,8 @@ type grid struct {
 //	share     0.25   1    0.5
 type gridCell struct {
 	// entered counts them, and rest sums the fraction of the column that follows each.
-	entered [classes]int32
+	// The ends of a rank's spans cancel but for one, so entered stays within the size of a group.
+	entered [classes]int16
 	rest    [classes]float32
 	// sample is that of [Cell.Sample].
 	sample actionRef
@@ -31,7 +32,7 @@ type gridCell struct {
 
 func newGrid(ranks, rows int) *grid {
 	g := &grid{}
-	g.group, g.rows = groups(ranks, rows)
+	g.group, g.rows = groups(ranks, max(rows, ranks/math.MaxInt16+1))
 	g.columns = min(gridColumns, gridCells/g.rows) &^ 1
 	g.cells = make([]gridCell, g.rows*g.columns)
 	g.used = make([]int, g.rows)

@@ -89,7 +89,7 @@ func (t *Timeline) Cells(row int) iter.Seq[Cell] {
 			var cell Cell
 			for class := range inside {
 				cell.add(Class(class), max(0, float64(inside[class])+float64(c.rest[class]))*scale)
-				inside[class] += c.entered[class]
+				inside[class] += int32(c.entered[class])
 			}
 			if c.sample.account != 0 {
 				cell.Sample = t.profiler.instance(first.Rank, c.sample)

@@ -66,6 +66,7 @@ func (p *Pipe[T]) Close() error {
 		p.batch = nil
 		p.used = 0
 		p.free = nil
+		p.consume = nil // and all that it refers to
 	}
 	return p.Err()
 }
