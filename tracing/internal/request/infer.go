@@ -38,8 +38,9 @@ type inferrer struct {
 	// needed are the names whose requests must not be forgotten, unless needsAll says that none may.
 	needed   map[Name]bool
 	needsAll bool
-	// hasForgotten says that a request has been, and isVoid that a wait has then looked for one in vain.
-	hasForgotten, isVoid bool
+	// forgotten is the latest request that has been, and isVoid says that a wait may have needed such a one.
+	forgotten ID
+	isVoid    bool
 }
 
 type guess struct {
@@ -99,15 +100,15 @@ func (n *inferrer) pass() {
 func (n *inferrer) sweep() {
 	n.swept = n.latest()
 	for n.ordinary.length > sweptKept && !n.needsAll {
-		n.hasForgotten = true
-		n.Complete(n.requests[n.ordinary.first].id)
+		n.forgotten = n.requests[n.ordinary.first].id
+		n.Complete(n.forgotten)
 	}
 }
 
 // missed notes that a wait has found no request of a name, which may be because that was forgotten.
 // If it is not known which name it needs, the next pass keeps all.
 func (n *inferrer) missed(name Name, isKnown bool) {
-	if !n.hasForgotten || isKnown && n.needed[name] && !n.isVoid {
+	if n.forgotten == None || isKnown && n.needed[name] && !n.isVoid {
 		return
 	}
 	if n.needed == nil {
@@ -139,7 +140,7 @@ func (n *inferrer) wait(step int, a *tracing.Action) {
 		n.adoptStart(a)
 	}
 	id := n.Find(a)
-	if id == None {
+	if id == None || a.Target == tracing.Latest && id < n.forgotten {
 		n.missed(Wanted(a), !n.hasStarts && a.Target != tracing.Latest)
 	}
 	if id == None && persistent {
