@@ -39,7 +39,10 @@ or two versions of a program. A alone is compared with the times that its trace 
 			}
 			var b strings.Builder
 			writeRow(&b, "Time", fmt.Sprintf("%s in %s, %s in %s: %s",
-				human.Seconds(c.Time.A), human.Name(c.A), human.Seconds(c.Time.B), human.Name(c.B), c.Time.Change()))
+				c.Time.First(), human.Name(c.A), human.Seconds(c.Time.B), human.Name(c.B), c.Change()))
+			if c.Note != "" {
+				writeRow(&b, "Note", c.Note)
+			}
 			if c.Restriction != "" {
 				writeRow(&b, "Note", "sites, calls and classes cover only the time "+c.Restriction+"; ranks cover the whole run")
 			}

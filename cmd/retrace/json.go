@@ -17,6 +17,8 @@ type replayJSON struct {
 	SimulatedTime float64 `json:"simulated_time"`
 	AdaptedTime   float64 `json:"adapted_time,omitempty"`
 	MeasuredTime  float64 `json:"measured_time,omitempty"`
+	// Crowded says that the measured times are no test of the prediction.
+	Crowded bool `json:"crowded,omitempty"`
 	tracing.Caveats
 	// Speed is the factor of --speed.
 	Speed      float64              `json:"speed,omitempty"`
@@ -59,6 +61,7 @@ func (o *outcome) writeJSON(w io.Writer) error {
 		Caveats: o.caveats(), Placement: retrace.PlacementOf(o.Result), Speed: o.options.Scale.Speed,
 		MPI: ofJobs(o.Result, replayedName), Release: ofJobs(o.Result, replayedRelease), Recorded: ofJobs(o.Result, recordedLibrary),
 		Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
+	head.Crowded = o.crowding() != ""
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())

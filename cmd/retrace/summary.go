@@ -15,6 +15,7 @@ import (
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
 // writeSummary prints the outcome for a person.
@@ -30,10 +31,7 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	if o.AdaptedTime > 0 {
 		row("Adapted time", "about %.3g s, if the task farm gave each task to a free worker and not to the recorded one", o.AdaptedTime)
 	}
-	if measured := o.measured(); measured > 0 {
-		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
-		row("Measured time", "%.9g s (the prediction is %s)", measured, off)
-	}
+	o.writeMeasured(&b)
 	if o.builtIn {
 		row("Platform", "%s; name another with --platform", o.Platform.Name())
 	} else {
@@ -90,6 +88,32 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// writeMeasured sets the recorded time beside the predicted one, where that says something of the prediction.
+func (o *outcome) writeMeasured(b *strings.Builder) {
+	measured := o.measured()
+	if crowding := o.crowding(); measured > 0 && crowding != "" {
+		writeRow(b, "Measured time", fmt.Sprintf("%.9g s (%s)", measured, crowding))
+		return
+	}
+	if measured > 0 {
+		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
+		writeRow(b, "Measured time", fmt.Sprintf("%.9g s (the prediction is %s)", measured, off))
+	}
+	if o.comparison != nil && o.comparison.Note != "" {
+		writeRow(b, "Note", o.comparison.Note)
+	}
+}
+
+// crowding says that the ranks of a recording waited for cores, or returns "".
+func (o *outcome) crowding() string {
+	for _, job := range o.jobs {
+		if crowding := analysis.Crowding(job.Trace); crowding != "" {
+			return crowding
+		}
+	}
+	return ""
 }
 
 func writeRow(b *strings.Builder, name, text string) { fmt.Fprintf(b, "%-15s %s\n", name, text) }

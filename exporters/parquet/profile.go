@@ -79,9 +79,14 @@ func Read(dir string) (*Folder, error) {
 	}
 	ranks, _, err := readTable[rankRow](dir, ranksTable)
 	for _, r := range ranks {
-		if r.End != nil {
-			folder.Ranks = append(folder.Ranks, analysis.RankDuration{Job: r.Job, Rank: r.Rank, Seconds: *r.End - r.Start, Measured: r.Measured})
+		if r.End == nil {
+			continue
 		}
+		rank := analysis.RankDuration{Job: r.Job, Rank: r.Rank, Seconds: *r.End - r.Start, Measured: r.Measured}
+		if r.Waited != nil && r.WaitedInCalls != nil {
+			rank.CoreWait = &tracing.CoreWait{Between: *r.Waited, InCalls: *r.WaitedInCalls}
+		}
+		folder.Ranks = append(folder.Ranks, rank)
 	}
 	return &folder, err
 }

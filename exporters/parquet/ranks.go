@@ -20,6 +20,9 @@ type rankRow struct {
 	Start    float64  `parquet:"start"`
 	End      *float64 `parquet:"end"`
 	Measured float64  `parquet:"measured,optional"`
+	// Waited and WaitedInCalls are the recorded rank's wait for a core.
+	Waited        *float64 `parquet:"measured_core_wait"`
+	WaitedInCalls *float64 `parquet:"measured_core_wait_in_calls"`
 }
 
 func (w *Writer) rankRows(yield func(rankRow) bool) {
@@ -29,7 +32,12 @@ func (w *Writer) rankRows(yield func(rankRow) bool) {
 		ended := r.ended || job.Trace.Length(p.Rank) == 0
 		end := max(r.current.end, job.Start)
 		recorded := &job.Trace.Contents().Programs[p.Rank]
-		if !yield(rankRow{w.processColumns(p), job.Start, onlyIf(ended, &end), recorded.End - recorded.Start}) {
+		row := rankRow{processColumns: w.processColumns(p), Start: job.Start, End: onlyIf(ended, &end), Measured: recorded.End - recorded.Start}
+		if wait := recorded.CoreWait; wait != nil {
+			row.Waited = &wait.Between
+			row.WaitedInCalls = &wait.InCalls
+		}
+		if !yield(row) {
 			return
 		}
 	}

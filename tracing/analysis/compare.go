@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -29,6 +30,9 @@ type Comparison struct {
 	Classes []Difference `json:"classes,omitzero"`
 	// Restriction says in words which part of the runs Sites, Actions and Classes cover, if not all. Time and Ranks stay whole.
 	Restriction string `json:"restriction,omitzero"`
+	// Note says what makes measured times a poor test of the prediction, if anything. Crowded says that it is the wait for cores.
+	Note    string `json:"note,omitzero"`
+	Crowded bool   `json:"crowded,omitzero"`
 	// Caveats are those of the traces, for whoever knows them to fill in.
 	tracing.Caveats `json:"caveats,omitzero"`
 }
@@ -38,11 +42,34 @@ type Difference struct {
 	Name string  `json:"name"`
 	A    float64 `json:"a"`
 	B    float64 `json:"b"`
+	// Unknown says that A was not measured.
+	Unknown bool `json:"-"`
 }
 
-// Gap returns B less A, or 0 if that is only rounding, or the merging of close dates.
+// MarshalJSON gives null for a time that is unknown.
+func (d Difference) MarshalJSON() ([]byte, error) {
+	spelled := struct {
+		Name string   `json:"name"`
+		A    *float64 `json:"a"`
+		B    float64  `json:"b"`
+	}{d.Name, &d.A, d.B}
+	if d.Unknown {
+		spelled.A = nil
+	}
+	return json.Marshal(spelled)
+}
+
+// First gives A in words.
+func (d Difference) First() string {
+	if d.Unknown {
+		return "unknown"
+	}
+	return human.Seconds(d.A)
+}
+
+// Gap returns B less A, or 0 if that is unknown, only rounding, or the merging of close dates.
 func (d Difference) Gap() float64 {
-	if math.Abs(d.B-d.A) <= max(1e-6*d.A, 1e-9) {
+	if d.Unknown || math.Abs(d.B-d.A) <= max(1e-6*d.A, 1e-9) {
 		return 0
 	}
 	return d.B - d.A
@@ -55,12 +82,22 @@ func (d Difference) Change() string {
 		gap, sign = -gap, "-"
 	}
 	switch {
+	case d.Unknown:
+		return "unknown"
 	case gap == 0:
 		return "the same"
 	case d.A == 0 || gap < 1e-3*d.A:
 		return sign + human.Seconds(gap)
 	}
 	return sign + human.Seconds(gap) + " (" + sign + human.Percent(gap/d.A) + ")"
+}
+
+// Change gives that of the whole run, unless it would say nothing of the prediction.
+func (c *Comparison) Change() string {
+	if c.Crowded {
+		return "the recording was crowded"
+	}
+	return c.Time.Change()
 }
 
 // differences sums seconds by name.
@@ -84,37 +121,65 @@ func (d *differences) add(name string, side int, seconds float64) {
 
 func (d *differences) sorted() []Difference {
 	list := slices.DeleteFunc(append([]Difference{}, d.list...), func(d Difference) bool { return d.A == 0 && d.B == 0 })
-	slices.SortStableFunc(list, func(a, b Difference) int { return cmp.Compare(math.Abs(b.Gap()), math.Abs(a.Gap())) })
+	sortDifferences(list)
 	return list
+}
+
+func sortDifferences(list []Difference) {
+	slices.SortStableFunc(list, func(a, b Difference) int { return cmp.Compare(math.Abs(b.Gap()), math.Abs(a.Gap())) })
 }
 
 // Compare sets two profiles side by side, under two names.
 func Compare(nameA string, a *Profile, nameB string, b *Profile) *Comparison {
+	return compare([2]side{{name: nameA, profile: a}, {name: nameB, profile: b}})
+}
+
+// A side is one of the runs of a comparison.
+type side struct {
+	name    string
+	profile *Profile
+	// rest holds, in A, the mean time of its ranks that is in no row of the profile.
+	rest []Difference
+}
+
+func compare(sides [2]side) *Comparison {
 	var ranks, sites, actions, times differences
 	var longest [2]float64
-	for side, p := range [2]*Profile{a, b} {
+	hasSites := false
+	for i, s := range sides {
+		p := s.profile
 		severalJobs := slices.ContainsFunc(p.Ranks, func(r RankDuration) bool { return r.Job != p.Ranks[0].Job })
 		for _, r := range p.Ranks {
 			name := "rank " + r.Rank.String()
 			if severalJobs {
 				name += " of " + r.Job
 			}
-			ranks.add(name, side, r.Seconds)
-			longest[side] = max(longest[side], r.Seconds)
+			ranks.add(name, i, r.Seconds)
+			longest[i] = max(longest[i], r.Seconds)
 		}
 		count := float64(len(p.Ranks))
 		for _, row := range p.Rows {
-			actions.add(row.Action, side, row.Seconds/count)
-			if name := placeName(row.Site(), row.Region); name != "" {
-				sites.add(row.Action+" "+name, side, row.Seconds/count)
-			}
+			actions.add(row.Action, i, row.Seconds/count)
+			sites.add(siteName(&row), i, row.Seconds/count)
+			hasSites = hasSites || placeName(row.Site(), row.Region) != ""
 			for c := range Class(classes) {
-				times.add(c.words(), side, row.Of(c)/count)
+				times.add(c.words(), i, row.Of(c)/count)
 			}
 		}
+		for _, d := range s.rest {
+			actions.add(d.Name, i, d.A)
+			sites.add(d.Name, i, d.A)
+		}
 	}
-	return &Comparison{A: nameA, B: nameB, Time: Difference{"time", longest[0], longest[1]},
+	if !hasSites {
+		sites = differences{}
+	}
+	return &Comparison{A: sides[0].name, B: sides[1].name, Time: Difference{Name: "time", A: longest[0], B: longest[1]},
 		Ranks: ranks.sorted(), Sites: sites.sorted(), Actions: actions.sorted(), Classes: times.sorted()}
+}
+
+func siteName(row *ProfileRow) string {
+	return row.Action + " " + cmp.Or(placeName(row.Site(), row.Region), "at no known site")
 }
 
 // placeName says where an action is, or returns "" if nothing is known of that.
@@ -129,24 +194,6 @@ func placeName(site tracing.Site, region string) string {
 	return strings.Join(words, " ")
 }
 
-// BesideMeasured sets the recorded run beside the replay. It returns nil if the trace has no measured times.
-func (p *Profile) BesideMeasured() *Comparison {
-	if !slices.ContainsFunc(p.Ranks, func(r RankDuration) bool { return r.Measured > 0 }) &&
-		!slices.ContainsFunc(p.Rows, func(r ProfileRow) bool { return r.Measured > 0 && r.Action != tracing.Compute.String() }) {
-		return nil
-	}
-	measured := &Profile{Rows: slices.Clone(p.Rows), Ranks: slices.Clone(p.Ranks)}
-	for i := range measured.Rows {
-		measured.Rows[i].Tally = Tally{Seconds: p.Rows[i].Measured}
-	}
-	for i := range measured.Ranks {
-		measured.Ranks[i].Seconds = p.Ranks[i].Measured
-	}
-	c := Compare("measured", measured, "predicted", p)
-	c.Classes = nil
-	return c
-}
-
 // WriteSummary lists in plain text the largest differences of each kind, at most so many.
 func (c *Comparison) WriteSummary(w io.Writer, most int) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -156,7 +203,7 @@ func (c *Comparison) WriteSummary(w io.Writer, most int) error {
 		list []Difference
 	}{{"site", c.Sites}, {"call", c.Actions}, {"class", c.Classes}, {"rank", c.Ranks}} {
 		for _, d := range group.list[:min(most, len(group.list))] {
-			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, human.Seconds(d.A), human.Seconds(d.B), d.Change(), human.Name(d.Name))
+			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, d.First(), human.Seconds(d.B), d.Change(), human.Name(d.Name))
 		}
 	}
 	return table.Flush()

@@ -29,6 +29,19 @@ type Link struct {
 // String gives the label and the name.
 func (l Link) String() string { return tracing.Link{Name: l.Name, Label: l.Label}.String() }
 
+// BusyShare returns the share of the run, or of its window, for which a link was busy.
+func (r *Report) BusyShare(l Link) float64 {
+	return l.Busy / cmp.Or(r.Restriction.overlap(0, r.SimulatedTime), 1)
+}
+
+// span names what a link's busy share is of.
+func (r *Report) span() string {
+	if r.Restriction.overlap(0, r.SimulatedTime) < r.SimulatedTime {
+		return "window"
+	}
+	return "run"
+}
+
 type linkState struct {
 	messages, bytes         int64
 	busy, since, contention float64
@@ -91,11 +104,11 @@ func (t *linkTable) report(run *tracing.Run, end float64, critical map[tracing.L
 		}
 		for i, l := range page {
 			id := tracing.LinkID(p*linkPage + i)
-			if l.messages == 0 && l.contention == 0 && critical[id] == 0 {
-				continue
-			}
 			if l.flows > 0 {
 				l.busy += t.window.overlap(l.since, end)
+			}
+			if l.messages == 0 && l.busy == 0 && l.contention == 0 && critical[id] == 0 {
+				continue
 			}
 			about := run.Link(id)
 			links = append(links, Link{id, about.Name, about.Label, about.Bandwidth, l.messages, l.bytes, l.busy, l.contention, critical[id]})

@@ -65,6 +65,8 @@ type RankDuration struct {
 	Job               string
 	Rank              tracing.Rank
 	Seconds, Measured float64
+	// CoreWait is that of the recorded rank, if it is known.
+	CoreWait *tracing.CoreWait
 }
 
 // A Profiler is a tracer that makes a [Profile] without classes, at a fraction of the cost of an [Analyzer].
@@ -107,6 +109,8 @@ type rankAccount struct {
 	// account and measured are those of the action that the rank is in.
 	account       accountID
 	measured, end float64
+	// polled is the measured time of polls that have waited. It goes to the next action, which waits in their place.
+	polled float64
 }
 
 // Begin makes room for the run.
@@ -126,7 +130,12 @@ func (p *Profiler) row(process tracing.Process) row { return p.first[process.Job
 func (p *Profiler) CommIn(e *tracing.CommInEvent) {
 	r := &p.ranks[p.row(e.Process)]
 	r.account = p.accountOf(e)
-	r.measured = e.Measured()
+	r.measured = r.polled + e.Measured()
+	r.polled = 0
+	if e.Action.Waits {
+		r.polled = r.measured
+		r.measured = 0
+	}
 }
 
 // accountOf returns the account of an action, which it opens the first time.
@@ -179,9 +188,9 @@ func (p *Profiler) Profile() *Profile {
 	}
 	slices.SortStableFunc(profile.Rows, func(a, b ProfileRow) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	for j, job := range p.run.Jobs {
-		for r, program := range job.Trace.Contents().Programs {
-			seconds := p.ranks[int(p.first[j])+r].end - job.Start
-			profile.Ranks = append(profile.Ranks, RankDuration{job.Name, tracing.Rank(r), seconds, program.End - program.Start})
+		for r, rank := range recordedRanks(job.Name, job.Trace) {
+			rank.Seconds = p.ranks[int(p.first[j])+r].end - job.Start
+			profile.Ranks = append(profile.Ranks, rank)
 		}
 	}
 	return profile

@@ -85,7 +85,7 @@ func (r *Report) writeCulprits(b *strings.Builder) {
 	}
 	if len(r.Links) > 0 {
 		link := &r.Links[0]
-		fmt.Fprintf(b, "  hottest link    %s, busy for %s of the run", human.Name(link.String()), human.Percent(link.Busy/r.SimulatedTime))
+		fmt.Fprintf(b, "  hottest link    %s, busy for %s of the %s", human.Name(link.String()), human.Percent(r.BusyShare(*link)), r.span())
 		if link.Contention > 0 {
 			fmt.Fprintf(b, ", the culprit of %s of all contention", human.Percent(link.Contention/r.Times.Contention))
 		}

@@ -27,8 +27,17 @@ type pollSite struct {
 func (s pollSite) works() bool { return s.abandoned > s.succeeded/100 }
 
 // isFine reports whether no more than a short spin lies between the polls of a run, on average.
-func isFine(a *tracing.Action) bool {
-	return a.InSeconds && a.Amount <= float64(a.Number)*tracing.ShortSpin
+func isFine(poll *tracing.Cursor, a *tracing.Action) bool {
+	seconds := secondsOf(poll, a)
+	return (a.InSeconds || seconds > 0) && seconds <= float64(a.Number)*tracing.ShortSpin
+}
+
+// secondsOf returns the time between the polls of a run. Where that is in flops, the time of the whole run stands in.
+func secondsOf(poll *tracing.Cursor, a *tracing.Action) float64 {
+	if a.InSeconds {
+		return a.Amount
+	}
+	return poll.Call().Took
 }
 
 // markWaits returns the trace with [tracing.Action.Waits] set, and a warning if polls that it cannot judge decide the time.
@@ -78,7 +87,7 @@ func success(poll *tracing.Cursor) (kind tracing.Kind, found bool) {
 
 // isIdle reports whether the poll at a cursor has only slept or spun until a success.
 func (r *rankPolls) isIdle(poll *tracing.Cursor, a *tracing.Action) bool {
-	if a.Idle || !r.guesses || !isFine(a) {
+	if a.Idle || !r.guesses || !isFine(poll, a) {
 		return a.Idle
 	}
 	_, found := success(poll)
@@ -108,12 +117,12 @@ func (r *rankPolls) survey(c tracing.Cursor, ranks int) {
 		switch {
 		case a.Kind == tracing.Probe:
 			site.probes = true
-		case !isFine(&a):
+		case !isFine(&c, &a):
 			r.noteCoarse(&c, &a)
 		case r.isIdle(&c, &a):
-			site.succeeded += a.Amount
+			site.succeeded += secondsOf(&c, &a)
 		case a.Number > pass+2:
-			site.abandoned += a.Amount
+			site.abandoned += secondsOf(&c, &a)
 		}
 		r.sites[c.Call().Site] = site
 	}
@@ -138,7 +147,7 @@ func (r *rankPolls) editor(c tracing.Cursor) tracing.Editor {
 	}
 	return func(index int, a *tracing.Action) bool {
 		if a.Kind == tracing.Poll && c.SkipTo(index) && r.isIdle(&c, a) {
-			a.Waits = !isFine(a) || !r.sites[c.Call().Site].works()
+			a.Waits = !isFine(&c, a) || !r.sites[c.Call().Site].works()
 		}
 		return true
 	}

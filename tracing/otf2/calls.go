@@ -73,6 +73,7 @@ func (r *rankReader) leave(region *region) {
 // begin starts the part of the rank's events that is replayed.
 func (r *rankReader) begin() {
 	r.started = true
+	r.meter.skipped = 0
 	r.start = r.meter.now
 	r.computingSince = r.number
 	r.meter.running = true
@@ -95,7 +96,7 @@ func (r *rankReader) beginCall(region *region) {
 		r.begin()
 	}
 	if !r.ended {
-		r.end = r.meter.now
+		r.end = r.meter.measuredNow()
 	}
 	r.meter.running = r.call.kind == tracing.Compute
 }
@@ -109,7 +110,7 @@ func (r *rankReader) endCall() {
 		r.checkRecorded()
 	}
 	if !r.ended {
-		r.end = r.meter.now
+		r.end = r.meter.measuredNow()
 	}
 	if r.computingSince == 0 {
 		r.computingSince = r.number
@@ -134,7 +135,7 @@ func (r *rankReader) addCall() {
 	if c.exchange.Kind != 0 {
 		r.add(&c.exchange)
 	}
-	if c.kind.IsTest() && len(r.requests.completed) == 0 {
+	if c.kind.IsTest() && len(r.requests.completed) == 0 || c.kind == 0 && isProbe(c.region) {
 		r.poll()
 	}
 	r.wait()
@@ -153,6 +154,7 @@ func (r *rankReader) addCall() {
 		if r.recorder != retrace && !r.initialized && !r.communicated { // the run starts now
 			r.rewind(checkpoint{stack: callStack{top: r.stack.top, beyond: r.stack.beyond}})
 			r.guesses = guesses{}
+			r.meter.skipped = 0
 			r.start = r.meter.now
 			c.began = r.meter.now
 		}

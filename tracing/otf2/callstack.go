@@ -66,7 +66,11 @@ func (r *rankReader) leaveFunction(region *region) {
 }
 
 // splitComputation ends the computation in hand, so that each lies within one function.
+// But a loop that spins on a function around its test stays one run of polls.
 func (r *rankReader) splitComputation() {
+	if r.isSpinning() {
+		return
+	}
 	r.compute()
 	r.computingSince = r.number
 }

@@ -41,7 +41,7 @@ func (r *rankReader) rewind(to checkpoint) {
 func (r *rankReader) finish() {
 	r.interrupt()
 	if r.recorder == ezTrace {
-		r.end = r.meter.now // its last event stands for the call of MPI_Finalize
+		r.end = r.meter.measuredNow() // its last event stands for the call of MPI_Finalize
 	} else {
 		r.rewind(r.lastCall) // what follows the last call is not between two
 	}

@@ -40,6 +40,7 @@ const (
 	maybeInPlace
 	guessedWait
 	unusedReceive
+	pollsAsWork
 
 	// silentCall is a point-to-point call without events, and openReceive a
 	// receive without a completion. Only the whole archive tells what they mean.
@@ -96,6 +97,8 @@ var losses = [...]struct {
 		"in place, a block on P ranks is too small by one part in P; `retrace record` keeps the true sizes"},
 	guessedWait: {"guessed-wait", tracing.Warning, "the archive does not say which sends %s completes: a wait takes the oldest, and a waitall all",
 		"`retrace record` keeps the requests of each wait"},
+	pollsAsWork: {"polls-as-work", tracing.Warning, "rank %s polls until it succeeds, and the archive does not say whether it works or sleeps meanwhile",
+		"it is replayed as work; `retrace record` tells the two apart"},
 	unusedReceive: {"unused-receive", tracing.Warning, "%s is never waited for, and no message is left for it",
 		"it is left out, which changes no time"},
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
@@ -146,6 +147,7 @@ func (m *merger) addPrograms(programs []program, ranks []rankCopy) {
 			start, end = min(start, p.start), max(end, p.end)
 		}
 	}
+	m.countThreads()
 	if exact, err := strconv.ParseUint(m.anchor.Properties[wire.EndProperty], 10, 64); err == nil {
 		end = exact
 	}
@@ -156,6 +158,21 @@ func (m *merger) addPrograms(programs []program, ranks []rankCopy) {
 		if p := &programs[rank]; ranks[rank].stream.Len() > 0 {
 			c.Programs[rank].Start = min(m.seconds(p.start-start), c.Measured)
 			c.Programs[rank].End = min(m.seconds(p.end-start), c.Measured)
+		}
+	}
+}
+
+// countThreads gives a rank a core for each of its OpenMP threads, as Score-P names them. Other threads may be idle, or come one after the other.
+func (m *merger) countThreads() {
+	others := map[wire.Ref]int{}
+	for _, l := range m.locations[m.ranks:] {
+		if l.Type == wire.CPUThread && strings.HasPrefix(l.Name, "OMP") {
+			others[l.Process]++
+		}
+	}
+	for rank, l := range m.locations[:m.ranks] {
+		if n := others[l.Process]; n > 0 {
+			m.contents.Programs[rank].Cores = 1 + n
 		}
 	}
 }

@@ -23,6 +23,7 @@ type meter struct {
 	off, switched bool // the measurement is, and has ever been
 	now           uint64
 	flushed       uint64 // the end of the latest buffer flush
+	skipped       uint64 // the ticks for which the measurement has been off
 
 	last    wire.Sample // of the counter
 	hasLast bool
@@ -42,8 +43,14 @@ func (m *meter) advance(time uint64) {
 	if from := max(m.now, m.flushed); m.running && !m.off && time > from {
 		m.ticks += time - from
 	}
+	if m.off && time > m.now {
+		m.skipped += time - m.now
+	}
 	m.now = max(m.now, time)
 }
+
+// measuredNow is the time by a clock that stands still while the measurement is off, as the replay's does.
+func (m *meter) measuredNow() uint64 { return m.now - m.skipped }
 
 // sample takes a value of the counter. It comes just before its Enter or
 // Leave, so the increase belongs to the state that is about to end.

@@ -1,20 +1,30 @@
 package otf2
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"strings"
 
-// A polling is a run of tests that failed while a request was pending. They
-// let MPI make progress, so they become one action with the work between them.
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// A polling is a run of tests that failed while a request was pending, or of probes that do
+// not block. They let MPI make progress, so they become one action with the work between them.
 type polling struct {
 	tests        int64
-	event        uint32 // the Enter of the first
-	began, ended uint64 // the ticks at which the first was entered and the last was left
+	function     *region // that of the last
+	event        uint32  // the Enter of the first
+	began, ended uint64  // the ticks at which the first was entered and the last was left
 	// between is the part of the computation in hand that came before the last.
 	between work
 }
 
-// poll notes a test that has completed nothing.
+// isProbe reports whether a function probes without blocking. An archive does not say what it has found.
+func isProbe(function *region) bool {
+	return function != nil && (strings.EqualFold(function.name, "MPI_Iprobe") || strings.EqualFold(function.name, "MPI_Improbe"))
+}
+
+// poll notes a test that has completed nothing, or a probe.
 func (r *rankReader) poll() {
-	if r.recorder == retrace || len(r.requests.pending)+len(r.guesses.sends) == 0 {
+	if r.recorder == retrace || r.call.kind.IsTest() && len(r.requests.pending)+len(r.guesses.sends) == 0 {
 		return
 	}
 	if r.polling.tests == 0 {
@@ -23,9 +33,23 @@ func (r *rankReader) poll() {
 		r.polling.began = r.call.began
 	}
 	r.polling.tests++
+	r.polling.function = r.call.region
 	r.polling.ended = r.meter.now
 	r.polling.between = r.meter.work
 	r.computingSince = 0
+}
+
+// isSpinning reports whether no more than a short spin has followed each of the polls in hand, on average.
+func (r *rankReader) isSpinning() bool {
+	return r.polling.tests > 0 && r.seconds(r.meter.ticks) <= float64(r.polling.tests)*tracing.ShortSpin
+}
+
+// pollsSucceeded reports whether the call under way is what the polls in hand were waiting for.
+func (r *rankReader) pollsSucceeded() bool {
+	if isProbe(r.polling.function) {
+		return r.call.kind.IsRecv()
+	}
+	return r.call.region == r.polling.function
 }
 
 // addPolling appends the run of tests in hand, and takes its work out of the computation.
@@ -34,12 +58,27 @@ func (r *rankReader) addPolling() {
 	if p.tests == 0 {
 		return
 	}
-	r.polling = polling{}
 	work := r.computation(p.between)
 	a := tracing.NewAction(tracing.Poll)
 	a.Number = p.tests
 	a.Amount, a.InSeconds = work.Amount, work.InSeconds
-	r.steps.set(r.newStep(p.event, r.seconds(p.ended-p.began)), &a)
+
+	// An archive does not tell sleep from work, so only a spin is known to be idle. A few polls, or short ones, decide nothing.
+	const manyPolls, longPolling = 10, 0.01
+	switch between := r.seconds(p.between.ticks); {
+	case !r.pollsSucceeded() || p.tests == 1:
+	case between <= float64(p.tests)*tracing.ShortSpin:
+		a.Idle = true
+	case p.tests >= manyPolls && between >= longPolling:
+		r.lose(pollsAsWork, p.event, r.rank.String())
+	}
+
+	took := p.ended - p.began
+	if a.InSeconds { // else its seconds are kept nowhere but here
+		took -= min(p.between.ticks, took)
+	}
+	r.polling = polling{}
+	r.steps.set(r.newStep(p.event, r.seconds(took)), &a)
 	r.meter.ticks -= min(p.between.ticks, r.meter.ticks)
 	r.meter.increase = max(r.meter.increase-p.between.increase, 0)
 }

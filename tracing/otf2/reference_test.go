@@ -162,6 +162,21 @@ func TestReferenceArchives(t *testing.T) {
 	t.Run("failed tests fold into one action", func(t *testing.T) {
 		wantActions(t, load(t, "polls", perTick), "compute 1; isend to 1 tag 0 8B #1; compute 10; poll 20; compute 10; wait #1", "recv from 0 tag 0 8B")
 	})
+	t.Run("spins are idle, and pauses are in doubt", func(t *testing.T) {
+		trace, findings, err := Read(t.Context(), anchor("spins"), Options{})
+		if err != nil || len(findings) != 1 || findings[0].Code != "polls-as-work" {
+			t.Fatal(findings, err)
+		}
+		var got []string
+		for c, a := range trace.Calls(1) {
+			if a.Kind == tracing.Poll {
+				got = append(got, fmt.Sprint(a.Number, a.Amount, c.Call().Took, a.Idle))
+			}
+		}
+		if want := []string{"500 0.000499 0.0005 true", "500 0.000499 0.0005 true", "20 0.019 2e-05 false"}; !slices.Equal(got, want) {
+			t.Errorf("the polls are %q, want %q", got, want)
+		}
+	})
 	t.Run("functions and measured times", func(t *testing.T) {
 		trace := load(t, "functions", perTick, "!unfinished-run 0.evt:22")
 		wantActions(t, trace,

@@ -355,6 +355,35 @@ def polls(run):
 
 
 @archive(2)
+def spins(run):
+    """Rank 1 waits for each of three messages, which come 1 ms apart: in a function around its test, in probes, and with pauses."""
+    a, b = run.ranks
+    for tag in range(3):
+        a.now += 1000
+        with a.call("MPI_Send"):
+            a.mpi_send(1, run.world, tag, 8)
+
+    def poll(tag, tests, pause, around):
+        with b.call("MPI_Irecv"):
+            b.mpi_irecv_request(1)
+        for left in range(tests, -1, -1):
+            b.now += pause
+            with around(), b.call("MPI_Test", 1):
+                if left:
+                    b.mpi_request_test(1)
+                else:
+                    b.mpi_irecv(0, run.world, tag, 8, 1)
+
+    poll(0, 500, 1, lambda: b.call("is_done", 0))
+    for _ in range(500):
+        b.now += 1
+        b.plain("MPI_Iprobe", 1)
+    with b.call("MPI_Recv"):
+        b.mpi_recv(0, run.world, 1, 8)
+    poll(2, 20, 1000, contextlib.nullcontext)
+
+
+@archive(2)
 def functions(run):
     """Rank 0 works before MPI_Init and after its last call, and never leaves a function."""
     a, b = run.ranks
