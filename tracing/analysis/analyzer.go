@@ -233,7 +233,8 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 	}
 	f := a.flights.get(e.ID)
 	route := e.Route
-	if f.ignored {
+	// A message that was sent before a window keeps its links busy within it.
+	if f.ignored && a.profiler.restriction.Region != "" {
 		route = nil
 	}
 	switch e.Phase {
@@ -248,6 +249,8 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		f.active = e.Time
 		if e.Phase == tracing.Started {
 			f.receiver = a.ranks[a.row(e.Dst)].needs
+		}
+		if e.Phase == tracing.Started && !f.ignored {
 			a.links.carry(route, e.Bytes)
 		}
 	case tracing.Active:
