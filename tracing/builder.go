@@ -36,7 +36,7 @@ func NewBuilder() *Builder {
 func (b *Builder) NewWriter() *Writer {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	w := &Writer{builder: b, ids: map[string]ActionID{}}
+	w := &Writer{builder: b, nextLine: noLine, ids: map[string]ActionID{}}
 	b.writers = append(b.writers, w)
 	return w
 }

@@ -45,6 +45,23 @@ type table struct {
 // Next moves on to the next action, and reports whether there is one. Past the end, only Line and Index
 // hold, and are those of the last action. If the temporary file fails, the stream ends early: see [Trace.Err].
 func (c *Cursor) Next() bool {
+	// Most records have no line and no body, and lie well within the window.
+	if at := int(c.next); at+maxFixedSize <= len(c.window) {
+		record := (*[maxFixedSize]byte)(c.window[at:])
+		if h := head(binary.LittleEndian.Uint32(record[:])); h&hasLine == 0 && h&formMask != inlineForm {
+			c.head = h
+			c.value = binary.LittleEndian.Uint64(record[4:])
+			c.at = uint32(at)
+			c.next = uint32(at + h.fixedSize())
+			c.index++
+			c.line++
+			return true
+		}
+	}
+	return c.nextOfAnyForm()
+}
+
+func (c *Cursor) nextOfAnyForm() bool {
 	for {
 		rest := c.window[c.next:]
 		size := baseSize
@@ -76,12 +93,35 @@ func (c *Cursor) Next() bool {
 
 // NextCall is Next, but passes over computations.
 func (c *Cursor) NextCall() bool {
-	for c.Next() {
-		if c.head&formMask > secondsForm {
-			return true
+	for {
+		// A computation without a line or a call is passed unread.
+		if at := int(c.next); at+baseSize <= len(c.window) && head(c.window[at])&(formMask|hasLine|hasCall) <= secondsForm {
+			c.next += baseSize
+			c.index++
+			c.line++
+		}
+		if more := c.Next(); !more || c.head&formMask > secondsForm {
+			return more
 		}
 	}
-	return false
+}
+
+// nextSite returns the site of the action after this one, if that is a call of MPI.
+func (c *Cursor) nextSite() SiteID {
+	if at := int(c.next); at+maxFixedSize <= len(c.window) {
+		if h := head(binary.LittleEndian.Uint32(c.window[at:])); h&formMask == sharedForm {
+			if h&hasCall == 0 || c.table.actions[h>>idShift].Kind.Function() == "" {
+				return NoSite
+			}
+			return c.stream.site(c.window[at+h.callStart():])
+		}
+	}
+	next := *c
+	next.ownsWindow = false // so that it reads into a buffer of its own
+	if !next.Next() || next.Kind().Function() == "" {
+		return NoSite
+	}
+	return next.Call().Site
 }
 
 // slide moves the window to the next record, and makes it hold at least so many bytes. It reports false at the end.
@@ -156,13 +196,6 @@ func (c *Cursor) Clone() Cursor {
 	return clone
 }
 
-// borrow is a Clone that costs nothing, and lasts only until c moves.
-func (c *Cursor) borrow() Cursor {
-	borrowed := *c
-	borrowed.ownsWindow = false
-	return borrowed
-}
-
 // Index returns the action's place in its stream, from 0.
 func (c *Cursor) Index() int { return int(c.index) }
 
@@ -208,11 +241,7 @@ func (c *Cursor) Call() Call {
 		return Call{}
 	}
 	b := c.window[int(c.at)+c.head.callStart():]
-	call := Call{Site: SiteID(binary.LittleEndian.Uint32(b)), Took: math.Float64frombits(binary.LittleEndian.Uint64(b[4:]))}
-	if c.stream.sites != nil {
-		call.Site = c.stream.sites[call.Site]
-	}
-	return call
+	return Call{Site: c.stream.site(b), Took: math.Float64frombits(binary.LittleEndian.Uint64(b[4:]))}
 }
 
 // Computation returns the Amount and InSeconds of the action, if it is a Compute.

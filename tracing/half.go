@@ -20,17 +20,22 @@ func (a *Action) SendHalf() (Half, bool) {
 
 // RecvHalf returns what a receives, if it is a receive, a SendRecv or the Start of a receive. That takes any source.
 func (a *Action) RecvHalf() (Half, bool) {
-	if !a.Kind.is(receives) || a.Kind == Start && !a.startsReceive() {
+	src, tag, ok := a.asksFor()
+	if !ok {
 		return Half{}, false
 	}
-	h := Half{Peer: a.Src, Tag: a.Tag, Count: a.RecvCount, Bytes: a.RecvBytes(), Type: a.RecvType}
+	return Half{Peer: src, Tag: tag, Count: a.RecvCount, Bytes: a.RecvBytes(), Type: a.RecvType}, true
+}
+
+// asksFor returns the source and the tag that a receives, if it does.
+func (a *Action) asksFor() (src Rank, tag Tag, ok bool) {
 	switch a.Kind {
 	case Start:
-		h.Peer = AnySource
+		return AnySource, a.Tag, a.startsReceive()
 	case SendRecv:
-		h.Tag = a.RecvTag
+		return a.Src, a.RecvTag, true
 	}
-	return h, true
+	return a.Src, a.Tag, a.Kind.is(receives)
 }
 
 func (a *Action) startsReceive() bool { return a.Kind == Start && a.Dst == NoRank }
@@ -45,20 +50,20 @@ type Envelope struct {
 
 // SendEnvelope returns the envelope of the message that rank r sends in a, if it sends one to a rank that exists.
 func (t *Trace) SendEnvelope(r Rank, a *Action) (Envelope, bool) {
-	h, ok := a.SendHalf()
-	if !ok || !t.HasRank(a.Comm, h.Peer) {
+	// The Start of a receive has no destination.
+	if !a.Kind.is(sends) || !t.HasRank(a.Comm, a.Dst) {
 		return Envelope{}, false
 	}
-	return Envelope{Src: r, Dst: t.WorldRank(a.Comm, h.Peer), Tag: h.Tag, Comm: a.Comm}, true
+	return Envelope{Src: r, Dst: t.WorldRank(a.Comm, a.Dst), Tag: a.Tag, Comm: a.Comm}, true
 }
 
 // RecvEnvelope returns the envelope that rank r receives in a, if that has any source or one that exists.
 func (t *Trace) RecvEnvelope(r Rank, a *Action) (Envelope, bool) {
-	h, ok := a.RecvHalf()
+	src, tag, ok := a.asksFor()
 	if !ok {
 		return Envelope{}, false
 	}
-	return t.envelopeFrom(h.Peer, r, h.Tag, a.Comm)
+	return t.envelopeFrom(src, r, tag, a.Comm)
 }
 
 // ProbeEnvelope is like RecvEnvelope for what a Probe looks for.

@@ -116,8 +116,9 @@ type scopeKey struct {
 }
 
 type latestScope struct {
-	key   scopeKey
-	scope *Scope
+	location *Position
+	region   *Region
+	scope    *Scope
 }
 
 // A scopeContext is what is in force after some actions of a rank.
@@ -160,16 +161,13 @@ func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
 	}
 	slot := 0
 	if _, _, isComputation := c.Computation(); isComputation && key.site == NoSite && key.location == nil && len(s.latest) > 1 {
-		// The border of a region is no call.
-		if next := c.borrow(); next.Next() && next.Kind().Function() != "" {
-			key.site = next.Call().Site
-			key.before = key.site != NoSite
-			slot = 1
-		}
+		key.site = c.nextSite()
+		key.before = key.site != NoSite
+		slot = 1
 	}
 	latest := &s.latest[key.site][slot]
-	if latest.scope == nil || latest.key != key {
-		*latest = latestScope{key, s.scopeOf(key)}
+	if latest.scope == nil || latest.location != key.location || latest.region != key.region {
+		*latest = latestScope{key.location, key.region, s.scopeOf(key)}
 	}
 	return latest.scope
 }

@@ -2,6 +2,7 @@ package tracing
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 )
 
@@ -54,6 +55,15 @@ func (s *Stream) GreatestSite() SiteID { return s.greatestSite }
 // RenumberSites serves a reader whose ranks number their own sites: an action that was appended
 // with site n is read with ids[n]. The stream keeps ids, whose first is [NoSite].
 func (s *Stream) RenumberSites(ids []SiteID) { s.sites = ids }
+
+// site returns the id of the site that the call of a record starts with.
+func (s *Stream) site(call []byte) SiteID {
+	number := SiteID(binary.LittleEndian.Uint32(call))
+	if s.sites == nil {
+		return number
+	}
+	return s.sites[number]
+}
 
 // Merge adds the actions of another stream of the same builder, in the order of their lines. It serves
 // a file that is read in parts, on several cores, each of which flushes its writer after each part.

@@ -13,7 +13,7 @@ import (
 type Writer struct {
 	builder *Builder
 	stream  *Stream
-	// nextLine is the line that the next record need not state, unless it opens a run.
+	// nextLine is the line that the next record need not state. The first of a run always does.
 	nextLine int
 	batch    []byte
 	// runs and parts describe the batch, up to the run that is open. That starts at openStart and has openRecords.
@@ -26,6 +26,8 @@ type Writer struct {
 	ids         map[string]ActionID
 	key, sorted []byte
 }
+
+const noLine = -1
 
 // A run is some consecutive records of one part. It starts where the run before it ends.
 type run struct{ part, end uint32 }
@@ -104,12 +106,24 @@ func (w *Writer) AppendInline(a *Action, line int, call Call) {
 
 // put appends a record, but for its body.
 func (w *Writer) put(h head, value uint64, line int, call Call) {
+	if start := len(w.batch); line == w.nextLine && call == (Call{}) && cap(w.batch)-start >= baseSize {
+		w.batch = w.batch[:start+baseSize]
+		binary.LittleEndian.PutUint32(w.batch[start:], uint32(h))
+		binary.LittleEndian.PutUint64(w.batch[start+4:], value)
+		w.nextLine++
+		w.openRecords++
+		return
+	}
+	w.putAnyForm(h, value, line, call)
+}
+
+func (w *Writer) putAnyForm(h head, value uint64, line int, call Call) {
 	if cap(w.batch)-len(w.batch) < maxFixedSize {
 		w.makeRoom()
 	}
 	start := len(w.batch)
 	record := (*[maxFixedSize]byte)(w.batch[start : start+maxFixedSize])
-	if line != w.nextLine || w.openRecords == 0 {
+	if line != w.nextLine {
 		h |= hasLine
 		binary.LittleEndian.PutUint32(record[baseSize:], uint32(line))
 	}
@@ -158,6 +172,7 @@ func (w *Writer) closeRun() {
 	p.records += uint32(w.openRecords)
 	w.runs = append(w.runs, run{part: uint32(s.batched - 1), end: uint32(len(w.batch))})
 	w.openStart = len(w.batch)
+	w.nextLine = noLine
 	w.openRecords = 0
 }
 

@@ -84,16 +84,15 @@ func (c *checker) newCensus(chosen []bool) (_ *census, sendsLeft bool) {
 // eachEnd visits the sends of a rank or its receives, with negative bytes where the trace does not give them.
 func (c *census) eachEnd(r tracing.Rank, sends bool, visit func(*match.End)) {
 	var a tracing.Action
-	var ends [2]match.End
+	var ends []match.End
 	at := c.trace.Cursor(r)
 	for at.NextCall() {
 		if kind := at.Kind(); !kind.IsPointToPoint() || sends && kind.IsRecv() || !sends && kind.IsSend() {
 			continue
 		}
 		at.Read(&a)
-		var count int
-		ends, count = match.Ends(c.trace, r, &at, &a)
-		for i := range count {
+		ends = match.AppendEnds(ends[:0], c.trace, r, &at, &a)
+		for i := range ends {
 			if end := &ends[i]; end.IsSend == sends && c.inboxes[end.Dst].isCounted {
 				end.Bytes = c.known(end.Bytes, end.Kind, end.Type)
 				visit(end)

@@ -12,7 +12,20 @@ func fingerprint(e tracing.Envelope) uint64 {
 func sourceFactor(r tracing.Rank) uint64      { return mix(pack(1, int32(r))) | 1 }
 func destinationFactor(r tracing.Rank) uint64 { return mix(pack(2, int32(r))) | 1 }
 func commFactor(comm tracing.CommID) uint64   { return mix(pack(3, int32(comm))) | 1 }
-func tagFactor(tag tracing.Tag) uint64        { return mix(pack(4, int32(tag))) | 1 }
+
+func tagFactor(tag tracing.Tag) uint64 {
+	if uint(tag) < uint(len(smallTagFactors)) {
+		return smallTagFactors[tag]
+	}
+	return mix(pack(4, int32(tag))) | 1
+}
+
+var smallTagFactors = func() (factors [1 << 10]uint64) {
+	for tag := range factors {
+		factors[tag] = mix(pack(4, int32(tag))) | 1
+	}
+	return factors
+}()
 
 func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
 
@@ -30,6 +43,8 @@ type digest struct {
 	// collective is a hash of what the members must agree on, or 0 for an action that is none.
 	collective uint32
 	traits     traits
+	// posts and takes have a bit for each handle whose request it posts or completes.
+	posts, takes uint64
 }
 
 // A halfDigest has a factor of 0 where there is no such half.
@@ -94,7 +109,28 @@ func (c *checker) digest(a *tracing.Action) digest {
 			d.traits |= takesAny
 		}
 	}
+	d.digestRequests(a)
 	return d
+}
+
+// digestRequests sets the bits of the handles. Requests that have none, or one that no bit stands for, need a closer look.
+func (d *digest) digestRequests(a *tracing.Action) {
+	bitOf := func(h tracing.Handle) uint64 { return 1 << uint32(h-1) } // 0 if h is not from 1 to 64
+	switch {
+	case a.Kind.IsNonBlocking():
+		if d.posts = bitOf(a.Handle); d.posts == 0 {
+			d.traits |= tangled
+		}
+	case a.Target == tracing.ByHandle:
+		for h := range a.Requests {
+			if bitOf(h)&^d.takes == 0 {
+				d.traits |= tangled
+			}
+			d.takes |= bitOf(h)
+		}
+	case a.Kind.IsCompletion():
+		d.traits |= tangled
+	}
 }
 
 func (c *checker) traitsOf(a *tracing.Action) (t traits) {

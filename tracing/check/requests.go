@@ -9,13 +9,16 @@ import (
 
 // checkRequests reports the waits that name no request, and the requests that no wait takes.
 func (c *checker) checkRequests() {
-	if c.survey.all&(namesRequest|postsRequest) == 0 {
+	if c.survey.all&tangled == 0 {
 		return
 	}
 	inParts(c.trace, func(from, to tracing.Rank) (nothing struct{}) {
 		var resolver request.Resolver
 		var finder leakFinder
 		for r := from; r < to; r++ {
+			if c.survey.traits[r]&tangled == 0 {
+				continue
+			}
 			var found request.Inference
 			if c.survey.traits[r]&namesRequest != 0 && !c.trace.HasLostLines(r) && !c.hasGaps {
 				found = resolver.Infer(c.trace, r)

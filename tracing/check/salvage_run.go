@@ -97,10 +97,11 @@ func (d *dryRun) walk(w *walker) {
 
 // countMessages sets the totals, and the surplus of each rank without the operations that are surplus themselves.
 func (d *dryRun) countMessages() {
+	var ends []match.End
 	for r := range d.ranks() {
 		for at, a := range d.trace.Calls(r) {
-			ends, count := match.Ends(d.trace, r, at, a)
-			for _, end := range ends[:count] {
+			ends = match.AppendEnds(ends[:0], d.trace, r, at, a)
+			for _, end := range ends {
 				if end.IsSend {
 					d.totals.At(request.Name(end.Envelope)).all[sending]++
 				} else {

@@ -19,7 +19,8 @@ import (
 //
 // That is 0 only by a chance of about one in 2⁶⁰, while a trace whose messages all pair up gives 0 for certain. Sums
 // need no order and no memory, so each core takes some ranks. Collectives are proved alike: each rank hashes its sequence
-// of kinds, roots and sizes on each communicator, and all members must get one hash.
+// of kinds, roots and sizes on each communicator, and all members must get one hash. The pending requests of a
+// recorded rank are the bits of one word, which a post sets and a wait clears.
 //
 // The survey only ever says "nothing is wrong here" or "look closer". All findings come from the exact checks.
 type survey struct {
@@ -45,6 +46,7 @@ const (
 	doubtful            // checkLines may have something to say
 	begins              // an Init
 	finalizes
+	tangled       // its requests are not plainly posted and completed by their handles
 	misplacesInit // of a rank: an Init follows an Init or a Finalize
 )
 
@@ -127,19 +129,24 @@ func (c *checker) newSurvey() *survey {
 
 // add surveys a rank, and returns its traits and the hash of its collectives in World.
 func (t *tally) add(digests *digests, r tracing.Rank) (all traits, worldHash uint64) {
-	var sent, received uint64
+	var sent, received, pending, misused uint64
 	at := digests.trace.Cursor(r)
 	for at.NextCall() {
 		d, offsets := digests.at(&at), at.Offsets()
 		if h := &d.send; h.factor != 0 {
 			tag := h.tag + offsets.Tag
 			sent += h.factor * tagFactor(tag)
-			t.largest[uint(tag)%tagGroups] = max(t.largest[uint(tag)%tagGroups], h.size(offsets))
+			if largest, size := &t.largest[uint(tag)%tagGroups], h.size(offsets); size > *largest {
+				*largest = size
+			}
 		}
 		if h := &d.receive; h.factor != 0 {
 			tag := h.tag + offsets.Tag
 			received += h.factor * tagFactor(tag)
-			t.smallest[uint(tag)%tagGroups] = min(t.smallest[uint(tag)%tagGroups], uint64(h.size(offsets))) // an unknown size is huge
+			// As unsigned, an unknown size is huge.
+			if smallest, size := &t.smallest[uint(tag)%tagGroups], uint64(h.size(offsets)); size < *smallest {
+				*smallest = size
+			}
 		}
 		if d.comm != tracing.World {
 			all |= t.use(digests.trace, r, d)
@@ -150,6 +157,11 @@ func (t *tally) add(digests *digests, r tracing.Rank) (all traits, worldHash uin
 			all |= misplacesInit
 		}
 		all |= d.traits
+		misused |= d.posts&pending | d.takes&^pending
+		pending = pending&^d.takes | d.posts
+	}
+	if pending|misused != 0 {
+		all |= tangled
 	}
 	t.balance += sent*sourceFactor(r) - received*destinationFactor(r)
 

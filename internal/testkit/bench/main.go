@@ -30,6 +30,7 @@ var parts = []part{
 	{"reading", (*bench).reading},
 	{"outputs", (*bench).outputs},
 	{"memory", (*bench).memory},
+	{"length", (*bench).length},
 	{"scale", (*bench).scale},
 }
 

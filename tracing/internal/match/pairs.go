@@ -16,28 +16,31 @@ type End struct {
 	Type  tracing.Datatype
 }
 
-// Ends returns the halves of the action of a rank that a cursor is at, if they have a peer that exists. The send comes first.
-func Ends(t *tracing.Trace, r tracing.Rank, c *tracing.Cursor, a *tracing.Action) (ends [2]End, count int) {
+// AppendEnds appends the halves of the action of a rank that a cursor is at, if they have a peer that exists. The send comes first.
+func AppendEnds(ends []End, t *tracing.Trace, r tracing.Rank, c *tracing.Cursor, a *tracing.Action) []End {
 	if !a.Kind.IsPointToPoint() || t.IsSelfExchange(r, a) {
-		return ends, 0
+		return ends
 	}
-	end := End{Rank: r, Index: c.Index(), Line: c.Line(), Kind: a.Kind}
+	// Each is filled in place: a copy of what was just written field by field stalls the processor.
+	add := func(envelope tracing.Envelope, isSend bool, bytes int64, datatype tracing.Datatype) {
+		ends = append(ends, End{})
+		end := &ends[len(ends)-1]
+		end.Envelope = envelope
+		end.Rank = r
+		end.Index = c.Index()
+		end.Line = c.Line()
+		end.Kind = a.Kind
+		end.IsSend = isSend
+		end.Bytes = bytes
+		end.Type = datatype
+	}
 	if envelope, ok := t.SendEnvelope(r, a); ok {
-		ends[count] = end
-		ends[count].Envelope = envelope
-		ends[count].IsSend = true
-		ends[count].Bytes = a.SendBytes()
-		ends[count].Type = a.SendType
-		count++
+		add(envelope, true, a.SendBytes(), a.SendType)
 	}
 	if envelope, ok := t.RecvEnvelope(r, a); ok {
-		ends[count] = end
-		ends[count].Envelope = envelope
-		ends[count].Bytes = a.RecvBytes()
-		ends[count].Type = a.RecvType
-		count++
+		add(envelope, false, a.RecvBytes(), a.RecvType)
 	}
-	return ends, count
+	return ends
 }
 
 // firstLead is how many posts of a rank may wait at first, before the others get their turn.
@@ -84,7 +87,7 @@ type pairing struct {
 	lead    int
 	// action, ends and partner are here so that the callbacks' pointers cost no allocation.
 	action  tracing.Action
-	ends    [2]End
+	ends    []End
 	partner End
 }
 
@@ -118,9 +121,8 @@ func (p *pairing) walk(r tracing.Rank) {
 			return
 		}
 		w.cursor.Read(&p.action)
-		var count int
-		p.ends, count = Ends(p.trace, r, &w.cursor, &p.action)
-		for i := range count {
+		p.ends = AppendEnds(p.ends[:0], p.trace, r, &w.cursor, &p.action)
+		for i := range p.ends {
 			if end := &p.ends[i]; p.choose == nil || p.choose(end) {
 				p.post(end)
 			}

@@ -84,12 +84,11 @@ func newBalance(t *tracing.Trace) *balance {
 
 // eachEnd visits the sends and the receives of a trace, rank by rank.
 func eachEnd(t *tracing.Trace, visit func(*match.End)) {
-	var ends [2]match.End
+	var ends []match.End
 	for rank := range tracing.Rank(t.Ranks()) {
 		for c, a := range t.Calls(rank) {
-			var count int
-			ends, count = match.Ends(t, rank, c, a)
-			for i := range count {
+			ends = match.AppendEnds(ends[:0], t, rank, c, a)
+			for i := range ends {
 				visit(&ends[i])
 			}
 		}

@@ -92,10 +92,11 @@ func (c *Converter) halfOf(at place, a *tracing.Action, receive bool) (m message
 // messages yields every half that sends or receives something, rank by rank, with its action. It stops when ctx ends.
 func (c *Converter) messages(ctx context.Context) iter.Seq2[*tracing.Action, message] {
 	return func(yield func(*tracing.Action, message) bool) {
+		var ends []match.End
 		for rank := tracing.Rank(0); int(rank) < c.trace.Ranks() && ctx.Err() == nil; rank++ {
 			for cursor, a := range c.trace.Calls(rank) {
-				ends, count := match.Ends(c.trace, rank, cursor, a)
-				for _, end := range ends[:count] {
+				ends = match.AppendEnds(ends[:0], c.trace, rank, cursor, a)
+				for _, end := range ends {
 					if !yield(a, c.halfOf(placeOfEnd(&end), a, !end.IsSend)) {
 						return
 					}

@@ -27,6 +27,8 @@ type Scanner struct {
 	regions     map[string]bool
 	first       firstLines
 	unended     []unendedLine
+	// isTimed says that lines have measured times, so that none repeats another to the letter.
+	isTimed bool
 
 	// pieces[current] is the one that lines go to. Those of the file in hand are indexed by rank in pieceOf.
 	pieces  []Piece
@@ -137,7 +139,40 @@ func (s *Scanner) scanChunk(file int32, chunk Chunk) {
 			s.scanOther(text[:n], Place{file, line})
 		}
 		text = text[n+1:]
+		if !s.isTimed {
+			text, line = s.scanRepeats(text, opening, line)
+		}
 	}
+}
+
+// scanRepeats takes the lines after the given one for as long as they have the opening and the very text of the
+// expected shape. It returns the rest of the text, and the last line that it took. Most lines of a trace
+// without measured times pass here, so it compares four words at once, and leaves long shapes to scanExpected.
+func (s *Scanner) scanRepeats(text []byte, opening lineOpening, line int) ([]byte, int) {
+	t := &s.table
+	if len(t.shapes) == 0 {
+		return text, line
+	}
+	word := func(b *[windowSize]byte, i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
+	for next := t.shapes[t.last].next; len(text) >= 8+windowSize && opening.starts(text); line++ {
+		shape := &t.shapes[next]
+		n := uint(shape.length)
+		if n > windowSize || shape.running != 0 {
+			break
+		}
+		found := (*[windowSize]byte)(text[opening.length:])
+		known := (*[windowSize]byte)(t.text[shape.start : shape.start+windowSize])
+		mask := (*[windowSize]byte)(ramp[windowSize-n:])
+		if (word(found, 0)^word(known, 0))&word(mask, 0)|(word(found, 1)^word(known, 1))&word(mask, 1)|
+			(word(found, 2)^word(known, 2))&word(mask, 2)|(word(found, 3)^word(known, 3))&word(mask, 3) != 0 {
+			break
+		}
+		s.writer.AppendShared(shape.id, shape.offsets, line+1, shape.call)
+		t.last = next
+		next = shape.next
+		text = text[opening.length+int(n):]
+	}
+	return text, line
 }
 
 // A lineOpening is the rank of a line with the blank after it, which the next line mostly repeats. The zero one starts no line.
@@ -224,26 +259,21 @@ func (s *Scanner) scanExpected(text []byte, line int) int {
 		return 0
 	}
 	shape := s.table.expected()
-	offsets, call, length := shape.offsets, shape.call, int(shape.length)-1
-	if s.table.repeats(shape, text) {
-		s.table.last = s.table.shapes[s.table.last].next
-	} else {
-		if offsets, length = s.table.match(shape, text); length == 0 {
-			return 0
-		}
-		more := 0
-		if !shape.closed {
-			call.Took, more = scanTook(text[length:])
-		}
-		if text[length+more] != '\n' {
-			return 0
-		}
-		s.table.remember(shape, text[:length], offsets)
-		length += more
+	offsets, length := s.table.match(shape, text)
+	if length == 0 {
+		return 0
 	}
+	call, more := shape.call, 0
+	if !shape.closed {
+		call.Took, more = scanTook(text[length:])
+	}
+	if text[length+more] != '\n' {
+		return 0
+	}
+	s.table.remember(shape, text[:length], offsets)
 	s.pieces[s.current].Running += int(shape.running)
 	s.writer.AppendShared(shape.id, offsets, line, call)
-	return length
+	return length + more
 }
 
 // scanOther takes any line without its rank and its end. It reports the faults that need no context.
@@ -270,6 +300,7 @@ func (s *Scanner) scanOther(text []byte, at Place) {
 	timed := n > 0 && last+n == len(text) && commentStart(text) < 0
 	if timed {
 		text = text[:last]
+		s.isTimed = true
 	}
 
 	shape, offsets, vacancy := s.table.find(text)

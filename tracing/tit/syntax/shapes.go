@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"bytes"
-	"encoding/binary"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -147,26 +146,11 @@ func (t *shapeTable) remember(s *shape, text []byte, offsets tracing.Offsets) {
 	}
 }
 
-// windowSize is the length of the longest shape that repeats compares.
+// windowSize is the length of the longest shape that scanRepeats compares.
 const windowSize = 32
 
 // ramp holds, from windowSize - n on, a mask for n bytes.
 var ramp = [2 * windowSize]byte([]byte(strings.Repeat("\xff", windowSize) + strings.Repeat("\x00", windowSize)))
-
-// repeats reports whether text starts with the very text of a short shape, and its line end.
-// Most lines of most traces do, so it compares four words at once, and calls nothing.
-func (t *shapeTable) repeats(s *shape, text []byte) bool {
-	n := uint(s.length)
-	if n > windowSize || len(text) < windowSize {
-		return false
-	}
-	word := func(b *[windowSize]byte, i int) uint64 { return binary.LittleEndian.Uint64(b[8*i:]) }
-	found := (*[windowSize]byte)(text)
-	known := (*[windowSize]byte)(t.text[s.start : s.start+windowSize])
-	mask := (*[windowSize]byte)(ramp[windowSize-n:])
-	return (word(found, 0)^word(known, 0))&word(mask, 0)|(word(found, 1)^word(known, 1))&word(mask, 1)|
-		(word(found, 2)^word(known, 2))&word(mask, 2)|(word(found, 3)^word(known, 3))&word(mask, 3) == 0
-}
 
 // A vacancy is where a text that has no shape yet belongs in the table.
 type vacancy struct {

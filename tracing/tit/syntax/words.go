@@ -125,6 +125,10 @@ func scanNumber(text []byte) (x float64, length int) {
 }
 
 func scanExponent(text []byte) (power, length int) {
+	// That of a measured time is like -07.
+	if len(text) > 3 && text[0] == '-' && text[1] == '0' && text[2]-'0' <= 9 && text[3]-'0' > 9 {
+		return -int(text[2] - '0'), 3
+	}
 	sign := 1
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		length++
