@@ -52,14 +52,11 @@ func BenchmarkRecord(b *testing.B) {
 		return (recorded - bare) * 1e9 / 1e6
 	})
 	run("lammps", "recorded/bare", func(r recordBench) float64 {
-		melt := readFile(r, "/usr/share/lammps/examples/melt/in.melt") + "\nrun 2750\n"
-		input := filepath.Join(r.TempDir(), "in.melt")
-		if err := os.WriteFile(input, []byte(melt), 0o666); err != nil {
-			r.Fatal(err)
-		}
-		bare, recorded := r.compare(testenv.Need(r, "lmp"), "-log", "none", "-in", input)
+		bare, recorded := r.compare(r.lammps()...)
 		return recorded / bare
 	})
+	run("size/loop", "B/call", func(r recordBench) float64 { return r.bytesPerCall(r.load, "exchange", "100000") })
+	run("size/lammps", "B/call", func(r recordBench) float64 { return r.bytesPerCall(r.lammps()...) })
 	run("memory", "peak-at-10M/peak-at-1M", func(r recordBench) float64 {
 		few, many := r.peakMemory(1e6), r.peakMemory(1e7)
 		r.Logf("a rank and its scribe: %d kB for a million calls, %d kB for ten million", few, many)
@@ -68,6 +65,39 @@ func BenchmarkRecord(b *testing.B) {
 	run("crowded", "one-core/two-cores", func(r recordBench) float64 {
 		return r.computation("0") / r.computation("0,1")
 	})
+}
+
+// lammps returns the command that melts for 3,000 steps.
+func (r recordBench) lammps() []string {
+	melt := readFile(r, "/usr/share/lammps/examples/melt/in.melt") + "\nrun 2750\n"
+	input := filepath.Join(r.TempDir(), "in.melt")
+	if err := os.WriteFile(input, []byte(melt), 0o666); err != nil {
+		r.Fatal(err)
+	}
+	return []string{testenv.Need(r, "lmp"), "-log", "none", "-in", input}
+}
+
+// bytesPerCall records a program on two ranks, and divides the size of its files by its calls.
+func (r recordBench) bytesPerCall(program ...string) float64 {
+	r.time(r.recorded("mpirun -n 2", program...)...)
+	trace := r.trace()
+	var size, calls int
+	for rank := range tracing.Rank(trace.Ranks()) {
+		size += len(readFile(r, trace.File(rank)))
+		for range trace.Calls(rank) {
+			calls++
+		}
+	}
+	return float64(size) / float64(calls)
+}
+
+// trace loads the latest recording.
+func (r recordBench) trace() *tracing.Trace {
+	trace, _, err := retrace.Load(r.Context(), filepath.Join(r.run, "trace.txt"), retrace.LoadOptions{})
+	if err != nil {
+		r.Fatal(err)
+	}
+	return trace
 }
 
 // time runs a command and returns its seconds.
@@ -122,10 +152,7 @@ func (r recordBench) peakMemory(calls int) int {
 // computation returns the seconds of computation in a recording of two ranks on the given cores.
 func (r recordBench) computation(cores string) (total float64) {
 	r.time(r.recorded("mpirun -n 2 --bind-to none taskset -c "+cores, r.load, "compute", "150")...)
-	trace, _, err := retrace.Load(r.Context(), filepath.Join(r.run, "trace.txt"), retrace.LoadOptions{})
-	if err != nil {
-		r.Fatal(err)
-	}
+	trace := r.trace()
 	for rank := range tracing.Rank(trace.Ranks()) {
 		for _, action := range trace.Actions(rank) {
 			if action.InSeconds {

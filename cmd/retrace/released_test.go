@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,4 +55,17 @@ func TestReleasedTablesGiveWayToANewRun(t *testing.T) {
 	if left, _ := filepath.Glob(d.path("tables/*")); len(left) != 3 {
 		t.Errorf("the folder holds %q", left)
 	}
+}
+
+func TestReleasedRecordingGivesTheReleasedTime(t *testing.T) {
+	const trace = "0.2.0/recording/trace.txt"
+	stdout, _ := execute(t, "testdata/released", "retrace", "replay", trace, "--platform", "0.1.0/cluster.xml", "--json")
+	var result struct {
+		Time     float64 `json:"simulated_time"`
+		Messages int
+	}
+	if err := json.Unmarshal([]byte(stdout), &result); err != nil || math.Abs(result.Time-0.0028872168122) > 1e-12 || result.Messages != 16 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+	execute(t, "testdata/released", "retrace", "roundtrip", trace)
 }
