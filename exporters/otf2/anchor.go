@@ -23,6 +23,9 @@ func (w *Writer) anchor() wire.Anchor {
 		a.Description += ", with the collectives of " + libraries
 		a.Properties[wire.LibraryProperty] = libraries
 	}
+	if jobs := w.run.Jobs; len(jobs) > 0 && jobs[0].Release != "" {
+		a.Properties[wire.ReleaseProperty] = jobs[0].Release
+	}
 	if caveats.Partial {
 		a.Description += ". " + export.PartialLabel
 		a.Properties[wire.PartialProperty] = "true"

@@ -38,7 +38,7 @@ func (a *archive) newMerger() *merger {
 		archive: a,
 		contents: tracing.Contents{
 			Path: a.path, Files: []string{a.path, a.definitionsPath()}, Comms: []tracing.Comm{{Name: worldName}}, Hosts: a.hosts, Exact: true,
-			Library: a.ownLibrary(), Regions: a.regionNames, Sites: a.sites,
+			Library: a.ownLibrary(), Release: a.anchor.Properties[wire.ReleaseProperty], Regions: a.regionNames, Sites: a.sites,
 		},
 		sizer:        sizer{recorder: a.recorder},
 		numbers:      map[commInstance]tracing.CommID{},

@@ -94,7 +94,10 @@ func hanBcast(c view) {
 	low, up, isUp := levels(c)
 	message := hanSegments(c)
 	for i := range rounds(&c, message.n+1) {
-		if isUp {
+		switch {
+		case isUp && i == 0: // with nothing to overlap yet
+			stage(up, tracing.Bcast, message, i)
+		case isUp:
 			stage(up, tracing.Ibcast, message, i)
 		}
 		stage(low, tracing.Bcast, message, i-1)

@@ -76,13 +76,14 @@ func prepareRabenseifnerIreduce(c view) {
 		prepareRabenseifner(c)
 		return
 	}
-	c.allocatePartly(2*c.bytes(), c.bytes()+c.bytes()/2)
+	c.allocatePartly(2*c.bytes(), c.bytes()+rabenseifnerReceives(c))
 	c.copy(c.bytes())
 }
 
 // intoOwnBuffer reduces the message of a child on a rank whose receive buffer takes turns with one work buffer.
+// Which comes first depends on the height of the tree, so that the root ends in its receive buffer.
 func intoOwnBuffer(c view, child rank) {
-	if child == c.rank+2 && !c.inPlace {
+	if child == c.rank+1+ceilLog2(c.size)%2 && !c.inPlace {
 		c.allocate(c.bytes())
 	}
 	c.reduce(c.bytes())

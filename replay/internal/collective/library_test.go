@@ -175,7 +175,7 @@ func TestTheManualListsEveryAlgorithm(t *testing.T) {
 				names = names[1:] // but for the default
 			}
 			row := regexp.MustCompile("`" + nameOf(kind) + "`.* \\| `" + strings.Join(names, "`, `") + "` \\|")
-			if len(names) > 1 && (name != MPICH || !kind.IsNonBlocking()) && !row.MatchString(section) {
+			if len(names) > 1 && !row.MatchString(section) {
 				t.Errorf("under %s, no row has %s: %s", heading, nameOf(kind), names)
 			}
 		}

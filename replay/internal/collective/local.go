@@ -127,7 +127,12 @@ func prepareHalvesAround(c view, y rank) {
 
 // prepareDoubling comes before a reduce-scatter or a scan that sends nearly all of a copy of the message in each step.
 func prepareDoubling(c view) {
-	c.allocate(c.bytes())
+	hasOneStep := c.size == 2 || c.rank == c.size-1 && isPow2(c.rank)
+	if hasOneStep && c.kind.Pattern() == tracing.ReduceScatter {
+		c.allocatePartly(c.bytes(), c.share())
+	} else {
+		c.allocate(c.bytes())
+	}
 	c.duplicate(c.bytes())
 }
 
@@ -145,10 +150,19 @@ func finishHalving(c view) {
 	}
 }
 
-// prepareRabenseifner comes before Open MPI's algorithm of that name, which receives half of the message at most.
+// prepareRabenseifner comes before Open MPI's algorithm of that name.
 func prepareRabenseifner(c view) {
-	c.allocatePartly(c.bytes(), c.bytes()/2)
+	c.allocatePartly(c.bytes(), rabenseifnerReceives(c))
 	copyOperand(c)
+}
+
+// rabenseifnerReceives returns how much of its buffer a rank receives into: one half, unless
+// it reduces the first half for its pair and then, as an odd member, keeps the second.
+func rabenseifnerReceives(c view) int64 {
+	if f := c.fold(even); !f.sitsOut() && f.mate != tracing.NoRank && f.me%2 == 1 {
+		return c.bytes()
+	}
+	return c.bytes() / 2
 }
 
 // allBytes returns the size of a block for each rank.

@@ -191,7 +191,8 @@ func (o observer) run(t *testing.T, trials []*trial, hosts, slots int, options .
 			reached = max(reached, i)
 		}
 	}
-	if failure != nil {
+	// The monitoring of Open MPI 5 crashes in MPI_Finalize.
+	if _, err := os.Stat(filepath.Join(folder, "done")); err != nil {
 		t.Fatalf("%v: %v: %.1000s\nin one of %v", words, failure, out, trials[reached:min(reached+2, len(trials))])
 	}
 	return events

@@ -185,6 +185,7 @@ func TestBytesAreThoseThatOpenMPI5Counts(t *testing.T) {
 		}
 	}
 	trials = append(trials, ofHan...)
+	// Behind the monitor of collectives, han would find out anew in each call that hosts are unequal.
 	for i, events := range o.run(t, trials, hosts, slots, "--mca", "pml", "ob1,monitoring", "--mca", "coll", "^monitoring", "-x", "OMPI_MCA_pml_monitoring_enable=1") {
 		compareTallies(t, trials[i], events)
 	}

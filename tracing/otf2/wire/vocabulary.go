@@ -16,6 +16,8 @@ const (
 	EndProperty = "RETRACE::END"
 	// LibraryProperty names the MPI library whose collective algorithms ran.
 	LibraryProperty = "RETRACE::MPI"
+	// ReleaseProperty is its release.
+	ReleaseProperty = "RETRACE::MPI_RELEASE"
 	// PartialProperty is "true" if the trace that was replayed is partial.
 	PartialProperty = "RETRACE::PARTIAL"
 	// WarningsProperty holds the warnings of that trace, as a JSON list of findings.

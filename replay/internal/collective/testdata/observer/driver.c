@@ -201,6 +201,9 @@ int main(int argc, char **argv) {
 		fflush(log);
 	}
 	fclose(log);
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (me == 0) fclose(fopen("done", "w"));
+	MPI_Barrier(MPI_COMM_WORLD);
 	MPI_T_finalize();
 	return MPI_Finalize();
 }

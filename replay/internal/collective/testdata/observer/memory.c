@@ -7,6 +7,7 @@
 void *__libc_malloc(size_t bytes);
 void *__libc_calloc(size_t count, size_t size);
 void __libc_free(void *pointer);
+void *__memmove_chk(void *to, const void *from, size_t bytes, size_t room);
 
 // A work buffer is filled with UNTOUCHED, and all data is zeros. Anything below SMALL is bookkeeping.
 enum { UNTOUCHED = 0xa5, SMALL = 1500, MAX_BUFFERS = 4096, USERS = 2 };
@@ -58,10 +59,11 @@ void free(void *pointer) {
 }
 
 // A transport copies from or to memory of its own, which is in none of the buffers.
-void *memcpy(void *to, const void *from, size_t bytes) {
+void *memmove(void *to, const void *from, size_t bytes) {
 	if (watching && bytes > 0 && buffer_of(to) >= 0 && buffer_of(from) >= 0) {
 		note("copy", buffer_of(from) * MAX_BUFFERS + buffer_of(to), bytes);
 	}
-	void *(*volatile move)(void *, const void *, size_t) = memmove;
-	return move(to, from, bytes);
+	return __memmove_chk(to, from, bytes, bytes);
 }
+
+void *memcpy(void *to, const void *from, size_t bytes) { return memmove(to, from, bytes); }
