@@ -22,7 +22,7 @@ type threads struct {
 	computed, took, recent time.Duration
 	// withBusy[n] is the computation during which n threads were busy.
 	withBusy []time.Duration
-	// doubt is by how much the computation may be too long.
+	// doubt is by how much the computation may be wrong.
 	doubt time.Duration
 }
 
@@ -52,7 +52,10 @@ func (t *threads) conclude(computed, waited time.Duration) time.Duration {
 	busy := busyThreads(t.census, period)
 	// longest and starved are the longest run and the longest wait of the busy threads but the caller.
 	var longest, starved time.Duration
+	// The caller's own wait is a doubt too, for it may have had to wait for the others all the same.
+	doubt := waited
 	for _, thread := range busy {
+		doubt = max(doubt, thread.Took)
 		if !thread.Has(ring.Calling) {
 			longest = max(longest, thread.Computed)
 			starved = max(starved, thread.Took)
@@ -72,7 +75,7 @@ func (t *threads) conclude(computed, waited time.Duration) time.Duration {
 	if len(busy) == 1 && stretch > period/2 {
 		return estimate // the caller has slept while one thread worked for it
 	}
-	t.doubt += min(max(starved, waited), between)
+	t.doubt += min(doubt, between)
 	return estimate
 }
 

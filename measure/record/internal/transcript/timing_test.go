@@ -47,6 +47,7 @@ func TestThreadsDecideTheCoresAndTheGap(t *testing.T) {
 	}{
 		"on free cores":          {[]thread{{100 * ms, 0, 0}, {90 * ms, ms, 0}, {60 * ms, 0, 0}}, "compute 0.099s; cores=3"},
 		"on too few":             {[]thread{{25 * ms, 0, 0}, {25 * ms, 50 * ms, 0}, {25 * ms, 75 * ms, 0}}, "compute 0.025s; gap threads; cores=3"},
+		"with a starved caller":  {[]thread{{30 * ms, 70 * ms, 0}, {70 * ms, 0, 0}}, "compute 0.1s; gap threads; cores=2"},
 		"with one that idles":    {[]thread{{100 * ms, 0, 0}, {2 * ms, 40 * ms, 0}}, "compute 0.1s; cores=1"},
 		"with one that was in":   {[]thread{{100 * ms, 0, 0}, {50 * ms, 50 * ms, 100 * ms}}, "compute 0.1s; cores=1"},
 		"with one that works on": {[]thread{{ms, 0, 0}, {40 * ms, 59 * ms, 0}}, "compute 0.041s; cores=1"},
