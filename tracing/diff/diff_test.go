@@ -181,6 +181,9 @@ func TestDiffOfRecordings(t *testing.T) {
 		{"0 comm a 0,1|0 barrier comm=a|1 compute 1", "0 comm a 1,0|0 barrier comm=a|1 compute 1", 1},
 		{"0 compute 2s", "0 compute 2", 1},
 		{"0 poll 3 2s", "0 poll 3 4s", 1},
+		{"0 poll 3 2s", "0 poll 3 2s idle=1", 1},
+		{"0 allreduce 8 0 commutes=0", "0 allreduce 8 0", 1},
+		{"0 buffer_flush", "0 buffer_flush 2", 1},
 		{"0 probe 0 1", "0 probe 0 2", 1},
 		{"0 barrier took=1", "0 barrier took=2", 0},
 		{"0 enter a|0 barrier|0 leave a", "0 barrier", 0},
@@ -233,6 +236,7 @@ func TestDiffWithoutTimes(t *testing.T) {
 		{"polls", two + "0 poll 9 1s|0 test req=-|0 test req=1", two + "0 test req=1", ""},
 		{"order of arrival", two + "0 waitAny req=1|0 waitAny req=2", two + "0 waitAny req=2|0 waitAny req=1", ""},
 		{"arrivals at once", two + "0 waitsome req=1,2|0 barrier", two + "0 waitsome req=2|0 waitsome req=1|0 barrier", ""},
+		{"senders", "0 recv 1 0 8 6 any=1|0 recv 2 0 9 6 any=1", "0 recv 2 0 9 6 any=1|0 recv 1 0 8 6 any=1", ""},
 		{"a size still counts", "0 compute 1s|0 bcast 5", "0 bcast 6|0 compute 2s", "real@2,1*1"},
 		{"and the order of waits", two + "0 wait req=1", two + "0 wait req=2", "real@3,3*1"},
 	} {

@@ -16,6 +16,8 @@ type meaning struct {
 	kind               tracing.Kind
 	target             tracing.Target
 	inSeconds, inPlace bool
+	// idlePoll marks a poll that may be a wait.
+	idlePoll bool
 	// userDefined and nonCommutative are about the operation of a reduction.
 	userDefined, nonCommutative bool
 	src, dst, root              tracing.Rank
@@ -85,7 +87,7 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 	*m = meaning{
 		kind: a.Kind, target: a.Target, src: a.Src, dst: a.Dst, root: a.Root,
 		tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount, inSeconds: a.InSeconds && a.Amount > 0, inPlace: a.InPlace,
-		userDefined: a.UserDefined, nonCommutative: a.NonCommutative,
+		userDefined: a.UserDefined, nonCommutative: a.NonCommutative, idlePoll: a.Idle,
 		send:    sizeOfBlock(a.SendCount, a.SendBytes(), a.SendType),
 		receive: sizeOfBlock(a.RecvCount, a.RecvBytes(), a.RecvType),
 	}
@@ -108,6 +110,8 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 	case kind == tracing.Start && a.Dst == tracing.NoRank:
 		m.kind = tracing.Irecv
 		m.src = tracing.AnySource
+	case kind == tracing.BufferFlush: // here the number has an effect
+		m.send = size{value: max(a.Number, 0)}
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
 	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:

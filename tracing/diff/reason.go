@@ -107,7 +107,7 @@ func compareMeanings(a, b *meaning) reason {
 		return otherSize
 	case a.userDefined != b.userDefined, a.nonCommutative != b.nonCommutative:
 		return otherOperation
-	case a.inSeconds != b.inSeconds, a.amount != b.amount && !isRounding(a.amount, b.amount):
+	case a.inSeconds != b.inSeconds, a.idlePoll != b.idlePoll, a.amount != b.amount && !isRounding(a.amount, b.amount):
 		return otherAmount
 	case pids != identical:
 		return pids

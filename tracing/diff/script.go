@@ -137,6 +137,9 @@ func (r *reader) read(l *line) {
 			r.requests.resolver.Take(a)
 		}
 	}
+	if r.ignoreTimes {
+		forgetSender(a)
+	}
 	l.number = r.cursor.Line()
 	l.exact = 0
 	l.site = 0

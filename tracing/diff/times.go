@@ -23,3 +23,11 @@ func isTiming(a *tracing.Action) bool {
 func takesWhatHasEnded(kind tracing.Kind) bool {
 	return kind == tracing.Waitany || kind == tracing.Testany || kind == tracing.Waitsome || kind == tracing.Testsome
 }
+
+// forgetSender takes from a receive or a probe that was posted for any source what the order of arrival has decided.
+func forgetSender(a *tracing.Action) {
+	if a.Wildcard {
+		a.Src = tracing.AnySource
+		a.RecvCount = -1
+	}
+}

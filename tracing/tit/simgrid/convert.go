@@ -116,6 +116,7 @@ func (t *translator) run(ctx context.Context) error {
 	}
 	t.end()
 	t.judgeShifts()
+	t.doubtCores()
 	return t.trace.Err()
 }
 
@@ -292,7 +293,8 @@ func (t *translator) collective(a *tracing.Action) {
 	line.Kind = a.Kind.Pattern()
 	if a.Kind.IsNonBlocking() {
 		line.Kind = line.Kind.NonBlocking()
-		t.requests.post(t.requests.nameOf(a), collectives, false, t.at.index, a.Spared)
+		posted := t.requests.post(t.requests.nameOf(a), collectives, false, t.at.index, a.Spared)
+		posted.flops = a.Amount
 	}
 	t.write(line)
 }

@@ -70,6 +70,14 @@ func (t *translator) doubtLibrary() {
 	}
 }
 
+// doubtCores reports a rank that takes several cores in a replay of the trace.
+func (t *translator) doubtCores() {
+	if t.trace.Cores(t.rank) > 1 {
+		t.note(inexact, place{rank: t.rank}, "this rank kept several threads busy, and takes one core in SimGrid's format",
+			"put no more ranks on a host than its cores can serve with all their threads")
+	}
+}
+
 // doubtProgress reports a call that the output lacks, if it would move a non-blocking collective on.
 func (t *translator) doubtProgress(a *tracing.Action) {
 	if t.requests.written.Named(collectives) != request.None {

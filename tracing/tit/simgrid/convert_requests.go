@@ -20,6 +20,8 @@ type posting struct {
 	given           request.Name
 	index           int
 	receive, tested bool
+	// flops are those of a reduction, which the rank computes once it has waited for it.
+	flops float64
 }
 
 // requests follows the requests of a rank, as far as they do not depend on the platform.
@@ -55,10 +57,11 @@ func (r *requests) add(name request.Name, receive bool, index int) *posting {
 }
 
 // post makes a request of the trace, with its names there and in the output.
-func (r *requests) post(given, written request.Name, receive bool, index int, spared bool) {
+func (r *requests) post(given, written request.Name, receive bool, index int, spared bool) *posting {
 	p := r.add(written, receive, index)
 	p.given = given
 	r.postings[r.given.PostAs(given, index, spared)] = p
+	return p
 }
 
 // take returns the requests that a completion of the trace takes, oldest first. They are still pending in the output.
@@ -152,6 +155,7 @@ func (t *translator) waitAny() {
 // retire notes that the output has completed a request.
 func (t *translator) retire(p *posting) {
 	t.requests.written.Complete(p.id)
+	t.shifts.pass(p.flops / t.speed)
 	t.endShifts(p.id)
 }
 
@@ -229,7 +233,10 @@ func (t *translator) waitall(a *tracing.Action) {
 		return
 	}
 	slices.SortStableFunc(taken, func(p, q *posting) int { return cmp.Compare(p.turn(), q.turn()) })
-	for _, p := range taken {
+	for i, p := range taken {
+		if last := taken[len(taken)-1]; p.flops > 0 && i < len(taken)-1 {
+			t.beginShift(shift{t.at, "the flops of a reduction come before the wait for another collective, since SimGrid's waitall would take too much", last.id})
+		}
 		t.waitFor(p)
 	}
 }

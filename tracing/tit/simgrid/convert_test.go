@@ -51,6 +51,8 @@ func TestAConversionThatMayBeFarOffIsPartial(t *testing.T) {
 		{"probe and a reply", "0 send 1 0 8 6|0 recv 1 0 8 6|1 probe 0 0|1 send 0 0 8 6|1 recv 0 0 8 6", tracing.Partial},
 		{"polls that move a collective on", "0 ibarrier req=1|0 poll 9 1s|0 wait req=1|1 ibarrier req=1|1 wait req=1", tracing.Partial},
 		{"the library's algorithms", "0 recording 1 library=mpich|0 barrier|1 barrier", tracing.Warning},
+		{"flops between the waits", "0 iallreduce 1 1e9 req=1|0 ibarrier req=2|0 ibarrier req=3|0 waitall req=1,2|0 wait req=3", tracing.Partial},
+		{"threads", "0 measured 0 1 cores=4|0 compute 1s", tracing.Warning},
 		{"another schedule", "0 reducescatter 90000 1 0 24B|1 reducescatter 90000 1 0 24B", tracing.Partial},
 	} {
 		var worst tracing.Severity

@@ -104,6 +104,13 @@ func (p *program) work(rank int) {
 	}
 }
 
+// spin may add a loop that only polls, until the call that follows succeeds.
+func (p *program) spin(rank int) {
+	if p.sometimes("polls") {
+		p.add(rank, "poll %d %gs idle=1", 1+p.IntN(10000), p.Float64()/100)
+	}
+}
+
 // request returns the field of a new request, with the lowest handle that is free.
 func (p *program) request(rank int, collective bool) string {
 	handle := 1
@@ -157,13 +164,14 @@ func (p *program) blocking() {
 		p.add(c.members[src], "%s %d %d %s%s", p.mode("send", "Ssend", "bsend"), dst, tag, payload, c.field)
 	}
 	if p.sometimes("probes") {
+		p.spin(c.members[dst])
 		p.add(c.members[dst], "probe %d %d%s", src, tag, c.field)
 		p.work(c.members[dst])
 	}
 	if p.IntN(4) == 0 {
 		p.add(c.members[dst], "irecv %d %d %s%s%s", src, tag, payload, c.field, p.request(c.members[dst], false))
 	} else {
-		p.add(c.members[dst], "recv %d %d %s%s", src, tag, payload, c.field)
+		p.add(c.members[dst], "recv %d %d %s%s%s", src, tag, payload, c.field, pick(p.Rand, "", "", " any=1"))
 	}
 }
 
@@ -224,7 +232,7 @@ func (p *program) collective() {
 		c = p.comms[0]
 	}
 	size, count := len(c.members), pick(p.Rand, 1, 7, 3000, 90000)
-	form := pick(p.Rand, "barrier", "comm_create", "bcast N ROOT T", "reduce N FLOPS ROOT T", "allreduce N FLOPS T", "allreduce N FLOPS T inplace=1",
+	form := pick(p.Rand, "barrier", "comm_create", "bcast N ROOT T", "reduce N FLOPS ROOT T", "allreduce N FLOPS T", "allreduce N FLOPS T inplace=1", "reduce N FLOPS ROOT T userop=1 commutes=0",
 		"scan N FLOPS T", "exscan N FLOPS T", "gather N N ROOT T T", "scatter N N ROOT T T", "allgather N N T T", "allgather N N T T inplace=1",
 		"alltoall N N T T", "alltoall N N T T inplace=1", "gatherv OWN LIST ROOT T T", "scatterv LIST OWN ROOT T T", "allgatherv OWN LIST T T",
 		"reducescatter LIST FLOPS T", "reducescatter_block N FLOPS T", "alltoallv NEXT:N LAST:N T T", "alltoallw NEXT:N LAST:N 6 6")
@@ -273,6 +281,9 @@ func (p *program) complete(rank int) {
 	handles := "-"
 	for _, r := range pending[:n] {
 		handles = strings.TrimPrefix(fmt.Sprint(handles, ",", r.handle), "-,")
+	}
+	if strings.HasPrefix(call, "test") && n > 0 {
+		p.spin(rank)
 	}
 	p.add(rank, "%s req=%s", call, handles)
 	p.pending[rank] = pending[n:]
