@@ -33,6 +33,8 @@ type Contents struct {
 	Regions []string
 	// Exact says that the trace records communicators, tags and requests, so that nothing is to be inferred or repaired.
 	Exact bool
+	// Extrapolated says from what the trace was made, if it has more ranks than were recorded. Every result repeats it.
+	Extrapolated string
 	// Untagged says that the trace is in the dialect of SimGrid up to 3.19.
 	Untagged bool
 	// Damaged lists, in rising order, the ranks that have lost a line other than a computation

@@ -96,6 +96,7 @@ func (r *reader) interpret(scan *syntax.Scan) (c tracing.Contents, ok bool) {
 	programs, ranks := r.assemble(scan.Pieces, declared)
 	c = tracing.Contents{Path: r.files[0], Files: r.files, Programs: programs, Comms: r.communicators(scan.Comms, ranks)}
 	c.Exact = len(scan.Recordings) > 0 || len(scan.Comms) > 0 || scan.Has(syntax.ExactLine)
+	c.Extrapolated = scan.Extrapolated
 	if len(scan.Regions) > 0 {
 		c.Regions = append([]string{""}, scan.Regions...)
 	}

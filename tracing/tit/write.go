@@ -71,6 +71,7 @@ func layOut(ctx context.Context, trace *tracing.Trace, dir string, split bool, g
 	writeRanks := func(name string, from, to tracing.Rank) error {
 		return writeFile(out, filepath.Join(dir, name), func() (err error) {
 			if from == 0 {
+				writeOrigin(out, trace.Contents().Extrapolated)
 				writeGaps(out, gaps)
 			}
 			for r := from; r < to && err == nil; r++ {
@@ -101,6 +102,13 @@ func layOut(ctx context.Context, trace *tracing.Trace, dir string, split bool, g
 		_, err := out.Write(index)
 		return err
 	})
+}
+
+// writeOrigin keeps an extrapolated trace from passing for a recording.
+func writeOrigin(out *bufio.Writer, origin string) {
+	if origin != "" {
+		_, _ = out.WriteString(syntax.ExtrapolatedComment + strings.Join(strings.Fields(origin), " ") + "\n") // an error stays with out
+	}
 }
 
 // writeGaps keeps a partial trace partial, where its lines would no longer show that.

@@ -6,10 +6,11 @@ import "github.com/retrace-mpi/retrace/tracing"
 type End struct {
 	// Envelope is what it is matched by.
 	tracing.Envelope
-	// Rank does it, in the action of that Index, Line and Kind.
+	// Rank does it, in the action of that Index, Line, Kind and Site.
 	Rank        tracing.Rank
 	Index, Line int
 	Kind        tracing.Kind
+	Site        tracing.SiteID
 	IsSend      bool
 	// Bytes is negative for a receive of unknown size.
 	Bytes int64
@@ -30,6 +31,7 @@ func AppendEnds(ends []End, t *tracing.Trace, r tracing.Rank, c *tracing.Cursor,
 		end.Index = c.Index()
 		end.Line = c.Line()
 		end.Kind = a.Kind
+		end.Site = c.Call().Site
 		end.IsSend = isSend
 		end.Bytes = bytes
 		end.Type = datatype

@@ -15,6 +15,9 @@ const version = 1
 // PartialComment starts a comment that says what a trace lacks. Unlike a gap line, SimGrid takes it.
 const PartialComment = "# partial: "
 
+// ExtrapolatedComment starts a comment that says from what a trace was extrapolated.
+const ExtrapolatedComment = "# extrapolated: "
+
 // Definitions are the lines of a trace that are no actions, each list in the order of the trace.
 type Definitions struct {
 	Recordings []Defined[Recording]
@@ -23,6 +26,8 @@ type Definitions struct {
 	Measured   []Defined[Interval]
 	// Gaps holds the lines of a [PartialComment], in any order.
 	Gaps []Place
+	// Extrapolated is the rest of the line of an [ExtrapolatedComment].
+	Extrapolated string
 	// Regions holds the names that enter and leave lines have, sorted.
 	Regions []string
 }
@@ -237,6 +242,7 @@ func (d *Definitions) merge(other *Definitions) {
 	d.Sites = merged(d.Sites, other.Sites)
 	d.Measured = merged(d.Measured, other.Measured)
 	d.Gaps = append(d.Gaps, other.Gaps...)
+	d.Extrapolated = max(d.Extrapolated, other.Extrapolated)
 	d.Regions = slices.Compact(slices.Sorted(slices.Values(append(d.Regions, other.Regions...))))
 }
 

@@ -203,6 +203,8 @@ func (s *Scanner) scanStart(text []byte, at Place) (tracing.Rank, int) {
 	switch rank, digits := ScanRank(word); {
 	case bytes.HasPrefix(line, []byte(PartialComment)):
 		s.definitions.Gaps = append(s.definitions.Gaps, at)
+	case bytes.HasPrefix(line, []byte(ExtrapolatedComment)):
+		s.definitions.Extrapolated = max(s.definitions.Extrapolated, string(bytes.TrimSpace(line[len(ExtrapolatedComment):])))
 	case IsIdle(line):
 	case digits < len(word):
 		s.lexicon.Report(at, tracing.NoRank, &Fault{"no-rank", "the line does not start with a rank",
