@@ -159,7 +159,7 @@ func overview() string {
 	b.WriteString("retrace replays MPI traces on a simulated platform, with SimGrid's timing model.\n\n" +
 		"Usage: retrace COMMAND [ARGUMENT]...\n\nCommands:\n")
 	for _, c := range commands() {
-		fmt.Fprintf(&b, "  %-10s %s\n", c.name, c.summary)
+		fmt.Fprintf(&b, "  %-12s %s\n", c.name, c.summary)
 	}
 	b.WriteString("\nExample:\n  retrace replay trace.txt --platform cluster.xml --explain\n\n" +
 		"Exit status: 0 success; 1 bad input, a deadlock, findings or a difference; 2 bad usage.\n" +

@@ -23,6 +23,8 @@ func commands() []command {
 		diffCommand,
 		convertCommand,
 		sweepCommand,
+		scalingCommand,
+		extrapolateCommand,
 		platformCommand,
 		calibrateCommand,
 		smpirunCommand,

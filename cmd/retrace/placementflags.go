@@ -10,6 +10,11 @@ import (
 // declarePlacement declares the flags that place ranks without a hostfile.
 func declarePlacement(flags *pflag.FlagSet, options *replay.Options) {
 	declareKeepGrouping(flags, &options.KeepGrouping)
+	declareMapping(flags, options)
+}
+
+// declareMapping declares those that a launcher has.
+func declareMapping(flags *pflag.FlagSet, options *replay.Options) {
 	flags.Func("ranks-per-node", "put `N` ranks on each node, and use only as many nodes as that takes", func(value string) (err error) {
 		options.RanksPerNode, err = sweep.ParseCount(value)
 		return err

@@ -42,7 +42,7 @@ func write[View any](w io.Writer, name string, view View, data string) error {
 		"text":   asset[string],
 		// Base64 needs no escaping, and holds megabytes that the template need not scan.
 		"data": func() template.JS { return template.JS(`"` + data + `"`) },
-	}).ParseFS(assets, "assets/parts.html", "assets/"+name)
+	}).ParseFS(assets, "assets/parts.html", "assets/figure.html", "assets/"+name)
 	if err != nil {
 		return fmt.Errorf("HTML report: %w", err)
 	}

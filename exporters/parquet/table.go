@@ -35,7 +35,15 @@ type table[Row any] struct {
 
 // create starts a table, with a record of what made it.
 func create[Row any](w *Writer, name tableName) (*table[Row], error) {
-	file, err := os.Create(filepath.Join(w.dir, string(name)))
+	metadata := describe(w.roster.Run)
+	if w.restriction != "" && name != ranksTable {
+		metadata[restrictionKey] = w.restriction
+	}
+	return createFile[Row](filepath.Join(w.dir, string(name)), metadata)
+}
+
+func createFile[Row any](path string, metadata map[string]string) (*table[Row], error) {
+	file, err := os.Create(path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +54,6 @@ func create[Row any](w *Writer, name tableName) (*table[Row], error) {
 		parquetgo.Compression(&parquetgo.Snappy),
 		parquetgo.MaxRowsPerRowGroup(groupRows),
 		parquetgo.CreatedBy(creator, version.String(), "parquet-go"))
-	metadata := describe(w.roster.Run)
-	if w.restriction != "" && name != ranksTable {
-		metadata[restrictionKey] = w.restriction
-	}
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		writer.SetKeyValueMetadata(key, validText(metadata[key]))
 	}

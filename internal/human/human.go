@@ -57,3 +57,15 @@ func Name(name string) string {
 	}
 	return name
 }
+
+// List words some numbers, as in "16, 32 and 64".
+func List(numbers []int) string {
+	words := make([]string, len(numbers))
+	for i, n := range numbers {
+		words[i] = strconv.Itoa(n)
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
+	}
+	return strings.Join(words, "")
+}

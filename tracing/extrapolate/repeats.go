@@ -1,0 +1,95 @@
+package extrapolate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// median returns the first of some repeats, with the median of each computation. Noise does not repeat, and
+// it only adds time, so of two middle values the lower one counts. A repeat serves until its calls part from the first's.
+func median(repeats []*tracing.Trace, withLines bool) (*tracing.Trace, error) {
+	if len(repeats) == 1 {
+		return repeats[0], nil
+	}
+	sites := make([][]string, len(repeats))
+	for i, t := range repeats {
+		contents := t.Contents()
+		for id := range max(len(contents.Sites), 1) {
+			sites[i] = append(sites[i], identify(&contents, tracing.SiteID(id), withLines))
+		}
+		if !mostlyAmong(sites[i][1:], sites[0][1:]) || !mostlyAmong(sites[0][1:], sites[i][1:]) {
+			return nil, &Refusal{
+				Cause:  fmt.Sprintf("%s and %s are not recordings of one program: most of their calls differ", human.Name(repeats[0].Path()), human.Name(t.Path())),
+				Remedy: "give recordings of one build of one program, with the same input but for its size",
+			}
+		}
+	}
+	return repeats[0].Rewrite(func(rank tracing.Rank) tracing.Editor {
+		readers := make([]*gapReader, len(repeats))
+		for i, t := range repeats {
+			readers[i] = &gapReader{cursor: t.Cursor(rank), sites: sites[i]}
+		}
+		factor := medianFactor(&readers)
+		return func(_ int, a *tracing.Action) bool {
+			switch {
+			case a.Kind == tracing.Compute:
+				a.Amount *= factor
+			case a.Kind != tracing.Poll:
+				factor = medianFactor(&readers)
+			}
+			return true
+		}
+	})
+}
+
+func mostlyAmong(some, others []string) bool {
+	others = slices.Sorted(slices.Values(others))
+	found := 0
+	for _, name := range some {
+		if _, ok := slices.BinarySearch(others, name); ok {
+			found++
+		}
+	}
+	return 2*found >= len(some)
+}
+
+// A gapReader sums the computations of a rank between each two calls.
+type gapReader struct {
+	cursor tracing.Cursor
+	sites  []string
+}
+
+// next returns the work up to the next call, and that call.
+func (g *gapReader) next() (work float64, before identity) {
+	for g.cursor.Next() {
+		if amount, _, ok := g.cursor.Computation(); ok {
+			work += amount
+		} else if kind := g.cursor.Kind(); kind != tracing.Poll {
+			return work, identity{site: g.sites[g.cursor.Call().Site], kind: kind}
+		}
+	}
+	return work, identity{}
+}
+
+// medianFactor moves all readers to their next call, and drops those that are at another one than the first.
+// It returns the median of their work, as a multiple of the first's.
+func medianFactor(readers *[]*gapReader) float64 {
+	own, call := (*readers)[0].next()
+	works := []float64{own}
+	kept := (*readers)[:1]
+	for _, reader := range (*readers)[1:] {
+		if work, other := reader.next(); other == call {
+			works = append(works, work)
+			kept = append(kept, reader)
+		}
+	}
+	*readers = kept
+	if own == 0 {
+		return 1
+	}
+	slices.Sort(works)
+	return works[(len(works)-1)/2] / own
+}
