@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/retrace-mpi/retrace/platform"
@@ -31,6 +32,18 @@ func TestPollsThatWaitTakeAsLongAsTheirMessage(t *testing.T) {
 	} {
 		if ends := run(t, parse(t, start+c.trace), plainOptions(t)); !near(ends[1:], []float64{c.end}, 1e-6) {
 			t.Errorf("a loop that %s ends at %g s, not %g s", name, ends[1], c.end)
+		}
+	}
+}
+
+func TestFinePollsAreWorkIfTheirMessageWasSentAmidSuchWork(t *testing.T) {
+	const (
+		sender   = "0 recording 1;0 site 1 loop;0 poll 10000000 1s site=1;0 send 1 7 0;0 compute 1s;0 send 1 8 0;1 site 1 other;"
+		receiver = "1 irecv 0 %d 0 req=1;1 poll 90000000 9s idle=1 site=1;1 test req=1 site=1;1 recv 0 %d 0"
+	)
+	for tag, want := range map[int]float64{7: 9, 8: 2} {
+		if ends := run(t, parse(t, sender+fmt.Sprintf(receiver, tag, 15-tag)), plainOptions(t)); !near(ends[1:], []float64{want}, 1e-3) {
+			t.Errorf("polls for the tag %d end at %g s, not %g s", tag, ends[1], want)
 		}
 	}
 }
