@@ -30,7 +30,8 @@ func addHan(l library) {
 		m.algorithms = append(m.algorithms, algorithm{name: "han", run: run, frame: true})
 		tuned := m.choose
 		m.choose = func(c view) string {
-			if sharesHosts(c) && len(c.schedule.nodes.leaders) > 1 && c.commutes() && serves(c) {
+			mayReorder := c.commutes() || !kind.IsReduction()
+			if sharesHosts(c) && len(c.schedule.nodes.leaders) > 1 && mayReorder && serves(c) {
 				return "han"
 			}
 			return tuned(c)
@@ -42,7 +43,15 @@ func addHan(l library) {
 	add(tracing.Barrier, hanBarrier, func(view) bool { return true })
 	add(tracing.Allreduce, hanAllreduce, hasData)
 	add(tracing.Bcast, hanBcast, isBalanced)
-	add(tracing.Reduce, hanReduce, isBalanced)
+	oneLevel := &choice{menu: l[tracing.Reduce]}
+	add(tracing.Reduce, func(c view) {
+		if isBalanced(c) {
+			hanReduce(c)
+			return
+		}
+		compareHosts(c) // which the other collectives do only once
+		oneLevel.pick(c, nil).perform(c)
+	}, hasData)
 	add(tracing.Gather, hanGather, isBalanced)
 	add(tracing.Scatter, hanScatter, isBalanced)
 	add(tracing.Allgather, hanAllgather, isBalanced)
@@ -79,6 +88,20 @@ func stage(level view, kind tracing.Kind, message segments, i int64) {
 	} else {
 		call(level)
 	}
+}
+
+// compareHosts sends the few integers by which han finds out whether all hosts have equally many ranks.
+func compareHosts(c view) {
+	s := c.schedule
+	localWork := s.localWork
+	s.localWork = false
+	c.unit = 4
+	low, up, isUp := levels(c.rootedAt(0))
+	if isUp {
+		call(up.as(tracing.Allreduce, 3))
+	}
+	call(low.as(tracing.Bcast, 2))
+	s.localWork = localWork
 }
 
 func hanBarrier(c view) {

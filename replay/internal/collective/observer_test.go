@@ -175,7 +175,7 @@ func (o observer) run(t *testing.T, trials []*trial, hosts, slots int, options .
 	for world := range plans {
 		log, err := os.ReadFile(filepath.Join(folder, fmt.Sprint("log.", world)))
 		if err != nil {
-			t.Fatal(err)
+			t.Fatalf("%v: %v: %.2000s", words, failure, out)
 		}
 		for lines := bufio.NewScanner(strings.NewReader(string(log))); lines.Scan(); {
 			var i int

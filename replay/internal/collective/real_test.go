@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -216,5 +217,31 @@ func TestHanOverlapsItsLevels(t *testing.T) {
 	const want = "reduce ireduce reduce | ibcast ireduce reduce | ibcast ireduce bcast | ibcast bcast | bcast"
 	if strings.Join(got, " ") != want {
 		t.Errorf("the stages are %q, not %q", got, want)
+	}
+}
+
+func TestBytesAreThoseThatMPICH5Sends(t *testing.T) {
+	bin, rng := filepath.Join(condaPrefix(t, "mpich"), "bin"), rand.New(rand.NewPCG(*oracleSeed, 4))
+	o := observer{buildObserver(t, filepath.Join(bin, "mpicc"), "ucx.c", "-Wl,-rpath,"+filepath.Join(bin, "..", "lib")), mpichLauncher(filepath.Join(bin, "mpiexec")), true}
+	layout := func() []int32 { return oneOnEachHost(2 + rng.IntN(*oracleRanks-1)) }
+	trials := drawOwnChoices(rng, MPICH+"@5.0.2", *oracleDraws, layout, anyCount(rng))
+	// These send by datatypes of their own, whose sizes UCX is not told.
+	trials = slices.DeleteFunc(trials, func(tr *trial) bool {
+		a := tr.actions[0]
+		return a.Kind.Pattern() == tracing.Gather || a.Kind.Pattern() == tracing.ReduceScatter && a.NonCommutative
+	})
+	for _, kind := range []tracing.Kind{tracing.Bcast, tracing.Ibcast} { // which need many ranks to scatter
+		for ranks := 8; ranks <= *oracleRanks; ranks++ {
+			trials = append(trials, drawObservable(rng, subject{kind, Options{Library: MPICH + "@5.0.2"}}, oneOnEachHost(ranks), 20_000))
+		}
+	}
+	for i, events := range o.run(t, trials, *oracleRanks, 1) {
+		ops, _ := trials[i].ops(t)
+		for r := range trials[i].size() {
+			if got, want := tallyOps(ops[r], r).sent, tallyEvents(events[r], r).sent; !maps.Equal(got, want) {
+				t.Errorf("%v\nrank %d sends %v\nbut really %v", trials[i], r, got, want)
+				break
+			}
+		}
 	}
 }
