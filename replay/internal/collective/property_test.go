@@ -198,3 +198,25 @@ func TestSchedulesAreSmallAndAllocateNothing(t *testing.T) {
 		}
 	}
 }
+
+// An op must cost the same however many ranks there are.
+func BenchmarkRingBroadcast(b *testing.B) {
+	for _, size := range []rank{100, 10_000, 1_000_000} {
+		b.Run(fmt.Sprint(size, " ranks"), func(b *testing.B) {
+			selector, _ := NewSelector(Options{Library: MPICH, LocalWork: true})
+			a := tracing.Action{Kind: tracing.Bcast, SendCount: 10 * mib, SendType: tracing.Byte}
+			call := Call{Action: &a, Size: size, Rank: size / 2, Nodes: NewNodes(size, func(r rank) int32 { return int32(r) })}
+			var s Schedule
+			ops := 0
+			for b.Loop() {
+				if err := selector.Start(&s, call); err != nil {
+					b.Fatal(err)
+				}
+				for next := s.Next(); len(next) > 0; next = s.Next() {
+					ops += len(next)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(ops), "ns/post")
+		})
+	}
+}

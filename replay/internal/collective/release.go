@@ -17,7 +17,7 @@ func (v version) atLeast(other version) bool { return slices.Compare(v[:], other
 // A release stands for those of a library that have the same collectives.
 type release struct {
 	library string
-	// name is that of one of them, whose messages its own were compared with.
+	// name is that of one of them, by which results call them all.
 	name string
 	// since is the first of them. They go up to the next entry of releases.
 	since version
