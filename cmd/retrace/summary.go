@@ -97,7 +97,9 @@ func (o *outcome) writeMeasured(b *strings.Builder) {
 		writeRow(b, "Measured time", fmt.Sprintf("%.9g s (%s)", measured, crowding))
 		return
 	}
-	if measured > 0 {
+	if measured > 0 && (len(o.options.Regions) > 0 || o.options.Scale.Speed != 0) {
+		writeRow(b, "Measured time", fmt.Sprintf("%.9g s, with the computations as they were", measured))
+	} else if measured > 0 {
 		off := strings.Replace(fmt.Sprintf("%+.1f%%", 100*(o.SimulatedTime/measured-1)), "-0.0", "+0.0", 1)
 		writeRow(b, "Measured time", fmt.Sprintf("%.9g s (the prediction is %s)", measured, off))
 	}
