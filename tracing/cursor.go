@@ -233,7 +233,7 @@ func (c *Cursor) Read(a *Action) {
 	}
 }
 
-func (c *Cursor) body() body { return c.window[int(c.at)+c.head.fixedSize() : c.next] }
+func (c *Cursor) body() []byte { return c.window[int(c.at)+c.head.fixedSize() : c.next] }
 
 // Call returns the action's site and measured time.
 func (c *Cursor) Call() Call {

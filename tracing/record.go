@@ -138,20 +138,27 @@ func appendList[T any](b []byte, list []T, appendItem func([]byte, T) []byte) []
 	return b
 }
 
-// A body is what is left to read of the bytes that appendAction wrote.
-type body []byte
+// A body reads the bytes that appendAction wrote.
+type body struct {
+	bytes []byte
+	at    int
+}
 
 func (b *body) number() int64 {
-	n, length := binary.Varint(*b)
-	*b = (*b)[length:]
+	// Most take one byte, whose lowest bit is the sign.
+	if first := b.bytes[b.at]; first < 0x80 {
+		b.at++
+		return int64(first>>1) ^ -int64(first&1)
+	}
+	n, length := binary.Varint(b.bytes[b.at:])
+	b.at += length
 	return n
 }
 
 func (b *body) text() string {
-	length := b.number()
-	text := string((*b)[:length])
-	*b = (*b)[length:]
-	return text
+	length := int(b.number())
+	b.at += length
+	return string(b.bytes[b.at-length : b.at])
 }
 
 func readList[T any](b *body, readItem func() T) []T {
@@ -167,9 +174,9 @@ func readList[T any](b *body, readItem func() T) []T {
 }
 
 // readAction undoes appendAction. The Extra is a new one, which its reader may keep.
-func readAction(b body) Action {
-	kind, target := Kind(b[0]), Target(b[1])
-	b = b[2:]
+func readAction(bytes []byte) Action {
+	kind, target := Kind(bytes[0]), Target(bytes[1])
+	b := body{bytes: bytes, at: 2}
 	marks := b.number()
 	a := Action{
 		Kind: kind, Target: target,
@@ -182,7 +189,7 @@ func readAction(b body) Action {
 	for i, mark := range a.marks() {
 		*mark = marks>>i&1 != 0
 	}
-	if len(b) == 0 {
+	if b.at == len(bytes) {
 		return a
 	}
 	block := func() Block { return Block{Peer: Rank(b.number()), Count: b.number()} }

@@ -20,8 +20,8 @@ type Writer struct {
 	runs                   []run
 	parts                  []part
 	openStart, openRecords int
-	// revisited counts the parts whose streams had records before.
-	revisited int
+	// revisited counts the parts whose streams had records before, and continued those whose streams have blocks.
+	revisited, continued int
 	// ids is the writer's own copy of those of the builder, which needs no lock.
 	ids         map[string]ActionID
 	key, sorted []byte
@@ -162,6 +162,7 @@ func (w *Writer) closeRun() {
 	if s.batched == 0 {
 		w.parts = append(w.parts, part{stream: s})
 		s.batched = int32(len(w.parts))
+		w.continued += min(len(s.blocks), 1)
 	}
 	p := &w.parts[s.batched-1]
 	if !p.isRevisited && (p.records > 0 || len(s.blocks) > 0) {
@@ -184,9 +185,15 @@ func (w *Writer) Flush() {
 	}
 	records := w.sortByStream()
 	segment := w.builder.store.add(records)
+	// With many ranks, most streams get one block and no more. One allocation serves them all.
+	firstBlocks := make([]block, len(w.parts)-w.continued)
 	for _, p := range w.parts {
 		s := p.stream
 		s.batched = 0
+		if len(s.blocks) == 0 {
+			s.blocks = firstBlocks[:0:1]
+			firstBlocks = firstBlocks[1:]
+		}
 		s.blocks = append(s.blocks, block{segment: segment, start: p.start, length: p.length,
 			line: binary.LittleEndian.Uint32(records[p.start+baseSize:]), end: int64(s.Len()) + int64(p.records)})
 	}
@@ -195,6 +202,7 @@ func (w *Writer) Flush() {
 	w.parts = w.parts[:0]
 	w.openStart = 0
 	w.revisited = 0
+	w.continued = 0
 }
 
 // sortByStream returns the batch with the runs of each part together, and sets where the parts start.

@@ -50,7 +50,7 @@ type Options struct {
 // peer or a root may be no rank of the trace. The findings are the syntax
 // errors, the gaps and the reader's warnings. If there are errors, the trace holds the
 // lines that have none, or is nil. The error is for a path that cannot be
-// read, for invalid options, and for ctx.
+// read, for invalid options, for the temporary file of a long trace, and for ctx.
 func Read(ctx context.Context, path string, options Options) (*tracing.Trace, []tracing.Finding, error) {
 	if options.DerivedSize < 0 || options.DerivedSize > tracing.MaxElementSize {
 		return nil, nil, fmt.Errorf("the size of a derived datatype must be from 0 to %d bytes, not %d", tracing.MaxElementSize, options.DerivedSize)

@@ -30,10 +30,13 @@ type Scanner struct {
 	// isTimed says that lines have measured times, so that none repeats another to the letter.
 	isTimed bool
 
-	// pieces[current] is the one that lines go to. Those of the file in hand are indexed by rank in pieceOf.
-	pieces  []Piece
-	current int
-	pieceOf map[tracing.Rank]int
+	// pieces[current] is the one that lines go to. Those of the file in hand start at firstPiece,
+	// and pieceOf finds them by rank, as far as it has been needed.
+	pieces              []Piece
+	current, firstPiece int
+	greatestRank        tracing.Rank
+	pieceOf             map[tracing.Rank]int
+	spareStreams        []tracing.Stream
 	// returns counts how often a line has gone back to an earlier piece.
 	returns int
 }
@@ -87,31 +90,47 @@ func (s *Scanner) nextTurn(source *Source) int {
 	if !alternate {
 		return 1
 	}
-	return 1 + min(len(s.pieceOf)*bytesPerRank, allTurns/len(s.lexicon.scanners))/chunkSize
+	return 1 + min((len(s.pieces)-s.firstPiece)*bytesPerRank, allTurns/len(s.lexicon.scanners))/chunkSize
 }
 
 // selectPiece makes the lines go to the piece of a rank in a file.
 func (s *Scanner) selectPiece(file int32, rank tracing.Rank) {
 	if len(s.pieces) == 0 || s.pieces[s.current].File != file {
 		clear(s.pieceOf)
+		s.firstPiece = len(s.pieces)
+		s.greatestRank = tracing.NoRank
 	} else if s.pieces[s.current].Rank == rank {
 		return
 	}
-	// Ranks that alternate mostly do so in one order, which spares the map.
-	index := s.current + 1
-	known := index < len(s.pieces) && s.pieces[index].Rank == rank
-	if !known {
-		index, known = s.pieceOf[rank]
-	}
+	index, known := s.findPiece(rank)
 	if known {
 		s.returns++
 	} else {
+		if len(s.spareStreams) == 0 {
+			s.spareStreams = make([]tracing.Stream, min(1+len(s.pieces), 1024))
+		}
 		index = len(s.pieces)
-		s.pieceOf[rank] = index
-		s.pieces = append(s.pieces, Piece{File: file, Rank: rank, Stream: new(tracing.Stream)})
+		s.pieces = append(s.pieces, Piece{File: file, Rank: rank, Stream: &s.spareStreams[0]})
+		s.spareStreams = s.spareStreams[1:]
+		s.greatestRank = max(s.greatestRank, rank)
 	}
 	s.current = index
 	s.writer.Select(s.pieces[index].Stream)
+}
+
+// findPiece looks for a rank in the file in hand. Ranks mostly come in rising order, once or again and again, which needs no map.
+func (s *Scanner) findPiece(rank tracing.Rank) (index int, known bool) {
+	if rank > s.greatestRank {
+		return 0, false
+	}
+	if next := s.current + 1; next < len(s.pieces) && s.pieces[next].Rank == rank {
+		return next, true
+	}
+	for i := s.firstPiece + len(s.pieceOf); i < len(s.pieces); i++ {
+		s.pieceOf[s.pieces[i].Rank] = i
+	}
+	index, known = s.pieceOf[rank]
+	return index, known
 }
 
 func (s *Scanner) scanChunk(file int32, chunk Chunk) {
