@@ -19,7 +19,7 @@ type Scaling struct {
 	Recordings []string `json:"recordings"`
 	Recorded   []int    `json:"recorded"`
 	Problem    Problem  `json:"problem"`
-	// Notes say what was done to loops, and what was not followed, at the largest size that is extrapolated.
+	// Notes say what was done to loops and what was not followed, at the largest size that is extrapolated, and whether the recordings are noisy.
 	Notes []string `json:"notes"`
 	tracing.Caveats
 	Curves []ScalingCurve `json:"curves"`
@@ -47,7 +47,7 @@ func ProblemOf(workGrowth float64) Problem {
 type ScalingCurve struct {
 	Platform string      `json:"platform"`
 	Test     ScalingTest `json:"test"`
-	// Below70 and Below50 are the first sizes whose efficiency is below so many percent, or 0.
+	// Below70 and Below50 are the sizes from which on efficiency is below so many percent, or 0.
 	Below70 int `json:"below_70,omitzero"`
 	Below50 int `json:"below_50,omitzero"`
 	// Verdict says the same in a sentence, and Why what grows to cause it.
@@ -149,6 +149,11 @@ func (s *Scaling) Conclude() {
 		}
 		c.judge()
 	}
+	const rough = 0.15
+	if roughness := s.Curves[0].roughness(); roughness > rough {
+		s.Notes = append(s.Notes, fmt.Sprintf("the recorded times stray from a smooth curve by %s, which widens the ranges; "+
+			"record each size three times, on a machine that does nothing else", human.Percent(math.Expm1(roughness))))
+	}
 }
 
 // drift is the error that each doubling is taken to add, beyond what a test can show. It stands for what
@@ -156,9 +161,9 @@ func (s *Scaling) Conclude() {
 const drift = 0.03
 
 // widenRanges gives each extrapolated point the error of the test for every step of the test's length that
-// it lies from its recording. To that come the drift, and the widest range between repeats.
+// it lies from its recording. To that come the drift, and the noise: the widest range between repeats, or the roughness.
 func (c *ScalingCurve) widenRanges() {
-	repeats := 0.0
+	repeats := c.roughness()
 	for _, p := range c.Points {
 		if p.Recordings > 0 && p.Low > 0 {
 			repeats = max(repeats, math.Log(p.High/p.Time), math.Log(p.Time/p.Low))
@@ -178,6 +183,24 @@ func (c *ScalingCurve) widenRanges() {
 		p.Low = p.Time / factor
 		p.High = p.Time * factor
 	}
+}
+
+// roughness returns the logarithm of the factor by which the recorded times stray from the line between their neighbours.
+// Without repeats, only that shows a disturbed run.
+func (c *ScalingCurve) roughness() float64 {
+	var x, y []float64
+	for _, p := range c.Points {
+		if p.Recordings > 0 && p.Time > 0 {
+			x = append(x, math.Log(float64(p.Ranks)))
+			y = append(y, math.Log(p.Time))
+		}
+	}
+	squares := 0.0
+	for i := 1; i < len(x)-1; i++ {
+		between := y[i-1] + (y[i+1]-y[i-1])*(x[i]-x[i-1])/(x[i+1]-x[i-1])
+		squares += (y[i] - between) * (y[i] - between)
+	}
+	return math.Sqrt(squares / float64(max(len(x)-2, 1)))
 }
 
 // Ideal returns the time that a point would take if the program scaled perfectly from the first.
@@ -223,16 +246,21 @@ func (p *ScalingPoint) compare(first *ScalingPoint, problem Problem) {
 func (c *ScalingCurve) judge() {
 	ranks := func(i int) string { return humanize.Comma(int64(c.Points[i].Ranks)) }
 	below := func(share float64) int {
-		return slices.IndexFunc(c.Points, func(p ScalingPoint) bool { return p.Efficiency < share && p.Time > 0 })
+		// A dip from which it recovers is not where the program stops scaling.
+		first := -1
+		for i := len(c.Points) - 1; i > 0 && c.Points[i].Efficiency < share && c.Points[i].Time > 0; i-- {
+			first = i
+		}
+		return first
 	}
 	between := func(i int) string { return fmt.Sprintf("between %s and %s ranks", ranks(i-1), ranks(i)) }
 	below70, below50, last := below(0.7), below(0.5), len(c.Points)-1
 	shown := last
 	switch {
 	case below70 < 0:
-		c.Verdict = fmt.Sprintf("Efficiency stays above 70%% up to %s ranks", ranks(last))
+		c.Verdict = fmt.Sprintf("Efficiency is still above 70%% on %s ranks", ranks(last))
 	case below50 < 0:
-		c.Verdict = fmt.Sprintf("Efficiency falls below 70%% %s, and stays above 50%% up to %s", between(below70), ranks(last))
+		c.Verdict = fmt.Sprintf("Efficiency falls below 70%% %s, and is still above 50%% on %s", between(below70), ranks(last))
 	case below50 == below70:
 		c.Verdict = fmt.Sprintf("Efficiency falls below 70%% and 50%% %s", between(below50))
 	default:

@@ -3,6 +3,7 @@ package extrapolate
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -89,7 +90,13 @@ func (m *Model) register(r *recording, local localCall) *call {
 	if c == nil {
 		c = &call{kind: local.kind, name: cmp.Or(local.kind.Function(), local.kind.String()), counts: make([]int64, len(m.recordings))}
 		if local.site != tracing.NoSite {
-			c.name += " in " + human.Name(contents.Sites[local.site].String())
+			site := human.Name(contents.Sites[local.site].String())
+			// The site of a stripped binary is named after the call already.
+			if strings.HasPrefix(site, c.name+" ") {
+				c.name = site
+			} else {
+				c.name += " in " + site
+			}
 		}
 		m.calls[id] = c
 		m.ordered = append(m.ordered, c)

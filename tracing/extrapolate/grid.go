@@ -203,6 +203,19 @@ func (e *gridEvidence) misfit(s sides) float64 {
 	return misfit
 }
 
+// beyondReach returns the share of the messages that, on some sides, would go farther than those of a known grid do.
+func (e *gridEvidence) beyondReach(s sides, known *grid) (share float64) {
+	for i, edge := range e.edges {
+		for axis, step := range s.offset(edge.from, edge.to, known.wraps) {
+			if abs(step) > known.reach[axis] {
+				share += e.weights[i]
+				break
+			}
+		}
+	}
+	return share
+}
+
 // gridOn returns the grid of some sides: which axes wrap, and whether the messages are those of a stencil.
 func (e *gridEvidence) gridOn(s sides) grid {
 	g := grid{sides: s}
@@ -297,7 +310,7 @@ func (m *Model) findGrids() {
 		const tieBreaker = 1e-5
 		r.grid = model
 		r.grid.sides = best(factorings(r.Ranks(), len(model.sides), 1), func(s sides) float64 {
-			return evidence.misfit(s) + tieBreaker*logDistance(s, model.sides.floats())
+			return evidence.beyondReach(s, &model) + evidence.misfit(s) + tieBreaker*logDistance(s, model.sides.floats())
 		})
 		for comm := range tracing.CommID(len(r.Contents().Comms)) {
 			r.shapes = append(r.shapes, r.shapeOfComm(comm))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // What a message costs on a slow network. It only decides whether a conversation could matter.
@@ -30,6 +31,20 @@ func (p *plan) checkLength(recordedActions float64, target sides) error {
 	return nil
 }
 
+// listed returns the room, in actions, that the base would need for its lists of counts if they had their new lengths.
+func (p *plan) listed() (actions float64) {
+	const countsPerAction = 8
+	for _, call := range p.ordered {
+		c, pattern := call.conversation, call.kind.Pattern()
+		if c == nil || call.counts[p.base.index] == 0 || !call.kind.IsVector() || pattern != tracing.Allgatherv && pattern != tracing.ReduceScatter && !c.isDense {
+			continue
+		}
+		members := c.traffic[p.base.index].groupSize() * p.countRatio(c, (*traffic).groupSize, p.layout.sides)
+		actions += float64(call.counts[p.base.index]) * cmp.Or(p.repeated[c], 1) * members / countsPerAction
+	}
+	return actions
+}
+
 // A doubt is a conversation that the new trace gets wrong.
 type doubt struct {
 	conversation *conversation
@@ -42,7 +57,7 @@ type doubt struct {
 // judge refuses a plan whose doubts could matter, and notes them otherwise.
 func (p *plan) judge() error {
 	target := p.layout.sides
-	if err := p.checkLength(float64(p.base.Len()), target); err != nil || slices.Equal(target, p.base.grid.sides) {
+	if err := p.checkLength(float64(p.base.Len())+p.listed(), target); err != nil || slices.Equal(target, p.base.grid.sides) {
 		return err
 	}
 	var doubts []doubt
@@ -97,7 +112,11 @@ func (p *plan) doubtAbout(c *conversation) (_ doubt, ok bool) {
 		d.remedy = closer + ", or on a grid with longer sides that divide the new ones"
 	case shortfall > tolerated || shortfall < 1/tolerated:
 		// The calls are there, but too few or too many, and so is the work before each.
-		d.why = fmt.Sprintf("is called another number of times at each size (%s for a rank), in no loop that all ranks share", p.history(c, (*traffic).perRank))
+		counts := p.history(c, (*traffic).perRank) + " for a rank"
+		if !c.isCollective {
+			counts = p.history(c, (*traffic).perEdge) + " for a peer"
+		}
+		d.why = fmt.Sprintf("is called another number of times at each size (%s), in no loop that all ranks share", counts)
 		d.remedy = closer + ", or with a fixed number of iterations or tasks for each rank"
 		work := p.work(func(key seriesKey) bool { return key.after.call != nil && key.after.call.conversation == c })
 		d.seconds = math.Abs(shortfall-1) * cmp.Or(p.repeated[c], 1) * (t.busiest()*p.messageTime(c) + work)

@@ -16,6 +16,9 @@ import (
 // the run in two. What lies between two cuts can be repeated or left out if the same messages and requests are open
 // at both. Where in the run the iterations are added makes no difference to their time.
 
+// worthwhile is the least change, as a logarithm, for which a loop is resized.
+const worthwhile = 0.05
+
 // A trend is a measure of how often a conversation is held.
 type trend func(*traffic) float64
 
@@ -44,16 +47,13 @@ func (t *traffic) busiest() float64 { return float64(slices.Max(t.ends)) }
 
 // countRatio returns the factor by which a measure changes from the base to a grid.
 func (p *plan) countRatio(c *conversation, measure trend, target sides) float64 {
-	// Counts are whole numbers, so small ones miss their law by up to a half.
-	const leastNoise, rounding = 0.01, 0.3
+	// Counts are whole numbers, so small ones miss their law a little.
+	const leastNoise, rounding = 0.01, 0.08
 	var observations []observation
 	for _, i := range c.present() {
 		if value := measure(&c.traffic[i]); value > 0 {
-			observations = append(observations, observation{p.recordings[i].grid.sides, value, leastNoise})
+			observations = append(observations, observation{p.recordings[i].grid.sides, value, max(leastNoise, rounding/value)})
 		}
-	}
-	for i := range observations {
-		observations[i].noise = max(leastNoise, rounding/observations[i].value/float64(len(observations)))
 	}
 	var sets []axisSet
 	for axis := range target {
@@ -71,7 +71,11 @@ func (p *plan) shortfall(c *conversation, target sides) float64 {
 		return byRank
 	}
 	byEdge := p.countRatio(c, (*traffic).perEdge, target) / done
-	if c.pattern == star || math.Abs(math.Log(byEdge)) < math.Abs(math.Log(byRank)) {
+	change := math.Abs(math.Log(byEdge))
+	// Where no rank lies at an edge, peers are only miscounted: on a side of 2, left and right are one.
+	calls := c.traffic[p.base.index].calls
+	hasEdges := slices.Min(calls) < slices.Max(calls)
+	if c.pattern == star || change < math.Abs(math.Log(byRank)) && (hasEdges || change < worthwhile) {
 		return byEdge
 	}
 	return byRank
@@ -81,7 +85,7 @@ func (p *plan) shortfall(c *conversation, target sides) float64 {
 func (p *plan) resizeLoops(ctx context.Context, target sides) error {
 	p.repeated = map[*conversation]float64{}
 	change := func(c *conversation) float64 { return math.Abs(math.Log(p.shortfall(c, target))) }
-	const worthwhile, mostLoops = 0.05, 16
+	const mostLoops = 16
 	var anchors []*conversation
 	for _, c := range p.conversations {
 		calls := c.traffic[p.base.index].calls
