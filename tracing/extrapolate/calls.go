@@ -117,7 +117,7 @@ func isKnown(kind tracing.Kind) bool {
 	case tracing.Init, tracing.Finalize, tracing.Compute, tracing.Sleep, tracing.Location, tracing.Enter, tracing.Leave,
 		tracing.CommSize, tracing.CommSplit, tracing.CommDup, tracing.CommCreate,
 		tracing.Send, tracing.Ssend, tracing.Bsend, tracing.Isend, tracing.Issend, tracing.Ibsend,
-		tracing.Recv, tracing.Irecv, tracing.SendRecv, tracing.Start, tracing.Probe, tracing.Poll,
+		tracing.Recv, tracing.Irecv, tracing.SendRecv, tracing.Start, tracing.Probe, tracing.Poll, tracing.BufferFlush,
 		tracing.Wait, tracing.Waitall, tracing.Waitany, tracing.Waitsome, tracing.RequestFree,
 		tracing.Test, tracing.Testall, tracing.Testany, tracing.Testsome,
 		tracing.Barrier, tracing.Bcast, tracing.Reduce, tracing.Allreduce, tracing.Scan, tracing.Exscan,

@@ -72,7 +72,9 @@ func (m *Model) nextSides(ranks int) sides {
 	// A side may have stayed the same by chance, so the rules are first tried on all axes.
 	for _, kept := range []axisSet{0, fixed} {
 		for _, divide := range []rule{squarest, greedy} {
-			isOther := func(r *recording) bool { return !slices.Equal(arrange(divide, r.Ranks(), kept), r.grid.sides) }
+			isOther := func(r *recording) bool {
+				return !slices.Equal(arrange(divide, r.grid.sides.ranks(), kept), r.grid.sides)
+			}
 			if !slices.ContainsFunc(m.recordings, isOther) {
 				return arrange(divide, ranks, kept)
 			}
