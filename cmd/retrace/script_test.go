@@ -7,10 +7,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/spmd"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
@@ -31,6 +33,7 @@ func TestMain(m *testing.M) {
 //
 //	status N PROGRAM ARG...  runs a program that must exit with status N
 //	need PROGRAM...          skips the script, or fails it in CI, without the programs
+//	spmd PHASES RANKS...     writes PHASES-RANKS.txt, a made-up recording on a plane, for each size
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/script",
@@ -49,6 +52,7 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": scriptStatus,
 			"need":   scriptNeed,
+			"spmd":   scriptSPMD,
 		},
 	})
 }
@@ -69,6 +73,15 @@ func scriptStatus(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+func scriptSPMD(ts *testscript.TestScript, _ bool, args []string) {
+	program := spmd.Program{Axes: 2, Steps: 2, Phases: strings.Split(args[0], "+")}
+	for _, size := range args[1:] {
+		ranks, err := strconv.Atoi(size)
+		ts.Check(err)
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]+"-"+size+".txt"), []byte(program.Text(ranks)), 0o666))
 	}
 }
 

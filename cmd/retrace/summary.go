@@ -25,6 +25,8 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	caveats, placement := o.caveats(), retrace.PlacementOf(o.Result)
 	if caveats.Partial {
 		row("Simulated time", "%.9g s, of a partial recording", o.SimulatedTime)
+	} else if caveats.Extrapolated {
+		row("Simulated time", "%.9g s, of an extrapolated trace", o.SimulatedTime)
 	} else {
 		row("Simulated time", "%.9g s", o.SimulatedTime)
 	}

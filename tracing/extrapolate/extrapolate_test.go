@@ -140,6 +140,7 @@ func TestEveryTraceIsSound(t *testing.T) {
 // Recordings that have nothing in common but their kinds of call are refused, or give a sound trace too.
 func TestRandomRecordings(t *testing.T) {
 	dir := t.TempDir()
+	made := 0
 	rapid.Check(t, func(t *rapid.T) {
 		b := bench{t, dir}
 		seed := rapid.Uint64().Draw(t, "seed")
@@ -155,9 +156,14 @@ func TestRandomRecordings(t *testing.T) {
 		model, err := extrapolate.New(context.Background(), traces)
 		if _, refused := errors.AsType[*extrapolate.Refusal](err); !refused {
 			b.must(err)
-			b.holds(model, 6, rapid.IntRange(7, 24).Draw(t, "ranks"))
+			if b.holds(model, 6, rapid.IntRange(7, 24).Draw(t, "ranks")) {
+				made++
+			}
 		}
 	})
+	if t.Logf("%d traces were made", made); made == 0 {
+		t.Error("all were refused")
+	}
 }
 
 func TestPredictions(t *testing.T) {

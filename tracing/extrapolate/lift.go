@@ -135,6 +135,9 @@ func (w *lifter) resize(s *step) resized {
 	switch {
 	case isComputation(a.Kind) && !a.Waits:
 		r.factor = w.workFactorOf(s.workKey(), s.role)
+		if a.Kind == tracing.Poll {
+			a.Number = scale(a.Number, w.workFactorOf(seriesKey{polls: s.call}, 0))
+		}
 	case c != nil:
 		r.factor = w.bytesFactor(c, s.axes)
 	}
@@ -230,9 +233,6 @@ func (w *lifter) compute(f *follower, s *resized) {
 		factor = w.workFactorOf(s.workKey(), w.roleOf(f, s))
 	}
 	a.Amount *= factor
-	if a.Kind == tracing.Poll {
-		a.Number = scale(a.Number, factor)
-	}
 	if f.hub != nil {
 		f.hub.work = a
 	}

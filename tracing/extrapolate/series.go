@@ -15,6 +15,8 @@ type seriesKey struct {
 	work          *call
 	before, after spot
 	role          role
+	// polls stands for the number of calls in a Poll, which need not change as its work does.
+	polls *call
 	// isPooled marks a quantity that sums finer ones, for those of them that too few recordings have.
 	isPooled bool
 }
@@ -30,7 +32,7 @@ func (k seriesKey) pooled() (_ seriesKey, ok bool) {
 	if k.isPooled {
 		return seriesKey{isPooled: true}, k.after.call != nil
 	}
-	return seriesKey{conversation: k.conversation, after: spot{call: k.after.call}, isPooled: true}, true
+	return seriesKey{conversation: k.conversation, after: spot{call: k.after.call}, isPooled: true}, k.polls == nil
 }
 
 // moments sum some values and their squares.
@@ -112,6 +114,9 @@ func (m *Model) measureSeries(r *recording) error {
 			switch {
 			case isComputation(a.Kind) && !a.Waits:
 				of(s.workKey()).add(secondsOf(a))
+				if a.Kind == tracing.Poll {
+					of(seriesKey{polls: s.call}).add(float64(max(a.Number, 0)))
+				}
 			case a.Kind.IsCollective() && !listsPeers(a.Kind):
 				of(bytesKey(c, s.axes)).add(float64(blockBytes(a, r.RankIn(a.Comm, rank))))
 			case c != nil:
@@ -158,7 +163,7 @@ func (m *Model) observe(s *series, noise float64) (observations []observation) {
 func (m *Model) fitSeries() {
 	// Sizes are exact but for rounding. Computations also differ between runs, with the caches and with whatever
 	// else the machine did. How far most of them stray from a smooth curve says by how much.
-	const leastNoise, margin = 0.005, 1.5
+	const leastNoise, sizeNoise, margin = 0.001, 0.005, 1.5
 	var scatters []float64
 	for key, s := range m.series {
 		if observations := m.observe(s, leastNoise); key.work != nil && key.role == 0 && len(observations) > 2 {
@@ -174,7 +179,7 @@ func (m *Model) fitSeries() {
 	for key, s := range m.series {
 		noise := workNoise
 		if key.conversation != nil {
-			noise = leastNoise
+			noise = sizeNoise
 		}
 		observations := m.observe(s, noise)
 		s.law = fit(observations, termsFor(key.conversation != nil && key.conversation.pattern == neighbours, all, key.axes, key.after.axes, key.before.axes))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
 )
 
 const (
@@ -78,7 +79,7 @@ type panel struct {
 	along axis
 	// held words the values that all curves share.
 	held    string
-	partial bool
+	caveats tracing.Caveats
 	names   []string
 	// times is by curve and by value on the axis. A point that failed is the library's null.
 	times [][]float64
@@ -99,7 +100,7 @@ func (s *Sweep) panel(along int) panel {
 			held = append(held, i)
 		}
 	}
-	result := panel{along: s.axes[along], held: s.describe(s.reference(), held), partial: s.trace.Partial()}
+	result := panel{along: s.axes[along], held: s.describe(s.reference(), held), caveats: tracing.CaveatsOf(s.trace)}
 	for _, p := range s.points {
 		if !s.atReference(p, held) {
 			continue
@@ -126,8 +127,11 @@ func (p panel) draw(painter *charts.Painter) error {
 	if p.held != "" {
 		title.Text += ", at " + p.held
 	}
-	if p.partial {
+	if p.caveats.Partial {
 		title.Text += " (the recording is partial)"
+	}
+	if p.caveats.Extrapolated {
+		title.Text += " (the trace is extrapolated)"
 	}
 	const margin = 20
 	// Names side by side would overlap in a viewer that has a wider font than was measured.
