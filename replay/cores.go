@@ -74,6 +74,10 @@ func (e *engine) priceCall(p *process, c *call, a *tracing.Action) {
 		c.factor, c.factorBetween = float32(inside), float32(between)
 	}
 	e.book(p, float64(c.factor)*e.params.Real.Call)
+	if e.params.Real.HanSetup > 0 && c.schedule.NeedsHanSetup() && !e.hanIsSetUp[member{p.pid, c.comm}] {
+		e.hanIsSetUp[member{p.pid, c.comm}] = true
+		e.book(p, e.params.Real.HanSetup)
+	}
 }
 
 // footprint returns the size of a collective as benchmarks give it, and the bytes in the buffers of one rank.

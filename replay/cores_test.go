@@ -2,6 +2,7 @@ package replay_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/retrace-mpi/retrace/platform"
@@ -94,6 +95,19 @@ func TestTheAnalysisShowsTheWorkOfCores(t *testing.T) {
 	}
 	if report.Verdict.Bound != analysis.ByOverhead {
 		t.Errorf("the verdict is %+v", report.Verdict)
+	}
+}
+
+func TestHanIsSetUpOnceOnACommunicator(t *testing.T) {
+	trace := parse(t, everyRank(4, "barrier")+everyRank(4, "bcast 100 0 6")+everyRank(4, "allreduce 100 0 6"))
+	for library, setups := range map[string]float64{"openmpi@5": 1, "openmpi@4": 0} {
+		options := paperMachine(t, "mpi/library:"+library)
+		options.Hosts = []platform.HostID{0, 0, 1, 1}
+		without := slices.Max(run(t, trace, options))
+		options.Config = append(options.Config, "mpi/han-setup:100s")
+		if got := slices.Max(run(t, trace, options)) - without; math.Abs(got-100*setups) > 1e-9 {
+			t.Errorf("%s takes %g s longer", library, got)
+		}
 	}
 }
 

@@ -56,6 +56,7 @@ type engine struct {
 	freeCall *call
 	// icollectives counts the non-blocking collectives that each member has started.
 	icollectives map[member]int32
+	hanIsSetUp   map[member]bool
 	// reductions holds the flops of each request of a non-blocking collective that has any.
 	reductions map[requestID]float64
 

@@ -39,6 +39,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		requests:     make([]request, 1),
 		named:        slab.NewQueues[requestID](),
 		icollectives: map[member]int32{},
+		hanIsSetUp:   map[member]bool{},
 		reductions:   map[requestID]float64{},
 	}
 	if e.params, err = configure(options.Config, options.Platform.Config()); err != nil {

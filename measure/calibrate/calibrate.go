@@ -98,7 +98,7 @@ func calibrate(ctx context.Context, m machine, c cluster, progress func(done, to
 		stages = append(stages, b.transportStages(&b.model.network, pair, 1)...)
 		stages = append(stages, stage{3, b.measureUplink}, stage{6, b.measureTrunk}, stage{2, b.fitHeader}, stage{15, b.fitCrossTraffic})
 	}
-	stages = append(stages, stage{15, b.measureCollectives}, stage{6, b.check})
+	stages = append(stages, stage{15, b.measureCollectives}, stage{6, b.check}, stage{2, b.compare}, stage{2, b.measureHanSetup})
 	total := 0.0
 	for _, s := range stages {
 		total += s.seconds
@@ -114,8 +114,6 @@ func calibrate(ctx context.Context, m machine, c cluster, progress func(done, to
 			return nil, b.err
 		}
 	}
-	b.predict(b.fitted)
-	b.predict(b.checks)
 	b.took = time.Duration(m.clock() * float64(time.Second))
 	return &b.Result, b.err
 }

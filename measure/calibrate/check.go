@@ -1,5 +1,11 @@
 package calibrate
 
+// compare gives the observations the figures of the final model.
+func (b *bench) compare() {
+	b.predict(b.fitted)
+	b.predict(b.checks)
+}
+
 // check times patterns of all ranks that the model was not fitted to.
 func (b *bench) check() {
 	ranks := firstRanks(len(b.model.placement))

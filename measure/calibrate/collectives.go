@@ -47,6 +47,21 @@ func (b *bench) measureCollectives() {
 	b.correct(poor) // less may be chance, and would be carried to sizes that were not timed
 }
 
+// measureHanSetup times the first reduction on a new communicator against the second, if Open MPI's han runs them.
+// It comes after all replays of the calibration, whose own communicator was set up long before.
+func (b *bench) measureHanSetup() {
+	if !slices.ContainsFunc(b.corrected, func(o observation) bool { return o.algorithm == "han" }) {
+		return
+	}
+	ranks := len(b.model.placement)
+	barrier, reduction := step{opcode: opBarrier}, step{opcode: opAllreduce, amount: 8}
+	steps := everyone(ranks, step{opcode: opDuplicate}, barrier, reduction, barrier, reduction)
+	b.model.cores.hanSetup = b.measure(steps, func(t timing) float64 {
+		return t.lengths(0, 2, 2, len(steps[0]))[0] - t.lengths(0, 4, 4, len(steps[0]))[0]
+	}, 7)
+	b.model.show("mpi/han-setup")
+}
+
 // planCollective replays some calls, unless they are too large for the memory or the time.
 func (b *bench) planCollective(s *simulation, op opcode, bytes int64) (o observation, fits bool) {
 	ranks := len(b.model.placement)

@@ -69,6 +69,9 @@ func (m *model) settings() []platform.Commented {
 	l.prefix = "mpi/"
 	l.add("call", platform.FormatSeconds(m.cores.call), "What a collective, a wait or a test itself costs a core.")
 	l.add("post", platform.FormatSeconds(m.cores.post), "What posting a receive does.")
+	if m.cores.hanSetup > 0 {
+		l.add("han-setup", platform.FormatSeconds(m.cores.hanSetup), "What the library takes to set itself up in the first broadcast or reduction on a communicator.")
+	}
 	l.add("copy", perByteTable(m.cores.copy), "The time to copy one byte, by the bytes that the call touches, as ABOVE_BYTES:TIME;…")
 	l.add("reduction", perByteTable(m.cores.reduction), "The time to combine one.")
 	l.add("fresh-pages", platform.FormatSeconds(m.cores.freshPages), "The time to first touch one in a large work buffer.")

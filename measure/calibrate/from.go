@@ -71,8 +71,7 @@ func FromBenchmarks(ctx context.Context, given Benchmarks) (*Result, []tracing.F
 	b.predict(b.corrected)
 	const noise = 0.02
 	b.correct(noise)
-	b.predict(b.fitted)
-	b.predict(b.checks)
+	b.compare()
 	return &b.Result, unused, b.err
 }
 

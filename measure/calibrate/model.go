@@ -26,7 +26,7 @@ type model struct {
 
 // coreCosts are what communication costs a core, whatever the transport.
 type coreCosts struct {
-	call, post float64
+	call, post, hanSetup float64
 	// copy and reduction rise in size, which is that of all the bytes touched.
 	copy, reduction []point
 	// freshPages is a time per byte, and cache the bytes that a host's caches hold together.

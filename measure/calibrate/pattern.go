@@ -21,7 +21,8 @@ const (
 	opPoll   // so many tests that fail
 	opReduceLocal
 	opCopy
-	opFresh // allocates a buffer, touches it and frees it
+	opFresh     // allocates a buffer, touches it and frees it
+	opDuplicate // the later steps are on a new communicator of all ranks
 	opBarrier
 	opBcast  // from its peer
 	opReduce // to its peer

@@ -97,7 +97,7 @@ func (s *simulation) hosts() []platform.HostID {
 var kinds = [...]tracing.Kind{
 	opSend: tracing.Send, opRecv: tracing.Recv, opIsend: tracing.Isend, opIrecv: tracing.Irecv, opWaitall: tracing.Waitall,
 	opPause: tracing.Sleep, opLinger: tracing.Poll, opPoll: tracing.Poll,
-	opReduceLocal: tracing.Sleep, opCopy: tracing.Sleep, opFresh: tracing.Sleep,
+	opReduceLocal: tracing.Sleep, opCopy: tracing.Sleep, opFresh: tracing.Sleep, opDuplicate: tracing.Sleep,
 	opBarrier: tracing.Barrier, opBcast: tracing.Bcast, opReduce: tracing.Reduce, opAllreduce: tracing.Allreduce,
 	opAllgather: tracing.Allgather, opAlltoall: tracing.Alltoall,
 	opGather: tracing.Gather, opScatter: tracing.Scatter, opReduceScatter: tracing.ReduceScatter,

@@ -15,7 +15,7 @@
 
 // The opcodes of pattern.go. An amount is in bytes, in nanoseconds for PAUSE and LINGER, and in calls for POLL.
 enum {
-	SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, POLL, REDUCE_LOCAL, COPY, FRESH,
+	SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, POLL, REDUCE_LOCAL, COPY, FRESH, DUPLICATE,
 	BARRIER, BCAST, REDUCE, ALLREDUCE, ALLGATHER, ALLTOALL,
 };
 
@@ -154,7 +154,7 @@ static void linger(double seconds) {
 }
 
 static void perform(const Step *steps, int count, double *ends) {
-	const MPI_Comm world = MPI_COMM_WORLD;
+	MPI_Comm world = MPI_COMM_WORLD; // or its duplicate
 	MPI_Request *requests = allocate(count, sizeof *requests);
 	MPI_Status *statuses = allocate(count, sizeof *statuses);
 	int pending = 0;
@@ -184,6 +184,7 @@ static void perform(const Step *steps, int count, double *ends) {
 		case POLL: poll_in_vain(steps[i].amount); break;
 		case COPY: memcpy(into, outgoing, (size_t)bytes); break;
 		case FRESH: touch_fresh((size_t)bytes); break;
+		case DUPLICATE: MPI_Comm_dup(MPI_COMM_WORLD, &world); break;
 		case BARRIER: MPI_Barrier(world); break;
 		case REDUCE: MPI_Reduce(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM, peer, world); break;
 		case ALLGATHER: MPI_Allgather(outgoing, bytes, MPI_BYTE, into, bytes, MPI_BYTE, world); break;
@@ -197,6 +198,7 @@ static void perform(const Step *steps, int count, double *ends) {
 		ends[i] = MPI_Wtime() - start;
 	}
 	MPI_Barrier(world);
+	if (world != MPI_COMM_WORLD) MPI_Comm_free(&world);
 	free(requests);
 	free(statuses);
 }

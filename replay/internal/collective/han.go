@@ -57,6 +57,12 @@ func addHan(l library) {
 	add(tracing.Allgather, hanAllgather, isBalanced)
 }
 
+// NeedsHanSetup reports whether the call is one of those for which han first splits the communicator in its two levels.
+func (s *Schedule) NeedsHanSetup() bool {
+	kind := s.action.Kind
+	return s.algorithm.name == "han" && (kind == tracing.Bcast || kind == tracing.Reduce || kind == tracing.Allreduce)
+}
+
 // levels returns the views of low and of up, each with its root, and whether the caller is in up.
 func levels(c view) (low, up view, isUp bool) {
 	nodes := c.schedule.nodes

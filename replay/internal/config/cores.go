@@ -9,6 +9,8 @@ import (
 type Cores struct {
 	// Call is the time of a collective, a wait or a test itself, and Post that of posting a receive.
 	Call, Post float64
+	// HanSetup is what Open MPI's han takes in the first broadcast or reduction that it runs on a communicator.
+	HanSetup float64
 	// Copy and Reduction go by the bytes that the whole call touches, since those decide which cache they are in.
 	Copy, Reduction PerByte
 	// FreshPages is the time to first touch each byte of a work buffer of more than FreshAbove bytes.
@@ -25,6 +27,7 @@ const largestReusedBuffer = 32<<20 - 4<<10
 
 func (c *Cores) addSetters(setters map[string]setter) {
 	setters["mpi/call"] = duration(&c.Call)
+	setters["mpi/han-setup"] = duration(&c.HanSetup)
 	setters["mpi/post"] = duration(&c.Post)
 	setters["mpi/copy"] = perByte(&c.Copy)
 	setters["mpi/reduction"] = perByte(&c.Reduction)
