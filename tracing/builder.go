@@ -121,7 +121,8 @@ func (b *Builder) share(key []byte) (id ActionID, ok bool) {
 type Editor func(index int, a *Action) (keep bool)
 
 // Rewrite returns a trace like t whose actions have been through editors, and keep their lines and calls.
-// A rank whose editor is nil stays as it is, at no cost. Several ranks are edited at once, on all cores.
+// Only the first stream of a rank is edited. A rank whose editor is nil stays as it is, at no cost.
+// Several ranks are edited at once, on all cores.
 func (t *Trace) Rewrite(editorOf func(Rank) Editor) (*Trace, error) {
 	b := NewBuilder()
 	b.actions = slices.Clip(t.contents.Actions)

@@ -117,7 +117,7 @@ func TestCursorsGiveWhatWasAppended(t *testing.T) {
 					}
 					isAt(&c, i)
 				}
-				if c.Next() || c.Next() || trace.Length(Rank(r)) != len(entries) {
+				if ended := !c.Next(); !ended || c.Next() || trace.Length(Rank(r)) != len(entries) {
 					t.Fatalf("seed %d: rank %d does not end after %d actions", seed, r, len(entries))
 				}
 			}

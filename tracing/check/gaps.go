@@ -56,7 +56,7 @@ func (c *checker) reportGap(at place, a *tracing.Action) {
 // siteName returns the function and the line that made a call, as far as they are known.
 func (c *checker) siteName(at place) string {
 	cursor := c.trace.Cursor(at.rank)
-	if !cursor.SkipTo(int(at.index)) || cursor.Call().Site == tracing.NoSite {
+	if !cursor.SkipTo(at.index) || cursor.Call().Site == tracing.NoSite {
 		return ""
 	}
 	return c.trace.Contents().Sites[cursor.Call().Site].String()
