@@ -219,6 +219,13 @@ func (s *Solver) Suspend(id Flow) float64 {
 	return f.left
 }
 
+// Remove takes back a flow that is in no bundle, and returns the work that it had left.
+func (s *Solver) Remove(id Flow) float64 {
+	left := s.Suspend(id)
+	s.free(id)
+	return left
+}
+
 // unlist takes a flow that has left its bottleneck, but still names it, off its resources.
 func (s *Solver) unlist(id Flow, f *flow) {
 	f.state = idle

@@ -44,8 +44,10 @@ type Network struct {
 	Options
 	// Now is the simulated date.
 	Now float64
+	// limit is the first date that is not part of the present instant.
+	limit float64
 
-	// The solver's resources are the links, under the real protocol the memories, and from firstCPU on the hosts.
+	// The solver's resources are the links, and from firstCPU on the hosts.
 	// A computation's owner is its pid, negated.
 	solver   *maxmin.Solver
 	firstCPU maxmin.ResourceID
@@ -57,8 +59,10 @@ type Network struct {
 	cpu      maxmin.Class
 	routes   routeCache
 	profiles *profiles // nil for a platform without any
-	// backlogs is nil unless the real protocol has queues, bursts or a two-way loss.
-	backlogs map[platform.LinkID]*backlog
+
+	// traffic is empty under SimGrid's protocol, and class is that of its latest flow.
+	traffic
+	class maxmin.Class
 
 	// busy counts the sleeps, computations and transfers under way.
 	busy    int
@@ -70,30 +74,35 @@ const (
 	wakeTimer    = iota // a pid
 	arriveTimer         // a transfer that uses no link
 	profileTimer        // a watch
+	flowTimer           // a flow of the real protocol, which would end now if it were alone
 )
 
 // New returns an idle network at date 0.
 func New(options Options) *Network {
 	p := options.Platform
 	n := &Network{Options: options, firstCPU: maxmin.ResourceID(p.NumLinks())}
-	if r := &options.Params.Real; r.On() {
-		n.firstCPU += maxmin.ResourceID(p.NumHosts())
-		if r.Queue > 0 || r.Burst > 0 || r.TwoWayLoss > 0 {
-			n.backlogs = map[platform.LinkID]*backlog{}
-		}
+	n.moveTo(0)
+	if options.Params.Real.On() {
+		n.paths = map[hostPair]*Path{}
+		n.linkByID = map[platform.LinkID]*link{}
+		n.flows = make([]flow, 1)
 	}
 	n.solver = maxmin.New(int(n.firstCPU)+p.NumHosts(), n.capacity, options.Processes)
 	n.routes.init()
 	if p.HasProfiles() {
 		n.profiles = &profiles{watchOf: map[subject]int{}}
 	}
-	if options.Load != nil {
+	switch {
+	case options.Params.Real.On() && options.Load != nil:
+		n.gauges = &gauges{network: n}
+		n.solver.Observe(n.gauges.solved)
+	case options.Load != nil:
 		n.solver.Observe(func(r maxmin.ResourceID, load float64) {
 			if r < n.firstCPU {
 				options.Load(platform.LinkID(r), load)
 			}
 		})
-	} else if options.Causes {
+	case options.Causes:
 		n.solver.Observe(nil)
 	}
 	return n
@@ -103,6 +112,18 @@ func New(options Options) *Network {
 func (n *Network) Wake(pid tracing.PID, date float64) {
 	n.busy++
 	n.timers.Push(date, eventq.ID(pid), wakeTimer)
+}
+
+// WakeSoon is like Wake, for the end of an overhead.
+func (n *Network) WakeSoon(pid tracing.PID, date float64) {
+	n.busy++
+	n.brief.Push(date, eventq.ID(pid), wakeTimer)
+}
+
+// Signal makes a transfer without bytes arrive at a date that is not past.
+func (n *Network) Signal(id TransferID, date float64) {
+	n.busy++
+	n.brief.Push(date, eventq.ID(id), arriveTimer)
 }
 
 // Compute wakes a process when its host has done the flops, on cores that it
@@ -156,7 +177,12 @@ type Instant struct {
 type Arrival = maxmin.Ended
 
 // Settle works out the effects of the present instant, for Options.Load to hear of the last one.
-func (n *Network) Settle() { n.solver.Solve() }
+func (n *Network) Settle() {
+	n.solver.Solve()
+	if n.gauges != nil {
+		n.gauges.stop()
+	}
+}
 
 // Advance moves on to the next date that concerns the caller. It returns nil when nothing is under way.
 func (n *Network) Advance() (*Instant, error) {
@@ -164,15 +190,25 @@ func (n *Network) Advance() (*Instant, error) {
 	in.Arrived, in.Activated, in.Woken = in.Arrived[:0], in.Activated[:0], in.Woken[:0]
 	for n.solver.Solve(); n.busy > 0; n.solver.Solve() {
 		now := earlier(earlier(n.solver.Next(), n.brief.Next()), earlier(n.timers.Next(), n.delays.Next()))
+		now = earlier(now, n.departures.Next())
+		if len(n.passed) > 0 {
+			now = n.Now
+		}
 		if !(now < endOfTime) {
 			return nil, ErrEndless
 		}
-		n.Now = now
-		limit := n.limit()
+		if n.gauges != nil {
+			n.gauges.advance(now)
+		}
+		n.moveTo(now)
+		limit := n.limit
 		// Flows end first, so that one which starts now cannot pass for due.
 		n.solver.Advance(now, limit, &in.Arrived)
 		if n.cpu.Uses != nil {
 			n.wakeComputers()
+		}
+		if len(n.solved) > 0 {
+			n.endSolved()
 		}
 		for n.brief.Next() < limit {
 			n.ring(&n.brief)
@@ -193,8 +229,14 @@ func (n *Network) Advance() (*Instant, error) {
 				return nil, err
 			}
 		}
+		if len(n.departures) > 0 {
+			n.depart()
+		}
+		if len(n.passed) > 0 {
+			n.endPieces()
+		}
 		// Profiles can change for ever without an end, and the caller must be able to stop.
-		if done := len(in.Woken) + len(in.Arrived); done > 0 || n.Causes || n.profiles != nil {
+		if done := len(in.Woken) + len(in.Arrived); done+len(in.Activated) > 0 || n.profiles != nil {
 			n.busy -= done
 			return in, nil
 		}
@@ -204,6 +246,15 @@ func (n *Network) Advance() (*Instant, error) {
 
 // endDelays activates the flows whose latency is over.
 func (n *Network) endDelays(due []eventq.Entry) error {
+	if n.linkByID != nil {
+		for _, e := range due {
+			if n.Causes {
+				n.instant.Activated = append(n.instant.Activated, TransferID(n.flows[e.ID].owner))
+			}
+			n.start(e.ID)
+		}
+		return nil
+	}
 	if n.Causes {
 		for _, e := range due {
 			n.instant.Activated = append(n.instant.Activated, TransferID(n.solver.Owner(maxmin.Flow(e.ID))))
@@ -237,21 +288,25 @@ func (n *Network) wakeComputers() {
 	})
 }
 
-// limit returns the first date that is not part of the present instant.
-func (n *Network) limit() float64 {
-	if limit := n.Now + n.Params.Precision; limit > n.Now {
-		return limit
+// moveTo begins the instant of a date.
+func (n *Network) moveTo(date float64) {
+	n.Now = date
+	n.limit = date + n.Params.Precision
+	if n.limit <= date {
+		n.limit = math.Float64frombits(math.Float64bits(date) + 1)
 	}
-	return math.Float64frombits(math.Float64bits(n.Now) + 1)
 }
 
 // ring moves the first timer of a queue, which is not a profile's, to the instant.
 func (n *Network) ring(timers *eventq.Queue) {
 	timer, in := timers.First(), &n.instant
 	timers.Pop()
-	if timer.Stamp == wakeTimer {
+	switch timer.Stamp {
+	case wakeTimer:
 		in.Woken = append(in.Woken, tracing.PID(timer.ID))
-	} else {
+	case flowTimer:
+		n.ask(timer.ID)
+	default:
 		in.Arrived = append(in.Arrived, Arrival{Owner: maxmin.Owner(timer.ID), Bottleneck: maxmin.NoResource})
 	}
 }

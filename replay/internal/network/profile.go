@@ -39,7 +39,7 @@ type activity struct {
 	src, dst platform.HostID
 	// threads are those of a computation.
 	threads int32
-	how     sharing
+	how     weighting
 	// narrowest stays that of the transfer's start; penalty is the one that its work is scaled by.
 	narrowest, penalty float64
 }
@@ -106,7 +106,7 @@ func (n *Network) follow(s subject, profile *platform.Profile, declared float64)
 	}
 	w := &p.watches[i]
 	if !w.timed {
-		w.catchUp(n.limit())
+		w.catchUp(n.limit)
 		w.timed = !math.IsInf(w.next(), 1)
 		if w.timed {
 			n.timers.Push(w.next(), eventq.ID(i), profileTimer)
@@ -120,6 +120,10 @@ func (n *Network) follow(s subject, profile *platform.Profile, declared float64)
 func (n *Network) change(i int) error {
 	p := n.profiles
 	p.watches[i].timed = false
+	if r := p.watches[i].resource; n.linkByID != nil && r < n.firstCPU {
+		n.changeLink(platform.LinkID(r))
+		return nil
+	}
 	n.routes.clear()
 	flows := n.solver.FlowsOn(nil, n.solver.Resource(p.watches[i].resource))
 	for _, flow := range flows {

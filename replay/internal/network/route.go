@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/maxmin"
@@ -14,19 +13,18 @@ import (
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
 const crossWeight = 0.05
 
-// A sharing is the way in which a flow takes its part of a route.
-type sharing uint8
+// A weighting is the way in which a flow takes its part of a route.
+type weighting uint8
 
 const (
-	delayed   sharing = iota // SimGrid's: the longer the route, the less
-	undelayed                // SimGrid's, for a latency factor of 0
-	connected                // the real protocol's: evenly, and with no load on the way back
+	delayed   weighting = iota // the longer the route, the less
+	undelayed                  // evenly, for a latency factor of 0
 )
 
 // A routeKey names a route in the cache.
 type routeKey struct {
 	src, dst platform.HostID
-	how      sharing
+	how      weighting
 }
 
 // A route is what all transfers between two hosts have in common. Shares are
@@ -37,8 +35,6 @@ type route struct {
 	// narrowest is the least bandwidth on the way there.
 	narrowest float64
 	maxmin.Class
-	// path is set for the real protocol.
-	path *Path
 }
 
 // routeCache holds the routes in use, up to a bound: in a larger cache a route takes longer to find than to build.
@@ -52,9 +48,8 @@ type routeCache struct {
 	held int
 	// refused counts the routes that have found the cache full.
 	refused int
-	// built, path, links and uses are those of the latest route that was built.
+	// built, links and uses are those of the latest route that was built.
 	built route
-	path  Path
 	links []platform.LinkID
 	uses  []maxmin.Use
 	// places indexes uses, if they are many.
@@ -107,16 +102,12 @@ func (c *routeCache) add() *route {
 	*r, c.spare = c.built, c.spare[1:]
 	r.Uses, c.room = c.room[:n], c.room[n:]
 	c.routes, c.held = append(c.routes, r), c.held+n
-	if r.path != nil {
-		r.path = new(c.path)
-		r.path.backlogs = slices.Clone(c.path.backlogs)
-	}
 	*c.slot(r.key) = r
 	return r
 }
 
 // findRoute returns the route between two hosts. One that the cache has no room for holds only until the next call.
-func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, error) {
+func (n *Network) findRoute(src, dst platform.HostID, how weighting) (*route, error) {
 	c := &n.routes
 	key := routeKey{src, dst, how}
 	if r := *c.slot(key); r != nil {
@@ -134,23 +125,16 @@ func (n *Network) findRoute(src, dst platform.HostID, how sharing) (*route, erro
 		c.clear()
 	}
 	c.built.key = key
-	r := c.add()
-	if r.path != nil && n.profiles == nil {
-		r.path.route = r
-	}
-	return r, nil
+	return c.add(), nil
 }
 
 // buildRoute works out a route as it is now, whose uses hold until the next call.
 // A positive narrowest replaces the route's own in its bound.
-func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest float64) (route, error) {
-	if how == connected && src == dst {
-		return n.memoryRoute(src), nil
-	}
+func (n *Network) buildRoute(src, dst platform.HostID, how weighting, narrowest float64) (route, error) {
 	c := &n.routes
 	r := route{narrowest: math.Inf(1)}
 	c.uses, c.places = c.uses[:0], nil
-	back := n.Params.CrossTraffic && how != connected
+	back := n.Params.CrossTraffic
 	forward, err := n.findLinks(src, dst, back, &r.latency)
 	if err != nil {
 		return r, err
@@ -163,9 +147,6 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 	}
 	r.latency *= scale.Latency
 	if forward == 0 {
-		if how == connected {
-			r.path = n.pathOf(&r, nil)
-		}
 		return r, nil
 	}
 	bound := math.Inf(1)
@@ -182,9 +163,6 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 			r.latency += latency * scale.Latency
 			r.penalty += n.Params.WeightS / bandwidth
 			r.narrowest = min(r.narrowest, bandwidth)
-		}
-		if how == connected && i == 0 {
-			bound = bandwidth * n.Params.Real.ConnectionShare
 		}
 		if link.FatPipe {
 			bound = min(bound, bandwidth/weight)
@@ -210,16 +188,13 @@ func (n *Network) buildRoute(src, dst platform.HostID, how sharing, narrowest fl
 		r.penalty = 1
 	}
 	bound = min(bound, cmp.Or(narrowest, r.narrowest))
-	if how != connected && r.latency > 0 && n.Params.TCPGamma > 0 {
+	if r.latency > 0 && n.Params.TCPGamma > 0 {
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
 		c.uses[i].Weight = c.uses[i].Weight.Times(n.Bandwidth / scale.Bandwidth / r.penalty)
 	}
 	r.Uses, r.Bound = c.uses, bound*r.penalty
-	if how == connected {
-		r.path = n.pathOf(&r, c.links[:forward])
-	}
 	return r, nil
 }
 
@@ -297,9 +272,6 @@ func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, flo
 func (n *Network) capacity(r maxmin.ResourceID) float64 {
 	if r >= n.firstCPU {
 		return 0
-	}
-	if int(r) >= n.Platform.NumLinks() {
-		return n.Params.Real.MemoryBandwidth
 	}
 	link := n.Platform.Link(platform.LinkID(r))
 	if link.FatPipe {

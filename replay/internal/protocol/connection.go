@@ -20,8 +20,7 @@ type connection struct {
 	back      *connection
 	pair      *pair
 	transport *config.Transport
-	// path is nil if it has to be looked up each time.
-	path *network.Path
+	path      *network.Path
 	// queued and passed count bytes, and piece is the count at which the transfer under way ends.
 	queued, passed, piece int64
 }
@@ -54,32 +53,23 @@ func (c *connection) buffer() int64 { return c.transport.Buffer + c.transport.He
 // connect returns the connection for one more message.
 func (l *library) connect(src, dst tracing.PID) (*connection, error) {
 	c := l.pairs.open(src, dst)
-	if c.transport != nil {
+	if c.transport != nil && !l.Network.Varies() {
 		return c, nil
 	}
 	c.transport = l.transport(src, dst)
 	c.back.transport = c.transport
 	var err error
-	c.path, c.back.path, err = l.Network.LastingPaths(l.host(src), l.host(dst))
+	c.path, c.back.path, err = l.Network.Paths(l.host(src), l.host(dst))
 	return c, err
 }
 
-// path cannot fail, since connect has found it.
-func (l *library) path(c *connection) *network.Path {
-	if c.path != nil {
-		return c.path
-	}
-	path, _ := l.Network.Path(l.host(c.src), l.host(c.dst))
-	return path
-}
-
 func (l *library) handshakeLatency(p *parcel, c *connection) float64 {
-	return float64(p.distance) * l.path(c).Latency * c.transport.LatencyFactor.Of(0)
+	return float64(p.distance) * c.path.Latency * c.transport.LatencyFactor.Of(0)
 }
 
 // sendHandshake sends the announcement or the answer of a message.
 func (l *library) sendHandshake(id MessageID, c *connection) {
-	p, path := &l.parcels[id], l.path(c)
+	p, path := &l.parcels[id], c.path
 	p.ready = l.Network.Now + float64(p.distance)*path.Latency*c.transport.LatencyFactor.Of(0)
 	if !c.transport.Ordered {
 		l.Network.Signal(network.TransferID(id), p.ready)
@@ -94,7 +84,7 @@ func (l *library) sendData(id MessageID) {
 	p := &l.parcels[id]
 	c, volume := p.there, p.volume()
 	volume += l.twoWayLoss(p, volume)
-	path := l.path(c)
+	path := c.path
 	passage := l.Network.Enqueue(path, volume)
 	c.queued += p.length()
 	p.leg, p.end = waiting, c.queued
@@ -127,7 +117,7 @@ func (l *library) twoWayLoss(p *parcel, volume float64) float64 {
 	if r.TwoWayLoss == 0 || p.bytes <= r.TwoWayAbove {
 		return 0
 	}
-	back := l.path(p.there.back)
+	back := p.there.back.path
 	if busy := l.Network.Busy(back); busy > 0 {
 		return r.TwoWayLoss * min(volume, busy*back.Bandwidth)
 	}
@@ -173,12 +163,12 @@ func (l *library) start(c *connection) {
 	if c.held != 0 {
 		c.piece = min(c.piece, l.parcels[c.held].end-c.buffer())
 	}
-	stream := network.Stream{Src: l.host(c.src), Dst: l.host(c.dst), Path: c.path, From: p.ready}
+	stream := network.Stream{Path: c.path, From: p.ready}
 	stream.Volume = float64(c.piece-c.passed) * p.density
 	if p.missed < 1 {
 		// What the caches hold takes its time, but none of the memory's bandwidth.
 		cached := stream.Volume * float64(1-p.missed)
-		stream.From = max(stream.From, l.Network.Now) + cached/l.path(c).Bandwidth
+		stream.From = max(stream.From, l.Network.Now) + cached/c.path.Bandwidth
 		stream.From = max(stream.From, l.Cores.passCaches(c.src, l.Network.Now, cached))
 		stream.Volume -= cached
 	}

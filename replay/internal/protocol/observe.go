@@ -8,7 +8,7 @@ import (
 
 // alone is how long the data of a message takes on an empty network, after so many legs of its handshake.
 func (l *library) alone(p *parcel, handshakes float64) float64 {
-	path := l.path(p.there)
+	path := p.there.path
 	return handshakes*l.handshakeLatency(p, p.there) + p.latency(path) + p.volume()/path.Bandwidth
 }
 
