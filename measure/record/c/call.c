@@ -19,6 +19,9 @@ static bool threaded;
 static int64_t resumed; // when the last call went back to the program
 static int64_t unasked; // the time in calls since the kernel was last asked
 
+// clock_cost is the part of every stretch that is the recorder's own: the end of one reading of the clock, and the start of the next.
+static int64_t clock_cost;
+
 // yielded is the time in sched_yield since the last call. It is mostly too short for the kernel to be asked.
 static PER_THREAD int64_t yielded;
 
@@ -92,8 +95,21 @@ static void resume(int64_t entered) {
 	}
 }
 
+// time_the_clock takes the quickest of a few series of readings, which nothing has disturbed.
+static int64_t time_the_clock(void) {
+	enum { SERIES = 8, READINGS = 16 };
+	int64_t least = INT64_MAX;
+	for (int series = 0; series < SERIES; series++) {
+		int64_t first = now(), last = first;
+		for (int i = 0; i < READINGS; i++) last = now();
+		if (last - first < least) least = last - first;
+	}
+	return least / READINGS;
+}
+
 void start_clock(bool threads) {
 	threaded = threads;
+	clock_cost = time_the_clock();
 	start_census();
 	ask_kernel();
 	yielded = 0;
@@ -104,7 +120,7 @@ void start_clock(bool threads) {
 static int64_t report_off_core(int64_t stretch) {
 	struct off_core off = {0};
 	if (stretch > SHORT_STRETCH) off = ask_kernel();
-	if (off.waited > stretch) off.waited = stretch;
+	if (off.waited > 0 && off.waited > stretch) off.waited = stretch;
 	if (off.slept < yielded - off.waited) off.slept = yielded - off.waited;
 	yielded = 0;
 	append(&(struct record){.type = OFF_CORE, .computed = off.slept, .took = off.waited});
@@ -117,7 +133,7 @@ void enter(struct call *call, const char *name, struct caller caller) {
 	call->record = (struct record){.type = CALL};
 	if (threaded) pthread_mutex_lock(&lock);
 	call->entered = call->started = now();
-	int64_t computed = call->entered - resumed;
+	int64_t computed = call->entered - resumed - clock_cost;
 	if (computed > SHORT_STRETCH || yielded) {
 		computed -= report_off_core(computed);
 		call->started = now();
