@@ -1,6 +1,6 @@
 package platform
 
-// The limits are far above real use. docs/platforms.md lists them.
+// The limits are far above real use. docs/platform-xml.md lists them.
 const (
 	maxFileSize     = 1 << 28 // bytes of a platform or a profile
 	maxHostfileSize = 1 << 30 // bytes

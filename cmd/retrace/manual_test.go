@@ -10,7 +10,7 @@ import (
 
 func TestManualShowsRealOutput(t *testing.T) {
 	commandAndOutput := regexp.MustCompile("```sh\n(retrace .*)\n```\n\n```\n([^`]*)```")
-	for _, page := range []string{"replay.md", "jobs.md", "from-simgrid.md"} {
+	for _, page := range []string{"explain.md", "replay.md", "jobs.md", "from-simgrid.md"} {
 		examples := commandAndOutput.FindAllStringSubmatch(readFile(t, testenv.Root("docs", page)), -1)
 		if len(examples) == 0 {
 			t.Errorf("%s has no example", page)

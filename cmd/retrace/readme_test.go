@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,12 +65,28 @@ func TestLinksOfTheManualLeadSomewhere(t *testing.T) {
 	if err != nil || len(pages) == 0 {
 		t.Fatal(pages, err)
 	}
-	link := regexp.MustCompile(`\]\(([^):#]+)[)#]`)
-	for _, page := range append(pages, testenv.Root("README.md")) {
-		for _, target := range link.FindAllStringSubmatch(readFile(t, page), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), target[1])); err != nil {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	for _, page := range append(pages, testenv.Root("README.md"), testenv.Root("CHANGELOG.md"), testenv.Root("testdata", "README.md")) {
+		for _, match := range link.FindAllStringSubmatch(readFile(t, page), -1) {
+			target, anchor := page, match[2]
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(readFile(t, target)), anchor) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, anchor)
 			}
 		}
 	}
+}
+
+// anchors returns the names by which links reach the headings of a page.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	modulePath     = "github.com/retrace-mpi/retrace"
-	defaultVersion = "0.2.0"
+	defaultVersion = "0.3.0"
 )
 
 // linked is set by the Makefile, with -ldflags -X.

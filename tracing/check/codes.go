@@ -2,7 +2,7 @@ package check
 
 import "github.com/retrace-mpi/retrace/tracing"
 
-// A fault is a kind of finding. docs/check.md lists them all.
+// A fault is a kind of finding. docs/check.md and docs/simgrid-traces.md list them.
 type fault struct {
 	code     tracing.Code
 	severity tracing.Severity

@@ -162,12 +162,16 @@ func TestAbsurdSizesAreRefused(t *testing.T) {
 }
 
 func TestTheManualListsEveryAlgorithm(t *testing.T) {
-	page, err := os.ReadFile(testenv.Root("docs", "collectives.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, heading := range map[string]string{OpenMPI: "Open MPI", MPICH: "MPICH", SimGrid: "SimGrid"} {
-		_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
+	for name, place := range map[string]struct{ file, heading string }{
+		OpenMPI: {"collectives.md", "Open MPI"},
+		MPICH:   {"collectives.md", "MPICH"},
+		SimGrid: {"model.md", "Collectives"},
+	} {
+		page, err := os.ReadFile(testenv.Root("docs", place.file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, section, _ := strings.Cut(string(page), "\n## "+place.heading+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")
 		for kind, m := range libraries[name] {
 			names := m.names()
@@ -176,7 +180,7 @@ func TestTheManualListsEveryAlgorithm(t *testing.T) {
 			}
 			row := regexp.MustCompile("`" + nameOf(kind) + "`.* \\| `" + strings.Join(names, "`, `") + "` \\|")
 			if len(names) > 1 && !row.MatchString(section) {
-				t.Errorf("under %s, no row has %s: %s", heading, nameOf(kind), names)
+				t.Errorf("under %s in %s, no row has %s: %s", place.heading, place.file, nameOf(kind), names)
 			}
 		}
 	}

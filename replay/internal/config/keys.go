@@ -155,7 +155,7 @@ func (r Reader) Set(key, value string) error {
 	if near, ok := suggest.Nearest(key, slices.Values(known)); ok {
 		return fmt.Errorf("unknown key; did you mean %s?", near)
 	}
-	return errors.New("unknown key; docs/model.md lists the keys")
+	return errors.New("unknown key; docs/real-protocol.md and docs/model.md list the keys")
 }
 
 // otherNames maps the names of earlier and later releases of SimGrid, with dashes for underscores, to those of 3.32.

@@ -9,7 +9,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
-// What a conversion finds. docs/traces.md lists the codes.
+// What a conversion finds. docs/simgrid-traces.md lists the codes.
 var (
 	notForSimGrid = fault{"not-for-simgrid", tracing.Warning}
 	// inexact is as near as the format allows, and farOff may give quite another time.

@@ -17,7 +17,7 @@ type Options struct {
 	Sizes SizeMode
 }
 
-// What the repairs find. docs/check.md lists the codes.
+// What the repairs find. docs/simgrid-traces.md lists the codes.
 var (
 	notAPID  = fault{"not-a-pid", tracing.Error}
 	notBytes = fault{"not-bytes", tracing.Error}
