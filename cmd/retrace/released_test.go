@@ -57,15 +57,18 @@ func TestReleasedTablesGiveWayToANewRun(t *testing.T) {
 	}
 }
 
-func TestReleasedRecordingGivesTheReleasedTime(t *testing.T) {
+func TestReleasedRecordingGivesTheReleasedTimes(t *testing.T) {
 	const trace = "0.2.0/recording/trace.txt"
-	stdout, _ := execute(t, "testdata/released", "retrace", "replay", trace, "--platform", "0.1.0/cluster.xml", "--json")
-	var result struct {
-		Time     float64 `json:"simulated_time"`
-		Messages int
-	}
-	if err := json.Unmarshal([]byte(stdout), &result); err != nil || math.Abs(result.Time-0.0028872168122) > 1e-12 || result.Messages != 16 {
-		t.Errorf("got %+v, %v", result, err)
+	// These are the times that release 0.2.0 gives, on a typed platform and on one that it calibrated.
+	for platform, want := range map[string]float64{"0.1.0/cluster.xml": 0.0028872168122, "0.2.0/machine.xml": 0.0000775306498} {
+		stdout, _ := execute(t, "testdata/released", "retrace", "replay", trace, "--platform", platform, "--json")
+		var result struct {
+			Time     float64 `json:"simulated_time"`
+			Messages int
+		}
+		if err := json.Unmarshal([]byte(stdout), &result); err != nil || math.Abs(result.Time-want) > 1e-12 || result.Messages != 16 {
+			t.Errorf("on %s: got %+v, %v", platform, result, err)
+		}
 	}
 	execute(t, "testdata/released", "retrace", "roundtrip", trace)
 }
