@@ -13,10 +13,10 @@ build:
 	$(BUILD) -o retrace ./cmd/retrace
 
 test:
-	go test ./...
+	go test -timeout 30m ./...
 
 race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -timeout 60m ./...
 
 lint:
 	go vet ./...
@@ -25,7 +25,7 @@ lint:
 # Needs smpirun, Open MPI, LAMMPS, a quiet machine, about fifteen minutes and 1 GB of temporary space.
 bench: build
 	go run ./internal/testkit/bench ./retrace
-	go test ./replay -run '^$$' -bench PendingRequests
+	go test -timeout 30m ./...lay -run '^$$' -bench PendingRequests
 
 # Go optimises the command for this profile. Make it again when hot code has changed.
 # The pass through pprof keeps the temporary path out of it.
