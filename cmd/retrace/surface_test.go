@@ -20,6 +20,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/spf13/pflag"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/spmd"
 	"github.com/retrace-mpi/retrace/internal/testkit/testenv"
 )
 
@@ -188,15 +189,46 @@ func flagSurface() (lines []string) {
 	return lines
 }
 
+// crowdedFarm is a recording whose master waited for a core, and gave three tasks to its slower worker.
+const crowdedFarm = `0 recording 1 library=openmpi release=5.0.11
+0 send 1 0 0
+0 send 2 0 0
+0 recv 1 0 0 any=1
+0 send 1 0 0
+0 recv 1 0 0 any=1
+0 send 1 0 0
+0 recv 2 0 0 any=1
+0 recv 1 0 0 any=1
+0 measured 0 10 waited=3 waited-in-calls=0
+1 recv 0 0 0
+1 compute 2s
+1 send 0 0 0
+1 recv 0 0 0
+1 compute 2s
+1 send 0 0 0
+1 recv 0 0 0
+1 compute 2s
+1 send 0 0 0
+2 recv 0 0 0
+2 compute 1s
+2 send 0 0 0
+`
+
 // dataSurface runs the commands on inputs that bring out the optional fields too.
 func dataSurface(t *testing.T) (lines []string) {
 	dir := besideTestdata(t)
-	for name, text := range map[string]string{
+	files := map[string]string{
 		"odd.txt":   "0 location a.c 1\n0 compute 1e6\n0 isend 1 0 1 -1\n0 isend 1 0 1 -1\n0 bcast 1 0\n1 recv 0 0 1 6\n1 recv 0 0 1 6\n1 bcast 1 0\n",
 		"other.txt": "0 location a.c 1\n0 compute 2e6\n0 isend 1 0 1 6\n0 isend 1 0 1 6\n0 bcast 1 1\n1 recv 0 0 1e0 6\n1 recv 0 0 1 6\n1 bcast 1 1\n",
 		"short.txt": "0 init\n",
 		"jobs.ini":  "[measured]\ntrace = otf2/traces.otf2\n",
-	} {
+		"farm.txt":  crowdedFarm,
+	}
+	for _, ranks := range []int{9, 16, 25} {
+		program := spmd.Program{Axes: 2, Steps: 2, Phases: []string{"halo", "dot", "collect"}}
+		files[fmt.Sprintf("%d.txt", ranks)] = program.Text(ranks)
+	}
+	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -206,6 +238,8 @@ func dataSurface(t *testing.T) (lines []string) {
 		"replay odd.txt --partial --explain --cfg smpi/init:0 --otf2 otf2", "replay otf2/traces.otf2 --partial", "replay --jobs jobs.ini --partial",
 		"check odd.txt", "diff odd.txt other.txt", "diff odd.txt short.txt", "diff short.txt odd.txt",
 		"sweep odd.txt --partial --platform testdata/cluster.xml --hostfile testdata/hostfile --cfg smpi/init:0 --cfg smpi/init:1e20 --out sweep",
+		"replay farm.txt --explain --parquet farm", "compare farm", "sweep farm.txt --ranks-per-node 1,3 --map-by node --out farms/sweep",
+		"scaling 9.txt 16.txt 25.txt --ranks 144 --parquet scaling",
 	} {
 		words := append(strings.Fields(line), "--json")
 		command := exec.CommandContext(t.Context(), "retrace", words...)
@@ -217,11 +251,11 @@ func dataSurface(t *testing.T) (lines []string) {
 		}
 		lines = appendFields(lines, "json "+words[0]+" ", value)
 	}
-	files, err := filepath.Glob(filepath.Join(dir, "*", "*.parquet"))
+	tables, err := filepath.Glob(filepath.Join(dir, "*", "*.parquet"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, file := range files {
+	for _, file := range tables {
 		content := strings.NewReader(readFile(t, file))
 		table, err := parquet.OpenFile(content, content.Size())
 		if err != nil {
