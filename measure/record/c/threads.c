@@ -16,6 +16,8 @@ enum {
 	COST_SHARE = 100,
 	// It is skipped unless the other threads have run for one part in IDLE_SHARE of the time.
 	IDLE_SHARE = 50,
+	// Less than this seems to have been run by others in a process with one thread: two clocks cannot be read at once.
+	CLOCK_SKEW = 20000,
 	MOST_LANES = 1024,
 };
 
@@ -35,6 +37,7 @@ static int lane_count;
 
 int64_t next_census;
 static int64_t last_census;
+static int64_t census_pause = CENSUS_PERIOD;
 static int64_t others_ran; // all threads but the calling one, up to the last census
 
 static pid_t own_thread(void) { return syscall(SYS_gettid); }
@@ -102,16 +105,6 @@ static void count_lanes(int64_t period) {
 	pthread_mutex_unlock(&lock);
 }
 
-void count_call(int64_t took) {
-	static PER_THREAD struct lane *own;
-	if (!own) {
-		pthread_mutex_lock(&lock);
-		own = lane_of(own_thread(), last_census);
-		pthread_mutex_unlock(&lock);
-	}
-	if (own) own->in_calls += took;
-}
-
 // others_newly_ran returns how long the other threads have run since it was last called, those that have ended too.
 static int64_t others_newly_ran(void) {
 	int64_t before = others_ran, own = read_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -132,9 +125,30 @@ void take_census(void) {
 	int64_t period = began - last_census;
 	if (others_newly_ran() > period / IDLE_SHARE) count_lanes(period);
 	int64_t pause = (read_clock(CLOCK_THREAD_CPUTIME_ID) - ran) * COST_SHARE;
+	census_pause = pause > CENSUS_PERIOD ? pause : CENSUS_PERIOD;
 	last_census = began;
-	next_census = began + (pause > CENSUS_PERIOD ? pause : CENSUS_PERIOD);
+	next_census = began + census_pause;
 	errno = program_errno;
+}
+
+// restart_period leaves a long call out of the next census, in which threads that work after it would else seem idle.
+static void restart_period(void) {
+	int program_errno = errno;
+	if (others_newly_ran() > CLOCK_SKEW) count_lanes(0);
+	last_census = now();
+	errno = program_errno;
+}
+
+void count_call(int64_t took) {
+	static PER_THREAD struct lane *own;
+	if (!own) {
+		pthread_mutex_lock(&lock);
+		own = lane_of(own_thread(), last_census);
+		pthread_mutex_unlock(&lock);
+	}
+	if (own) own->in_calls += took;
+	// What the threads did between the last census and the call is forgotten with it, so that must be little.
+	if (took >= census_pause && now() - last_census < took + took / 20) restart_period();
 }
 
 // The kernel forgets the times of a thread that has ended. So one that the program starts updates its lane at its end.

@@ -24,12 +24,19 @@ static void *idle(void *unused) {
 }
 
 int main(int count, char **words) {
-	int level;
+	int level, rank;
 	pthread_t threads[THREADS];
 	MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &level);
 	const char *way = words[1];
 	if (strcmp(way, "idle") == 0) pthread_create(threads, NULL, idle, NULL);
-	for (int step = 0; step < 10; step++) {
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	// In a late run there is one step, before which the others wait long for rank 0.
+	int late = strcmp(way, "late") == 0;
+	if (late) {
+		if (rank == 0) sleep(1);
+		MPI_Barrier(MPI_COMM_WORLD);
+	}
+	for (int step = 0; step < (late ? 1 : 10); step++) {
 		if (strcmp(way, "openmp") == 0) {
 #pragma omp parallel num_threads(THREADS)
 			work(NULL);

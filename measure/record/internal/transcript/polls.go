@@ -19,8 +19,9 @@ import (
 type polls struct {
 	// first is the line of the first poll. Its kind is 0 outside a run.
 	first line
-	// sites are those of the polls.
-	sites []tracing.SiteID
+	// sites are those of the polls, and function is the name of the latest.
+	sites    []tracing.SiteID
+	function string
 	// working and idle sum the polls by what followed them. The latest, which took so long, is in neither yet.
 	working, idle pollSum
 	latest        time.Duration
@@ -63,6 +64,19 @@ func (t *Transcript) poll(c call) {
 	}
 	t.computed, t.slept = 0, 0
 	p.latest = c.Took
+	p.function = c.name
+	p.addSite(c)
+}
+
+// wake takes a call that follows a sleep. A loop may make its first test before it begins,
+// so the same function belongs to the run even at a site where it has not yet failed.
+func (p *polls) wake(c call) {
+	if p.first.Kind != 0 && c.name == p.function {
+		p.addSite(c)
+	}
+}
+
+func (p *polls) addSite(c call) {
 	if site := tracing.SiteID(c.Record.Site); !slices.Contains(p.sites, site) {
 		p.sites = append(p.sites, site)
 	}

@@ -20,10 +20,14 @@ type threads struct {
 	census []ring.Record
 	// computed and took are the rank's time between calls and in them, and recent the part of computed since the last census.
 	computed, took, recent time.Duration
+	// slept and recentlySlept are the parts of computed and of recent in which the caller slept.
+	slept, recentlySlept time.Duration
 	// withBusy[n] is the computation during which n threads were busy.
 	withBusy []time.Duration
 	// doubt is by how much the computation may be wrong.
 	doubt time.Duration
+	// othersRan is what all but the caller have run, outside MPI, and othersFree the time in which they did not wait for a core.
+	othersRan, othersFree time.Duration
 }
 
 // A thread is busy if it runs for this share of the time that it does not wait for a core, and of what the longest runs.
@@ -32,14 +36,17 @@ const busyShare = 0.1
 // A rank takes the cores that it keeps busy for this share of its computation.
 const coresShare = 0.1
 
-// count takes a call, before which the calling thread waited so long for a core. It returns the computation before it.
-func (t *threads) count(c call, waited time.Duration) time.Duration {
+// count takes a call, before which the calling thread waited so long for a core, and slept. It returns the computation before it.
+func (t *threads) count(c call, waited, slept time.Duration) time.Duration {
 	computed := c.Computed
+	slept = max(slept, 0)
+	t.slept += slept
+	t.recentlySlept += slept
 	t.recent += computed + waited
 	if len(t.census) > 0 {
-		computed = t.conclude(computed, waited)
+		computed = t.conclude(computed, waited, slept)
 		t.census = t.census[:0]
-		t.recent = 0
+		t.recent, t.recentlySlept = 0, 0
 	}
 	t.computed += computed
 	t.took += c.Took
@@ -47,9 +54,11 @@ func (t *threads) count(c call, waited time.Duration) time.Duration {
 }
 
 // conclude deals with a census, and returns the best estimate of the computation that it ends.
-func (t *threads) conclude(computed, waited time.Duration) time.Duration {
+func (t *threads) conclude(computed, waited, slept time.Duration) time.Duration {
 	period := time.Duration(t.census[0].Send.Count)
-	busy := busyThreads(t.census, period)
+	keepOutsideMPI(t.census, period)
+	t.sumOthers(period)
+	busy := busyThreads(t.census, period, min(t.recentlySlept, period))
 	// longest and starved are the longest run and the longest wait of the busy threads but the caller.
 	var longest, starved time.Duration
 	// The caller's own wait is a doubt too, for it may have had to wait for the others all the same.
@@ -71,19 +80,18 @@ func (t *threads) conclude(computed, waited time.Duration) time.Duration {
 	}
 	t.withBusy[len(busy)] += between
 	stretch := computed + waited
-	estimate := max(computed-starved, min(longest, stretch))
-	if len(busy) == 1 && stretch > period/2 {
-		return estimate // the caller has slept while one thread worked for it
+	// The caller's own run is never taken off: it can have waited for the others only while it slept.
+	estimate := max(computed-min(starved, slept), min(longest, stretch))
+	if len(busy) == 1 && t.recentlySlept > 0 {
+		// The caller has slept while one thread worked for it. The estimate mends only the last computation.
+		doubt = min(starved, t.recentlySlept-slept)
 	}
 	t.doubt += min(doubt, between)
 	return estimate
 }
 
-// busyThreads filters the records of a census of a period, and leaves them their times outside MPI.
-func busyThreads(census []ring.Record, period time.Duration) []ring.Record {
-	// Starting a thread, or waking one to look around, takes less than this.
-	const least = 200 * time.Microsecond
-	var longest time.Duration
+// keepOutsideMPI leaves the records of a census of a period their times outside MPI.
+func keepOutsideMPI(census []ring.Record, period time.Duration) {
 	for i := range census {
 		thread := &census[i]
 		runnable := float64(thread.Computed + thread.Took)
@@ -91,7 +99,41 @@ func busyThreads(census []ring.Record, period time.Duration) []ring.Record {
 		// The times go back to before any census that was skipped.
 		thread.Computed = min(time.Duration(outside*float64(thread.Computed)), period)
 		thread.Took = min(time.Duration(outside*float64(thread.Took)), period)
+	}
+}
+
+// sumOthers adds what the threads but the caller have done in a census.
+func (t *threads) sumOthers(period time.Duration) {
+	var waited time.Duration
+	for _, thread := range t.census {
+		if !thread.Has(ring.Calling) {
+			t.othersRan += thread.Computed
+			waited = max(waited, thread.Took)
+		}
+	}
+	t.othersFree += period - waited
+}
+
+// worksAlone reports whether the other threads are bystanders, such as a timer or a logger. One census
+// cannot tell: on a crowded machine, a moment's work may be all that the process gets done in it.
+func (t *threads) worksAlone() bool {
+	// A caller that needs other threads either sleeps until they are done, or spins as they do.
+	neverSleeps := t.slept <= t.computed/10
+	othersMostlySleep := t.othersRan < t.othersFree/4
+	return neverSleeps && othersMostlySleep && t.othersRan < t.computed/2
+}
+
+// busyThreads filters the records of a census of a period, in which the caller has slept so long.
+func busyThreads(census []ring.Record, period, slept time.Duration) []ring.Record {
+	// Starting a thread, or waking one to look around, takes less than this.
+	const least = 200 * time.Microsecond
+	var longest time.Duration
+	for _, thread := range census {
 		longest = max(longest, thread.Computed)
+	}
+	// A caller that mostly sleeps may do so for another thread, which has nothing to do while the caller itself waits for a core.
+	if i := slices.IndexFunc(census, func(thread ring.Record) bool { return thread.Has(ring.Calling) }); i >= 0 && slept > 2*census[i].Computed {
+		period = slept
 	}
 	return slices.DeleteFunc(census, func(thread ring.Record) bool {
 		return thread.Computed < least || float64(thread.Computed) < busyShare*float64(max(period-thread.Took, longest))
@@ -100,6 +142,9 @@ func busyThreads(census []ring.Record, period time.Duration) []ring.Record {
 
 // cores returns how many the rank takes.
 func (t *threads) cores() int {
+	if t.isInDoubt() && t.worksAlone() {
+		return 1
+	}
 	var covered time.Duration
 	for n := len(t.withBusy) - 1; n > 1; n-- {
 		covered += t.withBusy[n]
@@ -110,8 +155,11 @@ func (t *threads) cores() int {
 	return 1
 }
 
-// wereStarved reports whether the doubt is too large for the recording to be whole. Any machine delays a thread now and then.
-func (t *threads) wereStarved() bool {
+// wereStarved reports whether the recording cannot be whole.
+func (t *threads) wereStarved() bool { return t.isInDoubt() && !t.worksAlone() }
+
+// isInDoubt reports whether the doubt is large. Any machine delays a thread now and then.
+func (t *threads) isInDoubt() bool {
 	const noise = 5 * time.Millisecond
 	return t.doubt > max(t.computed/10, t.took/100, noise)
 }

@@ -45,11 +45,12 @@ func TestThreadsDecideTheCoresAndTheGap(t *testing.T) {
 		threads []thread
 		want    string
 	}{
-		"on free cores":          {[]thread{{100 * ms, 0, 0}, {90 * ms, ms, 0}, {60 * ms, 0, 0}}, "compute 0.099s; cores=3"},
+		"on free cores":          {[]thread{{100 * ms, 0, 0}, {90 * ms, ms, 0}, {60 * ms, 0, 0}}, "compute 0.1s; cores=3"},
 		"on too few":             {[]thread{{25 * ms, 0, 0}, {25 * ms, 50 * ms, 0}, {25 * ms, 75 * ms, 0}}, "compute 0.025s; gap threads; cores=3"},
-		"with a starved caller":  {[]thread{{30 * ms, 70 * ms, 0}, {70 * ms, 0, 0}}, "compute 0.1s; gap threads; cores=2"},
+		"with a starved caller":  {[]thread{{30 * ms, 70 * ms, 0}, {70 * ms, 0, 0}}, "compute 0.07s; gap threads; cores=2"},
 		"with one that idles":    {[]thread{{100 * ms, 0, 0}, {2 * ms, 40 * ms, 0}}, "compute 0.1s; cores=1"},
 		"with one that was in":   {[]thread{{100 * ms, 0, 0}, {50 * ms, 50 * ms, 100 * ms}}, "compute 0.1s; cores=1"},
+		"with one on a crowd":    {[]thread{{ms / 10, 80 * ms, 0}, {4 * ms, 15 * ms, 0}}, "compute 0.005s; cores=1"},
 		"with one that works on": {[]thread{{ms, 0, 0}, {40 * ms, 59 * ms, 0}}, "compute 0.041s; cores=1"},
 	} {
 		r := newRecorder(t)
@@ -61,12 +62,51 @@ func TestThreadsDecideTheCoresAndTheGap(t *testing.T) {
 			}
 			r.take(record)
 		}
-		r.call("MPI_Finalize", ring.Record{Computed: 100 * ms})
+		caller := c.threads[0]
+		r.take(ring.Record{Type: ring.OffCore, Computed: 100*ms - caller.ran - caller.waited, Took: caller.waited})
+		r.call("MPI_Finalize", ring.Record{Computed: 100*ms - caller.waited})
 		lines := r.lines("compute", "gap", "measured")
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "measured") })
 		cores := strings.Fields(lines[i])[3]
 		if got := strings.Join(append(slices.Delete(lines, i, i+1), cores), "; "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestALoggerOnACrowdedMachineIsNoBusyThread(t *testing.T) {
+	r := newRecorder(t)
+	for range 10 {
+		// In 10 ms the caller has had a core for 2 ms, and the logger for 0.5 ms after a wait of 6 ms.
+		caller := ring.Record{Type: ring.Thread, Flags: ring.Calling, Computed: 2 * ms, Took: 8 * ms}
+		logger := ring.Record{Type: ring.Thread, Computed: ms / 2, Took: 6 * ms}
+		caller.Send.Count, logger.Send.Count = int64(10*ms), int64(10*ms)
+		r.take(ring.Record{Type: ring.OffCore, Took: 8 * ms})
+		r.take(caller)
+		r.take(logger)
+		r.call("MPI_Test", ring.Record{Computed: 2 * ms})
+	}
+	r.call("MPI_Finalize", ring.Record{})
+	got := strings.Join(r.lines("compute", "poll", "gap", "measured"), "; ")
+	if !strings.HasPrefix(got, "compute 0.002s; poll 10 0.018s") || strings.Contains(got, "gap") || !strings.Contains(got, "cores=1") {
+		t.Errorf("got %q, want all 20 ms, on one core and without a gap", got)
+	}
+}
+
+func TestALoopMayBeginWithATestOfItsOwn(t *testing.T) {
+	for slept, want := range map[time.Duration][]string{
+		5 * ms: {"poll 1 0.005s idle=1 site=3"},
+		0:      {"poll 1 0 site=3", "compute 0.005s"},
+	} {
+		r := newRecorder(t)
+		r.irecv(1)
+		r.test("MPI_Test", 0, 0, false)
+		r.sites["MPI_Test"] = 4
+		r.text("MPI_Test", "absent")
+		r.take(ring.Record{Type: ring.Site, Site: 4, Where: 4})
+		r.test("MPI_Test", 5*ms, slept, true)
+		if got := r.lines("compute", "poll"); !slices.Equal(got, want) {
+			t.Errorf("after a sleep of %v: got %q, want %q", slept, got, want)
 		}
 	}
 }

@@ -156,7 +156,7 @@ func (t *Transcript) nextText() string {
 }
 
 func (t *Transcript) call(c call) {
-	computed := t.threads.count(c, t.offCore.Took)
+	computed := t.threads.count(c, t.offCore.Took, t.offCore.Computed)
 	t.computed += computed
 	t.slept += min(t.offCore.Computed, computed)
 	t.waited += t.offCore.Took + c.Computed - computed
@@ -167,6 +167,9 @@ func (t *Transcript) call(c call) {
 		gap.Extra = &tracing.Extra{Call: c.name + " while another thread was in MPI, under MPI_THREAD_MULTIPLE"}
 		gap.took = 0
 		t.add(&gap)
+	}
+	if t.slept > 0 && isIdle(t.computed, t.slept) {
+		t.polls.wake(c)
 	}
 	c.Took += t.interrupted
 	t.interrupted = 0
