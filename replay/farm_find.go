@@ -1,9 +1,13 @@
 package replay
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"math"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // farmLookahead is how many calls of a rank are read to see whether it works for a master.
-// It keeps the search from slowing down the replay of programs that have no farm.
+// It keeps the search from slowing down the replay of programs that have no wildcard, and so hardly a farm.
 const farmLookahead = 2048
 
 // findMasters returns the ranks of a recording that hand out tasks to whichever worker asks first.
@@ -11,9 +15,16 @@ func findMasters(t *tracing.Trace) (masters []tracing.Rank) {
 	if !t.Contents().Exact {
 		return nil
 	}
+	lookahead := farmLookahead
+	for a := range t.Variety {
+		if a.Wildcard {
+			lookahead = math.MaxInt
+			break
+		}
+	}
 	asked := map[tracing.Rank]bool{tracing.NoRank: true}
 	for r := range tracing.Rank(t.Ranks()) {
-		if m := masterOf(t, r); !asked[m] {
+		if m := masterOf(t, r, lookahead); !asked[m] {
 			asked[m] = true
 			if takesAnyWorker(t, m) {
 				masters = append(masters, m)
@@ -24,23 +35,26 @@ func findMasters(t *tracing.Trace) (masters []tracing.Rank) {
 }
 
 // masterOf returns the first peer from which a rank twice takes a message and answers it, with no other peer in between, or NoRank.
-func masterOf(t *tracing.Trace, r tracing.Rank) tracing.Rank {
+func masterOf(t *tracing.Trace, r tracing.Rank, lookahead int) tracing.Rank {
 	peer, answers, received := tracing.NoRank, 0, false
 	calls := 0
 	for _, a := range t.Calls(r) {
-		if calls++; calls > farmLookahead {
+		if calls++; calls > lookahead {
 			break
 		}
-		if !a.Kind.IsSend() && !a.Kind.IsRecv() {
+		// A worker may answer one task and ask for the next in one call.
+		exchanges := a.Kind == tracing.SendRecv && a.Src == a.Dst
+		sends, receives := exchanges || a.Kind.IsSend(), exchanges || a.Kind.IsRecv()
+		if !sends && !receives {
 			continue
 		}
 		if other := t.WorldRank(a.Comm, max(a.Src, a.Dst)); other != peer {
 			peer, answers, received = other, 0, false
 		}
-		if received && a.Kind.IsSend() {
+		if received && sends {
 			answers++
 		}
-		received = a.Kind.IsRecv()
+		received = receives
 		if answers == 2 && peer >= 0 {
 			return peer
 		}
@@ -66,7 +80,7 @@ func takesAnyWorker(t *tracing.Trace, r tracing.Rank) bool {
 			mayHide = true
 		}
 		chooses = chooses || a.Wildcard
-		if !a.Kind.IsRecv() || a.Src < 0 {
+		if !a.Kind.IsRecv() && a.Kind != tracing.SendRecv || a.Src < 0 {
 			continue
 		}
 		if source := t.WorldRank(a.Comm, a.Src); source != last {

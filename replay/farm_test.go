@@ -148,3 +148,26 @@ func TestALongFarmIsScheduledInParts(t *testing.T) {
 		t.Errorf("40,000 s of work adapt to %g s on two cores", got)
 	}
 }
+
+func TestAFarmIsFoundHoweverItsWorkersAskAndWheneverTheyBegin(t *testing.T) {
+	for name, c := range map[string]struct{ preamble, ask string }{
+		"in one call": {"", "%[1]d sendRecv 4 0 4 0\n"},
+		"late":        {strings.Repeat("%[1]d barrier\n", 3000), "%[1]d send 0 0 4\n%[1]d recv 0 0 4\n"},
+	} {
+		text := "0 recording 1\n0 measured 0 1 waited=0\n"
+		for rank := 0; rank < 4 && c.preamble != ""; rank++ {
+			text += fmt.Sprintf(c.preamble, rank)
+		}
+		// Three workers take 60 tasks of 1 s, and then a last message each.
+		for n := range 63 {
+			worker := 1 + n%3
+			text += fmt.Sprintf("0 recv %[1]d 0 4 any=1\n0 send %[1]d 0 4\n"+c.ask, worker)
+			if n < 60 {
+				text += fmt.Sprintf("%d compute 1s\n", worker)
+			}
+		}
+		if got := runFarm(t, text, 0, 1, 1, 2).AdaptedTime; math.Abs(got/30-1) > 0.05 {
+			t.Errorf("%s: 60 s of work adapt to %g s on two cores", name, got)
+		}
+	}
+}
