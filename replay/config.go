@@ -75,21 +75,24 @@ func configure(settings []string, fromPlatform []platform.Setting) (config.Param
 	return params, checkEffects(&params, settings, fromPlatform)
 }
 
-// checkEffects refuses a parameter of the protocol that is not in use. The user may well choose
-// another protocol than the platform's, so a platform is held only to the one that it chooses itself.
+// checkEffects refuses a parameter of the protocol that is not in use. Only a user who
+// chooses the protocol outright means to set aside the platform's parameters of the other.
 func checkEffects(params *config.Params, settings []string, fromPlatform []platform.Setting) error {
+	var outright bool
 	for _, setting := range settings {
 		key, _, _ := strings.Cut(setting, ":")
+		outright = outright || strings.TrimSpace(key) == config.ProtocolKey
 		if err := params.CheckEffect(strings.TrimSpace(key)); err != nil {
 			return &ConfigError{Setting: setting, Err: err}
 		}
 	}
-	if len(settings) > 0 {
+	if outright {
 		return nil
 	}
 	for _, s := range fromPlatform {
 		// A platform of the real protocol may be switched to SimGrid's by its one line.
 		if err := params.CheckEffect(s.Key); err != nil && params.Real.On() {
+			err = fmt.Errorf("%w\n  to set the platform's parameters aside, add --cfg %s:real", err, config.ProtocolKey)
 			return &ConfigError{s.Key + ":" + s.Value, tracing.Position{File: s.File, Line: s.Line}, err}
 		}
 	}
