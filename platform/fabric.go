@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/typical"
 )
 
 // A Fabric is a common kind of network, with typical figures. docs/platforms.md says where each comes from.
@@ -18,14 +20,14 @@ type Fabric struct {
 }
 
 var fabrics = []Fabric{
-	{"edr", "EDR InfiniBand, 100 Gbit/s", 12.16e9, 1.0e-6, rdma("16KiB", "receiver")},
-	{"hdr", "HDR InfiniBand, 200 Gbit/s", 24.7e9, 1.0e-6, rdma("16KiB", "receiver")},
-	{"ndr", "NDR InfiniBand, 400 Gbit/s", 49.4e9, 1.0e-6, rdma("16KiB", "receiver")},
-	{"slingshot-10", "Slingshot 10, 100 Gbit/s", 11.4e9, 2.6e-6, rdma("16KiB", "receiver")},
+	{"edr", "EDR InfiniBand, 100 Gbit/s", 12.16e9, 1.0e-6, rdma},
+	{"hdr", "HDR InfiniBand, 200 Gbit/s", 24.7e9, 1.0e-6, rdma},
+	{"ndr", "NDR InfiniBand, 400 Gbit/s", 49.4e9, 1.0e-6, rdma},
+	{"slingshot-10", "Slingshot 10, 100 Gbit/s", 11.4e9, 2.6e-6, rdma},
 	// Its adapters match messages and fetch their data by themselves.
-	{"slingshot", "Slingshot 11, 200 Gbit/s", 22.8e9, 2.0e-6, rdma("16KiB", "neither")},
+	{"slingshot", "Slingshot 11, 200 Gbit/s", 22.8e9, 2.0e-6, rdmaWith(typical.RDMA.EagerLimit, "neither")},
 	// Its protocol runs on the cores, at both ends.
-	{"omni-path", "Omni-Path, 100 Gbit/s", 12.16e9, 1.0e-6, rdma("64000B", "both")},
+	{"omni-path", "Omni-Path, 100 Gbit/s", 12.16e9, 1.0e-6, rdmaWith(64000, "both")},
 	{"10gbe", "10 Gbit/s Ethernet with TCP", tcpShare * 10e9 / 8, 20e-6, tcp},
 	{"25gbe", "25 Gbit/s Ethernet with TCP", tcpShare * 25e9 / 8, 15e-6, tcp},
 	{"40gbe", "40 Gbit/s Ethernet with TCP", tcpShare * 40e9 / 8, 15e-6, tcp},
@@ -35,60 +37,77 @@ var fabrics = []Fabric{
 // tcpShare is the data of a full frame, out of what the frame takes of the wire with its headers, preamble and gap.
 const tcpShare = 1448.0 / 1538
 
-// typical begins the comment of a figure that nobody has measured on the machine.
-const typical = "Assumed, as typical. "
+// asTypical begins the comment of a figure that nobody has measured on the machine.
+const asTypical = "Assumed, as typical. "
 
 // networkPrefix begins the keys of the settings between hosts.
 const networkPrefix = "mpi/network/"
 
-// rdma returns the settings of a network whose adapters move the data of a rendezvous.
-func rdma(eagerLimit, progress string) []Commented {
-	return transport{eagerLimit: eagerLimit, buffer: "64KiB", progress: progress, ordered: "no",
-		send: "0:200ns:0.05ns", receive: "0:200ns:0.05ns", sendCopy: "0ns", receiveCopy: "0ns", poll: "100ns"}.settings(networkPrefix)
-}
-
 var (
-	tcp = transport{eagerLimit: "64KiB", buffer: "2MiB", progress: "both", ordered: "yes",
-		send: "0:4us:0.15ns", receive: "0:2us:0.1ns", sendCopy: "0.15ns", receiveCopy: "0.1ns", poll: "1.5us"}.settings(networkPrefix)
-	sharedMemory = transport{eagerLimit: "4KiB", buffer: "64KiB", progress: "receiver", ordered: "no",
-		send: "0:80ns:0.1ns", receive: "0:80ns:0.1ns", sendCopy: "0ns", receiveCopy: "0.1ns", poll: "100ns"}.settings("mpi/host/")
+	rdma = transportSettings(networkPrefix, typical.RDMA)
+	tcp  = transportSettings(networkPrefix, typical.TCP)
 )
 
-// A transport has the values of the settings that there are both between hosts and inside one.
-type transport struct {
-	eagerLimit, buffer, progress, ordered      string
-	send, receive, sendCopy, receiveCopy, poll string
+func rdmaWith(eagerLimit int64, progress string) []Commented {
+	t := typical.RDMA
+	t.EagerLimit, t.Progress = eagerLimit, progress
+	return transportSettings(networkPrefix, t)
 }
 
-func (t transport) settings(prefix string) []Commented {
+func transportSettings(prefix string, t typical.Transport) []Commented {
+	ordered := "no"
+	if t.Ordered {
+		ordered = "yes"
+	}
 	return []Commented{
-		{prefix + "eager-limit", t.eagerLimit, typical + "The largest message that leaves without a handshake."},
-		{prefix + "buffer", t.buffer, typical + "A send returns once no more than this is left on its connection."},
-		{prefix + "progress", t.progress, typical + "Who must be inside MPI for a handshake to go on."},
-		{prefix + "ordered-handshake", t.ordered, typical + "Whether a handshake waits behind earlier data."},
-		{prefix + "send-overhead", t.send, typical + "The sender's processor time, as ABOVE_BYTES:TIME:TIME_PER_BYTE."},
-		{prefix + "receive-overhead", t.receive, typical + "The receiver's."},
-		{prefix + "send-copy", t.sendCopy, typical + "The time that the sender's core spends on a byte of a rendezvous."},
-		{prefix + "receive-copy", t.receiveCopy, typical + "The receiver's."},
-		{prefix + "poll", t.poll, typical + "The time of a test or a probe that finds nothing."},
+		{prefix + "eager-limit", formatSize(t.EagerLimit), asTypical + "The largest message that leaves without a handshake."},
+		{prefix + "buffer", formatSize(t.Buffer), asTypical + "A send returns once no more than this is left on its connection."},
+		{prefix + "progress", t.Progress, asTypical + "Who must be inside MPI for a handshake to go on."},
+		{prefix + "ordered-handshake", ordered, asTypical + "Whether a handshake waits behind earlier data."},
+		{prefix + "send-overhead", formatOverhead(t.Send), asTypical + "The sender's processor time, as ABOVE_BYTES:TIME:TIME_PER_BYTE."},
+		{prefix + "receive-overhead", formatOverhead(t.Receive), asTypical + "The receiver's."},
+		{prefix + "send-copy", FormatSeconds(t.SendCopy), asTypical + "The time that the sender's core spends on a byte of a rendezvous."},
+		{prefix + "receive-copy", FormatSeconds(t.ReceiveCopy), asTypical + "The receiver's."},
+		{prefix + "poll", FormatSeconds(t.Poll), asTypical + "The time of a test or a probe that finds nothing."},
 	}
 }
 
 // typicalNode returns the settings of a node with so many cores.
 func typicalNode(cores int) []Commented {
-	// One core cannot keep the memory busy, and a few dozen do.
-	memory := max(10e9, min(3e9*float64(cores), 120e9))
 	return append([]Commented{
-		{"mpi/call", "100ns", typical + "The time of a collective, a wait or a test itself."},
-		{"mpi/post", "60ns", typical + "The time to post a receive."},
-		{"mpi/copy", "0:0.04ns;1048576:0.07ns;16777216:0.11ns", typical + "The time to copy a byte, as ABOVE_BYTES_TOUCHED:TIME;…"},
-		{"mpi/reduction", "0:0.07ns;1048576:0.11ns;16777216:0.16ns", typical + "The same to combine one."},
-		{"mpi/fresh-pages", "0.35ns", typical + "The time to get a byte of a large work buffer from the system."},
-		{"mpi/host/cache", fmt.Sprintf("%dMiB", 3*cores), typical + "All the caches of a host."},
-		{"mpi/host/latency", "200ns", typical + "Inside a host: the latency, without overheads."},
-		{"mpi/host/bandwidth", "10GBps", typical + "What one pair of ranks moves."},
-		{"mpi/host/memory-bandwidth", FormatBandwidth(memory), typical + "What all pairs of a host move together."},
-	}, sharedMemory...)
+		{"mpi/call", FormatSeconds(typical.Call), asTypical + "The time of a collective, a wait or a test itself."},
+		{"mpi/post", FormatSeconds(typical.Post), asTypical + "The time to post a receive."},
+		{"mpi/copy", formatRates(typical.Copy), asTypical + "The time to copy a byte, as ABOVE_BYTES_TOUCHED:TIME;…"},
+		{"mpi/reduction", formatRates(typical.Reduction), asTypical + "The same to combine one."},
+		{"mpi/fresh-pages", FormatSeconds(typical.FreshPages), asTypical + "The time to get a byte of a large work buffer from the system."},
+		{"mpi/host/cache", formatSize(typical.Cache(cores)), asTypical + "All the caches of a host."},
+		{"mpi/host/latency", FormatSeconds(typical.HostLatency), asTypical + "Inside a host: the latency, without overheads."},
+		{"mpi/host/bandwidth", FormatBandwidth(typical.HostBandwidth), asTypical + "What one pair of ranks moves."},
+		{"mpi/host/memory-bandwidth", FormatBandwidth(typical.MemoryBandwidth(cores)), asTypical + "What all pairs of a host move together."},
+	}, transportSettings("mpi/host/", typical.SharedMemory)...)
+}
+
+// formatSize uses the largest unit that leaves a whole number.
+func formatSize(bytes int64) string {
+	switch {
+	case bytes%(1<<20) == 0:
+		return fmt.Sprintf("%dMiB", bytes>>20)
+	case bytes%(1<<10) == 0:
+		return fmt.Sprintf("%dKiB", bytes>>10)
+	}
+	return fmt.Sprintf("%dB", bytes)
+}
+
+func formatOverhead(o typical.Overhead) string {
+	return "0:" + FormatSeconds(o.Fixed) + ":" + FormatSeconds(o.PerByte)
+}
+
+func formatRates(rates []typical.Rate) string {
+	var entries []string
+	for _, rate := range rates {
+		entries = append(entries, fmt.Sprintf("%d:%s", rate.Above, FormatSeconds(rate.PerByte)))
+	}
+	return strings.Join(entries, ";")
 }
 
 // Fabrics returns all that have a name.

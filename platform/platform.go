@@ -94,7 +94,7 @@ func Default(hosts int) *Platform { return BuiltIn(hosts, 1, false) }
 
 // BuiltIn is like [Default], for hosts of some cores. If typical, it has the settings of [NewMachine],
 // and so the protocol of real MPI libraries.
-func BuiltIn(hosts, cores int, typical bool) *Platform {
+func BuiltIn(hosts, cores int, isTypical bool) *Platform {
 	hosts = min(max(hosts, 1), maxHosts)
 	cores = max(cores, 1)
 	size := fmt.Sprintf("%d hosts", hosts)
@@ -106,7 +106,7 @@ func BuiltIn(hosts, cores int, typical bool) *Platform {
 	}
 	b := newBuilder(fmt.Sprintf("built-in cluster (%s, 10 Gflop/s, 12.5 GB/s, 1 µs)", size))
 	b.builtIn = true
-	if typical {
+	if isTypical {
 		b.name += " with the real protocol"
 		m := NewMachine()
 		m.SetCores(cores)

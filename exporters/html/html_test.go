@@ -131,3 +131,13 @@ func BenchmarkTenMillionActions(b *testing.B) {
 		}
 	}
 }
+
+func TestTheWorkOfCoresIsShownWhereThereIsAny(t *testing.T) {
+	const ranks = 4
+	for _, isTypical := range []bool{false, true} {
+		report := explain(t, replay.Options{Platform: platform.BuiltIn(ranks, 1, isTypical)}, replay.Job{Trace: noisyRing(ranks, 40)})
+		if strings.Contains(string(page(t, report)), "The work of cores is ") != isTypical {
+			t.Errorf("the page is wrong on whether cores worked, which they did for %g s", report.CoreWork)
+		}
+	}
+}

@@ -18,6 +18,8 @@ type unknown struct {
 	keys []string
 	// factor lies between least and most.
 	factor, least, most float64
+	// slack is the least by which the misfit rose when the factor was doubled or halved, or 0 if it never was.
+	slack float64
 	// matters tells the observations that can depend on it.
 	matters func(*observation) bool
 	// apply changes a typical model by the factor.
@@ -29,16 +31,16 @@ type estimation struct {
 	*bench
 	typical  model
 	unknowns []unknown
-	// pingPongs are those between hosts and inside one. Either may be empty.
-	networkPingPong, hostPingPong []point
-	sample                        []observation
+	// network and host are what one pair has shown of each.
+	network, host lonePair
+	sample        []observation
 }
 
 func (b *bench) estimate(runs []run, progress func(done, total int)) {
 	e := &estimation{bench: b, typical: b.model}
-	e.networkPingPong = e.takePingPong(&e.typical.network, runs, true)
-	e.hostPingPong = e.takePingPong(&e.typical.host, runs, false)
-	e.listUnknowns()
+	e.network = e.typical.takeLonePair(&e.typical.network, runs)
+	e.host = e.typical.takeLonePair(&e.typical.host, runs)
+	e.listUnknowns(runs)
 	e.build()
 	e.drawSample(runs)
 	strides := []float64{2, 1.4, 1.15}
@@ -51,57 +53,16 @@ func (b *bench) estimate(runs []run, progress func(done, total int)) {
 		}
 	}
 	for _, u := range e.unknowns {
-		if u.factor != 1 {
+		// A figure that stays typical is shown too, if the runs rule out both its half and its double.
+		const ruledOut = 2
+		if u.factor != 1 || u.slack > ruledOut {
 			e.typical.show(u.keys...)
 		}
 	}
 	e.build()
 }
 
-// takePingPong gives a transport the empty time and the bandwidth that the longest ping-pong in it shows, and returns its points.
-func (e *estimation) takePingPong(t *transport, runs []run, spansHosts bool) (points []point) {
-	var longest []benchmark.Point
-	for _, r := range runs {
-		if r.Call == benchmark.PingPong && r.nodes > 1 == spansHosts && len(r.Points) > len(longest) {
-			longest = r.Points
-		}
-	}
-	for _, p := range longest {
-		points = append(points, point{p.Bytes, p.Seconds})
-	}
-	if len(points) == 0 {
-		return nil
-	}
-	first, last := points[0], points[len(points)-1]
-	t.emptyTime = t.latency() + t.overheads(0)
-	if first.bytes <= t.eagerLimit {
-		t.emptyTime = max(first.seconds-float64(first.bytes)/t.bandwidth, first.seconds/2)
-	}
-	// The largest messages show the bandwidth, unless they are all latency.
-	const handshake = 3
-	if last.seconds > 2*handshake*t.emptyTime {
-		t.bandwidth = 0
-		for _, p := range points[len(points)*4/5:] {
-			t.bandwidth = max(t.bandwidth, float64(p.bytes)/max(p.seconds-t.emptyTime, p.seconds/2))
-		}
-	}
-	if first.bytes > 0 {
-		points = slices.Insert(points, 0, point{0, t.emptyTime})
-	}
-	// A size that takes less than a handshake had none.
-	for _, p := range points {
-		if p.bytes > t.eagerLimit && p.seconds < (handshake-1)*t.emptyTime {
-			t.eagerLimit, t.buffer = p.bytes, p.bytes
-		}
-	}
-	e.typical.show(t.prefix+"latency", t.prefix+"delay", t.prefix+"bandwidth")
-	if spansHosts {
-		e.typical.show(linksKey)
-	}
-	return points
-}
-
-func (e *estimation) listUnknowns() {
+func (e *estimation) listUnknowns(runs []run) {
 	betweenHosts := func(o *observation) bool { return o.spansHosts }
 	insideHosts := func(o *observation) bool { return o.sharesHosts }
 	crowdedLinks := func(o *observation) bool { return o.spansHosts && o.sharesHosts }
@@ -112,14 +73,12 @@ func (e *estimation) listUnknowns() {
 	add := func(least, most float64, matters func(*observation) bool, apply func(*model, float64), keys ...string) {
 		e.unknowns = append(e.unknowns, unknown{keys: keys, factor: 1, least: least, most: most, matters: matters, apply: apply})
 	}
-	// Without a ping-pong, a transport's own figures are unknown too.
-	if e.networkPingPong == nil {
-		add(1e-4, 16, betweenHosts, func(m *model, f float64) { m.network.scaleBandwidth(f) }, linksKey, "mpi/network/bandwidth", "mpi/network/latency")
-		add(0.25, 1000, betweenHosts, func(m *model, f float64) { m.network.pieces[0].fixed *= f }, linksKey, "mpi/network/latency")
+	// What no lone pair has shown of a transport is unknown too.
+	if e.network.bandwidth == 0 {
+		add(1e-4, 16, betweenHosts, func(m *model, f float64) { m.network.scaleBandwidth(f) }, "mpi/network/bandwidth")
 	}
-	if e.hostPingPong == nil {
-		add(1.0/8, 4, insideHosts, func(m *model, f float64) { m.host.scaleBandwidth(f) }, "mpi/host/bandwidth", "mpi/host/latency-factor")
-		add(0.25, 8, insideHosts, func(m *model, f float64) { m.host.pieces[0].fixed *= f }, "mpi/host/latency")
+	if e.network.pingPong == nil {
+		add(0.25, 1000, betweenHosts, func(m *model, f float64) { m.network.pieces[0].fixed *= f }, "mpi/network/latency")
 	}
 	add(1.0/16, 16, insideHosts, func(m *model, f float64) { m.memory *= f }, "mpi/host/memory-bandwidth")
 	add(1.0/16, 16, insideHosts, func(m *model, f float64) { m.cores.cache *= f }, "mpi/host/cache")
@@ -127,13 +86,25 @@ func (e *estimation) listUnknowns() {
 	add(1.0/16, 16, insideHosts, func(m *model, f float64) {
 		m.cores.cacheBandwidth = max(f*typicalCacheBandwidth*float64(m.nodes[0].Cores), m.memory, m.host.bandwidth)
 	}, "mpi/host/cache-bandwidth")
+	// These come after the memory, which is the likelier cause if a full host is slow.
+	if e.host.bandwidth == 0 {
+		add(1.0/4, 4, insideHosts, func(m *model, f float64) { m.host.scaleBandwidth(f) }, "mpi/host/bandwidth")
+	}
+	if e.host.pingPong == nil {
+		add(0.25, 8, insideHosts, func(m *model, f float64) { m.host.pieces[0].fixed *= f }, "mpi/host/latency")
+	}
 	add(1, 8, insideHosts, func(m *model, f float64) { m.host.distance, m.host.among = f, m.nodes[0].Cores }, "mpi/host/distance")
 	manyHosts := func(o *observation) bool { return len(o.pattern) > 2*o.ranksPerHost }
 	// The longest route of a fat tree of three levels has three times the links of the shortest.
 	add(1, 3, manyHosts, func(m *model, f float64) { m.network.distance, m.network.among = f, len(m.nodes) }, "mpi/network/distance")
 	add(1, 16, crowdedLinks, func(m *model, f float64) { m.uplink = f * m.network.bandwidth }, "mpi/network/connection-share")
-	add(0.5, 16, insideHosts, func(m *model, f float64) { m.host.scaleOverheads(f) }, "mpi/host/send-overhead", "mpi/host/receive-overhead")
-	add(0.5, 64, betweenHosts, func(m *model, f float64) { m.network.scaleOverheads(f) }, "mpi/network/send-overhead", "mpi/network/receive-overhead")
+	// Only a stream's rate of messages can show that overheads are far below the typical ones.
+	leastOverhead := 0.5
+	if slices.ContainsFunc(runs, func(r run) bool { return r.Window > 0 }) {
+		leastOverhead = 1.0 / 8
+	}
+	add(leastOverhead, 16, insideHosts, func(m *model, f float64) { m.host.scaleOverheads(f) }, "mpi/host/send-overhead", "mpi/host/receive-overhead")
+	add(leastOverhead, 64, betweenHosts, func(m *model, f float64) { m.network.scaleOverheads(f) }, "mpi/network/send-overhead", "mpi/network/receive-overhead")
 	const typicalHeader = 64
 	add(1.0/16, 64, crowdedLinks, func(m *model, f float64) { m.header = int64(f * typicalHeader) }, "mpi/network/header")
 	add(1.0/8, 16, reductions, func(m *model, f float64) { m.cores.reduction = scaled(m.cores.reduction, f) }, "mpi/reduction")
@@ -166,11 +137,11 @@ func (e *estimation) build() {
 	for _, u := range e.unknowns {
 		u.apply(m, u.factor)
 	}
-	if e.networkPingPong != nil {
-		m.network.follow(e.networkPingPong, true)
+	if e.network.pingPong != nil {
+		m.network.follow(e.network.pingPong, true)
 	}
-	if e.hostPingPong != nil {
-		m.host.follow(e.hostPingPong, false)
+	if e.host.pingPong != nil {
+		m.host.follow(e.host.pingPong, false)
 	}
 }
 
@@ -249,8 +220,12 @@ func (e *estimation) try(u *unknown, factor float64) (kept bool) {
 	u.factor = factor
 	e.build()
 	e.replayIf(e.sample, u.matters)
-	if e.misfit() < misfit {
+	rise := e.misfit() - misfit
+	if rise < 0 {
 		return true
+	}
+	if factor == 2*before || 2*factor == before {
+		u.slack = min(cmp.Or(u.slack, rise), rise)
 	}
 	u.factor, e.sample = before, sample
 	return false

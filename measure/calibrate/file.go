@@ -35,8 +35,10 @@ func (r *Result) preface() string {
 		"The speed of a core is assumed: it serves traces that count flops, not recorded seconds.",
 		"A link's bandwidth is what is left for messages, after the network's headers.",
 	}
-	if !r.model.isShown(linksKey) {
-		lines = append(lines, "The links are assumed: nothing was measured between hosts.")
+	for _, figure := range []string{"latency", "bandwidth"} {
+		if !r.model.isShown(r.model.network.prefix + figure) {
+			lines = append(lines, fmt.Sprintf("The links' %s is assumed: no measurement shows it.", figure))
+		}
 	}
 	return strings.Join(lines, "\n")
 }

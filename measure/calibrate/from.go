@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/measure/calibrate/internal/benchmark"
@@ -35,6 +36,7 @@ type Output struct {
 type run struct {
 	benchmark.Series
 	nodes, ranksPerNode int
+	library             replay.Library
 }
 
 // mostRanks bounds the job of a benchmark.
@@ -102,14 +104,27 @@ func readRuns(given Benchmarks) (runs []run, unused []tracing.Finding, err error
 				unused = append(unused, tracing.Finding{Code: "unused-row", Severity: tracing.Warning, Position: s.Position,
 					Cause: fmt.Sprintf("this %s has too many ranks to replay at each size", s.Call), Remedy: "give a run on fewer nodes too"})
 			} else if r.Ranks > 1 {
-				runs = append(runs, r)
+				runs = addRun(runs, r)
 			}
 		}
 	}
 	if len(runs) == 0 {
 		return nil, nil, errors.New("no benchmark can be used\n  give the output of a ping-pong, or of a collective on up to 2,048 ranks")
 	}
+	for i := range runs {
+		runs[i].MergeRepeats()
+	}
 	return runs, unused, nil
+}
+
+// addRun adds a run, or merges it with its repeat in another file or its other sizes there.
+func addRun(runs []run, r run) []run {
+	i := slices.IndexFunc(runs, func(other run) bool { return other.IsLike(&r.Series) && other.ranksPerNode == r.ranksPerNode })
+	if i < 0 {
+		return append(runs, r)
+	}
+	runs[i].Points = append(runs[i].Points, r.Points...)
+	return runs
 }
 
 // place works out where the ranks of a series were. Launchers fill one node after the other, so a series that
@@ -119,7 +134,7 @@ func place(s benchmark.Series, output Output, library replay.Library) (run, erro
 	fault := func(cause, remedy string) error {
 		return &tracing.Finding{Code: "bad-row", Severity: tracing.Error, Position: s.Position, Cause: cause, Remedy: remedy}
 	}
-	r := run{Series: s, ranksPerNode: output.RanksPerNode}
+	r := run{Series: s, ranksPerNode: output.RanksPerNode, library: library}
 	r.Ranks = cmp.Or(s.Ranks, all)
 	if r.Ranks > all {
 		return r, fault(fmt.Sprintf("this %s ran on %d ranks, but %dx%d is %d", s.Call, s.Ranks, output.Nodes, output.RanksPerNode, all),
@@ -146,8 +161,10 @@ const mostMessages = 1 << 22
 
 // messages is about the most that one round can have.
 func (r *run) messages() int {
+	// MPICH broadcasts a large message by a scatter and a ring.
+	isRing := strings.Contains(r.Algorithm, "ring") || r.Call == "bcast" && strings.HasPrefix(string(r.library), string(replay.MPICH))
 	switch {
-	case r.Call == "alltoall" || r.Call == "allgather" || r.Algorithm == "ring":
+	case isRing || r.Call == "alltoall" || r.Call == "allgather" || r.Call == "reduce_scatter":
 		return r.Ranks * r.Ranks
 	case r.Window > 0:
 		return r.Ranks * r.Window

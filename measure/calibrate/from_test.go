@@ -41,7 +41,7 @@ func timeOn(t *testing.T, m model, call benchmark.Call, nodes, ranks int, bytes 
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := run{benchmark.Series{Call: call, Ranks: nodes * ranks, Points: []benchmark.Point{{Bytes: bytes}}}, nodes, ranks}
+	r := run{benchmark.Series{Call: call, Ranks: nodes * ranks, Points: []benchmark.Point{{Bytes: bytes}}}, nodes, ranks, m.library}
 	o := &r.observations(1)[0]
 	if err := s.replay(o); err != nil {
 		t.Fatal(err)
@@ -60,7 +60,7 @@ func TestTwoTypedRowsGiveALatencyAndABandwidth(t *testing.T) {
 		if err := result.WritePlatform(&file); err != nil {
 			t.Fatal(err)
 		}
-		if text := file.String(); !strings.Contains(text, "Assumed. Inside a host: the latency") || strings.Contains(text, "links are assumed") {
+		if text := file.String(); !strings.Contains(text, "Assumed. Inside a host: the latency") || strings.Contains(text, "The links'") {
 			t.Errorf("the platform does not say what is assumed:\n%s", text)
 		}
 	}
@@ -102,10 +102,61 @@ func TestAJobThatCannotBeIsRefused(t *testing.T) {
 		"outnumber the node's 8 cores": saved(t, 2, 16, "allreduce,8,5"),
 		"needs from 2":                 saved(t, 1, 1, "allreduce,8,5"),
 		"no benchmark can be used":     saved(t, 4096, 8, "alltoall,8,5"),
+		"on up to 2,048 ranks":         saved(t, 16384, 8, "reduce_scatter,8,5"),
 	} {
 		_, _, err := FromBenchmarks(t.Context(), Benchmarks{Cores: 8, Library: replay.OpenMPI, Outputs: []Output{output}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, which lacks %q", err, want)
 		}
 	}
+}
+
+// printed saves the output of one of OSU's benchmarks on two nodes with one rank each.
+func printed(t *testing.T, title, rows string) Output {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "osu.out")
+	if err := os.WriteFile(path, []byte("# OSU MPI "+title+" Test v7.3\n"+rows), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return Output{path, 2, 1}
+}
+
+func TestOddPingPongsGiveTheirMachineAndSayWhatIsAssumed(t *testing.T) {
+	typed := func(rows ...string) Output { return saved(t, 2, 1, "pingpong,"+strings.Join(rows, "\npingpong,")) }
+	fast, ethernet := line{1.5e-6, 1 / 24e9}, line{50e-6, 1 / 0.117e9}
+	for name, test := range map[string]struct {
+		outputs []Output
+		want    line
+		sizes   []int64
+		assumed string
+	}{
+		"one small row":        {[]Output{typed("8,1.5")}, fast, []int64{0, 8}, "bandwidth"},
+		"one large row":        {[]Output{typed("4000000,168.2")}, fast, []int64{4e6, 1e8}, "latency"},
+		"a row in each file":   {[]Output{typed("8,1.5"), typed("4000000,168.2"), typed("8,1.5")}, fast, []int64{8, 1e8}, ""},
+		"a cold start":         {[]Output{typed("0,40", "1,1.5", "4000000,168.2")}, fast, []int64{0, 1, 1e8}, ""},
+		"a stream's bandwidth": {[]Output{typed("8,1.5"), printed(t, "Bandwidth", "4194304 24000")}, fast, []int64{8, 1e8}, ""},
+		"small sizes over TCP": {[]Output{typed("1,50", "8192,120")}, ethernet, []int64{1, 16384, 65536, 1e8}, ""},
+	} {
+		result := fromBenchmarks(t, 8, test.outputs...)
+		for _, bytes := range test.sizes {
+			wantNear(t, fmt.Sprint(name, ": the time of ", bytes), timeOn(t, result.model, benchmark.PingPong, 2, 1, bytes), test.want.at(bytes), 0.05)
+		}
+		for _, figure := range []string{"latency", "bandwidth"} {
+			if strings.Contains(result.preface(), "links' "+figure+" is assumed") != (figure == test.assumed) {
+				t.Errorf("%s: the platform is wrong on whether the %s is assumed:\n%s", name, figure, result.preface())
+			}
+		}
+	}
+}
+
+func TestASlowFullHostIsBlamedOnItsMemory(t *testing.T) {
+	machine := assumedModel(cluster{library: replay.OpenMPI, nodes: []platform.Node{{Cores: 8}}})
+	machine.memory /= 2
+	var rows string
+	for bytes := int64(1 << 10); bytes <= 1<<26; bytes *= 16 {
+		rows += fmt.Sprintf("sendrecv,%d,%g\n", bytes, 1e6*timeOn(t, machine, benchmark.Sendrecv, 1, 8, bytes))
+	}
+	found := fromBenchmarks(t, 8, saved(t, 1, 8, rows)).model
+	wantNear(t, "the memory's bandwidth", found.memory, machine.memory, 0.15)
+	wantNear(t, "a pair's bandwidth", found.host.bandwidth, machine.host.bandwidth, 0.15)
 }

@@ -3,6 +3,8 @@ package calibrate
 import (
 	"slices"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/typical"
 )
 
 // A model is all that a calibration finds out, in bytes and seconds.
@@ -20,7 +22,7 @@ type model struct {
 	twoWay        twoWay
 	cores         coreCosts
 	corrections   []correction
-	// shown holds the keys of the settings that measurements have shown, or their beginnings. Others are assumed.
+	// shown holds the keys of the settings that measurements have shown, or their beginnings up to a slash. Others are assumed.
 	shown []string
 }
 
@@ -35,13 +37,12 @@ type coreCosts struct {
 	cacheBandwidth float64
 }
 
-// linksKey stands in model.shown for the links' figures, which are no setting.
-const linksKey = "links"
-
 func (m *model) show(keys ...string) { m.shown = append(m.shown, keys...) }
 
 func (m *model) isShown(key string) bool {
-	return slices.ContainsFunc(m.shown, func(shown string) bool { return strings.HasPrefix(key, shown) })
+	return slices.ContainsFunc(m.shown, func(shown string) bool {
+		return key == shown || strings.HasSuffix(shown, "/") && strings.HasPrefix(key, shown)
+	})
 }
 
 // A transport is how messages go between two hosts, or inside one.
@@ -91,22 +92,45 @@ type piece struct {
 	line
 }
 
-// assumedModel has round figures, those of a cluster with RDMA, for what measurements may not show.
+// assumedModel has the typical figures, those of a cluster with RDMA, for what measurements may not show.
 func assumedModel(c cluster) model {
-	const ns = 1e-9
-	cores := float64(c.nodes[0].Cores)
-	return model{
-		cluster: c, uplink: 12.5e9, memory: min(max(3e9*cores, 10e9), 120e9),
-		network: transport{name: "between hosts", prefix: "mpi/network/", bandwidth: 12.5e9, eagerLimit: 8 << 10, buffer: 8 << 10,
-			needsReceiver: true, poll: 100 * ns, send: line{200 * ns, 0.05 * ns}, recv: line{200 * ns, 0.05 * ns},
-			pieces: []piece{{line: line{1000 * ns, 1 / 12.5e9}}}},
-		host: transport{name: "inside a host", prefix: "mpi/host/", bandwidth: 10e9, eagerLimit: 4 << 10, buffer: 4 << 10,
-			needsReceiver: true, poll: 100 * ns, send: line{80 * ns, 0.1 * ns}, recv: line{80 * ns, 0.1 * ns}, recvCopy: 1,
-			pieces: []piece{{line: line{200 * ns, 1 / 10e9}}}},
-		cores: coreCosts{call: 100 * ns, post: 60 * ns, freshPages: 0.35 * ns, cache: (3 << 20) * cores,
-			copy:      []point{{0, 0.04 * ns}, {1 << 20, 0.07 * ns}, {16 << 20, 0.11 * ns}},
-			reduction: []point{{0, 0.07 * ns}, {1 << 20, 0.11 * ns}, {16 << 20, 0.16 * ns}}},
+	const latency, bandwidth = 1e-6, 12.5e9
+	cores := c.nodes[0].Cores
+	m := model{
+		cluster: c, uplink: bandwidth, memory: typical.MemoryBandwidth(cores),
+		network: transport{name: "between hosts", prefix: "mpi/network/"},
+		host:    transport{name: "inside a host", prefix: "mpi/host/"},
+		cores: coreCosts{call: typical.Call, post: typical.Post, freshPages: typical.FreshPages, cache: float64(typical.Cache(cores)),
+			copy: ratePoints(typical.Copy), reduction: ratePoints(typical.Reduction)},
 	}
+	m.network.assume(typical.RDMA, latency, bandwidth)
+	m.host.assume(typical.SharedMemory, typical.HostLatency, typical.HostBandwidth)
+
+	// A ping-pong can show that a size is eager, but not that it is not. So the limits start low.
+	m.network.eagerLimit /= 2
+	m.network.buffer, m.host.buffer = m.network.eagerLimit, m.host.eagerLimit
+	return m
+}
+
+// assume gives a transport the figures of its kind.
+func (t *transport) assume(kind typical.Transport, latency, bandwidth float64) {
+	t.bandwidth = bandwidth
+	t.pieces = []piece{{line: line{latency, 1 / bandwidth}}}
+	t.eagerLimit, t.buffer = kind.EagerLimit, kind.Buffer
+	t.needsSender = kind.Progress == "sender" || kind.Progress == "both"
+	t.needsReceiver = kind.Progress == "receiver" || kind.Progress == "both"
+	t.ordered = kind.Ordered
+	t.send = line{kind.Send.Fixed, kind.Send.PerByte}
+	t.recv = line{kind.Receive.Fixed, kind.Receive.PerByte}
+	t.sendCopy, t.recvCopy = min(kind.SendCopy*bandwidth, 1), min(kind.ReceiveCopy*bandwidth, 1)
+	t.poll = kind.Poll
+}
+
+func ratePoints(rates []typical.Rate) (points []point) {
+	for _, rate := range rates {
+		points = append(points, point{rate.Above, rate.PerByte})
+	}
+	return points
 }
 
 // setCopying has the two cores of a rendezvous busy for so many times its transfer, together. In an exchange each core

@@ -20,7 +20,6 @@ func (b *bench) measureMemory() {
 func (b *bench) measureUplink() {
 	m := &b.model
 	m.uplink = m.network.bandwidth
-	m.show(linksKey)
 	if pairs := across(m.tenants[0], m.tenants[1]); len(pairs) > 1 {
 		if all := b.throughput(pairs); all > clearly*m.uplink {
 			m.uplink = all

@@ -75,16 +75,14 @@ type row struct {
 // figures words the main figures of the model.
 func (m *model) figures() (rows []row) {
 	for _, t := range []*transport{&m.network, &m.host} {
-		text := fmt.Sprintf("%s for an empty message, %s/s", human.Seconds(t.latency()+t.overheads(0)), human.Bytes(t.bandwidth))
-		switch {
-		case t.measured:
+		latency := human.Seconds(t.latency()+t.overheads(0)) + " for an empty message" + m.ifAssumed(t.prefix+"latency")
+		text := latency + ", " + human.Bytes(t.bandwidth) + "/s" + m.ifAssumed(t.prefix+"bandwidth")
+		if t.measured {
 			text += ", eager up to " + human.Bytes(float64(t.eagerLimit))
-		case !m.isShown(t.prefix + "latency-factor"):
-			text = "assumed, since no two ranks were placed so"
 		}
 		rows = append(rows, row{t.name, []string{text}})
 	}
-	if m.uplink > m.network.bandwidth && m.isShown(linksKey) {
+	if m.uplink > m.network.bandwidth && m.isShown("mpi/network/connection-share") {
 		rows = append(rows, row{"out of one host", []string{human.Bytes(m.uplink) + "/s in all"}})
 	}
 	if m.isShown("mpi/host/memory-bandwidth") {
@@ -94,6 +92,13 @@ func (m *model) figures() (rows []row) {
 		rows = append(rows, row{"between the two halves", []string{human.Bytes(m.trunk) + "/s in all"}})
 	}
 	return rows
+}
+
+func (m *model) ifAssumed(key string) string {
+	if m.isShown(key) {
+		return ""
+	}
+	return " (assumed)"
 }
 
 func (r *Result) fitRows() (rows []row) {

@@ -68,7 +68,7 @@ func (r *Report) writeFigures(b *strings.Builder) {
 	}
 	fmt.Fprintf(b, "  all ranks       %s\n", shares(parts...))
 	if r.CoreWork > 0 {
-		fmt.Fprintf(b, "  work of cores   %s of the transfer and contention: calls, polls, copies and reductions\n", human.Percent(r.coreShare()))
+		fmt.Fprintf(b, "  work of cores   %s of the transfer and contention: calls, polls, copies and reductions\n", human.Percent(r.CoreShare()))
 	}
 	fmt.Fprintf(b, "  efficiency      %s = load balance %s x serialisation %s x transfer %s\n",
 		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Serialisation), human.Percent(e.Transfer))

@@ -96,9 +96,9 @@ func (r *Report) judge() Verdict {
 		causes = network
 	}
 	// A copy that a core makes looks like bandwidth on the path, but no link is to blame.
-	if communication > p.Compute && r.coreShare() > 0.5 {
+	if communication > p.Compute && r.CoreShare() > 0.5 {
 		causes = []cause{{communication, verdict(ByOverhead, "The cores' work for MPI bounds the run",
-			fmt.Sprintf("communication is %s of the critical path, and %s of it is calls, polls, copies and reductions", share(communication), human.Percent(r.coreShare())),
+			fmt.Sprintf("communication is %s of the critical path, and %s of it is calls, polls, copies and reductions", share(communication), human.Percent(r.CoreShare())),
 			"send fewer messages, reduce and copy less, or poll less often; a faster network gains little")}}
 	}
 	if p.NotStarted > max(communication, p.Compute) {
@@ -108,8 +108,8 @@ func (r *Report) judge() Verdict {
 	return slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(a.seconds, b.seconds) }).Verdict
 }
 
-// coreShare is the fraction of all transfer and contention that is the work of cores.
-func (r *Report) coreShare() float64 {
+// CoreShare is the fraction of all transfer and contention that is the work of cores.
+func (r *Report) CoreShare() float64 {
 	if r.CoreWork == 0 {
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -83,12 +84,12 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 		return nil, nil, err
 	}
 	f := &file{path: path, lines: strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")}
-	switch {
-	case slices.ContainsFunc(f.lines, osuTitle.MatchString):
-		err = f.readOSU()
-	case slices.ContainsFunc(f.lines, intelTitle.MatchString):
-		err = f.readIntel()
-	default:
+	for i, line := range f.lines {
+		f.lines[i] = line[len(rankLabel.FindString(line)):]
+	}
+	if slices.ContainsFunc(f.lines, isTitle) {
+		err = cmp.Or(f.readOSU(), f.readIntel())
+	} else {
 		err = f.readTable()
 	}
 	if err != nil {
@@ -102,10 +103,16 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 		return nil, nil, fmt.Errorf("%s has no row with a time\n  check that the benchmark ran, and that this is all of its output", path)
 	}
 	for i := range f.series {
-		f.series[i].mergeRepeats()
+		f.series[i].MergeRepeats()
 	}
 	return f.series, f.skipped, nil
 }
+
+// rankLabel is what launchers can put before each line: "[1,0]<stdout>:" (Open MPI), "[0] " (Hydra) or "0: " (Slurm).
+var rankLabel = regexp.MustCompile(`(?i)^\s*(\[[^\]]*\]<stdout>:|\[\d+\] |\d+:(\s|$))`)
+
+// isTitle reports whether a line begins a table of either tool. One job may run both.
+func isTitle(line string) bool { return osuTitle.MatchString(line) || intelTitle.MatchString(line) }
 
 func readText(path string) (string, error) {
 	opened, err := os.Open(path)
@@ -127,8 +134,8 @@ func readText(path string) (string, error) {
 	return string(text), nil
 }
 
-// mergeRepeats sorts the points, and keeps the median of those of one size.
-func (s *Series) mergeRepeats() {
+// MergeRepeats sorts the points, and keeps the median of those of one size.
+func (s *Series) MergeRepeats() {
 	slices.SortFunc(s.Points, func(a, b Point) int { return cmp.Or(cmp.Compare(a.Bytes, b.Bytes), cmp.Compare(a.Seconds, b.Seconds)) })
 	var merged []Point
 	for rest := s.Points; len(rest) > 0; {
@@ -142,10 +149,15 @@ func (s *Series) mergeRepeats() {
 	s.Points = merged
 }
 
-// seriesLike returns the series that differs from a new one only by its position, which it adds if there is none.
+// IsLike reports whether two series time the same thing.
+func (s *Series) IsLike(t *Series) bool {
+	return t.Call == s.Call && t.Algorithm == s.Algorithm && t.Ranks == s.Ranks && t.Window == s.Window && t.Slowest == s.Slowest
+}
+
+// seriesLike returns the series that is like a new one, which it adds if there is none.
 func (f *file) seriesLike(s Series, index int) *Series {
 	for i := range f.series {
-		if t := &f.series[i]; t.Call == s.Call && t.Algorithm == s.Algorithm && t.Ranks == s.Ranks && t.Window == s.Window && t.Slowest == s.Slowest {
+		if t := &f.series[i]; t.IsLike(&s) {
 			return t
 		}
 	}
@@ -197,13 +209,27 @@ func (f *file) size(index int, field string) (int64, error) {
 	return int64(n), nil
 }
 
-// isRow tells the rows of a tool's table from what else a job prints, whose first word is no number.
+// isRow tells the rows of a tool's table from what else a job prints. A row begins with a number or,
+// if its size is written in some other way, such as 1,024 or 1K, with a digit and then a number.
 func isRow(fields []string) bool {
 	if len(fields) == 0 {
 		return false
 	}
-	_, err := strconv.ParseFloat(fields[0], 64)
-	return err == nil && strings.ContainsAny(fields[0], "0123456789")
+	return isNumber(fields[0]) || len(fields) > 1 && isNumber(fields[0][:1]) && isNumber(fields[1])
+}
+
+func isNumber(field string) bool {
+	_, err := strconv.ParseFloat(field, 64)
+	return err == nil && strings.ContainsAny(field, "0123456789")
+}
+
+// skipsZero leaves out a row whose figure is too small for the two decimals that the tools print.
+func (f *file) skipsZero(index int, field string) bool {
+	if field != "0.00" {
+		return false
+	}
+	f.skip(index, "the figure is too small for the benchmark to print")
+	return true
 }
 
 // isIdle reports whether a call does nothing at a size, so that its time says nothing of the machine.

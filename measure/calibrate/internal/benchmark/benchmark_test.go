@@ -73,8 +73,17 @@ const (
  #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
          1000         1.00         3.00         2.00
 `
-	table = "call,bytes,mean_us,max_us,algorithm\npingpong,8,1.5,,\nallreduce,1024,,20,ring\npingpong,8,9,,\npingpong,8,1.25,,\n"
+	latency  = "# OSU MPI Latency Test (Version 2.2)\n# Size Latency (us)\n8 1.50\n"
+	pingPong = "# Benchmarking PingPong\n# #processes = 2\n#bytes #repetitions t[usec] Mbytes/sec\n16 1000 2.50 6.40\n"
+	table    = "call,bytes,mean_us,max_us,algorithm\npingpong,8,1.5,,\nallreduce,1024,,20,ring\npingpong,8,9,,\npingpong,8,1.25,,\n"
 )
+
+func labelled(label, text string) (all string) {
+	for line := range strings.Lines(text) {
+		all += label + line
+	}
+	return all
+}
 
 func TestOutputsAreReadAsTheirToolsPrintThem(t *testing.T) {
 	const typed = "pingpong//2 8:1.5;allreduce/ring/0/slowest 1024:20;"
@@ -82,6 +91,12 @@ func TestOutputsAreReadAsTheirToolsPrintThem(t *testing.T) {
 		{osu, "pingpong//2 0:1 1024:2.5;allreduce//0 4:5.5;two-way stream//2 1000:64;stream//8 1000:32;barrier//0 0:3.25;", "18;"},
 		{intel, "pingpong//2 0:0.5;alltoall//8 64:4;barrier//8 0:2;", "12;13;"},
 		{table, typed, ""},
+		{latency + pingPong + latency, "pingpong//2 8:1.5 16:2.5;", ""},
+		{labelled("[1,0]<stdout>:", latency), "pingpong//2 8:1.5;", ""},
+		{labelled(" 0: ", pingPong), "pingpong//2 16:2.5;", ""},
+		{labelled("[0] ", latency), "pingpong//2 8:1.5;", ""},
+		{latency + "4 0.00\n", "pingpong//2 8:1.5;", "4;"},
+		{latency + strings.Replace(pingPong, "= 2", "= 32", 1), "pingpong//2 8:1.5;", "5;"},
 		{"An offer\n\n" + strings.ReplaceAll(table, ",", ";") + ";;;;\n", typed, ""},
 		{strings.ReplaceAll(table, ",", "\t"), typed, ""},
 		{strings.ReplaceAll(table, ",", " , "), typed, ""},
@@ -101,6 +116,8 @@ func TestARowThatCannotBeReadIsNamed(t *testing.T) {
 		strings.Replace(osu, "2.50", "", 1):           "out:6: \"1024\": the row has a size and no figure",
 		strings.Replace(osu, "2.50", "-1", 1):         "out:6: \"1024 -1\": no benchmark has a time of -1",
 		strings.Replace(intel, "  4.00", "", 1):       "out:11: \"64 1000 3.00 5.00\": the row is cut short",
+		latency + "1K 2.5":                            "out:4: \"1K 2.5\": the size",
+		strings.Replace(osu, "pairs", "", 1):          "how many pairs",
 		"call,bytes,mean_us\npingpong,8,1,5":          "out:2: \"pingpong,8,1,5\": the row has more cells",
 		"call;bytes;mean_us\npingpong;1.5;1":          "out:2: \"pingpong;1.5;1\": the size \"1.5\" is not",
 		"call,bytes,mean_us\nalreduce,8,1":            "did you mean allreduce?",

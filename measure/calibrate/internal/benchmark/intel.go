@@ -29,13 +29,23 @@ func (f *file) readIntel() error {
 		switch {
 		case title != nil:
 			present, columns = Series{Call: Call(strings.ToLower(title[1]))}, nil
+			if isOfOnePair(present.Call) {
+				present.Ranks = 2
+			}
 			if !slices.Contains(Collectives, present.Call) && !slices.Contains([]Call{PingPong, PingPing, Sendrecv, Exchange}, present.Call) {
 				f.skip(i, "this benchmark is not used")
 				present = Series{}
 			}
+		case osuTitle.MatchString(line):
+			present = Series{}
 		case present.Call == "":
 		case processes != nil:
 			present.Ranks, _ = strconv.Atoi(processes[1])
+			// IMB-P2P has the same titles for many pairs at once.
+			if isOfOnePair(present.Call) && present.Ranks != 2 {
+				f.skip(i, "this benchmark is used only on two processes")
+				present = Series{}
+			}
 		case slices.Contains(fields, "#repetitions"):
 			columns = fields
 		case !isRow(fields):
@@ -49,6 +59,8 @@ func (f *file) readIntel() error {
 	}
 	return nil
 }
+
+func isOfOnePair(call Call) bool { return call == PingPong || call == PingPing }
 
 func (f *file) readIntelRow(index int, fields, columns []string, s Series) error {
 	timeAt := max(slices.Index(columns, "t_avg[usec]"), slices.Index(columns, "t[usec]"))
@@ -65,7 +77,7 @@ func (f *file) readIntelRow(index int, fields, columns []string, s Series) error
 			return err
 		}
 	}
-	if isIdle(s.Call, bytes) {
+	if isIdle(s.Call, bytes) || f.skipsZero(index, fields[timeAt]) {
 		return nil
 	}
 	microseconds, err := f.quantity(index, fields[timeAt], "time")

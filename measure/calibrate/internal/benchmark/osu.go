@@ -13,7 +13,7 @@ import (
 //	# Size       Avg Latency(us)
 //	4                       5.47
 var (
-	osuTitle = regexp.MustCompile(`(?i)^\s*#\s*OSU\s+(.*?)(\s+Test)?(\s+v\d\S*)?\s*$`)
+	osuTitle = regexp.MustCompile(`(?i)^\s*#\s*OSU\s+(.*?)(\s+Test)?(\s+v\d\S*|\s+\(Version .*\))?\s*$`)
 	osuPairs = regexp.MustCompile(`(?i)pairs:\s*(\d+)\s*\]\s*\[\s*window size:\s*(\w+)`)
 	// The builds for accelerators add to the word MPI.
 	osuFlavour = regexp.MustCompile(`^mpi(-\w+)? `)
@@ -26,6 +26,7 @@ var osuSeries = map[string]Series{
 	"latency":                           {Call: PingPong, Ranks: 2, Alone: true},
 	"bandwidth":                         {Call: Stream, Ranks: 2, Alone: true, Window: osuWindow},
 	"bi-directional bandwidth":          {Call: TwoWayStream, Ranks: 2, Alone: true, Window: osuWindow},
+	"bidirectional bandwidth":           {Call: TwoWayStream, Ranks: 2, Alone: true, Window: osuWindow},
 	"multiple bandwidth / message rate": {Call: Stream, Alone: true, Window: osuWindow},
 
 	"allgather latency":                        {Call: "allgather"},
@@ -48,6 +49,9 @@ func (f *file) readOSU() error {
 				f.skip(i, "this benchmark is not used")
 			}
 			continue
+		}
+		if intelTitle.MatchString(line) {
+			present = Series{}
 		}
 		if pairs := osuPairs.FindStringSubmatch(line); pairs != nil && present.Call == Stream {
 			count, _ := strconv.Atoi(pairs[1])
@@ -73,8 +77,11 @@ func (f *file) readOSURow(index int, fields []string, s Series) error {
 	if len(fields) < 2 {
 		return f.fault(index, "the row has a size and no figure", mendRow)
 	}
+	if s.Call == Stream && s.Ranks == 0 {
+		return f.fault(index, "no line above the row says how many pairs there were", "give the benchmark's output whole")
+	}
 	bytes, err := f.size(index, fields[0])
-	if err != nil || isIdle(s.Call, bytes) || s.Window > 0 && bytes == 0 {
+	if err != nil || isIdle(s.Call, bytes) || s.Window > 0 && bytes == 0 || f.skipsZero(index, fields[1]) {
 		return err
 	}
 	what := "time"
@@ -87,7 +94,7 @@ func (f *file) readOSURow(index int, fields []string, s Series) error {
 	}
 	seconds := figure * microsecond
 	if s.Window > 0 {
-		streams := max(s.Ranks/2, 1)
+		streams := s.Ranks / 2
 		if s.Call == TwoWayStream {
 			streams *= 2
 		}
