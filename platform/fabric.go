@@ -132,7 +132,12 @@ func FabricNamed(name string) (Fabric, error) {
 func (m *Machine) SetFabric(f Fabric) {
 	m.Bandwidth = f.Bandwidth
 	m.Cores = max(m.Cores, 1)
-	m.Settings = slices.DeleteFunc(m.Settings, func(s Commented) bool { return strings.HasPrefix(s.Key, networkPrefix) })
+	// Corrections are mostly of the library and the nodes, so they still hold on a network of the same kind: TCP, or not.
+	isAlike := isOrdered(m.Settings) == isOrdered(f.Settings)
+	m.Settings = slices.DeleteFunc(m.Settings, func(s Commented) bool {
+		isKept := isAlike && strings.HasPrefix(s.Key, networkPrefix+"correction/")
+		return strings.HasPrefix(s.Key, networkPrefix) && !isKept
+	})
 	m.Set("mpi/protocol", "real", "Messages go as in real MPI libraries. retrace calibrate measures these settings on a real machine.")
 	m.Settings = append(m.Settings, f.Settings...)
 	for _, s := range typicalNode(m.Cores) {
@@ -140,6 +145,11 @@ func (m *Machine) SetFabric(f Fabric) {
 			m.Settings = append(m.Settings, s)
 		}
 	}
+}
+
+// isOrdered reports whether handshakes wait behind data, as they do over TCP and by default.
+func isOrdered(settings []Commented) bool {
+	return !slices.ContainsFunc(settings, func(s Commented) bool { return s.Key == networkPrefix+"ordered-handshake" && s.Value == "no" })
 }
 
 // SetCores changes the cores of a node. Settings that were typical for the former number become typical for the new one.

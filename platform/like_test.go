@@ -176,3 +176,19 @@ func TestTypicalSettingsFollowTheCoresUnlessEdited(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestCorrectionsOutlastOnlyANetworkOfTheSameKind(t *testing.T) {
+	const key = "mpi/network/correction/allreduce"
+	for name, want := range map[string]bool{"hdr": true, "10gbe": false} {
+		m := NewMachine()
+		m.Set(key, "2", "")
+		fabric, err := FabricNamed(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.SetFabric(fabric)
+		if kept := m.settingIndex(key) >= 0; kept != want {
+			t.Errorf("on %s, keeping the correction is %t", name, kept)
+		}
+	}
+}

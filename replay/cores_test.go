@@ -62,12 +62,11 @@ func TestTheWorkOfCoresOnPaper(t *testing.T) {
 		{"and so are its hosts", twoPairs, []string{"mpi/network/distance:2:1;8:4"}, nil, []float64{12, 12, 12, 12}},
 		{"reductions share the memory", everyRank(2, doubling), []string{"mpi/reduction:1ms", narrow}, oneHost, []float64{0.65, 0.65}},
 		{"a correction multiplies all costs of a call", everyRank(2, doubling),
-			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:10:1;1000:4"}, nil, []float64{6, 6}},
-		{"that of its algorithm first", everyRank(2, doubling),
-			[]string{"mpi/network/correction/allreduce:3", "mpi/network/correction/allreduce/recursive_doubling:0.5"}, nil, []float64{1, 1}},
+			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce/recursive_doubling:10:1;1000:4"}, nil, []float64{6, 6}},
 		{"it can tell messages between hosts from the rest", everyRank(2, doubling),
-			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce:0:2:5"}, nil, []float64{9, 9}},
-		{"and only in its kind of communicator", everyRank(2, doubling), []string{"mpi/host/correction/allreduce:3"}, nil, []float64{2, 2}},
+			[]string{"mpi/reduction:10ms", "mpi/network/correction/allreduce/recursive_doubling:0:2:5"}, nil, []float64{9, 9}},
+		{"and only in its kind of communicator", everyRank(2, doubling),
+			[]string{"mpi/host/correction/allreduce/recursive_doubling:3"}, nil, []float64{2, 2}},
 	} {
 		t.Run(test.rule, func(t *testing.T) {
 			options := paperMachine(t, append(test.settings, "mpi/library:openmpi")...)
@@ -115,6 +114,40 @@ func TestCorrectionsServeOnlyTheLibraryThatWasMeasured(t *testing.T) {
 	options := paperMachine(t, "mpi/library:mpich", "mpi/network/correction/allreduce:3")
 	options.MPI = replay.OpenMPI
 	wantEnds(t, run(t, parse(t, everyRank(2, "allreduce 100 0 6")), options), 2, 2)
+}
+
+func TestTheCorrectionOfAnAlgorithmComesFirst(t *testing.T) {
+	options := paperMachine(t, "mpi/library:mpich", "mpi/network/correction/allreduce:3",
+		"mpi/network/correction/allreduce/reduce_scatter_allgather:0.5")
+	// Without corrections its two steps take 3 s.
+	wantEnds(t, run(t, parse(t, everyRank(2, "allreduce 100 0 6")), options), 1.5, 1.5)
+}
+
+func TestCorrectionsServeOnlyTheAlgorithmsThatWereMeasured(t *testing.T) {
+	trace := parse(t, everyRank(2, "allreduce 100 0 6"))
+	for _, test := range []struct {
+		key, forced string
+		library     replay.Library
+		want        float64
+	}{
+		{"allreduce", "", "openmpi", 3},
+		{"allreduce", "", "openmpi@4.1.6", 3},
+		{"allreduce", "", "openmpi@5", 1},
+		{"allreduce", "ring", "openmpi", 1},
+		{"allreduce/ring", "ring", "openmpi", 3},
+	} {
+		timeWith := func(factor string) float64 {
+			options := paperMachine(t, "mpi/library:openmpi@4.1.4", "mpi/network/correction/"+test.key+":"+factor)
+			options.MPI = test.library
+			if test.forced != "" {
+				options.Algorithms = map[string]string{"allreduce": test.forced}
+			}
+			return slices.Max(run(t, trace, options))
+		}
+		if got := timeWith("3") / timeWith("1"); math.Abs(got-test.want) > 1e-6 {
+			t.Errorf("%+v: the correction multiplies the time by %g", test, got)
+		}
+	}
 }
 
 func TestASettingHasItsEffectOrIsRefused(t *testing.T) {

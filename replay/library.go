@@ -37,6 +37,16 @@ func (l Library) Name() Library {
 	return Library(name)
 }
 
+// series returns the first number of the release that is replayed. Another series has other algorithms.
+func (l Library) series() string {
+	selector, err := collective.NewSelector(collective.Options{Library: string(l)})
+	if err != nil {
+		return ""
+	}
+	first, _, _ := strings.Cut(selector.Release(), ".")
+	return first
+}
+
 // ErrCannotServe is wrapped by the error of a replay in which a forced algorithm
 // cannot serve some call, such as two_proc on three ranks.
 var ErrCannotServe = collective.ErrCannotServe
@@ -100,9 +110,8 @@ func (e *engine) chooseLibrary(j *job) (err error) {
 		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow, LocalWork: e.cores != nil && e.params.Real.HasLocalWork()}
 
 	// What was measured on a machine holds for the library that it was measured with.
-	if library.Name() == libraryOf(j.trace, "", &e.params).Name() {
-		costs := &e.params.Real
-		j.corrected = len(costs.Network.Corrections)+len(costs.Host.Corrections) > 0
+	if measured := libraryOf(j.trace, "", &e.params); library.Name() == measured.Name() {
+		j.corrected = e.params.Real.KeepCorrections(e.options.Algorithms) && library.series() == measured.series()
 		options.Ranges = e.params.Algorithms
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Ranges)) {

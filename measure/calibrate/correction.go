@@ -130,16 +130,14 @@ func (m *model) addFactor(t *transport, key string, f factor) {
 	m.show(t.prefix + "correction/")
 }
 
-// dropIdleCorrections leaves out those that change nothing: an algorithm's that is the collective's, or one of ones.
+// dropIdleCorrections leaves out those that change nothing. An algorithm's does if it keeps that of its collective away.
 func (m *model) dropIdleCorrections() {
 	all := slices.Clone(m.corrections)
 	m.corrections = slices.DeleteFunc(m.corrections, func(c correction) bool {
-		collective, _, isAlgorithm := strings.Cut(c.key, "/")
-		i := slices.IndexFunc(all, func(other correction) bool { return other.transport == c.transport && other.key == collective })
-		if isAlgorithm && i >= 0 && !all[i].isIdle() {
-			return slices.Equal(all[i].factors, c.factors)
-		}
-		return c.isIdle()
+		collective, _, _ := strings.Cut(c.key, "/")
+		return c.isIdle() && !slices.ContainsFunc(all, func(other correction) bool {
+			return other.transport == c.transport && other.key == collective && !other.isIdle()
+		})
 	})
 }
 

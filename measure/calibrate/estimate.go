@@ -105,6 +105,9 @@ func (e *estimation) listUnknowns(runs []run) {
 	}
 	add(leastOverhead, 16, insideHosts, func(m *model, f float64) { m.host.scaleOverheads(f) }, "mpi/host/send-overhead", "mpi/host/receive-overhead")
 	add(leastOverhead, 64, betweenHosts, func(m *model, f float64) { m.network.scaleOverheads(f) }, "mpi/network/send-overhead", "mpi/network/receive-overhead")
+	if slices.ContainsFunc(runs, func(r run) bool { return r.Call == benchmark.TwoWayStream && r.nodes > 1 }) && e.network.bandwidth > 0 {
+		add(1, 2, betweenHosts, func(m *model, f float64) { m.twoWay.loss = f - 1 }, "mpi/network/two-way-loss")
+	}
 	const typicalHeader = 64
 	add(1.0/16, 64, crowdedLinks, func(m *model, f float64) { m.header = int64(f * typicalHeader) }, "mpi/network/header")
 	add(1.0/8, 16, reductions, func(m *model, f float64) { m.cores.reduction = scaled(m.cores.reduction, f) }, "mpi/reduction")

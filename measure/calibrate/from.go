@@ -73,6 +73,10 @@ func FromBenchmarks(ctx context.Context, given Benchmarks) (*Result, []tracing.F
 	b.predict(b.corrected)
 	const noise = 0.02
 	b.correct(noise)
+	// Corrections hold for the algorithms of one release, whichever a recording was made with.
+	if library := &b.model.library; len(b.model.corrections) > 0 && *library == library.Name() && b.corrected[0].release != "" {
+		*library += replay.Library("@" + b.corrected[0].release)
+	}
 	b.compare()
 	return &b.Result, unused, b.err
 }

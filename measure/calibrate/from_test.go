@@ -149,6 +149,18 @@ func TestOddPingPongsGiveTheirMachineAndSayWhatIsAssumed(t *testing.T) {
 	}
 }
 
+func TestATwoWayStreamShowsItsLoss(t *testing.T) {
+	result := fromBenchmarks(t, 8, saved(t, 2, 1, "pingpong,8,1\npingpong,4000000,401"),
+		printed(t, "Bi-Directional Bandwidth", "1000000 14300\n4000000 14300"))
+	wantNear(t, "the loss", result.model.twoWay.loss, 0.4, 0.1)
+}
+
+func TestCorrectionsNameTheirRelease(t *testing.T) {
+	if library := fromBenchmarks(t, 1, saved(t, 4, 1, "allreduce,8,500\nallreduce,16,5")).model.library; library != "openmpi@4.1.4" {
+		t.Errorf("the library is %s", library)
+	}
+}
+
 func TestASlowFullHostIsBlamedOnItsMemory(t *testing.T) {
 	machine := assumedModel(cluster{library: replay.OpenMPI, nodes: []platform.Node{{Cores: 8}}})
 	machine.memory /= 2

@@ -27,6 +27,8 @@ type observation struct {
 	// algorithm is that of the collective in the latest replay, and messages how many that had.
 	algorithm string
 	messages  int64
+	// release is that of the library in that replay, if it has releases.
+	release string
 	// seconds is how long that replay was in all.
 	seconds float64
 }

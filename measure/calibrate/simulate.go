@@ -3,6 +3,7 @@ package calibrate
 import (
 	"bytes"
 	"context"
+	"path"
 
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
@@ -64,7 +65,7 @@ func (s *simulation) run(o *observation) (timing, error) {
 		options.Algorithms = map[string]string{o.collective: o.forced}
 	}
 	if o.trial != (factor{}) {
-		options.Config = []string{"mpi/network/correction/" + o.collective + ":" + o.trial.String()}
+		options.Config = []string{path.Join("mpi/network/correction", o.collective, o.forced) + ":" + o.trial.String()}
 	}
 	programs := make([][]tracing.Action, ranks)
 	for r, steps := range o.pattern {
@@ -81,6 +82,7 @@ func (s *simulation) run(o *observation) (timing, error) {
 		return nil, err
 	}
 	o.algorithm, o.messages = timer.algorithm, result.Jobs[0].Messages
+	o.release = result.Jobs[0].Release
 	o.seconds = result.SimulatedTime
 	return timer.timing, nil
 }

@@ -53,6 +53,18 @@ func (c Corrections) Of(kind tracing.Kind, algorithm string, size int64) (betwee
 	return found.between.At(size), found.inside.At(size)
 }
 
+// KeepCorrections drops those that do not hold once some algorithms are forced, and reports whether there were any.
+// A collective's own correction is that of the library's choices, and says nothing of another algorithm.
+func (r *Real) KeepCorrections(forced map[string]string) bool {
+	for call := range forced {
+		if kind, err := collective.Lookup(call, anyAlgorithm); err == nil {
+			delete(r.Network.Corrections[kind], anyAlgorithm)
+			delete(r.Host.Corrections[kind], anyAlgorithm)
+		}
+	}
+	return len(r.Network.Corrections)+len(r.Host.Corrections) > 0
+}
+
 func parseCorrection(value string) (*correction, error) {
 	if !strings.Contains(value, ":") {
 		value = "0:" + value // a constant serves every size

@@ -83,7 +83,7 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	f := &file{path: path, lines: strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")}
+	f := &file{path: path, lines: strings.Split(plainBlanks.Replace(text), "\n")}
 	for i, line := range f.lines {
 		f.lines[i] = line[len(rankLabel.FindString(line)):]
 	}
@@ -107,6 +107,9 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 	}
 	return f.series, f.skipped, nil
 }
+
+// plainBlanks mends the ends of lines, and the spaces of text that was copied from a web page.
+var plainBlanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // rankLabel is what launchers can put before each line: "[1,0]<stdout>:" (Open MPI), "[0] " (Hydra) or "0: " (Slurm).
 var rankLabel = regexp.MustCompile(`(?i)^\s*(\[[^\]]*\]<stdout>:|\[\d+\] |\d+:(\s|$))`)

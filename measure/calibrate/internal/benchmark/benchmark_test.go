@@ -101,7 +101,8 @@ func TestOutputsAreReadAsTheirToolsPrintThem(t *testing.T) {
 		{strings.ReplaceAll(table, ",", "\t"), typed, ""},
 		{strings.ReplaceAll(table, ",", " , "), typed, ""},
 	} {
-		for _, text := range []string{test.text, "\ufeff" + strings.ReplaceAll(test.text, "\n", "\r\n"), strings.ToUpper(test.text)} {
+		for _, text := range []string{test.text, "\ufeff" + strings.ReplaceAll(test.text, "\n", "\r\n"), strings.ToUpper(test.text),
+			strings.ReplaceAll(test.text, " ", "\u00a0")} {
 			series, skipped, err := read(t, text)
 			if series != test.series || skipped != test.skipped || err != nil {
 				t.Errorf("got %q without the lines %q, and %v, for\n%s", series, skipped, err, text)
