@@ -12,7 +12,9 @@ type Stream struct {
 	store  *store
 	blocks []block
 	// sites turns the numbers in the records into ids, or is nil if they are ids.
-	sites        []SiteID
+	sites []SiteID
+	// usedSites has the numbers in the records, as far as they are below maxTabledSites. It is nil without any.
+	usedSites    *siteSet
 	greatestSite SiteID
 	// sharedActions is one more than the greatest ActionID in the records.
 	sharedActions ActionID
@@ -49,12 +51,53 @@ func (s *Stream) FirstLine() int {
 	return int(s.blocks[0].line)
 }
 
-// GreatestSite returns the greatest site that was appended with an action.
-func (s *Stream) GreatestSite() SiteID { return s.greatestSite }
+// RenumberSites serves a reader whose ranks number their own sites: an action that was appended with site n is read with idOf(n).
+// It does nothing and reports false if that is [NoSite] for a number in use, or if the numbers are too great for a table.
+func (s *Stream) RenumberSites(idOf func(SiteID) SiteID) bool {
+	if s.greatestSite == NoSite {
+		return true
+	}
+	if uint(s.greatestSite) >= min(maxTabledSites, 4*uint(s.Len())) {
+		return false
+	}
+	ids := make([]SiteID, s.greatestSite+1)
+	for number := NoSite + 1; number <= s.greatestSite; number++ {
+		if !s.usedSites.has(number) {
+			continue
+		}
+		if ids[number] = idOf(number); ids[number] == NoSite {
+			return false
+		}
+	}
+	s.sites = ids
+	return true
+}
 
-// RenumberSites serves a reader whose ranks number their own sites: an action that was appended
-// with site n is read with ids[n]. The stream keeps ids, whose first is [NoSite].
-func (s *Stream) RenumberSites(ids []SiteID) { s.sites = ids }
+// maxTabledSites is far more than a program has.
+const maxTabledSites = 1 << 14
+
+// A siteSet has a bit for each site.
+type siteSet []uint64
+
+func (set *siteSet) has(site SiteID) bool {
+	return set != nil && uint(site)/64 < uint(len(*set)) && (*set)[uint(site)/64]>>(uint(site)%64)&1 != 0
+}
+
+// useSite notes that a record has a site.
+func (s *Stream) useSite(site SiteID) {
+	// As unsigned, so that a negative site is too great for any trace.
+	s.greatestSite = SiteID(max(uint32(s.greatestSite), uint32(site)))
+	if uint(site) >= maxTabledSites {
+		return
+	}
+	if s.usedSites == nil {
+		s.usedSites = new(siteSet)
+	}
+	for len(*s.usedSites) <= int(site/64) {
+		*s.usedSites = append(*s.usedSites, 0)
+	}
+	(*s.usedSites)[site/64] |= 1 << (site % 64)
+}
 
 // site returns the id of the site that the call of a record starts with.
 func (s *Stream) site(call []byte) SiteID {
@@ -75,7 +118,14 @@ func (s *Stream) Merge(other *Stream) {
 	}
 	s.blocks = blocks
 	s.store = cmp.Or(s.store, other.store)
-	s.greatestSite = max(s.greatestSite, other.greatestSite)
+	for site := range SiteID(min(uint(other.greatestSite), maxTabledSites)) {
+		if other.usedSites.has(site) {
+			s.useSite(site)
+		}
+	}
+	if other.greatestSite != NoSite {
+		s.useSite(other.greatestSite)
+	}
 	s.sharedActions = max(s.sharedActions, other.sharedActions)
 	s.isTimed = s.isTimed || other.isTimed
 	s.hasInline = s.hasInline || other.hasInline

@@ -25,6 +25,16 @@ type Writer struct {
 	// ids is the writer's own copy of those of the builder, which needs no lock.
 	ids         map[string]ActionID
 	key, sorted []byte
+	// recent spares most actions without an Extra their key and the map.
+	recent *[recentActions]recentAction
+}
+
+const recentActions = 1 << 9
+
+type recentAction struct {
+	Action
+	id    ActionID
+	isSet bool
 }
 
 const noLine = -1
@@ -61,18 +71,34 @@ func (w *Writer) Append(a *Action, line int, call Call) {
 	}
 	shared := *a
 	offsets := TakeOffsets(&shared)
-	w.key = appendAction(w.key[:0], &shared)
-	id, ok := w.ids[string(w.key)]
-	if !ok {
-		if id, ok = w.builder.share(w.key); ok {
-			w.ids[string(w.key)] = id
-		}
-	}
-	if ok {
+	if id, ok := w.idOf(&shared); ok {
 		w.AppendShared(id, offsets, line, call)
 	} else {
 		w.AppendInline(a, line, call)
 	}
+}
+
+// idOf returns the id of an action without offsets, unless it has none and the table is full.
+func (w *Writer) idOf(a *Action) (id ActionID, ok bool) {
+	if w.recent == nil {
+		w.recent = new([recentActions]recentAction)
+	}
+	hash := uint32(a.Kind)<<24 + uint32(a.Handle)<<16 + uint32(a.Comm)<<12 + uint32(a.Src+a.Dst+Rank(a.Region)) + uint32(a.SendCount)<<8
+	recent := &w.recent[hash*0x9e3779b1>>16%recentActions]
+	if recent.isSet && recent.Action == *a {
+		return recent.id, true
+	}
+
+	w.key = appendAction(w.key[:0], a)
+	if id, ok = w.ids[string(w.key)]; !ok {
+		if id, ok = w.builder.share(w.key); ok {
+			w.ids[string(w.key)] = id
+		}
+	}
+	if ok && a.Extra == nil {
+		*recent = recentAction{*a, id, true}
+	}
+	return id, ok
 }
 
 // AppendCompute is Append for a computation of so many flops or seconds.
@@ -131,8 +157,9 @@ func (w *Writer) putAnyForm(h head, value uint64, line int, call Call) {
 		h |= hasCall
 		binary.LittleEndian.PutUint32(record[h.callStart():], uint32(call.Site))
 		binary.LittleEndian.PutUint64(record[h.callStart()+4:], math.Float64bits(call.Took))
-		// As unsigned, so that a negative site is too great for any trace.
-		w.stream.greatestSite = SiteID(max(uint32(w.stream.greatestSite), uint32(call.Site)))
+		if !w.stream.usedSites.has(call.Site) {
+			w.stream.useSite(call.Site)
+		}
 		w.stream.isTimed = w.stream.isTimed || call.Took > 0
 	}
 	binary.LittleEndian.PutUint32(record[:], uint32(h))

@@ -57,12 +57,18 @@ func CheckNotArchive(head []byte) error {
 }
 
 // NewReader returns the content of a file, which need not be compressed. An archive gives an [*ArchiveError].
-func NewReader(file io.Reader) (io.Reader, Format, error) {
+func NewReader(file io.Reader) (io.Reader, Format, error) { return new(Unpacker).NewReader(file) }
+
+// An Unpacker reads one file after another, with the same buffers. The zero Unpacker is ready.
+type Unpacker struct{ zstd *zstd.Decoder }
+
+// NewReader is like the function [NewReader]. The reader that it has returned before must no longer be used.
+func (u *Unpacker) NewReader(file io.Reader) (io.Reader, Format, error) {
 	content := bufio.NewReader(file)
 	head, _ := content.Peek(HeadSize) // the first Read gives the error
 	format := FormatOf(head)
 	if format != "" {
-		plain, err := format.newReader(content)
+		plain, err := u.newReader(format, content)
 		if err != nil {
 			return nil, format, format.damaged(err)
 		}
@@ -74,14 +80,17 @@ func NewReader(file io.Reader) (io.Reader, Format, error) {
 	return content, format, CheckNotArchive(head)
 }
 
-func (f Format) newReader(r io.Reader) (io.Reader, error) {
-	switch f {
-	case Gzip:
+func (u *Unpacker) newReader(f Format, r io.Reader) (_ io.Reader, err error) {
+	switch {
+	case f == Gzip:
 		return gzip.NewReader(r)
-	case Zstd:
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // so that it starts no goroutine, and needs no Close
+	case f == XZ:
+		return xz.NewReader(&xzSource{file: r})
+	case u.zstd != nil:
+		return u.zstd, u.zstd.Reset(r)
 	}
-	return xz.NewReader(&xzSource{file: r})
+	u.zstd, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1)) // so that it starts no goroutine, and needs no Close
+	return u.zstd, err
 }
 
 // An xzSource fails unless its file ends as xz data does: the library takes a cut between two blocks for the end.

@@ -52,6 +52,8 @@ var namedLines = []struct{ line, want string }{
 	{"0 send 1 999999999 999999999 0b", "0 send 1 999999999 999999999 55"},
 	{"0 compute 0.0031s", ""},
 	{"0 Compute 3S took=4 site=4", "0 compute 3s took=4 [f g a.c:9]"},
+	{"0 site 9 h|0 site 1 i|0 barrier site=9|0 barrier|0 barrier site=4|0 barrier site=1", "0 barrier [h :0]|0 barrier|0 barrier [f g a.c:9]|0 barrier [i :0]"},
+	{"0 site 90000 h|0 barrier site=90000|0 barrier site=4", "0 barrier [h :0]|0 barrier [f g a.c:9]"},
 	{"0 compute 0s", "0 compute 0"},
 	{"0 init took=1|0 bcast 5", "0 init took=1|0 bcast 5 0 6"},
 	{"0 init # a|0 init # a|0 init # a took=1", "0 init|0 init|0 init"},

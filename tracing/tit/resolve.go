@@ -130,12 +130,8 @@ func (v *resolver) fullCollectives() (kinds []tracing.Kind) {
 func (v *resolver) walkRanks(cores int, all bool) {
 	var chosen []tracing.Rank
 	for rank, program := range v.programs {
-		switch numbers := v.numbers[rank]; {
-		case len(program.Streams) == 0:
-		case all || !numbers.covers(program.Streams[0].GreatestSite()):
+		if len(program.Streams) > 0 && (all || !program.Streams[0].RenumberSites(v.numbers[rank].idOf)) {
 			chosen = append(chosen, tracing.Rank(rank))
-		default:
-			program.Streams[0].RenumberSites(numbers.counted)
 		}
 	}
 	var taken atomic.Int32

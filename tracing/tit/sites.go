@@ -29,7 +29,7 @@ func (t *siteTable) idOf(site tracing.Site) tracing.SiteID {
 
 // siteNumbers maps the numbers that one rank has for its sites to their ids.
 type siteNumbers struct {
-	// counted is indexed by number, as far as the rank counts up from 1, as recorders do.
+	// counted is indexed by number, as far as the rank counts up from 1 without a gap.
 	counted []tracing.SiteID
 	others  map[tracing.SiteID]tracing.SiteID
 }
@@ -37,13 +37,8 @@ type siteNumbers struct {
 // noSites serves the ranks that define none.
 var noSites = &siteNumbers{counted: []tracing.SiteID{tracing.NoSite}}
 
-// covers reports whether counted has all numbers up to the greatest.
-func (n *siteNumbers) covers(greatest tracing.SiteID) bool {
-	return uint(greatest) < uint(len(n.counted))
-}
-
 func (n *siteNumbers) idOf(number tracing.SiteID) tracing.SiteID {
-	if n.covers(number) {
+	if uint(number) < uint(len(n.counted)) {
 		return n.counted[number]
 	}
 	return n.others[number]

@@ -187,6 +187,7 @@ func (s *Scanner) scanRepeats(text []byte, opening lineOpening, line int) ([]byt
 			break
 		}
 		s.writer.AppendShared(shape.id, shape.offsets, line+1, shape.call)
+		t.before = t.last
 		t.last = next
 		next = shape.next
 		text = text[opening.length+int(n):]
@@ -262,8 +263,18 @@ func withLineFeeds(chunk Chunk) []byte {
 // tookField starts the named field that differs from line to line.
 const tookField = " took="
 
-// scanTook reads the tookField that text starts with, and returns its length, or 0.
-func scanTook(text []byte) (seconds float64, length int) {
+// CutTook takes a measured time off the end of the text of an action, if it has one there.
+func CutTook(text []byte) (rest []byte, seconds float64, found bool) {
+	last := max(bytes.LastIndexByte(text, ' '), 0)
+	seconds, n := ScanTook(text[last:])
+	if n == 0 || last+n != len(text) || commentStart(text) >= 0 {
+		return text, 0, false
+	}
+	return text[:last], seconds, true
+}
+
+// ScanTook reads the " took=SECONDS" that text starts with, and returns its length, or 0.
+func ScanTook(text []byte) (seconds float64, length int) {
 	if len(text) < len(tookField) || string(text[:len(tookField)]) != tookField {
 		return 0, 0
 	}
@@ -274,27 +285,30 @@ func scanTook(text []byte) (seconds float64, length int) {
 	return seconds, len(tookField) + length
 }
 
-// scanExpected takes the line that text starts with if it has the expected shape. It returns its length without the end, or 0.
+// scanExpected takes the line that text starts with if it has an expected shape. It returns its length without the end, or 0.
 func (s *Scanner) scanExpected(text []byte, line int) int {
 	if len(s.table.shapes) == 0 {
 		return 0
 	}
-	shape := s.table.expected()
-	offsets, length := s.table.match(shape, text)
-	if length == 0 {
-		return 0
+	for _, index := range s.table.expected() {
+		shape := &s.table.shapes[index]
+		offsets, length := s.table.match(shape, text)
+		if length == 0 {
+			continue
+		}
+		call, more := shape.call, 0
+		if !shape.closed {
+			call.Took, more = ScanTook(text[length:])
+		}
+		if text[length+more] != '\n' {
+			continue
+		}
+		s.table.remember(index, text[:length], offsets)
+		s.pieces[s.current].Running += int(shape.running)
+		s.writer.AppendShared(shape.id, offsets, line, call)
+		return length + more
 	}
-	call, more := shape.call, 0
-	if !shape.closed {
-		call.Took, more = scanTook(text[length:])
-	}
-	if text[length+more] != '\n' {
-		return 0
-	}
-	s.table.remember(shape, text[:length], offsets)
-	s.pieces[s.current].Running += int(shape.running)
-	s.writer.AppendShared(shape.id, offsets, line, call)
-	return length + more
+	return 0
 }
 
 // scanOther takes any line without its rank and its end. It reports the faults that need no context.
@@ -316,13 +330,8 @@ func (s *Scanner) scanOther(text []byte, at Place) {
 			return
 		}
 	}
-	last := max(bytes.LastIndexByte(text, ' '), 0)
-	took, n := scanTook(text[last:])
-	timed := n > 0 && last+n == len(text) && commentStart(text) < 0
-	if timed {
-		text = text[:last]
-		s.isTimed = true
-	}
+	text, took, timed := CutTook(text)
+	s.isTimed = s.isTimed || timed
 
 	shape, offsets, vacancy := s.table.find(text)
 	isShared := shape != nil

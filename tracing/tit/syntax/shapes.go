@@ -16,8 +16,8 @@ type shape struct {
 	// start and length place one such text, with a line end and without that took=, in the table's.
 	start  int
 	length int32
-	// next is the shape that came after this one last time.
-	next int32
+	// next is the shape that came after this one last time, and second the one after that, when it last was a surprise.
+	next, second int32
 	// id, offsets and call are what that text means, on any line.
 	id      tracing.ActionID
 	offsets tracing.Offsets
@@ -103,8 +103,8 @@ type shapeTable struct {
 	// slots is an open hash table, at most half full.
 	slots []slot
 	seed  maphash.Seed
-	// last is the shape that was met last.
-	last int32
+	// last is the shape that was met last, and before the one before it.
+	last, before int32
 }
 
 type slot struct {
@@ -134,12 +134,16 @@ func (t *shapeTable) match(s *shape, text []byte) (offsets tracing.Offsets, leng
 	return offsets, length + len(tail)
 }
 
-// expected returns the shape that followed the last one before. Programs loop, so it mostly follows again.
-func (t *shapeTable) expected() *shape { return &t.shapes[t.shapes[t.last].next] }
+// expected returns two guesses at the next shape. Programs loop, so the one that followed the last shape before mostly
+// follows again. Where that is as common as the wait in "send 1, wait, send 2, wait", the shape before it tells.
+func (t *shapeTable) expected() [2]int32 {
+	return [...]int32{t.shapes[t.last].next, t.shapes[t.before].second}
+}
 
-// remember notes that a line of the expected shape has come. If it can, it keeps its text, which the next such line is likely to have.
-func (t *shapeTable) remember(s *shape, text []byte, offsets tracing.Offsets) {
-	t.last = t.shapes[t.last].next
+// remember notes that a line of an expected shape has come. If it can, it keeps its text, which the next such line is likely to have.
+func (t *shapeTable) remember(index int32, text []byte, offsets tracing.Offsets) {
+	s := &t.shapes[index]
+	t.meet(index)
 	if offsets != s.offsets && len(text) == int(s.length)-1 {
 		s.offsets = offsets
 		copy(t.textOf(s), text)
@@ -197,7 +201,15 @@ func (t *shapeTable) add(s shape, text []byte, at vacancy) {
 	t.meet(int32(len(t.shapes) - 1))
 }
 
-func (t *shapeTable) meet(index int32) { t.shapes[t.last].next, t.last = index, index }
+// meet notes that a line of a shape has come.
+func (t *shapeTable) meet(index int32) {
+	if last := &t.shapes[t.last]; last.next != index {
+		last.next = index
+		t.shapes[t.before].second = index
+	}
+	t.before = t.last
+	t.last = index
+}
 
 func (t *shapeTable) grow() {
 	old := t.slots

@@ -57,6 +57,8 @@ type Source struct {
 	Shared bool
 	file   file
 	text   io.Reader
+	// unpacker serves one file after another.
+	unpacker unpack.Unpacker
 	// turn lets several scanners call nextChunks.
 	turn sync.Mutex
 	// unread is the chunk of FirstLine, until Next gives it again.
@@ -71,7 +73,7 @@ type Source struct {
 
 // Open opens a regular file or, if pipe is set, also a pipe, whose writer it waits for.
 func (s *Source) Open(path string, pipe bool) error {
-	*s = Source{carry: s.carry[:0], line: 1}
+	*s = Source{carry: s.carry[:0], unpacker: s.unpacker, line: 1}
 	return s.file.open(path, pipe)
 }
 
@@ -264,7 +266,7 @@ func (s *Source) unwrap(text []byte) (_ []byte, err error) {
 		return text, s.explain(err)
 	}
 	if unpack.FormatOf(text) != "" {
-		s.text, s.Compression, err = unpack.NewReader(again())
+		s.text, s.Compression, err = s.unpacker.NewReader(again())
 		if err != nil {
 			return text, s.explain(err)
 		}
