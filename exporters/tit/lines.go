@@ -26,13 +26,14 @@ type editor struct {
 	// opened lists the ranks that have a reader for the current file.
 	opened  []tracing.Rank
 	pending []patch // scratch
-	// faithful holds texts that have exactly the values of a shared action with its offsets, and no call.
+	// faithful holds texts that have exactly the values of a shared action with its offsets and a site. They lack their measured times.
 	faithful [cacheSize]faithfulText
 }
 
 type faithfulText struct {
 	id      tracing.ActionID
 	offsets tracing.Offsets
+	site    tracing.SiteID
 	text    []byte
 }
 
@@ -118,15 +119,19 @@ func (e *editor) closeReaders() {
 // confirm is the quick way to see that a line stays as it is. Given the text
 // after the rank, it returns the length of the rest of the line, or 0 if in doubt.
 func (e *editor) confirm(text []byte, r *reader) int {
-	if len(text) == 0 || r.isPatched() || r.steps.Call() != (tracing.Call{}) {
+	if len(text) == 0 || r.isPatched() {
 		return 0
 	}
-	n := 0
+	n, call := 0, r.steps.Call()
 	if id, shared := r.steps.Shared(); shared {
-		if known := &e.faithful[id%cacheSize]; known.id == id && known.offsets == r.steps.Offsets() && bytes.HasPrefix(text, known.text) {
-			n = len(known.text)
+		known := &e.faithful[id%cacheSize]
+		if known.id != id || known.offsets != r.steps.Offsets() || known.site != call.Site || !bytes.HasPrefix(text, known.text) {
+			return 0
 		}
-	} else if amount, inSeconds, ok := r.steps.Computation(); ok {
+		if took, length := syntax.ScanTook(text[len(known.text):]); took == call.Took && len(known.text) > 0 {
+			n = len(known.text) + length
+		}
+	} else if amount, inSeconds, ok := r.steps.Computation(); ok && call == (tracing.Call{}) {
 		if written, writtenInSeconds, length := syntax.ScanCompute(text[1:]); length > 0 && written == amount && writtenInSeconds == inSeconds {
 			n = 1 + length
 		}
@@ -164,9 +169,10 @@ func (e *editor) rewrite(l *sourceLine, found *comparison) bool {
 		e.differ(found, l.at, l.text, nil, false)
 	case call == e.spelling.Call && e.spelling.Same(done, &e.spelling.Written):
 		e.out = append(append(e.out, l.text...), l.end...)
-		if id, shared := l.steps.Shared(); shared && len(patches) == 0 && len(text) <= maxCachedLength && call == (tracing.Call{}) {
+		untimed, took, _ := syntax.CutTook(text)
+		if id, shared := l.steps.Shared(); shared && len(patches) == 0 && len(untimed) <= maxCachedLength && took == call.Took {
 			known := &e.faithful[id%cacheSize]
-			*known = faithfulText{id, l.steps.Offsets(), append(known.text[:0], text...)}
+			*known = faithfulText{id, l.steps.Offsets(), call.Site, append(known.text[:0], untimed...)}
 		}
 	default:
 		e.out = e.spelling.Append(append(e.out, l.text[:l.action]...), done, call)
