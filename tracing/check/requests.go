@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/cores"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
@@ -12,7 +13,7 @@ func (c *checker) checkRequests() {
 	if c.survey.all&tangled == 0 {
 		return
 	}
-	inParts(c.trace, func(from, to tracing.Rank) (nothing struct{}) {
+	cores.InParts(c.trace, func(from, to tracing.Rank) (nothing struct{}) {
 		var resolver request.Resolver
 		var finder leakFinder
 		for r := from; r < to; r++ {

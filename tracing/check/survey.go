@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/cores"
 	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
@@ -92,7 +93,7 @@ func (c *checker) newSurvey() *survey {
 	comms := len(c.trace.Contents().Comms)
 	s := &survey{traits: make([]traits, c.ranks()), worldHashes: make([]uint64, c.ranks()), comms: make([]commTally, comms)}
 	digests := c.newDigests()
-	parts := inParts(c.trace, func(from, to tracing.Rank) *tally {
+	parts := cores.InParts(c.trace, func(from, to tracing.Rank) *tally {
 		t := &tally{comms: make([]commTally, comms), uses: make([]commUse, comms)}
 		for group := range t.smallest {
 			t.smallest[group] = math.MaxUint64
@@ -196,7 +197,7 @@ func (t *tally) use(trace *tracing.Trace, r tracing.Rank, d *digest) traits {
 // also take in the size and the n. It leaves out the messages to ranks that have a wildcard.
 func (s *survey) sizesAgree(digests *digests) bool {
 	var balance uint64
-	for _, part := range inParts(digests.trace, func(from, to tracing.Rank) (balance uint64) {
+	for _, part := range cores.InParts(digests.trace, func(from, to tracing.Rank) (balance uint64) {
 		var sends, receives request.Table[uint64]
 		for r := from; r < to; r++ {
 			var sent, received uint64

@@ -2,13 +2,9 @@ package tit
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/tit/simgrid"
@@ -60,72 +56,6 @@ func Write(ctx context.Context, trace *tracing.Trace, dir string, options WriteO
 
 func partialOnes(findings []tracing.Finding) []tracing.Finding {
 	return slices.DeleteFunc(slices.Clone(findings), func(f tracing.Finding) bool { return f.Severity != tracing.Partial })
-}
-
-// A rankWriter writes the lines of one rank.
-type rankWriter func(context.Context, *bufio.Writer, tracing.Rank) error
-
-// layOut writes the files of a trace.
-func layOut(ctx context.Context, trace *tracing.Trace, dir string, split bool, gaps []tracing.Finding, writeRank rankWriter) error {
-	out := bufio.NewWriterSize(nil, 1<<16)
-	writeRanks := func(name string, from, to tracing.Rank) error {
-		return writeFile(out, filepath.Join(dir, name), func() (err error) {
-			if from == 0 {
-				writeOrigin(out, trace.Contents().Extrapolated)
-				writeGaps(out, gaps)
-			}
-			for r := from; r < to && err == nil; r++ {
-				err = writeRank(ctx, out, r)
-			}
-			return err
-		})
-	}
-	if !split {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return err
-		}
-		return writeRanks(traceName, 0, tracing.Rank(trace.Ranks()))
-	}
-	const folder = traceName + "_files"
-	if err := os.MkdirAll(filepath.Join(dir, folder), 0o777); err != nil {
-		return err
-	}
-	var index []byte
-	for r := range tracing.Rank(trace.Ranks()) {
-		name := fmt.Sprintf("%s/rank-%d.txt", folder, r)
-		index = append(append(index, name...), '\n')
-		if err := writeRanks(name, r, r+1); err != nil {
-			return err
-		}
-	}
-	return writeFile(out, filepath.Join(dir, traceName), func() error {
-		_, err := out.Write(index)
-		return err
-	})
-}
-
-// writeOrigin keeps an extrapolated trace from passing for a recording.
-func writeOrigin(out *bufio.Writer, origin string) {
-	if origin != "" {
-		_, _ = out.WriteString(syntax.ExtrapolatedComment + strings.Join(strings.Fields(origin), " ") + "\n") // an error stays with out
-	}
-}
-
-// writeGaps keeps a partial trace partial, where its lines would no longer show that.
-func writeGaps(out *bufio.Writer, gaps []tracing.Finding) {
-	for _, f := range gaps {
-		_, _ = out.WriteString(syntax.PartialComment + strings.Join(strings.Fields(f.Brief()), " ") + "\n") // an error stays with out
-	}
-}
-
-// writeFile points out at a new file while write runs.
-func writeFile(out *bufio.Writer, path string, write func() error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	out.Reset(file)
-	return cmp.Or(write(), out.Flush(), file.Close())
 }
 
 // A plainWriter writes a trace as SimGrid's recorder would.

@@ -3,10 +3,12 @@ package tit_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -133,4 +135,39 @@ func ends(t *rapid.T, trace *tracing.Trace, config []string) (dates []float64) {
 		dates = append(dates, rank.End)
 	}
 	return dates
+}
+
+func TestALongTraceIsWrittenInOrderOnAnyCores(t *testing.T) {
+	// Ranks of all lengths, one of which is longer than a core holds back. Only the later ones have measured seconds.
+	var text, want strings.Builder
+	for rank, length := range []int{200_000, 1, 300_000, 5, 20_000, 3, 9000, 9000, 1} {
+		for i := range length {
+			if fmt.Fprintf(&want, "%d compute %d0000000000\n", rank, i+1); rank < 2 {
+				fmt.Fprintf(&text, "%d compute %de10\n", rank, i+1)
+			} else {
+				fmt.Fprintf(&text, "%d compute %ds\n", rank, i+1)
+			}
+		}
+	}
+	enter(t, files{"t": text.String()})
+	trace := load(t, "t", tit.Options{})
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	for dir, split := range map[string]bool{"merged": false, "split": true} {
+		findings, err := tit.Write(t.Context(), trace, dir, tit.WriteOptions{Split: split})
+		if err != nil || brief(findings) != "inexact-conversion@t:200002" {
+			t.Fatalf("%s: %v, [%s]", dir, err, brief(findings))
+		}
+		paths := []string{"merged/trace.txt"}
+		if split {
+			paths, _ = filepath.Glob("split/trace.txt_files/*")
+		}
+		var got []byte
+		for _, path := range paths {
+			content, _ := os.ReadFile(path)
+			got = append(got, content...)
+		}
+		if string(got) != want.String() {
+			t.Errorf("the %s output differs", dir)
+		}
+	}
 }

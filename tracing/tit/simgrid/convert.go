@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/cores"
 )
 
 // defaultSpeed is that of the hosts of the built-in cluster, in flops a second.
@@ -54,26 +55,40 @@ func NewConverter(ctx context.Context, trace *tracing.Trace, speed float64) (*Co
 
 // A rehearsal is what a translation without output has found.
 type rehearsal struct {
-	report report
+	report *report
 	// periods holds the envelopes whose requests are waited for out of order. See [rotation].
 	periods map[envelope]int
-	// What holds for the whole trace is said once.
-	hasSaidSpeed, hasSaidLibrary bool
+	// What holds for the whole trace is said once, at the first place to which it applies. These are nil without any.
+	firstMeasured, firstCollective *place
+	err                            error
 }
 
+// rehearse has each core take some ranks, and joins what they find.
 func (c *Converter) rehearse(ctx context.Context) (*rehearsal, error) {
-	found := &rehearsal{report: report{trace: c.trace}, periods: map[envelope]int{}}
-	for rank := range tracing.Rank(c.trace.Ranks()) {
-		t := c.newTranslator(rank)
-		t.rehearsal = found
-		if err := t.run(ctx); err != nil {
-			return found, err
+	all := &rehearsal{report: &report{trace: c.trace}, periods: map[envelope]int{}}
+	for _, part := range cores.InParts(c.trace, func(from, to tracing.Rank) *rehearsal {
+		part := &rehearsal{report: all.report, periods: map[envelope]int{}}
+		for rank := from; rank < to && part.err == nil; rank++ {
+			t := c.newTranslator(rank)
+			t.rehearsal = part
+			part.err = t.run(ctx)
 		}
+		return part
+	}) {
+		for e, period := range part.periods {
+			all.periods[e] = max(all.periods[e], period)
+		}
+		all.firstMeasured = cmp.Or(all.firstMeasured, part.firstMeasured)
+		all.firstCollective = cmp.Or(all.firstCollective, part.firstCollective)
+		all.err = cmp.Or(all.err, part.err)
 	}
-	return found, nil
+	c.doubtSpeed(all)
+	c.doubtLibrary(all)
+	return all, all.err
 }
 
 // Translate passes the output of a rank to emit. An action lasts until emit returns.
+// Several ranks may be translated at once.
 func (c *Converter) Translate(ctx context.Context, rank tracing.Rank, emit func(*tracing.Action)) error {
 	t := c.newTranslator(rank)
 	t.emit = emit
@@ -172,7 +187,9 @@ func (t *translator) work(a *tracing.Action) {
 		line = computation(a.Amount)
 		if a.InSeconds {
 			line.Amount *= t.speed
-			t.doubtSpeed()
+			if r := t.rehearsal; r != nil && r.firstMeasured == nil {
+				r.firstMeasured = new(t.at)
+			}
 		}
 	}
 	if a.Kind == tracing.Poll {
@@ -288,7 +305,9 @@ func (t *translator) collective(a *tracing.Action) {
 		}
 		return
 	}
-	t.doubtLibrary()
+	if r := t.rehearsal; r != nil && r.firstCollective == nil {
+		r.firstCollective = new(t.at)
+	}
 	line := *a
 	line.Kind = a.Kind.Pattern()
 	if a.Kind.IsNonBlocking() {

@@ -49,23 +49,18 @@ func whyNotForSimGrid(a *tracing.Action) string {
 }
 
 // doubtSpeed reports the first measured computation, if the user has not said what speed to give it.
-func (t *translator) doubtSpeed() {
-	if r := t.rehearsal; r != nil && !r.hasSaidSpeed && t.speedIsAssumed {
-		r.hasSaidSpeed = true
-		t.note(inexact, t.at, "measured seconds become flops, which take as long only on hosts of 10 Gflop/s",
+func (c *Converter) doubtSpeed(r *rehearsal) {
+	if r.firstMeasured != nil && c.speedIsAssumed {
+		r.report.add(inexact, *r.firstMeasured, 1, "measured seconds become flops, which take as long only on hosts of 10 Gflop/s",
 			"give the speed of your platform's hosts with --host-speed")
 	}
 }
 
 // doubtLibrary reports the first collective, if a replay of the trace would give it the algorithms of a real library.
-func (t *translator) doubtLibrary() {
-	r := t.rehearsal
-	if r == nil || r.hasSaidLibrary {
-		return
-	}
-	r.hasSaidLibrary = true
-	if library := t.trace.Contents().Library; library != "" && t.trace.Ranks() > 1 {
-		t.note(inexact, t.at, fmt.Sprintf("the collectives were recorded under %s, and SimGrid's format does not say whose algorithms they have", library),
+func (c *Converter) doubtLibrary(r *rehearsal) {
+	if library := c.trace.Contents().Library; r.firstCollective != nil && library != "" && c.trace.Ranks() > 1 {
+		r.report.add(inexact, *r.firstCollective, 1,
+			fmt.Sprintf("the collectives were recorded under %s, and SimGrid's format does not say whose algorithms they have", library),
 			fmt.Sprintf("replay the output with --mpi %s, or choose the like with SimGrid's smpi/coll-selector", library))
 	}
 }
