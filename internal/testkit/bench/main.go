@@ -29,6 +29,7 @@ var parts = []part{
 	{"platforms", (*bench).platforms},
 	{"reading", (*bench).reading},
 	{"outputs", (*bench).outputs},
+	{"commands", (*bench).commands},
 	{"memory", (*bench).memory},
 	{"length", (*bench).length},
 	{"scale", (*bench).scale},

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"time"
 
 	"github.com/retrace-mpi/retrace/internal/testkit/workload"
+	"github.com/retrace-mpi/retrace/internal/unpack"
 )
 
 // A bench runs programs on workloads. After its first error it does nothing.
@@ -57,11 +59,24 @@ func (b *bench) lines(dir string) (lines float64) {
 		return float64(bytes.Count(index, []byte("\n")))
 	}
 	for name := range strings.FieldsSeq(string(index)) {
-		text, err := os.ReadFile(filepath.Join(dir, name))
+		text, err := readUnpacked(filepath.Join(dir, name))
 		b.err = cmp.Or(b.err, err)
 		lines += float64(bytes.Count(text, []byte("\n")))
 	}
 	return lines
+}
+
+func readUnpacked(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	plain, _, err := unpack.NewReader(file)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(plain)
 }
 
 func (b *bench) simgrid(dir string, more ...string) measure {
