@@ -1,6 +1,7 @@
 package retrace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,8 +37,6 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 	if analyzer == nil {
 		analyzer = analysis.New(analysis.Options{})
 	}
-	observed := options.Options
-	observed.Tracers = slices.Concat([]tracing.Tracer{analyzer}, options.Tracers)
 	ideal := options.Options
 	ideal.IdealNetwork = true
 	ideal.Tracers, ideal.Progress = nil, nil
@@ -53,7 +52,7 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 		}
 		return err
 	})
-	result, err := replay.RunJobs(ctx, jobs, observed)
+	result, err := observe(ctx, jobs, options.Options, analyzer)
 	if err != nil {
 		return nil, err
 	}
@@ -67,4 +66,16 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 		return nil, err
 	}
 	return &Explanation{result, report, deadlock}, nil
+}
+
+// observe replays jobs into an analyzer. That works on another core, unless there are tracers, which may ask it about each action.
+func observe(ctx context.Context, jobs []replay.Job, options replay.Options, analyzer *analysis.Analyzer) (*replay.Result, error) {
+	if len(options.Tracers) > 0 {
+		options.Tracers = slices.Concat([]tracing.Tracer{analyzer}, options.Tracers)
+		return replay.RunJobs(ctx, jobs, options)
+	}
+	relay := newRelay(analyzer)
+	options.Tracers = []tracing.Tracer{relay}
+	result, err := replay.RunJobs(ctx, jobs, options)
+	return result, cmp.Or(err, relay.Close())
 }

@@ -1,14 +1,12 @@
 package html
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
@@ -71,7 +69,7 @@ func pack(r *analysis.Report) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out := &jsonStream{out: compressed}
+	out := newJSONStream(compressed)
 	out.text("{")
 	out.fields(newChartData(r))
 	out.text(`,"timeline":`)
@@ -81,30 +79,8 @@ func pack(r *analysis.Report) (string, error) {
 		out.text("null")
 	}
 	out.text("}\n")
-	if err := cmp.Or(out.err, r.CriticalPath.Err(), compressed.Close(), encoded.Close()); err != nil {
+	if err := cmp.Or(out.close(), r.CriticalPath.Err(), compressed.Close(), encoded.Close()); err != nil {
 		return "", fmt.Errorf("packing the charts' data: %w", err)
 	}
 	return text.String(), nil
-}
-
-// A jsonStream writes one JSON value in pieces, since the lanes of a timeline are too large to hold all at once.
-type jsonStream struct {
-	out   io.Writer
-	piece bytes.Buffer
-	err   error
-}
-
-func (s *jsonStream) text(text string) { s.write([]byte(text)) }
-
-// fields writes those of a struct, without the braces around them.
-func (s *jsonStream) fields(value any) {
-	s.piece.Reset()
-	s.err = cmp.Or(s.err, json.NewEncoder(&s.piece).Encode(value))
-	s.write(bytes.TrimSuffix(bytes.TrimPrefix(s.piece.Bytes(), []byte("{")), []byte("}\n")))
-}
-
-func (s *jsonStream) write(data []byte) {
-	if s.err == nil {
-		_, s.err = s.out.Write(data)
-	}
 }

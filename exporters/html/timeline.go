@@ -47,26 +47,55 @@ type laneScale struct {
 
 // A lane has one entry in each list for each segment, or for each column.
 type lane struct {
-	// Host and File are those of its first rank.
-	Host string `json:"host"`
-	File string `json:"file"`
-	// Lines and Ends hold differences from the entry before; Actions, Sites and Links are texts.
-	Lines   []int32 `json:"lines"`
-	Actions []int32 `json:"actions"`
-	Sites   []int32 `json:"sites"`
+	laneHead
+	// lines and ends hold differences from the entry before; actions, sites and links are texts.
+	lines, actions, sites []int32
 
-	// Segments run from Start to each of Ends.
-	Start    int64          `json:"start"`
-	Ends     []int64        `json:"ends,omitzero"`
-	Classes  []int8         `json:"classes,omitzero"`
-	Peers    []tracing.Rank `json:"peers,omitzero"`
-	Links    []int32        `json:"links,omitzero"`
-	Messages []int          `json:"messages,omitzero"`
+	// Segments run from Start to each of ends.
+	ends     []int64
+	classes  []int8
+	peers    []tracing.Rank
+	links    []int32
+	messages []int
 
-	// Percents has, for each class, its share of each column.
-	Percents [len(classes)][]int8 `json:"percents,omitzero"`
+	// percents has, for each class, its share of each column.
+	percents [len(classes)][]int8
 
 	line int
+}
+
+type laneHead struct {
+	// Host and File are those of the lane's first rank.
+	Host  string `json:"host"`
+	File  string `json:"file"`
+	Start int64  `json:"start"`
+}
+
+// reset empties a lane, and keeps the room of its lists.
+func (l *lane) reset(head laneHead) {
+	*l = lane{head, l.lines[:0], l.actions[:0], l.sites[:0], l.ends[:0], l.classes[:0], l.peers[:0], l.links[:0], l.messages[:0], l.percents, 0}
+	for i := range l.percents {
+		l.percents[i] = l.percents[i][:0]
+	}
+}
+
+func (l *lane) write(out *jsonStream) {
+	out.text("{")
+	out.fields(l.laneHead)
+	writeList(out, `,"lines":`, l.lines)
+	writeList(out, `,"actions":`, l.actions)
+	writeList(out, `,"sites":`, l.sites)
+	writeList(out, `,"ends":`, l.ends)
+	writeList(out, `,"classes":`, l.classes)
+	writeList(out, `,"peers":`, l.peers)
+	writeList(out, `,"links":`, l.links)
+	writeList(out, `,"messages":`, l.messages)
+	before := `,"percents":[`
+	for _, percents := range l.percents {
+		writeList(out, before, percents)
+		before = ","
+	}
+	out.text("]}")
 }
 
 // maxCorners bounds the critical path; beyond it, corners that are close in time are dropped.
@@ -106,30 +135,29 @@ func (t *timeline) writeLanes(out *jsonStream, r *analysis.Report, source *analy
 	out.text("{")
 	out.fields(laneScale{source.Group, source.Width})
 	out.text(`,"lanes":[`)
+	var l lane
 	for row := range source.Rows {
 		if row > 0 {
 			out.text(",")
 		}
-		out.text("{")
-		out.fields(t.newLane(r, source, row))
-		out.text("}")
+		t.fillLane(&l, r, source, row)
+		l.write(out)
 	}
 	out.text("]}")
 }
 
-func (t *timeline) newLane(r *analysis.Report, source *analysis.Timeline, row int) *lane {
+func (t *timeline) fillLane(l *lane, r *analysis.Report, source *analysis.Timeline, row int) {
 	first := &r.Ranks[row*source.Group]
-	l := &lane{Host: first.Host, Start: t.ticks(r.Jobs[first.Job].Start)}
-	l.makeRoom(source.Columns)
+	l.reset(laneHead{Host: first.Host, Start: t.ticks(r.Jobs[first.Job].Start)})
 	var reached int64
 	for s := range source.Segments(row) {
 		t.addInstance(l, &s.Instance)
-		l.Ends = append(l.Ends, t.ticks(s.End)-reached)
+		l.ends = append(l.ends, t.ticks(s.End)-reached)
 		reached = t.ticks(s.End)
-		l.Classes = append(l.Classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
-		l.Peers = append(l.Peers, s.Peer)
-		l.Links = append(l.Links, t.number(cmp.Or(s.LinkLabel, s.Link)))
-		l.Messages = append(l.Messages, s.Message)
+		l.classes = append(l.classes, int8(slices.IndexFunc(classes[:], func(c class) bool { return c.Class == s.Class })))
+		l.peers = append(l.peers, s.Peer)
+		l.links = append(l.links, t.number(cmp.Or(s.LinkLabel, s.Link)))
+		l.messages = append(l.messages, s.Message)
 	}
 	for cell := range source.Cells(row) {
 		t.addInstance(l, &cell.Sample)
@@ -138,7 +166,6 @@ func (t *timeline) newLane(r *analysis.Report, source *analysis.Timeline, row in
 	// The page's header has the trace's folder.
 	folder, _ := filepath.Split(r.Jobs[first.Job].Name)
 	l.File = strings.TrimPrefix(l.File, folder)
-	return l
 }
 
 // addShares appends a column. Rounding the running sum keeps a full one at 100.
@@ -150,7 +177,7 @@ func (l *lane) addShares(times *analysis.Times, width float64) {
 			sum += seconds
 			percent = int8(min(100, math.Round(100*sum/width)))
 		}
-		l.Percents[i] = append(l.Percents[i], percent-given)
+		l.percents[i] = append(l.percents[i], percent-given)
 		given = percent
 	}
 }
@@ -165,16 +192,6 @@ func (t *timeline) number(text string) int32 {
 	return n
 }
 
-// makeRoom spares the lists of a lane of so many columns their growth.
-func (l *lane) makeRoom(columns int) {
-	l.Lines = slices.Grow(l.Lines, columns)
-	l.Actions = slices.Grow(l.Actions, columns)
-	l.Sites = slices.Grow(l.Sites, columns)
-	for i := range l.Percents {
-		l.Percents[i] = slices.Grow(l.Percents[i], columns)
-	}
-}
-
 func (t *timeline) addInstance(l *lane, action *analysis.Instance) {
 	site, known := t.sites[action.Scope]
 	if !known {
@@ -187,10 +204,10 @@ func (t *timeline) addInstance(l *lane, action *analysis.Instance) {
 			t.kinds[action.Kind] = t.number(action.Kind.String())
 		}
 	}
-	l.Lines = append(l.Lines, int32(action.Position.Line-l.line))
+	l.lines = append(l.lines, int32(action.Position.Line-l.line))
 	l.line = action.Position.Line
-	l.Actions = append(l.Actions, t.kinds[action.Kind])
-	l.Sites = append(l.Sites, site)
+	l.actions = append(l.actions, t.kinds[action.Kind])
+	l.sites = append(l.sites, site)
 }
 
 // A corner is a point of the line that shows the critical path. A row of -1 is a gap.

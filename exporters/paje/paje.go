@@ -14,7 +14,7 @@ import (
 	"math"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
-	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
+	"github.com/retrace-mpi/retrace/internal/pipeline"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

@@ -13,8 +13,8 @@ import (
 	"io"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
-	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
 	"github.com/retrace-mpi/retrace/internal/inflight"
+	"github.com/retrace-mpi/retrace/internal/pipeline"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )

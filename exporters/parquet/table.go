@@ -12,9 +12,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/s2"
 	parquetgo "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 
-	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
+	"github.com/retrace-mpi/retrace/internal/pipeline"
 	"github.com/retrace-mpi/retrace/internal/version"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -31,6 +33,9 @@ const (
 type table[Row any] struct {
 	file   *os.File
 	writer *parquetgo.GenericWriter[Row]
+	// columns take the rows, and grouped counts those of the current row group.
+	columns []column
+	grouped int
 }
 
 // create starts a table, with a record of what made it.
@@ -51,15 +56,37 @@ func createFile[Row any](path string, metadata map[string]string) (*table[Row], 
 	writer := parquetgo.NewGenericWriter[Row](file,
 		parquetgo.DataPageVersion(1),
 		parquetgo.DefaultEncodingFor(parquetgo.ByteArray, &parquetgo.RLEDictionary),
-		parquetgo.Compression(&parquetgo.Snappy),
-		parquetgo.MaxRowsPerRowGroup(groupRows),
+		parquetgo.Compression(new(quickSnappy)),
 		parquetgo.CreatedBy(creator, version.String(), "parquet-go"))
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		writer.SetKeyValueMetadata(key, validText(metadata[key]))
 	}
 	writer.SetKeyValueMetadata("PANDAS_ATTRS", jsonText(metadata))
 	writer.SetKeyValueMetadata("pandas", pandasTypes(writer.Schema()))
-	return &table[Row]{file, writer}, nil
+	return &table[Row]{file: file, writer: writer, columns: columnsOf(writer)}, nil
+}
+
+// quickSnappy spends a third of the time of the library's Snappy, on slightly larger pages.
+type quickSnappy struct{ snappy.Codec }
+
+func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
+
+// write adds rows, and ends each row group that they fill.
+func (t *table[Row]) write(rows []Row) error {
+	for len(rows) > 0 {
+		n := min(len(rows), groupRows-t.grouped)
+		if err := writeColumns(t.columns, rows[:n]); err != nil {
+			return err
+		}
+		rows = rows[n:]
+		if t.grouped = (t.grouped + n) % groupRows; t.grouped > 0 {
+			break
+		}
+		if err := t.writer.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // pipeTo returns a pipe whose records become rows on another core. A record
@@ -74,8 +101,7 @@ func pipeTo[Record, Row any](t *table[Row], fill func(*Row, *Record) bool) *pipe
 				filled++
 			}
 		}
-		_, err := t.writer.Write(rows[:filled])
-		return err
+		return t.write(rows[:filled])
 	})
 }
 
@@ -86,13 +112,12 @@ func (t *table[Row]) add(rows iter.Seq[Row]) error {
 		if len(batch) < batchRows {
 			continue
 		}
-		if _, err := t.writer.Write(batch); err != nil {
+		if err := t.write(batch); err != nil {
 			return err
 		}
 		batch = batch[:0]
 	}
-	_, err := t.writer.Write(batch)
-	return err
+	return t.write(batch)
 }
 
 func (t *table[Row]) Close() error { return cmp.Or(t.writer.Close(), t.file.Close()) }
@@ -127,7 +152,7 @@ func describe(run *tracing.Run) map[string]string {
 
 // pandasTypes returns the metadata by which pandas keeps integers with nulls as integers, and not as floats.
 func pandasTypes(schema *parquetgo.Schema) string {
-	type column struct {
+	type typed struct {
 		Name       string    `json:"name"`
 		FieldName  string    `json:"field_name"`
 		PandasType string    `json:"pandas_type"`
@@ -136,12 +161,12 @@ func pandasTypes(schema *parquetgo.Schema) string {
 	}
 	frame := struct {
 		Index   []string `json:"index_columns"`
-		Columns []column `json:"columns"`
-	}{[]string{}, []column{}}
+		Columns []typed  `json:"columns"`
+	}{[]string{}, []typed{}}
 	nullable := map[parquetgo.Kind]string{parquetgo.Int32: "Int32", parquetgo.Int64: "Int64"}
 	for _, field := range schema.Fields() {
 		if name, ok := nullable[field.Type().Kind()]; ok && field.Optional() {
-			frame.Columns = append(frame.Columns, column{field.Name(), field.Name(), strings.ToLower(name), name, nil})
+			frame.Columns = append(frame.Columns, typed{field.Name(), field.Name(), strings.ToLower(name), name, nil})
 		}
 	}
 	return jsonText(frame)

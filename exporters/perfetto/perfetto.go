@@ -11,7 +11,7 @@ import (
 	"io"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
-	"github.com/retrace-mpi/retrace/exporters/internal/pipeline"
+	"github.com/retrace-mpi/retrace/internal/pipeline"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 

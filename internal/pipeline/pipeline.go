@@ -1,5 +1,5 @@
-// Package pipeline takes an exporter's work off the engine's core: hooks fill
-// batches of compact records, which a goroutine of their own encodes.
+// Package pipeline takes a tracer's work off the engine's core: hooks fill
+// batches of compact records, which a goroutine of their own works through.
 package pipeline
 
 import (
@@ -20,6 +20,8 @@ type Pipe[T any] struct {
 	batch []T
 	used  int
 	made  int // batches allocated so far
+	// more is how many records a batch has besides its first.
+	more uintptr
 
 	consume    func([]T) error
 	full, free chan []T // nil until the first batch is handed over
@@ -32,7 +34,13 @@ type Pipe[T any] struct {
 // not keep its argument. After its first error it is not called again, and
 // records are dropped. An unused pipe holds neither memory nor a goroutine.
 func New[T any](consume func(batch []T) error) *Pipe[T] {
-	return &Pipe[T]{consume: consume}
+	var record T
+	return &Pipe[T]{consume: consume, more: batchBytes / max(unsafe.Sizeof(record), 1)}
+}
+
+// OneByOne is like [New] for records that are batches themselves, and whose buffers serve again. Each is handed over by the next call on the pipe.
+func OneByOne[T any](consume func(*T) error) *Pipe[T] {
+	return &Pipe[T]{consume: func(batch []T) error { return consume(&batch[0]) }}
 }
 
 // Next adds a record and returns it, to be filled in before the next call on
@@ -84,8 +92,7 @@ func (p *Pipe[T]) rotate() {
 		p.batch = <-p.free
 		return
 	}
-	var record T
-	p.batch = make([]T, batchBytes/max(unsafe.Sizeof(record), 1)+1)
+	p.batch = make([]T, p.more+1)
 	p.made++
 }
 
