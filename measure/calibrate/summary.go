@@ -77,8 +77,11 @@ func (m *model) figures() (rows []row) {
 	for _, t := range []*transport{&m.network, &m.host} {
 		latency := human.Seconds(t.latency()+t.overheads(0)) + " for an empty message" + m.ifAssumed(t.prefix+"latency")
 		text := latency + ", " + human.Bytes(t.bandwidth) + "/s" + m.ifAssumed(t.prefix+"bandwidth")
-		if t.measured {
+		switch {
+		case t.measured:
 			text += ", eager up to " + human.Bytes(float64(t.eagerLimit))
+		case !m.isShown(t.prefix+"latency") && !m.isShown(t.prefix+"bandwidth"):
+			text = "assumed, since no measurement shows it"
 		}
 		rows = append(rows, row{t.name, []string{text}})
 	}
