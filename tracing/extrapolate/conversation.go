@@ -86,8 +86,10 @@ func join(a, b *call) {
 
 // listCalls registers the calls of a recording, and refuses those that this package does not know.
 func (m *Model) listCalls(r *recording) error {
+	longest := 0.0
 	for rank := range tracing.Rank(r.Ranks()) {
 		var a tracing.Action
+		work := 0.0
 		for c := r.Cursor(rank); c.Next(); {
 			c.Read(&a)
 			call := m.register(r, localCall{c.Call().Site, a.Region, a.Kind})
@@ -98,6 +100,13 @@ func (m *Model) listCalls(r *recording) error {
 			call.counts[r.index]++
 			r.lastHandle = max(r.lastHandle, a.Handle)
 			r.namesRequests = r.namesRequests || a.Kind.IsCompletion() && a.Target != tracing.ByHandle
+			if a.Kind == tracing.Compute {
+				work += secondsOf(&a)
+			}
+		}
+		if work > longest {
+			longest = work
+			r.busiest = rank
 		}
 	}
 	return nil

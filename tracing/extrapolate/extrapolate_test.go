@@ -180,6 +180,7 @@ func TestPredictions(t *testing.T) {
 		"red and black":     {spmd.Program{Axes: 1, Phases: []string{"handshake", "dot"}}, line},
 		"rows and columns":  {spmd.Program{Axes: 2, Phases: []string{"transpose", "panels", "uneven"}}, plane},
 		"busy root":         {spmd.Program{Axes: 1, Wraps: true, Phases: []string{"halo", "collect"}}, line},
+		"busy rank":         {spmd.Program{Axes: 1, Phases: []string{"halo", "hotspot"}}, line},
 		"lists of counts":   {spmd.Program{Axes: 1, Phases: []string{"shares"}}, line},
 		"root that loops":   {spmd.Program{Axes: 2, Phases: []string{"halo", "funnel", "replies", "dot"}}, plane},
 		"more iterations":   {spmd.Program{Axes: 2, Phases: []string{"iterate", "panels"}}, []int{16, 25, 36, 49, 196}},

@@ -93,6 +93,9 @@ func (w *lifter) liftRank(ctx context.Context, rank tracing.Rank) {
 	var followers []follower
 	for _, r := range w.followers[rank] {
 		f := follower{rank: r, at: w.layout.sides.coordinates(r), role: roleAmong(r, len(w.programs)), stream: new(tracing.Stream)}
+		if followers == nil { // one follower is enough to be the busiest
+			f.role |= busiestRank
+		}
 		w.programs[r] = tracing.Program{Streams: []*tracing.Stream{f.stream}, Cores: w.base.Contents().Programs[rank].Cores}
 		followers = append(followers, f)
 	}

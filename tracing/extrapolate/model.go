@@ -43,6 +43,8 @@ type recording struct {
 	grid  grid
 	// shapes is indexed by CommID.
 	shapes []commShape
+	// busiest is the rank that computes longest.
+	busiest tracing.Rank
 	// lastHandle is the greatest that any request has.
 	lastHandle tracing.Handle
 	// namesRequests says that some completion finds its request otherwise than by a handle.

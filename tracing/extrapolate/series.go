@@ -214,16 +214,21 @@ func (m *Model) standsOut(key seriesKey) bool {
 	if own == nil || others == nil {
 		return own != nil
 	}
-	// Noise may set it apart in one recording, so the two largest must agree.
+	// The largest recording must show it beyond the noise, and the one before must agree. Some rank is always the busiest.
+	deviations := []float64{1, 3}
+	if key.role&busiestRank != 0 {
+		deviations = []float64{3, 5}
+	}
 	direction := 0.0
-	for i := len(own.samples) - 2; i < len(own.samples); i++ {
-		a, b := &own.samples[i], &others.samples[i]
+	for i, needed := range deviations {
+		at := len(own.samples) - len(deviations) + i
+		a, b := &own.samples[at], &others.samples[at]
 		if a.values.sum == 0 || b.values.sum == 0 {
-			return a.values.sum != b.values.sum
+			return a.values.sum != b.values.sum && key.role != busiestRank
 		}
-		const least, deviations = 0.05, 3
+		const leastDeviation = 0.005
 		gap := math.Log(a.values.mean() / b.values.mean())
-		if math.Abs(gap) < max(least, deviations*b.ranks.deviation()) || gap*direction < 0 {
+		if math.Abs(gap) < needed*max(leastDeviation, b.ranks.deviation()) || gap*direction < 0 {
 			return false
 		}
 		direction = gap

@@ -18,6 +18,8 @@ type role uint8
 const (
 	firstRank role = 1 << iota
 	lastRank
+	// busiestRank is the one that computes longest, if it is neither of those.
+	busiestRank
 	// rootBefore and rootAfter are the root of the collective before a computation, and of that after it.
 	rootBefore
 	rootAfter
@@ -43,6 +45,9 @@ func (r *recording) steps(rank tracing.Rank) iter.Seq[*step] {
 		var waiting []step
 		var previous, current step
 		own := roleAmong(rank, r.Ranks())
+		if own == 0 && rank == r.busiest {
+			own = busiestRank
+		}
 		flush := func(next *step) bool {
 			for i := range waiting {
 				s := &waiting[i]

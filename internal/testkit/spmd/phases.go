@@ -10,7 +10,7 @@ import (
 
 // Followed names the phases that can be extrapolated, and Unfollowed those that cannot.
 var (
-	Followed = []string{"halo", "shift", "handshake", "wavefront", "neighbours", "dot", "overlap", "transpose", "panels",
+	Followed = []string{"halo", "shift", "handshake", "wavefront", "neighbours", "dot", "hotspot", "overlap", "transpose", "panels",
 		"collect", "shares", "uneven", "funnel", "replies", "iterate", "sockets"}
 	Unfollowed = []string{"butterfly", "tree", "pairwise", "farm"}
 )
@@ -87,6 +87,15 @@ var phases = map[string]func(*writer){
 	},
 
 	"dot": func(w *writer) { w.call(w.share(0.05)+2e-5, "allreduce 1 0 8B") },
+
+	// One rank in the middle has a task of its own.
+	"hotspot": func(w *writer) {
+		work := w.share(0.05)
+		if w.rank == w.ranks/2 {
+			work += 1e-3
+		}
+		w.call(work, "barrier")
+	},
 
 	"overlap": func(w *writer) {
 		w.call(tiny, "iallreduce 16 0 8B req=1")
