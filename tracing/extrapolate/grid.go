@@ -307,10 +307,10 @@ func (m *Model) findGrids() {
 		if !model.isRegular {
 			evidence = gridEvidence{groups: evidence.groups}
 		}
-		const tieBreaker = 1e-5
+		const decisive, tieBreaker = 10, 1e-5
 		r.grid = model
 		r.grid.sides = best(factorings(r.Ranks(), len(model.sides), 1), func(s sides) float64 {
-			return evidence.beyondReach(s, &model) + evidence.misfit(s) + tieBreaker*logDistance(s, model.sides.floats())
+			return decisive*evidence.beyondReach(s, &model) + evidence.misfit(s) + tieBreaker*logDistance(s, model.sides.floats())
 		})
 		for comm := range tracing.CommID(len(r.Contents().Comms)) {
 			r.shapes = append(r.shapes, r.shapeOfComm(comm))
