@@ -161,13 +161,17 @@ func (s *Scaling) Conclude() {
 const drift = 0.03
 
 // widenRanges gives each extrapolated point the error of the test for every step of the test's length that
-// it lies from its recording. To that come the drift, and the noise: the widest range between repeats, or the roughness.
+// it lies from its recording. To that come the drift, and the noise: the median range between repeats, or the roughness.
 func (c *ScalingCurve) widenRanges() {
-	repeats := c.roughness()
+	noise := c.roughness()
+	var spreads []float64
 	for _, p := range c.Points {
-		if p.Recordings > 0 && p.Low > 0 {
-			repeats = max(repeats, math.Log(p.High/p.Time), math.Log(p.Time/p.Low))
+		if p.Recordings > 1 && p.Low > 0 {
+			spreads = append(spreads, math.Log(max(p.High/p.Time, p.Time/p.Low)))
 		}
+	}
+	if slices.Sort(spreads); spreads != nil {
+		noise = max(noise, spreads[(len(spreads)-1)/2])
 	}
 	// A short step shows mostly noise, which does not add up.
 	step := max(math.Log2(float64(c.Test.Ranks)/float64(c.Test.From)), 1)
@@ -179,7 +183,7 @@ func (c *ScalingCurve) widenRanges() {
 		// Messages may have been a small part of the test, and be most of this point.
 		missed := max(math.Abs(math.Log1p(c.Test.Error)), (1-p.POP.Transfer)*math.Abs(math.Log1p(c.Test.MessageError)))
 		doublings := math.Log2(float64(p.Ranks) / float64(p.From))
-		factor := math.Exp(missed*max(doublings/step, 1) + drift*doublings + repeats)
+		factor := math.Exp(missed*max(doublings/step, 1) + drift*doublings + noise)
 		p.Low = p.Time / factor
 		p.High = p.Time * factor
 	}
