@@ -60,10 +60,13 @@ func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
 }
 
 func (h *hooks) resumed(p *process, by side) {
-	s, transfer := &h.stories[p.pid], &h.transfers[by.message()]
+	if h.engine.isAhead(p) {
+		return // by its own date, it has not had to wait
+	}
+	s, transfer := &h.states[p.pid], &h.transfers[by.message()]
 	s.releasedBy = transfer.ID
 	for _, t := range h.causes {
-		h.resume = tracing.ResumeEvent{Time: h.now(), Since: s.since, Process: p.identity(),
+		h.resume = tracing.ResumeEvent{Time: h.now(), Since: min(s.since, h.now()), Process: p.identity(),
 			Sending: by.end() == match.Sender, Transfer: *transfer}
 		if h.engine.state(by).stage < done {
 			h.resume.Probed = true
@@ -79,6 +82,7 @@ func (h *hooks) linkLoad() func(platform.LinkID, float64) {
 	}
 	event := new(tracing.LinkLoadEvent)
 	return func(link platform.LinkID, load float64) {
+		h.fireDeferred(h.now())
 		*event = tracing.LinkLoadEvent{Time: h.now(), Link: tracing.LinkID(link), Load: load}
 		for _, t := range h.links {
 			t.LinkLoad(event)

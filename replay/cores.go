@@ -11,17 +11,21 @@ import (
 // book gives work to the core of a process, which goes on until it has to catch up.
 func (e *engine) book(p *process, seconds float64) {
 	if e.cores != nil && seconds > 0 {
-		e.cores.Book(p.pid, e.network.Now, seconds)
+		e.cores.Book(p.pid, e.dateOf(p), seconds)
 	}
 }
 
-// catchUp puts a process to sleep until its core has done what is booked. It reports whether there was anything.
+// catchUp puts a process to sleep until its own date, and until its core has done what is booked. It reports whether there was anything.
 func (e *engine) catchUp(p *process) bool {
 	if e.cores == nil {
 		return false
 	}
 	free := e.cores.Free(p.pid)
-	if free < e.network.Now+e.params.Precision || free == e.network.Now {
+	if e.isAhead(p) {
+		p.date = max(p.date, free)
+		return e.rejoin(p)
+	}
+	if free < e.network.Limit {
 		return false
 	}
 	e.network.WakeSoon(p.pid, free)

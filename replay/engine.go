@@ -28,7 +28,10 @@ type engine struct {
 	overheads bool
 	// needsProgress says that it must know when a process is inside MPI.
 	needsProgress bool
-	hooks         *hooks // nil without tracers
+	// runsAhead says that processes may: see ahead.go.
+	runsAhead bool
+	hooks     *hooks   // nil without tracers
+	dates     *dateLog // nil without tracers that need only dates
 
 	jobs []job
 	// processes and their hosts are indexed by pid. One without a job is a gap.
@@ -94,8 +97,11 @@ type job struct {
 const lookEvery = 1 << 14
 
 func (e *engine) run(ctx context.Context) (*Result, error) {
-	if err := e.hooks.begin(); err != nil {
+	if err := e.begin(); err != nil {
 		return nil, err
+	}
+	if e.dates != nil {
+		defer e.dates.close()
 	}
 	e.resumeAll(ctx, e.launch())
 	for e.err == nil && e.running > 0 {
@@ -104,6 +110,9 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 			return nil, e.locate(err)
 		}
 		if instant == nil {
+			if e.awaitLatest() {
+				continue
+			}
 			return nil, e.deadlock()
 		}
 		e.handle(ctx, instant)
@@ -119,7 +128,7 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 // handle takes the transfers of an instant, and then runs the processes that can go on.
 func (e *engine) handle(ctx context.Context, instant *network.Instant) {
 	if e.hooks != nil {
-		e.hooks.woken(instant.Woken)
+		e.hooks.reach(instant)
 	}
 	for _, transfer := range instant.Activated {
 		e.protocol.Activate(transfer)

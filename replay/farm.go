@@ -30,6 +30,8 @@ type farmRank struct {
 	worker *worker
 	// blocked is how long it has been blocked, and computed how long it has computed.
 	blocked, computed float64
+	// index is that of the action that it is in.
+	index int32
 }
 
 type master struct {
@@ -94,6 +96,7 @@ func (f *farmWatcher) ends(message *tracing.Message) (*master, *worker) {
 // CommIn adds computations to the task under way, and ends a round at a collective of its master.
 func (f *farmWatcher) CommIn(e *tracing.CommInEvent) {
 	r, a := &f.ranks[e.PID], &e.Action
+	r.index = int32(e.Index)
 	switch {
 	case r.master != nil && a.Kind.IsCollective() && !a.Kind.IsNonBlocking():
 		r.master.endRound()
@@ -103,7 +106,7 @@ func (f *farmWatcher) CommIn(e *tracing.CommInEvent) {
 	case a.Kind == tracing.Compute || a.Kind == tracing.Poll && !a.Waits:
 		amount := a.Amount
 		if p := &f.engine.processes[e.PID]; p.job.scaler != nil {
-			amount *= p.job.scaler.factor(p)
+			amount *= p.job.scaler.factor(e.Scope)
 		}
 		if a.InSeconds {
 			r.worker.task.seconds += amount
@@ -142,7 +145,7 @@ func (f *farmWatcher) Recv(e *tracing.RecvEvent) {
 	case m == nil:
 		f.entangle(e.Dst.PID)
 	case e.Dst.PID == m.pid:
-		if m.round.collect(w, e.Time, e.Time-m.idle, f.engine.processes[m.pid].index) {
+		if m.round.collect(w, e.Time, e.Time-m.idle, f.ranks[m.pid].index) {
 			m.endRound()
 		}
 	case message.round == m.round:

@@ -6,7 +6,9 @@ import (
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/platform"
+	"github.com/retrace-mpi/retrace/replay/internal/eventq"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/replay/internal/network"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -22,23 +24,27 @@ type hooks struct {
 	// farms is nil unless a job has a task farm.
 	farms *farmWatcher
 
-	stories   []story            // by pid
+	states    []hookState        // by pid
 	transfers []tracing.Transfer // by message
 	sent      tracing.MessageID
 
+	// deferred has the date of the first deferred call of each process that has any.
+	deferred eventq.Queue
+	freeCall *hookCall
+
 	// Events are reused, so that a hook allocates nothing.
-	in       tracing.CommInEvent
-	out      tracing.CommOutEvent
 	posted   tracing.SendEvent
-	received tracing.RecvEvent
 	transfer tracing.TransferEvent
 	resume   tracing.ResumeEvent
 	route    []platform.LinkID
 }
 
-// A story is that of the action that a process is in.
-type story struct {
-	entered, busy float64
+// A hookState is what the hooks need of a process, and of the action that it is in.
+type hookState struct {
+	// entered is the date of the last CommIn that has fired.
+	entered                     float64
+	firstDeferred, lastDeferred *hookCall
+	busy                        float64
 	// worked is what had been booked on its core when it entered.
 	worked float64
 	// since is when the process blocked, or when it began to compute or pause if isBusy.
@@ -51,7 +57,10 @@ type story struct {
 }
 
 func newHooks(e *engine) *hooks {
-	tracers := e.options.Tracers
+	tracers := slices.DeleteFunc(slices.Clone(e.options.Tracers), func(t tracing.Tracer) bool {
+		_, needsNoHooks := t.(tracing.DateTracer)
+		return needsNoHooks
+	})
 	var meter *meter
 	if e.options.Platform.HasWattages() {
 		meter = newMeter(e)
@@ -64,7 +73,7 @@ func newHooks(e *engine) *hooks {
 	if len(tracers) == 0 {
 		return nil
 	}
-	h := &hooks{engine: e, tracers: tracers, meter: meter, farms: farms, stories: make([]story, len(e.processes))}
+	h := &hooks{engine: e, tracers: tracers, meter: meter, farms: farms, states: make([]hookState, len(e.processes))}
 	for _, tracer := range tracers {
 		if t, ok := tracer.(tracing.CauseTracer); ok {
 			h.causes = append(h.causes, t)
@@ -78,18 +87,27 @@ func newHooks(e *engine) *hooks {
 
 func (h *hooks) now() float64 { return h.engine.network.Now }
 
-// begin, failure, observer and linkLoad also serve a replay without hooks.
-func (h *hooks) begin() error {
-	if h == nil {
-		return nil
-	}
-	run := describe(h.engine)
-	for _, tracer := range h.tracers {
-		if t, ok := tracer.(tracing.Beginner); ok {
-			if err := t.Begin(run); err != nil {
-				return err
-			}
+// begin tells the tracers what is replayed, and starts the log for those that need only dates.
+func (e *engine) begin() error {
+	var run *tracing.Run
+	var byDates []tracing.DateTracer
+	for _, tracer := range e.options.Tracers {
+		if t, ok := tracer.(tracing.DateTracer); ok {
+			byDates = append(byDates, t)
 		}
+		t, ok := tracer.(tracing.Beginner)
+		if !ok {
+			continue
+		}
+		if run == nil {
+			run = describe(e)
+		}
+		if err := t.Begin(run); err != nil {
+			return err
+		}
+	}
+	if byDates != nil {
+		e.dates = e.startDateLog(byDates)
 	}
 	return nil
 }
@@ -129,6 +147,7 @@ func describe(e *engine) *tracing.Run {
 	return run
 }
 
+// failure, observer and linkLoad also serve a replay without hooks.
 func (h *hooks) failure() error {
 	if h == nil {
 		return nil
@@ -163,9 +182,15 @@ func (p *process) publicPosition() tracing.Position {
 }
 
 func (h *hooks) commIn(p *process) {
-	s, event := &h.stories[p.pid], &h.in
-	*s = story{entered: h.now(), worked: h.worked(p), completed: s.completed[:0]}
-	event.Time, event.Process = h.now(), p.identity()
+	s := &h.states[p.pid]
+	s.busy = 0
+	s.worked = h.worked(p)
+	s.releasedBy = 0
+	s.completed = s.completed[:0]
+
+	c := h.newCall(p, commInHook)
+	event := &c.in
+	event.Process = p.identity()
 	event.Index = p.publicIndex(p.index)
 	event.Position = p.publicPosition()
 	event.Scope = p.scope
@@ -178,9 +203,7 @@ func (h *hooks) commIn(p *process) {
 	if event.Action.Kind.IsCollective() && h.engine.startCall(p, p.op) {
 		event.Algorithm = p.call.schedule.Algorithm()
 	}
-	for _, t := range h.tracers {
-		t.CommIn(event)
-	}
+	h.submit(p, c)
 }
 
 // report says what a process is about to do, from the pids and the request that the engine will use.
@@ -209,12 +232,19 @@ func (e *engine) report(p *process, a *tracing.Action) {
 }
 
 func (h *hooks) commOut(p *process, last bool) {
-	s := &h.stories[p.pid]
-	h.out = tracing.CommOutEvent{Time: h.now(), Process: p.identity(), Kind: p.op.action.Kind, Index: p.publicIndex(p.index), Position: p.publicPosition(),
-		Entered: s.entered, Busy: s.busy, Work: h.worked(p) - s.worked, ReleasedBy: s.releasedBy, Completed: s.completed, Last: last}
-	for _, t := range h.tracers {
-		t.CommOut(&h.out)
-	}
+	s := &h.states[p.pid]
+	c := h.newCall(p, commOutHook)
+	event := &c.out
+	event.Process = p.identity()
+	event.Kind = p.op.action.Kind
+	event.Index = p.publicIndex(p.index)
+	event.Position = p.publicPosition()
+	event.Busy = s.busy
+	event.Work = h.worked(p) - s.worked
+	event.ReleasedBy = s.releasedBy
+	event.Completed = append(event.Completed[:0], s.completed...)
+	event.Last = last
+	h.submit(p, c)
 }
 
 func (h *hooks) worked(p *process) float64 {
@@ -226,7 +256,7 @@ func (h *hooks) worked(p *process) float64 {
 
 // busy notes that a process computes or pauses until it is next woken.
 func (h *hooks) busy(p *process) {
-	s := &h.stories[p.pid]
+	s := &h.states[p.pid]
 	s.since, s.isBusy = h.now(), true
 }
 
@@ -234,28 +264,34 @@ func (h *hooks) busy(p *process) {
 func (h *hooks) computes(p *process) {
 	h.busy(p)
 	if h.meter != nil {
-		h.stories[p.pid].metered = true
+		h.states[p.pid].metered = true
 		h.meter.load(h.engine.hosts[p.pid], h.now(), int(p.cores()))
 	}
 }
 
-func (h *hooks) woken(pids []tracing.PID) {
-	for _, pid := range pids {
-		if s := &h.stories[pid]; s.isBusy {
+// reach fires the deferred calls up to an instant, and notes who has woken in it.
+func (h *hooks) reach(instant *network.Instant) {
+	if len(instant.Woken)+len(instant.Arrived) > 0 {
+		h.fireDeferred(h.engine.network.Limit)
+	} else { // only some tracers bring such an instant about, so it must move no date
+		h.fireDeferred(h.now())
+	}
+	for _, pid := range instant.Woken {
+		if s := &h.states[pid]; s.isBusy {
 			s.busy += h.now() - s.since
 			s.isBusy = false
 		}
-		if s := &h.stories[pid]; s.metered {
+		if s := &h.states[pid]; s.metered {
 			s.metered = false
 			h.meter.load(h.engine.hosts[pid], h.now(), -int(h.engine.processes[pid].cores()))
 		}
 	}
 }
 
-func (h *hooks) blocked(p *process) { h.stories[p.pid].since = h.now() }
+func (h *hooks) blocked(p *process) { h.states[p.pid].since = h.engine.dateOf(p) }
 
 func (h *hooks) completed(p *process, index int32) {
-	s := &h.stories[p.pid]
+	s := &h.states[p.pid]
 	s.completed = append(s.completed, int(index))
 }
 
@@ -277,10 +313,10 @@ func (h *hooks) send(p *process, id protocol.MessageID) {
 }
 
 func (h *hooks) recv(id protocol.MessageID) {
-	m, event := &h.engine.messages[id], &h.received
-	event.Time, event.Message = h.now(), h.transfers[id].Message
-	event.RecvIndex = h.engine.processes[m.Dst].publicIndex(m.sides[match.Receiver].index)
-	for _, t := range h.tracers {
-		t.Recv(event)
-	}
+	m := &h.engine.messages[id]
+	p := &h.engine.processes[m.Dst]
+	c := h.newCall(p, recvHook)
+	c.received.Message = h.transfers[id].Message
+	c.received.RecvIndex = p.publicIndex(m.sides[match.Receiver].index)
+	h.submit(p, c)
 }

@@ -89,6 +89,7 @@ func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, m
 func (e *engine) postSend(p *process, sent *protocol.Message) side {
 	id, matched := e.post(sent.Envelope, match.Sender)
 	m := &e.messages[id]
+	sent.Posted = m.Posted
 	m.Message = *sent // the receive may have had wildcards
 	sender := &m.sides[match.Sender]
 	sender.index, sender.stage = p.index, inFlight
@@ -116,6 +117,7 @@ func (e *engine) postRecv(p *process, from match.Envelope) side {
 	m := &e.messages[id]
 	receiver := &m.sides[match.Receiver]
 	receiver.index = p.index
+	m.Posted = e.dateOf(p)
 	if matched && receiver.stage == unexpected {
 		receiver.stage = done
 	} else {

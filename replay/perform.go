@@ -9,6 +9,9 @@ import (
 // perform takes the action under way one phase further. It returns false when
 // the process has gone to sleep or is blocked on its own account.
 func (e *engine) perform(p *process) bool {
+	if !p.op.opcode.runsAhead() && e.rejoin(p) {
+		return false
+	}
 	switch p.op.opcode {
 	case doCompute:
 		if !e.params.SimulateComputation {

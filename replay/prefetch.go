@@ -31,10 +31,10 @@ func prefetchStream(c *tracing.Cursor, bytes int) {
 // prefetchArrivals does the same for messages that have arrived.
 func (e *engine) prefetchArrivals(batch []network.Arrival) {
 	for _, a := range batch {
-		slab.Prefetch(&e.messages[a.Owner])
+		slab.Prefetch(&e.messages[max(a.Owner, 0)])
 	}
 	for _, a := range batch {
-		m := &e.messages[a.Owner]
+		m := &e.messages[max(a.Owner, 0)]
 		slab.Prefetch(&e.processes[m.Src])
 		slab.Prefetch(&e.processes[m.Dst])
 	}

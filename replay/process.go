@@ -20,6 +20,8 @@ type process struct {
 	presence presence
 	// polled counts the slices of a Poll that it has begun to compute.
 	polled, slices uint8
+	// lead counts its actions since it last slept to let the loop catch up.
+	lead uint8
 	// hasJustPosted says that the action before this one made a request.
 	hasJustPosted bool
 	// overheads are the messages that have arrived and whose receive overhead it has yet to spend.
@@ -29,6 +31,8 @@ type process struct {
 	job *job
 	// flops are still to be computed before the action ends. They are seconds if the action is InSeconds.
 	flops float64
+	// date is how far it has got, if it is ahead of the loop.
+	date float64
 	// posting is the non-blocking collective of which it has begun to post a round.
 	posting *call
 
@@ -47,6 +51,8 @@ type process struct {
 	icalls int32
 	// scope is that of the action under way, if its job has scopes.
 	scope *tracing.Scope
+	// dates are the ends of its latest actions, for the date log.
+	dates []float64
 }
 
 type phase uint8
@@ -92,6 +98,9 @@ func (e *engine) resume(p *process) {
 	for goesOn := true; goesOn; {
 		switch {
 		case p.presence == returning:
+			if !p.isQuiet() && e.rejoin(p) {
+				return
+			}
 			e.enterMPI(p)
 		case p.overheads.first != 0:
 			goesOn = e.spendOverheads(p)
@@ -104,11 +113,10 @@ func (e *engine) resume(p *process) {
 			return
 		case p.phase != finished:
 			goesOn = e.perform(p)
-		case e.catchUp(p):
+		case e.finishWork(p):
 			return
 		case p.flops > 0:
-			e.compute(p)
-			return
+			goesOn = e.compute(p)
 		default:
 			goesOn = e.nextAction(p) && e.perform(p)
 		}
@@ -119,12 +127,17 @@ func (e *engine) resume(p *process) {
 func (e *engine) nextAction(p *process) bool {
 	if p.index+1 >= p.length || p.op == nil {
 		if o, boundary := e.boundary(p); boundary {
-			return e.cross(p, o)
+			return !e.rejoin(p) && e.cross(p, o)
 		}
 	}
-	if e.hooks != nil && p.op != nil {
-		e.hooks.commOut(p, false)
+	if p.lead >= longestLead {
+		p.lead = 0
+		if e.rejoin(p) {
+			return false
+		}
 	}
+	p.lead++
+	e.leaveAction(p, false)
 	if !p.cursor.Next() {
 		e.fail(p.job.trace.Err())
 		return false
@@ -159,6 +172,22 @@ func (e *engine) nextAction(p *process) bool {
 	return true
 }
 
+// leaveAction tells the tracers that the action under way, if there is one, has ended.
+func (e *engine) leaveAction(p *process, last bool) {
+	if p.op == nil {
+		return
+	}
+	if e.hooks != nil {
+		e.hooks.commOut(p, last)
+	}
+	if e.dates != nil {
+		p.dates = append(p.dates, e.dateOf(p))
+		if len(p.dates) == cap(p.dates) || last {
+			e.dates.take(p)
+		}
+	}
+}
+
 // beginsWithInit is for a process that has not begun.
 func (p *process) beginsWithInit() bool {
 	first := p.cursor.Clone()
@@ -182,9 +211,7 @@ func (e *engine) boundary(p *process) (*op, bool) {
 
 // cross enters a made-up action or, with none, ends the process.
 func (e *engine) cross(p *process, o *op) bool {
-	if e.hooks != nil && p.op != nil {
-		e.hooks.commOut(p, o == nil)
-	}
+	e.leaveAction(p, o == nil)
 	if o == nil {
 		e.enterMPI(p) // for good, as in MPI_Finalize
 		p.state = exited
@@ -242,31 +269,44 @@ func (e *engine) pause(p *process, seconds float64) bool {
 	return e.sleep(p, seconds)
 }
 
-// compute has the process do its flops. Measured seconds are what a core of its host does in that time.
-func (e *engine) compute(p *process) {
+// compute has the process do its flops, and reports whether it goes on at once, ahead of the loop.
+// Measured seconds are what a core of its host does in that time.
+func (e *engine) compute(p *process) bool {
+	amount := p.flops
+	if p.job.scaler != nil {
+		amount *= p.job.scaler.factor(p.scope)
+	}
+	seconds := amount / p.speed // of no use unless it has a core of its own
+	if p.op.inSeconds {
+		seconds = amount / p.pace
+	}
+	isOutside := p.op.opcode == doCompute // polls and reductions compute inside MPI
+	ahead := e.runsAhead && isOutside && seconds < longestStride
+	if !ahead && e.rejoin(p) {
+		return false
+	}
+
+	p.flops = 0
+	if isOutside {
+		e.leaveMPI(p)
+	}
+	if ahead {
+		p.date = e.dateOf(p) + seconds
+		return true
+	}
 	if e.hooks != nil {
 		e.hooks.computes(p)
 	}
-	if p.op.opcode == doCompute { // polls and reductions compute inside MPI
-		e.leaveMPI(p)
+	if p.speed > 0 {
+		e.network.Wake(p.pid, e.network.Now+seconds)
+		return false
 	}
-	amount := p.flops
-	p.flops = 0
-	if p.job.scaler != nil {
-		amount *= p.job.scaler.factor(p)
+	host := e.hosts[p.pid]
+	if p.op.inSeconds {
+		amount *= e.options.Platform.Host(host).Declared
 	}
-	switch {
-	case p.speed > 0 && p.op.inSeconds:
-		e.network.Wake(p.pid, e.network.Now+amount/p.pace)
-	case p.speed > 0:
-		e.network.Wake(p.pid, e.network.Now+amount/p.speed)
-	default:
-		host := e.hosts[p.pid]
-		if p.op.inSeconds {
-			amount *= e.options.Platform.Host(host).Declared
-		}
-		if err := e.network.Compute(p.pid, host, p.cores(), amount); err != nil {
-			e.failAt(p, err)
-		}
+	if err := e.network.Compute(p.pid, host, p.cores(), amount); err != nil {
+		e.failAt(p, err)
 	}
+	return false
 }

@@ -14,7 +14,7 @@ const (
 func (e *engine) leaveMPI(p *process) {
 	if e.needsProgress && p.presence == inside {
 		p.presence = away
-		e.protocol.Leave(p.pid)
+		e.protocol.Leave(p.pid, e.dateOf(p))
 	}
 }
 
@@ -28,6 +28,6 @@ func (p *process) beginWait() {
 func (e *engine) enterMPI(p *process) {
 	if p.presence != inside {
 		p.presence = inside
-		e.protocol.Enter(p.pid)
+		e.protocol.Enter(p.pid, e.dateOf(p))
 	}
 }

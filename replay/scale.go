@@ -72,15 +72,15 @@ func newScaler(regions []ScaledRegion) *scaler {
 	return &scaler{regions: regions}
 }
 
-func (s *scaler) factor(p *process) float64 {
-	for p.scope.ID >= len(s.factors) {
+func (s *scaler) factor(scope *tracing.Scope) float64 {
+	for scope.ID >= len(s.factors) {
 		s.factors = append(s.factors, -1)
 	}
-	factor := &s.factors[p.scope.ID]
+	factor := &s.factors[scope.ID]
 	if *factor < 0 {
 		*factor = 1
 		for _, region := range s.regions {
-			if p.scope.Is(region.Name) {
+			if scope.Is(region.Name) {
 				*factor *= region.Factor
 			}
 		}

@@ -55,6 +55,8 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	}
 	if e.params.Real.On() && !options.IdealNetwork {
 		e.cores = protocol.NewCores(&e.params.Real, e.hosts)
+		// The meter of energy must hear of computations in time order.
+		e.runsAhead = !options.Platform.HasWattages()
 	}
 	for j := range e.jobs {
 		e.compile(&e.jobs[j])
@@ -196,6 +198,8 @@ func (e *engine) compile(j *job) {
 	}
 	for a := range j.trace.Variety {
 		switch o, _ := j.compile(a); {
+		case o.mode == protocol.Buffered:
+			e.runsAhead = false // its message needs progress after the process has forgotten it
 		case o.opcode == doFlush:
 			j.flushes = true
 		case o.receives() || o.opcode == doProbe:

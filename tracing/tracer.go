@@ -4,7 +4,7 @@ package tracing
 // event and what it points to are reused after the hook returns: copy what you
 // keep, and change nothing.
 //
-// A Tracer may also be a [Beginner], a [Failer], a [CauseTracer] or a [LinkTracer].
+// A Tracer may also be a [Beginner], a [Failer], a [CauseTracer], a [LinkTracer] or a [DateTracer].
 type Tracer interface {
 	// CommIn fires when a process enters an action. Computing and sleeping are actions too.
 	CommIn(*CommInEvent)

@@ -82,6 +82,8 @@ type Profiler struct {
 	ranks   []rankAccount
 	// restriction says which time counts.
 	restriction Restriction
+	// reader is nil unless it is given dates in place of hooks.
+	reader *profileReader
 }
 
 // A row numbers the ranks of all jobs, one job after the other.

@@ -23,7 +23,7 @@ import (
 // The network is crowded when it has so many flows, and one more comes to a link that has so many.
 const (
 	crowdInNetwork = 128
-	crowdOnLink    = 16
+	crowdOnLink    = 4
 )
 
 // A flow is bytes on their way along a path.

@@ -44,8 +44,8 @@ type Network struct {
 	Options
 	// Now is the simulated date.
 	Now float64
-	// limit is the first date that is not part of the present instant.
-	limit float64
+	// Limit is the first date that is not part of the present instant.
+	Limit float64
 
 	// The solver's resources are the links, and from firstCPU on the hosts.
 	// A computation's owner is its pid, negated.
@@ -201,7 +201,7 @@ func (n *Network) Advance() (*Instant, error) {
 			n.gauges.advance(now)
 		}
 		n.moveTo(now)
-		limit := n.limit
+		limit := n.Limit
 		// Flows end first, so that one which starts now cannot pass for due.
 		n.solver.Advance(now, limit, &in.Arrived)
 		if n.cpu.Uses != nil {
@@ -291,9 +291,9 @@ func (n *Network) wakeComputers() {
 // moveTo begins the instant of a date.
 func (n *Network) moveTo(date float64) {
 	n.Now = date
-	n.limit = date + n.Params.Precision
-	if n.limit <= date {
-		n.limit = math.Float64frombits(math.Float64bits(date) + 1)
+	n.Limit = date + n.Params.Precision
+	if n.Limit <= date {
+		n.Limit = math.Float64frombits(math.Float64bits(date) + 1)
 	}
 }
 

@@ -106,7 +106,7 @@ func (n *Network) follow(s subject, profile *platform.Profile, declared float64)
 	}
 	w := &p.watches[i]
 	if !w.timed {
-		w.catchUp(n.limit)
+		w.catchUp(n.Limit)
 		w.timed = !math.IsInf(w.next(), 1)
 		if w.timed {
 			n.timers.Push(w.next(), eventq.ID(i), profileTimer)

@@ -111,7 +111,7 @@ func (l *link) departure() float64 {
 func (n *Network) update(l *link) {
 	for len(l.flows) > 0 {
 		date := l.departure()
-		if date >= n.limit {
+		if date >= n.Limit {
 			if n.Now > l.since {
 				l.clock += (n.Now - l.since) / l.pace()
 				l.since = n.Now
@@ -160,7 +160,7 @@ func (n *Network) ask(id eventq.ID) {
 // watch sets the timer of a link that is up to date.
 func (n *Network) watch(l *link) {
 	if len(l.flows) > 0 {
-		n.departures.Set(n.places, l.number, later(l.departure(), n.limit))
+		n.departures.Set(n.places, l.number, later(l.departure(), n.Limit))
 	} else {
 		n.departures.Cancel(n.places, l.number)
 	}
@@ -168,7 +168,7 @@ func (n *Network) watch(l *link) {
 
 // depart serves the links whose timers are due.
 func (n *Network) depart() {
-	for n.departures.Next() < n.limit {
+	for n.departures.Next() < n.Limit {
 		l := n.links[n.departures[0].ID]
 		n.update(l)
 		n.watch(l)

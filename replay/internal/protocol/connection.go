@@ -25,22 +25,22 @@ type connection struct {
 	queued, passed, piece int64
 }
 
-// A queue links messages through their parcels.
+// A queue links messages through their transfers.
 type queue struct{ first, last MessageID }
 
 func (l *library) push(q *queue, id MessageID) {
-	l.parcels[id].next = 0
+	l.transfers[id].next = 0
 	if q.first == 0 {
 		q.first = id
 	} else {
-		l.parcels[q.last].next = id
+		l.transfers[q.last].next = id
 	}
 	q.last = id
 }
 
 func (l *library) pop(q *queue) MessageID {
 	id := q.first
-	q.first = l.parcels[id].next
+	q.first = l.transfers[id].next
 	return id
 }
 
@@ -63,13 +63,13 @@ func (l *library) connect(src, dst tracing.PID) (*connection, error) {
 	return c, err
 }
 
-func (l *library) handshakeLatency(p *parcel, c *connection) float64 {
+func (l *library) handshakeLatency(p *transfer, c *connection) float64 {
 	return float64(p.distance) * c.path.Latency * c.transport.LatencyFactor.Of(0)
 }
 
 // sendHandshake sends the announcement or the answer of a message.
 func (l *library) sendHandshake(id MessageID, c *connection) {
-	p, path := &l.parcels[id], c.path
+	p, path := &l.transfers[id], c.path
 	p.ready = l.Network.Now + float64(p.distance)*path.Latency*c.transport.LatencyFactor.Of(0)
 	if !c.transport.Ordered {
 		l.Network.Signal(network.TransferID(id), p.ready)
@@ -81,7 +81,7 @@ func (l *library) sendHandshake(id MessageID, c *connection) {
 }
 
 func (l *library) sendData(id MessageID) {
-	p := &l.parcels[id]
+	p := &l.transfers[id]
 	c, volume := p.there, p.volume()
 	volume += l.twoWayLoss(p, volume)
 	path := c.path
@@ -94,10 +94,10 @@ func (l *library) sendData(id MessageID) {
 }
 
 // length is the bytes that a message puts on its connection, and volume the bandwidth that they take.
-func (p *parcel) length() int64 { return p.bytes + p.there.transport.Header }
+func (p *transfer) length() int64 { return p.bytes + p.there.transport.Header }
 
 // latency is that of its data.
-func (p *parcel) latency(path *network.Path) float64 {
+func (p *transfer) latency(path *network.Path) float64 {
 	t := p.there.transport
 	seconds := float64(p.distance) * path.Latency * t.LatencyFactor.Of(p.bytes)
 	if t.Delay != nil && path.First != platform.NoLink {
@@ -106,13 +106,13 @@ func (p *parcel) latency(path *network.Path) float64 {
 	return seconds
 }
 
-func (p *parcel) volume() float64 {
+func (p *transfer) volume() float64 {
 	t := p.there.transport
 	return float64(p.factor) * (float64(t.Header) + float64(p.bytes)/t.BandwidthFactor.Of(p.bytes))
 }
 
 // twoWayLoss returns the volume that a message loses to the data which is coming the other way as it leaves.
-func (l *library) twoWayLoss(p *parcel, volume float64) float64 {
+func (l *library) twoWayLoss(p *transfer, volume float64) float64 {
 	r := &l.Params.Real
 	if r.TwoWayLoss == 0 || p.bytes <= r.TwoWayAbove {
 		return 0
@@ -138,8 +138,8 @@ func (l *library) enqueue(id MessageID, c *connection, path *network.Path, passa
 
 // releaseSenders lets the sends return whose rest fits the buffer, and moves held on to the first that does not.
 func (l *library) releaseSenders(c *connection) {
-	for ; c.held != 0; c.held = l.parcels[c.held].next {
-		p := &l.parcels[c.held]
+	for ; c.held != 0; c.held = l.transfers[c.held].next {
+		p := &l.transfers[c.held]
 		if p.leg < waiting || !p.holdsSender {
 			continue
 		}
@@ -154,14 +154,14 @@ func (l *library) releaseSenders(c *connection) {
 // start puts the first message of a connection on the network, or its next piece.
 func (l *library) start(c *connection) {
 	c.busy = true
-	p, id := &l.parcels[c.first], network.TransferID(c.first)
+	p, id := &l.transfers[c.first], network.TransferID(c.first)
 	if p.leg < waiting {
 		l.Network.Signal(id, max(p.ready, l.Network.Now))
 		return
 	}
 	c.piece = p.end
 	if c.held != 0 {
-		c.piece = min(c.piece, l.parcels[c.held].end-c.buffer())
+		c.piece = min(c.piece, l.transfers[c.held].end-c.buffer())
 	}
 	stream := network.Stream{Path: c.path, From: p.ready}
 	stream.Volume = float64(c.piece-c.passed) * p.density
@@ -178,7 +178,7 @@ func (l *library) start(c *connection) {
 }
 
 func (l *library) Activate(id network.TransferID) {
-	if p := &l.parcels[id]; p.leg == waiting && l.Observer != nil {
+	if p := &l.transfers[id]; p.leg == waiting && l.Observer != nil {
 		p.leg = flowing
 		l.Observer.Active(MessageID(id))
 	}
@@ -192,7 +192,7 @@ func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
 		l.Observer.Jammed(id, platform.LinkID(bottleneck))
 	}
 	l.releaseSenders(c)
-	if c.passed < l.parcels[id].end {
+	if c.passed < l.transfers[id].end {
 		l.start(c)
 		return
 	}
@@ -209,7 +209,7 @@ func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
 // One that came right behind data is thus read with it, before the process goes on.
 func (l *library) advance(c *connection) {
 	due := l.Network.Now + l.Params.Precision
-	for c.first != 0 && l.parcels[c.first].leg < waiting && l.parcels[c.first].ready <= due {
+	for c.first != 0 && l.transfers[c.first].leg < waiting && l.transfers[c.first].ready <= due {
 		l.deliver(l.pop(&c.queue))
 	}
 	c.busy = false

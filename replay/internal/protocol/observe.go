@@ -7,7 +7,7 @@ import (
 )
 
 // alone is how long the data of a message takes on an empty network, after so many legs of its handshake.
-func (l *library) alone(p *parcel, handshakes float64) float64 {
+func (l *library) alone(p *transfer, handshakes float64) float64 {
 	path := p.there.path
 	return handshakes*l.handshakeLatency(p, p.there) + p.latency(path) + p.volume()/path.Bandwidth
 }
@@ -17,7 +17,7 @@ func (l *library) observeStart(id MessageID, by match.End, handshakes float64) {
 	if l.Observer == nil {
 		return
 	}
-	p := &l.parcels[id]
+	p := &l.transfers[id]
 	alone := l.alone(p, handshakes)
 	if by == match.Receiver && p.leg == announcing {
 		alone += min(max(p.ready-l.Network.Now, 0), l.handshakeLatency(p, p.there))
@@ -27,7 +27,7 @@ func (l *library) observeStart(id MessageID, by match.End, handshakes float64) {
 
 // observeProgress reports that a handshake which lay unread is read, if that is all it waited for.
 func (l *library) observeProgress(id MessageID) {
-	switch p := &l.parcels[id]; {
+	switch p := &l.transfers[id]; {
 	case l.Observer == nil || !p.matched:
 	case p.leg == announcing:
 		l.Observer.Progressed(id, match.Receiver, l.alone(p, 1))

@@ -31,10 +31,11 @@ type Protocol interface {
 	Arrive(network.Arrival)
 
 	// NeedsProgress reports whether the next two matter. Leave is told that a process
-	// begins to compute or sleep, and Enter that it next waits, tests or ends.
+	// begins to compute or sleep, and Enter that it next waits, tests or ends. A process that runs
+	// ahead gives a date to come. It may Enter ahead only if it waits for all the messages that it has under way.
 	NeedsProgress() bool
-	Leave(tracing.PID)
-	Enter(tracing.PID)
+	Leave(pid tracing.PID, date float64)
+	Enter(pid tracing.PID, date float64)
 
 	// HasOverheads reports whether the next two ever return more than 0.
 	HasOverheads() bool
@@ -54,7 +55,9 @@ type MessageID int32
 type Message struct {
 	match.Envelope
 	Bytes int64
-	Mode  Mode
+	// Posted is the date of the receive, once there is one. If its process runs ahead, that may be yet to come.
+	Posted float64
+	Mode   Mode
 	// The real protocol multiplies all its costs by Factor, and looks at how many bytes its call has Touched.
 	Factor, Touched float32
 }

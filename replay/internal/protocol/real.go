@@ -1,6 +1,9 @@
 package protocol
 
 import (
+	"math"
+	"slices"
+
 	"github.com/retrace-mpi/retrace/replay/internal/config"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/network"
@@ -17,15 +20,15 @@ import (
 // serves for the queue of a connection (connection.go) and for an inbox.
 type library struct {
 	Options
-	// parcels is indexed by message, and mailboxes by pid.
-	parcels   []parcel
+	// transfers is indexed by message, and mailboxes by pid.
+	transfers []transfer
 	mailboxes []mailbox
 	pairs     pairTable
 	turns     int64
 }
 
-// A parcel is the state of a message.
-type parcel struct {
+// A transfer is the state of a message.
+type transfer struct {
 	// there is the connection from its sender to its receiver.
 	there *connection
 	bytes int64
@@ -42,7 +45,9 @@ type parcel struct {
 	// follower is a message in the other direction that yields: it gets no answer until this one's data has left.
 	follower MessageID
 	yields   bool
-	leg      leg
+	// isHeld says that its handshake has arrived, and waits for the date at which its reader is back.
+	isHeld bool
+	leg    leg
 	// matched says that the receive is posted, and holdsSender that the send has yet to return.
 	matched, holdsSender bool
 }
@@ -61,15 +66,26 @@ const (
 // A mailbox holds the handshakes that reach a process while it is away from MPI.
 type mailbox struct {
 	unread queue
-	away   bool
+	// The process is away before the date back, and from the date left on, which is +Inf until it leaves again.
+	back, left float64
 	// owed is the copying that its core has to do once it is back.
 	owed float64
 	// turn orders the processes by when they last went on.
 	turn int64
 }
 
+func (b *mailbox) hasLeft() bool { return b.left < math.MaxFloat64 }
+
 func newLibrary(options Options) *library {
-	return &library{Options: options, mailboxes: make([]mailbox, len(options.Hosts)), pairs: newPairTable()}
+	return &library{Options: options, mailboxes: slices.Repeat([]mailbox{{left: math.Inf(1)}}, len(options.Hosts)), pairs: newPairTable()}
+}
+
+// isAhead reports whether a date is after the present instant.
+func (l *library) isAhead(date float64) bool { return date >= l.Network.Limit }
+
+func (l *library) isAway(pid tracing.PID) bool {
+	box := &l.mailboxes[pid]
+	return l.isAhead(box.back) || !l.isAhead(box.left)
 }
 
 func (l *library) transport(src, dst tracing.PID) *config.Transport {
@@ -84,8 +100,8 @@ func isEager(m *Message, t *config.Transport) bool {
 }
 
 func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err error) {
-	for int(id) >= len(l.parcels) {
-		l.parcels = slab.Grow(l.parcels)
+	for int(id) >= len(l.transfers) {
+		l.transfers = slab.Grow(l.transfers)
 	}
 	there, err := l.connect(m.Src, m.Dst)
 	if err != nil {
@@ -94,8 +110,8 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	if l.mailboxes[m.Src].turn == 0 {
 		l.takeTurn(m.Src)
 	}
-	p := &l.parcels[id]
-	*p = parcel{}
+	p := &l.transfers[id]
+	*p = transfer{}
 	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
 	p.factor, p.distance = m.Factor, m.Factor
 	p.missed = 1
@@ -116,7 +132,11 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 		l.sendData(id)
 		return !p.holdsSender, nil
 	}
-	if matched {
+	if matched && l.isAhead(m.Posted) {
+		p.matched = false
+		l.Network.Signal(postOf(id), m.Posted)
+	}
+	if p.matched {
 		l.observeStart(id, match.Sender, 2)
 		l.breakTie(id)
 	}
@@ -130,12 +150,12 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 // the other's announcement, so its answer leaves before its own announcement. The answer to that one
 // then finds data ahead of it, and the two messages go one after the other. An exact tie would hide this.
 func (l *library) breakTie(id MessageID) {
-	c := l.parcels[id].there
+	c := l.transfers[id].there
 	first, second := c.back.first, id
-	if c.back == c || first == 0 || l.mailboxes[c.src].away || l.mailboxes[c.dst].away {
+	if c.back == c || first == 0 || l.isAway(c.src) || l.isAway(c.dst) {
 		return
 	}
-	other := &l.parcels[first]
+	other := &l.transfers[first]
 	if other.leg != announcing || !other.matched || other.yields || other.follower != 0 {
 		return
 	}
@@ -145,8 +165,8 @@ func (l *library) breakTie(id MessageID) {
 	if l.mailboxes[c.src].turn < l.mailboxes[c.dst].turn {
 		first, second = second, first
 	}
-	l.parcels[first].follower = second
-	l.parcels[second].yields = true
+	l.transfers[first].follower = second
+	l.transfers[second].yields = true
 }
 
 // finish reports that an end of a message is done, which is when its process may go on.
@@ -161,40 +181,67 @@ func (l *library) takeTurn(pid tracing.PID) {
 }
 
 func (l *library) Recv(id MessageID, m *Message) error {
-	if isEager(m, l.transport(m.Src, m.Dst)) {
-		return nil
+	switch {
+	case isEager(m, l.transport(m.Src, m.Dst)):
+	case l.isAhead(m.Posted):
+		l.Network.Signal(postOf(id), m.Posted)
+	default:
+		l.match(id)
 	}
-	p := &l.parcels[id]
+	return nil
+}
+
+// postOf names the signal that arrives at the date of a receive which was posted ahead.
+func postOf(id MessageID) network.TransferID { return network.TransferID(-id) }
+
+// match notes that the receive of a rendezvous is posted now, after its send.
+func (l *library) match(id MessageID) {
+	p := &l.transfers[id]
 	p.matched = true
 	l.observeStart(id, match.Receiver, 1)
 	if p.leg == announced {
 		l.answer(id)
 	}
-	return nil
 }
 
 func (l *library) answer(id MessageID) {
-	p := &l.parcels[id]
+	p := &l.transfers[id]
 	p.leg = answering
 	l.sendHandshake(id, p.there.back)
 }
 
 // deliver gives a handshake that has arrived to its process, to read now or when it is back.
 func (l *library) deliver(id MessageID) {
-	p := &l.parcels[id]
+	p := &l.transfers[id]
 	reader, needed := p.there.src, p.there.transport.NeedsSender
 	if p.leg == announcing {
 		reader, needed = p.there.dst, p.there.transport.NeedsReceiver && p.follower == 0
 	}
-	if box := &l.mailboxes[reader]; needed && box.away {
-		l.push(&box.unread, id)
-	} else {
+	switch box := &l.mailboxes[reader]; {
+	case !needed || !l.isAway(reader):
 		l.read(id)
+	case l.isAhead(box.back):
+		l.hold(id, box.back)
+	default:
+		l.push(&box.unread, id)
 	}
 }
 
+// hold has a handshake read at the date of a process that has come back ahead.
+func (l *library) hold(id MessageID, date float64) {
+	l.transfers[id].isHeld = true
+	l.Network.Signal(network.TransferID(id), date)
+}
+
+// readLate reads a handshake that has waited for its process.
+func (l *library) readLate(id MessageID) {
+	l.transfers[id].isHeld = false
+	l.observeProgress(id)
+	l.read(id)
+}
+
 func (l *library) read(id MessageID) {
-	switch p := &l.parcels[id]; {
+	switch p := &l.transfers[id]; {
 	case p.leg == answering:
 		l.bookCopy(p.there.src, p, p.there.transport.SendCopy)
 		l.bookCopy(p.there.dst, p, p.there.transport.RecvCopy)
@@ -208,23 +255,23 @@ func (l *library) read(id MessageID) {
 }
 
 // bookCopy has the core at one end of a rendezvous copy its data, now or once its process is back in MPI.
-func (l *library) bookCopy(pid tracing.PID, p *parcel, perByte config.PerByte) {
+func (l *library) bookCopy(pid tracing.PID, p *transfer, perByte config.PerByte) {
 	if perByte == nil || l.Cores == nil {
 		return
 	}
 	seconds := float64(p.factor) * float64(p.bytes) * perByte.Of(p.bytes)
-	if box := &l.mailboxes[pid]; box.away {
+	if box := &l.mailboxes[pid]; box.hasLeft() && l.isAway(pid) {
 		box.owed += seconds
 	} else {
-		l.Cores.Book(pid, l.Network.Now, seconds)
+		l.Cores.Book(pid, max(box.back, l.Network.Now), seconds)
 	}
 }
 
-func (l *library) freeFollower(p *parcel) {
+func (l *library) freeFollower(p *transfer) {
 	if p.follower == 0 {
 		return
 	}
-	follower := &l.parcels[p.follower]
+	follower := &l.transfers[p.follower]
 	follower.yields = false
 	if follower.leg == announced {
 		l.answer(p.follower)
@@ -234,25 +281,34 @@ func (l *library) freeFollower(p *parcel) {
 // NeedsProgress is false on an ideal network, whose messages need no help.
 func (l *library) NeedsProgress() bool { return !l.Network.Ideal }
 
-func (l *library) Leave(pid tracing.PID) { l.mailboxes[pid].away = true }
+func (l *library) Leave(pid tracing.PID, date float64) { l.mailboxes[pid].left = date }
 
-func (l *library) Enter(pid tracing.PID) {
+func (l *library) Enter(pid tracing.PID, date float64) {
 	box := &l.mailboxes[pid]
-	box.away = false
+	box.back = date
+	box.left = math.Inf(1)
 	if box.owed > 0 {
-		l.Cores.Book(pid, l.Network.Now, box.owed)
+		l.Cores.Book(pid, date, box.owed)
 		box.owed = 0
 	}
 	for box.unread.first != 0 {
-		id := l.pop(&box.unread)
-		l.observeProgress(id)
-		l.read(id)
+		if id := l.pop(&box.unread); l.isAhead(date) {
+			l.hold(id, date)
+		} else {
+			l.readLate(id)
+		}
 	}
 }
 
 func (l *library) Arrive(a network.Arrival) {
 	id := MessageID(a.Owner)
-	switch p := &l.parcels[id]; {
+	if id < 0 { // see postOf
+		l.match(-id)
+		return
+	}
+	switch p := &l.transfers[id]; {
+	case p.isHeld:
+		l.readLate(id)
 	case p.leg >= waiting:
 		l.endPiece(p.there, a.Bottleneck)
 	case !p.there.transport.Ordered:

@@ -70,9 +70,9 @@ func (s *simGrid) Arrive(a network.Arrival) {
 	s.Done(MessageID(a.Owner), SenderDone|ReceiverDone)
 }
 
-func (s *simGrid) NeedsProgress() bool { return false }
-func (s *simGrid) Leave(tracing.PID)   {}
-func (s *simGrid) Enter(tracing.PID)   {}
+func (s *simGrid) NeedsProgress() bool        { return false }
+func (s *simGrid) Leave(tracing.PID, float64) {}
+func (s *simGrid) Enter(tracing.PID, float64) {}
 
 func (s *simGrid) HasOverheads() bool {
 	return !s.Network.Ideal && (s.Params.Send != nil || s.Params.Isend != nil || s.Params.Recv != nil)
