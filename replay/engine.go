@@ -50,9 +50,8 @@ type engine struct {
 	requests    []request
 	freeRequest requestID
 	serial      int64
-	// named holds the pending requests by name, if some action asks for one so.
-	named     slab.Queues[requestID]
-	usesNames bool
+	// named is the index by name of the pending requests that a search has needed it for.
+	named slab.Queues[requestID]
 	// ended holds each process's requests that have ended, if some action takes the oldest such.
 	ended []endedRequests
 

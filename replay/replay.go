@@ -10,6 +10,16 @@
 // how a message of some size travels (protocol), which messages make a collective
 // (collective), and when transfers and computations end (network, maxmin).
 // Settings are read in config.
+//
+// The loop asks the network for the next instant at which something ends, tells the protocol what has
+// arrived, and resumes each process that can go on until it blocks or sleeps again. If rank 0 computes for
+// 2 s and then sends to rank 1, which only receives, and the message takes 1 s, there are three turns:
+//
+//	0 s  Rank 0 sleeps for its computation. Rank 1 posts its receive, which finds no send, and blocks.
+//	2 s  Rank 0 wakes and posts its send, which meets that receive. The protocol starts a transfer, and rank 0 blocks.
+//	3 s  The transfer arrives. Both sides of the message are done, so both ranks go on, and end.
+//
+// Under the real protocol a process skips the turns that concern nobody else (ahead.go).
 package replay
 
 import (

@@ -40,7 +40,8 @@ type request struct {
 	placeholder bool
 	// reduces says that it has an entry in the reductions of the engine.
 	reduces bool
-	node    slab.Node
+	// node is its place in the index by name, or 0.
+	node slab.Node
 }
 
 type requestList struct{ first, last requestID }
@@ -142,10 +143,7 @@ func (e *engine) enqueue(p *process, id requestID) {
 		list.first = id
 	}
 	list.last = id
-	if e.usesNames {
-		key := p.key(r.name)
-		r.node = e.named.Push(e.named.Find(key), key, id)
-	}
+	r.node = 0
 	if r.parts == 0 {
 		e.noteEnded(p, id)
 	} else if !r.spared {
@@ -172,7 +170,7 @@ func (e *engine) dequeue(p *process, id requestID) {
 
 // retire does the books of a request that has left its list.
 func (e *engine) retire(p *process, r *request) {
-	if e.usesNames {
+	if r.node != 0 {
 		e.named.Remove(e.named.Find(p.key(r.name)), r.node)
 	}
 	r.serial = 0
@@ -236,7 +234,41 @@ func (e *engine) findRequest(p *process) requestID {
 	return e.oldestNamed(p, p.askedName())
 }
 
+// oldestNamed returns the oldest pending request of a name, if there is one.
+//
+// Most programs wait for their requests about in order, so it looks at the oldest few before it uses the index.
 func (e *engine) oldestNamed(p *process, n name) requestID {
+	const few = 8
+	if p.pending.spared.first == 0 {
+		id := p.pending.ordinary.first
+		for range few {
+			if id == 0 || e.requests[id].name == n {
+				return id
+			}
+			id = e.requests[id].next
+		}
+	}
+	e.indexRequests(p)
 	_, id := e.named.Head(e.named.Find(p.key(n)))
 	return id
+}
+
+// indexRequests adds to the index by name, oldest first, the requests that a process has made since it last did.
+func (e *engine) indexRequests(p *process) {
+	firstNew := func(list requestList) (first requestID) {
+		for id := list.last; id != 0 && e.requests[id].node == 0; id = e.requests[id].prev {
+			first = id
+		}
+		return first
+	}
+	id, other := firstNew(p.pending.ordinary), firstNew(p.pending.spared)
+	for id != 0 || other != 0 {
+		if id == 0 || other != 0 && e.requests[other].serial < e.requests[id].serial {
+			id, other = other, id
+		}
+		r := &e.requests[id]
+		key := p.key(r.name)
+		r.node = e.named.Push(e.named.Find(key), key, id)
+		id = r.next
+	}
 }

@@ -204,9 +204,7 @@ func (e *engine) compile(j *job) {
 			j.flushes = true
 		case o.receives() || o.opcode == doProbe:
 			e.matcher.Expect(o.anySource, o.recvTag == tracing.AnyTag)
-		case o.opcode == doWait || o.opcode == doWaitHandles || o.opcode == doFree || a.Kind == tracing.Test:
-			e.usesNames = true
-		case (o.opcode == doWaitany || o.opcode == doTest) && e.ended == nil:
+		case (o.opcode == doWaitany || o.opcode == doTest && a.Kind != tracing.Test) && e.ended == nil:
 			e.ended = make([]endedRequests, len(e.processes))
 		}
 	}

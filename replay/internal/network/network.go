@@ -3,7 +3,10 @@
 //
 // A transfer first spends the delay of its route, and is then a flow on the
 // route's links; a computation on a crowded host is a flow on its cores. Package
-// maxmin gives the flows their shares. A [Network] moves from one [Instant] to the
+// maxmin gives the flows their shares. The real protocol keeps its own delays, and has flows of
+// its own on a [Path] (flow.go), which a crowded network shares without the solver (queueing.go).
+//
+// A [Network] moves from one [Instant] to the
 // next, and all that is due within the precision of the model belongs to one instant.
 package network
 

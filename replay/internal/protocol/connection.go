@@ -80,6 +80,7 @@ func (l *library) sendHandshake(id MessageID, c *connection) {
 	l.enqueue(id, c, path, passage)
 }
 
+// sendData queues the data of a message on its connection, and works out when it may begin to flow.
 func (l *library) sendData(id MessageID) {
 	p := &l.transfers[id]
 	c, volume := p.there, p.volume()
@@ -124,6 +125,7 @@ func (l *library) twoWayLoss(p *transfer, volume float64) float64 {
 	return 0
 }
 
+// enqueue puts a handshake or data at the end of a connection, and starts it if nothing is ahead.
 func (l *library) enqueue(id MessageID, c *connection, path *network.Path, passage network.Passage) {
 	l.observeQueue(id, c, path, passage)
 	l.push(&c.queue, id)
@@ -159,6 +161,8 @@ func (l *library) start(c *connection) {
 		l.Network.Signal(id, max(p.ready, l.Network.Now))
 		return
 	}
+
+	// The piece ends with the message, or earlier where the first send that waits can return.
 	c.piece = p.end
 	if c.held != 0 {
 		c.piece = min(c.piece, l.transfers[c.held].end-c.buffer())
@@ -196,6 +200,8 @@ func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
 		l.start(c)
 		return
 	}
+
+	// The whole message has arrived.
 	l.pop(&c.queue)
 	if l.Observer != nil {
 		l.Observer.Arrived(id)

@@ -7,8 +7,27 @@
 //
 // There are two: SimGrid's (simgrid.go), and that of real MPI libraries (real.go).
 //
-// A transfer has the id of its message. The engine may reuse a [MessageID] once
-// both ends are done, so no transfer outlives that.
+// What the network carries for a message has its id. The engine may reuse a [MessageID]
+// once both ends are done, so nothing on the network outlives that.
+//
+// # The real protocol
+//
+// A small message is eager: its data leaves at once, and waits at the receiver if it is unexpected. A large one is a
+// rendezvous. The sender announces it (a request to send), the receiver answers once it has posted (a clear to send), and
+// only then does the data leave. A library reads these handshakes only while its process waits or tests.
+//
+// Take a latency of 1 s, 100 bytes a second, a buffer of 500 bytes, and an eager limit below 2,000:
+//
+//	 0 s  A sends 2,000 bytes, and B computes. The announcement leaves.
+//	 1 s  It arrives, and lies unread in B's mailbox.
+//	 5 s  B enters its receive, reads the announcement, and answers.
+//	 6 s  A, which waits in its send, reads the answer. The data joins the connection from A to B.
+//	 7 s  After its latency, a first piece of 1,500 bytes flows.
+//	22 s  It has passed. The rest fits the buffer, so A's send returns. The second piece flows.
+//	27 s  It has passed, and B's receive returns.
+//
+// All that one process sends to another goes in order on one connection (connection.go), which exists while it has
+// messages (pairs.go). Each step also takes a core some time, which is booked on it (cores.go).
 package protocol
 
 import (

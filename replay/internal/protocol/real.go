@@ -11,13 +11,10 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// library is the protocol of real MPI libraries. A small message is eager: its
-// data leaves at once. A large one is a rendezvous: the sender announces it, the
-// receiver answers once it has posted, and then the data leaves. A process that
-// computes reads no announcement or answer until it next waits or tests.
+// library is the protocol of real MPI libraries, which the package's comment explains.
 //
-// A message is in one place at a time, so its transfers have its id, and one link
-// serves for the queue of a connection (connection.go) and for an inbox.
+// A message is in one place at a time. So whatever the network carries for it has its id,
+// and one link serves for the queue of a connection (connection.go) and for a mailbox.
 type library struct {
 	Options
 	// transfers is indexed by message, and mailboxes by pid.
@@ -27,7 +24,7 @@ type library struct {
 	turns     int64
 }
 
-// A transfer is the state of a message.
+// A transfer is the state of a message, from its send until it has arrived.
 type transfer struct {
 	// there is the connection from its sender to its receiver.
 	there *connection
@@ -63,7 +60,7 @@ const (
 	flowing               // and has begun to flow
 )
 
-// A mailbox holds the handshakes that reach a process while it is away from MPI.
+// A mailbox is the unexpected queue of handshakes: it holds those that reach a process while it is away from MPI.
 type mailbox struct {
 	unread queue
 	// The process is away before the date back, and from the date left on, which is +Inf until it leaves again.
@@ -115,6 +112,8 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	p.there, p.bytes, p.matched, p.holdsSender = there, m.Bytes, matched, m.Mode != Buffered
 	p.factor, p.distance = m.Factor, m.Factor
 	p.missed = 1
+
+	// The more hosts a job has, or ranks a host, the further apart they are.
 	switch {
 	case l.Cores == nil:
 	case there.transport == &l.Params.Real.Network:
@@ -123,6 +122,8 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 		p.missed = float32(l.Cores.Missed(m.Src, float64(m.Touched)))
 		p.distance *= float32(l.Cores.cores[m.Src].host.distance)
 	}
+
+	// An eager message leaves now. Its sender goes on at once if the buffer has room for it.
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
 		if gap := there.transport.Gap; gap != nil && l.Cores != nil {
@@ -132,6 +133,8 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 		l.sendData(id)
 		return !p.holdsSender, nil
 	}
+
+	// A rendezvous is announced. A receive that was posted ahead counts from its date on.
 	if matched && l.isAhead(m.Posted) {
 		p.matched = false
 		l.Network.Signal(postOf(id), m.Posted)
@@ -204,6 +207,7 @@ func (l *library) match(id MessageID) {
 	}
 }
 
+// answer tells the sender of a rendezvous that it is clear to send.
 func (l *library) answer(id MessageID) {
 	p := &l.transfers[id]
 	p.leg = answering
@@ -240,6 +244,7 @@ func (l *library) readLate(id MessageID) {
 	l.read(id)
 }
 
+// read has a process act on a handshake: an answer lets the data go, and an announcement is answered if its receive is posted.
 func (l *library) read(id MessageID) {
 	switch p := &l.transfers[id]; {
 	case p.leg == answering:
@@ -300,6 +305,7 @@ func (l *library) Enter(pid tracing.PID, date float64) {
 	}
 }
 
+// Arrive takes what the network has carried for a message: a handshake, or a piece of its data.
 func (l *library) Arrive(a network.Arrival) {
 	id := MessageID(a.Owner)
 	if id < 0 { // see postOf
