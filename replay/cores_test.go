@@ -165,4 +165,7 @@ func TestASettingHasItsEffectOrIsRefused(t *testing.T) {
 	} {
 		wantError(t, replay.Check(trace, paperMachine(t, setting)), want)
 	}
+	options := paperMachine(t, "smpi/coll-selector:mpich")
+	options.MPI = replay.OpenMPI
+	wantError(t, replay.Check(trace, options), "no effect with those of openmpi")
 }

@@ -109,6 +109,14 @@ func (e *engine) chooseLibrary(j *job) (err error) {
 	options := collective.Options{Library: string(library), Algorithms: e.options.Algorithms,
 		Settings: e.params.Collectives, DetachedBelow: e.params.DetachedBelow, LocalWork: e.cores != nil && e.params.Real.HasLocalWork()}
 
+	for _, setting := range e.options.Config {
+		key, _, _ := strings.Cut(setting, ":")
+		if _, chooses := e.params.Collectives[config.Canonical(strings.TrimSpace(key))]; chooses && library.Name() != SimGrid {
+			return &ConfigError{Setting: setting, Err: fmt.Errorf("it chooses among SimGrid's algorithms, and would have no effect with those of %s\n"+
+				"  remove it and use --algorithm, or replay with --mpi %s", library.Name(), SimGrid)}
+		}
+	}
+
 	// What was measured on a machine holds for the library that it was measured with.
 	if measured := libraryOf(j.trace, "", &e.params); library.Name() == measured.Name() {
 		j.corrected = e.params.Real.KeepCorrections(e.options.Algorithms) && library.series() == measured.series()
