@@ -6,10 +6,14 @@ import (
 	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/cores"
 )
 
 // maxDetailed is the number of differences beyond which all of one reason and kind are folded.
 const maxDetailed = 20
+
+// maxApart bounds the differences that a core keeps apart. If it has more, its ranks are compared again, in their turn.
+const maxApart = 1 << 14
 
 // A likeness holds what the differences that are reported as one have in common.
 type likeness struct {
@@ -40,7 +44,12 @@ type differ struct {
 	// lastA and lastB are the numbers of the rank's latest lines.
 	lastA, lastB int
 
+	// blockA and blockB serve to read the texts.
+	blockA, blockB hashBlock
+
 	differences []Difference
+	// detailed is the number of differences beyond which they are folded.
+	detailed int
 	// indices gives each likeness its place among the differences. latest spares the look-up for a repeat.
 	indices     map[likeness]int
 	latest      likeness
@@ -49,14 +58,58 @@ type differ struct {
 	sameRanks [1 << 8]bool
 }
 
+func newDiffer(detailed int) *differ { return &differ{indices: map[likeness]int{}, detailed: detailed} }
+
+// compare has each core take some ranks. Which differences are folded depends on those before,
+// so the cores keep theirs apart, and they are folded in the order of the ranks.
 func compare(a, b *version) *Comparison {
-	d := &differ{indices: map[likeness]int{}}
-	al := &aligner{a: &d.a, b: &d.b, visit: d.visit}
+	d := newDiffer(maxDetailed)
 	common := tracing.Rank(min(a.trace.Ranks(), b.trace.Ranks()))
 	if a.trace.Ranks() != b.trace.Ranks() {
 		d.addMissingRanks(a, b, common)
 	}
-	for rank := range common {
+	type part struct {
+		*differ
+		from, to tracing.Rank
+	}
+	for _, p := range cores.InParts(a.trace, func(from, to tracing.Rank) part {
+		p := part{d, from, min(to, common)}
+		if from > 0 {
+			p.differ = newDiffer(maxApart)
+		}
+		p.compareRanks(a, b, p.from, p.to)
+		return p
+	}) {
+		switch {
+		case p.differ == d:
+		case len(p.differences) >= maxApart:
+			d.compareRanks(a, b, p.from, p.to)
+		default:
+			d.join(p.differ)
+		}
+	}
+	return d.comparison()
+}
+
+// join adds what another differ has found in later ranks, and has not folded.
+func (d *differ) join(later *differ) {
+	likenesses := make([]likeness, len(later.differences))
+	for like, index := range later.indices {
+		likenesses[index] = like
+	}
+	for i, first := range later.differences {
+		first.Count = 0
+		index := d.indexOf(likenesses[i], func() Difference { return first })
+		d.differences[index].Count += later.differences[i].Count
+	}
+	for kind, same := range later.sameRanks {
+		d.sameRanks[kind] = d.sameRanks[kind] || same
+	}
+}
+
+func (d *differ) compareRanks(a, b *version, from, to tracing.Rank) {
+	al := &aligner{a: &d.a, b: &d.b, visit: d.visit}
+	for rank := from; rank < to; rank++ {
 		d.a.start(a, rank)
 		d.b.start(b, rank)
 		d.lastA = 0
@@ -67,7 +120,6 @@ func compare(a, b *version) *Comparison {
 		}
 		al.align()
 	}
-	return d.comparison()
 }
 
 func (d *differ) addMissingRanks(a, b *version, common tracing.Rank) {
@@ -128,7 +180,7 @@ func (d *differ) reasonOf(a, b *line, same bool) reason {
 		return identical
 	case a.form != b.form || a.site != b.site:
 		return otherForm
-	case d.a.text != nil && d.a.text.hash(d.fileA, a.number) != d.b.text.hash(d.fileB, b.number):
+	case d.a.text != nil && d.a.text.hash(d.fileA, a.number, &d.blockA) != d.b.text.hash(d.fileB, b.number, &d.blockB):
 		return otherText
 	}
 	return identical
@@ -149,15 +201,15 @@ func (d *differ) add(why reason, a, b *line) {
 	}
 	if like != d.latest {
 		d.latest = like
-		d.latestIndex = d.indexOf(like, a == nil, b == nil)
+		d.latestIndex = d.indexOf(like, func() Difference { return d.atLatestLines(like, a == nil, b == nil) })
 	}
 	d.differences[d.latestIndex].Count++
 }
 
-// indexOf finds the difference that those of a likeness are folded into, or starts it at the latest lines.
-func (d *differ) indexOf(like likeness, absentInA, absentInB bool) int {
+// indexOf finds the difference that those of a likeness are folded into, or starts it as first.
+func (d *differ) indexOf(like likeness, first func() Difference) int {
 	index, known := d.indices[like]
-	if !known && len(d.differences) >= maxDetailed {
+	if !known && len(d.differences) >= d.detailed {
 		like.values = [2]values{}
 		index, known = d.indices[like]
 	}
@@ -165,12 +217,16 @@ func (d *differ) indexOf(like likeness, absentInA, absentInB bool) int {
 		return index
 	}
 	d.indices[like] = len(d.differences)
-	d.differences = append(d.differences, Difference{
+	d.differences = append(d.differences, first())
+	return len(d.differences) - 1
+}
+
+func (d *differ) atLatestLines(like likeness, absentInA, absentInB bool) Difference {
+	return Difference{
 		Class: like.reason.class(), Cause: like.reason.describe(like.kind), Rank: d.a.rank,
 		Trace: Excerpt{Position: tracing.Position{File: d.a.trace.File(d.a.rank), Line: d.lastA}, Absent: absentInA},
 		Other: Excerpt{Position: tracing.Position{File: d.b.trace.File(d.b.rank), Line: d.lastB}, Absent: absentInB},
-	})
-	return len(d.differences) - 1
+	}
 }
 
 // withKnownPIDs are the kinds of action in which some version of SimGrid writes pids.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"os"
+	"sync"
 
 	"github.com/retrace-mpi/retrace/internal/spill"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -21,10 +22,15 @@ type text struct {
 	// head holds the first hashes, and tail the others.
 	head []uint32
 	tail spill.List[uint32]
-	// block holds the hashes of tail from blockStart on.
-	block      []uint32
-	blockStart int64
-	err        error
+	// err is the first failure of the temporary file.
+	err     error
+	failing sync.Once
+}
+
+// A hashBlock holds the hashes of a tail from start on, for one core.
+type hashBlock struct {
+	hashes []uint32
+	start  int64
 }
 
 // A span is where the lines of one file are among those of all.
@@ -80,7 +86,7 @@ func readText(ctx context.Context, t *tracing.Trace) (*text, error) {
 }
 
 // hash returns that of a line of a file, or 0 if there is none.
-func (x *text) hash(file span, number int) uint32 {
+func (x *text) hash(file span, number int, block *hashBlock) uint32 {
 	if number < 1 || int64(number) > file.lines {
 		return 0
 	}
@@ -89,17 +95,17 @@ func (x *text) hash(file span, number int) uint32 {
 		return x.head[index]
 	}
 	index -= hashesInMemory
-	if index < x.blockStart || index >= x.blockStart+int64(len(x.block)) {
-		if x.block == nil {
-			x.block = make([]uint32, hashesInBlock)
+	if index < block.start || index >= block.start+int64(len(block.hashes)) {
+		if block.hashes == nil {
+			block.hashes = make([]uint32, hashesInBlock)
 		}
-		x.block = x.block[:min(hashesInBlock, x.tail.Len()-index)]
-		x.blockStart = index
-		if err := x.tail.Read(x.block, index); err != nil {
-			x.err = err
+		block.hashes = block.hashes[:min(hashesInBlock, x.tail.Len()-index)]
+		block.start = index
+		if err := x.tail.Read(block.hashes, index); err != nil {
+			x.failing.Do(func() { x.err = err })
 		}
 	}
-	return x.block[index-x.blockStart]
+	return block.hashes[index-block.start]
 }
 
 // quote fills in the text of the excerpts that have a line.
