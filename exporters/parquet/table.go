@@ -33,9 +33,6 @@ const (
 type table[Row any] struct {
 	file   *os.File
 	writer *parquetgo.GenericWriter[Row]
-	// columns take the rows, and grouped counts those of the current row group.
-	columns []column
-	grouped int
 }
 
 // create starts a table, with a record of what made it.
@@ -57,37 +54,20 @@ func createFile[Row any](path string, metadata map[string]string) (*table[Row], 
 		parquetgo.DataPageVersion(1),
 		parquetgo.DefaultEncodingFor(parquetgo.ByteArray, &parquetgo.RLEDictionary),
 		parquetgo.Compression(new(quickSnappy)),
+		parquetgo.MaxRowsPerRowGroup(groupRows),
 		parquetgo.CreatedBy(creator, version.String(), "parquet-go"))
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {
 		writer.SetKeyValueMetadata(key, validText(metadata[key]))
 	}
 	writer.SetKeyValueMetadata("PANDAS_ATTRS", jsonText(metadata))
 	writer.SetKeyValueMetadata("pandas", pandasTypes(writer.Schema()))
-	return &table[Row]{file: file, writer: writer, columns: columnsOf(writer)}, nil
+	return &table[Row]{file, writer}, nil
 }
 
-// quickSnappy spends a third of the time of the library's Snappy, on slightly larger pages.
+// quickSnappy takes less than half the time of the library's Snappy, for pages that are a fifth larger.
 type quickSnappy struct{ snappy.Codec }
 
 func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
-
-// write adds rows, and ends each row group that they fill.
-func (t *table[Row]) write(rows []Row) error {
-	for len(rows) > 0 {
-		n := min(len(rows), groupRows-t.grouped)
-		if err := writeColumns(t.columns, rows[:n]); err != nil {
-			return err
-		}
-		rows = rows[n:]
-		if t.grouped = (t.grouped + n) % groupRows; t.grouped > 0 {
-			break
-		}
-		if err := t.writer.Flush(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // pipeTo returns a pipe whose records become rows on another core. A record
 // gives no row if fill returns false. The row may point into the record.
@@ -101,7 +81,8 @@ func pipeTo[Record, Row any](t *table[Row], fill func(*Row, *Record) bool) *pipe
 				filled++
 			}
 		}
-		return t.write(rows[:filled])
+		_, err := t.writer.Write(rows[:filled])
+		return err
 	})
 }
 
@@ -112,12 +93,13 @@ func (t *table[Row]) add(rows iter.Seq[Row]) error {
 		if len(batch) < batchRows {
 			continue
 		}
-		if err := t.write(batch); err != nil {
+		if _, err := t.writer.Write(batch); err != nil {
 			return err
 		}
 		batch = batch[:0]
 	}
-	return t.write(batch)
+	_, err := t.writer.Write(batch)
+	return err
 }
 
 func (t *table[Row]) Close() error { return cmp.Or(t.writer.Close(), t.file.Close()) }
@@ -152,7 +134,7 @@ func describe(run *tracing.Run) map[string]string {
 
 // pandasTypes returns the metadata by which pandas keeps integers with nulls as integers, and not as floats.
 func pandasTypes(schema *parquetgo.Schema) string {
-	type typed struct {
+	type column struct {
 		Name       string    `json:"name"`
 		FieldName  string    `json:"field_name"`
 		PandasType string    `json:"pandas_type"`
@@ -161,12 +143,12 @@ func pandasTypes(schema *parquetgo.Schema) string {
 	}
 	frame := struct {
 		Index   []string `json:"index_columns"`
-		Columns []typed  `json:"columns"`
-	}{[]string{}, []typed{}}
+		Columns []column `json:"columns"`
+	}{[]string{}, []column{}}
 	nullable := map[parquetgo.Kind]string{parquetgo.Int32: "Int32", parquetgo.Int64: "Int64"}
 	for _, field := range schema.Fields() {
 		if name, ok := nullable[field.Type().Kind()]; ok && field.Optional() {
-			frame.Columns = append(frame.Columns, typed{field.Name(), field.Name(), strings.ToLower(name), name, nil})
+			frame.Columns = append(frame.Columns, column{field.Name(), field.Name(), strings.ToLower(name), name, nil})
 		}
 	}
 	return jsonText(frame)
