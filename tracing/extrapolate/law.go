@@ -70,7 +70,7 @@ type observation struct {
 	value, noise float64
 }
 
-// A law is a sum of one or two terms, with weights. The zero law is a constant.
+// A law is a sum of a few terms, with weights. The zero law is a constant.
 type law struct {
 	terms   []term
 	weights []float64

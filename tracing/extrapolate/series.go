@@ -185,6 +185,38 @@ func (m *Model) fitSeries() {
 		s.law = fit(observations, termsFor(key.conversation != nil && key.conversation.pattern == neighbours, all, key.axes, key.after.axes, key.before.axes))
 		s.hasLaw = len(observations) >= min(3, len(m.recordings))
 	}
+	for key, s := range m.series {
+		ordinary := key
+		ordinary.role = 0
+		if others := m.series[ordinary]; key.role != 0 && others != nil && others.hasLaw {
+			m.fitExcess(s, others, workNoise)
+		}
+	}
+}
+
+// fitExcess takes the computation of a role for that of ordinary ranks and work of its own, unless it is the shorter one.
+// A sum of two plain laws carries farther than one law that is bent to fit both.
+func (m *Model) fitExcess(own, others *series, noise float64) {
+	var excesses []observation
+	for i := range own.samples {
+		a, b := &own.samples[i], &others.samples[i]
+		if a.values.sum == 0 || b.values.sum == 0 {
+			continue
+		}
+		// A rank's mean is as uncertain as those of the others differ.
+		uncertainty := a.values.mean() * math.Hypot(b.ranks.deviation()/math.Sqrt(a.ranks.count), noise)
+		switch excess := a.values.mean() - b.values.mean(); {
+		case excess > 0:
+			excesses = append(excesses, observation{m.recordings[i].grid.sides, excess, uncertainty / excess})
+		case excess < -3*uncertainty:
+			return
+		}
+	}
+	if len(excesses) < 2 {
+		return
+	}
+	excess := fit(excesses, termsFor(false, 0))
+	own.law = law{terms: slices.Concat(others.law.terms, excess.terms), weights: slices.Concat(others.law.weights, excess.weights)}
 }
 
 // ratio returns the factor by which a quantity changes from the base to a grid.
