@@ -1,9 +1,7 @@
 package syntax
 
 import (
-	"encoding/binary"
 	"math"
-	"math/bits"
 	"net/url"
 	"strconv"
 
@@ -89,43 +87,7 @@ var exactPowers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
 
 // scanNumber reads the finite decimal number without a sign that text starts with, and returns its length, or 0.
-//
-// Nearly every line of a recording has a measured time such as 3.062e-07 or 0.015367. Their digits vary in
-// number, so a loop over them ends where the processor does not expect it. Hence they are taken as one word.
 func scanNumber(text []byte) (x float64, length int) {
-	const zeros, tops = 0x3030303030303030, 0x8080808080808080
-	if len(text) < 16 || text[1] != '.' || text[0]-'0' > 9 {
-		return scanAnyNumber(text)
-	}
-	b := (*[16]byte)(text)
-	// Each digit becomes its value, and any other byte a number above 9, which 0x76 takes to its top bit.
-	word := binary.LittleEndian.Uint64(b[2:]) ^ zeros
-	others := (word + 0x7676767676767676 | word) & tops
-	if others == 0 {
-		return scanAnyNumber(text)
-	}
-	places := bits.TrailingZeros64(others) / 8 & 7
-	mantissa := float64(b[0]-'0')*exactPowers[places] + float64(int64(joinDigits(word<<(64-8*places))))
-
-	switch rest := b[2+places:]; {
-	case rest[0]|' ' != 'e':
-		return mantissa / exactPowers[places], 2 + places
-	case string(rest[:3]) == "e-0" && rest[3]-'0' <= 9 && rest[4]-'0' > 9:
-		return mantissa / exactPowers[places+int(rest[3]-'0')], 6 + places
-	}
-	return scanAnyNumber(text)
-}
-
-// joinDigits returns the number whose eight digits are the bytes of a word, the first in the lowest.
-// Each step joins neighbours: digits to pairs, pairs to fours, and those to one.
-func joinDigits(word uint64) uint64 {
-	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-	word = (word*100 + word>>16) & 0x0000ffff0000ffff
-	return (word*10000 + word>>32) & 0xffffffff
-}
-
-// scanAnyNumber is scanNumber, a digit at a time.
-func scanAnyNumber(text []byte) (x float64, length int) {
 	var mantissa uint64
 	i, exponent := 0, 0
 	for ; i < len(text) && text[i]-'0' <= 9; i++ {
