@@ -71,6 +71,6 @@ func (b *bench) scale() {
 	b.ratio("transpose on 256 / 64 ranks", b.replay(transpose.Sized(256, transpose.Steps), 5), b.replay(transpose, 5), 40)
 	solver.Merged = true
 	large := b.replay(solver.Sized(1<<20, 5), 3)
-	b.ratio("solver on 1,048,576 / 65,536 ranks", large, b.replay(solver.Sized(1<<16, 5), 5), 30)
+	b.ratio("solver on 1,048,576 / 65,536 ranks", large, b.replay(solver.Sized(1<<16, 5), 5), 24)
 	b.atMost("solver on 1,048,576 ranks, peak memory in GB", large.memory/1e9, 2)
 }

@@ -26,6 +26,8 @@ var parts = []part{
 	{"irregular", (*bench).irregular},
 	{"growth", (*bench).growth},
 	{"protocol", (*bench).protocol},
+	{"real", (*bench).real},
+	{"alltoall", (*bench).alltoall},
 	{"platforms", (*bench).platforms},
 	{"reading", (*bench).reading},
 	{"outputs", (*bench).outputs},

@@ -18,7 +18,7 @@ const tolerance = 1e-5
 var sensitive = map[string]float64{workload.Sparse.Name: 5e-2, workload.Poll.Name: 5e-2}
 
 func (b *bench) regular() {
-	b.race(workload.Regular, 50, 80)
+	b.race(workload.Regular, 40, 80)
 	for _, w := range workload.Regular {
 		dir := b.write(w)
 		b.lead(w.Name+" with Paje", b.simgrid(dir, "-trace", "-trace-file", "theirs.paje"), b.retrace(dir, 5, "--paje", "ours.paje"), 20)

@@ -56,6 +56,12 @@ func Allreduce(ranks int, network Network) Workload {
 	return Workload{Name: "allreduce", Ranks: ranks, Steps: 1, step: step, network: network}
 }
 
+// Alltoall is one all-to-all of 1 kB a pair.
+func Alltoall(ranks int) Workload {
+	step := func(r *rank, _ int) { r.do("alltoall 1000 1000 6 6") }
+	return Workload{Name: "alltoall", Ranks: ranks, Steps: 1, step: step, network: crossbar}
+}
+
 // Sized returns the workload at another size.
 func (w Workload) Sized(ranks, steps int) Workload {
 	w.Ranks, w.Steps = ranks, steps
