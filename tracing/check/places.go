@@ -1,7 +1,6 @@
 package check
 
 import (
-
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/fold"
 )
@@ -29,4 +28,3 @@ func (c *checker) at(p place) tracing.Action {
 	cursor.SkipTo(p.index)
 	return cursor.Action()
 }
-
