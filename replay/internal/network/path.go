@@ -95,7 +95,7 @@ func (n *Network) buildPath(src, dst platform.HostID) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	path.Latency *= n.Scale.Latency
+	path.Latency *= n.Latency
 	path.queues = r.Queue > 0 || r.Burst > 0 || r.TwoWayLoss > 0
 	path.links = make([]*link, 0, hops)
 	for i, id := range n.routes.links {
@@ -104,8 +104,8 @@ func (n *Network) buildPath(src, dst platform.HostID) (*Path, error) {
 			return nil, declared.Unsupported
 		}
 		bandwidth, latency := n.current(id, &declared)
-		bandwidth *= n.Scale.Bandwidth
-		path.Latency += latency * n.Scale.Latency
+		bandwidth *= n.Bandwidth
+		path.Latency += latency * n.Latency
 
 		share := 1.0
 		if i == 0 {
@@ -150,7 +150,7 @@ func (n *Network) linkOf(id platform.LinkID) *link {
 func (n *Network) readBandwidth(l *link) {
 	declared := n.Platform.Link(l.id)
 	bandwidth, _ := n.current(l.id, &declared)
-	l.perByte = 1 / (bandwidth * n.Scale.Bandwidth)
+	l.perByte = 1 / (bandwidth * n.Bandwidth)
 }
 
 // changeLink follows an event of a link's profile. An idle link takes it up with its next flow.
