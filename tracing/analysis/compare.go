@@ -203,7 +203,11 @@ func (c *Comparison) WriteSummary(w io.Writer, most int) error {
 		list []Difference
 	}{{"site", c.Sites}, {"call", c.Actions}, {"class", c.Classes}, {"rank", c.Ranks}} {
 		for _, d := range group.list[:min(most, len(group.list))] {
-			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, d.First(), human.Seconds(d.B), d.Change(), human.Name(d.Name))
+			change := d.Change()
+			if c.Crowded { // a percentage would read as the prediction's error
+				change, _, _ = strings.Cut(change, " (")
+			}
+			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, d.First(), human.Seconds(d.B), change, human.Name(d.Name))
 		}
 	}
 	return table.Flush()
