@@ -224,3 +224,27 @@ func TestOrderedHandshakesAreFoundThoughTheyMayCross(t *testing.T) {
 		}
 	}
 }
+
+// On a late machine, every collective ends 4 ms later than it would.
+type late struct{ machine }
+
+func (l late) perform(p pattern) (timing, error) {
+	t, err := l.machine.perform(p)
+	for r, ends := range t {
+		delay := 0.0
+		for i := range ends {
+			if p[r][i].opcode > opBarrier {
+				delay += 4e-3
+			}
+			ends[i] += delay
+		}
+	}
+	return t, err
+}
+
+func TestAFixedDelayIsNotMultipliedForLargerCalls(t *testing.T) {
+	want := truth(4, 1, 2.5e6, 20e-6)
+	got := calibrated(t, want, func(m machine) machine { return late{m} }).model
+	const bytes = 4 << 20
+	wantNear(t, "a large allreduce", timeOn(t, got, "allreduce", 4, 1, bytes), timeOn(t, want, "allreduce", 4, 1, bytes), 0.04)
+}

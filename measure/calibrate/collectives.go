@@ -45,6 +45,9 @@ func (b *bench) measureCollectives() {
 	b.deadline = deadline
 	b.corrected = b.observe(planned)
 	b.correct(poor) // less may be chance, and would be carried to sizes that were not timed
+	for _, c := range curves(b.corrected) {
+		m.fadeBeyond(c)
+	}
 }
 
 // measureHanSetup times the first reduction on a new communicator against the second, if Open MPI's han runs them.

@@ -120,6 +120,24 @@ func (b *bench) ratioOnOneHost(o *observation) float64 {
 	return o.ratio()
 }
 
+// fadeBeyond lets a collective's correction fade above its largest timed size, if it is falling there. What the model
+// then misses is a fixed time, such as that of a disturbed machine, and a larger call must not multiply it.
+func (m *model) fadeBeyond(c curve) {
+	const further = 8
+	last := &c[len(c)-1]
+	if len(c) < 2 || last.ratio() <= 1 || last.ratio() >= c[len(c)-2].ratio() {
+		return
+	}
+	fade := func(value float64) float64 { return 1 + (value-1)/further }
+	for i := range m.corrections {
+		fixed := &m.corrections[i]
+		end := fixed.factors[len(fixed.factors)-1]
+		if collective, _, _ := strings.Cut(fixed.key, "/"); collective == last.collective && end.bytes == last.bytes {
+			fixed.factors = append(fixed.factors, factor{further * end.bytes, fade(end.between), fade(end.inside)})
+		}
+	}
+}
+
 func (m *model) addFactor(t *transport, key string, f factor) {
 	i := slices.IndexFunc(m.corrections, func(c correction) bool { return c.transport == t && c.key == key })
 	if i < 0 {

@@ -44,7 +44,10 @@ func whole(curve string, bytes int64, round pattern, rounds int) observation {
 
 // observe makes the observations that time allows, which include the first two. It goes through them
 // up to nine times and takes medians, so that a disturbance of some length spoils no figure.
-func (b *bench) observe(planned []observation) []observation {
+func (b *bench) observe(planned []observation) []observation { return b.observeBy(median, planned) }
+
+// observeBy is observe with another figure of the readings than their median.
+func (b *bench) observeBy(figure func([]float64) float64, planned []observation) []observation {
 	const passes, fewest = 9, 2
 	readings := make([][]float64, 0, len(planned))
 	for i := 0; i < passes*len(planned) && (i < min(fewest, len(planned)) || b.hasTime()); i++ {
@@ -55,7 +58,7 @@ func (b *bench) observe(planned []observation) []observation {
 		readings[k] = append(readings[k], planned[k].read(b.perform(planned[k].pattern)))
 	}
 	for k := range readings {
-		planned[k].measured = max(median(readings[k]), tick)
+		planned[k].measured = max(figure(readings[k]), tick)
 	}
 	return planned[:len(readings)]
 }

@@ -86,7 +86,8 @@ func (b *bench) fitHeader() {
 			planned = append(planned, whole("Small exchanges between hosts", bytes, together(bothWays(t.pair), bytes), roundsIn(0.04, t.roughTime(bytes))))
 		}
 	}
-	seen := b.observe(b.shuffle(planned))
+	// Nothing is faster than the link, so the quickest reading is the one that it alone has bounded.
+	seen := b.observeBy(slices.Min, b.shuffle(planned))
 	var headers []int64
 	for bytes := int64(0); bytes <= 256; bytes += 8 {
 		headers = append(headers, bytes)
