@@ -41,7 +41,8 @@ func (e *engine) spend(p *process, seconds float64) bool {
 	return e.catchUp(p)
 }
 
-// transportOf returns the transport that decides what is no single message's in a communicator: its polls and its corrections.
+// transportOf returns the network's transport if a communicator spans hosts, and else the host's.
+// It prices what belongs to no single message: polls and corrections.
 func (e *engine) transportOf(j *job, comm tracing.CommID) *config.Transport {
 	if j.transports[comm] == nil {
 		j.transports[comm] = &e.params.Real.Host
@@ -122,6 +123,7 @@ func footprint(a *tracing.Action, ranks int, me tracing.Rank) (size, touched int
 //
 // What the caches hold takes a known time. So does the rest, unless the ranks of the host could ask
 // too much of its memory: then it is a flow, which shares the memory with their messages and their copies.
+// The process then comes back to the same op after each sleep, and c.stage says which of the two parts it has done.
 func (e *engine) workLocally(p *process, c *call, op *collective.Op) bool {
 	costs := &e.params.Real
 	bytes := float64(op.Bytes) * float64(c.factor)

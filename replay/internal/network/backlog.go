@@ -4,6 +4,9 @@ import "github.com/retrace-mpi/retrace/platform"
 
 // A backlog estimates a link's queue. Flows share bandwidth as a fluid and have no
 // queue, but a packet waits for those that reached the link before it.
+//
+// It is apart from the queues of queueing.go, which share bandwidth. A backlog shares none: it delays
+// a start, takes a burst off a volume, and says whether data is coming the other way.
 type backlog struct {
 	// drained is when the link will have passed all that was sent its way, and fed when the links before it will have.
 	drained, fed float64

@@ -10,6 +10,9 @@ import (
 	"github.com/retrace-mpi/retrace/replay/internal/slab"
 )
 
+// This file builds the routes of SimGrid's protocol, with their weights and their cross traffic.
+// The real protocol has neither. It shares the functions that find and read links, and has its own paths (path.go).
+
 // crossWeight is the load that a transfer puts on the way back, for its acknowledgements.
 const crossWeight = 0.05
 

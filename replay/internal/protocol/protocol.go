@@ -78,6 +78,7 @@ type Message struct {
 	Posted float64
 	Mode   Mode
 	// The real protocol multiplies all its costs by Factor, and looks at how many bytes its call has Touched.
+	// Outside a collective that is twice Bytes. What the caches hold goes by it: see [Cores.Missed].
 	Factor, Touched float32
 }
 

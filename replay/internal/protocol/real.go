@@ -67,7 +67,7 @@ type mailbox struct {
 	back, left float64
 	// owed is the copying that its core has to do once it is back.
 	owed float64
-	// turn orders the processes by when they last went on.
+	// turn orders the processes by when they last went on. In breakTie the lower one announces first.
 	turn int64
 }
 
@@ -152,6 +152,9 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 // Two real ranks that come from MPI calls never post within a latency of each other. The later one has read
 // the other's announcement, so its answer leaves before its own announcement. The answer to that one
 // then finds data ahead of it, and the two messages go one after the other. An exact tie would hide this.
+//
+// Nothing is ordered if either rank has computed since it last waited, for it reads no announcement before it posts.
+// Nor is it where handshakes are not ordered: they join no connection, so none is found here.
 func (l *library) breakTie(id MessageID) {
 	c := l.transfers[id].there
 	first, second := c.back.first, id
@@ -219,6 +222,7 @@ func (l *library) deliver(id MessageID) {
 	p := &l.transfers[id]
 	reader, needed := p.there.src, p.there.transport.NeedsSender
 	if p.leg == announcing {
+		// One that has won a tie counts as read before its receiver posted its own send: see breakTie.
 		reader, needed = p.there.dst, p.there.transport.NeedsReceiver && p.follower == 0
 	}
 	switch box := &l.mailboxes[reader]; {
@@ -272,6 +276,7 @@ func (l *library) bookCopy(pid tracing.PID, p *transfer, perByte config.PerByte)
 	}
 }
 
+// freeFollower lets the message that has yielded to p be answered, now that p's data is ahead of that answer.
 func (l *library) freeFollower(p *transfer) {
 	if p.follower == 0 {
 		return
