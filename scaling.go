@@ -49,6 +49,14 @@ func Scaling(ctx context.Context, recordings []*tracing.Trace, options ScalingOp
 		result.Problem = analysis.ProblemOf(s.model.WorkGrowth())
 	}
 
+	// A failed test refuses every size that was not recorded, even one between those that were.
+	farthest := recorded[0]
+	for _, ranks := range sizes {
+		if !slices.Contains(recorded, ranks) {
+			farthest = ranks
+		}
+	}
+
 	platforms := options.Platforms
 	if len(platforms) == 0 {
 		platforms = []*platform.Platform{nil}
@@ -62,7 +70,7 @@ func Scaling(ctx context.Context, recordings []*tracing.Trace, options ScalingOp
 		if p != nil {
 			curve.Platform = p.Name()
 		}
-		if curve.Test, err = s.test(ctx, machines[i], sizes[len(sizes)-1]); err != nil {
+		if curve.Test, err = s.test(ctx, machines[i], farthest); err != nil {
 			return nil, err
 		}
 		result.Curves = append(result.Curves, curve)

@@ -242,6 +242,33 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAFailedTestRefusesSizesBetweenTheRecordedOnes(t *testing.T) {
+	b := bench{t, t.TempDir()}
+	p := spmd.Program{Axes: 1, Steps: 2, Phases: []string{"dot"}}
+	jumps := append(b.record(p, 4, 8), b.load(strings.ReplaceAll(p.Text(16), "compute 0.00", "compute 0.0")))
+	_, err := retrace.Scaling(context.Background(), jumps, retrace.ScalingOptions{Ranks: []int{12}})
+	if err == nil || !strings.Contains(err.Error(), "no law that would hold on 12 ranks") {
+		t.Errorf("got %v, want a refusal of 12 ranks", err)
+	}
+	_, err = retrace.Scaling(context.Background(), jumps, retrace.ScalingOptions{})
+	b.must(err)
+}
+
+func TestRunsOfAnotherInputAreNoRepeats(t *testing.T) {
+	b := bench{t, t.TempDir()}
+	phases := []string{"halo", "dot"}
+	traces := b.record(spmd.Program{Axes: 2, Steps: 2, Phases: phases}, 9, 16)
+	for name, other := range map[string]spmd.Program{
+		"more steps":      {Axes: 2, Steps: 3, Phases: phases},
+		"another problem": {Axes: 2, Steps: 2, Grows: true, Phases: phases},
+	} {
+		_, err := extrapolate.New(context.Background(), append(b.record(other, 16), traces...))
+		if err == nil || !strings.Contains(err.Error(), "both have 16 ranks, but are no repeats") {
+			t.Errorf("%s: got %v, want a refusal", name, err)
+		}
+	}
+}
+
 func TestCheapCallsAreLeftOutAndNamed(t *testing.T) {
 	b := bench{t, t.TempDir()}
 	p := spmd.Program{Axes: 2, Grows: true, Steps: 1, Phases: append([]string{"halo", "tree"}, slices.Repeat([]string{"dot"}, 40)...)}

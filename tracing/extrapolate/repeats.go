@@ -1,6 +1,7 @@
 package extrapolate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,9 @@ func median(repeats []*tracing.Trace, withLines bool) (*tracing.Trace, error) {
 			}
 		}
 	}
+	if err := checkSameInput(repeats); err != nil {
+		return nil, err
+	}
 	return repeats[0].Rewrite(func(rank tracing.Rank) tracing.Editor {
 		readers := make([]*gapReader, len(repeats))
 		for i, t := range repeats {
@@ -43,6 +47,42 @@ func median(repeats []*tracing.Trace, withLines bool) (*tracing.Trace, error) {
 			return true
 		}
 	})
+}
+
+// checkSameInput refuses repeats that send much more than each other, as runs with other steps
+// or another problem do. The result would follow whichever of them is named first.
+func checkSameInput(repeats []*tracing.Trace) error {
+	const tolerated = 1.2
+	differ := func(a, b int64) bool { return float64(max(a, b)) > tolerated*float64(min(a, b)) }
+	first := repeats[0]
+	firstCalls, firstBytes := sentBy(first)
+	for _, t := range repeats[1:] {
+		calls, bytes := sentBy(t)
+		if err := cmp.Or(first.Err(), t.Err()); err != nil {
+			return err
+		}
+		if differ(calls, firstCalls) || differ(bytes, firstBytes) {
+			return &Refusal{
+				Cause: fmt.Sprintf("%s and %s both have %s, but are no repeats: one has %d sends and collectives of %d bytes, the other %d of %d",
+					human.Name(first.Path()), human.Name(t.Path()), human.Count(t.Ranks(), "rank"), firstCalls, firstBytes, calls, bytes),
+				Remedy: "leave out the one that has another input or number of steps than the other sizes",
+			}
+		}
+	}
+	return nil
+}
+
+// sentBy counts the sends and collectives of all ranks, and their bytes. Those of a list of counts are left out.
+func sentBy(t *tracing.Trace) (calls, bytes int64) {
+	for rank := range tracing.Rank(t.Ranks()) {
+		for _, a := range t.Calls(rank) {
+			if _, sends := t.SendEnvelope(rank, a); sends || a.Kind.IsCollective() {
+				calls++
+				bytes += max(a.SendBytes(), 0)
+			}
+		}
+	}
+	return calls, bytes
 }
 
 func mostlyAmong(some, others []string) bool {
