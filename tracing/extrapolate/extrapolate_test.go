@@ -230,6 +230,7 @@ func TestRefusals(t *testing.T) {
 		"the recording of 16 ranks is off by -90":                             {traces: jumps},
 		"do not form a grid that any recording fits into":                     {halo, retrace.ExtrapolateOptions{Ranks: 101}},
 		"the grid 4x4x4 does not suit":                                        {halo, retrace.ExtrapolateOptions{Ranks: 64, Grid: []int{4, 4, 4}}},
+		"no recording fits into the grid 64x1":                                {halo, retrace.ExtrapolateOptions{Ranks: 64, Grid: []int{64, 1}}},
 		"give traces of 9 to":                                                 {halo, retrace.ExtrapolateOptions{Ranks: 4}},
 	} {
 		if c.options.Ranks == 0 {

@@ -113,10 +113,14 @@ func (m *Model) chooseSides(options Options) (sides, *recording, error) {
 			return target, r, r.checkInnerRanks(target, options.IsTest)
 		}
 	}
+	if options.Grid != nil {
+		return nil, nil, &Refusal{fmt.Sprintf("no recording fits into the grid %v", target),
+			fmt.Sprintf("give sides that are no shorter than those of a recording, such as %v, and keep a side of 1 as it is", largest.grid.sides)}
+	}
 	return nil, nil, &Refusal{
 		Cause: fmt.Sprintf("%s do not form a grid that any recording fits into: the program arranges %d as %v",
 			human.Count(options.Ranks, "rank"), largest.Ranks(), largest.grid.sides),
-		Remedy: fmt.Sprintf("ask for a number with more factors, such as %d, or give the sides with --grid",
+		Remedy: fmt.Sprintf("ask for a number with more factors, such as %d",
 			(options.Ranks+largest.Ranks()-1)/largest.Ranks()*largest.Ranks()),
 	}
 }
