@@ -159,7 +159,7 @@ Costliest on the critical path:
     56%       4 s  t.txt:1: compute on rank 0
     28%       2 s  t.txt:4: compute on rank 1
     15%     1.1 s  t.txt:3: recv on rank 1
-What to try: speed up the costliest computations, or use faster hosts or more ranks.
+What to try: spread the work more evenly, since rank 0 computes 33% more than the average rank; or speed up the costliest computations, or use faster hosts or more ranks.
   critical path   compute 85%, bandwidth 14%, latency 1.4%
   by action       compute 85%, recv 15%
   all ranks       compute 49%, late sender 33%, transfer 18%

@@ -66,10 +66,16 @@ func (r *Report) judge() Verdict {
 		seconds float64
 		Verdict
 	}
+	faster := "speed up the costliest computations, or use faster hosts or more ranks"
+	// An imbalance that is not the largest part may still be the cheapest to mend.
+	const wellBalanced = 0.8
+	if mean < wellBalanced*busiest.Compute {
+		faster = fmt.Sprintf("spread the work more evenly, since %s computes %s more than the average rank; or %s",
+			r.rankName(busiest), human.Percent(busiest.Compute/mean-1), faster)
+	}
 	work := []cause{
 		{min(mean, p.Compute), verdict(ByComputation, "Computation bounds the run",
-			"it is "+share(p.Compute)+" of the critical path",
-			"speed up the costliest computations, or use faster hosts or more ranks")},
+			"it is "+share(p.Compute)+" of the critical path", faster)},
 		{min(busiest.Compute, p.Compute) - mean, verdict(ByImbalance, "Load imbalance bounds the run",
 			fmt.Sprintf("%s computes for %s, the average rank for %s", r.rankName(busiest), human.Seconds(busiest.Compute), human.Seconds(mean)),
 			"spread the work more evenly, beginning with that of "+r.rankName(busiest))},
