@@ -121,9 +121,12 @@ func (t *transport) fit(points []point, wire bool) {
 	}
 	timed := t.send.plus(t.recv)
 	t.capOverheads(eager, f.leastSlope)
-	// Where cores set the pace, what is cut from the overheads is still spent, though it holds up no lone message.
-	if left := t.send.plus(t.recv); !wire {
-		t.gap = line{timed.fixed - left.fixed, timed.perByte - left.perByte}
+	// What is cut from the overheads is still spent, though it holds up no lone message. But where
+	// a wire sets the pace, a time that grows with the bytes is more likely a wait for that wire.
+	left := t.send.plus(t.recv)
+	t.gap.fixed += timed.fixed - left.fixed
+	if !wire {
+		t.gap.perByte = timed.perByte - left.perByte
 	}
 	if wire {
 		f.findBurst(eager)
