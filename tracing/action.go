@@ -31,6 +31,12 @@ import (
 //	reductions, scans  SendCount, SendType, Amount; Root for Reduce
 //	ReduceScatter      Extra.RecvCounts, RecvType, Amount
 //	other collectives  both counts, per peer, and both types; Root if they have one
+//	one-sided          Dst, the target; SendCount and SendType for what goes
+//	                   there, RecvCount and RecvType for what comes back
+//	WinPost, WinStart  Extra.Group
+//	locks, flushes     Dst, unless they are for all targets
+//
+// The Comm of a call on a window is the window.
 //
 // A vector collective has a list in Extra in place of a count. Without the
 // list, the count holds for every peer; but a neighbourhood collective has
@@ -57,6 +63,9 @@ type Action struct {
 	Idle bool
 	// Waits marks a Poll that package check has found to be a wait. It takes no time, and the call after it blocks.
 	Waits bool
+	// Exclusive says that a WinLock keeps all other locks out. NoCheck says that a
+	// lock, a WinPost or a WinStart was given MPI_MODE_NOCHECK, and so needs no message.
+	Exclusive, NoCheck bool
 
 	Comm   CommID
 	Region RegionID
@@ -94,6 +103,8 @@ type Extra struct {
 	Sends, Recvs []Block
 	// Handles are the requests of a completion, other than a Wait or a Test, whose Target is [ByHandle].
 	Handles []Handle
+	// Group holds the ranks of the window that a WinPost or a WinStart names, in rising order.
+	Group []Rank
 	// Site is the place in the program's source that a Location gives.
 	Site Position
 	// Call is the function that a Gap stands for.
@@ -123,7 +134,7 @@ const (
 // NewAction returns an action of the given kind, none of whose fields apply yet.
 func NewAction(kind Kind) Action {
 	a := Action{Kind: kind, Src: NoRank, Dst: NoRank, Root: NoRank, Tag: NoTag, RecvTag: NoTag, Number: -1}
-	if kind == CommCreate || kind == IcommCreate {
+	if kind == CommCreate || kind == IcommCreate || kind.MakesWindow() {
 		a.SendCount, a.SendType = 1, Double // the members agree on its number
 	}
 	return a

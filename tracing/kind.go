@@ -95,10 +95,41 @@ const (
 	IneighborAlltoallv
 	NeighborAlltoallw
 	IneighborAlltoallw
+
+	// The calls on a window. A window is a communicator of its own, with the members of the one that it was made on.
+
+	WinCreate
+	WinCreateDynamic
+	WinAllocate
+	WinAllocateShared
+	WinFree
+	Put
+	Rput
+	Get
+	Rget
+	Accumulate
+	Raccumulate
+	GetAccumulate
+	RgetAccumulate
+	FetchAndOp
+	CompareAndSwap
+	WinFence
+	WinPost
+	WinStart
+	WinComplete
+	WinWait // also an MPI_Win_test that succeeds
+	WinLock
+	WinLockAll
+	WinUnlock
+	WinUnlockAll
+	WinFlush
+	WinFlushAll
+	WinFlushLocal
+	WinFlushLocalAll
 )
 
 // A property is something that is true of some kinds of action.
-type property uint16
+type property uint32
 
 const (
 	sends property = 1 << iota
@@ -111,6 +142,10 @@ const (
 	reduces
 	vector
 	neighborhood
+	onWindow
+	// puts takes data to a target's window, and fetches brings data from it.
+	puts
+	fetches
 )
 
 // A description is all that a reader, a checker or an exporter knows of a kind.
@@ -131,6 +166,9 @@ const (
 	sendFields  = "destination tag count [type]"
 	recvFields  = "source receive-tag capacity [receive-type]"
 	blockFields = "blocks receive-blocks [type receive-type]"
+	putFields   = "target count [type]"
+	getFields   = "target receive-count [receive-type]"
+	swapFields  = "target count receive-count [type receive-type]"
 )
 
 // descriptions has a row for every value of a Kind. Those of no kind are empty.
@@ -196,6 +234,35 @@ var descriptions = withTwins([1 << 8]description{
 	NeighborAlltoall:   neighborhoodRow("alltoall", IneighborAlltoall),
 	NeighborAlltoallv:  neighborhoodRow("alltoallv", IneighborAlltoallv),
 	NeighborAlltoallw:  neighborhoodRow("alltoallw", IneighborAlltoallw),
+
+	WinCreate:         {name: "win_create", function: "MPI_Win_create", is: onWindow | collective, like: Allreduce},
+	WinCreateDynamic:  {name: "win_create_dynamic", function: "MPI_Win_create_dynamic", is: onWindow | collective, like: Allreduce},
+	WinAllocate:       {name: "win_allocate", function: "MPI_Win_allocate", is: onWindow | collective, like: Allreduce},
+	WinAllocateShared: {name: "win_allocate_shared", function: "MPI_Win_allocate_shared", is: onWindow | collective, like: Allreduce},
+	WinFree:           {name: "win_free", function: "MPI_Win_free", is: onWindow | collective, like: Barrier},
+	Put:               {name: "put", function: "MPI_Put", fields: putFields, is: onWindow | puts},
+	Rput:              {name: "rput", function: "MPI_Rput", fields: putFields, is: onWindow | puts | nonBlocking},
+	Get:               {name: "get", function: "MPI_Get", fields: getFields, is: onWindow | fetches},
+	Rget:              {name: "rget", function: "MPI_Rget", fields: getFields, is: onWindow | fetches | nonBlocking},
+	Accumulate:        {name: "accumulate", function: "MPI_Accumulate", fields: putFields, is: onWindow | puts},
+	Raccumulate:       {name: "raccumulate", function: "MPI_Raccumulate", fields: putFields, is: onWindow | puts | nonBlocking},
+	GetAccumulate:     {name: "get_accumulate", function: "MPI_Get_accumulate", fields: swapFields, is: onWindow | puts | fetches},
+	RgetAccumulate:    {name: "rget_accumulate", function: "MPI_Rget_accumulate", fields: swapFields, is: onWindow | puts | fetches | nonBlocking},
+	FetchAndOp:        {name: "fetch_and_op", function: "MPI_Fetch_and_op", fields: swapFields, is: onWindow | puts | fetches},
+	CompareAndSwap:    {name: "compare_and_swap", function: "MPI_Compare_and_swap", fields: swapFields, is: onWindow | puts | fetches},
+	WinFence:          {name: "win_fence", function: "MPI_Win_fence", is: onWindow | collective, like: Barrier},
+	WinPost:           {name: "win_post", function: "MPI_Win_post", fields: "group", is: onWindow},
+	WinStart:          {name: "win_start", function: "MPI_Win_start", fields: "group", is: onWindow},
+	WinComplete:       {name: "win_complete", function: "MPI_Win_complete", is: onWindow},
+	WinWait:           {name: "win_wait", function: "MPI_Win_wait", is: onWindow},
+	WinLock:           {name: "win_lock", function: "MPI_Win_lock", fields: "target", is: onWindow},
+	WinLockAll:        {name: "win_lock_all", function: "MPI_Win_lock_all", is: onWindow},
+	WinUnlock:         {name: "win_unlock", function: "MPI_Win_unlock", fields: "target", is: onWindow},
+	WinUnlockAll:      {name: "win_unlock_all", function: "MPI_Win_unlock_all", is: onWindow},
+	WinFlush:          {name: "win_flush", function: "MPI_Win_flush", fields: "target", is: onWindow},
+	WinFlushAll:       {name: "win_flush_all", function: "MPI_Win_flush_all", is: onWindow},
+	WinFlushLocal:     {name: "win_flush_local", function: "MPI_Win_flush_local", fields: "target", is: onWindow},
+	WinFlushLocalAll:  {name: "win_flush_local_all", function: "MPI_Win_flush_local_all", is: onWindow},
 })
 
 func neighborhoodRow(name string, twin Kind) description {
@@ -290,6 +357,18 @@ func (k Kind) NonBlocking() Kind {
 
 // IsNeighborhood reports whether k is a collective among the neighbours in a topology.
 func (k Kind) IsNeighborhood() bool { return k.is(neighborhood) }
+
+// IsOnWindow reports whether k makes, frees, synchronises or accesses a window.
+func (k Kind) IsOnWindow() bool { return k.is(onWindow) }
+
+// IsOneSided reports whether k moves data to or from a target's window.
+func (k Kind) IsOneSided() bool { return k.is(puts | fetches) }
+
+// Fetches reports whether k brings data from a target's window.
+func (k Kind) Fetches() bool { return k.is(fetches) }
+
+// MakesWindow reports whether k is one of the calls that make a window.
+func (k Kind) MakesWindow() bool { return k.is(onWindow) && descriptions[k].like == Allreduce }
 
 // Pattern returns the blocking collective whose fields k has and whose messages
 // it sends: Alltoallv for Ialltoallw, Allreduce for CommCreate, and NeighborAlltoallv

@@ -87,8 +87,9 @@ func (a *Action) messageCount() *int64 {
 }
 
 // marks returns all the booleans of an action, which an inline one holds as bits.
-func (a *Action) marks() [9]*bool {
-	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative, &a.Wildcard, &a.Idle, &a.Waits}
+func (a *Action) marks() [11]*bool {
+	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative, &a.Wildcard, &a.Idle, &a.Waits,
+		&a.Exclusive, &a.NoCheck}
 }
 
 // appendAction writes all of an action. Equal actions give equal bytes, so these also serve as its key.
@@ -115,6 +116,7 @@ func appendAction(b []byte, a *Action) []byte {
 	b = appendList(b, a.Extra.Sends, appendBlock)
 	b = appendList(b, a.Extra.Recvs, appendBlock)
 	b = appendList(b, a.Extra.Handles, appendNumber)
+	b = appendList(b, a.Extra.Group, appendNumber)
 	b = appendText(b, a.Extra.Site.File)
 	b = appendNumber(b, a.Extra.Site.Line)
 	return appendText(b, a.Extra.Call)
@@ -197,6 +199,7 @@ func readAction(bytes []byte) Action {
 		SendCounts: readList(&b, b.number), RecvCounts: readList(&b, b.number),
 		Sends: readList(&b, block), Recvs: readList(&b, block),
 		Handles: readList(&b, func() Handle { return Handle(b.number()) }),
+		Group:   readList(&b, func() Rank { return Rank(b.number()) }),
 		Site:    Position{File: b.text(), Line: int(b.number())},
 		Call:    b.text(),
 	}

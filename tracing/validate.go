@@ -128,6 +128,11 @@ func (t *Trace) validate(a *Action) error {
 		return fmt.Errorf("there is no region %d", a.Region)
 	}
 	lists := cmp.Or(a.Extra, &noExtra)
+	for i, r := range lists.Group {
+		if !t.HasRank(a.Comm, r) || i > 0 && r <= lists.Group[i-1] {
+			return fmt.Errorf("%v lists rank %d out of order, or there is no such rank", a.Kind, r)
+		}
+	}
 	if err := t.validateCounts(a, a.SendCount, lists.SendCounts, lists.Sends, a.SendType); err != nil {
 		return err
 	}

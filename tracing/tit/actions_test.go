@@ -71,6 +71,14 @@ func TestEachActionHasItsFields(t *testing.T) {
 			a.Extra = &tracing.Extra{Sends: []tracing.Block{{Peer: 0, Count: 10}, {Peer: 1, Count: 20}}}
 			a.SendType, a.RecvType = double, tracing.Derived(24)
 		}},
+		{"win_create win_create_dynamic win_allocate win_allocate_shared", "comm=world", func(a *action) { a.SendCount, a.SendType = 1, double }},
+		{"win_free win_fence win_complete win_wait win_lock_all win_unlock_all win_flush_all win_flush_local_all", "comm=world", func(*action) {}},
+		{"put rput accumulate raccumulate", "1 30 0 comm=world", func(a *action) { a.Dst, a.SendCount, a.SendType = 1, 30, double }},
+		{"get rget", "1 30 0 comm=world", func(a *action) { a.Dst, a.RecvCount, a.RecvType = 1, 30, double }},
+		{"get_accumulate rget_accumulate fetch_and_op compare_and_swap", "1 30 40 0 6 comm=world", func(a *action) { blocks(a); a.Dst = 1 }},
+		{"win_post win_start", "1-0 comm=world nocheck=1", func(a *action) { a.Extra, a.NoCheck = &tracing.Extra{Group: []tracing.Rank{0, 1}}, true }},
+		{"win_lock win_unlock win_flush win_flush_local", "1 comm=world", func(a *action) { a.Dst = 1 }},
+		{"win_lock", "1 comm=world exclusive=1", func(a *action) { a.Dst, a.Exclusive = 1, true }},
 		{"reducescatter", "0 0 0 0 0 0", func(a *action) { a.RecvCount, a.RecvType = 5, double }},
 	} {
 		for name := range strings.FieldsSeq(c.names) {

@@ -272,23 +272,30 @@ func AppendRecording(b []byte, rank tracing.Rank, r Recording) []byte {
 // AppendComm appends the line that defines a communicator, whose members are ranks of the world.
 func AppendComm(b []byte, rank tracing.Rank, name string, members []tracing.Rank) []byte {
 	b = appendName(fmt.Appendf(b, "%d comm ", rank), name)
-	for separator := byte(' '); len(members) > 0; separator = ',' {
-		b = appendWhole(append(b, separator), members[0])
+	return appendRanks(append(b, ' '), members)
+}
+
+// appendRanks writes a list of ranks as one word, with a range for three or more that are equally far apart.
+func appendRanks(b []byte, ranks []tracing.Rank) []byte {
+	start := len(b)
+	for len(ranks) > 0 {
+		b = appendWhole(b, ranks[0])
 		n := 1
-		for n < len(members) && members[n]-members[n-1] == members[1]-members[0] {
+		for n < len(ranks) && ranks[n]-ranks[n-1] == ranks[1]-ranks[0] {
 			n++
 		}
 		if n < 3 {
-			members = members[1:]
-			continue
+			n = 1
+		} else {
+			b = appendWhole(append(b, '-'), ranks[n-1])
+			if stride := max(ranks[1]-ranks[0], ranks[0]-ranks[1]); stride > 1 {
+				b = appendWhole(append(b, ':'), stride)
+			}
 		}
-		b = appendWhole(append(b, '-'), members[n-1])
-		if stride := max(members[1]-members[0], members[0]-members[1]); stride > 1 {
-			b = appendWhole(append(b, ':'), stride)
-		}
-		members = members[n:]
+		b = append(b, ',')
+		ranks = ranks[n:]
 	}
-	return b
+	return endList(b, start)
 }
 
 // AppendSite appends the line that gives a site its number on one rank.

@@ -104,9 +104,8 @@ func refusal(name string) *Fault {
 		lost, remedy = "which requests it starts", "record the program with retrace record, or call MPI_Start for each request"
 	case lower == "isendrecv", lower == "isendrecv_replace":
 		lost, remedy = "the tags by which a wait names this MPI_Isendrecv", "record the program with retrace record, or call MPI_Irecv and MPI_Isend in its place"
-	case strings.HasPrefix(lower, "win_"), lower == "put", lower == "get", lower == "rput", lower == "rget",
-		strings.HasSuffix(lower, "accumulate"), lower == "compare_and_swap", lower == "fetch_and_op":
-		lost, remedy = "the windows of one-sided communication", "record a version of the program that sends messages instead"
+	case strings.HasPrefix(lower, "win_") && name[0] == 'W':
+		lost, remedy = "the windows of one-sided communication", "record the program with retrace record"
 	case lower == "io":
 		lost, remedy = "the files and disks of MPI-IO", "remove these lines, or put a sleep in their place"
 	case lower == "migrate":
@@ -173,7 +172,9 @@ func (f field) remedy() string {
 		return "write ranks of the communicator with their counts, such as 1:512,7:64, rising unless they are neighbours; or - for none"
 	case source:
 		return "write a rank, -555 or -333 for any source, or -666 for MPI_PROC_NULL"
-	case destination, startPeer:
+	case group:
+		return "write ranks of the window, each once, such as 0-3,8; or - for none"
+	case destination, target, startPeer:
 		return "write a rank, or -666 for MPI_PROC_NULL"
 	case root:
 		return "write a rank"

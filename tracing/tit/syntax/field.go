@@ -16,6 +16,8 @@ type field uint8
 const (
 	source field = iota
 	destination
+	target // of a one-sided call
+	group  // ranks, in one word
 	root
 	sendTag
 	recvTag
@@ -68,7 +70,7 @@ var fieldNames = [...]fieldName{
 	startBytes: {"bytes", "bytes"}, startType: {"peer-type", "datatype"}, zeros: {"zeros", "zero"},
 	sendTotal: {"total", "send total"}, recvTotal: {"receive-total", "receive total"}, offsets: {"offsets", "displacement"},
 	risingOffsets: {"rising-offsets", "displacement"}, collectiveTag: {"collective-tag", "tag"}, noise: {"noise", "number"},
-	anything: {"anything", "anything"},
+	anything: {"anything", "anything"}, target: {"target", "target"}, group: {"group", "group"},
 }
 
 var startFields = map[field]struct{ asSend, asRecv field }{
@@ -161,6 +163,8 @@ func (f field) parse(a *tracing.Action, i int, word []byte, c *Context) tracing.
 		return parseBlocks(&extra(a).Sends, word, a.Kind, c.Ranks)
 	case recvBlocks:
 		return parseBlocks(&extra(a).Recvs, word, a.Kind, c.Ranks)
+	case group:
+		return parseGroup(a, word, c.Ranks)
 	case work:
 		return parseWork(a, word)
 	default:
@@ -193,6 +197,26 @@ func parseBlocks(list *[]tracing.Block, word []byte, kind tracing.Kind, ranks in
 		*list = append(*list, tracing.Block{Peer: peer, Count: int64(count)})
 	}
 	return ""
+}
+
+// parseGroup takes the ranks in any order, but each only once.
+func parseGroup(a *tracing.Action, word []byte, ranks int) tracing.Code {
+	if string(word) == nothing {
+		return ""
+	}
+	var members []tracing.Rank
+	for item := range bytes.SplitSeq(word, []byte(",")) {
+		r, ok := parseRange(item)
+		if !ok || int(max(r.First, r.Last)) >= ranks || len(members) >= ranks {
+			return codeBadValue
+		}
+		for i := range (r.Last-r.First)/r.Stride + 1 {
+			members = append(members, r.First+i*r.Stride)
+		}
+	}
+	slices.Sort(members)
+	extra(a).Group = slices.Compact(members)
+	return unless(len(a.Extra.Group) == len(members), codeBadValue)
 }
 
 func parseWork(a *tracing.Action, word []byte) tracing.Code {
@@ -282,7 +306,7 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 			n = procNullNumber
 		}
 		a.Src, ok = peer(n)
-	case destination, startPeer:
+	case destination, target, startPeer:
 		// The recorder has one number for every peer that is no rank, and a destination is never a wildcard.
 		if n == recordedAnySourceNumber {
 			n = procNullNumber

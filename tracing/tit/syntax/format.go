@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 	"unicode"
@@ -109,8 +110,10 @@ func (s *speller) appendWord(b []byte, a *tracing.Action, f field, peer tracing.
 	switch f {
 	case source:
 		return appendPeer(b, a.Src)
-	case destination:
+	case destination, target:
 		return appendPeer(b, a.Dst)
+	case group:
+		return appendRanks(b, extraOf(a).Group)
 	case startPeer:
 		return appendWhole(b, s.rank)
 	case root:
@@ -235,8 +238,8 @@ func appendKey(b []byte, key string) []byte { return append(append(append(b, ' '
 
 // appendNamed appends the named fields that differ from their defaults, each after a blank.
 func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []byte {
-	if s.Comm != "" && takes(a.Kind, commKey) {
-		b = appendName(appendKey(b, actionKeys[commKey]), s.Comm)
+	if s.Comm != "" && takes(a.Kind, commKey) || a.Kind.IsOnWindow() {
+		b = appendName(appendKey(b, actionKeys[commKey]), cmp.Or(s.Comm, World))
 	}
 	switch {
 	case a.Kind.IsNonBlocking() && a.Handle != 0:
@@ -269,6 +272,12 @@ func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []
 	}
 	if a.Idle {
 		b = append(appendKey(b, actionKeys[idleKey]), '1')
+	}
+	if a.Exclusive {
+		b = append(appendKey(b, actionKeys[exclusiveKey]), '1')
+	}
+	if a.NoCheck {
+		b = append(appendKey(b, actionKeys[noCheckKey]), '1')
 	}
 	if call.Site != tracing.NoSite {
 		b = appendWhole(appendKey(b, actionKeys[siteKey]), call.Site)

@@ -22,11 +22,13 @@ const (
 	commutesKey
 	anyKey
 	idleKey
+	exclusiveKey
+	noCheckKey
 	siteKey
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "exclusive", "nocheck", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -39,7 +41,7 @@ func takes(kind tracing.Kind, key int) bool {
 	switch key {
 	case commKey:
 		return kind.IsPointToPoint() && kind != tracing.Start || kind.IsCollective() || kind == tracing.Probe ||
-			kind == tracing.Wait || kind == tracing.Test || kind == tracing.BufferFlush
+			kind == tracing.Wait || kind == tracing.Test || kind == tracing.BufferFlush || kind.IsOnWindow()
 	case requestKey:
 		return kind.IsNonBlocking() || kind.IsCompletion() || kind == tracing.RequestFree
 	case sendTagKey, recvTagKey:
@@ -52,6 +54,10 @@ func takes(kind tracing.Kind, key int) bool {
 		return kind.IsRecv() || kind == tracing.Probe
 	case idleKey:
 		return kind == tracing.Poll
+	case exclusiveKey:
+		return kind == tracing.WinLock
+	case noCheckKey:
+		return kind == tracing.WinLock || kind == tracing.WinLockAll || kind == tracing.WinPost || kind == tracing.WinStart
 	}
 	return true
 }
@@ -114,6 +120,11 @@ func (l *line) parseNamed() (named namedFields, fault *Fault) {
 	if l.kind == tracing.RequestFree && named[requestKey] == nil {
 		return named, &Fault{FieldCount, "the line does not say which request it frees", "add req= with the number of the request"}
 	}
+	if l.kind.IsOnWindow() && named[commKey] == nil {
+		// SimGrid's recorder writes such lines, with other fields.
+		return named, &Fault{codeUnsupportedAction, fmt.Sprintf("%q cannot be replayed: the line does not name its window, as SimGrid's recorder never does for one-sided calls", l.name),
+			"record the program with retrace record; in a typed trace, add comm=world or the name of another communicator"}
+	}
 	return named, nil
 }
 
@@ -156,7 +167,11 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		a.Wildcard = n == 1
 	case key == idleKey && isWhole && (n == 0 || n == 1):
 		a.Idle = n == 1
-	case key == inPlaceKey, key == userOpKey, key == commutesKey, key == anyKey, key == idleKey:
+	case key == exclusiveKey && isWhole && (n == 0 || n == 1):
+		a.Exclusive = n == 1
+	case key == noCheckKey && isWhole && (n == 0 || n == 1):
+		a.NoCheck = n == 1
+	case key == inPlaceKey, key == userOpKey, key == commutesKey, key == anyKey, key == idleKey, key == exclusiveKey, key == noCheckKey:
 		return "write 1 or 0"
 	case key == siteKey && isWhole && n > 0:
 		call.Site = tracing.SiteID(n)
