@@ -176,7 +176,7 @@ func (e *engine) startSchedule(schedule *collective.Schedule, p *process, o *op)
 func (e *engine) callOf(p *process, o *op) collective.Call {
 	j := p.job
 	call := collective.Call{Action: o.action, Size: tracing.Rank(j.trace.Size(o.comm)),
-		Rank: j.trace.RankIn(o.comm, p.rank), Root: e.rankOf(o.comm, o.dst)}
+		Rank: j.trace.RankIn(o.comm, p.rank), Root: e.rankOf(o.comm, o.dst), Boundary: j.trace.Boundary(o.comm)}
 	if j.selector.NeedsNodes() {
 		call.Nodes = e.nodesOf(j, o.comm)
 	}

@@ -102,7 +102,7 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 	switch size := j.trace.Size(a.Comm); {
 	case int(max(a.Src, dst)) >= size:
 		fault = fmt.Sprintf("it names rank %d, but the ranks run from 0 to %d", max(a.Src, dst), size-1)
-	case a.Kind.HasRoot() && dst < 0:
+	case a.Kind.HasRoot() && dst < 0 && (dst != tracing.ProcNull || j.trace.Boundary(a.Comm) == 0):
 		fault = "it has no root"
 	case o.sends() && dst != tracing.ProcNull && (dst < 0 || o.sendTag < 0):
 		fault = "a send needs one destination and one tag"

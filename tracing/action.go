@@ -38,6 +38,8 @@ import (
 //
 // The Comm of a call on a window is the window.
 //
+// On an inter-communicator, the Root is ProcNull at the other members of the root's group.
+//
 // A vector collective has a list in Extra in place of a count. Without the
 // list, the count holds for every peer; but a neighbourhood collective has
 // no peers other than those of its Extra.Sends and Extra.Recvs.

@@ -85,6 +85,9 @@ type Comm struct {
 	Name string
 	// Members holds the rank in World of each rank of the communicator.
 	Members []Rank
+	// Boundary is 0, but for an inter-communicator. Its ranks count through both
+	// groups: those below Boundary are the first group, and the others the second.
+	Boundary Rank
 }
 
 // A Trace is the actions of all ranks of one job. It is immutable and safe
@@ -272,6 +275,9 @@ func (t *Trace) Size(comm CommID) int {
 	}
 	return len(t.contents.Comms[comm].Members)
 }
+
+// Boundary returns the [Comm.Boundary] of a communicator.
+func (t *Trace) Boundary(comm CommID) Rank { return t.contents.Comms[comm].Boundary }
 
 // WorldRank turns a rank of comm into a rank of World. A wildcard or other
 // negative rank stays as it is.

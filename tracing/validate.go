@@ -58,6 +58,9 @@ func (t *Trace) indexComms() error {
 	byHash := map[uint64]int{}
 	for id := 1; id < len(c.Comms); id++ {
 		comm := &c.Comms[id]
+		if comm.Boundary < 0 || comm.Boundary > 0 && int(comm.Boundary) >= len(comm.Members) {
+			return fmt.Errorf("%s: a group of inter-communicator %q is empty", c.Path, comm.Name)
+		}
 		var hash uint64
 		for _, world := range comm.Members {
 			hash = (hash + uint64(world) + 1) * 0x9e3779b97f4a7c15

@@ -11,6 +11,7 @@ type fault struct {
 var (
 	peerOutOfRange     = fault{"peer-out-of-range", tracing.Error}
 	rootOutOfRange     = fault{"root-out-of-range", tracing.Error}
+	wrongGroup         = fault{"wrong-group", tracing.Error}
 	notAMember         = fault{"not-a-member", tracing.Error}
 	noSuchRequest      = fault{"no-such-request", tracing.Error}
 	collectiveMismatch = fault{"collective-mismatch", tracing.Error}

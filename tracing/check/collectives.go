@@ -150,6 +150,9 @@ func (c *checker) agreedBytes(r tracing.Rank, a *tracing.Action) int64 {
 // commonBytes returns the size that MPI requires all ranks of a collective to
 // agree on, or a negative number if there is none or the line does not tell it.
 func (c *checker) commonBytes(a *tracing.Action) int64 {
+	if c.trace.Boundary(a.Comm) > 0 { // each group has its own
+		return -1
+	}
 	switch a.Kind.Pattern() {
 	case tracing.Scatter:
 		return c.capacity(a)

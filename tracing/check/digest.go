@@ -145,7 +145,7 @@ func (c *checker) traitsOf(a *tracing.Action) (t traits) {
 		t = namesRequest
 	}
 	_, _, wrong := c.outOfRange(a)
-	if wrong || a.Kind == tracing.Gap || isUnsized(a.SendType) || isUnsized(a.RecvType) {
+	if wrong || c.trace.Boundary(a.Comm) > 0 || a.Kind == tracing.Gap || isUnsized(a.SendType) || isUnsized(a.RecvType) {
 		t |= doubtful
 	}
 	return t

@@ -34,6 +34,9 @@ func (c *checker) checkLine(at place, a *tracing.Action) {
 	if role, rank, wrong := c.outOfRange(a); wrong && !c.mayBeLost(a.Comm, rank) {
 		c.reportRange(at, *a, role, rank)
 	}
+	if c.trace.Boundary(a.Comm) > 0 && self != tracing.NoRank {
+		c.checkGroups(at, a, self)
+	}
 	if a.Kind == tracing.Gap {
 		c.reportGap(at, a)
 	}
@@ -59,7 +62,7 @@ func (c *checker) outOfRange(a *tracing.Action) (role string, rank tracing.Rank,
 	_, receives := a.RecvHalf()
 	switch {
 	case a.Kind.HasRoot():
-		return "root", a.Root, !c.trace.HasRank(a.Comm, a.Root)
+		return "root", a.Root, !c.hasItsRoot(a)
 	case (sends || test) && !exists(a.Dst):
 		return "destination", a.Dst, true
 	}

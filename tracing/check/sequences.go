@@ -107,7 +107,7 @@ func (c *checker) compareNext(s *comparison, index int, a *tracing.Action) {
 		s.hasParted = true
 		return
 	}
-	if s.rooted == s.common && (!model.Kind.HasRoot() || c.trace.HasRank(s.comm, model.Root)) {
+	if s.rooted == s.common && (!model.Kind.HasRoot() || c.hasItsRoot(&model)) {
 		s.rooted++
 	}
 	s.common++

@@ -62,6 +62,7 @@ func commFingerprints(t *tracing.Trace) []uint64 {
 	members := make([]uint64, len(comms))
 	alike := map[uint64]int{}
 	for id := 1; id < len(comms); id++ {
+		members[id] = uint64(comms[id].Boundary) << 32
 		for _, member := range comms[id].Members {
 			members[id] = mix(members[id] + 1 + uint64(member))
 		}

@@ -122,6 +122,8 @@ func checkFit(t *tracing.Trace) error {
 			"record that size again, or leave it out"}
 	case t.Contents().Extrapolated != "":
 		return &Refusal{name + " is itself extrapolated", "give only recordings"}
+	case slices.ContainsFunc(t.Contents().Comms, func(c tracing.Comm) bool { return c.Boundary > 0 }):
+		return &Refusal{name + " has an inter-communicator, whose two groups cannot be extrapolated", "record the sizes that you need"}
 	case t.Ranks() == 1:
 		return &Refusal{name + " has one rank, which shows nothing of how ranks talk", "leave it out"}
 	case slices.ContainsFunc(t.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) > 1 }):

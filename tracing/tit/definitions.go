@@ -106,19 +106,30 @@ func (r *reader) communicators(definitions []syntax.Defined[syntax.Comm], ranks 
 	groups := groups{ranks: ranks, byRanges: map[string][]tracing.Rank{}}
 	for _, d := range definitions {
 		name := syntax.Excerpt([]byte(d.Value.Name))
-		members, fault := groups.members(d.Value.Members)
+		members, fault := groups.members(slices.Concat(d.Value.Members, d.Value.Second))
+		boundary := boundaryOf(d.Value)
 		switch id, known := first[d.Value.Name]; {
 		case fault != "":
 			r.reportDefinition(d.At, "list ranks of the world, each once", "communicator %q %s", name, fault)
 		case !known:
 			first[d.Value.Name] = len(comms)
-			comms = append(comms, tracing.Comm{Name: d.Value.Name, Members: members})
+			comms = append(comms, tracing.Comm{Name: d.Value.Name, Members: members, Boundary: boundary})
 			places = append(places, d.At)
-		case &members[0] != &comms[id].Members[0] && !slices.Equal(members, comms[id].Members):
+		case &members[0] != &comms[id].Members[0] && !slices.Equal(members, comms[id].Members), boundary != comms[id].Boundary:
 			r.reportDefinition(d.At, "give each communicator a name of its own", "communicator %q has other members at %v", name, places[id-1].Position(r.files))
 		}
 	}
 	return comms
+}
+
+func boundaryOf(comm syntax.Comm) (boundary tracing.Rank) {
+	if comm.Second == nil {
+		return 0
+	}
+	for _, each := range comm.Members {
+		boundary += each.Len()
+	}
+	return boundary
 }
 
 // groups expands lists of members, once for each way in which they are written.

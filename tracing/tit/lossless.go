@@ -48,7 +48,7 @@ func (w *losslessWriter) writeRank(ctx context.Context, out *bufio.Writer, rank 
 		emit(syntax.AppendRecording(out.AvailableBuffer(), rank, w.recording(rank)))
 	}
 	for _, comm := range w.defines[rank] {
-		emit(syntax.AppendComm(out.AvailableBuffer(), rank, comm.Name, comm.Members))
+		emit(syntax.AppendComm(out.AvailableBuffer(), rank, comm))
 	}
 	program := &w.contents.Programs[rank]
 	if program.End > 0 || program.Cores > 0 {

@@ -146,13 +146,13 @@ func TestMembersComeBackFromRanges(t *testing.T) {
 				members = append(members, r)
 			}
 		}
-		line := syntax.AppendComm(nil, 0, "a b", members)
+		line := syntax.AppendComm(nil, 0, tracing.Comm{Name: "a b", Members: members})
 		trace, findings := readText(t, world.String()+lines(string(line)), tit.Options{})
 		if got := trace.Contents().Comms; len(findings) > 0 || !reflect.DeepEqual(got[1], tracing.Comm{Name: "a b", Members: members}) {
 			t.Fatalf("%v is written as %q, and read as %v %v", members, line, got, findings)
 		}
 	}
-	if got := string(syntax.AppendComm(nil, 0, "c", []tracing.Rank{0, 1, 2, 3, 8, 16, 32, 48})); got != "0 comm c 0-3,8,16-48:16" {
+	if got := string(syntax.AppendComm(nil, 0, tracing.Comm{Name: "c", Members: []tracing.Rank{0, 1, 2, 3, 8, 16, 32, 48}})); got != "0 comm c 0-3,8,16-48:16" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -30,6 +30,13 @@ DUPLICATE(MPI_Comm_idup_with_info, (MPI_Comm parent, MPI_Info info, MPI_Comm *co
 WRAP(MPI_Comm_create_from_group, (MPI_Group group, const char *tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm *comm),
 	(group, tag, info, handler, comm), made(r, MPI_COMM_NULL, *comm))
 
+// The two groups of an inter-communicator have no parent in common.
+WRAP(MPI_Intercomm_create, (MPI_Comm local, int leader, MPI_Comm peers, int remote_leader, int tag, MPI_Comm *comm),
+	(local, leader, peers, remote_leader, tag, comm), made(r, MPI_COMM_NULL, *comm))
+WRAP(MPI_Intercomm_create_from_groups,
+	(MPI_Group local, int leader, MPI_Group remote, int remote_leader, const char *tag, MPI_Info info, MPI_Errhandler handler, MPI_Comm *comm),
+	(local, leader, remote, remote_leader, tag, info, handler, comm), made(r, MPI_COMM_NULL, *comm))
+
 #define FREE(name) \
 	WRAP_WITH(name, (MPI_Comm *comm), (comm), MPI_Comm freed = comm ? *comm : MPI_COMM_NULL, r->comm = HANDLE(freed))
 

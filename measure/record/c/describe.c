@@ -55,21 +55,39 @@ static bool is_inter(MPI_Comm comm) {
 	return inter;
 }
 
-// collective describes a call on all ranks of comm. In place, what it sends is left for the scribe to infer.
-void collective(struct record *r, MPI_Comm comm, bool in_place, const struct counts *send, const struct counts *recv) {
+// describe_sides takes lists with a count for each rank of comm's own group or, if `remote` is set and it has two, of the other.
+static void describe_sides(struct record *r, MPI_Comm comm, bool remote, bool in_place, const struct counts *send, const struct counts *recv) {
 	r->comm = HANDLE(comm);
-	if (is_inter(comm)) return;
 	if (in_place) r->flags |= IN_PLACE;
 	r->send = common(send);
 	r->recv = common(recv);
 	if (send && !send->each) send = NULL;
 	if (recv && !recv->each) recv = NULL;
 	int size = 0;
-	if (send || recv) PMPI_Comm_size(comm, &size);
+	if (send || recv) (remote && is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
 	for (int peer = 0; peer < size; peer++) {
 		struct record part = {.type = BLOCK, .send = block(send, peer, peer), .recv = block(recv, peer, peer)};
 		if (part.send.count || part.recv.count) append(&part);
 	}
+}
+
+// collective describes a call on all ranks of comm. In place, what it sends is left for the scribe to infer.
+void collective(struct record *r, MPI_Comm comm, bool in_place, const struct counts *send, const struct counts *recv) {
+	describe_sides(r, comm, true, in_place, send, recv);
+}
+
+// scatters_result describes a reduce-scatter, whose shares are those of the caller's own group.
+void scatters_result(struct record *r, MPI_Comm comm, bool in_place, const struct counts *shares) {
+	describe_sides(r, comm, false, in_place, NULL, shares);
+}
+
+// On an inter-communicator the root says MPI_ROOT, and the rest of its group MPI_PROC_NULL.
+static int32_t root_of(int root) { return root == MPI_ROOT ? ITSELF : peer_of(root); }
+
+// one_message describes a broadcast or a reduction to a root.
+void one_message(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *message) {
+	collective(r, comm, in_place && !is_inter(comm), root == MPI_PROC_NULL ? NULL : message, NULL);
+	r->send.peer = root_of(root);
 }
 
 // reduces describes the operation of a reduction, by which libraries choose their algorithms too.
@@ -87,11 +105,13 @@ void reduces(struct record *r, MPI_Op op) {
 void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers) {
 	int rank;
 	PMPI_Comm_rank(comm, &rank);
+	bool inter = is_inter(comm), is_root = root == (inter ? MPI_ROOT : rank);
+	in_place = in_place && is_root && !inter;
 	const struct counts **all = gathers ? &recv : &send, **own = gathers ? &send : &recv;
-	if (rank != root) *all = NULL;
-	if (rank == root && in_place) *own = NULL;
-	collective(r, comm, rank == root && in_place, send, recv);
-	r->send.peer = root;
+	if (!is_root) *all = NULL;
+	if (in_place || root == MPI_ROOT || root == MPI_PROC_NULL) *own = NULL;
+	collective(r, comm, in_place, send, recv);
+	r->send.peer = root_of(root);
 }
 
 static void neighbour(struct side send, struct side recv) { append(&(struct record){.type = BLOCK, .send = send, .recv = recv}); }
@@ -143,29 +163,41 @@ void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, c
 	free(sources);
 }
 
-// made describes a new communicator by its members' ranks in MPI_COMM_WORLD. One that reaches beyond it has none.
-void made(struct record *r, MPI_Comm parent, MPI_Comm comm) {
-	r->comm = HANDLE(parent);
-	if (comm == MPI_COMM_NULL || is_inter(comm)) return;
+// append_members lists a group, which it frees, by its ranks in MPI_COMM_WORLD. It reports whether they all have one.
+static bool append_members(MPI_Group group, bool remote) {
 	int size;
-	PMPI_Comm_size(comm, &size);
-	int *ranks = malloc(2 * (size_t)size * sizeof(int));
-	if (!ranks) return;
-	int *members = ranks + size;
-	for (int i = 0; i < size; i++) ranks[i] = i;
-	MPI_Group group, world;
-	PMPI_Comm_group(comm, &group);
-	PMPI_Comm_group(MPI_COMM_WORLD, &world);
-	PMPI_Group_translate_ranks(group, size, ranks, world, members);
+	PMPI_Group_size(group, &size);
+	int *ranks = malloc(2 * (size_t)size * sizeof(int)), *members = NULL;
+	bool inside = ranks;
+	if (ranks) {
+		members = ranks + size;
+		for (int i = 0; i < size; i++) ranks[i] = i;
+		MPI_Group world;
+		PMPI_Comm_group(MPI_COMM_WORLD, &world);
+		PMPI_Group_translate_ranks(group, size, ranks, world, members);
+		PMPI_Group_free(&world);
+	}
 	PMPI_Group_free(&group);
-	PMPI_Group_free(&world);
-	bool inside = true;
-	for (int i = 0; i < size; i++) inside &= members[i] != MPI_UNDEFINED;
+	for (int i = 0; inside && i < size; i++) inside = members[i] != MPI_UNDEFINED;
 	for (int first = 0, end; inside && first < size; first = end) {
 		int stride = first + 1 < size ? members[first + 1] - members[first] : 1;
 		for (end = first + 1; end < size && members[end] - members[end - 1] == stride;) end++;
-		append(&(struct record){.type = MEMBERS, .send = {members[first], NONE, end - first, stride}});
+		append(&(struct record){.type = MEMBERS, .send = {members[first], remote, end - first, stride}});
+	}
+	free(ranks);
+	return inside;
+}
+
+// made describes a new communicator by its members. One that reaches beyond MPI_COMM_WORLD gets no handle.
+void made(struct record *r, MPI_Comm parent, MPI_Comm comm) {
+	r->comm = HANDLE(parent);
+	if (comm == MPI_COMM_NULL) return;
+	MPI_Group group;
+	PMPI_Comm_group(comm, &group);
+	if (!append_members(group, false)) return;
+	if (is_inter(comm)) {
+		PMPI_Comm_remote_group(comm, &group);
+		if (!append_members(group, true)) return;
 	}
 	r->object = HANDLE(comm);
-	free(ranks);
 }

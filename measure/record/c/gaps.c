@@ -33,8 +33,7 @@ GAP(Win_fence) GAP(Win_post) GAP(Win_start) GAP(Win_complete) GAP(Win_wait) GAP(
 GAP(Win_lock) GAP(Win_lock_all) GAP(Win_unlock) GAP(Win_unlock_all)
 GAP(Win_flush) GAP(Win_flush_all) GAP(Win_flush_local) GAP(Win_flush_local_all)
 
-GAP(Intercomm_create) GAP(Comm_spawn) GAP(Comm_spawn_multiple) GAP(Comm_accept) GAP(Comm_connect) GAP(Comm_join)
-GAP(Intercomm_create_from_groups)
+GAP(Comm_spawn) GAP(Comm_spawn_multiple) GAP(Comm_accept) GAP(Comm_connect) GAP(Comm_join)
 SIZED_GAP(Session_detach_buffer) GAP(Session_flush_buffer) GAP(Session_iflush_buffer)
 
 EXTENSION(Comm_agree) EXTENSION(Comm_iagree) EXTENSION(Comm_revoke) EXTENSION(Comm_shrink) EXTENSION(Comm_ishrink)

@@ -139,6 +139,8 @@ struct side arrived(const MPI_Status *status);
 void received(struct record *r, const MPI_Status *status, MPI_Datatype type);
 void posted(struct record *r, const MPI_Request *request);
 void collective(struct record *r, MPI_Comm comm, bool in_place, const struct counts *send, const struct counts *recv);
+void scatters_result(struct record *r, MPI_Comm comm, bool in_place, const struct counts *shares);
+void one_message(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *message);
 void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers);
 void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, const struct counts *recv);
 void reduces(struct record *r, MPI_Op op);

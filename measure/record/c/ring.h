@@ -9,7 +9,7 @@ enum type {
 	SITE,     // a new site: the call, and the object file; `where` is the address in that file
 	REQUEST,  // a request that the call started, or completed with the status in `recv`
 	BLOCK,    // what a collective has for one peer, and expects from one
-	MEMBERS,  // `send.count` members of a new communicator, from `send.peer` in steps of `send.size`
+	MEMBERS,  // `send.count` members of a new communicator, from `send.peer` in steps of `send.size`; `send.tag` is 1 for a remote group
 	END,      // MPI_Finalize has returned
 	MISMATCH, // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
 	CLAIM,    // rank 0 asks for the folder, for `send.count` ranks
@@ -33,7 +33,7 @@ enum flag {
 };
 
 // Ranks and tags that name no single one.
-enum { NONE = -1, ANY = -2, NOBODY = -3 };
+enum { NONE = -1, ANY = -2, NOBODY = -3, ITSELF = -4 };
 
 // A side is the sending or the receiving half of a call: `count` elements of `size` bytes.
 struct side {

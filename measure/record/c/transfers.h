@@ -38,16 +38,16 @@ SIZED(MPI_Isendrecv_replace,
 	r->comm = HANDLE(comm); r->send = side(destination, out_tag, count, type); r->recv = side(source, in_tag, count, type); posted(r, request))
 
 COLLECTIVE(Bcast, Ibcast, (void *buffer, COUNT count, MPI_Datatype type, int root,), (buffer, count, type, root,),
-	collective(r, comm, false, SAME(count, type), NULL); r->send.peer = root)
+	one_message(r, comm, root, false, SAME(count, type)))
 COLLECTIVE(Reduce, Ireduce, (const void *out, void *in, COUNT count, MPI_Datatype type, MPI_Op op, int root,), (out, in, count, type, op, root,),
-	collective(r, comm, out == MPI_IN_PLACE, SAME(count, type), NULL); r->send.peer = root; reduces(r, op))
+	one_message(r, comm, root, out == MPI_IN_PLACE, SAME(count, type)); if (root != MPI_PROC_NULL) reduces(r, op))
 REDUCTION(Allreduce, Iallreduce)
 REDUCTION(Scan, Iscan)
 REDUCTION(Exscan, Iexscan)
 COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, (const void *out, void *in, COUNT count, MPI_Datatype type, MPI_Op op,), (out, in, count, type, op,),
-	collective(r, comm, out == MPI_IN_PLACE, NULL, SAME(count, type)); reduces(r, op))
+	scatters_result(r, comm, out == MPI_IN_PLACE, SAME(count, type)); reduces(r, op))
 COLLECTIVE(Reduce_scatter, Ireduce_scatter, (const void *out, void *in, const COUNT counts[], MPI_Datatype type, MPI_Op op,), (out, in, counts, type, op,),
-	collective(r, comm, out == MPI_IN_PLACE, NULL, EACH(counts, type)); reduces(r, op))
+	scatters_result(r, comm, out == MPI_IN_PLACE, EACH(counts, type)); reduces(r, op))
 
 COLLECTIVE(Gather, Igather, (const void *out, COUNT out_count, MPI_Datatype out_type, void *in, COUNT in_count, MPI_Datatype in_type, int root,),
 	(out, out_count, out_type, in, in_count, in_type, root,),

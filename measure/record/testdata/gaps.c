@@ -26,14 +26,6 @@ static void file(MPI_Comm comm, const char *name) {
 	MPI_File_close(&file);
 }
 
-static void inter(void) {
-	MPI_Comm bridge, merged;
-	MPI_Intercomm_create(MPI_COMM_SELF, 0, WORLD, 1 - rank, 0, &bridge);
-	MPI_Bcast(&value, 1, MPI_INT, rank ? 0 : MPI_ROOT, bridge);
-	MPI_Intercomm_merge(bridge, rank, &merged);
-	MPI_Barrier(merged);
-}
-
 static void *receive(void *unused) {
 	receiving = 1;
 	MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
@@ -66,7 +58,6 @@ int main(int argc, char **argv) {
 	} else {
 		one_sided();
 		file(WORLD, "both");
-		inter();
 		MPI_Send(&rank, 1, MPI_INT, 5, 0, WORLD);
 		threads(1);
 	}

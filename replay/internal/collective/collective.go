@@ -53,6 +53,8 @@ type Call struct {
 	Action *tracing.Action
 	// Root is ignored where the collective has none.
 	Size, Rank, Root tracing.Rank
+	// Boundary is the [tracing.Comm.Boundary] of an inter-communicator.
+	Boundary tracing.Rank
 	// Nodes may be nil unless [Selector.NeedsNodes].
 	Nodes *Nodes
 	// First is the action of the first rank to enter the call, or nil: see [Selector.Enter].

@@ -37,7 +37,7 @@ type openCall struct {
 // Enter notes that a rank enters a call, and sets its First. Each rank must enter each of its calls once, in order.
 func (s *Selector) Enter(call *Call) {
 	comm := call.Action.Comm
-	if !s.countsElements(call.Action.Kind) {
+	if !s.countsElements(call.Action.Kind) || call.Boundary > 0 {
 		return
 	}
 	if int(comm) >= len(s.arrivals) {

@@ -31,6 +31,8 @@ type Schedule struct {
 	localWork, forked bool
 	// uncounted says that the rank had not been in a census when the call began.
 	uncounted bool
+	// boundary is that of an inter-communicator.
+	boundary rank
 	// cursors are for a loop to remember its place in, from one round to the next.
 	cursors [2]cursor
 

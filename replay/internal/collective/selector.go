@@ -37,6 +37,8 @@ type Selector struct {
 	listEntries int
 	// arrivals is indexed by communicator.
 	arrivals []arrivals
+	// ascending holds 0, 1, 2 …, of which each group of an inter-communicator is a part.
+	ascending []rank
 	// census says that SimGrid finds out by messages which ranks share a host.
 	census     bool
 	needsNodes bool
@@ -133,6 +135,11 @@ func (s *Selector) Start(schedule *Schedule, call Call) error {
 		schedule.uncounted = call.Nodes.counted == nil || !call.Nodes.counted[c.rank]
 	}
 	s.met = nil
+	if call.Boundary > 0 {
+		schedule.boundary = call.Boundary
+		schedule.algorithm = &betweenGroups
+		return s.vet(schedule)
+	}
 	schedule.algorithm = choice.pick(*c, choice.preferred(*c))
 	if needs := schedule.algorithm.needs; needs != nil && !needs.holds(c.size) {
 		return fmt.Errorf("%s=%s %w a call of %d ranks, since it needs %s; force one of %s",

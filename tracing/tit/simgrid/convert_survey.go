@@ -39,7 +39,7 @@ func (c *Converter) takeSurvey(ctx context.Context) error {
 	c.survey = survey{carriesMessages: make([]bool, len(comms)), largest: make([]int64, ranks),
 		synchronous: make([]bool, ranks), unpredictable: make([]bool, ranks)}
 	for id, comm := range comms {
-		c.survey.whole = append(c.survey.whole, tracing.CommID(id) == tracing.World || len(comm.Members) == ranks && slices.IsSorted(comm.Members))
+		c.survey.whole = append(c.survey.whole, tracing.CommID(id) == tracing.World || len(comm.Members) == ranks && slices.IsSorted(comm.Members) && comm.Boundary == 0)
 	}
 	for rank := range tracing.Rank(ranks) {
 		if err := cmp.Or(ctx.Err(), c.surveyRank(rank)); err != nil {

@@ -55,6 +55,8 @@ type Recording struct {
 type Comm struct {
 	Name    string
 	Members []Range
+	// Second is the second group of an inter-communicator, whose first is Members.
+	Second []Range
 }
 
 // A Range is the ranks from First to Last, Stride apart. The Stride of a falling one is negative.
@@ -83,7 +85,7 @@ type definer struct {
 
 var definers = [...]definer{
 	{"recording", "VERSION [KEY=VALUE...]", (*Definitions).defineRecording},
-	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16", (*Definitions).defineComm},
+	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16, with a second list for an inter-communicator", (*Definitions).defineComm},
 	{"site", "NUMBER FUNCTION [FILE LINE], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
 	{"measured", "START END [KEY=VALUE...], in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
 }
@@ -142,23 +144,29 @@ func (d *Definitions) defineRecording(at Place, rank tracing.Rank, words [][]byt
 }
 
 func (d *Definitions) defineComm(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
-	if len(words) != 2 {
+	if len(words) != 2 && len(words) != 3 {
 		return false, nil
 	}
 	comm := Comm{Name: parseName(words[0])}
 	if comm.Name == World || comm.Name == "" {
 		return true, &Fault{BadDefinition, "this name stands for the communicator of all ranks", "choose another name"}
 	}
-	for word := range bytes.SplitSeq(words[1], []byte(",")) {
-		members, ok := parseRange(word)
-		if !ok {
-			return false, nil
+	groups := [...]*[]Range{&comm.Members, &comm.Second}
+	for i, list := range words[1:] {
+		for word := range bytes.SplitSeq(list, []byte(",")) {
+			members, ok := parseRange(word)
+			if !ok {
+				return false, nil
+			}
+			*groups[i] = append(*groups[i], members)
 		}
-		comm.Members = append(comm.Members, members)
 	}
 	d.Comms = append(d.Comms, Defined[Comm]{at, rank, comm})
 	return true, nil
 }
+
+// Len returns how many ranks r has.
+func (r Range) Len() tracing.Rank { return (r.Last-r.First)/r.Stride + 1 }
 
 // parseRange reads FIRST[-LAST[:STRIDE]].
 func parseRange(word []byte) (r Range, ok bool) {
@@ -270,9 +278,12 @@ func AppendRecording(b []byte, rank tracing.Rank, r Recording) []byte {
 }
 
 // AppendComm appends the line that defines a communicator, whose members are ranks of the world.
-func AppendComm(b []byte, rank tracing.Rank, name string, members []tracing.Rank) []byte {
-	b = appendName(fmt.Appendf(b, "%d comm ", rank), name)
-	return appendRanks(append(b, ' '), members)
+func AppendComm(b []byte, rank tracing.Rank, comm tracing.Comm) []byte {
+	b = appendName(fmt.Appendf(b, "%d comm ", rank), comm.Name)
+	if comm.Boundary > 0 {
+		b = appendRanks(append(b, ' '), comm.Members[:comm.Boundary])
+	}
+	return appendRanks(append(b, ' '), comm.Members[comm.Boundary:])
 }
 
 // appendRanks writes a list of ranks as one word, with a range for three or more that are equally far apart.

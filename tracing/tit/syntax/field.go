@@ -210,7 +210,7 @@ func parseGroup(a *tracing.Action, word []byte, ranks int) tracing.Code {
 		if !ok || int(max(r.First, r.Last)) >= ranks || len(members) >= ranks {
 			return codeBadValue
 		}
-		for i := range (r.Last-r.First)/r.Stride + 1 {
+		for i := range r.Len() {
 			members = append(members, r.First+i*r.Stride)
 		}
 	}
@@ -318,6 +318,9 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 		ok = ok && a.Dst != tracing.AnySource
 	case root:
 		a.Root, ok = tracing.Rank(n), n >= 0
+		if n == procNullNumber && c.hasTwoGroups {
+			a.Root, ok = tracing.ProcNull, true
+		}
 	case sendTag, recvTag:
 		a.Tag, ok = tracing.Tag(n), n >= 0
 		if f == recvTag && n == anyTagNumber {

@@ -117,7 +117,7 @@ func (s *speller) appendWord(b []byte, a *tracing.Action, f field, peer tracing.
 	case startPeer:
 		return appendWhole(b, s.rank)
 	case root:
-		return appendWhole(b, a.Root)
+		return appendPeer(b, a.Root)
 	case sendTag, recvTag:
 		return appendTag(b, a.Tag)
 	case sendCount:

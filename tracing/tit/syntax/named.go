@@ -271,5 +271,6 @@ func (c *Context) enter(word []byte) (tracing.CommID, *Fault) {
 		return 0, &Fault{codeUnknownComm, fmt.Sprintf("there is no communicator %q", name), "define it on a line such as \"0 comm " + name + " 0-3,8\""}
 	}
 	c.Ranks = len(c.Scope.comms[id].Members)
+	c.hasTwoGroups = c.Scope.comms[id].Boundary > 0
 	return id, nil
 }

@@ -22,6 +22,8 @@ type Context struct {
 	NullSource  bool
 	DerivedSize int
 	Scope       Scope
+	// hasTwoGroups says that the line is on an inter-communicator.
+	hasTwoGroups bool
 }
 
 // A line is the text of an action after its rank, split as far as it can be without a [Context].

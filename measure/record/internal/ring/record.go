@@ -85,3 +85,6 @@ func (r *Record) Has(flag Flags) bool { return r.Flags&flag != 0 }
 func (r *Record) Bytes() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&r.Computed)), unsafe.Sizeof(*r)-unsafe.Offsetof(r.Computed))
 }
+
+// Itself is the root that gives MPI_ROOT, on an inter-communicator.
+const Itself = -4

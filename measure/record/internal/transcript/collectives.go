@@ -22,10 +22,14 @@ func (t *Transcript) collectiveLine(c call, on *comm) line {
 	l.UserDefined = c.Has(ring.UserDefined)
 	l.NonCommutative = c.Has(ring.NonCommutative)
 	if c.kind.HasRoot() {
-		l.Root = tracing.Rank(c.Send.Peer)
+		l.Root = on.peer(c.Send.Peer)
 	}
-	send := t.half(c.Send, func(part *ring.Record) ring.Side { return part.Send }, c.kind)
-	recv := t.half(c.Recv, func(part *ring.Record) ring.Side { return part.Recv }, c.kind)
+	peer := on.peer
+	if c.kind.Pattern() == tracing.ReduceScatter {
+		peer = on.local
+	}
+	send := t.half(c.Send, func(part *ring.Record) ring.Side { return part.Send }, c.kind, peer)
+	recv := t.half(c.Recv, func(part *ring.Record) ring.Side { return part.Recv }, c.kind, peer)
 	switch pattern := c.kind.Pattern(); {
 	case pattern == tracing.Barrier:
 		return l
@@ -40,6 +44,10 @@ func (t *Transcript) collectiveLine(c call, on *comm) line {
 	case pattern == tracing.Scatterv && on.rank != l.Root:
 		send = half{datatype: recv.datatype}
 	case pattern == tracing.Gatherv && on.rank != l.Root:
+		recv = half{datatype: send.datatype}
+	case on.boundary > 0 && (pattern == tracing.Gather || pattern == tracing.Gatherv): // the root has no block of its own
+		send = half{datatype: recv.datatype}
+	case on.boundary > 0 && (pattern == tracing.Scatter || pattern == tracing.Scatterv):
 		recv = half{datatype: send.datatype}
 	case !l.InPlace:
 	case pattern == tracing.Scatter:
@@ -67,7 +75,7 @@ type half struct {
 }
 
 // half reads one side of a call and of its parts.
-func (t *Transcript) half(common ring.Side, sideOf func(*ring.Record) ring.Side, kind tracing.Kind) half {
+func (t *Transcript) half(common ring.Side, sideOf func(*ring.Record) ring.Side, kind tracing.Kind, peer func(int32) tracing.Rank) half {
 	var h half
 	h.count, h.datatype = sized(common)
 	if blocking := kind.Blocking(); blocking == tracing.Alltoallw || blocking == tracing.NeighborAlltoallw {
@@ -83,7 +91,7 @@ func (t *Transcript) half(common ring.Side, sideOf func(*ring.Record) ring.Side,
 		}
 		// A neighbour gets a message even if it is empty.
 		if side.Peer >= 0 && (side.Count > 0 || kind.IsNeighborhood()) {
-			h.blocks = append(h.blocks, tracing.Block{Peer: tracing.Rank(side.Peer), Count: side.Count})
+			h.blocks = append(h.blocks, tracing.Block{Peer: peer(side.Peer), Count: side.Count})
 		}
 	}
 	return h

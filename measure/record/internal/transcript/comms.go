@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -16,6 +18,8 @@ type comm struct {
 	members []stride
 	// rank is this rank's place among them.
 	size, rank tracing.Rank
+	// boundary is the [tracing.Comm.Boundary] of an inter-communicator.
+	boundary tracing.Rank
 	// made counts what has been made of it, by a label that all who take part agree on.
 	made map[string]int
 	// defined says that the file has its line.
@@ -36,6 +40,26 @@ func newComm(name string, members []stride, self tracing.Rank) *comm {
 		c.size++
 	}
 	return c
+}
+
+// peer turns a rank that the program gives into one of the trace, which counts through both groups of an inter-communicator.
+func (c *comm) peer(given int32) tracing.Rank {
+	switch r := tracing.Rank(given); {
+	case given == ring.Itself:
+		return c.rank
+	case r >= 0 && c.rank < c.boundary:
+		return r + c.boundary
+	default:
+		return r
+	}
+}
+
+// local is like peer for a rank of the caller's own group.
+func (c *comm) local(given int32) tracing.Rank {
+	if c.rank < c.boundary {
+		return tracing.Rank(given)
+	}
+	return tracing.Rank(given) + c.boundary
 }
 
 // each yields the members in their order.
@@ -68,12 +92,12 @@ func (c *comm) nextName(label string) string {
 
 // twin returns a new communicator with the same members.
 func (c *comm) twin(label string) *comm {
-	return &comm{name: c.nextName(label), members: c.members, size: c.size, rank: c.rank}
+	return &comm{name: c.nextName(label), members: c.members, size: c.size, rank: c.rank, boundary: c.boundary}
 }
 
 func digest(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-const onUnknownComm = "on an inter-communicator, or on one that reaches beyond this job or was made by another gap"
+const onUnknownComm = "on a communicator that reaches beyond this job or was made by another gap"
 
 // commOf returns the communicator of a call, or leaves a gap and returns nil.
 func (t *Transcript) commOf(c call) *comm {
@@ -84,12 +108,29 @@ func (t *Transcript) commOf(c call) *comm {
 	return known
 }
 
-func (t *Transcript) members() []stride {
-	members := make([]stride, len(t.parts))
-	for i, part := range t.parts {
-		members[i] = stride{tracing.Rank(part.Send.Peer), tracing.Rank(part.Send.Count), tracing.Rank(part.Send.Size)}
+// madeBy returns the communicator that a call has made, without a name. It is empty if there is none, or one beyond this job.
+func (t *Transcript) madeBy(c call) *comm {
+	if c.Object == 0 {
+		return &comm{}
 	}
-	return members
+	var groups [2][]stride
+	for _, part := range t.parts {
+		group := &groups[part.Send.Tag]
+		*group = append(*group, stride{tracing.Rank(part.Send.Peer), tracing.Rank(part.Send.Count), tracing.Rank(part.Send.Size)})
+	}
+	first, second := groups[0], groups[1]
+	if second == nil {
+		return newComm("", first, t.world.rank)
+	}
+	// Both groups must put the same one first.
+	if second[0].first < first[0].first {
+		first, second = second, first
+	}
+	made := newComm("", slices.Concat(first, second), t.world.rank)
+	for _, s := range first {
+		made.boundary += s.count
+	}
+	return made
 }
 
 // agree writes the collective by which the callers make a communicator.
@@ -119,7 +160,8 @@ func (t *Transcript) divide(c call) {
 	case strings.Contains(strings.ToLower(c.name), "graph"):
 		label = "graph"
 	}
-	child := newComm(parent.nextName(label), t.members(), t.world.rank)
+	child := t.madeBy(c)
+	child.name = parent.nextName(label)
 	if child.size > 0 {
 		if child.size < parent.size {
 			child.name += fmt.Sprint("_", child.members[0].first)
@@ -131,12 +173,15 @@ func (t *Transcript) divide(c call) {
 
 // unite takes a call by only the members of the new communicator. It is named after all of them, and they count it apart from others.
 func (t *Transcript) unite(c call) {
-	members := t.members()
-	switch {
-	case len(members) > 0:
-		parent := cmp.Or(t.comms[c.Comm], t.world)
-		t.comms[c.Object] = newComm(parent.nextName("group"+digest(fmt.Sprint(members))+"_"), members, t.world.rank)
-		t.agree(c, t.comms[c.Object])
+	switch made := t.madeBy(c); {
+	case made.size > 0:
+		label := "group" + digest(fmt.Sprint(made.members))
+		if made.boundary > 0 {
+			label = "inter" + digest(fmt.Sprint(made.members, made.boundary))
+		}
+		made.name = cmp.Or(t.comms[c.Comm], t.world).nextName(label + "_")
+		t.comms[c.Object] = made
+		t.agree(c, made)
 	case t.comms[c.Comm] != nil: // this rank is not in the group
 		t.local(c)
 	default:

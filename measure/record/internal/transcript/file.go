@@ -115,7 +115,7 @@ func rounded(d time.Duration) time.Duration {
 func (f *file) add(l *line) (held *line) {
 	if c := l.comm; c != nil && !c.defined {
 		c.defined = true
-		f.define(syntax.AppendComm(nil, f.rank, c.name, slices.Collect(c.each)))
+		f.define(syntax.AppendComm(nil, f.rank, tracing.Comm{Name: c.name, Members: slices.Collect(c.each), Boundary: c.boundary}))
 	}
 	f.changed = true
 	switch before := f.held.all(); {

@@ -83,7 +83,7 @@ func tabulate() map[string]function {
 	add((*Transcript).duplicate, tracing.IcommCreate, "Comm_idup Comm_idup_with_info")
 	add((*Transcript).divide, tracing.CommCreate,
 		"Comm_split Comm_split_type Comm_create Cart_create Cart_sub Graph_create Dist_graph_create Dist_graph_create_adjacent")
-	add((*Transcript).unite, tracing.CommCreate, "Comm_create_group Comm_create_from_group Intercomm_merge")
+	add((*Transcript).unite, tracing.CommCreate, "Comm_create_group Comm_create_from_group Intercomm_merge Intercomm_create Intercomm_create_from_groups")
 	add((*Transcript).freeComm, 0, "Comm_free")
 	add((*Transcript).disconnect, tracing.Barrier, "Comm_disconnect")
 	return table

@@ -25,12 +25,12 @@ func arrived(status ring.Side, size int64) ring.Side {
 }
 
 func (l *line) setSend(s ring.Side) {
-	l.Dst, l.Tag = tracing.Rank(s.Peer), tracing.Tag(s.Tag)
+	l.Dst, l.Tag = l.comm.peer(s.Peer), tracing.Tag(s.Tag)
 	l.SendCount, l.SendType = sized(s)
 }
 
 func (l *line) setRecv(s ring.Side) {
-	l.Src = tracing.Rank(s.Peer)
+	l.Src = l.comm.peer(s.Peer)
 	if l.Src == tracing.ProcNull {
 		s = ring.Side{Size: 1}
 	}
@@ -115,7 +115,7 @@ func (t *Transcript) probe(c call) {
 	}
 	l := t.lineOf(c, tracing.Probe)
 	l.comm = on
-	l.Src, l.Tag = tracing.Rank(c.Recv.Peer), tracing.Tag(c.Recv.Tag)
+	l.Src, l.Tag = on.peer(c.Recv.Peer), tracing.Tag(c.Recv.Tag)
 	l.Wildcard = c.Has(ring.Wildcard)
 	t.endPolls(l.site)
 	t.reserveMatched()
