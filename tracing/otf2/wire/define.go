@@ -23,8 +23,7 @@ const (
 )
 
 // Encode returns the file of the definitions, and notes in the anchor what it
-// says of them. There is a group for each communicator, in the same order,
-// after the list of locations. Counters are of type [Double].
+// says of them. Counters are of type [Double].
 func (d *Definitions) Encode(anchor *Anchor) ([]Piece, error) {
 	// The largest record is the group of all ranks.
 	chunkSize := MinChunk
@@ -44,11 +43,8 @@ func (d *Definitions) Encode(anchor *Anchor) ([]Piece, error) {
 		w.add(DefRegion, start(r.ID).ref(name).ref(w.name("")).u8(r.oldType()).ref(w.name(r.File)).c32(r.Line).c32(r.Line).
 			ref(name).u8(uint8(r.Role)).u8(uint8(r.Paradigm)).c32(0))
 	}
-	w.addGroup(d.Groups[0])
-	for i, c := range d.Comms {
-		w.addGroup(d.Groups[i+1])
-		w.add(DefComm, start(c.ID).ref(w.name(c.Name)).ref(c.Group).ref(c.Parent).c32(0))
-	}
+	w.addComms(d)
+	w.addFiles(d.Files)
 	w.addValues(d)
 	w.stream.End()
 	anchor.DefinitionChunk = chunkSize
@@ -92,6 +88,41 @@ func (w *definitionWriter) addSystem(d *Definitions) {
 	}
 	for _, l := range d.Locations {
 		w.add(DefLocation, fields{}.c64(l.ID).ref(w.name(l.Name)).u8(uint8(l.Type)).c64(l.Events).ref(l.Process))
+	}
+}
+
+// addComms adds each group just before the first communicator that has it, and then the other groups and the windows.
+func (w *definitionWriter) addComms(d *Definitions) {
+	groups := d.Groups
+	for _, c := range d.Comms {
+		for ; len(groups) > 0 && groups[0].ID <= max(c.Group, c.Second); groups = groups[1:] {
+			w.addGroup(groups[0])
+		}
+		body := start(c.ID).ref(w.name(c.Name)).ref(c.Group)
+		if c.Inter {
+			w.add(DefInterComm, body.ref(c.Second).ref(c.Parent).c32(0))
+		} else {
+			w.add(DefComm, body.ref(c.Parent).c32(0))
+		}
+	}
+	for _, g := range groups {
+		w.addGroup(g)
+	}
+	for _, window := range d.Windows {
+		w.add(DefWindow, start(window.ID).ref(w.name(window.Name)).ref(window.Comm).c32(announced))
+	}
+}
+
+// addFiles gives each handle a file of the same id, which the whole machine sees.
+func (w *definitionWriter) addFiles(files []FileHandle) {
+	const paradigm, machine = 0, 0
+	if len(files) > 0 {
+		w.add(DefIOParadigm, fields{}.u8(paradigm).ref(w.name(mpiIO)).ref(w.name(mpiIO)).u8(parallel).c32(0).u8(0))
+	}
+	for _, f := range files {
+		name := w.name(f.Name)
+		w.add(DefFile, start(f.ID).ref(name).ref(machine))
+		w.add(DefFileHandle, start(f.ID).ref(name).ref(f.ID).u8(paradigm).c32(0).ref(f.Comm).ref(Undefined32))
 	}
 }
 

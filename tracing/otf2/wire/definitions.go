@@ -17,8 +17,11 @@ type Definitions struct {
 	// Contexts has the region of each calling context.
 	Contexts map[Ref]Ref
 	// Groups are those of MPI alone: other paradigms have lists of locations too.
-	Groups     []Group
-	Comms      []Comm
+	Groups  []Group
+	Comms   []Comm
+	Windows []Window
+	// Files are the handles of MPI-IO alone.
+	Files      []FileHandle
 	Counters   []Counter
 	Classes    []MetricClass
 	Attributes []Attribute
@@ -65,11 +68,24 @@ type Group struct {
 	Members []uint64
 }
 
-// A Comm is a communicator. An inter-communicator has no Group.
+// A Comm is a communicator. An inter-communicator has a Second group.
 type Comm struct {
-	ID, Group, Parent Ref
-	Name              string
-	Inter             bool
+	ID, Group, Second, Parent Ref
+	Name                      string
+	Inter                     bool
+}
+
+// A Window is memory that the members of a communicator open to one-sided access.
+type Window struct {
+	ID, Comm Ref
+	Name     string
+}
+
+// A FileHandle is a file as the members of a communicator have opened it.
+type FileHandle struct {
+	ID, Comm Ref
+	// Name is that of the file.
+	Name string
 }
 
 // A Counter is a member of a metric.
@@ -100,6 +116,15 @@ type definitionParser struct {
 	decoder
 	strings map[Ref]string
 	hosts   map[Ref]bool
+	// handles are those of all paradigms. They may come before their files and paradigms.
+	handles   []handle
+	fileNames map[Ref]string
+	isMPIIO   [1 << 8]bool
+}
+
+type handle struct {
+	id, file, comm Ref
+	paradigm       uint8
 }
 
 // Definitions reads the file of the global definitions.
@@ -109,7 +134,7 @@ func (r *Reader) Definitions(file File) (*Definitions, error) {
 		body decoder
 	}
 	var records []record
-	p := definitionParser{strings: map[Ref]string{}, hosts: map[Ref]bool{}}
+	p := definitionParser{strings: map[Ref]string{}, hosts: map[Ref]bool{}, fileNames: map[Ref]string{}}
 	p.Contexts = map[Ref]Ref{}
 	var count uint64
 	s := r.scan(file, r.Anchor.DefinitionChunk, false)
@@ -144,6 +169,11 @@ func (r *Reader) Definitions(file File) (*Definitions, error) {
 	}
 	for i := range p.Nodes {
 		p.Nodes[i].SharesMemory = p.hosts[p.Nodes[i].ID]
+	}
+	for _, h := range p.handles {
+		if p.isMPIIO[h.paradigm] {
+			p.Files = append(p.Files, FileHandle{ID: h.id, Comm: h.comm, Name: p.fileNames[h.file]})
+		}
 	}
 	return &p.Definitions, nil
 }
@@ -180,7 +210,17 @@ func (p *definitionParser) parse(id RecordID) {
 	case DefComm:
 		p.Comms = append(p.Comms, Comm{ID: p.ref(), Name: p.name(), Group: p.ref()})
 	case DefInterComm:
-		p.Comms = append(p.Comms, Comm{ID: p.ref(), Name: p.name(), Inter: true})
+		p.Comms = append(p.Comms, Comm{ID: p.ref(), Name: p.name(), Group: p.ref(), Second: p.ref(), Inter: true})
+	case DefWindow:
+		p.Windows = append(p.Windows, Window{ID: p.ref(), Name: p.name(), Comm: p.ref()})
+	case DefIOParadigm:
+		paradigm := p.u8()
+		p.isMPIIO[paradigm] = p.name() == mpiIO
+	case DefFile:
+		file := p.ref()
+		p.fileNames[file] = p.name()
+	case DefFileHandle:
+		p.parseHandle()
 	case DefMetricMember:
 		p.parseCounter()
 	case DefMetricClass:
@@ -190,6 +230,16 @@ func (p *definitionParser) parse(id RecordID) {
 		}
 		p.Classes = append(p.Classes, class)
 	}
+}
+
+func (p *definitionParser) parseHandle() {
+	h := handle{id: p.ref()}
+	p.ref() // the name
+	h.file = p.ref()
+	h.paradigm = p.u8()
+	p.c32() // the flags
+	h.comm = p.ref()
+	p.handles = append(p.handles, h)
 }
 
 func (p *definitionParser) parseRegion() {

@@ -75,6 +75,8 @@ func (f fields) event(e *Event) fields {
 		for _, sample := range e.Samples {
 			body = body.u8(uint8(sample.Type)).c64(sample.Bits)
 		}
+	default:
+		body = body.access(e)
 	}
 	if e.Type.hasRequest() {
 		body = body.c64(e.Request)

@@ -12,14 +12,19 @@ type Event struct {
 	Type RecordID
 	Time uint64
 	// Ref is the region or calling context that is entered or left, the
-	// communicator of a message or a collective, or the class of a metric.
+	// communicator of a message or a collective, a window, the handle of a file, or the class of a metric.
 	Ref Ref
-	// Peer is the other end of a message, or the root of a collective.
+	// Group is that of a [GroupSync].
+	Group Ref
+	// Peer is the other end of a message, the target in a window, or the root of a collective.
 	Peer, Tag uint32
-	// Bytes is the length of a message, or what a collective sends.
+	// Bytes is the length of a message or of an operation on a file, or what a collective or a one-sided transfer sends.
 	Bytes, Received uint64
-	Request         uint64
-	Op              Op
+	// Request ties the start of an operation to its completion.
+	Request uint64
+	Flags   Flags
+	Op      Op
+	Mode    Mode
 	// Off says which way the measurement is switched, and Until when a flush ends.
 	Off   bool
 	Until uint64
@@ -92,6 +97,7 @@ func (e *Event) clear() {
 	e.Ref, e.Peer, e.Tag = 0, 0, 0
 	e.Bytes, e.Received, e.Request = 0, 0, 0
 	e.Op, e.Off, e.Until = 0, false, 0
+	e.Group, e.Flags, e.Mode = 0, 0, 0
 	e.Samples = e.Samples[:0]
 	e.Values = e.Values[:0]
 }
@@ -124,6 +130,8 @@ func (e *Event) parse(d *decoder, local *Local) {
 		e.Until = local.correct(d.u64())
 	case MeasurementOnOff:
 		e.Off = d.u8() == measurementOff
+	default:
+		e.parseAccess(d, local)
 	}
 	if e.Type.hasRequest() {
 		e.Request = d.c64()

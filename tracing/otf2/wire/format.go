@@ -22,6 +22,12 @@ const (
 	Undefined64 = math.MaxUint64
 )
 
+// On an inter-communicator, the root of a collective gives RootIsSelf, and the rest of its group RootIsInGroup.
+const (
+	RootIsSelf    = Undefined32 - 1
+	RootIsInGroup = Undefined32 - 2
+)
+
 const (
 	headerMark   = 0x03
 	littleEndian = 0x42
@@ -49,6 +55,7 @@ const (
 const (
 	DefClock          RecordID = 5
 	DefParadigm       RecordID = 6
+	DefIOParadigm     RecordID = 8
 	DefString         RecordID = 10
 	DefAttribute      RecordID = 11
 	DefNode           RecordID = 12
@@ -59,8 +66,11 @@ const (
 	DefMetricMember   RecordID = 19
 	DefMetricClass    RecordID = 20
 	DefComm           RecordID = 22
+	DefWindow         RecordID = 24
 	DefNodeDomain     RecordID = 27
 	DefCallingContext RecordID = 34
+	DefFile           RecordID = 38
+	DefFileHandle     RecordID = 40
 	DefInterComm      RecordID = 43
 )
 
@@ -110,12 +120,6 @@ func (id RecordID) IsMPI() bool {
 	return id >= Send && id <= CollectiveEnd || id == CollectiveRequest || id == CollectiveComplete
 }
 
-// IsOneSided reports whether the event is about remote memory access.
-func (id RecordID) IsOneSided() bool { return id >= 35 && id <= 52 }
-
-// IsIO reports whether the event is about a file.
-func (id RecordID) IsIO() bool { return id >= 69 && id <= 82 }
-
 // IsKnownEvent reports whether OTF2 3.0 has such an event.
 func (id RecordID) IsKnownEvent() bool { return id >= BufferFlush && id <= lastKnownEvent }
 
@@ -145,10 +149,13 @@ func (t GroupType) old() uint8 { return [...]uint8{CommLocations: 6, CommGroup: 
 
 // Values of the fields of definitions.
 const (
-	globalMembers = 1 // the flag of a group whose events name ranks of the world
-	sharedMemory  = 1 // the domain of a host
-	sinceStart    = 0 // the mode of a counter
-	decimal       = 1 // the base of its scale
+	globalMembers = 1        // the flag of a group whose events name ranks of the world
+	sharedMemory  = 1        // the domain of a host
+	sinceStart    = 0        // the mode of a counter
+	decimal       = 1        // the base of its scale
+	announced     = 1        // the flag of a window that has events where it is made and freed
+	parallel      = 1        // the class of MPI-IO
+	mpiIO         = "MPI-IO" // and the text that identifies it
 )
 
 // A LocationType says what a location's events come from.
@@ -173,8 +180,11 @@ const (
 	RoleAllToOne     Role = 24
 	RoleAllToAll     Role = 25
 	RoleOther        Role = 26
+	RoleFileIO       Role = 27
 	RolePointToPoint Role = 28
+	RoleRemoteAccess Role = 29
 	RoleArtificial   Role = 31
+	RoleFileMetadata Role = 38
 )
 
 // A Type is that of the value of an attribute or a metric.

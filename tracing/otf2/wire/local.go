@@ -8,7 +8,7 @@ import (
 // Local holds the definitions of one location: what its references and its
 // timestamps mean. With the zero value they stay as they are.
 type Local struct {
-	mappings [mapContext + 1]mapping
+	mappings [mapHandle + 1]mapping
 	offsets  []clockOffset
 }
 
@@ -18,9 +18,12 @@ type mappingKind uint8
 const (
 	mapAttribute mappingKind = 1
 	mapRegion    mappingKind = 3
+	mapGroup     mappingKind = 4
 	mapMetric    mappingKind = 5
 	mapComm      mappingKind = 6
+	mapWindow    mappingKind = 8
 	mapContext   mappingKind = 10
+	mapHandle    mappingKind = 13
 )
 
 type mapping struct {

@@ -45,7 +45,7 @@ func (s *Stream) Events() uint64 { return s.events }
 // Buffered returns the number of bytes that are not taken yet.
 func (s *Stream) Buffered() int { return len(s.buffer) }
 
-// Append appends an event of MPI, of a region or of a metric. Time never decreases.
+// Append appends an event. Time never decreases.
 func (s *Stream) Append(e *Event) {
 	var room [128]byte
 	s.appendRecord(e.Time, fields(room[:0]).event(e))
