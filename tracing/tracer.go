@@ -14,6 +14,7 @@ type Tracer interface {
 	Send(*SendEvent)
 	// Recv fires when the receiver takes a message, within the action that
 	// completes the receive. A message that nobody receives has no Recv.
+	// One with a [Role] needs no receive: see there.
 	Recv(*RecvEvent)
 }
 
@@ -118,15 +119,42 @@ type Message struct {
 	ID       MessageID
 	Src, Dst Process
 	Comm     CommID
-	// Tag is NoTag inside a collective.
+	// Tag is NoTag inside a collective, and on a window.
 	Tag   Tag
 	Bytes int64
 	// Collective is the kind of the action that the message is part of, or 0.
 	Collective Kind
+	// OneSided is the kind of the call on a window that the message serves, and Role what it does
+	// for that call. Both are 0 in any other message, and in those of a window's collectives.
+	OneSided Kind
+	Role     Role
 	// Sent is when the sender posted it, in the action of index SendIndex.
 	Sent      float64
 	SendIndex int
 }
+
+// A Role says what a message does for a call on a window.
+//
+// No action receives such a message: its Recv fires when it takes effect, whatever its destination is doing, and even
+// if that has ended. No action posts an answer either, so the same holds for its Send. An answer has a SendIndex of -1,
+// and the index of the call that asked for it as its RecvIndex. Any other has a RecvIndex of -1.
+type Role uint8
+
+// The roles. Only the first two have bytes.
+const (
+	PutData     Role = iota + 1 // what a put, an accumulation or a fetching operation takes to its target
+	FetchedData                 // the answer to a get or a fetching operation
+	Request                     // asks for the data of a get, for a lock, or for an acknowledgement
+	Notice                      // tells of a post, a complete, or an unlock that needs no answer
+	Grant                       // the answer that gives a lock
+	Ack                         // the answer that all which came before has taken effect
+)
+
+// IsData reports whether a message of this role carries the program's data.
+func (r Role) IsData() bool { return r == PutData || r == FetchedData }
+
+// IsAnswer reports whether a message of this role goes from a target back to the origin of the call.
+func (r Role) IsAnswer() bool { return r == FetchedData || r == Grant || r == Ack }
 
 // A SendEvent says that a message is posted.
 type SendEvent struct {
