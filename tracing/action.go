@@ -35,8 +35,10 @@ import (
 //	                   there, RecvCount and RecvType for what comes back
 //	WinPost, WinStart  Extra.Group
 //	locks, flushes     Dst, unless they are for all targets
+//	writes to a file   SendCount, SendType
+//	reads from a file  RecvCount, RecvType
 //
-// The Comm of a call on a window is the window.
+// The Comm of a call on a window is the window, and that of a call on a file is the file.
 //
 // On an inter-communicator, the Root is ProcNull at the other members of the root's group.
 //
@@ -111,6 +113,9 @@ type Extra struct {
 	Site Position
 	// Call is the function that a Gap stands for.
 	Call string
+	// Began is when a collective call on a file was entered in the recorded run, in seconds after
+	// its rank's [Program.Start], or 0 if the measured times of the actions before it add up to that.
+	Began float64
 }
 
 // A Block is what a collective sends to one peer or receives from it, in elements.
@@ -161,6 +166,9 @@ func (a *Action) RecvBytes() int64 {
 	}
 	return a.bytes(a.RecvCount, a.RecvType)
 }
+
+// FileBytes returns the bytes that a call on a file reads or writes.
+func (a *Action) FileBytes() int64 { return a.SendBytes() + a.RecvBytes() }
 
 // SendBytesTo returns the size of the block that a collective has for peer.
 // For a neighbourhood collective, see [Action.SendBlocks].

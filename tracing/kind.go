@@ -126,6 +126,23 @@ const (
 	WinFlushAll
 	WinFlushLocal
 	WinFlushLocalAll
+
+	// The calls on a file. An open file is a communicator of its own, with the members of the one that opened it.
+	// Reads and writes stand for all their forms: at an offset, at the shared pointer, ordered and split.
+
+	FileOpen
+	FileClose
+	FileSync
+	FileSet // any other collective call, such as one that sets the view or the size
+	FileDelete
+	FileRead
+	FileIread
+	FileReadAll
+	FileIreadAll
+	FileWrite
+	FileIwrite
+	FileWriteAll
+	FileIwriteAll
 )
 
 // A property is something that is true of some kinds of action.
@@ -146,6 +163,7 @@ const (
 	// puts takes data to a target's window, and fetches brings data from it.
 	puts
 	fetches
+	onFile
 )
 
 // A description is all that a reader, a checker or an exporter knows of a kind.
@@ -155,7 +173,7 @@ type description struct {
 	// fields are the words that follow the name: see [Kind.Fields].
 	fields string
 	is     property
-	// twin is the non-blocking form of a collective. Its row is made from that
+	// twin is the non-blocking form of a collective or of a call on a file. Its row is made from that
 	// of the blocking form, and has that as its twin.
 	twin Kind
 	// like is the collective that sends the same messages, if that is another one.
@@ -168,6 +186,8 @@ const (
 	blockFields = "blocks receive-blocks [type receive-type]"
 	putFields   = "target count [type]"
 	getFields   = "target receive-count [receive-type]"
+	readFields  = "receive-count [receive-type]"
+	writeFields = "count [type]"
 	swapFields  = "target count receive-count [type receive-type]"
 )
 
@@ -263,6 +283,16 @@ var descriptions = withTwins([1 << 8]description{
 	WinFlushAll:       {name: "win_flush_all", function: "MPI_Win_flush_all", is: onWindow},
 	WinFlushLocal:     {name: "win_flush_local", function: "MPI_Win_flush_local", fields: "target", is: onWindow},
 	WinFlushLocalAll:  {name: "win_flush_local_all", function: "MPI_Win_flush_local_all", is: onWindow},
+
+	FileOpen:     {name: "file_open", function: "MPI_File_open", is: onFile | collective, like: Barrier},
+	FileClose:    {name: "file_close", function: "MPI_File_close", is: onFile | collective, like: Barrier},
+	FileSync:     {name: "file_sync", function: "MPI_File_sync", is: onFile | collective, like: Barrier},
+	FileSet:      {name: "file_set", function: "MPI_File_set_view", is: onFile | collective, like: Barrier},
+	FileDelete:   {name: "file_delete", function: "MPI_File_delete", is: onFile},
+	FileRead:     {name: "file_read", function: "MPI_File_read", fields: readFields, is: onFile, twin: FileIread},
+	FileReadAll:  {name: "file_read_all", function: "MPI_File_read_all", fields: readFields, is: onFile | collective, twin: FileIreadAll, like: Barrier},
+	FileWrite:    {name: "file_write", function: "MPI_File_write", fields: writeFields, is: onFile, twin: FileIwrite},
+	FileWriteAll: {name: "file_write_all", function: "MPI_File_write_all", fields: writeFields, is: onFile | collective, twin: FileIwriteAll, like: Barrier},
 })
 
 func neighborhoodRow(name string, twin Kind) description {
@@ -270,7 +300,7 @@ func neighborhoodRow(name string, twin Kind) description {
 		is: collective | vector | neighborhood, twin: twin, like: NeighborAlltoallv}
 }
 
-// withTwins adds the rows of the non-blocking collectives.
+// withTwins adds the rows of the non-blocking twins.
 func withTwins(rows [1 << 8]description) [1 << 8]description {
 	for kind, row := range rows {
 		if row.twin == 0 || row.is&nonBlocking != 0 {
@@ -279,6 +309,10 @@ func withTwins(rows [1 << 8]description) [1 << 8]description {
 		twin := row
 		twin.name = "i" + row.name
 		twin.function = "MPI_I" + strings.ToLower(strings.TrimPrefix(row.function, "MPI_"))
+		if verb, isOnFile := strings.CutPrefix(row.name, "file_"); isOnFile {
+			twin.name = "file_i" + verb
+			twin.function = "MPI_File_i" + verb
+		}
 		twin.is |= nonBlocking
 		twin.twin = Kind(kind)
 		rows[row.twin] = twin
@@ -339,7 +373,7 @@ func (k Kind) IsReduction() bool { return k.is(reduces) }
 // IsVector reports whether k is a collective that can have a count for each peer.
 func (k Kind) IsVector() bool { return k.is(vector) }
 
-// Blocking returns the blocking form of a non-blocking collective, and any other kind unchanged.
+// Blocking returns the blocking form of a non-blocking collective or call on a file, and any other kind unchanged.
 func (k Kind) Blocking() Kind {
 	if k.IsNonBlocking() {
 		return cmp.Or(descriptions[k].twin, k)
@@ -347,7 +381,7 @@ func (k Kind) Blocking() Kind {
 	return k
 }
 
-// NonBlocking returns the non-blocking form of a blocking collective, and any other kind unchanged.
+// NonBlocking returns the non-blocking form of a blocking collective, read or write, and any other kind unchanged.
 func (k Kind) NonBlocking() Kind {
 	if k.IsNonBlocking() {
 		return k
@@ -369,6 +403,15 @@ func (k Kind) Fetches() bool { return k.is(fetches) }
 
 // MakesWindow reports whether k is one of the calls that make a window.
 func (k Kind) MakesWindow() bool { return k.is(onWindow) && descriptions[k].like == Allreduce }
+
+// IsOnFile reports whether k is a call of MPI-IO.
+func (k Kind) IsOnFile() bool { return k.is(onFile) }
+
+// ReadsFile reports whether k reads a file, alone or collectively, blocking or not.
+func (k Kind) ReadsFile() bool { return k.Blocking() == FileRead || k.Blocking() == FileReadAll }
+
+// WritesFile is like ReadsFile for writing.
+func (k Kind) WritesFile() bool { return k.Blocking() == FileWrite || k.Blocking() == FileWriteAll }
 
 // Pattern returns the blocking collective whose fields k has and whose messages
 // it sends: Alltoallv for Ialltoallw, Allreduce for CommCreate, and NeighborAlltoallv

@@ -119,6 +119,7 @@ func appendAction(b []byte, a *Action) []byte {
 	b = appendList(b, a.Extra.Group, appendNumber)
 	b = appendText(b, a.Extra.Site.File)
 	b = appendNumber(b, a.Extra.Site.Line)
+	b = appendNumber(b, int64(math.Float64bits(a.Extra.Began)))
 	return appendText(b, a.Extra.Call)
 }
 
@@ -201,6 +202,7 @@ func readAction(bytes []byte) Action {
 		Handles: readList(&b, func() Handle { return Handle(b.number()) }),
 		Group:   readList(&b, func() Rank { return Rank(b.number()) }),
 		Site:    Position{File: b.text(), Line: int(b.number())},
+		Began:   math.Float64frombits(uint64(b.number())),
 		Call:    b.text(),
 	}
 	return a

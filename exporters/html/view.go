@@ -50,6 +50,7 @@ var classes = [...]class{
 	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included"},
 	{analysis.Contention, "contention", "blocked longer, because other messages share a link"},
 	{analysis.NoProgress, "no progress", "blocked, with both sides posted, while the peer stays out of MPI"},
+	{analysis.IO, "io", "reading or writing a file through MPI"},
 }
 
 const awaitedRanks = 8

@@ -3,7 +3,7 @@ package analysis
 import "strings"
 
 // A Class says what a rank is doing. Every instant between a rank's start and
-// its end belongs to exactly one of the first seven.
+// its end belongs to exactly one of the first eight.
 type Class uint8
 
 // The classes.
@@ -15,6 +15,7 @@ const (
 	Transfer                      // blocked for as long as on an empty network, overheads included
 	Contention                    // blocked beyond that
 	NoProgress                    // blocked, with both sides posted, while the peer stays out of MPI
+	IO                            // reading or writing a file through MPI
 	NotStarted                    // before its job begins; only the critical path has such a segment
 )
 
@@ -22,7 +23,7 @@ const (
 const classes = int(NotStarted)
 
 var classNames = [...]string{
-	"compute", "late_sender", "late_receiver", "wait_in_collective", "transfer", "contention", "no_progress", "not_started",
+	"compute", "late_sender", "late_receiver", "wait_in_collective", "transfer", "contention", "no_progress", "io", "not_started",
 }
 
 // String returns the name of the class in snake_case.
@@ -36,7 +37,7 @@ func (c Class) String() string {
 func (c Class) words() string { return strings.ReplaceAll(c.String(), "_", " ") }
 
 // isWaiting reports whether another rank is to blame for time in the class.
-func (c Class) isWaiting() bool { return c != Compute && c != Transfer && c != Contention }
+func (c Class) isWaiting() bool { return c != Compute && c != Transfer && c != Contention && c != IO }
 
 // MarshalText makes a class its name in JSON.
 func (c Class) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
@@ -50,6 +51,7 @@ type Times struct {
 	Transfer         float64 `json:"transfer" parquet:"transfer"`
 	Contention       float64 `json:"contention" parquet:"contention"`
 	NoProgress       float64 `json:"no_progress" parquet:"no_progress"`
+	IO               float64 `json:"io" parquet:"io"`
 }
 
 // Of returns the time in one class.
@@ -61,7 +63,7 @@ func (t Times) Of(c Class) float64 {
 }
 
 // Total returns the time in all classes together.
-func (t Times) Total() float64 { return t.Compute + t.waiting() + t.Transfer + t.Contention }
+func (t Times) Total() float64 { return t.Compute + t.waiting() + t.Transfer + t.Contention + t.IO }
 
 // waiting is the time for which another rank is to blame.
 func (t Times) waiting() float64 {
@@ -90,6 +92,8 @@ func (t *Times) field(c Class) *float64 {
 		return &t.Contention
 	case NoProgress:
 		return &t.NoProgress
+	case IO:
+		return &t.IO
 	}
 	return nil
 }

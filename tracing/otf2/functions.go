@@ -72,7 +72,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		all[name] = functionOf(kind)
 	}
 	for _, kind := range tracing.Kinds() {
-		if name, ok := strings.CutPrefix(wire.RegionName(kind), "MPI_"); ok && kind != tracing.Poll && !kind.IsOnWindow() {
+		if name, ok := strings.CutPrefix(wire.RegionName(kind), "MPI_"); ok && kind != tracing.Poll && !kind.IsOnWindow() && !kind.IsOnFile() {
 			all[strings.ToLower(name)] = functionOf(kind)
 		}
 	}

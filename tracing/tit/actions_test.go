@@ -79,6 +79,10 @@ func TestEachActionHasItsFields(t *testing.T) {
 		{"win_post win_start", "1-0 comm=world nocheck=1", func(a *action) { a.Extra, a.NoCheck = &tracing.Extra{Group: []tracing.Rank{0, 1}}, true }},
 		{"win_lock win_unlock win_flush win_flush_local", "1 comm=world", func(a *action) { a.Dst = 1 }},
 		{"win_lock", "1 comm=world exclusive=1", func(a *action) { a.Dst, a.Exclusive = 1, true }},
+		{"file_open file_close file_sync file_set file_delete", "", func(*action) {}},
+		{"file_write file_iwrite file_write_all file_iwrite_all", "30 0", func(a *action) { a.SendCount, a.SendType = 30, double }},
+		{"file_read file_iread file_read_all file_iread_all", "30 0", func(a *action) { a.RecvCount, a.RecvType = 30, double }},
+		{"file_sync", "began=0.5", func(a *action) { a.Extra = &tracing.Extra{Began: 0.5} }},
 		{"reducescatter", "0 0 0 0 0 0", func(a *action) { a.RecvCount, a.RecvType = 5, double }},
 	} {
 		for name := range strings.FieldsSeq(c.names) {

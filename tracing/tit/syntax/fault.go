@@ -107,7 +107,7 @@ func refusal(name string) *Fault {
 	case strings.HasPrefix(lower, "win_") && name[0] == 'W':
 		lost, remedy = "the windows of one-sided communication", "record the program with retrace record"
 	case lower == "io":
-		lost, remedy = "the files and disks of MPI-IO", "remove these lines, or put a sleep in their place"
+		lost, remedy = "the files and disks of MPI-IO", "record the program with retrace record, or write file_read and file_write in their place"
 	case lower == "migrate":
 		lost, remedy = "where the rank moves to", "remove these lines to replay with ranks that stay on their hosts"
 	default:

@@ -279,6 +279,9 @@ func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []
 	if a.NoCheck {
 		b = append(appendKey(b, actionKeys[noCheckKey]), '1')
 	}
+	if began := extraOf(a).Began; began > 0 {
+		b = appendNumber(appendKey(b, actionKeys[beganKey]), began)
+	}
 	if call.Site != tracing.NoSite {
 		b = appendWhole(appendKey(b, actionKeys[siteKey]), call.Site)
 	}

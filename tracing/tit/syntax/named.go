@@ -24,11 +24,12 @@ const (
 	idleKey
 	exclusiveKey
 	noCheckKey
+	beganKey
 	siteKey
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "exclusive", "nocheck", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "exclusive", "nocheck", "began", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -41,13 +42,16 @@ func takes(kind tracing.Kind, key int) bool {
 	switch key {
 	case commKey:
 		return kind.IsPointToPoint() && kind != tracing.Start || kind.IsCollective() || kind == tracing.Probe ||
-			kind == tracing.Wait || kind == tracing.Test || kind == tracing.BufferFlush || kind.IsOnWindow()
+			kind == tracing.Wait || kind == tracing.Test || kind == tracing.BufferFlush || kind.IsOnWindow() ||
+			kind.IsOnFile() && kind != tracing.FileDelete
 	case requestKey:
 		return kind.IsNonBlocking() || kind.IsCompletion() || kind == tracing.RequestFree
 	case sendTagKey, recvTagKey:
 		return kind == tracing.SendRecv
 	case inPlaceKey:
-		return kind.IsCollective()
+		return kind.IsCollective() && !kind.IsOnFile()
+	case beganKey:
+		return kind.IsCollective() && kind.IsOnFile()
 	case userOpKey, commutesKey:
 		return kind.IsReduction()
 	case anyKey:
@@ -177,6 +181,14 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		call.Site = tracing.SiteID(n)
 	case key == siteKey:
 		return "write the number that a site line of this rank defines, from 1"
+	case key == beganKey:
+		seconds, ok := parseSeconds(value)
+		if !ok || seconds > maxSeconds {
+			return "write the seconds since the rank began, such as 0.25"
+		}
+		if seconds > 0 {
+			extra(a).Began = seconds
+		}
 	case key == tookKey:
 		seconds, ok := parseSeconds(value)
 		if !ok {

@@ -35,7 +35,7 @@ func tabulate() map[string]function {
 	}
 	for _, kind := range tracing.Kinds() {
 		switch {
-		case kind.Blocking() == tracing.CommCreate, kind == tracing.Start, kind.IsOnWindow():
+		case kind.Blocking() == tracing.CommCreate, kind == tracing.Start, kind.IsOnWindow(), kind.IsOnFile():
 		case kind.IsCollective() && !kind.IsNonBlocking():
 			add((*Transcript).collective, kind, kind.Function())
 			add((*Transcript).initCollective, kind.NonBlocking(), kind.Function()+"_init")
