@@ -58,6 +58,8 @@ type Program struct {
 	CoreWait *CoreWait
 	// Cores is how many threads the rank kept busy, or 0 if the trace does not say.
 	Cores int
+	// Pools holds the samples of its computations, in rising order of From and then To. Ranks may share one list.
+	Pools []Pool
 }
 
 // A CoreWait is the seconds for which a recorded rank waited for a core.
@@ -73,11 +75,16 @@ type Call struct {
 	Took float64
 }
 
-// A Site is a place in a program that calls MPI. Any of its parts may be unknown, and is then zero.
+// A Site is a place in a program that calls MPI, that was sampled, or that has called another site.
+// With its callers it is a call path. Any of its parts may be unknown, and is then zero.
 type Site struct {
 	Function string
 	File     string
 	Line     int
+	// Library names the shared library or the package that holds the function. It is "" for the program's own code.
+	Library string
+	// Caller is the frame around it, which comes earlier in [Contents.Sites].
+	Caller SiteID
 }
 
 // A Comm is a communicator.

@@ -28,6 +28,9 @@ func (t *Trace) index() error {
 	if err := t.indexComms(); err != nil {
 		return err
 	}
+	if err := c.validatePaths(); err != nil {
+		return err
+	}
 	// A shared action that is invalid does no harm unless a stream refers to it.
 	mayBeInvalid := false
 	for id := range c.Actions {

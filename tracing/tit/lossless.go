@@ -56,11 +56,22 @@ func (w *losslessWriter) writeRank(ctx context.Context, out *bufio.Writer, rank 
 		emit(syntax.AppendCores(line, program.Cores, program.CoreWait))
 	}
 	defined := map[tracing.SiteID]bool{tracing.NoSite: true}
-	write := func(a *tracing.Action, call tracing.Call) {
-		if !defined[call.Site] {
-			defined[call.Site] = true
-			emit(syntax.AppendSite(out.AvailableBuffer(), rank, call.Site, w.contents.Sites[call.Site]))
+	var define func(tracing.SiteID)
+	define = func(site tracing.SiteID) {
+		if !defined[site] {
+			defined[site] = true
+			define(w.contents.Sites[site].Caller)
+			emit(syntax.AppendSite(out.AvailableBuffer(), rank, site, w.contents.Sites[site]))
 		}
+	}
+	for i := range program.Pools {
+		for site := range program.Pools[i].Sites {
+			define(*site)
+		}
+		emit(syntax.AppendSamples(out.AvailableBuffer(), rank, &program.Pools[i]))
+	}
+	write := func(a *tracing.Action, call tracing.Call) {
+		define(call.Site)
 		w.disambiguate(a)
 		emit(syntax.AppendNamed(out.AvailableBuffer(), rank, a, call, w.scope.Names(a, w.trace.Ranks())))
 	}

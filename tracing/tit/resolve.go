@@ -40,6 +40,7 @@ func (r *reader) resolve(c *tracing.Contents, scan *syntax.Scan, dialect syntax.
 	v.context = syntax.Context{Ranks: ranks, Rank: tracing.NoRank, Dialect: dialect, DerivedSize: r.options.DerivedSize,
 		Scope: syntax.NewScope(c.Comms, c.Regions)}
 	v.numbers = r.defineSites(&v.sites, len(c.Programs), scan.Sites)
+	r.definePools(c.Programs, v.numbers, scan.Pools)
 	anyFaulty := r.lexicon.Parse(v.context)
 	mayBeFaulty := anyFaulty || scan.Has(syntax.Unparsed)
 
@@ -211,7 +212,7 @@ func (w *walker) call() tracing.Call {
 	call := w.at.Call()
 	id := w.numbers[w.rank].idOf(call.Site)
 	if id == tracing.NoSite && call.Site != tracing.NoSite {
-		w.report.addOfRank(w.place(), w.rank, unknownSiteFault(w.rank, call.Site))
+		w.report.addOfRank(w.place(), w.rank, unknownSiteFault(w.rank, call.Site, "site="))
 	}
 	call.Site = cmp.Or(id, w.location)
 	return call

@@ -13,16 +13,27 @@ import (
 type siteTable struct {
 	sites []tracing.Site
 	ids   map[tracing.Site]tracing.SiteID
+	// depths counts the frames of each site's path.
+	depths []int16
+}
+
+func (t *siteTable) depth(id tracing.SiteID) int16 {
+	if id == tracing.NoSite {
+		return 0
+	}
+	return t.depths[id]
 }
 
 func (t *siteTable) idOf(site tracing.Site) tracing.SiteID {
 	if t.sites == nil {
 		t.sites = make([]tracing.Site, 1)
+		t.depths = make([]int16, 1)
 		t.ids = map[tracing.Site]tracing.SiteID{}
 	}
 	if t.ids[site] == tracing.NoSite {
 		t.ids[site] = tracing.SiteID(len(t.sites))
 		t.sites = append(t.sites, site)
+		t.depths = append(t.depths, t.depth(site.Caller)+1)
 	}
 	return t.ids[site]
 }
@@ -63,21 +74,100 @@ func (n *siteNumbers) define(number, id tracing.SiteID) bool {
 func (r *reader) defineSites(table *siteTable, ranks int, definitions []syntax.Defined[syntax.Site]) []*siteNumbers {
 	slices.SortStableFunc(definitions, func(a, b syntax.Defined[syntax.Site]) int { return cmp.Compare(a.Rank, b.Rank) })
 	numbers := slices.Repeat([]*siteNumbers{noSites}, ranks)
-	for _, d := range definitions {
-		if int(d.Rank) >= ranks {
-			break
+	for len(definitions) > 0 && int(definitions[0].Rank) < ranks {
+		rank, n := definitions[0].Rank, 1
+		for n < len(definitions) && definitions[n].Rank == rank {
+			n++
 		}
-		if numbers[d.Rank] == noSites {
-			numbers[d.Rank] = &siteNumbers{counted: []tracing.SiteID{tracing.NoSite}}
+		numbers[rank] = &siteNumbers{counted: []tracing.SiteID{tracing.NoSite}}
+		definer := siteDefiner{reader: r, table: table, numbers: numbers[rank], lines: definitions[:n]}
+		for i := range n {
+			definer.define(&definitions[i])
 		}
-		if !numbers[d.Rank].define(d.Value.Number, table.idOf(d.Value.Site)) {
-			r.reportDefinition(d.At, "give each site of a rank a number of its own", "rank %d has another site %d already", d.Rank, d.Value.Number)
-		}
+		definitions = definitions[n:]
 	}
 	return numbers
 }
 
-func unknownSiteFault(rank tracing.Rank, number tracing.SiteID) *syntax.Fault {
+// A siteDefiner gives ids to the sites of one rank, each after its caller, whose line may come later.
+type siteDefiner struct {
+	*reader
+	table   *siteTable
+	numbers *siteNumbers
+	lines   []syntax.Defined[syntax.Site]
+	// firstLine finds a line by its number, once that is needed. waiting holds the numbers whose callers are being defined.
+	firstLine map[tracing.SiteID]*syntax.Defined[syntax.Site]
+	waiting   map[tracing.SiteID]bool
+}
+
+func (s *siteDefiner) define(d *syntax.Defined[syntax.Site]) {
+	site := *d.Value.Frame
+	site.Caller = s.callerOf(d)
+	if s.table.depth(site.Caller) == tracing.MaxDepth {
+		s.reportTooDeep(d)
+		site.Caller = tracing.NoSite
+	}
+	if !s.numbers.define(d.Value.Number, s.table.idOf(site)) {
+		s.reportDefinition(d.At, "give each site of a rank a number of its own", "rank %d has another site %d already", d.Rank, d.Value.Number)
+	}
+}
+
+// callerOf returns the id of a line's caller. If that is faulty, it says so and takes it off the line, which may be met again.
+func (s *siteDefiner) callerOf(d *syntax.Defined[syntax.Site]) tracing.SiteID {
+	caller := d.Value.Caller
+	if id := s.numbers.idOf(caller); id != tracing.NoSite || caller == tracing.NoSite {
+		return id
+	}
+	if s.firstLine == nil {
+		s.firstLine = map[tracing.SiteID]*syntax.Defined[syntax.Site]{}
+		s.waiting = map[tracing.SiteID]bool{}
+		for i := range slices.Backward(s.lines) {
+			s.firstLine[s.lines[i].Value.Number] = &s.lines[i]
+		}
+	}
+	s.waiting[d.Value.Number] = true
+	defer delete(s.waiting, d.Value.Number)
+	switch {
+	case s.firstLine[caller] == nil:
+		s.report.add(d.At, unknownSiteFault(d.Rank, caller, "caller="))
+	case s.waiting[caller]:
+		s.reportDefinition(d.At, "give each frame of a recursion a site of its own, and the outermost no caller",
+			"site %d of rank %d is among its own callers", d.Value.Number, d.Rank)
+	case len(s.waiting) >= tracing.MaxDepth:
+		s.reportTooDeep(d)
+	default:
+		s.define(s.firstLine[caller])
+		return s.numbers.idOf(caller)
+	}
+	d.Value.Caller = tracing.NoSite
+	return tracing.NoSite
+}
+
+func (s *siteDefiner) reportTooDeep(d *syntax.Defined[syntax.Site]) {
+	s.reportDefinition(d.At, "leave out frames in its middle", "a call path of rank %d has more than the limit of %d frames", d.Rank, tracing.MaxDepth)
+}
+
+// definePools gives the programs their pools, with ids in place of the ranks' numbers.
+func (r *reader) definePools(programs []tracing.Program, numbers []*siteNumbers, pools map[syntax.PoolKey]*syntax.Pool) {
+	for key, pool := range pools {
+		if int(key.Rank) >= len(programs) {
+			continue
+		}
+		for site := range pool.Sites {
+			id := numbers[key.Rank].idOf(*site)
+			if id == tracing.NoSite && *site != tracing.NoSite {
+				r.report.add(pool.At, unknownSiteFault(key.Rank, *site, fmt.Sprintf("that site in the lines \"%d samples %d %d\"", key.Rank, key.From, key.To)))
+			}
+			*site = id
+		}
+		programs[key.Rank].Pools = append(programs[key.Rank].Pools, pool.Pool)
+	}
+	for rank := range programs {
+		programs[rank].Pools = tracing.SumPools(programs[rank].Pools) // two numbers may be one site
+	}
+}
+
+func unknownSiteFault(rank tracing.Rank, number tracing.SiteID, field string) *syntax.Fault {
 	return &syntax.Fault{Code: codeUnknownSite, Cause: fmt.Sprintf("rank %d defines no site %d", rank, number),
-		Remedy: fmt.Sprintf("add a line such as \"%d site %d main main.c 12\", or leave out site=", rank, number)}
+		Remedy: fmt.Sprintf("add a line such as \"%d site %d main main.c 12\", or leave out %s", rank, number, field)}
 }

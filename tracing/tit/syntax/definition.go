@@ -30,6 +30,10 @@ type Definitions struct {
 	Extrapolated string
 	// Regions holds the names that enter and leave lines have, sorted.
 	Regions []string
+	// Pools holds the sums of the samples lines.
+	Pools map[PoolKey]*Pool
+
+	frames map[tracing.Site]*tracing.Site
 }
 
 // A Defined is the value of a definition, with its line and the rank on that.
@@ -62,12 +66,6 @@ type Comm struct {
 // A Range is the ranks from First to Last, Stride apart. The Stride of a falling one is negative.
 type Range struct{ First, Last, Stride tracing.Rank }
 
-// A Site is a site with the number that one rank has for it.
-type Site struct {
-	Number tracing.SiteID
-	tracing.Site
-}
-
 // An Interval is when a rank began and ended, in seconds on a common clock, and what it had of cores meanwhile.
 type Interval struct {
 	Start, End float64
@@ -86,7 +84,8 @@ type definer struct {
 var definers = [...]definer{
 	{"recording", "VERSION [KEY=VALUE...]", (*Definitions).defineRecording},
 	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16, with a second list for an inter-communicator", (*Definitions).defineComm},
-	{"site", "NUMBER FUNCTION [FILE LINE], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
+	{"site", "NUMBER FUNCTION [FILE LINE] [caller=NUMBER] [library=NAME], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
+	{"samples", "FROM TO [SITE:COUNT,...] [KEY=VALUE...], with the sites of two calls in a row, such as 0 samples 2 3 7:120,8:4", (*Definitions).defineSamples},
 	{"measured", "START END [KEY=VALUE...], in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
 }
 
@@ -186,23 +185,6 @@ func parseRange(word []byte) (r Range, ok bool) {
 	return r, true
 }
 
-func (d *Definitions) defineSite(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {
-	if len(words) == 2 {
-		words = append(words, nil, []byte("0"))
-	}
-	if len(words) != 4 {
-		return false, nil
-	}
-	number, _ := parseWhole(words[0])
-	line, ok := parseWhole(words[3])
-	if !ok || number < 1 || line < 0 {
-		return false, nil
-	}
-	site := tracing.Site{Function: parseName(words[1]), File: parseName(words[2]), Line: int(line)}
-	d.Sites = append(d.Sites, Defined[Site]{at, rank, Site{tracing.SiteID(number), site}})
-	return true, nil
-}
-
 var measuredKeys = [...]string{"cores", "waited", "waited-in-calls"}
 
 // maxCores bounds the busy threads of a rank.
@@ -249,6 +231,9 @@ func (d *Definitions) merge(other *Definitions) {
 	d.Comms = merged(d.Comms, other.Comms)
 	d.Sites = merged(d.Sites, other.Sites)
 	d.Measured = merged(d.Measured, other.Measured)
+	for key, pool := range other.Pools {
+		d.addPool(key, pool)
+	}
 	d.Gaps = append(d.Gaps, other.Gaps...)
 	d.Extrapolated = max(d.Extrapolated, other.Extrapolated)
 	d.Regions = slices.Compact(slices.Sorted(slices.Values(append(d.Regions, other.Regions...))))
@@ -307,15 +292,6 @@ func appendRanks(b []byte, ranks []tracing.Rank) []byte {
 		ranks = ranks[n:]
 	}
 	return endList(b, start)
-}
-
-// AppendSite appends the line that gives a site its number on one rank.
-func AppendSite(b []byte, rank tracing.Rank, number tracing.SiteID, site tracing.Site) []byte {
-	b = appendName(fmt.Appendf(b, "%d site %d ", rank, number), site.Function)
-	if site.File == "" && site.Line <= 0 {
-		return b
-	}
-	return fmt.Appendf(appendName(append(b, ' '), site.File), " %d", max(site.Line, 0))
 }
 
 // AppendMeasured appends the line that says when a rank began and ended.

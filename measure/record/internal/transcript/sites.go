@@ -40,7 +40,8 @@ func newSites() sites {
 
 // add takes the next number for a call that returns to an address of an object file.
 func (all *sites) add(number uint32, call, object string, address ring.Address) {
-	place := tracing.Site(all.symbols.Caller(object, uint64(address)))
+	caller := all.symbols.Caller(object, uint64(address))
+	place := tracing.Site{Function: caller.Function, File: caller.File, Line: caller.Line}
 	if place.Function == "" {
 		place.Function = fmt.Sprintf("%s from %s+%#x", call, filepath.Base(object), uint64(address))
 	}
