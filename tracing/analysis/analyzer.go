@@ -13,7 +13,7 @@ import "github.com/retrace-mpi/retrace/tracing"
 
 // Options say what an [Analyzer] keeps besides its totals.
 type Options struct {
-	// Timeline keeps what each rank does when, as [Report.Timeline].
+	// Timeline keeps what each rank does when, as [Report.Timeline], and whom it sends to, as [Traffic.Partners].
 	Timeline bool
 	Restriction
 }
@@ -99,6 +99,7 @@ func (a *Analyzer) Begin(run *tracing.Run) error {
 	a.traffic = newTrafficCounter(len(a.ranks))
 	if a.options.Timeline {
 		a.timeline = newRecorder(len(a.ranks))
+		a.traffic.partners = newPartnerCounter(len(a.ranks))
 	}
 	return nil
 }

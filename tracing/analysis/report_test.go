@@ -61,6 +61,7 @@ func TestLinksAndTraffic(t *testing.T) {
 	traffic := analysis.Traffic{Group: 1, Cells: []analysis.TrafficCell{
 		{Src: 1, Messages: 2, Bytes: 1009968}, {Src: 2, Messages: 1, Bytes: 999984}, {Src: 3, Messages: 1, Bytes: 999984},
 	}}
+	traffic.Partners = &analysis.Partners{Pairs: traffic.Cells}
 	if !reflect.DeepEqual(report.Traffic, traffic) {
 		t.Errorf("got traffic %+v", report.Traffic)
 	}

@@ -7,6 +7,8 @@ type Traffic struct {
 	Group int `json:"ranks_per_group"`
 	// Cells has the pairs of groups that exchange messages, by source and then destination.
 	Cells []TrafficCell `json:"cells"`
+	// Partners is nil without [Options.Timeline], and beyond 32,768 ranks.
+	Partners *Partners `json:"-"`
 }
 
 // A TrafficCell counts what one group of ranks sends to another.
@@ -23,6 +25,7 @@ const trafficGroups = 128
 type trafficCounter struct {
 	group, side int
 	cells       []struct{ messages, bytes int64 }
+	partners    *partnerCounter
 }
 
 // groups cuts n ranks into at most limit groups, all of one size but the last.
@@ -41,10 +44,13 @@ func (t *trafficCounter) add(src, dst row, bytes int64) {
 	cell := &t.cells[int(src)/t.group*t.side+int(dst)/t.group]
 	cell.messages++
 	cell.bytes += bytes
+	if t.partners != nil {
+		t.partners.add(src, dst, bytes)
+	}
 }
 
 func (t *trafficCounter) report() Traffic {
-	traffic := Traffic{Group: t.group, Cells: []TrafficCell{}}
+	traffic := Traffic{Group: t.group, Cells: []TrafficCell{}, Partners: t.partners.report()}
 	for i, cell := range t.cells {
 		if cell.messages > 0 {
 			traffic.Cells = append(traffic.Cells, TrafficCell{i / t.side * t.group, i % t.side * t.group, cell.messages, cell.bytes})
