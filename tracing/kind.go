@@ -401,6 +401,9 @@ func (k Kind) IsOneSided() bool { return k.is(puts | fetches) }
 // Fetches reports whether k brings data from a target's window.
 func (k Kind) Fetches() bool { return k.is(fetches) }
 
+// HasTarget reports whether k is a call on a window that names one target, as its Dst.
+func (k Kind) HasTarget() bool { return strings.HasPrefix(descriptions[k].fields, "target") }
+
 // MakesWindow reports whether k is one of the calls that make a window.
 func (k Kind) MakesWindow() bool { return k.is(onWindow) && descriptions[k].like == Allreduce }
 

@@ -23,8 +23,8 @@ var gapCauses = []struct {
 		"start all processes with one mpirun, if the program has such a mode; a recording made before retrace 0.3.0 lacks every inter-communicator, so record it again"},
 	{regexp.MustCompile(`^MPI_File_`), "MPI-IO on a file that several ranks have opened together cannot be replayed",
 		"record a run that writes no such file, or a file for each rank"},
-	{regexp.MustCompile(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "one-sided communication cannot be replayed",
-		"record a run that sends messages in its place, if the program has such a mode"},
+	{regexp.MustCompile(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "the recording lacks what this one-sided call did",
+		"record the program again, with retrace 0.3.0 or later"},
 }
 
 func (c *checker) reportGap(at place, a *tracing.Action) {

@@ -100,10 +100,13 @@ type rankPolls struct {
 	firstDoubtful int
 }
 
-// hasSucceeded reports whether the call after the poll at a cursor is a test or a probe at the poll's own site.
+// hasSucceeded reports whether the call after the poll at a cursor is a test, a probe or the end of an exposure at the poll's own site.
 func hasSucceeded(poll *tracing.Cursor) bool {
 	next, site := poll.Clone(), poll.Call().Site
-	return next.NextCall() && (next.Kind().IsTest() || next.Kind() == tracing.Probe) && next.Call().Site == site && site != tracing.NoSite
+	if !next.NextCall() || next.Call().Site != site || site == tracing.NoSite {
+		return false
+	}
+	return next.Kind().IsTest() || next.Kind() == tracing.Probe || next.Kind() == tracing.WinWait
 }
 
 // isIdle reports whether the poll at a cursor has only slept or spun until a success.

@@ -163,21 +163,17 @@ void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, c
 	free(sources);
 }
 
-// append_members lists a group, which it frees, by its ranks in MPI_COMM_WORLD. It reports whether they all have one.
-static bool append_members(MPI_Group group, bool remote) {
+// append_ranks lists a group by its ranks in another. It reports whether they all have one.
+bool append_ranks(MPI_Group group, MPI_Group within, bool remote) {
 	int size;
 	PMPI_Group_size(group, &size);
-	int *ranks = malloc(2 * (size_t)size * sizeof(int)), *members = NULL;
-	bool inside = ranks;
-	if (ranks) {
-		members = ranks + size;
-		for (int i = 0; i < size; i++) ranks[i] = i;
-		MPI_Group world;
-		PMPI_Comm_group(MPI_COMM_WORLD, &world);
-		PMPI_Group_translate_ranks(group, size, ranks, world, members);
-		PMPI_Group_free(&world);
-	}
-	PMPI_Group_free(&group);
+	if (size == 0) return true;
+	int *ranks = malloc(2 * (size_t)size * sizeof(int));
+	if (!ranks) return false;
+	int *members = ranks + size;
+	for (int i = 0; i < size; i++) ranks[i] = i;
+	PMPI_Group_translate_ranks(group, size, ranks, within, members);
+	bool inside = true;
 	for (int i = 0; inside && i < size; i++) inside = members[i] != MPI_UNDEFINED;
 	for (int first = 0, end; inside && first < size; first = end) {
 		int stride = first + 1 < size ? members[first + 1] - members[first] : 1;
@@ -185,6 +181,16 @@ static bool append_members(MPI_Group group, bool remote) {
 		append(&(struct record){.type = MEMBERS, .send = {members[first], remote, end - first, stride}});
 	}
 	free(ranks);
+	return inside;
+}
+
+// append_members lists a group, which it frees, by its ranks in MPI_COMM_WORLD. It reports whether they all have one.
+static bool append_members(MPI_Group group, bool remote) {
+	MPI_Group world;
+	PMPI_Comm_group(MPI_COMM_WORLD, &world);
+	bool inside = append_ranks(group, world, remote);
+	PMPI_Group_free(&world);
+	PMPI_Group_free(&group);
 	return inside;
 }
 

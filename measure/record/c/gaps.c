@@ -25,14 +25,6 @@ typedef uintptr_t word;
 #define GAP(name) GAP_IF(MPI_##name, true)
 #define SIZED_GAP(name) SIZED_IF(MPI_##name, true)
 
-SIZED_GAP(Put) SIZED_GAP(Get) SIZED_GAP(Accumulate) SIZED_GAP(Get_accumulate)
-SIZED_GAP(Rput) SIZED_GAP(Rget) SIZED_GAP(Raccumulate) SIZED_GAP(Rget_accumulate)
-GAP(Fetch_and_op) GAP(Compare_and_swap)
-SIZED_GAP(Win_create) SIZED_GAP(Win_allocate) SIZED_GAP(Win_allocate_shared) GAP(Win_create_dynamic) GAP(Win_free) GAP(Win_set_info)
-GAP(Win_fence) GAP(Win_post) GAP(Win_start) GAP(Win_complete) GAP(Win_wait) GAP(Win_test)
-GAP(Win_lock) GAP(Win_lock_all) GAP(Win_unlock) GAP(Win_unlock_all)
-GAP(Win_flush) GAP(Win_flush_all) GAP(Win_flush_local) GAP(Win_flush_local_all)
-
 GAP(Comm_spawn) GAP(Comm_spawn_multiple) GAP(Comm_accept) GAP(Comm_connect) GAP(Comm_join)
 SIZED_GAP(Session_detach_buffer) GAP(Session_flush_buffer) GAP(Session_iflush_buffer)
 

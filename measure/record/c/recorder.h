@@ -144,4 +144,5 @@ void one_message(struct record *r, MPI_Comm comm, int root, bool in_place, const
 void rooted(struct record *r, MPI_Comm comm, int root, bool in_place, const struct counts *send, const struct counts *recv, bool gathers);
 void neighbourhood(struct record *r, MPI_Comm comm, const struct counts *send, const struct counts *recv);
 void reduces(struct record *r, MPI_Op op);
+bool append_ranks(MPI_Group group, MPI_Group within, bool remote);
 void made(struct record *r, MPI_Comm parent, MPI_Comm comm);

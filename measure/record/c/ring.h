@@ -9,7 +9,7 @@ enum type {
 	SITE,     // a new site: the call, and the object file; `where` is the address in that file
 	REQUEST,  // a request that the call started, or completed with the status in `recv`
 	BLOCK,    // what a collective has for one peer, and expects from one
-	MEMBERS,  // `send.count` members of a new communicator, from `send.peer` in steps of `send.size`; `send.tag` is 1 for a remote group
+	MEMBERS,  // `send.count` members of a group, from `send.peer` in steps of `send.size`; `send.tag` is 1 for a remote group
 	END,      // MPI_Finalize has returned
 	MISMATCH, // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
 	CLAIM,    // rank 0 asks for the folder, for `send.count` ranks
@@ -23,10 +23,12 @@ enum flag {
 	CANCELLED = 2,
 	FAILED = 4,     // the call returned an error
 	CONCURRENT = 8, // another thread was in MPI at the same time
-	FOUND = 16,     // a probe saw a message
+	FOUND = 16,     // a probe saw a message, or MPI_Win_test succeeded
 	WILDCARD = 32,  // a blocking receive or a probe would have taken any source
 	CALLING = 64,   // the thread is the one that makes the next call
 
+	EXCLUSIVE = 1 << 11,       // a lock keeps all others out
+	NO_CHECK = 1 << 12,        // an epoch is opened with MPI_MODE_NOCHECK
 	USER_DEFINED = 1 << 13,    // the operation of a reduction is one of MPI_Op_create
 	NON_COMMUTATIVE = 1 << 14, // and does not commute
 	INTERRUPTED = 1 << 15,     // this is only the part of a call before a callback of the program made another

@@ -8,16 +8,6 @@
 static int rank, value;
 static _Atomic int receiving;
 
-static void one_sided(void) {
-	MPI_Win window;
-	int *base;
-	MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, WORLD, &base, &window);
-	MPI_Win_fence(0, window);
-	for (int i = 0; i < 100; i++) MPI_Accumulate(&value, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, window);
-	MPI_Win_fence(0, window);
-	MPI_Win_free(&window);
-}
-
 static void file(MPI_Comm comm, const char *name) {
 	MPI_File file;
 	MPI_File_open(comm, name, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
@@ -56,7 +46,6 @@ int main(int argc, char **argv) {
 		file(MPI_COMM_SELF, rank ? "one" : "zero");
 		threads(0);
 	} else {
-		one_sided();
 		file(WORLD, "both");
 		MPI_Send(&rank, 1, MPI_INT, 5, 0, WORLD);
 		threads(1);

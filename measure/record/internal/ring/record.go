@@ -19,7 +19,7 @@ const (
 	Site                 // a new site: the call, and the object file; Where is the address in that file
 	Request              // a request that the call started, or completed with the status in Recv
 	Block                // what a collective has for one peer, and expects from one
-	Members              // Send.Count members of a new communicator, from Send.Peer in steps of Send.Size
+	Members              // Send.Count members of a group, from Send.Peer in steps of Send.Size
 	End                  // MPI_Finalize has returned
 	Mismatch             // the program's MPI library, which cannot be recorded, and the cause unless it is just another one
 	Claim                // rank 0 asks for the folder, for Send.Count ranks
@@ -37,13 +37,15 @@ const (
 	Cancelled
 	Failed     // the call returned an error
 	Concurrent // another thread was in MPI at the same time
-	Found      // a probe saw a message
+	Found      // a probe saw a message, or MPI_Win_test succeeded
 	Wildcard   // a blocking receive or a probe would have taken any source
 	Calling    // the thread is the one that makes the next call
 )
 
 // More flags, from the top.
 const (
+	Exclusive      Flags = 1 << 11 // a lock keeps all others out
+	NoCheck        Flags = 1 << 12 // an epoch is opened with MPI_MODE_NOCHECK
 	UserDefined    Flags = 1 << 13 // the operation of a reduction is one of MPI_Op_create
 	NonCommutative Flags = 1 << 14 // and does not commute
 	Interrupted    Flags = 1 << 15 // this is only the part of a call before a callback of the program made another

@@ -108,16 +108,21 @@ func (t *Transcript) commOf(c call) *comm {
 	return known
 }
 
+// groups returns the group that the parts of a call list, and the remote one if there is any.
+func (t *Transcript) groups() (groups [2][]stride) {
+	for _, part := range t.parts {
+		group := &groups[part.Send.Tag]
+		*group = append(*group, stride{tracing.Rank(part.Send.Peer), tracing.Rank(part.Send.Count), tracing.Rank(part.Send.Size)})
+	}
+	return groups
+}
+
 // madeBy returns the communicator that a call has made, without a name. It is empty if there is none, or one beyond this job.
 func (t *Transcript) madeBy(c call) *comm {
 	if c.Object == 0 {
 		return &comm{}
 	}
-	var groups [2][]stride
-	for _, part := range t.parts {
-		group := &groups[part.Send.Tag]
-		*group = append(*group, stride{tracing.Rank(part.Send.Peer), tracing.Rank(part.Send.Count), tracing.Rank(part.Send.Size)})
-	}
+	groups := t.groups()
 	first, second := groups[0], groups[1]
 	if second == nil {
 		return newComm("", first, t.world.rank)

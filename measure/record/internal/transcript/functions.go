@@ -35,7 +35,11 @@ func tabulate() map[string]function {
 	}
 	for _, kind := range tracing.Kinds() {
 		switch {
-		case kind.Blocking() == tracing.CommCreate, kind == tracing.Start, kind.IsOnWindow(), kind.IsOnFile():
+		case kind.Blocking() == tracing.CommCreate, kind == tracing.Start, kind.IsOnFile():
+		case kind.MakesWindow():
+			add((*Transcript).makeWindow, kind, kind.Function())
+		case kind.IsOnWindow():
+			add((*Transcript).onWindow, kind, kind.Function())
 		case kind.IsCollective() && !kind.IsNonBlocking():
 			add((*Transcript).collective, kind, kind.Function())
 			add((*Transcript).initCollective, kind.NonBlocking(), kind.Function()+"_init")
@@ -86,5 +90,9 @@ func tabulate() map[string]function {
 	add((*Transcript).unite, tracing.CommCreate, "Comm_create_group Comm_create_from_group Intercomm_merge Intercomm_create Intercomm_create_from_groups")
 	add((*Transcript).freeComm, 0, "Comm_free")
 	add((*Transcript).disconnect, tracing.Barrier, "Comm_disconnect")
+
+	add((*Transcript).testWindow, tracing.WinWait, "Win_test")
+	add((*Transcript).onWindow, tracing.Barrier, "Win_set_info")
+	add((*Transcript).freeWindow, tracing.WinFree, "Win_free")
 	return table
 }

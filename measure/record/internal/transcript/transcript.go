@@ -37,6 +37,7 @@ type Transcript struct {
 
 	sites    sites
 	comms    map[ring.Handle]*comm
+	windows  map[ring.Handle]*comm
 	world    *comm
 	requests requests
 	// persistent holds the persistent requests, active or not.
@@ -86,6 +87,7 @@ func New(folder Folder, command []string) *Transcript {
 		compute:    line{Action: tracing.NewAction(tracing.Compute)},
 		sites:      newSites(),
 		comms:      map[ring.Handle]*comm{},
+		windows:    map[ring.Handle]*comm{},
 		requests:   requests{oldest: map[ring.Handle]*request{}, sharers: map[place]*request{}},
 		persistent: map[ring.Handle]*persistent{},
 		messages:   messages{matched: map[ring.Handle]*message{}},
