@@ -34,7 +34,8 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), err
 }
 
-// An archive is what all locations share. While they are read, only size, drafts, findings and the flags of hasEvents change.
+// An archive is what all locations share. While they are read, only size, drafts, findings, the flags
+// of hasEvents, and openings change; and under the lock of those, definedComms.
 type archive struct {
 	open     opener
 	path     string
@@ -53,11 +54,15 @@ type archive struct {
 	hosts     []string // by rank, or nil
 	regions   table[*region]
 	contexts  table[*region]
+	groups    table[*group]
 	comms     table[*comm]
-	// definedComms has them by the ids that they have in the drafts.
+	windows   table[*comm]
+	handles   table[*fileHandle]
+	openings  openings
+	// definedComms has them all by the ids that they have in the drafts.
 	definedComms map[tracing.CommID]*comm
 	attributes   table[string]
-	// hasEvents says of each point-to-point function whether some call of it has events.
+	// hasEvents says of each function with a peer, a target or a file whether some call of it has events.
 	hasEvents map[string]*atomic.Bool
 	// regionNames and sites are those of the trace: the functions of the program.
 	regionNames []string

@@ -20,6 +20,10 @@ type call struct {
 	step int
 	// recorded is set once it holds an event that says what it did.
 	recorded bool
+	// described is set once a call on a window or a file has its action.
+	described bool
+	// operation is the blocking read or write that it has begun.
+	operation *fileOperation
 	// exchange collects the halves of an MPI_Sendrecv.
 	exchange tracing.Action
 }
@@ -35,9 +39,6 @@ func (r *rankReader) enter(region *region) {
 	if region == nil {
 		r.fail("region %d is not defined", r.event.Ref)
 		return
-	}
-	if lost := region.loss(); lost != noLoss {
-		r.lose(lost, r.number, region.name)
 	}
 	switch {
 	case region.id != tracing.NoRegion && !r.call.open: // a callback is part of its call
@@ -98,7 +99,7 @@ func (r *rankReader) beginCall(region *region) {
 	if !r.ended {
 		r.end = r.meter.measuredNow()
 	}
-	r.meter.running = r.call.kind == tracing.Compute
+	r.meter.running = r.call.kind == tracing.Compute || region != nil && region.effect == local && !r.ended
 }
 
 func (r *rankReader) endCall() {
@@ -134,6 +135,11 @@ func (r *rankReader) addCall() {
 	}
 	if c.exchange.Kind != 0 {
 		r.add(&c.exchange)
+	}
+	if c.kind.IsOnWindow() {
+		r.endWindowCall()
+	} else if c.kind.IsOnFile() {
+		r.endFileCall()
 	}
 	if c.kind.IsTest() && len(r.requests.completed) == 0 || c.kind == 0 && isProbe(c.region) {
 		r.poll()

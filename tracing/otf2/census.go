@@ -29,13 +29,23 @@ func (c *census) postpone(what loss, at occurrences) {
 
 // settle says what a loss means, now that all ranks are read. A call without
 // events had MPI_PROC_NULL for its peer if the recorder gives that function
-// events otherwise, and no message lacks an end.
+// events otherwise, and no message lacks an end. A flush likewise had nothing to complete.
 func (a *archive) settle(v lossVariant, surplus int) loss {
 	switch {
 	case v.loss == silentCall && a.hasEvents[v.function].Load() && surplus == 0:
 		return noLoss
 	case v.loss == silentCall:
 		return unrecordedCall
+	case (v.loss == silentAccess || v.loss == silentFlush) && !a.hasEvents[v.function].Load():
+		return unrecordedAccess
+	case v.loss == silentAccess:
+		return noTarget
+	case v.loss == silentFlush:
+		return noLoss
+	case v.loss == silentOpen && a.hasEvents[v.function].Load():
+		return failedOpen
+	case v.loss == silentOpen:
+		return unrecordedFile
 	case v.loss == openReceive && surplus <= 0 && a.recorder != ezTrace:
 		return unusedReceive
 	}

@@ -70,7 +70,7 @@ func (r *rankReader) draftCollective(e *wire.Event) (tracing.Action, bool) {
 	if kind == 0 || kind == tracing.CommCreate && !r.makesComm(e) || r.losesNeighbours() {
 		return tracing.Action{}, false
 	}
-	c, _, ok := r.communicator(e.Ref)
+	c, me, ok := r.communicator(e.Ref)
 	if !ok {
 		return tracing.Action{}, false
 	}
@@ -81,7 +81,7 @@ func (r *rankReader) draftCollective(e *wire.Event) (tracing.Action, bool) {
 		a.RecvCount = r.count(e.Received)
 	}
 	if kind.HasRoot() {
-		a.Root = r.peerIn(c, e.Peer)
+		a.Root = r.rootIn(c, me, e.Peer)
 	}
 	// Only an archive of retrace has these.
 	a.Amount = r.amount(wire.FlopsAttribute)

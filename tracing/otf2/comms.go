@@ -66,55 +66,125 @@ func (g *group) find(world, me tracing.Rank) (tracing.Rank, bool) {
 	return r, ok
 }
 
-// A comm is a communicator of MPI.
+// peer turns a rank in an event of the rank me into a rank of g.
+func (g *group) peer(written uint32, me tracing.Rank) (tracing.Rank, bool) {
+	if g.Global && (g.Type != wire.CommSelf || written != 0) {
+		return g.find(tracing.Rank(written), me)
+	}
+	return tracing.Rank(written), written < uint32(g.size())
+}
+
+// A comm is a communicator of MPI, or a window or a file, which a trace takes for one.
 type comm struct {
 	// id stands in the actions until merge numbers the communicators that are in use.
 	id   tracing.CommID
 	name string
-	// group is nil for an inter-communicator.
+	// group is nil for an inter-communicator whose members are not known.
 	*group
+	// second is the other group of an inter-communicator, whose ranks follow those of the first.
+	second *group
 }
 
-// peer turns a rank in an event of the rank me into a rank of c.
-func (c *comm) peer(written uint32, me tracing.Rank) (tracing.Rank, bool) {
-	if c.Global && (c.Type != wire.CommSelf || written != 0) {
-		return c.find(tracing.Rank(written), me)
+// hasOneGroup reports whether c is defined, and is no inter-communicator.
+func (c *comm) hasOneGroup() bool { return c != nil && c.group != nil && c.second == nil }
+
+// instance returns c as a rank has it.
+func (c *comm) instance(rank tracing.Rank) commInstance {
+	if c.Type == wire.CommSelf {
+		return commInstance{c.id, rank}
 	}
-	return tracing.Rank(written), written < uint32(c.size())
+	return commInstance{c.id, tracing.NoRank}
 }
+
+// boundary is the [tracing.Comm.Boundary] of c.
+func (c *comm) boundary() tracing.Rank {
+	if c.second == nil {
+		return 0
+	}
+	return tracing.Rank(c.group.size())
+}
+
+func (c *comm) size() int {
+	if c.second == nil {
+		return c.group.size()
+	}
+	return c.group.size() + c.second.size()
+}
+
+// find returns the rank in c of a rank of the world, as the rank me sees it.
+func (c *comm) find(world, me tracing.Rank) (tracing.Rank, bool) {
+	r, ok := c.group.find(world, me)
+	if ok || c.second == nil {
+		return r, ok
+	}
+	r, ok = c.second.find(world, me)
+	return c.boundary() + r, ok
+}
+
+// peer turns a rank in an event of the rank me into a rank of c. On an inter-communicator, an event names one of the other group.
+func (c *comm) peer(written uint32, me tracing.Rank) (tracing.Rank, bool) {
+	if c.second != nil {
+		if _, isInFirst := c.group.find(me, me); isInFirst {
+			r, ok := c.second.peer(written, me)
+			return c.boundary() + r, ok
+		}
+	}
+	return c.group.peer(written, me)
+}
+
+// members returns the ranks of the world that are in c, as the rank me sees it, and whether they are distinct.
+func (c *comm) members(me tracing.Rank) ([]tracing.Rank, bool) {
+	switch {
+	case c.Type == wire.CommSelf:
+		return []tracing.Rank{me}, true
+	case c.second == nil:
+		return c.world, true
+	}
+	return slices.Concat(c.world, c.second.world), !slices.ContainsFunc(c.second.world, func(r tracing.Rank) bool {
+		_, isInFirst := c.group.find(r, r)
+		return isInFirst
+	})
+}
+
+// isListed reports whether g is defined and lists some ranks. That of MPI_COMM_SELF does not say whose it is.
+func (g *group) isListed() bool { return g != nil && g.Type != wire.CommSelf && len(g.Members) > 0 }
 
 func (a *archive) resolveComms(defs *wire.Definitions) error {
-	groups := make(map[wire.Ref]*group, len(defs.Groups))
 	for _, g := range defs.Groups {
-		groups[g.ID] = &group{Group: g}
+		a.groups.set(g.ID, &group{Group: g})
 	}
 	a.definedComms = make(map[tracing.CommID]*comm, len(defs.Comms))
 	slices.SortStableFunc(defs.Comms, func(x, y wire.Comm) int { return cmp.Compare(x.ID, y.ID) })
 	var world *comm
-	for i, def := range defs.Comms {
-		c := &comm{id: tracing.CommID(i + 1), name: def.Name}
-		if c.name == "" {
-			c.name = fmt.Sprintf("Comm %d", def.ID)
+	for _, def := range defs.Comms {
+		c := &comm{name: cmp.Or(def.Name, fmt.Sprintf("Comm %d", def.ID)), group: a.groups.get(def.Group)}
+		switch second := a.groups.get(def.Second); {
+		case def.Inter && c.isListed() && second.isListed():
+			c.second = second
+		case def.Inter:
+			c.group = nil
+		case c.group == nil:
+			continue // another paradigm's
 		}
-		if !def.Inter {
-			c.group = groups[def.Group]
-			if c.group == nil {
-				continue // another paradigm's
-			}
-			if !c.index(a.ranks) {
-				return damaged(tracing.Position{File: a.definitionsPath()},
-					"communicator %q lists a rank twice, or one that is not among the %d", c.name, a.ranks)
-			}
-			if c.isWorld() && (world == nil || c.name == worldName && world.name != worldName) {
-				world = c
-			}
+		if c.group != nil && !c.index(a.ranks) || c.second != nil && !c.second.index(a.ranks) {
+			return damaged(tracing.Position{File: a.definitionsPath()},
+				"communicator %q lists a rank twice, or one that is not among the %d", c.name, a.ranks)
 		}
-		a.comms.set(def.ID, c)
-		a.definedComms[c.id] = c
+		if !def.Inter && c.isWorld() && (world == nil || c.name == worldName && world.name != worldName) {
+			world = c
+		}
+		a.comms.set(def.ID, a.define(c))
 	}
 	if world != nil {
 		world.id = tracing.World
 		a.definedComms[tracing.World] = world
 	}
 	return nil
+}
+
+// define gives a communicator the id that it has in the drafts.
+func (a *archive) define(c *comm) *comm {
+	c.id = tracing.CommID(len(a.definedComms) + 1)
+	a.definedComms[c.id] = c
+	return c
 }

@@ -166,10 +166,10 @@ func TestCommunicatorsCannotMultiplyAGroup(t *testing.T) {
 	}
 }
 
-func TestInterCommunicatorsAndUnknownEventsAreReported(t *testing.T) {
+func TestUnknownGroupsAndEventsAreReported(t *testing.T) {
 	var b builder
 	archive := b.sample()
-	archive[defsFile] = b.file(0, append(b.definitions(0, 12), b.record(wire.DefInterComm, 1, 6, 1, 1, 0, 0))...)
+	archive[defsFile] = b.file(0, append(b.definitions(0, 12), b.record(wire.DefInterComm, 1, 6, 1, 9, 0, 0))...)
 	archive[events0] = b.file(0, b.at(1), b.record(wire.Isend, 0, 1, 0, 8, 1), b.bare(wire.IsendComplete, 1),
 		b.record(wire.CollectiveEnd, byte(1), 1, 0xFFFFFFFE, 8, 8), b.record(200, 1, 2), b.bare(wire.Enter, sendRegion), b.record(wire.Send, 1, 0, 1, 2))
 	trace, findings, err := archive.read(perTick)

@@ -29,7 +29,12 @@ func (a *archive) resolve(defs *wire.Definitions) error {
 	if a.recorder != ezTrace { // whose one node is named after the program
 		a.hosts = hostsOf(a.locations[:a.ranks], defs)
 	}
-	return a.resolveComms(defs)
+	if err := a.resolveComms(defs); err != nil {
+		return err
+	}
+	a.resolveWindows(defs)
+	a.resolveFiles(defs)
+	return nil
 }
 
 // placeRanks orders the locations: the ranks first, then the other threads that have events.

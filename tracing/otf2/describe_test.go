@@ -34,7 +34,9 @@ func describe(trace *tracing.Trace, rank tracing.Rank) string {
 		add(a.Amount != 0 && !a.InSeconds, "%g", a.Amount)
 		add(a.InSeconds, "%gs", a.Amount)
 		add(a.Handle != 0, "#%d", a.Handle)
+		add(a.Exclusive, "exclusive")
 		if a.Extra != nil {
+			add(a.Extra.Group != nil, "with %d", a.Extra.Group)
 			add(a.Extra.Handles != nil, "#%d", a.Extra.Handles)
 			add(a.Extra.SendCounts != nil, "sends %d", a.Extra.SendCounts)
 			add(a.Extra.RecvCounts != nil, "receives %d", a.Extra.RecvCounts)

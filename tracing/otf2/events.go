@@ -51,6 +51,8 @@ type rankReader struct {
 	// pauses are the places where the measurement was switched off since the latest communication.
 	pauses   occurrences
 	requests requests
+	epochs   epochs
+	files    rankFiles
 	guesses  guesses
 	polling  polling
 	stack    callStack
@@ -67,6 +69,9 @@ func (a *archive) readRank(ctx context.Context, reader *wire.Reader, steps *draf
 	r := &rankReader{archive: a, program: a.newProgram(int(rank)), rank: rank, steps: steps}
 	r.draft = steps.begin()
 	r.requests.pending = map[uint64]*request{}
+	r.requests.accesses = map[accessID]*request{}
+	r.epochs = epochs{}
+	r.files.opened = map[*comm]int{}
 	localFile, err := a.readEvents(ctx, reader, l, r.handle)
 	if err != nil {
 		return program{}, err
@@ -108,15 +113,15 @@ func (r *rankReader) handle(e *wire.Event) error {
 		r.meter.flushed = e.Until
 	case id == wire.MeasurementOnOff:
 		r.turn(e.Off)
-	case id.IsOneSided() && (r.call.region == nil || r.call.region.effect != remoteAccess):
-		r.lose(oneSided, r.number, "a remote memory access")
+	case id.IsOneSided():
+		r.accessWindow(e)
 	case id.IsIO():
-		r.lose(fileIO, r.number, "an operation on a file")
+		r.accessFile(e)
 	case !id.IsKnownEvent():
 		r.lose(unknownEvent, r.number, fmt.Sprintf("an event of type %d", id))
 	}
 	if !r.call.open {
-		r.steps.slide(len(r.requests.pending) + len(r.guesses.sends) + len(r.guesses.receives))
+		r.steps.slide(r.requests.count() + len(r.guesses.sends) + len(r.guesses.receives))
 	}
 	return r.err
 }
@@ -151,6 +156,12 @@ func (r *rankReader) turn(off bool) {
 	r.interrupt()
 }
 
+// noteCommunication says that the rank has communicated.
+func (r *rankReader) noteCommunication() {
+	r.notePauses(r.communicated)
+	r.communicated = true
+}
+
 // notePauses reports the pauses since the latest communication. Between two, they hide part of the run.
 func (r *rankReader) notePauses(between bool) {
 	if r.pauses.count == 0 {
@@ -173,7 +184,7 @@ func (a *archive) surveyThread(ctx context.Context, reader *wire.Reader, locatio
 		communicates := e.Type.IsMPI() || e.Type.IsOneSided() && l.Type != wire.Accelerator
 		if e.Type == wire.Enter || e.Type == wire.ContextEnter {
 			region := a.regionOf(e)
-			communicates = region != nil && region.effect != harmless && region.effect != ownFile
+			communicates = region != nil && region.effect.communicates()
 		}
 		if communicates && firstMPI == 0 {
 			firstMPI = number

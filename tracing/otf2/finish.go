@@ -10,7 +10,7 @@ import (
 func (r *rankReader) interrupt() {
 	for r.call.open {
 		// A recorder may well stop in MPI_Finalize, or be told to in MPI_Pcontrol.
-		if c := &r.call; c.region == nil || c.region.effect != harmless || c.kind.IsCompletion() {
+		if c := &r.call; c.region == nil || c.region.effect.communicates() || c.kind.IsCompletion() {
 			r.lose(unfinishedCall, c.event, c.name())
 		}
 		r.call.recorded = true

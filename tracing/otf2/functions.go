@@ -1,6 +1,7 @@
 package otf2
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,11 +22,14 @@ const (
 	pointToPoint
 	collective
 	neighbourhood
+	// remoteAccess functions work on a window, and fileAccess ones on a file.
 	remoteAccess
-	// ownFile functions work on a file without the other ranks, and sharedFile ones with them.
-	ownFile
-	sharedFile
+	fileAccess
+	// local functions work on a rank's own view of one of those. Their time is computation, as in a recording of retrace.
+	local
 )
+
+func (e effect) communicates() bool { return e != harmless && e != local }
 
 // A function is one of MPI's, by its name in lower case without "mpi_".
 type function struct {
@@ -48,10 +52,8 @@ const (
 		open_port close_port win_shared_query win_delete_attr win_call_errhandler win_create_errhandler win_create_keyval
 		win_free_keyval file_call_errhandler file_create_errhandler file_set_errhandler sizeof f_sync_reg`
 	harmlessFamilies = `type_ group_ info_ op_ status_ request_ grequest_ session_ errhandler_ error_ add_error_ remove_error_
-		attr_ keyval_ aint_ buffer_ cart_ graph_ dist_graph_ t_ comm_create comm_get_ comm_set_ win_get_ win_set_ file_get_`
-	remoteFunctions  = `put get accumulate get_accumulate rput rget raccumulate rget_accumulate fetch_and_op compare_and_swap`
-	ownFileFunctions = `file_read file_write file_read_at file_write_at file_iread file_iwrite file_iread_at file_iwrite_at
-		file_seek file_delete`
+		attr_ keyval_ aint_ buffer_ cart_ graph_ dist_graph_ t_ comm_create comm_get_ comm_set_ win_get_ win_set_`
+	localFunctions = `win_attach win_detach win_sync file_seek`
 )
 
 // variants are the functions that have no kind of action of their own.
@@ -59,11 +61,14 @@ var variants = map[string]tracing.Kind{
 	"init_thread": tracing.Init, "startall": tracing.Start, "buffer_detach": tracing.BufferFlush,
 	"rsend": tracing.Send, "irsend": tracing.Isend, "mrecv": tracing.Recv, "imrecv": tracing.Irecv,
 	"sendrecv_replace": tracing.SendRecv, "isendrecv": tracing.Isend, "isendrecv_replace": tracing.Isend,
+	"win_test":      tracing.WinWait,
+	"file_set_size": tracing.FileSet, "file_preallocate": tracing.FileSet, "file_set_info": tracing.FileSet,
+	"file_set_atomicity": tracing.FileSet, "file_seek_shared": tracing.FileSet,
 }
 
 var functions = sync.OnceValue(func() map[string]function {
 	all := map[string]function{}
-	for effect, names := range map[effect]string{harmless: harmlessFunctions, remoteAccess: remoteFunctions, ownFile: ownFileFunctions} {
+	for effect, names := range map[effect]string{harmless: harmlessFunctions, local: localFunctions} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = function{effect: effect}
 		}
@@ -72,7 +77,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		all[name] = functionOf(kind)
 	}
 	for _, kind := range tracing.Kinds() {
-		if name, ok := strings.CutPrefix(wire.RegionName(kind), "MPI_"); ok && kind != tracing.Poll && !kind.IsOnWindow() && !kind.IsOnFile() {
+		if name, ok := strings.CutPrefix(wire.RegionName(kind), "MPI_"); ok && kind != tracing.Poll {
 			all[strings.ToLower(name)] = functionOf(kind)
 		}
 	}
@@ -81,6 +86,10 @@ var functions = sync.OnceValue(func() map[string]function {
 
 func functionOf(kind tracing.Kind) function {
 	switch {
+	case kind.IsOnWindow():
+		return function{kind, remoteAccess}
+	case kind.IsOnFile():
+		return function{kind, fileAccess}
 	case kind.IsPointToPoint():
 		return function{kind, pointToPoint}
 	case kind.IsNeighborhood():
@@ -103,10 +112,29 @@ func lookUp(name string) function {
 	switch {
 	case slices.ContainsFunc(harmlessPrefixes, starts), strings.HasSuffix(name, "_c2f"), strings.HasSuffix(name, "_f2c"):
 		return function{effect: harmless}
-	case starts("win_"):
-		return function{effect: remoteAccess}
-	case starts("file_"):
-		return function{effect: sharedFile}
+	case starts("file_get_"):
+		return function{effect: local}
 	}
-	return function{}
+	return lookUpReadOrWrite(name)
+}
+
+var readOrWrite = regexp.MustCompile(`^file_(i?)(read|write)(?:_at|_shared)?(_all|_ordered)?(_begin|_end)?$`)
+
+// lookUpReadOrWrite finds the forms of reading and writing. A split collective is a non-blocking one and its wait.
+func lookUpReadOrWrite(name string) function {
+	parts := readOrWrite.FindStringSubmatch(name)
+	if parts == nil {
+		return function{}
+	}
+	immediate, verb, together, split := parts[1], parts[2], parts[3], parts[4]
+	if split == "_end" {
+		return function{effect: harmless}
+	}
+	if split == "_begin" {
+		immediate = "i"
+	}
+	if together != "" {
+		together = "_all"
+	}
+	return functions()["file_"+immediate+verb+together]
 }

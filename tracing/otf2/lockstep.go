@@ -104,7 +104,7 @@ func (l *lockstep) advance(r *rankCopy) {
 		defined := s.action.Comm
 		s.action.Comm = l.numberOf(defined, r.rank)
 		switch {
-		case s.action.Kind.IsCollective():
+		case needsSize(s.action.Kind):
 			l.arrive(r, &s, l.definedComms[defined])
 			return
 		case len(r.held) > 0:
@@ -114,6 +114,11 @@ func (l *lockstep) advance(r *rankCopy) {
 		}
 	}
 	r.isEnded = true
+}
+
+// needsSize reports whether the size of an action follows from the totals of its communicator's members.
+func needsSize(kind tracing.Kind) bool {
+	return kind.IsCollective() && !kind.IsOnWindow() && !kind.IsOnFile()
 }
 
 // arrive holds a rank's collective, and sizes it if the other members are there.
@@ -152,9 +157,8 @@ func (l *lockstep) size(m *meeting) {
 		l.members = append(l.members, &l.arrivals[i].contribution)
 	}
 	first := &l.arrivals[0]
-	whole := len(l.members) == len(m.queues) && !slices.ContainsFunc(l.members, func(other *contribution) bool {
-		return other.kind != first.kind || other.root != first.root
-	})
+	whole := len(l.members) == len(m.queues) && shareRoot(l.members) &&
+		!slices.ContainsFunc(l.members, func(other *contribution) bool { return other.kind != first.kind })
 	sizes := l.sizer.size(l.members, whole)
 	if doubt := l.sizer.doubt; doubt != noLoss && len(m.queues) > 1 {
 		first.rank.lose(doubt, first.step().event, wire.RegionName(first.kind))

@@ -19,18 +19,21 @@ const (
 	// Gaps, which make a trace partial.
 	unrecordedCall
 	unnamedNeighbours
+	unrecordedAccess
 	oneSided
-	collectiveIO
+	unrecordedFile
 	interComm
 	threadMPI
 	measurementGap
 	unknownEvent
 	unfinishedRequest
+	unfinishedAccess
 	unknownRequest
 	unfinishedCall
 	unfinishedRun
 	unmatchedEnd
 	wideTotals
+	unbalancedGroups
 
 	// What is harmless to the time, or an estimate that nothing in the archive could better.
 	fileIO
@@ -41,10 +44,15 @@ const (
 	guessedWait
 	unusedReceive
 	pollsAsWork
+	noTarget
+	failedOpen
 
-	// silentCall is a point-to-point call without events, and openReceive a
-	// receive without a completion. Only the whole archive tells what they mean.
+	// Only the whole archive tells what these mean: a point-to-point call, a call with
+	// a target, a flush and an opening that have no events, and a receive without a completion.
 	silentCall
+	silentAccess
+	silentFlush
+	silentOpen
 	openReceive
 )
 
@@ -60,12 +68,18 @@ var losses = [...]struct {
 		recordWhole},
 	unnamedNeighbours: {"unrecorded-call", tracing.Partial, "the archive does not say which neighbours %s exchanges data with",
 		recordWhole},
-	oneSided: {"one-sided", tracing.Partial, "one-sided communication (%s) is not replayed",
-		"record a run that sends messages in its place, with Score-P or `retrace record`"},
-	collectiveIO: {"collective-io", tracing.Partial, "%s may communicate, and only the time that it took is recorded",
-		"record a run without collective MPI-IO, with Score-P or `retrace record`"},
-	interComm: {"inter-communicator", tracing.Partial, "communication over the inter-communicator %s is not replayed",
-		"merge the groups with MPI_Intercomm_merge, and record again with Score-P or `retrace record`"},
+	oneSided: {"one-sided", tracing.Partial, "%s outside the one-sided calls of MPI, such as one of SHMEM or CUDA, is not replayed",
+		"record MPI alone; " + recordWhole},
+	unrecordedAccess: {"unrecorded-call", tracing.Partial, "the archive does not say which window and ranks %s is for, or how much it moves",
+		"with Score-P, add rma to SCOREP_MPI_ENABLE_GROUPS; " + recordWhole},
+	unfinishedAccess: {"unfinished-request", tracing.Partial, "the completion of %s is not recorded, so it is unknown where the rank waited for it",
+		recordWhole},
+	unrecordedFile: {"unrecorded-call", tracing.Partial, "the archive does not say which file %s is for, or how much it moves",
+		"with Score-P 6 or later, add io to SCOREP_MPI_ENABLE_GROUPS; " + recordWhole},
+	interComm: {"inter-communicator", tracing.Partial, "the archive does not say which ranks of this job form the groups of the inter-communicator %s",
+		"start all processes with one mpirun, and record with `retrace record`"},
+	unbalancedGroups: {"inter-communicator", tracing.Partial, "in %s, one group has not received the bytes that the other has sent, so its sizes are unknown",
+		recordWhole},
 	threadMPI: {"thread-mpi", tracing.Partial, "location %s communicates, but is not the master thread of a rank and is not replayed",
 		"record a run in which only master threads call MPI, with Score-P or `retrace record`"},
 	measurementGap: {"measurement-gap", tracing.Partial, "the measurement of rank %s was switched off between two communications",
@@ -99,6 +113,10 @@ var losses = [...]struct {
 		"`retrace record` keeps the requests of each wait"},
 	pollsAsWork: {"polls-as-work", tracing.Warning, "rank %s polls until it succeeds, and the archive does not say whether it works or sleeps meanwhile",
 		"it is replayed as work; `retrace record` tells the two apart"},
+	noTarget: {"no-target", tracing.Warning, "some calls of %s have no record where others have one, and are taken for calls with MPI_PROC_NULL",
+		"they move nothing; `retrace record` keeps the target of each call"},
+	failedOpen: {"failed-open", tracing.Warning, "some calls of %s have no record where others have one, and are taken for calls that failed",
+		"each takes as long as it did when recorded"},
 	unusedReceive: {"unused-receive", tracing.Warning, "%s is never waited for, and no message is left for it",
 		"it is left out, which changes no time"},
 }
@@ -117,7 +135,8 @@ type lossVariant struct {
 }
 
 func variantOf(what loss, detail string) lossVariant {
-	if what == unrecordedCall || what == unnamedNeighbours || what == silentCall {
+	switch what {
+	case unrecordedCall, unnamedNeighbours, unrecordedAccess, unrecordedFile, noTarget, silentCall, silentAccess, silentFlush, silentOpen:
 		return lossVariant{what, detail}
 	}
 	return lossVariant{loss: what}
@@ -129,7 +148,7 @@ func (p *program) lose(what loss, event uint32, detail string) {
 }
 
 func (p *program) report(what loss, at occurrences) {
-	if what == silentCall || what == openReceive {
+	if what >= silentCall {
 		p.census.postpone(what, at)
 		return
 	}

@@ -95,22 +95,16 @@ func (m *merger) numberComms(ranks []program) error {
 	return nil
 }
 
-func (m *merger) instanceOf(defined tracing.CommID, rank tracing.Rank) commInstance {
-	if m.definedComms[defined].Type == wire.CommSelf {
-		return commInstance{defined, rank}
-	}
-	return commInstance{defined, tracing.NoRank}
-}
-
 // number gives a communicator that a rank uses its id in the trace, unless it has one.
 func (m *merger) number(defined tracing.CommID, rank tracing.Rank) error {
-	c, key := m.definedComms[defined], m.instanceOf(defined, rank)
+	c := m.definedComms[defined]
+	key := c.instance(rank)
 	if _, ok := m.numbers[key]; ok {
 		return nil
 	}
-	members := c.world
-	if c.Type == wire.CommSelf {
-		members = []tracing.Rank{rank}
+	members, ok := c.members(rank)
+	if !ok {
+		return damaged(tracing.Position{File: m.definitionsPath()}, "the two groups of the inter-communicator %q have a rank in common", c.name)
 	}
 	m.memberBudget -= int64(len(members))
 	if m.memberBudget < 0 {
@@ -119,7 +113,7 @@ func (m *merger) number(defined tracing.CommID, rank tracing.Rank) error {
 			"record the calls that create them too, or use fewer")
 	}
 	m.numbers[key] = tracing.CommID(len(m.contents.Comms))
-	m.contents.Comms = append(m.contents.Comms, tracing.Comm{Name: c.name, Members: members})
+	m.contents.Comms = append(m.contents.Comms, tracing.Comm{Name: c.name, Members: members, Boundary: c.boundary()})
 	return nil
 }
 
@@ -128,7 +122,7 @@ func (m *merger) numberOf(defined tracing.CommID, rank tracing.Rank) tracing.Com
 	if defined == tracing.World {
 		return tracing.World
 	}
-	return m.numbers[m.instanceOf(defined, rank)]
+	return m.numbers[m.definedComms[defined].instance(rank)]
 }
 
 func (m *merger) addPrograms(programs []program, ranks []rankCopy) {

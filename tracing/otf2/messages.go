@@ -15,8 +15,7 @@ func (r *rankReader) communicate(e *wire.Event) {
 		r.beginCall(nil)
 	}
 	if movesData(e) {
-		r.notePauses(r.communicated)
-		r.communicated = true
+		r.noteCommunication()
 	}
 	if e.Type == wire.CollectiveBegin {
 		return // it says nothing, and EZTrace gives some no end

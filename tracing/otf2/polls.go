@@ -22,9 +22,12 @@ func isProbe(function *region) bool {
 	return function != nil && (strings.EqualFold(function.name, "MPI_Iprobe") || strings.EqualFold(function.name, "MPI_Improbe"))
 }
 
+// isWindowTest reports whether a function tests for the end of an epoch.
+func isWindowTest(function *region) bool { return strings.EqualFold(function.name, "MPI_Win_test") }
+
 // poll notes a test that has completed nothing, or a probe.
 func (r *rankReader) poll() {
-	if r.recorder == retrace || r.call.kind.IsTest() && len(r.requests.pending)+len(r.guesses.sends) == 0 {
+	if r.recorder == retrace || r.call.kind.IsTest() && r.requests.count()+len(r.guesses.sends) == 0 {
 		return
 	}
 	if r.polling.tests == 0 {

@@ -26,33 +26,46 @@ func mustReplay(t *testing.T, trace *tracing.Trace, tracers ...tracing.Tracer) [
 	return result.Jobs[0].Ranks
 }
 
-// TestReferenceArchives reads what the reference library writes for testdata/archives.py.
-func TestReferenceArchives(t *testing.T) {
+// referenceArchives is a folder of archives that the reference library has written.
+type referenceArchives string
+
+func writeArchives(t *testing.T, script string) referenceArchives {
 	dir := t.TempDir()
-	if out, err := exec.Command(testenv.Python(t, "otf2"), "testdata/archives.py", dir).CombinedOutput(); err != nil {
+	if out, err := exec.Command(testenv.Python(t, "otf2"), "-B", script, dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	anchor := func(name string) string { return filepath.Join(dir, name, "traces.otf2") }
-	load := func(t *testing.T, name string, options Options, findings ...string) *tracing.Trace {
-		t.Helper()
-		trace, got, err := Read(t.Context(), anchor(name), options)
-		if err != nil {
-			t.Fatal(err)
-		}
-		wantFindings(t, got, findings...)
-		for rank := range tracing.Rank(trace.Ranks()) {
-			checkProgram(t, trace, rank)
-		}
-		// Without a window, every late change goes through a note.
-		least, perRequest := leastWindow, windowPerRequest
-		leastWindow, windowPerRequest = 0, 0
-		noted, _, err := Read(t.Context(), anchor(name), options)
-		leastWindow, windowPerRequest = least, perRequest
-		if err != nil || everything(noted) != everything(trace) {
-			t.Errorf("without a window, %s gives another trace (%v)", name, err)
-		}
-		return trace
+	return referenceArchives(dir)
+}
+
+func (dir referenceArchives) anchor(name string) string {
+	return filepath.Join(string(dir), name, "traces.otf2")
+}
+
+func (dir referenceArchives) load(t *testing.T, name string, options Options, findings ...string) *tracing.Trace {
+	t.Helper()
+	trace, got, err := Read(t.Context(), dir.anchor(name), options)
+	if err != nil {
+		t.Fatal(err)
 	}
+	wantFindings(t, got, findings...)
+	for rank := range tracing.Rank(trace.Ranks()) {
+		checkProgram(t, trace, rank)
+	}
+	// Without a window, every late change goes through a note.
+	least, perRequest := leastWindow, windowPerRequest
+	leastWindow, windowPerRequest = 0, 0
+	noted, _, err := Read(t.Context(), dir.anchor(name), options)
+	leastWindow, windowPerRequest = least, perRequest
+	if err != nil || everything(noted) != everything(trace) {
+		t.Errorf("without a window, %s gives another trace (%v)", name, err)
+	}
+	return trace
+}
+
+// TestReferenceArchives reads what the reference library writes for testdata/archives.py.
+func TestReferenceArchives(t *testing.T) {
+	dir := writeArchives(t, "testdata/archives.py")
+	anchor, load := dir.anchor, dir.load
 
 	t.Run("a half takes as long as it does alone", func(t *testing.T) {
 		half := load(t, "half", perTick)
@@ -81,7 +94,7 @@ func TestReferenceArchives(t *testing.T) {
 	})
 	t.Run("chunks", func(t *testing.T) {
 		for _, file := range []string{"traces.def", "traces/0.evt"} {
-			if info, err := os.Stat(filepath.Join(dir, "chunks", file)); err != nil || info.Size() <= wire.MinChunk {
+			if info, err := os.Stat(filepath.Join(string(dir), "chunks", file)); err != nil || info.Size() <= wire.MinChunk {
 				t.Fatalf("%s does not have several chunks (%v)", file, err)
 			}
 		}
@@ -139,11 +152,10 @@ func TestReferenceArchives(t *testing.T) {
 		}
 	})
 	t.Run("what is lost is reported", func(t *testing.T) {
-		trace := load(t, "losses", perTick, "!one-sided 0.evt:3 ×3", "!collective-io 0.evt:14", "!unrecorded-call 0.evt:16", "file-io 0.evt:18",
+		trace := load(t, "losses", perTick, "!one-sided 0.evt:4 ×3", "!unrecorded-call 0.evt:14", "!unrecorded-call 0.evt:16", "!unrecorded-call 0.evt:18",
 			"vector-collective 0.evt:20", "!measurement-gap 1.evt:7", "!unknown-request 1.evt:10", "unused-receive 1.evt:12",
 			"other-threads 2.evt", "!thread-mpi 3.evt:3")
-		wantActions(t, trace, "init; enter MPI_File_write_all; compute 5; leave MPI_File_write_all; enter MPI_File_read; compute 7; leave MPI_File_read; "+
-			"alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
+		wantActions(t, trace, "init; sleep 5e-06; sleep 7e-06; alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
 			"init; alltoallv 0B 0B sends [12 28] receives [73 28]; compute 6; recv from 0 tag 1 8B; finalize")
 		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:7 ×4"), "init; barrier; finalize", "init; barrier; finalize")
 		load(t, "stopped", perTick, "!unfinished-run 0.evt:2")

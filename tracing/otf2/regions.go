@@ -22,11 +22,11 @@ type region struct {
 	// id and site are set for a function of the program.
 	id   tracing.RegionID
 	site tracing.SiteID
-	// hasEvents is that of the archive, for a point-to-point function.
+	// hasEvents is that of the archive, for a function with a peer, a target or a file.
 	hasEvents *atomic.Bool
 }
 
-// noteEvents records that some call of a point-to-point function has events.
+// noteEvents records that some call of a function has events.
 func (r *region) noteEvents() {
 	if !r.hasEvents.Load() { // since cores would take the flag from each other to write it
 		r.hasEvents.Store(true)
@@ -65,20 +65,18 @@ func classify(def wire.Region, by recorder) *region {
 	if def.Paradigm == wire.User && f.kind == 0 && !standardName.MatchString(name) {
 		return r
 	}
-	// A file takes as long as it took, like the program's own work.
-	isCall := f.effect != ownFile && f.effect != sharedFile
-	return &region{name: name, function: f, isCall: isCall}
+	return &region{name: name, function: f, isCall: true}
 }
 
 // isProgram reports whether a region that is no call is part of the program, and not the recorder's own.
-func isProgram(def wire.Region, r *region, by recorder) bool {
+func isProgram(def wire.Region, by recorder) bool {
 	switch {
 	case def.Name == "" || def.Role == wire.RoleArtificial || def.Paradigm == wire.Recorder:
 		return false
 	case by == ezTrace:
 		return def.Name != ezTraceSign && def.Name != "Working"
 	}
-	return def.Paradigm != wire.MPI || r.effect != harmless
+	return def.Paradigm != wire.MPI
 }
 
 // resolveRegions classifies the regions. Functions of the program that have one name are one region of the trace.
@@ -90,11 +88,11 @@ func (a *archive) resolveRegions(defs *wire.Definitions) {
 	for _, def := range defs.Regions {
 		r := classify(def, a.recorder)
 		a.regions.set(def.ID, r)
-		if r.effect == pointToPoint {
+		if r.effect == pointToPoint || r.effect == remoteAccess || r.effect == fileAccess {
 			r.hasEvents = cmp.Or(a.hasEvents[r.name], new(atomic.Bool))
 			a.hasEvents[r.name] = r.hasEvents
 		}
-		if r.isCall || !isProgram(def, r, a.recorder) {
+		if r.isCall || !isProgram(def, a.recorder) {
 			continue
 		}
 		if ids[r.name] == tracing.NoRegion {
@@ -116,17 +114,4 @@ func (a *archive) resolveRegions(defs *wire.Definitions) {
 	for _, id := range slices.Sorted(maps.Keys(defs.Contexts)) {
 		a.contexts.set(id, a.regions.get(defs.Contexts[id]))
 	}
-}
-
-// loss returns what is lost with every call of r, whatever its events.
-func (r *region) loss() loss {
-	switch r.effect {
-	case remoteAccess:
-		return oneSided
-	case ownFile:
-		return fileIO
-	case sharedFile:
-		return collectiveIO
-	}
-	return noLoss
 }

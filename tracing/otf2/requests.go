@@ -22,11 +22,15 @@ type request struct {
 	over bool
 	// neighbourly marks a neighbourhood collective, whose completion passes for that of a dense one.
 	neighbourly bool
+	// operation is set for a read or a write.
+	operation *fileOperation
 }
 
 type requests struct {
 	// pending is indexed by the recorder's ids.
 	pending map[uint64]*request
+	// accesses are those on windows and files, whose ids are apart.
+	accesses map[accessID]*request
 	// completed are those of the current call.
 	completed []*request
 	// Handles from 1 to issued are in use or free. Small ones come back soon,
@@ -34,6 +38,18 @@ type requests struct {
 	issued tracing.Handle
 	free   []tracing.Handle
 }
+
+// An accessID names an operation among those on its window or file.
+type accessID struct {
+	isIO bool
+	on   wire.Ref
+	id   uint64
+}
+
+func accessOf(e *wire.Event) accessID { return accessID{e.Type.IsIO(), e.Ref, e.Request} }
+
+// count returns how many requests wait for their completion.
+func (q *requests) count() int { return len(q.pending) + len(q.accesses) }
 
 func (q *requests) issue() tracing.Handle {
 	if len(q.free) == int(q.issued) {
@@ -69,6 +85,23 @@ func (r *rankReader) post(e *wire.Event) *request {
 	}
 	q := r.newRequest(e.Type)
 	r.requests.pending[e.Request] = q
+	return q
+}
+
+// postAccess is like post for an operation on a window or a file.
+func (r *rankReader) postAccess(e *wire.Event) *request {
+	if old := r.requests.accesses[accessOf(e)]; old != nil {
+		r.abandon(old)
+	}
+	q := r.newRequest(e.Type)
+	r.requests.accesses[accessOf(e)] = q
+	return q
+}
+
+// takeAccess returns the request that an event on a window or a file ends, or nil if the operation has none.
+func (r *rankReader) takeAccess(e *wire.Event) *request {
+	q := r.requests.accesses[accessOf(e)]
+	delete(r.requests.accesses, accessOf(e))
 	return q
 }
 
@@ -137,7 +170,11 @@ func (r *rankReader) wait() {
 	}
 	r.requests.completed = completed[:0]
 	slices.SortFunc(completed, byPosting)
+	own := r.call.step
 	step := r.reserve()
+	if r.call.described { // its measured time is that of its own action
+		r.call.step = own
+	}
 	r.setWait(step, r.call.kind, completed, guessed)
 	if r.call.kind == tracing.Waitall && len(guessed) > 0 {
 		r.guesses.waitall = guessedWaitall{step, slices.Clone(completed), guessed}
@@ -174,6 +211,9 @@ func (r *rankReader) abandonRequests() {
 	for _, q := range slices.SortedFunc(maps.Values(r.requests.pending), byPosting) {
 		r.abandon(q)
 	}
+	for _, q := range slices.SortedFunc(maps.Values(r.requests.accesses), byPosting) {
+		r.abandon(q)
+	}
 }
 
 // abandon gives up on the completion of a request. A send takes place all the same.
@@ -186,5 +226,7 @@ func (r *rankReader) abandon(q *request) {
 	case wire.CollectiveRequest:
 		r.lose(unfinishedRequest, q.event, "a collective")
 		r.requests.release(q)
+	case wire.Put, wire.Get, wire.Atomic, wire.IOBegin:
+		r.lose(unfinishedAccess, q.event, "an operation on a window or a file")
 	}
 }

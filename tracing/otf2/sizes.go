@@ -50,13 +50,20 @@ func (s *sizer) size(members []*contribution, whole bool) []blocks {
 	s.blocks = s.blocks[:0]
 	s.doubt = noLoss
 	for _, p := range members {
-		if s.recorder == ezTrace {
+		switch {
+		case p.comm.second != nil:
+			s.blocks = append(s.blocks, p.blocksBetweenGroups())
+		case s.recorder == ezTrace:
 			s.blocks = append(s.blocks, p.plainBlocks())
-		} else {
+		default:
 			s.blocks = append(s.blocks, p.summedBlocks())
 		}
 	}
-	if whole && len(members) > 1 {
+	switch {
+	case !whole || len(members) == 1:
+	case members[0].comm.second != nil:
+		s.compareGroups(members[0])
+	default:
 		s.compare(members[0])
 	}
 	return s.blocks
@@ -101,13 +108,7 @@ func (s *sizer) compare(first *contribution) {
 func sent(p *contribution) int64     { return p.sent }
 func received(p *contribution) int64 { return p.received }
 
-func (s *sizer) column(field func(*contribution) int64) []int64 {
-	column := make([]int64, len(s.members))
-	for i, p := range s.members {
-		column[i] = field(p)
-	}
-	return column
-}
+func (s *sizer) column(field func(*contribution) int64) []int64 { return s.columnOf(s.members, field) }
 
 // sum stops short of overflowing, far above any total.
 func sum(list []int64) (total int64) {
@@ -214,11 +215,16 @@ func (s *sizer) alltoallv() bool {
 		matrix[i] = apportion(row, columns, left)
 		left -= row
 	}
+	s.setMatrix(matrix)
+	return false
+}
+
+// setMatrix gives each member a row, which it sends, and a column, which it receives.
+func (s *sizer) setMatrix(matrix [][]int64) {
 	for i := range matrix {
 		from := s.column(func(p *contribution) int64 { return matrix[p.me][i] })
 		s.blocks[i] = blocks{lists: &tracing.Extra{SendCounts: matrix[i], RecvCounts: from}}
 	}
-	return false
 }
 
 // apportion takes amount out of room, whose sum is total, in proportion and to the byte.

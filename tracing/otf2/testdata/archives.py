@@ -246,7 +246,7 @@ def losses(run):
     for rank in a, b:
         rank.plain("MPI_Init")
     for _ in range(3):
-        with a.call("MPI_Put"):
+        with a.call("shmem_put", 0):
             a.rma_put(window, 1, 100, 1)
     a.plain("MPI_Get_count")
     a.plain("MPI_File_write_all")
@@ -426,11 +426,16 @@ def tau(run):
                         rank.mpi_recv(1 - me, run.world, tag, 100000)
 
 
-for fill, ranks, options in ARCHIVES:
-    ids = options.pop("ids", None)
-    with otf2.writer.open(os.path.join(sys.argv[1], fill.__name__), timer_resolution=10**6, **options) as trace:
-        run = Run(trace, ranks, ids)
-        fill(run)
-        for rank in run.ranks:
-            if rank.running:
-                rank.plain("MPI_Finalize", 0)
+def write_all():
+    for fill, ranks, options in ARCHIVES:
+        ids = options.pop("ids", None)
+        with otf2.writer.open(os.path.join(sys.argv[1], fill.__name__), timer_resolution=10**6, **options) as trace:
+            run = Run(trace, ranks, ids)
+            fill(run)
+            for rank in run.ranks:
+                if rank.running:
+                    rank.plain("MPI_Finalize", 0)
+
+
+if __name__ == "__main__":
+    write_all()

@@ -25,10 +25,12 @@ const (
 	CompleteRemote      RecordID = 52 // it is over at its target
 )
 
-// Events on a file. Those without a name here set flags or locks, or delete a file.
+// Events on a file. Those without a name here copy a handle, lock it, or delete a file.
 const (
 	FileOpen    RecordID = 69
 	FileClose   RecordID = 70
+	Seek        RecordID = 72
+	SetFlags    RecordID = 73
 	IOBegin     RecordID = 75
 	IOTest      RecordID = 76
 	IOIssued    RecordID = 77 // the call returns, and the operation goes on
@@ -42,6 +44,9 @@ func (id RecordID) IsOneSided() bool { return id >= WinCreate && id <= CompleteR
 
 // IsIO reports whether the event is about a file.
 func (id RecordID) IsIO() bool { return id >= FileOpen && id <= lastIOEvent }
+
+// HasHandle reports whether the Ref of the event is the handle of a file.
+func (id RecordID) HasHandle() bool { return id.IsIO() && id.layout() != nil }
 
 // A Mode is the variant of an event on a window or a file.
 type Mode uint8
@@ -115,6 +120,8 @@ var layouts = [lastIOEvent + 1][]field{
 
 	FileOpen:    {handleField, modeField, flagsField, unusedFlagsField},
 	FileClose:   {handleField},
+	Seek:        {handleField}, // and more, which is neither read nor written
+	SetFlags:    {handleField, flagsField},
 	IOBegin:     {handleField, modeField, flagsField, bytesField, requestField},
 	IOTest:      {handleField, requestField},
 	IOIssued:    {handleField, requestField},

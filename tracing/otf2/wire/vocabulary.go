@@ -40,6 +40,8 @@ const (
 	NonCommutativeAttribute
 	FlushCommAttribute // on the Leave of MPI_Buffer_flush
 	LaterSendsAttribute
+	NoCheckAttribute  // on a lock or the start of an epoch
+	FileCommAttribute // on the Leave of MPI_File_set_view
 )
 
 // Attributes defines them. An archive of an earlier version has only the first ones.
@@ -58,6 +60,8 @@ var Attributes = []Attribute{
 	{NonCommutativeAttribute, "non_commutative", "1 for an operation that is not commutative"},
 	{FlushCommAttribute, "flush_communicator", "Communicator whose buffered sends are waited for"},
 	{LaterSendsAttribute, "later_sends", "The latest buffered sends, which are not"},
+	{NoCheckAttribute, "no_check", "1 for MPI_MODE_NOCHECK"},
+	{FileCommAttribute, "file_communicator", "Communicator of the file whose view or size is set"},
 }
 
 // RegionName returns the name of the region of an action, or "" if it has none.
@@ -71,8 +75,12 @@ func RegionName(kind tracing.Kind) string {
 // An Op is the operation of a collective.
 type Op uint8
 
-// lastOp is the last of those after opKinds, which free communicators or make and free windows.
-const lastOp Op = 22
+// The operations after those of opKinds free communicators, or make and free windows.
+const (
+	destroyHandle     Op = 18
+	createAndAllocate Op = 21
+	lastOp            Op = 22
+)
 
 var opKinds = [...]tracing.Kind{
 	tracing.Barrier, tracing.Bcast, tracing.Gather, tracing.Gatherv, tracing.Scatter, tracing.Scatterv,
@@ -92,8 +100,31 @@ func (op Op) Kind() (kind tracing.Kind, ok bool) {
 
 // OpOf returns the operation of a collective action, or else that of its pattern.
 func OpOf(kind tracing.Kind) Op {
+	switch kind {
+	case tracing.WinCreate, tracing.WinCreateDynamic:
+		kind = tracing.CommCreate
+	case tracing.WinAllocate, tracing.WinAllocateShared:
+		return createAndAllocate
+	case tracing.WinFree:
+		return destroyHandle
+	}
 	if op := slices.Index(opKinds[:], kind.Blocking()); op >= 0 {
 		return Op(op)
 	}
 	return Op(slices.Index(opKinds[:], kind.Pattern()))
+}
+
+// TransferOf returns the event of a one-sided action, and its mode if it is an [Atomic].
+func TransferOf(kind tracing.Kind) (RecordID, Mode) {
+	switch kind {
+	case tracing.Put, tracing.Rput:
+		return Put, 0
+	case tracing.Get, tracing.Rget:
+		return Get, 0
+	case tracing.Accumulate, tracing.Raccumulate:
+		return Atomic, Accumulate
+	case tracing.CompareAndSwap:
+		return Atomic, CompareAndSwap
+	}
+	return Atomic, FetchAndAccumulate
 }
