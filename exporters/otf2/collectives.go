@@ -13,15 +13,18 @@ func (w *Writer) endCollective(l *location, p tracing.Process, a *tracing.Action
 		w.neighborEvents(l, j, a, index, wire.Irecv, wire.IsendComplete)
 		return
 	}
-	e := wire.Event{Type: wire.CollectiveEnd, Op: wire.OpOf(a.Kind), Ref: j.comm(a.Comm), Peer: wire.Undefined32}
+	me := j.trace.RankIn(a.Comm, p.Rank)
+	e := wire.Event{Type: wire.CollectiveEnd, Op: wire.OpOf(a.Kind), Ref: j.comm(a.Comm), Peer: j.root(a, me)}
 	if a.Kind.IsNonBlocking() {
 		e.Type = wire.CollectiveComplete
 		e.Request = requestID(index)
 	}
-	if a.Kind.HasRoot() {
-		e.Peer = uint32(a.Root)
+	var sent, received int64
+	if boundary := j.trace.Boundary(a.Comm); boundary > 0 {
+		sent, received = totalsBetweenGroups(a, me, boundary, j.trace.Size(a.Comm))
+	} else {
+		sent, received = totals(a, me, j.trace.Size(a.Comm))
 	}
-	sent, received := totals(a, j.trace.RankIn(a.Comm, p.Rank), j.trace.Size(a.Comm))
 	e.Bytes = uint64(sent)
 	e.Received = uint64(received)
 	l.flops += a.Amount

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
@@ -16,6 +17,8 @@ func (w *Writer) writeDefinitions() error {
 	}
 	w.defineLocations(d)
 	w.defineComms(d)
+	w.defineWindows(d)
+	w.defineFiles(d)
 	anchor := w.anchor()
 	file, err := d.Encode(&anchor)
 	if err != nil {
@@ -60,25 +63,38 @@ func (w *Writer) defineComms(d *wire.Definitions) {
 		all[i] = uint64(i)
 	}
 	d.Groups = []wire.Group{{Type: wire.CommLocations, Members: all}}
-	define := func(name string, parent wire.Ref, members []uint64) wire.Ref {
-		id, group := wire.Ref(len(d.Comms)), wire.Ref(len(d.Groups))
-		d.Groups = append(d.Groups, wire.Group{ID: group, Type: wire.CommGroup, Members: members})
-		d.Comms = append(d.Comms, wire.Comm{ID: id, Name: name, Group: group, Parent: parent})
-		return id
-	}
 	var top wire.Ref = wire.Undefined32
 	if len(w.jobs) > 1 {
-		top = define("MPI_COMM_WORLD", top, all)
+		top = defineComm(d, "MPI_COMM_WORLD", top, all, 0)
 	}
 	for i, j := range w.jobs {
 		ranks := all[j.firstLocation:][:j.trace.Ranks()]
-		world := define(w.inJob(i, "MPI_COMM_WORLD"), top, ranks)
+		world := defineComm(d, w.inJob(i, "MPI_COMM_WORLD"), top, ranks, 0)
 		for _, comm := range j.trace.Contents().Comms[1:] {
 			members := make([]uint64, len(comm.Members))
 			for i, rank := range comm.Members {
 				members[i] = ranks[rank]
 			}
-			define(w.inJob(i, comm.Name), world, members)
+			defineComm(d, w.inJob(i, comm.Name), world, members, comm.Boundary)
 		}
 	}
+}
+
+// defineComm adds a communicator with its group or, if it has a boundary, with its two.
+func defineComm(d *wire.Definitions, name string, parent wire.Ref, members []uint64, boundary tracing.Rank) wire.Ref {
+	c := wire.Comm{ID: wire.Ref(len(d.Comms)), Name: name, Parent: parent, Inter: boundary > 0}
+	if c.Inter {
+		c.Group = defineGroup(d, members[:boundary])
+		c.Second = defineGroup(d, members[boundary:])
+	} else {
+		c.Group = defineGroup(d, members)
+	}
+	d.Comms = append(d.Comms, c)
+	return c.ID
+}
+
+func defineGroup(d *wire.Definitions, members []uint64) wire.Ref {
+	id := wire.Ref(len(d.Groups))
+	d.Groups = append(d.Groups, wire.Group{ID: id, Type: wire.CommGroup, Members: members})
+	return id
 }

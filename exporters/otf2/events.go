@@ -46,7 +46,14 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	}
 	l.action, l.index = *a, e.Index
 	w.cross(l, wire.Enter, w.regionOf(a.Kind))
-	if a.Kind.IsCollective() && a.Kind.IsNonBlocking() {
+	switch {
+	case a.Kind.IsOnWindow():
+		w.beginWindowCall(l, &w.jobs[e.Job])
+		return
+	case a.Kind.IsOnFile():
+		w.beginFileCall(l, &w.jobs[e.Job])
+		return
+	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
 		l.await(new(*a))
 	}
 	switch receive, receives := a.RecvHalf(); {
@@ -61,14 +68,14 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 	}
 }
 
-// await notes that the current action leaves a request: a collective or, with nil, a send.
-func (l *location) await(collective *tracing.Action) {
+// await notes that the current action leaves a request. It is given a copy of the action, or nil for a send.
+func (l *location) await(action *tracing.Action) {
 	if l.pending == nil {
 		l.pending = map[int]request{}
 		l.posted = map[tracing.Handle]int{}
 	}
 	l.posted[l.action.Handle] = l.index
-	l.pending[l.index] = request{l.action.Handle, collective}
+	l.pending[l.index] = request{l.action.Handle, action}
 }
 
 // CommOut leaves the region of an action and, when the process ends, all others.
@@ -82,7 +89,7 @@ func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	}
 }
 
-// endAction completes the sends and collectives that an action waited for, and leaves its region.
+// endAction completes the requests that an action waited for, and leaves its region.
 func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 	for _, index := range e.Completed {
 		w.complete(l, e.Process, index)
@@ -97,7 +104,7 @@ func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 		w.attach(wire.LaterSendsAttribute, float64(max(a.Number, 0)))
 	case a.Kind == tracing.Probe:
 		w.attach(wire.ProbeCommAttribute, float64(w.jobs[e.Job].comm(a.Comm)))
-		w.attach(wire.ProbeSourceAttribute, float64(a.Src))
+		w.attach(wire.ProbeSourceAttribute, float64(w.jobs[e.Job].peer(a.Comm, a.Src)))
 		w.attach(wire.ProbeTagAttribute, float64(a.Tag))
 	case a.Kind == tracing.Poll && !a.Waits:
 		w.attach(wire.PollsAttribute, float64(max(a.Number, 1)))
@@ -115,6 +122,10 @@ func (w *Writer) endAction(l *location, e *tracing.CommOutEvent) {
 		w.attach(wire.SleepAttribute, a.Amount)
 	case a.Kind.IsTest():
 		w.attach(wire.SleepAttribute, e.Busy)
+	case a.Kind.IsOnWindow():
+		w.endWindowCall(l, &w.jobs[e.Job])
+	case a.Kind.IsOnFile():
+		w.endFileCall(l, &w.jobs[e.Job])
 	case a.Kind.IsCollective() && !a.Kind.IsNonBlocking():
 		w.endCollective(l, e.Process, a, l.index)
 	}
@@ -132,16 +143,21 @@ func (w *Writer) complete(l *location, p tracing.Process, index int) {
 	if l.posted[q.handle] == index {
 		delete(l.posted, q.handle)
 	}
-	if q.collective != nil {
-		w.endCollective(l, p, q.collective, index)
-	} else {
+	switch a, j := q.action, &w.jobs[p.Job]; {
+	case a == nil:
 		w.emit(l, &wire.Event{Type: wire.IsendComplete, Request: requestID(index)})
+	case a.Kind.IsOnWindow():
+		w.emit(l, &wire.Event{Type: wire.CompleteNonBlocking, Ref: w.windows.of(j.comm(a.Comm)), Request: requestID(index)})
+	case a.Kind.IsOnFile():
+		w.emit(l, new(w.fileEvent(wire.IOComplete, j, a, index)))
+	default:
+		w.endCollective(l, p, a, index)
 	}
 }
 
-// Send writes the send of a point-to-point message. Those inside a collective have no events.
+// Send writes the send of a point-to-point message. Those of a collective or a window have no events of their own.
 func (w *Writer) Send(e *tracing.SendEvent) {
-	if e.Collective != 0 {
+	if e.Collective != 0 || e.OneSided != 0 {
 		return
 	}
 	w.unreceived++
@@ -156,7 +172,7 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 
 // Recv writes the receipt of a point-to-point message, with its true source, tag and size.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
-	if e.Collective != 0 {
+	if e.Collective != 0 || e.OneSided != 0 {
 		return
 	}
 	w.unreceived--
@@ -170,5 +186,6 @@ func (w *Writer) Recv(e *tracing.RecvEvent) {
 
 func (w *Writer) message(id wire.RecordID, m *tracing.Message, peer tracing.Process) wire.Event {
 	j := &w.jobs[peer.Job]
-	return wire.Event{Type: id, Ref: j.comm(m.Comm), Peer: uint32(j.trace.RankIn(m.Comm, peer.Rank)), Tag: uint32(m.Tag), Bytes: uint64(m.Bytes)}
+	rank := j.peer(m.Comm, j.trace.RankIn(m.Comm, peer.Rank))
+	return wire.Event{Type: id, Ref: j.comm(m.Comm), Peer: uint32(rank), Tag: uint32(m.Tag), Bytes: uint64(m.Bytes)}
 }

@@ -39,6 +39,14 @@ func (w *Writer) regionOf(kind tracing.Kind) wire.Ref {
 }
 
 func roleOf(kind tracing.Kind) wire.Role {
+	switch {
+	case kind.IsOnWindow():
+		return wire.RoleRemoteAccess
+	case isOperation(kind):
+		return wire.RoleFileIO
+	case kind.IsOnFile():
+		return wire.RoleFileMetadata
+	}
 	switch kind.Pattern() {
 	case tracing.Barrier:
 		return wire.RoleBarrier

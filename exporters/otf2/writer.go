@@ -55,6 +55,10 @@ type Writer struct {
 	length       uint64 // that of the latest event, which may be a little later
 	// unreceived counts the point-to-point messages that have only their send.
 	unreceived int64
+	// windows and files are those in use, by their communicators. The ids of epochGroups start at firstEpochGroup, after those of the communicators.
+	windows, files  numbering[wire.Ref]
+	epochGroups     numbering[string]
+	firstEpochGroup wire.Ref
 	// values are the attributes of the next event.
 	values []wire.Value
 }
@@ -81,13 +85,14 @@ type location struct {
 	// pending has the requests that a later action completes, by the index of their action.
 	pending map[int]request
 	// posted has the index of the latest of them with each handle.
-	posted map[tracing.Handle]int
+	posted  map[tracing.Handle]int
+	windows map[wire.Ref]*window
 }
 
 type request struct {
 	handle tracing.Handle
-	// collective is nil for a send.
-	collective *tracing.Action
+	// action is nil for a send.
+	action *tracing.Action
 }
 
 // New returns a writer of dir/traces.otf2, dir/traces.def and the folder
@@ -115,6 +120,7 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		ranks += j.Trace.Ranks()
 		comms += wire.Ref(len(j.Trace.Contents().Comms))
 	}
+	w.firstEpochGroup = 1 + comms + interComms(run) // the list of all locations is a group too
 	w.locations = make([]location, ranks)
 	for i := range w.locations {
 		w.locations[i] = location{id: i, stream: wire.NewStream(wire.MinChunk)}
