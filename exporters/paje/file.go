@@ -93,18 +93,26 @@ func (f *file) popState(slot export.Slot) {
 	f.end(append(append(f.start(popState), " "+stateType...), f.rank(slot)...))
 }
 
-func (f *file) startLink(id tracing.MessageID, src export.Slot, bytes float64) {
-	b := f.linkEnd(startLink, id, src)
+func (f *file) startLink(id tracing.MessageID, a arrow) {
+	b := f.linkEnd(startLink, id, a.src, a.isOneSided)
 	if f.options.Sizes {
-		b = appendAmount(b, bytes)
+		b = appendAmount(b, a.bytes)
 	}
 	f.end(b)
 }
 
-func (f *file) endLink(id tracing.MessageID, dst export.Slot) { f.end(f.linkEnd(endLink, id, dst)) }
+func (f *file) endLink(id tracing.MessageID, a arrow) {
+	f.end(f.linkEnd(endLink, id, a.dst, a.isOneSided))
+}
 
-func (f *file) linkEnd(line lineKind, id tracing.MessageID, slot export.Slot) []byte {
-	b := append(append(f.start(line), " "+arrowType+" "+root+" "+arrowValue...), f.rank(slot)...)
+func (f *file) linkEnd(line lineKind, id tracing.MessageID, slot export.Slot, isOneSided bool) []byte {
+	b := append(f.start(line), " "+arrowType+" "+root+" "...)
+	if isOneSided {
+		b = append(b, oneSidedValue...)
+	} else {
+		b = append(b, messageValue...)
+	}
+	b = append(b, f.rank(slot)...)
 	return export.AppendInt(append(b, ' '), int64(id))
 }
 

@@ -42,8 +42,11 @@ const (
 	noteType      = "T"
 )
 
-// arrowValue is spelt out in each line: ViTE complains when a link's value is defined, as an alias would need.
-const arrowValue = "PTP"
+// The value of an arrow is spelt out in each line: ViTE complains when a link's value is defined, as an alias would need.
+const (
+	messageValue  = "PTP"
+	oneSidedValue = "RMA"
+)
 
 // defineLines writes the header, which gives the fields of each kind of line.
 func (f *file) defineLines() {
@@ -114,8 +117,18 @@ const (
 )
 
 // colorOf gives each family of actions a hue: green for work, blue for sends,
-// red for receives, orange and yellow for waits and tests, purple for collectives.
+// red for receives, orange and yellow for waits and tests, purple for collectives, slate for files.
 func colorOf(kind tracing.Kind) color {
+	switch {
+	case kind.IsOnWindow():
+		return colorOnWindow(kind)
+	case kind.ReadsFile():
+		return 0x587a94
+	case kind.WritesFile():
+		return 0x26415c
+	case kind.IsOnFile():
+		return 0xa9bccb
+	}
 	switch kind.Pattern() {
 	case tracing.Compute:
 		return 0x8fd19e
@@ -151,4 +164,19 @@ func colorOf(kind tracing.Kind) color {
 		return 0xc2389b
 	}
 	return 0xb0b0b0
+}
+
+// colorOnWindow gives transfers a dark green, and the calls that synchronise them brown.
+func colorOnWindow(kind tracing.Kind) color {
+	switch {
+	case kind.Fetches():
+		return 0x0b6e4f
+	case kind.IsOneSided():
+		return 0x6a8f1f
+	case kind == tracing.WinLock || kind == tracing.WinLockAll:
+		return 0x7a3b12
+	case kind.MakesWindow() || kind == tracing.WinFree:
+		return 0xd9b991
+	}
+	return 0xb07d48
 }

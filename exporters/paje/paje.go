@@ -2,7 +2,7 @@
 // pj_dump turns into a table.
 //
 // The names are SimGrid's: containers rank-N of type MPI, states of type
-// MPI_STATE, and links of type MPI_LINK with the value PTP.
+// MPI_STATE, and links of type MPI_LINK with the value PTP. Those on a window have the value RMA.
 //
 // A [Writer]'s hooks pass records to a timeline on another core, which keeps
 // lines in time order and ends all that it starts; a file spells them.
@@ -19,13 +19,13 @@ import (
 )
 
 // Options say what a file shows. The zero value shows every action of every
-// rank, and an arrow for each point-to-point message.
+// rank, and an arrow for each point-to-point message and for the data of each one-sided call.
 type Options struct {
 	// GroupByHost puts each rank in a container named after its host.
 	GroupByHost bool
 	// Sizes adds a field Size, in bytes, to arrows and to the states that have one.
 	Sizes bool
-	// Collectives draws the messages inside collectives too.
+	// Collectives draws the messages inside collectives too, and those that synchronise a window.
 	Collectives bool
 	// NoArrows leaves out all messages.
 	NoArrows bool
@@ -82,10 +82,11 @@ type record struct {
 	// id is that of the message, the link or the region.
 	id int64
 	// amount is a size, negative if there is none, or a load.
-	amount    float64
-	slot, dst export.Slot
-	operation operation
-	kind      tracing.Kind
+	amount     float64
+	slot, dst  export.Slot
+	operation  operation
+	kind       tracing.Kind
+	isOneSided bool
 }
 
 // New returns a Writer to w, which it buffers. The file is complete after [Writer.Close].
@@ -137,7 +138,8 @@ func (w *Writer) selectRanks(run *tracing.Run) error {
 func (w *Writer) shows(rank tracing.Rank) bool { return w.shown == nil || w.shown[rank] }
 
 func (w *Writer) draws(m *tracing.Message) bool {
-	return !w.options.NoArrows && (m.Collective == 0 || w.options.Collectives) && w.shows(m.Src.Rank) && w.shows(m.Dst.Rank)
+	isInner := m.Collective != 0 || m.OneSided != 0 && !m.Role.IsData()
+	return !w.options.NoArrows && (!isInner || w.options.Collectives) && w.shows(m.Src.Rank) && w.shows(m.Dst.Rank)
 }
 
 func (w *Writer) next(operation operation, time float64) *record {
@@ -205,6 +207,7 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 		r.amount = float64(e.Bytes)
 		r.slot = w.roster.Slot(e.Src)
 		r.dst = w.roster.Slot(e.Dst)
+		r.isOneSided = e.OneSided != 0
 	}
 }
 

@@ -41,9 +41,10 @@ type region struct {
 }
 
 type arrow struct {
-	bytes    float64
-	src, dst export.Slot
-	written  bool
+	bytes      float64
+	src, dst   export.Slot
+	isOneSided bool
+	written    bool
 }
 
 func newTimeline(f *file, options Options) *timeline {
@@ -108,14 +109,15 @@ func (t *timeline) apply(r *record) {
 		}
 	case send:
 		id := tracing.MessageID(r.id)
-		t.arrows.Add(id, arrow{r.amount, r.slot, r.dst, within})
+		a := arrow{r.amount, r.slot, r.dst, r.isOneSided, within}
+		t.arrows.Add(id, a)
 		if within {
-			t.file.startLink(id, r.slot, r.amount)
+			t.file.startLink(id, a)
 		}
 	case receive:
 		id := tracing.MessageID(r.id)
 		if a := t.arrows.Take(id); a.written {
-			t.file.endLink(id, a.dst)
+			t.file.endLink(id, a)
 		}
 	case load:
 		switch link := tracing.LinkID(r.id); {
@@ -169,7 +171,7 @@ func (t *timeline) open() {
 			a.written = true
 			t.arrows.Take(id)
 			t.arrows.Add(id, a)
-			t.file.startLink(id, a.src, a.bytes)
+			t.file.startLink(id, a)
 		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(t.loads)) {
@@ -186,7 +188,7 @@ func (t *timeline) close(date float64) {
 	t.closed = true
 	t.file.setTime(date)
 	for id, a := range t.arrows.All() {
-		t.file.endLink(id, a.dst)
+		t.file.endLink(id, a)
 	}
 	for slot, s := range t.states {
 		if s.written {

@@ -17,6 +17,8 @@ type message struct {
 	comm       tracing.CommID
 	tag        tracing.Tag
 	collective tracing.Kind
+	oneSided   tracing.Kind
+	role       tracing.Role
 }
 
 // A messageRow is a row of messages.parquet.
@@ -33,6 +35,14 @@ type messageRow struct {
 	Comm       tracing.CommID    `parquet:"comm"`
 	SendStep   *int64            `parquet:"send_step"`
 	RecvStep   *int64            `parquet:"recv_step"`
+	OneSided   string            `parquet:"one_sided,optional"`
+	Role       string            `parquet:"role,optional"`
+}
+
+// roleNames has no name for the role of an ordinary message.
+var roleNames = [...]string{
+	tracing.PutData: "put_data", tracing.FetchedData: "fetched_data", tracing.Request: "request",
+	tracing.Notice: "notice", tracing.Grant: "grant", tracing.Ack: "ack",
 }
 
 // fillMessage keeps a send until its receive comes, which gives the row.
@@ -73,5 +83,7 @@ func (w *Writer) messageRow(m *message) messageRow {
 		Comm:       m.comm,
 		SendStep:   natural(&m.sendStep),
 		RecvStep:   natural(&m.recvStep),
+		OneSided:   kindName(m.oneSided),
+		Role:       roleNames[m.role],
 	}
 }

@@ -41,7 +41,7 @@ events job:str rank:int32 pid:int32 host:str action:str start:float64 end:float6
 		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 seconds:float64 algorithm:str `+
 		`function:str region:str site_file:str site_line:Int64 measured:float64 compute:float64 `+
 		`late_sender:float64 late_receiver:float64 wait_in_collective:float64 transfer:float64 contention:float64 no_progress:float64 io:float64 culprit_rank:Int32 culprit_link:str
-messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64
+messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64 one_sided:str role:str
 ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64 measured:float64 measured_core_wait:float64 measured_core_wait_in_calls:float64
 links link:str bandwidth:float64 messages:int64 bytes:int64 busy:float64 contention:float64 critical:float64 label:str
 critical_path job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 class:str peer:Int32 link:str file:str line:Int64 `+

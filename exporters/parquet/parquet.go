@@ -145,6 +145,7 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 	*w.messagePipe.Next() = message{
 		id: e.ID, sent: e.Time, sendStep: int64(e.SendIndex), recvStep: -1, bytes: e.Bytes,
 		job: e.Src.Job, src: e.Src.Rank, dst: e.Dst.Rank, comm: e.Comm, tag: e.Tag, collective: e.Collective,
+		oneSided: e.OneSided, role: e.Role,
 	}
 }
 

@@ -89,7 +89,15 @@ func (f *file) slice(action *record, start, end tick) {
 		b = appendArgument(b, `"line":`, action.id)
 	}
 	s := &action.summary
-	b = appendArgument(b, `"peer":`, int64(s.Peer))
+	if action.kind.IsOnWindow() {
+		b = f.appendCommName(b, `"window":`, action)
+		b = appendArgument(b, `"target":`, int64(s.Peer))
+	} else {
+		b = appendArgument(b, `"peer":`, int64(s.Peer))
+	}
+	if action.kind.IsOnFile() {
+		b = f.appendCommName(b, `"file":`, action)
+	}
 	b = appendArgument(b, `"root":`, int64(s.Root))
 	b = appendArgument(b, `"tag":`, int64(s.Tag))
 	b = appendArgument(b, `"bytes":`, s.Bytes)
@@ -118,6 +126,15 @@ func (f *file) slice(action *record, start, end tick) {
 	f.text.Commit(append(b, "}}"...))
 }
 
+// appendCommName appends the name of the window or the file of an action, if it has one.
+func (f *file) appendCommName(b []byte, key string, action *record) []byte {
+	if action.summary.Comm <= tracing.World {
+		return b
+	}
+	name := f.roster.Jobs[f.roster.Job(action.slot)].Trace.Contents().Comms[action.summary.Comm].Name
+	return append(append(append(b, key...), f.quoted(name)...), ',')
+}
+
 func (f *file) region(id tracing.RegionID, start point, end tick) {
 	name := f.quoted(f.roster.RegionName(f.roster.Job(start.slot), id))
 	b := f.appendPoint(append(append(f.text.Buffer(), next+`"X","cat":"region","name":`...), name...), start)
@@ -138,6 +155,12 @@ func (f *file) receipt(start point) {
 	f.text.Commit(append(b, `,"dur":0.002}`...))
 }
 
+// service draws a slice in which a window takes or sends a message, while its rank is in no action.
+func (f *file) service(start point, end tick) {
+	b := f.appendPoint(append(f.text.Buffer(), next+`"X","cat":"service","name":"window"`...), start)
+	f.text.Commit(append(appendTicks(append(b, `,"dur":`...), end-start.at), '}'))
+}
+
 // appendArgument appends a key, its value and a comma, unless the value does not apply.
 func appendArgument(b []byte, key string, value int64) []byte {
 	if value < 0 {
@@ -146,16 +169,21 @@ func appendArgument(b []byte, key string, value int64) []byte {
 	return append(export.AppendInt(append(b, key...), value), ',')
 }
 
-func (f *file) arrow(id int64, collective tracing.Kind, from, to point) {
-	category, name := "p2p", "message"
-	if collective != 0 {
-		category = "collective"
-		name = collective.String()
+func (f *file) arrow(message *record, from, to point) {
+	category, name := "collective", message.kind.String()
+	switch {
+	case message.kind == 0:
+		category = "p2p"
+		name = "message"
+	case message.role.IsData():
+		category = "one-sided"
+	case message.role != 0:
+		category = "synchronisation"
 	}
 	end := func(b []byte, phase string, p point) []byte {
 		b = append(append(append(b, phase...), `,"cat":"`...), category...)
 		b = append(append(b, `","name":"`...), name...)
-		b = export.AppendInt(append(b, `","id":`...), id)
+		b = export.AppendInt(append(b, `","id":`...), message.id)
 		return append(f.appendPoint(b, p), '}')
 	}
 	f.text.Commit(end(end(f.text.Buffer(), next+`"s"`, from), next+`"f","bp":"e"`, to))

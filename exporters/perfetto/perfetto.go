@@ -8,6 +8,7 @@
 package perfetto
 
 import (
+	"cmp"
 	"io"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
@@ -54,8 +55,9 @@ type record struct {
 	summary   export.Summary
 	slot      export.Slot
 	operation operation
-	// kind is that of the action, or of the collective that a message is part of.
+	// kind is that of the action, or of the collective or the call on a window that a message is part of.
 	kind      tracing.Kind
+	role      tracing.Role
 	inSeconds bool
 	algorithm string
 	site      tracing.SiteID
@@ -134,7 +136,8 @@ func (w *Writer) Recv(e *tracing.RecvEvent) {
 	r := w.next(receive, e.Time)
 	r.slot = w.roster.Slot(e.Dst)
 	r.id = int64(e.ID)
-	r.kind = e.Collective
+	r.kind = cmp.Or(e.OneSided, e.Collective)
+	r.role = e.Role
 }
 
 // WantsLinkLoad returns true.

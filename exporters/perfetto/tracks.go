@@ -26,6 +26,7 @@ const lastDate = 9e9
 // From version 52, Perfetto also points an arrow from the slice that starts first.
 // So where the receiving action starts no later than the sending one, the arrow
 // ends in a receipt: a short slice within that action, at the date of the receipt.
+// So does every arrow on a window, which has nothing to do with the action that it ends in.
 type tracks struct {
 	file    *file
 	tracks  []track // by slot
@@ -84,15 +85,40 @@ func (t *tracks) add(batch []record) error {
 		case leaveRegion:
 			t.leaveRegion(r.slot, tracing.RegionID(r.id))
 		case send:
-			t.sent.Add(tracing.MessageID(r.id), origin{t.pointOn(r.slot, 0), t.tracks[r.slot].start})
+			t.withinSlice(r, t.send)
 		case receive:
-			from := t.sent.Take(tracing.MessageID(r.id))
-			t.file.arrow(r.id, r.kind, from.point, t.target(r.slot, from))
+			t.withinSlice(r, t.receive)
 		case load:
 			t.file.counter(tracing.LinkID(r.id), t.now, r.amount)
 		}
 	}
 	return t.file.text.Err()
+}
+
+// withinSlice places the end of an arrow. A window also serves a rank
+// that is in no action, such as one that has ended, and gets a slice for that.
+func (t *tracks) withinSlice(r *record, place func(*record)) {
+	track := &t.tracks[r.slot]
+	if track.open {
+		place(r)
+		return
+	}
+	track.start = max(t.now, track.end)
+	place(r)
+	t.file.service(point{track.start, r.slot}, track.end)
+}
+
+func (t *tracks) send(r *record) {
+	t.sent.Add(tracing.MessageID(r.id), origin{t.pointOn(r.slot, 0), t.tracks[r.slot].start})
+}
+
+func (t *tracks) receive(r *record) {
+	from := t.sent.Take(tracing.MessageID(r.id))
+	if r.role == 0 && t.tracks[r.slot].start > from.since {
+		t.file.arrow(r, from.point, t.pointOn(r.slot, from.at+1))
+	} else {
+		t.file.arrow(r, from.point, t.receipt(r.slot, from))
+	}
 }
 
 // pointOn places the end of an arrow in a rank's open slice, not before earliest.
@@ -107,12 +133,9 @@ func (t *tracks) pointOn(slot export.Slot, earliest tick) point {
 	return point{at, slot}
 }
 
-// target places the end of an arrow in a slice that starts after the one that it comes from.
-func (t *tracks) target(slot export.Slot, from origin) point {
+// receipt places the end of an arrow in a slice of its own, which starts after the one that it comes from.
+func (t *tracks) receipt(slot export.Slot, from origin) point {
 	track := &t.tracks[slot]
-	if track.start > from.since {
-		return t.pointOn(slot, from.at+1)
-	}
 	// Messages that are taken together share a receipt.
 	if track.receipt <= max(track.start, from.at) || track.receipt < t.now-2 {
 		start := max(t.now-3, track.start+1, track.latest+1, from.at)

@@ -31,6 +31,12 @@ func (r *Roster) Summarize(s *Summary, e *tracing.CommInEvent) {
 		s.Comm = a.Comm
 		s.Peer = trace.WorldRank(a.Comm, a.Src)
 		s.Tag = a.Tag
+	case a.Kind.IsOnWindow():
+		s.Comm = a.Comm
+		s.onWindow(a, trace)
+	case a.Kind.ReadsFile() || a.Kind.WritesFile():
+		s.Comm = a.Comm
+		s.Bytes = a.FileBytes()
 	case a.Kind.IsCollective():
 		s.Comm = a.Comm
 		s.collective(a, trace)
@@ -57,6 +63,19 @@ func (s *Summary) pointToPoint(a *tracing.Action, trace *tracing.Trace) {
 		s.RecvPeer = trace.WorldRank(a.Comm, receive.Peer)
 		s.RecvTag = receive.Tag
 		s.RecvBytes = receive.Bytes
+	}
+}
+
+func (s *Summary) onWindow(a *tracing.Action, trace *tracing.Trace) {
+	s.Peer = trace.WorldRank(a.Comm, a.Dst)
+	switch {
+	case a.Kind == tracing.Get || a.Kind == tracing.Rget:
+		s.Bytes = a.RecvBytes()
+	case a.Kind.Fetches():
+		s.Bytes = a.SendBytes()
+		s.RecvBytes = a.RecvBytes()
+	case a.Kind.IsOneSided():
+		s.Bytes = a.SendBytes()
 	}
 }
 

@@ -194,8 +194,14 @@ func Recording(t testing.TB) *tracing.Trace {
 	for rank, share := range []int{0, 10, 0, 90000} {
 		text = fmt.Appendf(text, recordedRank, rank, (rank+3)%4, (rank+1)%4, share)
 	}
+	return Typed(t, string(text))
+}
+
+// Typed returns the trace of a text in TIT.
+func Typed(t testing.TB, text string) *tracing.Trace {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "trace.txt")
-	if err := os.WriteFile(path, text, 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	trace, _, err := retrace.Load(t.Context(), path, retrace.LoadOptions{})
