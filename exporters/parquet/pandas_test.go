@@ -125,7 +125,7 @@ print(len(events), '%.17g' % events.end.max(), len(messages), messages.bytes.sum
 
 func TestPandasReadsEmptyTables(t *testing.T) {
 	dir, _ := explain(t, exporttest.Of(exporttest.Trace(t, [][]tracing.Action{{exporttest.Compute(1)}})))
-	pandasPrints(t, dir, "\nprint(read('messages').shape, read('links').shape, read('messages').tag.dtype)", "(0, 12) (0, 8) Int32")
+	pandasPrints(t, dir, "\nprint(read('messages').shape, read('links').shape, read('messages').tag.dtype)", "(0, 14) (0, 8) Int32")
 }
 
 func TestFastparquetReadsWhatPyarrowDoes(t *testing.T) {
