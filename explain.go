@@ -31,7 +31,8 @@ type Explanation struct {
 }
 
 // Explain replays jobs and says what bounds the run. On another core it replays
-// them a second time, on an ideal network and unseen by the tracers.
+// them a second time, on an ideal network and unseen by the tracers. If they
+// use files, it does so a third time, with files that take no time either.
 func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*Explanation, error) {
 	analyzer := options.Analyzer
 	if analyzer == nil {
@@ -45,10 +46,16 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 	defer cancel()
 	var beside errgroup.Group
 	var idealTime float64
+	var withoutIO *replay.Result
 	beside.Go(func() error {
 		result, err := replay.RunJobs(ctx, jobs, ideal)
-		if err == nil {
-			idealTime = result.SimulatedTime
+		if err != nil {
+			return err
+		}
+		idealTime = result.SimulatedTime
+		if slices.ContainsFunc(jobs, func(j replay.Job) bool { return replay.UsesFiles(j.Trace) }) {
+			ideal.IdealFiles = true
+			withoutIO, err = replay.RunJobs(ctx, jobs, ideal)
 		}
 		return err
 	})
@@ -62,6 +69,9 @@ func Explain(ctx context.Context, jobs []replay.Job, options ExplainOptions) (*E
 		return nil, err
 	}
 	report := analyzer.Report(idealTime)
+	if withoutIO != nil {
+		report.SetTimeWithoutIO(withoutIO.SimulatedTime)
+	}
 	if err := analyzer.Err(); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func MachineLike(p *Platform) Machine {
 	host, link := p.Host(0), p.firstLink()
 	m := Machine{
 		Nodes: p.NumHosts(), Cores: host.Cores, Topology: Flat, Oversubscription: 1,
-		Speed: host.Speed, Bandwidth: link.Bandwidth, Latency: link.Latency,
+		Speed: host.Speed, Bandwidth: link.Bandwidth, Latency: link.Latency, FileSystem: p.fileSystem,
 		Remarks:  slices.DeleteFunc(slices.Clone(p.remarks), writtenRemark.MatchString),
 		original: &original{host: host, link: link, duplex: true, annotations: p.annotations},
 	}

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -27,6 +28,7 @@ type Machine struct {
 	Oversubscription float64
 	// Speed is that of a core, and Bandwidth and Latency those of each link.
 	Speed, Bandwidth, Latency float64
+	FileSystem                FileSystem
 	Settings                  []Commented
 	// Remarks are comments that head the file, and Warnings are repeated by every replay on it.
 	Remarks, Warnings []string
@@ -71,6 +73,8 @@ func (m *Machine) Write(w io.Writer) error {
 		return fmt.Errorf("a machine has from 1 to %d nodes, of at least one core", maxHosts/2)
 	case !(m.Oversubscription >= 1 && m.Oversubscription <= maxOversubscription):
 		return fmt.Errorf("an oversubscription of %g is not possible; give one from 1 to %d", m.Oversubscription, maxOversubscription)
+	case m.FileSystem.Latency > 0 && !m.FileSystem.Exists():
+		return errors.New("a file system with a latency needs a bandwidth too")
 	}
 	x := &machineWriter{Machine: m, wiring: m.wiring(), kept: m.original}
 	if x.kept == nil {
@@ -101,6 +105,7 @@ func (x *machineWriter) write() {
 	properties := func() {
 		x.properties(nil, x.Warnings)
 		x.line(`<prop id="%s" value="plain"/>`, linkNamesProperty)
+		x.fileSystem(x.FileSystem)
 	}
 	if !hasTrunk {
 		x.openCluster("machine", "", 0, x.wiring.nodes)

@@ -78,6 +78,8 @@ type Platform struct {
 	hasProfiles    bool
 	plainLinkNames bool
 	placement      placement
+	fileSystem     FileSystem
+	fileSystemAt   position
 
 	hosts   hostTable
 	links   linkTable

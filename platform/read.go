@@ -46,6 +46,7 @@ func read(source io.Reader, name string, files []string) (*Platform, error) {
 		r.checkNames()
 		r.connectTraces()
 		r.fail(r.resolvePlacement())
+		r.fail(r.checkFileSystem())
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -131,6 +132,10 @@ func (r *reader) readProperty(e *element) {
 		r.globalLinks = e.count("value", 1)
 	case linkNamesProperty:
 		r.plainLinkNames = e.choice("value", "simgrid", "plain") == "plain"
+	case fileBandwidthProperty:
+		r.readFileFigure(e, &r.fileSystem.Bandwidth, ParseBandwidth)
+	case fileLatencyProperty:
+		r.readFileFigure(e, &r.fileSystem.Latency, ParseLatency)
 	case wattageProperty:
 	default:
 		if r.hosts.count == 0 && len(r.annotations) < maxRemarks {

@@ -10,7 +10,18 @@ import (
 // BuiltIn returns the cluster that serves when [Options.Platform] is nil. It has a host for each rank, with
 // the cores that the fullest host needs. For SimGrid's traces it has SimGrid's model. For recordings and
 // archives it has the real protocol with typical figures, unless a setting asks for SimGrid's.
+// It has a file system only if some read or write has no measured time to keep.
 func BuiltIn(jobs []Job, options Options) *platform.Platform {
+	cluster := builtInCluster(jobs, options)
+	for _, j := range jobs {
+		if _, kind := firstUnmeasured(j.Trace); kind != 0 {
+			return cluster.WithFileSystem(platform.FileSystem{Bandwidth: 1e9, Latency: 1e-3})
+		}
+	}
+	return cluster
+}
+
+func builtInCluster(jobs []Job, options Options) *platform.Platform {
 	ranks, cores := 0, 1
 	for _, j := range jobs {
 		ranks += j.Trace.Ranks()

@@ -60,6 +60,9 @@ func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
 }
 
 func (h *hooks) resumed(p *process, by side) {
+	if by == 0 {
+		return // no message has let it go on
+	}
 	if h.engine.isAhead(p) {
 		return // by its own date, it has not had to wait
 	}
@@ -76,12 +79,46 @@ func (h *hooks) resumed(p *process, by side) {
 	}
 }
 
+// accessStarted tells of the transfer of a call on a file, which a process has set going.
+func (h *hooks) accessStarted(a *access, starter *process) {
+	h.accesses--
+	message := tracing.Message{ID: h.accesses, Src: starter.identity(), Dst: a.process.identity(), Tag: tracing.NoTag, Bytes: a.bytes, Sent: h.now()}
+	a.transfer = tracing.Transfer{Message: message, OnFile: true, Started: h.now(), Progressed: h.now(), Bottleneck: tracing.NoLink}
+	h.accessPhase(a, tracing.Started)
+	h.accessPhase(a, tracing.Active)
+}
+
+func (h *hooks) accessPhase(a *access, phase tracing.Phase) {
+	h.transfer = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: a.transfer, Route: h.transfer.Route[:0]}
+	for _, t := range h.causes {
+		t.Transfer(&h.transfer)
+	}
+}
+
+// accessEnded tells of its end, and of the process if that lets it go on.
+func (h *hooks) accessEnded(a *access, releases bool) {
+	h.accessPhase(a, tracing.Arrived)
+	p := a.process
+	if !releases || h.engine.isAhead(p) {
+		return
+	}
+	s := &h.states[p.pid]
+	s.releasedBy = 0
+	for _, t := range h.causes {
+		h.resume = tracing.ResumeEvent{Time: h.now(), Since: min(s.since, h.now()), Process: p.identity(), Transfer: a.transfer}
+		t.Resume(&h.resume)
+	}
+}
+
 func (h *hooks) linkLoad() func(platform.LinkID, float64) {
 	if h == nil || len(h.links) == 0 {
 		return nil
 	}
 	event := new(tracing.LinkLoadEvent)
 	return func(link platform.LinkID, load float64) {
+		if link == network.FileLink(h.engine.options.Platform) {
+			return // it is none of the run's links
+		}
 		h.fireDeferred(h.now())
 		*event = tracing.LinkLoadEvent{Time: h.now(), Link: tracing.LinkID(link), Load: load}
 		for _, t := range h.links {

@@ -86,6 +86,7 @@ func (e *engine) deadlock() *DeadlockError {
 			report.Waits = append(report.Waits, Wait{Process: p.identity(), Position: p.position(), Cause: cause})
 		}
 	}
+	e.describeFileWaits(report)
 	for j := range e.jobs {
 		report.Ranks += len(e.jobs[j].pids)
 	}

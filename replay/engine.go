@@ -33,6 +33,8 @@ type engine struct {
 	hooks     *hooks   // nil without tracers
 	dates     *dateLog // nil without tracers that need only dates
 
+	files *files // nil without calls on files
+
 	jobs []job
 	// processes and their hosts are indexed by pid. One without a job is a gap.
 	processes []process
@@ -128,6 +130,9 @@ func (e *engine) run(ctx context.Context) (*Result, error) {
 func (e *engine) handle(ctx context.Context, instant *network.Instant) {
 	if e.hooks != nil {
 		e.hooks.reach(instant)
+	}
+	if e.files != nil {
+		e.advanceAccesses(instant)
 	}
 	for _, transfer := range instant.Activated {
 		e.protocol.Activate(transfer)

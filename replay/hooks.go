@@ -27,6 +27,8 @@ type hooks struct {
 	states    []hookState        // by pid
 	transfers []tracing.Transfer // by message
 	sent      tracing.MessageID
+	// accesses is the latest id of a call on a file. They count down from 0.
+	accesses tracing.MessageID
 
 	// deferred has the date of the first deferred call of each process that has any.
 	deferred eventq.Queue
@@ -200,7 +202,7 @@ func (h *hooks) commIn(p *process) {
 	}
 	h.engine.report(p, &event.Action)
 	event.Algorithm = ""
-	if event.Action.Kind.IsCollective() && h.engine.startCall(p, p.op) {
+	if event.Action.Kind.IsCollective() && p.op.opcode != doFile && h.engine.startCall(p, p.op) {
 		event.Algorithm = p.call.schedule.Algorithm()
 	}
 	h.submit(p, c)

@@ -50,6 +50,7 @@ const (
 	doFinalize
 	doCollective
 	doIcollective
+	doFile
 )
 
 // Ops that are not in a trace's table.
@@ -121,6 +122,8 @@ func (o *op) receives() bool { return o.opcode == doRecv || o.opcode == doSendRe
 
 func opcodeOf(a *tracing.Action) opcode {
 	switch {
+	case a.Kind.IsOnFile():
+		return doFile
 	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
 		return doIcollective
 	case a.Kind.IsCollective():

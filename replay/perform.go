@@ -56,6 +56,8 @@ func (e *engine) perform(p *process) bool {
 		return e.collective(p, p.op)
 	case doIcollective:
 		return e.icollective(p)
+	case doFile:
+		e.accessFile(p)
 	case doSleep:
 		if p.op.action.Amount > 0 {
 			e.leaveMPI(p)

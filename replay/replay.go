@@ -62,6 +62,8 @@ type Options struct {
 	Regions []ScaledRegion
 	// IdealNetwork makes every message instant and free of overheads.
 	IdealNetwork bool
+	// IdealFiles makes every call on a file instant, once its members have entered it.
+	IdealFiles bool
 	// ShufflePIDs, if not 0, seeds a draw of pids that are neither contiguous
 	// nor in order, and of which none is a valid rank. Times do not change.
 	ShufflePIDs uint64
@@ -116,8 +118,15 @@ type JobResult struct {
 	Start, End float64
 	// Messages and Bytes count what was sent, inside collectives too.
 	Messages, Bytes int64
+	IO              IO
 	// Ranks is indexed by rank.
 	Ranks []RankResult
+}
+
+// IO counts the bytes of MPI-IO.
+type IO struct {
+	Read    int64 `json:"read"`
+	Written int64 `json:"written"`
 }
 
 // A RankResult says where a rank ran and when it ended.

@@ -40,6 +40,8 @@ type request struct {
 	placeholder bool
 	// reduces says that it has an entry in the reductions of the engine.
 	reduces bool
+	// onFile says that it has an access.
+	onFile bool
 	// node is its place in the index by name, or 0.
 	node slab.Node
 }

@@ -64,6 +64,9 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 			return nil, err
 		}
 	}
+	if err := e.setUpFiles(); err != nil {
+		return nil, err
+	}
 	e.hooks = newHooks(e)
 	for j := range e.jobs {
 		if e.hooks != nil || e.jobs[j].scaler != nil {

@@ -32,6 +32,9 @@ func (e *engine) complete(p *process, id requestID) {
 		p.flops += e.reductions[id]
 		delete(e.reductions, id)
 	}
+	if r.onFile {
+		e.takeAccess(id)
+	}
 	if r.call != nil {
 		p.outstanding++ // until its last round is posted
 		return

@@ -32,6 +32,7 @@ type replayJSON struct {
 	Actions    int                  `json:"actions"`
 	Messages   int64                `json:"messages"`
 	Bytes      int64                `json:"bytes"`
+	IO         replay.IO            `json:"io"`
 	Outputs    []writtenOutput      `json:"outputs,omitempty"`
 	Jobs       []jobJSON            `json:"jobs,omitempty"`
 	Energy     *tracing.Energy      `json:"energy,omitempty"`
@@ -63,6 +64,7 @@ func (o *outcome) writeJSON(w io.Writer) error {
 		Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Crowded = o.crowding() != ""
 	head.Actions, head.Messages, head.Bytes = o.totals()
+	head.IO = o.io()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())
 	}

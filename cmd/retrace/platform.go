@@ -77,6 +77,10 @@ func (f *machineFlags) declare() {
 	})
 	f.figure("speed", "the `SPEED` of a core, for computations in flops (default 10Gf)", platform.ParseSpeed,
 		func(m *platform.Machine) *float64 { return &m.Speed })
+	f.figure("file-bandwidth", "add a file system whose `BANDWIDTH` all MPI-IO shares (default: none, and calls keep their measured times)", platform.ParseBandwidth,
+		func(m *platform.Machine) *float64 { return &m.FileSystem.Bandwidth })
+	f.figure("file-latency", "the `LATENCY` of each call on a file (default 0s)", platform.ParseLatency,
+		func(m *platform.Machine) *float64 { return &m.FileSystem.Latency })
 }
 
 // parseRatio reads a number, or two with a colon between them.
@@ -206,6 +210,9 @@ func (f *machineFlags) change(ctx context.Context, m *platform.Machine) error {
 	}
 	for _, change := range f.figures {
 		change(m)
+	}
+	if (f.flags.Changed("file-bandwidth") || f.flags.Changed("file-latency")) && !m.FileSystem.Exists() {
+		return usagef("the platform has no file system yet; give its --file-bandwidth with a unit, such as 10GBps")
 	}
 	if f.flags.Changed("end-to-end-latency") {
 		return retrace.FitLatency(ctx, m, f.endToEnd)

@@ -42,6 +42,9 @@ func describePlatform(ctx context.Context, p *platform.Platform) (string, error)
 	if p.NumHosts() > 1 {
 		writeRow(&b, "Bisection", describeBisection(p))
 	}
+	if fs := p.FileSystem(); fs.Exists() {
+		writeRow(&b, "File system", fmt.Sprintf("%s/s for all reads and writes together, and %s for each call", human.Bytes(fs.Bandwidth), human.Seconds(fs.Latency)))
+	}
 	for _, warning := range p.Warnings() {
 		writeRow(&b, "Warning", human.Name(warning.Text))
 	}

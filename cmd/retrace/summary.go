@@ -54,6 +54,9 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	actions, messages, bytes := o.totals()
 	row("Replayed", "%s, %s, %s (%s)", human.Count(o.ranks(), "rank"), human.Count(actions, "action"),
 		human.Count(int(messages), "message"), human.Bytes(float64(bytes)))
+	if moved := o.io(); moved != (replay.IO{}) {
+		row("Files", "%s written and %s read, %s", human.Bytes(float64(moved.Written)), human.Bytes(float64(moved.Read)), o.fileSystem())
+	}
 	job, rank := o.slowest()
 	of := ""
 	if o.listed {
@@ -163,6 +166,22 @@ func (o *outcome) totals() (actions int, messages, bytes int64) {
 		bytes += job.Bytes
 	}
 	return actions, messages, bytes
+}
+
+func (o *outcome) io() (total replay.IO) {
+	for _, job := range o.Jobs {
+		total.Read += job.IO.Read
+		total.Written += job.IO.Written
+	}
+	return total
+}
+
+// fileSystem says where the times of the calls on files come from.
+func (o *outcome) fileSystem() string {
+	if fs := o.Platform.FileSystem(); fs.Exists() {
+		return "on a file system of " + human.Bytes(fs.Bandwidth) + "/s"
+	}
+	return "in their measured times: the platform has no file system"
 }
 
 // slowest returns the first of the ranks that end last.

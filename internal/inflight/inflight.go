@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// A Table keeps a value for each message that is in flight, by its positive id. Its
+// A Table keeps a value for each message that is in flight, by its id, which is not 0. Its
 // memory follows the most that it has held at once. The zero Table is empty.
 //
 // Ids are consecutive and most messages are soon received, so a ring indexed

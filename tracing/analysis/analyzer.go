@@ -266,6 +266,10 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 // Resume implements [tracing.CauseTracer].
 func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 	r, t := &a.ranks[a.row(e.Process)], &e.Transfer
+	if t.OnFile {
+		a.resumeFromFile(r, e)
+		return
+	}
 	if e.Probed {
 		sender := &a.ranks[a.row(t.Src)]
 		a.spend(sender, Transfer, e.Time)

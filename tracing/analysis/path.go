@@ -34,6 +34,7 @@ type CriticalPath struct {
 	Bandwidth  float64 `json:"bandwidth"`
 	Overhead   float64 `json:"overhead"`
 	Contention float64 `json:"contention"`
+	IO         float64 `json:"io"`
 
 	// Job is the one that ends last, to which all the path belongs.
 	Job tracing.JobID `json:"job"`
@@ -55,7 +56,7 @@ type stretch struct {
 }
 
 // pathParts are seconds on the critical path.
-type pathParts struct{ compute, latency, bandwidth, overhead, contention float64 }
+type pathParts struct{ compute, latency, bandwidth, overhead, contention, io float64 }
 
 func (s *stretch) parts() pathParts {
 	switch length := s.end - s.start; {
@@ -63,6 +64,8 @@ func (s *stretch) parts() pathParts {
 		return pathParts{compute: length}
 	case s.class == Contention:
 		return pathParts{contention: length}
+	case s.class == IO:
+		return pathParts{io: length}
 	case s.peer == tracing.NoRank:
 		return pathParts{overhead: length}
 	default:
@@ -81,12 +84,14 @@ func (p pathParts) of(bound Bound) float64 {
 		return p.overhead
 	case ByContention:
 		return p.contention
+	case ByIO:
+		return p.io
 	}
 	return p.compute
 }
 
 // Length returns the sum of the parts.
-func (p *CriticalPath) Length() float64 { return p.NotStarted + p.Compute + p.communication() }
+func (p *CriticalPath) Length() float64 { return p.NotStarted + p.Compute + p.communication() + p.IO }
 
 func (p *CriticalPath) communication() float64 {
 	return p.Latency + p.Bandwidth + p.Overhead + p.Contention
@@ -174,6 +179,7 @@ func (a *Analyzer) sumPath(report *Report, last row) map[tracing.LinkID]float64 
 		p.Bandwidth += parts.bandwidth
 		p.Overhead += parts.overhead
 		p.Contention += parts.contention
+		p.IO += parts.io
 		if s.class == Contention {
 			jams[s.link] += parts.contention
 		} else if s.class != Compute && s.peer != tracing.NoRank {

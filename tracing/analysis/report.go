@@ -21,6 +21,8 @@ type Report struct {
 	SimulatedTime float64 `json:"simulated_time"`
 	// IdealTime is the simulated time on an ideal network.
 	IdealTime float64 `json:"ideal_time"`
+	// IdealTimeWithoutIO is that time if files took none either: see [Report.SetTimeWithoutIO].
+	IdealTimeWithoutIO float64 `json:"ideal_time_without_io,omitzero"`
 
 	// Restriction is the part of the run that all below but the timeline is about.
 	Restriction Restriction `json:"restriction,omitzero"`
@@ -102,7 +104,7 @@ type LinkCulprit struct {
 // Efficiency holds the efficiencies of the POP model, as fractions. With u the
 // compute time of each rank, T the simulated time and T₀ the ideal time:
 type Efficiency struct {
-	// Parallel is mean(u)/T, the product of the other three.
+	// Parallel is mean(u)/T, the product of the others.
 	Parallel float64 `json:"parallel"`
 	// LoadBalance is mean(u)/max(u).
 	LoadBalance float64 `json:"load_balance"`
@@ -110,6 +112,8 @@ type Efficiency struct {
 	Serialisation float64 `json:"serialisation"`
 	// Transfer is T₀/T.
 	Transfer float64 `json:"transfer"`
+	// IO is 1 without MPI-IO. With it, and T₁ the ideal time without it, IO is T₁/T₀ and Serialisation max(u)/T₁.
+	IO float64 `json:"io"`
 }
 
 // Report returns the findings, once the replay has ended. idealTime is the
@@ -189,5 +193,5 @@ func efficiency(meanUseful, maxUseful, ideal, simulated float64) Efficiency {
 		}
 		return part / whole
 	}
-	return Efficiency{ratio(meanUseful, simulated), ratio(meanUseful, maxUseful), ratio(maxUseful, ideal), ratio(ideal, simulated)}
+	return Efficiency{ratio(meanUseful, simulated), ratio(meanUseful, maxUseful), ratio(maxUseful, ideal), ratio(ideal, simulated), 1}
 }

@@ -54,7 +54,8 @@ func shares(parts ...namedTime) string {
 func (r *Report) writeFigures(b *strings.Builder) {
 	p, e := &r.CriticalPath, &r.Efficiency
 	fmt.Fprintf(b, "  critical path   %s\n", shares(namedTime{"not started", p.NotStarted}, namedTime{"compute", p.Compute},
-		namedTime{"latency", p.Latency}, namedTime{"bandwidth", p.Bandwidth}, namedTime{"overhead", p.Overhead}, namedTime{"contention", p.Contention}))
+		namedTime{"latency", p.Latency}, namedTime{"bandwidth", p.Bandwidth}, namedTime{"overhead", p.Overhead}, namedTime{"contention", p.Contention},
+		namedTime{"io", p.IO}))
 	if len(p.Actions) > 0 {
 		var kinds []string
 		for _, c := range p.Actions[:min(summaryLines, len(p.Actions))] {
@@ -70,10 +71,17 @@ func (r *Report) writeFigures(b *strings.Builder) {
 	if r.CoreWork > 0 {
 		fmt.Fprintf(b, "  work of cores   %s of the transfer and contention: calls, polls, copies and reductions\n", human.Percent(r.CoreShare()))
 	}
-	fmt.Fprintf(b, "  efficiency      %s = load balance %s x serialisation %s x transfer %s\n",
+	fmt.Fprintf(b, "  efficiency      %s = load balance %s x serialisation %s x transfer %s",
 		human.Percent(e.Parallel), human.Percent(e.LoadBalance), human.Percent(e.Serialisation), human.Percent(e.Transfer))
+	if e.IO < 1 {
+		fmt.Fprintf(b, " x io %s", human.Percent(e.IO))
+	}
+	b.WriteByte('\n')
 	if r.IdealTime > 0 {
 		fmt.Fprintf(b, "  ideal network   %s instead of %s\n", human.Seconds(r.IdealTime), human.Seconds(r.SimulatedTime))
+	}
+	if e.IO < 1 {
+		fmt.Fprintf(b, "  and ideal files %s\n", human.Seconds(r.IdealTimeWithoutIO))
 	}
 }
 

@@ -20,6 +20,7 @@ const (
 	ByBandwidth     Bound = "bandwidth"
 	ByOverhead      Bound = "overhead"
 	ByContention    Bound = "contention"
+	ByIO            Bound = "io"      // reading and writing files
 	ByStart         Bound = "start"   // the job that ends last begins late
 	ByNothing       Bound = "nothing" // the run takes no time
 )
@@ -107,9 +108,12 @@ func (r *Report) judge() Verdict {
 			fmt.Sprintf("communication is %s of the critical path, and %s of it is calls, polls, copies and reductions", share(communication), human.Percent(r.CoreShare())),
 			"send fewer messages, reduce and copy less, or poll less often; a faster network gains little")}}
 	}
-	if p.NotStarted > max(communication, p.Compute) {
+	if p.NotStarted > max(communication, p.Compute, p.IO) {
 		return verdict(ByStart, "A late start bounds the run",
 			"job "+human.Name(r.Jobs[p.Job].Name)+" begins at "+human.Seconds(r.Jobs[p.Job].Start)+" and ends last", "start it earlier")
+	}
+	if p.IO > max(communication, p.Compute) {
+		return r.byIO()
 	}
 	return slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(a.seconds, b.seconds) }).Verdict
 }

@@ -50,7 +50,7 @@ type Network struct {
 	// Limit is the first date that is not part of the present instant.
 	Limit float64
 
-	// The solver's resources are the links, and from firstCPU on the hosts.
+	// The solver's resources are the links, from firstCPU on the hosts, and then the file system.
 	// A computation's owner is its pid, negated.
 	solver   *maxmin.Solver
 	firstCPU maxmin.ResourceID
@@ -90,7 +90,7 @@ func New(options Options) *Network {
 		n.linkByID = map[platform.LinkID]*link{}
 		n.flows = make([]flow, 1)
 	}
-	n.solver = maxmin.New(int(n.firstCPU)+p.NumHosts(), n.capacity, options.Processes)
+	n.solver = maxmin.New(int(FileLink(p))+1, n.capacity, options.Processes)
 	n.routes.init()
 	if p.HasProfiles() {
 		n.profiles = &profiles{watchOf: map[subject]int{}}

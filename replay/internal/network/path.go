@@ -55,6 +55,10 @@ func (n *Network) Path(src, dst platform.HostID) (*Path, error) {
 	if n.Ideal {
 		return &idealPath, nil
 	}
+	return n.cachedPath(src, dst)
+}
+
+func (n *Network) cachedPath(src, dst platform.HostID) (*Path, error) {
 	key := hostPair{src, dst}
 	if path := n.paths[key]; path != nil {
 		return path, nil
@@ -99,7 +103,7 @@ func (n *Network) buildPath(src, dst platform.HostID) (*Path, error) {
 	path.queues = r.Queue > 0 || r.Burst > 0 || r.TwoWayLoss > 0
 	path.links = make([]*link, 0, hops)
 	for i, id := range n.routes.links {
-		declared := n.Platform.Link(id)
+		declared := n.link(id)
 		if declared.Unsupported != nil {
 			return nil, declared.Unsupported
 		}
@@ -110,6 +114,8 @@ func (n *Network) buildPath(src, dst platform.HostID) (*Path, error) {
 		share := 1.0
 		if i == 0 {
 			path.First = id
+		}
+		if i == 0 && min(src, dst) != fileServer {
 			share = r.ConnectionShare
 		}
 		path.Bandwidth = min(path.Bandwidth, bandwidth*share)

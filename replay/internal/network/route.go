@@ -154,7 +154,7 @@ func (n *Network) buildRoute(src, dst platform.HostID, how weighting, narrowest 
 	}
 	bound := math.Inf(1)
 	for i, id := range c.links {
-		link := n.Platform.Link(id)
+		link := n.link(id)
 		if link.Unsupported != nil {
 			return r, link.Unsupported
 		}
@@ -191,7 +191,9 @@ func (n *Network) buildRoute(src, dst platform.HostID, how weighting, narrowest 
 		r.penalty = 1
 	}
 	bound = min(bound, cmp.Or(narrowest, r.narrowest))
-	if r.latency > 0 && n.Params.TCPGamma > 0 {
+	if min(src, dst) == fileServer {
+		r.penalty = n.filePenalty()
+	} else if r.latency > 0 && n.Params.TCPGamma > 0 {
 		bound = min(bound, n.Params.TCPGamma/(2*r.latency))
 	}
 	for i := range c.uses {
@@ -215,6 +217,9 @@ func (n *Network) useOf(id platform.LinkID, weight float64, back bool) maxmin.Us
 // findLinks leaves in the cache the links to dst, whose number it returns, and
 // then, if asked, those of the way back. It sets the latency that is not that of a link.
 func (n *Network) findLinks(src, dst platform.HostID, back bool, latency *float64) (forward int, err error) {
+	if min(src, dst) == fileServer {
+		return n.findFileLinks(src, dst, back), nil
+	}
 	c, p := &n.routes, n.Platform
 	if c.links, *latency, err = p.AppendRoute(c.links[:0], src, dst); err != nil {
 		return 0, err
@@ -273,6 +278,9 @@ func (n *Network) current(id platform.LinkID, link *platform.Link) (float64, flo
 
 // capacity returns what the solver may share of a link without a profile. Others get theirs when they are used.
 func (n *Network) capacity(r maxmin.ResourceID) float64 {
+	if platform.LinkID(r) == FileLink(n.Platform) {
+		return n.Platform.FileSystem().Bandwidth
+	}
 	if r >= n.firstCPU {
 		return 0
 	}
