@@ -48,7 +48,7 @@ func (e *engine) rejoin(p *process) bool {
 		return false
 	}
 	p.lead = 0
-	e.network.Wake(p.pid, p.date)
+	e.network.Wake(p.id, p.date)
 	return true
 }
 
@@ -63,6 +63,9 @@ func (p *process) isQuiet() bool {
 func (e *engine) finishWork(p *process) bool {
 	if e.cores == nil {
 		return false
+	}
+	if p.thread != nil && !p.isInCall() {
+		return false // what is booked is another thread's
 	}
 	if !e.runsAhead || p.presence != away && !p.isQuiet() {
 		return e.catchUp(p)

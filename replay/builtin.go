@@ -41,7 +41,7 @@ func coresOfFullestHost(trace *tracing.Trace, options Options) (most int) {
 	recorded := trace.Contents().Hosts
 	groups := map[string]int{}
 	for r := range tracing.Rank(trace.Ranks()) {
-		cores := trace.Cores(r)
+		cores := max(trace.Cores(r), trace.Threads(r))
 		if options.KeepGrouping && recorded != nil {
 			groups[recorded[r]] += cores
 			cores = groups[recorded[r]]

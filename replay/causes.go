@@ -43,6 +43,14 @@ func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
 	e, event := h.engine, &h.transfer
 	*event = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: h.transfers[id], Route: event.Route[:0]}
 	m := &e.messages[id]
+	if starter := m.Src; e.hasThreads {
+		if event.ByReceiver {
+			starter = m.Dst
+		}
+		if e.acting.pid == starter {
+			event.Thread = e.acting.number
+		}
+	}
 	switch src, dst := e.hosts[m.Src], e.hosts[m.Dst]; {
 	case e.options.IdealNetwork:
 	case src == dst && e.params.Real.On():
@@ -66,7 +74,7 @@ func (h *hooks) resumed(p *process, by side) {
 	if h.engine.isAhead(p) {
 		return // by its own date, it has not had to wait
 	}
-	s, transfer := &h.states[p.pid], &h.transfers[by.message()]
+	s, transfer := &h.states[p.id], &h.transfers[by.message()]
 	s.releasedBy = transfer.ID
 	for _, t := range h.causes {
 		h.resume = tracing.ResumeEvent{Time: h.now(), Since: min(s.since, h.now()), Process: p.identity(),

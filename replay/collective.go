@@ -49,6 +49,16 @@ const (
 
 type callList struct{ first, last *call }
 
+func (list *callList) append(c *call) {
+	c.next = nil
+	if list.first == nil {
+		list.first = c
+	} else {
+		list.last.next = c
+	}
+	list.last = c
+}
+
 // A member is a process in one of its communicators.
 type member struct {
 	pid  tracing.PID
@@ -252,6 +262,9 @@ func (e *engine) postRound(p *process) bool {
 		c.ops = c.ops[1:]
 	}
 	p.posting = nil
+	if p.thread != nil {
+		e.wakeFollowers(p)
+	}
 	r := &e.requests[c.request]
 	if c.peek() != nil {
 		if r.parts == 1 {
@@ -276,14 +289,11 @@ func (e *engine) endRound(p *process, c *call, by side) {
 	if p.posting == c {
 		return
 	}
-	c.next = nil
-	if p.due.first == nil {
-		p.due.first = c
-	} else {
-		p.due.last.next = c
+	if p.thread != nil && by != 0 {
+		p = e.posterOf(p, c)
 	}
-	p.due.last = c
-	if p.state == blocked || p.state == blockedAny || p.state == probing {
+	p.due.append(c)
+	if p.isBlocked() {
 		e.unblock(p, by)
 	}
 }

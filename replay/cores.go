@@ -28,7 +28,7 @@ func (e *engine) catchUp(p *process) bool {
 	if free < e.network.Limit {
 		return false
 	}
-	e.network.WakeSoon(p.pid, free)
+	e.network.WakeSoon(p.id, free)
 	return true
 }
 
@@ -154,7 +154,7 @@ func (e *engine) workLocally(p *process, c *call, op *collective.Op) bool {
 		c.stage = streamed
 		// The flow takes at least as long, so this only counts the work.
 		e.book(p, missed*bytes*perByte)
-		e.network.UseMemory(p.pid, e.hosts[p.pid], missed*bytes, 1/perByte)
+		e.network.UseMemory(p.id, e.hosts[p.pid], missed*bytes, 1/perByte)
 		return false
 	}
 	c.stage = unpaid

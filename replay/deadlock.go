@@ -70,9 +70,9 @@ func (e *engine) deadlock() *DeadlockError {
 			if len(shown) == shownWaits {
 				break
 			}
-			peer := peerOf(p.pid)
-			if stuck[p.pid] != 0 && rootCauses == (peer < 0 || e.processes[peer].state == exited) && !slices.Contains(shown, p.pid) {
-				shown = append(shown, p.pid)
+			peer := peerOf(p.id)
+			if stuck[p.id] != 0 && rootCauses == (peer < 0 || e.processes[peer].state == exited) && !slices.Contains(shown, p.id) {
+				shown = append(shown, p.id)
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func (e *engine) deadlock() *DeadlockError {
 	for p := range e.eachProcess {
 		if p.state == probing && len(report.Waits) < shownWaits {
 			v := p.wanted()
-			cause := fmt.Sprintf("rank %d probes for %s to send tag %v", p.rank, e.rankName(v.Src), tracing.Tag(v.Channel))
+			cause := fmt.Sprintf("%s probes for %s to send tag %v", p.name(), e.rankName(v.Src), tracing.Tag(v.Channel))
 			report.Waits = append(report.Waits, Wait{Process: p.identity(), Position: p.position(), Cause: cause})
 		}
 	}
@@ -114,17 +114,22 @@ func (e *engine) precedes(a, b side) bool {
 	return slices.Compare(order(a), order(b)) < 0
 }
 
-// stuckSides returns, by pid, the earliest post that each blocked process waits for.
+// stuckSides returns, by id, the earliest post that each blocked process waits for.
 func (e *engine) stuckSides() []side {
 	stuck := make([]side, len(e.processes))
 	for s := range e.unmatched {
-		p, state := &e.processes[e.messages[s.message()].owner(s.end())], e.state(s)
+		owner, state := e.messages[s.message()].owner(s.end()), e.state(s)
 		needed := state.stage == awaited
+		p := &e.processes[owner]
+		if needed {
+			p = e.threadOf(owner, state.thread)
+		}
 		if r := &e.requests[state.request]; state.request != 0 && state.stage == inFlight {
+			p = e.threadOf(owner, r.thread)
 			needed = r.serial == 0 || p.state == blockedAny && !r.spared
 		}
-		if needed && (stuck[p.pid] == 0 || e.precedes(s, stuck[p.pid])) {
-			stuck[p.pid] = s
+		if needed && (stuck[p.id] == 0 || e.precedes(s, stuck[p.id])) {
+			stuck[p.id] = s
 		}
 	}
 	return stuck
@@ -134,11 +139,11 @@ func (e *engine) stuckSides() []side {
 func (e *engine) findCycle(peerOf func(tracing.PID) tracing.PID) []tracing.PID {
 	walk := make([]tracing.PID, len(e.processes)) // where the walk that first passed began
 	for p := range e.eachProcess {
-		pid := p.pid
+		pid := p.id
 		for ; pid > 0 && walk[pid] == 0; pid = peerOf(pid) {
-			walk[pid] = p.pid
+			walk[pid] = p.id
 		}
-		if pid > 0 && walk[pid] == p.pid {
+		if pid > 0 && walk[pid] == p.id {
 			cycle := []tracing.PID{pid}
 			for next := peerOf(pid); next != pid; next = peerOf(next) {
 				cycle = append(cycle, next)
@@ -163,7 +168,7 @@ func (e *engine) describeWait(p *process, s side) Wait {
 	if len(e.jobs) > 1 {
 		fmt.Fprintf(&b, "job %q: ", p.job.Name)
 	}
-	fmt.Fprintf(&b, "rank %d waits in %v for %s to %s", p.rank, p.op.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
+	fmt.Fprintf(&b, "%s waits in %v for %s to %s", p.name(), p.op.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
 	switch {
 	case m.Channel.IsPrivate():
 		b.WriteString(" its part")
@@ -200,14 +205,14 @@ func (e *engine) hint(p *process, s side) string {
 	m := &e.messages[s.message()]
 	peer := m.owner(s.end().Other())
 	if m.Channel.IsPrivate() {
-		if other := &e.processes[peer]; other.state != exited {
+		if other := &e.processes[peer]; other.state != exited && other.thread == nil {
 			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.op.action.Kind, other.position())
 		}
 		return ""
 	}
 	theirs, yours := [2]string{"receives", "sends"}[s.end()], [2]string{"send", "receive"}[s.end()]
 	if peer > 0 {
-		if other, index := &e.processes[peer], e.laterCounterpart(s); index >= 0 {
+		if other, index := &e.processes[peer], e.laterCounterpart(s); index >= 0 && other.thread == nil {
 			return fmt.Sprintf("rank %d %s it at %v, but is blocked before that, at %v",
 				other.rank, theirs, other.positionOf(index), other.position()) + e.eagerHint(s)
 		}

@@ -39,14 +39,14 @@ func (h *hooks) newCall(p *process, hook hook) *hookCall {
 
 // submit fires a call, or defers it if its process is ahead.
 func (h *hooks) submit(p *process, c *hookCall) {
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	switch {
 	case !h.engine.isAhead(p):
 		h.fire(s, c)
 		return
 	case s.firstDeferred == nil:
 		s.firstDeferred = c
-		h.deferred.Push(c.date, eventq.ID(p.pid), 0)
+		h.deferred.Push(c.date, eventq.ID(p.id), 0)
 	default:
 		s.lastDeferred.next = c
 	}

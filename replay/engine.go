@@ -30,13 +30,16 @@ type engine struct {
 	needsProgress bool
 	// runsAhead says that processes may: see ahead.go.
 	runsAhead bool
-	hooks     *hooks   // nil without tracers
-	dates     *dateLog // nil without tracers that need only dates
+	// hasThreads says that some rank has several. acting is the process that was resumed last.
+	hasThreads bool
+	acting     *process
+	hooks      *hooks   // nil without tracers
+	dates      *dateLog // nil without tracers that need only dates
 
 	files *files // nil without calls on files
 
 	jobs []job
-	// processes and their hosts are indexed by pid. One without a job is a gap.
+	// processes and their hosts are indexed by pid. One without a job is a gap. Threads come after them, and have no entry in hosts.
 	processes []process
 	hosts     []platform.HostID
 	running   int
@@ -154,7 +157,8 @@ func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
 			if len(e.processes) >= slab.Large {
 				e.prefetchProcesses(slab.Batch(list, i))
 			}
-			e.resume(&e.processes[pid])
+			e.acting = &e.processes[pid]
+			e.resume(e.acting)
 			if e.work >= lookEvery || e.err != nil {
 				e.look(ctx)
 				if e.err != nil {
@@ -176,13 +180,12 @@ func (e *engine) resumeAll(ctx context.Context, list []tracing.PID) {
 
 // launch starts the processes in the order of their jobs and ranks, whatever their pids. It returns those that start at once.
 func (e *engine) launch() (now []tracing.PID) {
-	for j := range e.jobs {
-		if e.jobs[j].Start == 0 {
-			now = append(now, e.jobs[j].pids...)
-			continue
-		}
-		for _, pid := range e.jobs[j].pids {
-			e.network.Wake(pid, e.jobs[j].Start)
+	now = make([]tracing.PID, 0, e.running)
+	for p := range e.eachProcess {
+		if p.job.Start == 0 {
+			now = append(now, p.id)
+		} else {
+			e.network.Wake(p.id, p.job.Start)
 		}
 	}
 	return now

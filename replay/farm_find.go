@@ -12,7 +12,7 @@ const farmLookahead = 2048
 
 // findMasters returns the ranks of a recording that hand out tasks to whichever worker asks first.
 func findMasters(t *tracing.Trace) (masters []tracing.Rank) {
-	if !t.Contents().Exact {
+	if !t.Contents().Exact || t.HasThreads() {
 		return nil
 	}
 	lookahead := farmLookahead

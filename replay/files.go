@@ -75,7 +75,7 @@ type files struct {
 	// entered counts the collective calls of each member, and rounds holds those that still lack some.
 	entered map[fileMember]int
 	rounds  map[roundKey]*fileRound
-	// clocks is indexed by pid. It is nil with a file system.
+	// clocks is indexed by id. It is nil with a file system.
 	clocks []measuredClock
 }
 
@@ -262,12 +262,12 @@ func (e *engine) describeFileWaits(report *DeadlockError) {
 	stuck := map[tracing.PID]*access{}
 	for _, a := range e.files.accesses {
 		isNeeded := a.awaited || a.process.state == blockedAny
-		if known := stuck[a.process.pid]; a.stage == gathering && isNeeded && (known == nil || a.index < known.index) {
-			stuck[a.process.pid] = a
+		if known := stuck[a.process.id]; a.stage == gathering && isNeeded && (known == nil || a.index < known.index) {
+			stuck[a.process.id] = a
 		}
 	}
 	for p := range e.eachProcess {
-		if a := stuck[p.pid]; a != nil && len(report.Waits) < shownWaits {
+		if a := stuck[p.id]; a != nil && len(report.Waits) < shownWaits {
 			report.Waits = append(report.Waits, e.describeFileWait(a))
 		}
 	}
@@ -288,10 +288,10 @@ func (e *engine) describeFileWait(a *access) Wait {
 	}
 	other := &e.processes[p.job.pidOf(file, missing)]
 	wait := Wait{Process: p.identity(), Position: p.position()}
-	wait.Cause = fmt.Sprintf("rank %d waits in %v for rank %d to enter %v", p.rank, p.op.action.Kind, other.rank, call.Kind())
+	wait.Cause = fmt.Sprintf("%s waits in %v for rank %d to enter %v", p.name(), p.op.action.Kind, other.rank, call.Kind())
 	if other.state == exited {
 		wait.Cause += fmt.Sprintf(", but rank %d has ended", other.rank)
-	} else {
+	} else if other.thread == nil {
 		wait.Hint = fmt.Sprintf("rank %d is in %v at %v", other.rank, other.op.action.Kind, other.position())
 	}
 	return wait

@@ -42,7 +42,7 @@ func (e *engine) setUpClocks() error {
 	e.files.clocks = make([]measuredClock, len(e.processes))
 	for p := range e.eachProcess {
 		start := p.job.trace.Contents().Programs[p.rank].Start
-		e.files.clocks[p.pid] = measuredClock{cursor: p.cursor.Clone(), start: start, measuredCall: measuredCall{began: start}}
+		e.files.clocks[p.id] = measuredClock{cursor: p.cursor.Clone(), start: start, measuredCall: measuredCall{began: start}}
 	}
 	return nil
 }
@@ -70,7 +70,7 @@ func (e *engine) measure(p *process) measuredCall {
 	if e.files.clocks == nil || p.op.opcode == doFinalize {
 		return measuredCall{}
 	}
-	c := &e.files.clocks[p.pid]
+	c := &e.files.clocks[p.id]
 	speed := e.options.Platform.Host(e.hosts[p.pid]).Declared
 	for c.cursor.Index() < p.cursor.Index() && c.cursor.Next() {
 		c.enter(speed)

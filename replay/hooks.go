@@ -61,7 +61,7 @@ type hookState struct {
 func newHooks(e *engine) *hooks {
 	tracers := slices.DeleteFunc(slices.Clone(e.options.Tracers), func(t tracing.Tracer) bool {
 		_, needsNoHooks := t.(tracing.DateTracer)
-		return needsNoHooks
+		return needsNoHooks && !e.hasThreads
 	})
 	var meter *meter
 	if e.options.Platform.HasWattages() {
@@ -94,7 +94,7 @@ func (e *engine) begin() error {
 	var run *tracing.Run
 	var byDates []tracing.DateTracer
 	for _, tracer := range e.options.Tracers {
-		if t, ok := tracer.(tracing.DateTracer); ok {
+		if t, ok := tracer.(tracing.DateTracer); ok && !e.hasThreads {
 			byDates = append(byDates, t)
 		}
 		t, ok := tracer.(tracing.Beginner)
@@ -163,7 +163,7 @@ func (h *hooks) failure() error {
 }
 
 func (p *process) identity() tracing.Process {
-	return tracing.Process{Job: p.job.id, Rank: p.rank, PID: p.pid}
+	return tracing.Process{Job: p.job.id, Rank: p.rank, PID: p.pid, Thread: p.number}
 }
 
 // publicIndex is -1 for an action that the engine has made up.
@@ -184,7 +184,7 @@ func (p *process) publicPosition() tracing.Position {
 }
 
 func (h *hooks) commIn(p *process) {
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	s.busy = 0
 	s.worked = h.worked(p)
 	s.releasedBy = 0
@@ -234,7 +234,7 @@ func (e *engine) report(p *process, a *tracing.Action) {
 }
 
 func (h *hooks) commOut(p *process, last bool) {
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	c := h.newCall(p, commOutHook)
 	event := &c.out
 	event.Process = p.identity()
@@ -243,6 +243,9 @@ func (h *hooks) commOut(p *process, last bool) {
 	event.Position = p.publicPosition()
 	event.Busy = s.busy
 	event.Work = h.worked(p) - s.worked
+	if p.thread != nil && event.Kind.Function() == "" {
+		event.Work = 0 // it was another thread's
+	}
 	event.ReleasedBy = s.releasedBy
 	event.Completed = append(event.Completed[:0], s.completed...)
 	event.Last = last
@@ -258,7 +261,7 @@ func (h *hooks) worked(p *process) float64 {
 
 // busy notes that a process computes or pauses until it is next woken.
 func (h *hooks) busy(p *process) {
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	s.since, s.isBusy = h.now(), true
 }
 
@@ -266,7 +269,7 @@ func (h *hooks) busy(p *process) {
 func (h *hooks) computes(p *process) {
 	h.busy(p)
 	if h.meter != nil {
-		h.states[p.pid].metered = true
+		h.states[p.id].metered = true
 		h.meter.load(h.engine.hosts[p.pid], h.now(), int(p.cores()))
 	}
 }
@@ -285,15 +288,16 @@ func (h *hooks) reach(instant *network.Instant) {
 		}
 		if s := &h.states[pid]; s.metered {
 			s.metered = false
-			h.meter.load(h.engine.hosts[pid], h.now(), -int(h.engine.processes[pid].cores()))
+			p := &h.engine.processes[pid]
+			h.meter.load(h.engine.hosts[p.pid], h.now(), -int(p.cores()))
 		}
 	}
 }
 
-func (h *hooks) blocked(p *process) { h.states[p.pid].since = h.engine.dateOf(p) }
+func (h *hooks) blocked(p *process) { h.states[p.id].since = h.engine.dateOf(p) }
 
 func (h *hooks) completed(p *process, index int32) {
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	s.completed = append(s.completed, int(index))
 }
 
@@ -319,6 +323,7 @@ func (h *hooks) recv(id protocol.MessageID) {
 	p := &h.engine.processes[m.Dst]
 	c := h.newCall(p, recvHook)
 	c.received.Message = h.transfers[id].Message
+	c.received.Dst.Thread = m.sides[match.Receiver].thread
 	c.received.RecvIndex = p.publicIndex(m.sides[match.Receiver].index)
 	h.submit(p, c)
 }

@@ -30,6 +30,8 @@ type sideState struct {
 	request requestID
 	next    side
 	stage   stage
+	// thread is the one that has come to wait for it.
+	thread tracing.Thread
 }
 
 // A stage is how far a side has got. They come in this order, though some may be skipped.
@@ -151,11 +153,11 @@ func (e *engine) finish(s side) {
 	case inFlight:
 		state.stage = done
 		if state.request != 0 {
-			e.finishPart(&e.processes[m.owner(s.end())], state.request, s)
+			e.finishPart(e.threadOf(m.owner(s.end()), e.requests[state.request].thread), state.request, s)
 		}
 	case awaited:
 		state.stage = done
-		p := &e.processes[m.owner(s.end())]
+		p := e.threadOf(m.owner(s.end()), state.thread)
 		p.outstanding--
 		if p.state == blocked && (p.outstanding == 0 || e.cores == nil && e.recvOverhead(s) > 0) {
 			e.unblock(p, s)
@@ -168,6 +170,7 @@ func (e *engine) finish(s side) {
 func (e *engine) await(p *process, s side) {
 	p.beginWait()
 	state := e.state(s)
+	state.thread = p.number
 	if state.stage == done {
 		e.accept(p, s)
 		return

@@ -25,8 +25,14 @@ func (e *engine) probe(p *process) bool {
 // announce tells the process that a send is for, if it probes for one like it.
 func (e *engine) announce(id protocol.MessageID) {
 	v := e.messages[id].Envelope
-	if p := &e.processes[v.Dst]; p.state == probing && p.wanted().Accepts(v) {
-		e.unblock(p, sideOf(id, match.Receiver))
+	threads := []*process{&e.processes[v.Dst]}
+	if t := threads[0].thread; t != nil {
+		threads = t.threads
+	}
+	for _, p := range threads {
+		if p.state == probing && p.wanted().Accepts(v) {
+			e.unblock(p, sideOf(id, match.Receiver))
+		}
 	}
 }
 
@@ -44,6 +50,9 @@ func (e *engine) poll(p *process) bool {
 	if p.phase == starting {
 		p.phase = paused
 		p.polled, p.slices = 0, 1
+		if p.thread != nil {
+			e.gatherRounds(p)
+		}
 		if p.icalls > 0 {
 			p.slices = uint8(min(max(a.Number, 1), pollSlices))
 		}

@@ -7,13 +7,15 @@ import (
 // nullPID has the value of the rank that it stands for, as [match.AnySource] has.
 const nullPID = tracing.PID(tracing.ProcNull)
 
-// A process is one rank at work. What every action needs of it comes first, to share a cache line.
+// A process is one rank at work, or one of its threads. What every action needs of it comes first, to share a cache line.
 type process struct {
 	// outstanding counts the sides that it waits for, and the collective requests that still have rounds to post.
 	outstanding int32
 	// index is -1 before the first action and length after the last, where an Init or a Finalize may be made up.
 	index int32
-	pid   tracing.PID
+	// pid is its rank's, and id its own place among the processes. They are the same but for a thread other than the main one.
+	pid, id tracing.PID
+	number  tracing.Thread
 	// phase is how far the action has got.
 	phase    phase
 	state    state
@@ -35,6 +37,8 @@ type process struct {
 	date float64
 	// posting is the non-blocking collective of which it has begun to post a round.
 	posting *call
+	// thread is nil unless its rank has several.
+	thread *thread
 
 	// cursor is at the action under way, or at the last one. The stream has length actions.
 	cursor tracing.Cursor
@@ -74,11 +78,23 @@ const (
 	blockedAny              // until one of its requests ends, or it has a round to post
 	probing                 // until the send that it probes for is posted, or it has a round to post
 	receiving               // asleep for the first of its overheads
+	following               // a thread that waits for another, or has no line left
 	exited
 )
 
 // cores returns how many the process takes while it computes.
-func (p *process) cores() int32 { return int32(p.job.trace.Cores(p.rank)) }
+// A thread takes one, and the main thread also those of its rank that are left.
+func (p *process) cores() int32 {
+	if p.number != 0 {
+		return 1
+	}
+	return int32(max(p.job.trace.Cores(p.rank)-p.job.trace.Threads(p.rank), 0) + 1)
+}
+
+// isBlocked reports whether the process waits in MPI, where it can post a round.
+func (p *process) isBlocked() bool {
+	return p.state == blocked || p.state == blockedAny || p.state == probing
+}
 
 // waits reports whether the process has something to wait for before its action goes on.
 func (p *process) waits() bool { return p.outstanding > 0 || p.overheads.first != 0 }
@@ -125,6 +141,9 @@ func (e *engine) resume(p *process) {
 
 // nextAction leaves the action under way and enters the next. It returns false if there is none.
 func (e *engine) nextAction(p *process) bool {
+	if p.thread != nil {
+		return e.nextOfThread(p)
+	}
 	if p.index+1 >= p.length || p.op == nil {
 		if o, boundary := e.boundary(p); boundary {
 			return !e.rejoin(p) && e.cross(p, o)
@@ -142,9 +161,14 @@ func (e *engine) nextAction(p *process) bool {
 		e.fail(p.job.trace.Err())
 		return false
 	}
+	p.index++
+	return e.enterAction(p)
+}
+
+// enterAction enters the action that the cursor is at. It returns false if the replay fails.
+func (e *engine) enterAction(p *process) bool {
 	e.done++
 	e.work++
-	p.index++
 	p.phase = starting
 	p.hasJustPosted = p.op != nil && p.op.nonBlocking
 	if amount, inSeconds, ok := p.cursor.Computation(); ok {
@@ -238,16 +262,19 @@ func (e *engine) block(p *process, how state) {
 	if e.hooks != nil {
 		e.hooks.blocked(p)
 	}
+	if p.thread != nil && e.gatherRounds(p) {
+		e.unblock(p, 0)
+	}
 }
 
-// unblock readies a process, thanks to a side that is done or to a send that it probes for.
+// unblock readies a process, thanks to a side that is done or to a send that it probes for; or, with 0, to post a round.
 func (e *engine) unblock(p *process, by side) {
 	if p.state == probing {
 		e.probing--
 	}
 	p.state = running
-	e.ready = append(e.ready, p.pid)
-	if e.hooks != nil {
+	e.ready = append(e.ready, p.id)
+	if e.hooks != nil && by != 0 {
 		e.hooks.resumed(p, by)
 	}
 }
@@ -257,7 +284,7 @@ func (e *engine) sleep(p *process, seconds float64) bool {
 	if seconds <= 0 {
 		return false
 	}
-	e.network.Wake(p.pid, e.network.Now+max(seconds, e.params.Precision))
+	e.network.Wake(p.id, e.network.Now+max(seconds, e.params.Precision))
 	return true
 }
 
@@ -298,14 +325,14 @@ func (e *engine) compute(p *process) bool {
 		e.hooks.computes(p)
 	}
 	if p.speed > 0 {
-		e.network.Wake(p.pid, e.network.Now+seconds)
+		e.network.Wake(p.id, e.network.Now+seconds)
 		return false
 	}
 	host := e.hosts[p.pid]
 	if p.op.inSeconds {
 		amount *= e.options.Platform.Host(host).Declared
 	}
-	if err := e.network.Compute(p.pid, host, p.cores(), amount); err != nil {
+	if err := e.network.Compute(p.id, host, p.cores(), amount); err != nil {
 		e.failAt(p, err)
 	}
 	return false

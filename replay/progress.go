@@ -14,7 +14,9 @@ const (
 func (e *engine) leaveMPI(p *process) {
 	if e.needsProgress && p.presence == inside {
 		p.presence = away
-		e.protocol.Leave(p.pid, e.dateOf(p))
+		if p.thread == nil || p.thread.leave() {
+			e.protocol.Leave(p.pid, e.dateOf(p))
+		}
 	}
 }
 
@@ -28,6 +30,19 @@ func (p *process) beginWait() {
 func (e *engine) enterMPI(p *process) {
 	if p.presence != inside {
 		p.presence = inside
-		e.protocol.Enter(p.pid, e.dateOf(p))
+		if p.thread == nil || p.thread.enter() {
+			e.protocol.Enter(p.pid, e.dateOf(p))
+		}
 	}
+}
+
+// leave and enter count a thread, and report whether the rank leaves or enters with it: it is in MPI while any thread is.
+func (t *team) leave() bool {
+	t.inMPI--
+	return t.inMPI == 0
+}
+
+func (t *team) enter() bool {
+	t.inMPI++
+	return t.inMPI == 1
 }

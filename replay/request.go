@@ -42,6 +42,8 @@ type request struct {
 	reduces bool
 	// onFile says that it has an access.
 	onFile bool
+	// thread is the one with which it is pending.
+	thread tracing.Thread
 	// node is its place in the index by name, or 0.
 	node slab.Node
 }
@@ -95,11 +97,15 @@ func (e *engine) newRequest(p *process, n name) requestID {
 	}
 	if p.op.handle != 0 {
 		n = handleName(p.op.handle)
+		if p.thread != nil {
+			n = p.share(id)
+		}
 	}
 	// A literal would be built on the stack and copied, which stalls the processor.
 	r := &e.requests[id]
 	*r = request{}
 	r.name, r.index, r.spared = n, p.index, p.op.spared
+	r.thread = p.number
 	return id
 }
 
@@ -180,7 +186,7 @@ func (e *engine) retire(p *process, r *request) {
 		p.pending.inFlight--
 	}
 	if e.ended != nil && p.pending.ordinary.first == 0 {
-		e.ended[p.pid] = e.ended[p.pid][:0]
+		e.ended[p.id] = e.ended[p.id][:0]
 	}
 }
 
@@ -202,13 +208,13 @@ func (e *engine) finishPart(p *process, id requestID, by side) {
 
 func (e *engine) noteEnded(p *process, id requestID) {
 	if r := &e.requests[id]; e.ended != nil && !r.spared && !r.placeholder {
-		e.ended[p.pid].Push(float64(r.serial), eventq.ID(id))
+		e.ended[p.id].Push(float64(r.serial), eventq.ID(id))
 	}
 }
 
 // oldestEnded returns the oldest ordinary request that has ended, if any, for the caller to take.
 func (e *engine) oldestEnded(p *process) requestID {
-	for ended := &e.ended[p.pid]; len(*ended) > 0; {
+	for ended := &e.ended[p.id]; len(*ended) > 0; {
 		if entry := ended.Pop(); float64(e.requests[entry.ID].serial) == entry.Date() {
 			return requestID(entry.ID)
 		}

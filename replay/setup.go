@@ -56,7 +56,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 	if e.params.Real.On() && !options.IdealNetwork {
 		e.cores = protocol.NewCores(&e.params.Real, e.hosts)
 		// The meter of energy must hear of computations in time order.
-		e.runsAhead = !options.Platform.HasWattages()
+		e.runsAhead = !options.Platform.HasWattages() && !e.hasThreads
 	}
 	for j := range e.jobs {
 		e.compile(&e.jobs[j])
@@ -97,7 +97,7 @@ func countRanks(jobs []Job) (ranks int, err error) {
 			return 0, fmt.Errorf("job %q starts at %v; give a date from 0 to %g seconds", j.name(), j.Start, latestStart)
 		}
 		if slices.ContainsFunc(j.Trace.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) > 1 }) {
-			return 0, fmt.Errorf("job %q has a rank with several streams, and only one of each can be replayed", j.name())
+			return 0, fmt.Errorf("job %q has a rank with several streams, and its threads need to share one", j.name())
 		}
 		ranks += j.Trace.Ranks()
 	}
@@ -141,8 +141,8 @@ func drawPIDs(n int, seed uint64) []tracing.PID {
 }
 
 func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pids []tracing.PID) {
-	e.processes = make([]process, 1+slices.Max(pids))
-	e.hosts = slices.Repeat([]platform.HostID{platform.NoHost}, len(e.processes))
+	e.hosts = slices.Repeat([]platform.HostID{platform.NoHost}, 1+int(slices.Max(pids)))
+	e.processes = make([]process, len(e.hosts)+extraThreads(jobs))
 	for i, given := range jobs {
 		ranks, j := given.Trace.Ranks(), &e.jobs[i]
 		*j = job{id: tracing.JobID(i), trace: given.Trace, pids: pids[:ranks], scaler: newScaler(e.options.Regions)}
@@ -152,12 +152,13 @@ func (e *engine) createProcesses(jobs []Job, placements [][]platform.HostID, pid
 		e.total += given.Trace.Len()
 		for r, pid := range j.pids {
 			rank := tracing.Rank(r)
-			e.processes[pid] = process{job: j, pid: pid, rank: rank, index: -1,
+			e.processes[pid] = process{job: j, pid: pid, id: pid, rank: rank, index: -1,
 				cursor: given.Trace.Cursor(rank), length: int32(given.Trace.Length(rank))}
 			e.hosts[pid] = placements[i][r]
 			j.Ranks[r] = RankResult{PID: pid, Host: e.hosts[pid], Cores: given.Trace.Cores(rank)}
 		}
 	}
+	e.createThreads(tracing.PID(len(e.hosts)))
 }
 
 // assignCores gives a speed to each process that is sure of a steady core of its own.
@@ -179,12 +180,18 @@ func (e *engine) assignCores() error {
 	return nil
 }
 
-// eachProcess yields the processes by job and rank.
+// eachProcess yields the processes by job, rank and thread.
 func (e *engine) eachProcess(yield func(*process) bool) {
 	for j := range e.jobs {
 		for _, pid := range e.jobs[j].pids {
-			if !yield(&e.processes[pid]) {
+			p := &e.processes[pid]
+			if !yield(p) {
 				return
+			}
+			for i := 1; p.thread != nil && i < len(p.thread.threads); i++ {
+				if !yield(p.thread.threads[i]) {
+					return
+				}
 			}
 		}
 	}

@@ -127,7 +127,7 @@ func (e *engine) test(p *process) bool {
 // giveWay stops a process until those that are ready have run.
 func (e *engine) giveWay(p *process, next phase) bool {
 	p.phase = next
-	e.ready = append(e.ready, p.pid)
+	e.ready = append(e.ready, p.id)
 	return false
 }
 

@@ -25,6 +25,8 @@ import (
 //	Poll               Number, Amount
 //	Enter, Leave       Region
 //	Gap                Extra.Call
+//	SwitchThread       Thread
+//	Follow             Thread, Number
 //	Compute, Sleep     Amount
 //	Location           Extra.Site
 //	Bcast              SendCount, SendType, Root
@@ -71,6 +73,7 @@ type Action struct {
 	// lock, a WinPost or a WinStart was given MPI_MODE_NOCHECK, and so needs no message.
 	Exclusive, NoCheck bool
 
+	Thread Thread
 	Comm   CommID
 	Region RegionID
 
@@ -86,7 +89,8 @@ type Action struct {
 	Amount float64
 	// Number is how many requests the recorded call was given, or how many calls
 	// a Poll stands for, or -1. It has no effect, but in a BufferFlush:
-	// that leaves out so many of the rank's latest buffered sends.
+	// that leaves out so many of the rank's latest buffered sends. A Follow
+	// leaves out so many of the other thread's latest actions.
 	Number int64
 	Extra  *Extra
 }

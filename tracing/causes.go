@@ -27,6 +27,8 @@ type TransferEvent struct {
 	Time  float64
 	Phase Phase
 	Transfer
+	// Thread is the one of the sender, or of the receiver, that has Started it or made it progress.
+	Thread Thread
 	// Route holds the links from source to destination.
 	Route []LinkID
 }

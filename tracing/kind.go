@@ -79,6 +79,9 @@ const (
 	Leave
 	Gap // a call that cannot be replayed, which makes the trace partial
 
+	SwitchThread // this action and those after it are another thread's
+	Follow       // a thread waits until another has done its actions before this one
+
 	CommCreate // any call that makes a communicator
 	IcommCreate
 	Alltoallw
@@ -245,6 +248,9 @@ var descriptions = withTwins([1 << 8]description{
 	Enter:       {name: "enter", fields: "region"},
 	Leave:       {name: "leave", fields: "region"},
 	Gap:         {name: "gap", fields: "call"},
+
+	SwitchThread: {name: "thread", fields: "thread"},
+	Follow:       {name: "follow", fields: "thread [number]"},
 
 	CommCreate:         {name: "comm_create", function: "MPI_Comm_create", is: collective, twin: IcommCreate, like: Allreduce},
 	Alltoallw:          {name: "alltoallw", function: "MPI_Alltoallw", fields: blockFields, is: collective | vector, twin: Ialltoallw, like: Alltoallv},

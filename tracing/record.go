@@ -103,7 +103,7 @@ func appendAction(b []byte, a *Action) []byte {
 	b = appendNumber(append(b, byte(a.Kind), byte(a.Target)), marks)
 	for _, n := range [...]int64{
 		int64(a.Comm), int64(a.Region), int64(a.Src), int64(a.Dst), int64(a.Root), int64(a.Tag), int64(a.RecvTag), int64(a.Handle),
-		int64(a.SendType), int64(a.RecvType), a.SendCount, a.RecvCount, int64(math.Float64bits(a.Amount)), a.Number,
+		int64(a.SendType), int64(a.RecvType), a.SendCount, a.RecvCount, int64(math.Float64bits(a.Amount)), a.Number, int64(a.Thread),
 	} {
 		b = binary.AppendVarint(b, n)
 	}
@@ -187,7 +187,7 @@ func readAction(bytes []byte) Action {
 		Src: Rank(b.number()), Dst: Rank(b.number()), Root: Rank(b.number()),
 		Tag: Tag(b.number()), RecvTag: Tag(b.number()), Handle: Handle(b.number()),
 		SendType: Datatype(b.number()), RecvType: Datatype(b.number()), SendCount: b.number(), RecvCount: b.number(),
-		Amount: math.Float64frombits(uint64(b.number())), Number: b.number(),
+		Amount: math.Float64frombits(uint64(b.number())), Number: b.number(), Thread: Thread(b.number()),
 	}
 	for i, mark := range a.marks() {
 		*mark = marks>>i&1 != 0

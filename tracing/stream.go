@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A Stream is the actions of one rank, or of one of its threads, in order. The zero
+// A Stream is the actions of one rank, in order. The zero
 // Stream is empty. A [Writer] appends to it, and a [Cursor] reads it.
 type Stream struct {
 	store  *store

@@ -174,7 +174,8 @@ func TestTheTemporaryFileHasNoName(t *testing.T) {
 }
 
 func TestEqualCommunicatorsShareTheirTables(t *testing.T) {
-	trace, err := FromActions("t", make([][]Action, 3), Comm{"a", []Rank{2, 0}}, Comm{"b", []Rank{0, 2}}, Comm{"c", []Rank{2, 0}})
+	trace, err := FromActions("t", make([][]Action, 3),
+		Comm{Name: "a", Members: []Rank{2, 0}}, Comm{Name: "b", Members: []Rank{0, 2}}, Comm{Name: "c", Members: []Rank{2, 0}})
 	if err != nil {
 		t.Fatal(err)
 	}

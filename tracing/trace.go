@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -49,7 +50,7 @@ type Contents struct {
 type Program struct {
 	// File is the index in [Contents.Files] of the file that holds its actions.
 	File int32
-	// Streams has one stream for each thread that calls MPI, the main one first. A rank that does nothing needs none.
+	// Streams has one stream, for all its threads: see [Thread]. A rank that does nothing needs none.
 	Streams []*Stream
 	// Start and End are when the recorded rank began and ended, in seconds
 	// after the first rank began. Both are 0 if the trace does not say.
@@ -108,6 +109,8 @@ type Trace struct {
 	hasInline bool
 	// ranksIn maps a rank of World to its rank in each other communicator. Those with the same members share a map.
 	ranksIn []map[Rank]Rank
+	// threads holds the greatest of each rank, or is nil if all are 0.
+	threads []Thread
 }
 
 // New makes a trace, which keeps the slices of c. It checks only that the
@@ -155,8 +158,8 @@ func (t *Trace) HasMeasuredTimes() bool {
 // Ranks returns the number of ranks.
 func (t *Trace) Ranks() int { return len(t.contents.Programs) }
 
-// Cores returns how many cores a rank takes while it computes.
-func (t *Trace) Cores(r Rank) int { return max(t.contents.Programs[r].Cores, 1) }
+// Cores returns how many cores a rank takes while it computes. Unless the trace says, that is one for each thread.
+func (t *Trace) Cores(r Rank) int { return max(cmp.Or(t.contents.Programs[r].Cores, t.Threads(r)), 1) }
 
 // Len returns the number of actions of all ranks together.
 func (t *Trace) Len() int { return t.length }

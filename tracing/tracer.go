@@ -45,10 +45,14 @@ type Failer interface {
 }
 
 // A Process is one rank of one job. Rank is its rank in [World].
+//
+// Thread says which of its threads acts. Each enters and leaves its own actions, which overlap those of
+// the others. One that waits for another does so between two actions. The Dst of a [Message] has its Thread in Recv alone.
 type Process struct {
-	Job  JobID
-	Rank Rank
-	PID  PID
+	Job    JobID
+	Rank   Rank
+	PID    PID
+	Thread Thread
 }
 
 // A CommInEvent says that a process enters an action.
@@ -110,7 +114,7 @@ type CommOutEvent struct {
 	// Completed holds, for each request that the action completed, the Index
 	// of the non-blocking action that made it.
 	Completed []int
-	// Last is set when the process ends with this action.
+	// Last is set when the process ends with this action, after all its other threads.
 	Last bool
 }
 

@@ -38,6 +38,7 @@ func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (re
 	c.anyDamaged = t.Contents().AnyDamaged || len(t.Contents().Damaged) > 0
 	c.survey = c.newSurvey()
 	c.checkEnds()
+	c.checkThreads()
 	c.checkRequests()
 	c.checkLines()
 	c.checkCollectives()

@@ -17,6 +17,8 @@ var (
 	collectiveMismatch = fault{"collective-mismatch", tracing.Error}
 	collectiveMissing  = fault{"collective-missing", tracing.Error}
 	temporaryFile      = fault{"temporary-file", tracing.Error}
+	noSuchThread       = fault{"no-such-thread", tracing.Error}
+	threadRequest      = fault{"thread-request", tracing.Error}
 	secondInit         = fault{"second-init", tracing.Error}
 
 	cutShort        = fault{"cut-short", tracing.Partial}

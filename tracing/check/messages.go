@@ -101,7 +101,7 @@ func (c *census) reportPairs() {
 
 func (c *checker) compareSize(receive *match.End, send place, bytes int64) {
 	room := receive.Bytes
-	if room < 0 || bytes <= room {
+	if room < 0 || bytes <= room || c.hasThreads(receive.Rank) || c.hasThreads(send.rank) {
 		return
 	}
 	c.report.add(messageTooLarge, relative(receive.Rank, receive.Src, receive.Tag), placeOf(receive), 1, func() (string, string) {

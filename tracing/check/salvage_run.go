@@ -166,7 +166,7 @@ func (d *dryRun) await(op *operation) bool {
 	switch surplus := d.walkers[op.Dst].surplus; {
 	case op.role == meeting:
 		price = leaveMeeting
-	case op.small:
+	case op.small, d.hasThreads(op.rank): // the lines below may be another thread's, which goes on
 		price = buffer
 	case op.role == sending && surplus > 0, isWildcard(op.Envelope) && surplus < 0, op.role == probing:
 		price = dropSurplus

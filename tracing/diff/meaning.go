@@ -22,7 +22,7 @@ type meaning struct {
 	userDefined, nonCommutative bool
 	src, dst, root              tracing.Rank
 	tag, recvTag                tracing.Tag
-	// comm is a fingerprint of the communicator, and name that of a region or of the call of a gap.
+	// comm is a fingerprint of the communicator, and name that of a region, of the call of a gap or of a thread.
 	comm, name    uint64
 	send, receive size
 	amount        float64
@@ -112,6 +112,8 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 		m.src = tracing.AnySource
 	case kind == tracing.BufferFlush: // here the number has an effect
 		m.send = size{value: max(a.Number, 0)}
+	case kind == tracing.SwitchThread, kind == tracing.Follow:
+		m.name = pack(int32(a.Thread), int32(max(a.Number, 0)))
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
 	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:

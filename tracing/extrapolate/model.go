@@ -126,7 +126,7 @@ func checkFit(t *tracing.Trace) error {
 		return &Refusal{name + " has an inter-communicator, whose two groups cannot be extrapolated", "record the sizes that you need"}
 	case t.Ranks() == 1:
 		return &Refusal{name + " has one rank, which shows nothing of how ranks talk", "leave it out"}
-	case slices.ContainsFunc(t.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) > 1 }):
+	case t.HasThreads():
 		return &Refusal{name + " has several threads of one rank in MPI, which cannot be extrapolated", "record runs in which one thread of each rank calls MPI"}
 	}
 	return nil

@@ -58,6 +58,8 @@ func TestEachActionHasItsFields(t *testing.T) {
 			a.Extra, a.Amount, a.RecvType = &tracing.Extra{RecvCounts: []int64{10, 20}}, 2.5, double
 		}},
 		{"probe", "1 7", func(a *action) { a.Src, a.Tag = 1, 7 }},
+		{"thread follow", "2", func(a *action) { a.Thread = 2 }},
+		{"follow", "2 3", func(a *action) { a.Thread, a.Number = 2, 3 }},
 		{"buffer_flush", "2", func(a *action) { a.Number = 2 }},
 		{"poll", "9 0.5s", func(a *action) { a.Number, a.Amount, a.InSeconds = 9, 0.5, true }},
 		{"request_free wait test", "req=3", func(a *action) { a.Target, a.Handle = tracing.ByHandle, 3 }},

@@ -137,7 +137,7 @@ func (t *translator) run(ctx context.Context) error {
 
 func (t *translator) translate(a *tracing.Action) {
 	switch a.Kind {
-	case tracing.Enter, tracing.Leave, tracing.Gap:
+	case tracing.Enter, tracing.Leave, tracing.Gap, tracing.SwitchThread, tracing.Follow: // of thread 0 alone
 	case tracing.Compute, tracing.Poll, tracing.Sleep:
 		if !a.Waits { // else the call after it waits in its place
 			t.work(a)

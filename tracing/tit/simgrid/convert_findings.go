@@ -17,6 +17,7 @@ var (
 	farOff  = fault{inexact.code, tracing.Partial}
 
 	subCommunicator = fault{"sub-communicator", tracing.Error}
+	severalThreads  = fault{"several-threads", tracing.Error}
 	neighborhood    = fault{"neighbourhood-collective", tracing.Error}
 )
 

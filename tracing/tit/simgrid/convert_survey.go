@@ -63,6 +63,8 @@ func (c *Converter) surveyRank(rank tracing.Rank) error {
 				s.largest[e.Dst] = max(s.largest[e.Dst], a.SendBytes())
 				s.synchronous[e.Dst] = s.synchronous[e.Dst] || a.Kind == tracing.Ssend || a.Kind == tracing.Issend
 			}
+		case a.Thread > 0:
+			return c.refuse(severalThreads, at, "this rank has several threads in MPI, and SimGrid's traces have one for each rank")
 		case isUnpredictable(a):
 			s.unpredictable[rank] = true
 		case !a.Kind.IsCollective():

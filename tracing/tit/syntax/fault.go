@@ -178,6 +178,8 @@ func (f field) remedy() string {
 		return "write a rank, or -666 for MPI_PROC_NULL"
 	case root:
 		return "write a rank"
+	case thread:
+		return fmt.Sprintf("write the number of a thread, from 0 to %d", tracing.MaxThreads-1)
 	case sendTag:
 		return "write a whole number from 0 to 2147483647"
 	case recvTag:

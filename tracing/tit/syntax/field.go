@@ -38,6 +38,7 @@ const (
 	siteLine
 	region
 	function
+	thread
 	startPeer
 	startTag
 	startBytes
@@ -70,7 +71,7 @@ var fieldNames = [...]fieldName{
 	startBytes: {"bytes", "bytes"}, startType: {"peer-type", "datatype"}, zeros: {"zeros", "zero"},
 	sendTotal: {"total", "send total"}, recvTotal: {"receive-total", "receive total"}, offsets: {"offsets", "displacement"},
 	risingOffsets: {"rising-offsets", "displacement"}, collectiveTag: {"collective-tag", "tag"}, noise: {"noise", "number"},
-	anything: {"anything", "anything"}, target: {"target", "target"}, group: {"group", "group"},
+	anything: {"anything", "anything"}, thread: {"thread", "thread"}, target: {"target", "target"}, group: {"group", "group"},
 }
 
 var startFields = map[field]struct{ asSend, asRecv field }{
@@ -334,6 +335,9 @@ func (f field) setWhole(a *tracing.Action, n int32, c *Context) (ok bool) {
 		a.RecvType, ok = c.datatype(n)
 	case requests:
 		a.Number, ok = int64(max(n, -1)), true
+	case thread:
+		a.Thread = tracing.Thread(n)
+		ok = n >= 0 && n < tracing.MaxThreads
 	case siteLine:
 		extra(a).Site.Line, ok = int(n), true
 	}

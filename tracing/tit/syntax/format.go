@@ -94,7 +94,7 @@ func countBlocks(blocks iter.Seq2[tracing.Rank, int64]) (n int) {
 // appendFields appends every field of a form, each after a blank. Fields of no fixed width get the spare words.
 func (s *speller) appendFields(b []byte, a *tracing.Action, f *form, spare int) []byte {
 	for _, each := range f.fields {
-		if each == requests && a.Number < 0 && f.required == 0 {
+		if each == requests && a.Number < 0 && f.required < len(f.fields) {
 			break
 		}
 		each = each.resolve(a)
@@ -148,6 +148,8 @@ func (s *speller) appendWord(b []byte, a *tracing.Action, f field, peer tracing.
 		return b
 	case requests:
 		return appendWhole(b, a.Number)
+	case thread:
+		return appendWhole(b, int(a.Thread))
 	case siteFile:
 		return appendFile(b, extraOf(a).Site.File)
 	case siteLine:

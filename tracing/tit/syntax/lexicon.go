@@ -37,7 +37,7 @@ const (
 	CountLine
 	DoubtfulLine // one that fits both, and whose second field is more likely a count than a tag
 	OldWaitall
-	ExactLine   // it names a communicator or numbers a request
+	ExactLine   // it names a communicator or a thread, or numbers a request
 	SetsDoubles // an init with a field
 	Persistent  // a Start, which is a receive on the rank that it names
 	Short       // a collective that may lack its receive count
@@ -52,7 +52,7 @@ const (
 // lastLikelyTag is the greatest second field that casts no doubt on the tagged dialect.
 const lastLikelyTag = 64
 
-var kindTraits = map[tracing.Kind]Trait{tracing.Start: Persistent, tracing.Location: Locates}
+var kindTraits = map[tracing.Kind]Trait{tracing.Start: Persistent, tracing.Location: Locates, tracing.SwitchThread: ExactLine}
 
 func (l *line) traits(named *namedFields) Trait {
 	t := kindTraits[l.kind] | l.dialectTraits()

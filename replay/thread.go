@@ -1,0 +1,266 @@
+package replay
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// Each thread of a rank is a process. They all have the rank's pid, so they share its matching, its connections
+// and the core that works for MPI. Each has a cursor of its own on the rank's one stream, and passes over the
+// lines of the others. From those it learns what they must have done before its next action can begin:
+//
+//	0 irecv 1 7 8 0 req=1    line 1 of thread 0
+//	0 thread 1               begins when thread 0 has done 1 line
+//	0 wait req=1             needs that line too, since it has posted the request
+//	0 thread 0
+//	0 follow 1               needs 2 lines of thread 1
+//
+// A thread that has to wait for that is idle, between two actions. What it needs always lies above
+// its own line, so threads cannot wait for each other in a circle. No process runs ahead in such a replay.
+
+// A team is the threads of one rank.
+type team struct {
+	threads []*process
+	// closer has the rank's last line, and ends the rank.
+	closer tracing.Thread
+	// inMPI counts those that make progress.
+	inMPI int
+	// requests holds the pending ones that have a handle, by the line that has posted them.
+	requests map[mark]requestID
+}
+
+// A mark stands for the first so many lines of a thread, or for the last of these.
+type mark struct {
+	thread tracing.Thread
+	lines  int32
+}
+
+// A thread is what a process has besides, if its rank has several.
+type thread struct {
+	*team
+	// lines counts its own in all, and done those that it has left.
+	lines, done int32
+	// passed counts the lines of each thread up to its cursor, which is at one of turn's.
+	passed []int32
+	turn   tracing.Thread
+	order  lineOrder
+	// isBetween says that it has left an action and has not entered the next. That waits for the needs, and completes the posts.
+	isBetween bool
+	needs     []mark
+	posts     []post
+	// followers are idle until it has got further.
+	followers []*process
+}
+
+// extraThreads counts those of some jobs but the main ones.
+func extraThreads(jobs []Job) (count int) {
+	for _, j := range jobs {
+		for r := tracing.Rank(0); j.Trace.HasThreads() && int(r) < j.Trace.Ranks(); r++ {
+			count += j.Trace.Threads(r) - 1
+		}
+	}
+	return count
+}
+
+// createThreads gives the ranks that have threads their teams, with ids from next on.
+func (e *engine) createThreads(next tracing.PID) {
+	for j := range e.jobs {
+		trace := e.jobs[j].trace
+		for r, pid := range e.jobs[j].pids {
+			count := trace.Threads(tracing.Rank(r))
+			if count == 1 {
+				continue
+			}
+			main := &e.processes[pid]
+			main.pending.buffer = &sendBuffer{}
+			threads := []*process{main}
+			for number := 1; number < count; number++ {
+				p := &e.processes[next]
+				*p = *main
+				p.id = next
+				p.number = tracing.Thread(number)
+				threads = append(threads, p)
+				next++
+			}
+			formTeam(threads)
+			e.hasThreads = true
+		}
+	}
+}
+
+func formTeam(threads []*process) {
+	all := &team{threads: threads, inMPI: len(threads), requests: map[mark]requestID{}}
+	for _, p := range threads {
+		p.thread = &thread{team: all, passed: make([]int32, len(threads))}
+	}
+	for c := threads[0].cursor.Clone(); c.Next(); {
+		if c.Kind() == tracing.SwitchThread {
+			all.closer = c.Action().Thread
+		}
+		threads[all.closer].thread.lines++
+	}
+}
+
+// threadOf returns a thread of the rank of a pid.
+func (e *engine) threadOf(pid tracing.PID, number tracing.Thread) *process {
+	p := &e.processes[pid]
+	if number == 0 {
+		return p
+	}
+	return p.thread.threads[number]
+}
+
+// name says which process it is, in a message.
+func (p *process) name() string {
+	if p.thread == nil {
+		return fmt.Sprintf("rank %d", p.rank)
+	}
+	return fmt.Sprintf("thread %d of rank %d", p.number, p.rank)
+}
+
+// isInCall reports whether a thread is in a function of MPI.
+func (p *process) isInCall() bool {
+	return !p.thread.isBetween && p.op != nil && p.op.action.Kind.Function() != ""
+}
+
+// nextOfThread is nextAction for a thread.
+func (e *engine) nextOfThread(p *process) bool {
+	t := p.thread
+	if p.number == 0 && p.op == nil && !t.isBetween && e.params.Init > 0 && !p.beginsWithInit() {
+		return e.cross(p, &initOp)
+	}
+	if !t.isBetween && !e.leaveAsThread(p) {
+		return false
+	}
+	if other := e.awaited(t); other != nil {
+		e.idle(p)
+		other.thread.followers = append(other.thread.followers, p)
+		return false
+	}
+	t.isBetween = false
+	e.takeOver(p)
+	if t.done == t.lines {
+		p.op = nil // it has been left
+		return e.cross(p, &finalizeOp)
+	}
+	p.index = int32(p.cursor.Index())
+	return e.enterAction(p)
+}
+
+// leaveAsThread leaves the action under way and looks for the next. It returns false if there is none.
+func (e *engine) leaveAsThread(p *process) bool {
+	t := p.thread
+	if p.op != nil && p.op.opcode == doFinalize && p.index >= p.length-1 {
+		for _, other := range t.threads {
+			other.state = exited
+		}
+		return e.cross(p, nil)
+	}
+	e.leaveAction(p, false)
+	t.done = t.passed[p.number]
+	t.isBetween = true
+	e.wakeFollowers(p)
+	e.handOverRounds(p)
+	switch {
+	case t.done < t.lines:
+		return e.seekOwnLine(p)
+	case p.number == t.closer:
+		t.needAll()
+		return true
+	}
+	e.idle(p)
+	return false
+}
+
+// seekOwnLine moves the cursor of a thread to its next line, and works out what that needs.
+func (e *engine) seekOwnLine(p *process) bool {
+	t := p.thread
+	for p.cursor.Next() {
+		a := flopsOp.action
+		if p.cursor.Kind() != tracing.Compute {
+			a = p.job.opAt(&p.cursor).action
+		}
+		if a.Kind == tracing.SwitchThread {
+			t.turn = a.Thread
+		}
+		t.passed[t.turn]++
+		isOwn := t.turn == p.number
+		if isOwn {
+			t.findNeeds(p, a)
+		}
+		t.order.pass(a, mark{t.turn, t.passed[t.turn]})
+		if isOwn {
+			return true
+		}
+	}
+	e.fail(p.job.trace.Err())
+	return false
+}
+
+// findNeeds sets the needs and the posts of the action that the cursor of a thread is at.
+func (t *thread) findNeeds(p *process, a *tracing.Action) {
+	switch {
+	case a.Kind == tracing.Follow:
+		leftOut := min(max(a.Number, 0), int64(t.passed[a.Thread]))
+		t.needs = append(t.needs, mark{a.Thread, t.passed[a.Thread] - int32(leftOut)})
+	case t.done == 0 && p.number != 0 && !beginsWithFollow(&p.cursor):
+		t.needs = append(t.needs, mark{0, t.passed[0]})
+	case a.Kind == tracing.Finalize && p.cursor.Index() == int(p.length)-1:
+		t.needAll()
+	}
+	t.posts = t.order.appendPosts(t.posts, a)
+	for _, post := range t.posts {
+		t.needs = append(t.needs, post.mark)
+	}
+	t.needs = t.order.appendEarlier(t.needs, a)
+	t.needs = slices.DeleteFunc(t.needs, func(need mark) bool { return need.thread == p.number })
+}
+
+// beginsWithFollow takes a cursor at the line that first names a thread.
+func beginsWithFollow(c *tracing.Cursor) bool {
+	next := c.Clone()
+	return next.Next() && next.Kind() == tracing.Follow
+}
+
+func (t *thread) needAll() {
+	for _, other := range t.threads {
+		t.needs = append(t.needs, mark{other.number, other.thread.lines})
+	}
+}
+
+// awaited returns a thread that the next action has to wait for, or nil.
+func (e *engine) awaited(t *thread) *process {
+	for ; len(t.needs) > 0; t.needs = t.needs[:len(t.needs)-1] {
+		need := t.needs[len(t.needs)-1]
+		if other := t.threads[need.thread]; other.thread.done < need.lines {
+			return other
+		}
+	}
+	// A request cannot change hands in the midst of a round.
+	for _, post := range t.posts {
+		r := &e.requests[t.requests[post.mark]]
+		if holder := t.threads[r.thread]; r.call != nil && holder.posting == r.call {
+			return holder
+		}
+	}
+	return nil
+}
+
+func (e *engine) idle(p *process) {
+	p.state = following
+	e.leaveMPI(p)
+}
+
+// wakeFollowers readies the threads that no longer wait for this one.
+func (e *engine) wakeFollowers(p *process) {
+	p.thread.followers = slices.DeleteFunc(p.thread.followers, func(follower *process) bool {
+		if e.awaited(follower.thread) == p {
+			return false
+		}
+		follower.state = running
+		e.ready = append(e.ready, follower.id)
+		return true
+	})
+}
