@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -257,9 +258,16 @@ func spell(trace *tracing.Trace, rank tracing.Rank) (lines []string) {
 }
 
 func TestWindowsFilesAndGroupsComeBack(t *testing.T) {
-	p, dir := cluster(t), t.TempDir()
+	withFiles, err := platform.Read(strings.NewReader(`<platform version="4.1">
+		<cluster id="c" prefix="n" suffix="" radical="0-7" speed="1Gf" bw="1GBps" lat="5us">
+		<prop id="retrace/file-bandwidth" value="200MBps"/><prop id="retrace/file-latency" value="1ms"/></cluster></platform>`), "files.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	platforms, dir := []*platform.Platform{cluster(t), withFiles}, t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		trace := loadText(t, dir, typeTrace(rapid.Uint64().Draw(t, "seed")))
+		p := platforms[rapid.IntRange(0, 1).Draw(t, "platform")]
 		options := replay.Options{Platform: p, Config: []string{"mpi/protocol:" + rapid.SampledFrom([]string{"simgrid", "real"}).Draw(t, "protocol")}}
 		anchor, result := export(t, dir, options, replay.Job{Trace: trace})
 		back := load(t, anchor)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/check"
 )
@@ -58,11 +59,11 @@ func TestAccessArchives(t *testing.T) {
 		if comms := trace.Contents().Comms; len(comms) != 2 || comms[1].Name != "out.h5" {
 			t.Errorf("want the world and one file, got %v", comms)
 		}
-		for rank, want := range [][2]float64{{10e-6, 500e-6}, {410e-6, 100e-6}} {
-			for c, a := range trace.Calls(tracing.Rank(rank)) {
-				if a.Kind == tracing.FileWriteAll && math.Abs(a.Extra.Began-want[0])+math.Abs(c.Call().Took-want[1]) > 1e-12 {
-					t.Errorf("rank %d writes from %v for %v, want %v", rank, a.Extra.Began, c.Call().Took, want)
-				}
+		// Faster cores shorten the computation, and the wait for it, but not the 115 ticks on the file.
+		for speed, want := range map[float64]float64{1: 515e-6, 4: 215e-6} {
+			result, err := replay.Run(t.Context(), load(t, "files", Options{}), replay.Options{Scale: replay.Scale{Speed: speed}})
+			if err != nil || math.Abs(result.SimulatedTime-want) > 1e-6 {
+				t.Errorf("at speed %v, got %+v (%v), want %v s", speed, result, err, want)
 			}
 		}
 	})

@@ -105,7 +105,11 @@ func (r *rankReader) beginCall(region *region) {
 func (r *rankReader) endCall() {
 	r.addCall()
 	if c := &r.call; c.step >= 0 {
-		r.steps.setTook(c.step, r.seconds(r.meter.now-c.began))
+		ticks := r.meter.now - c.began
+		if c.kind.IsOnFile() {
+			ticks = max(ticks, 1) // since a trace takes 0 for a time that was not measured
+		}
+		r.steps.setTook(c.step, r.seconds(ticks))
 	}
 	if r.call.region != nil {
 		r.checkRecorded()
