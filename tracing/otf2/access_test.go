@@ -84,6 +84,7 @@ func TestAccessArchives(t *testing.T) {
 			strings.ReplaceAll(other, "%", "1"), strings.ReplaceAll(other, "%", "2"), "recv from 1 tag 7 10B; "+strings.ReplaceAll(other, "%", "3"),
 			"bcast root null 0B; gatherv root 0 0B 0B receives [0 0 1 2 3]; allgather 20B 30B")
 		mustReplay(t, trace)
+		wantCalls(t, load(t, "manager", perTick), "[1 0 2]", "comm_create 8B", "comm_create 8B; send to 2 tag 0 10B", "comm_create 8B; recv from 0 tag 0 10B")
 		load(t, "unbalanced", perTick, "!inter-communicator 0.evt:1")
 	})
 }

@@ -20,7 +20,7 @@ type call struct {
 	step int
 	// recorded is set once it holds an event that says what it did.
 	recorded bool
-	// described is set once a call on a window or a file has its action.
+	// described is set once a call on a window or a file, or one that joins two groups, has its action.
 	described bool
 	// operation is the blocking read or write that it has begun.
 	operation *fileOperation

@@ -99,7 +99,7 @@ func (r *rankReader) makesComm(e *wire.Event) bool {
 		return true
 	}
 	c, region := r.comms.get(e.Ref), r.call.region
-	if c == nil || c.group == nil || region == nil || region.effect != harmless || region.kind == tracing.Init {
+	if c == nil || c.group == nil || region == nil || region.effect != harmless || region.kind == tracing.Init || r.call.described {
 		return false
 	}
 	_, isMember := c.find(r.rank, r.rank)

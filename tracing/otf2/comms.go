@@ -81,7 +81,7 @@ type comm struct {
 	name string
 	// group is nil for an inter-communicator whose members are not known.
 	*group
-	// second is the other group of an inter-communicator, whose ranks follow those of the first.
+	// second is the other group of an inter-communicator, whose ranks follow those of the first. It lists its members.
 	second *group
 }
 
@@ -90,7 +90,7 @@ func (c *comm) hasOneGroup() bool { return c != nil && c.group != nil && c.secon
 
 // instance returns c as a rank has it.
 func (c *comm) instance(rank tracing.Rank) commInstance {
-	if c.Type == wire.CommSelf {
+	if c.Type == wire.CommSelf && c.second == nil {
 		return commInstance{c.id, rank}
 	}
 	return commInstance{c.id, tracing.NoRank}
@@ -111,40 +111,31 @@ func (c *comm) size() int {
 	return c.group.size() + c.second.size()
 }
 
+func (c *comm) isInSecond(world tracing.Rank) bool {
+	_, ok := c.second.find(world, world)
+	return ok
+}
+
 // find returns the rank in c of a rank of the world, as the rank me sees it.
 func (c *comm) find(world, me tracing.Rank) (tracing.Rank, bool) {
-	r, ok := c.group.find(world, me)
-	if ok || c.second == nil {
-		return r, ok
+	if c.second != nil {
+		if r, ok := c.second.find(world, me); ok {
+			return c.boundary() + r, true
+		}
 	}
-	r, ok = c.second.find(world, me)
-	return c.boundary() + r, ok
+	return c.group.find(world, me)
 }
 
 // peer turns a rank in an event of the rank me into a rank of c. On an inter-communicator, an event names one of the other group.
 func (c *comm) peer(written uint32, me tracing.Rank) (tracing.Rank, bool) {
-	if c.second != nil {
-		if _, isInFirst := c.group.find(me, me); isInFirst {
-			r, ok := c.second.peer(written, me)
-			return c.boundary() + r, ok
-		}
+	if c.second != nil && !c.isInSecond(me) {
+		r, ok := c.second.peer(written, me)
+		return c.boundary() + r, ok
 	}
 	return c.group.peer(written, me)
 }
 
-// members returns the ranks of the world that are in c, as the rank me sees it, and whether they are distinct.
-func (c *comm) members(me tracing.Rank) ([]tracing.Rank, bool) {
-	switch {
-	case c.Type == wire.CommSelf:
-		return []tracing.Rank{me}, true
-	case c.second == nil:
-		return c.world, true
-	}
-	return slices.Concat(c.world, c.second.world), !slices.ContainsFunc(c.second.world, func(r tracing.Rank) bool {
-		_, isInFirst := c.group.find(r, r)
-		return isInFirst
-	})
-}
+func (g *group) isSelf() bool { return g != nil && g.Type == wire.CommSelf }
 
 // isListed reports whether g is defined and lists some ranks. That of MPI_COMM_SELF does not say whose it is.
 func (g *group) isListed() bool { return g != nil && g.Type != wire.CommSelf && len(g.Members) > 0 }
@@ -159,8 +150,11 @@ func (a *archive) resolveComms(defs *wire.Definitions) error {
 	for _, def := range defs.Comms {
 		c := &comm{name: cmp.Or(def.Name, fmt.Sprintf("Comm %d", def.ID)), group: a.groups.get(def.Group)}
 		switch second := a.groups.get(def.Second); {
-		case def.Inter && c.isListed() && second.isListed():
+		case def.Inter && second.isListed() && (c.isListed() || c.isSelf()):
 			c.second = second
+		case def.Inter && second.isSelf() && c.isListed():
+			c.second = c.group
+			c.group = second
 		case def.Inter:
 			c.group = nil
 		case c.group == nil:

@@ -113,6 +113,8 @@ func (r *rankReader) handle(e *wire.Event) error {
 		r.meter.flushed = e.Until
 	case id == wire.MeasurementOnOff:
 		r.turn(e.Off)
+	case id == wire.CommCreate:
+		r.joinGroups(e)
 	case id.IsOneSided():
 		r.accessWindow(e)
 	case id.IsIO():

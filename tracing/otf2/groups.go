@@ -2,13 +2,57 @@ package otf2
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
 
-// This file sizes the collectives of an inter-communicator. A rank's totals are over the
-// ranks of the other group, so what one group has sent must be what the other has received.
+// This file holds what is particular to inter-communicators. In a collective, a rank's totals are
+// over the ranks of the other group, so what one group has sent must be what the other has received.
+
+// joinGroups has both groups meet in the call that makes their inter-communicator. Its collective event names only the caller's own.
+func (r *rankReader) joinGroups(e *wire.Event) {
+	c, call := r.comms.get(e.Ref), &r.call
+	if c == nil || c.second == nil || !strings.HasPrefix(strings.ToLower(call.name()), "mpi_intercomm_create") {
+		return
+	}
+	if _, _, ok := r.communicator(e.Ref); ok {
+		a := tracing.NewAction(tracing.CommCreate)
+		a.Comm = c.id
+		r.add(&a)
+		call.described = true
+	}
+}
+
+// membersOfBoth returns the ranks of the world in an inter-communicator. Where one
+// group is that of MPI_COMM_SELF, its member is the rank outside the other that uses it.
+func (m *merger) membersOfBoth(c *comm) ([]tracing.Rank, error) {
+	first, at := c.world, tracing.Position{File: m.definitionsPath()}
+	if c.Type == wire.CommSelf {
+		first = m.outsiders[c]
+		if len(first) != 1 {
+			return nil, damaged(at, "%d ranks use the inter-communicator %q as its group of one", len(first), c.name)
+		}
+	}
+	if slices.ContainsFunc(first, c.isInSecond) {
+		return nil, damaged(at, "the two groups of the inter-communicator %q have a rank in common", c.name)
+	}
+	return slices.Concat(first, c.second.world), nil
+}
+
+// findOutsiders lists, for each inter-communicator with a group of MPI_COMM_SELF, the ranks that use it and are not in the other.
+func (m *merger) findOutsiders(ranks []program) {
+	m.outsiders = map[*comm][]tracing.Rank{}
+	for i := range ranks {
+		for use := range ranks[i].draft.firstUses {
+			c, rank := m.definedComms[use.comm], tracing.Rank(i)
+			if c.second != nil && c.Type == wire.CommSelf && !c.isInSecond(rank) && !slices.Contains(m.outsiders[c], rank) {
+				m.outsiders[c] = append(m.outsiders[c], rank)
+			}
+		}
+	}
+}
 
 // rootIn returns the root that an event names, as a trace numbers it.
 func (r *rankReader) rootIn(c *comm, me tracing.Rank, written uint32) tracing.Rank {

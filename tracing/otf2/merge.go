@@ -25,6 +25,8 @@ type merger struct {
 	// memberBudget bounds their members: communicators can share a group, so a
 	// few bytes could ask for a table of all ranks again and again.
 	memberBudget int64
+	// outsiders are what [merger.findOutsiders] finds.
+	outsiders map[*comm][]tracing.Rank
 }
 
 // A commInstance is a communicator. Each rank owns an MPI_COMM_SELF; the others have no owner.
@@ -79,6 +81,7 @@ func (a *archive) merge(ctx context.Context, programs []program) (*tracing.Trace
 // numberComms adds the communicators that are in use to the trace: those of messages
 // and then those of collectives, each by the first rank and the first step that uses it.
 func (m *merger) numberComms(ranks []program) error {
+	m.findOutsiders(ranks)
 	for _, ofCollectives := range []bool{false, true} {
 		for rank := range ranks {
 			steps := ranks[rank].draft.firstUses
@@ -102,9 +105,15 @@ func (m *merger) number(defined tracing.CommID, rank tracing.Rank) error {
 	if _, ok := m.numbers[key]; ok {
 		return nil
 	}
-	members, ok := c.members(rank)
-	if !ok {
-		return damaged(tracing.Position{File: m.definitionsPath()}, "the two groups of the inter-communicator %q have a rank in common", c.name)
+	members := c.world
+	switch {
+	case c.second != nil:
+		var err error
+		if members, err = m.membersOfBoth(c); err != nil {
+			return err
+		}
+	case c.isSelf():
+		members = []tracing.Rank{rank}
 	}
 	m.memberBudget -= int64(len(members))
 	if m.memberBudget < 0 {

@@ -183,7 +183,7 @@ def unknown(run):
 
 def inter_comm(run, name, first, second):
     """The Python bindings of OTF2 3.0.2 cannot write one, so a communicator is written as one by the C function."""
-    groups = run.group("first", first), run.group("second", second)
+    groups = [run.group(name, ranks, GroupType.COMM_GROUP if ranks else GroupType.COMM_SELF) for ranks in (first, second)]
     comm, text = run.defs.comm(name, groups[0]), run.defs._string(name)
     plain = otf2.definitions.Comm.write
 
@@ -212,6 +212,18 @@ def groups(run):
         rank.collective("bcast", bridge, 1, 0, 100)
         rank.collective("gatherv", bridge, 0, me + 1, 0)
         rank.collective("allgather", bridge, NO_ROOT, 2 * 30, 2 * 20)
+
+
+@archive(3)
+def manager(run):
+    """Rank 1 joins the others with its MPI_COMM_SELF."""
+    bridge = inter_comm(run, "bridge", [0, 2], [])
+    workers, alone = run.comm("workers", [0, 2]), run.comm("MPI_COMM_SELF", [], kind=GroupType.COMM_SELF)
+    for rank, own in zip(run.ranks, (workers, alone, workers)):
+        does(rank, "Intercomm_create", ["mpi_collective_begin"], ["comm_create", bridge],
+             ["mpi_collective_end", CollectiveOp.CREATE_HANDLE, own, NO_ROOT, 0, 0])
+    does(run.ranks[1], "Send", ["mpi_send", 1, bridge, 0, 10])
+    does(run.ranks[2], "Recv", ["mpi_recv", 0, bridge, 0, 10])
 
 
 @archive(3)

@@ -121,6 +121,8 @@ func (e *Event) parse(d *decoder, local *Local) {
 		e.Peer = d.c32()
 		e.Bytes = d.c64()
 		e.Received = d.c64()
+	case CommCreate:
+		e.Ref = local.global(mapComm, d.ref())
 	case Metric:
 		e.Ref = local.global(mapMetric, d.ref())
 		for range d.count(uint64(d.u8())) {

@@ -103,6 +103,7 @@ const (
 	ContextLeave       RecordID = 67
 	CollectiveRequest  RecordID = 85
 	CollectiveComplete RecordID = 86
+	CommCreate         RecordID = 87
 	lastKnownEvent     RecordID = 88
 )
 
