@@ -77,6 +77,9 @@ func (d *dryRun) planNext(w *walker) bool {
 	}
 	d.planPosts(w, a)
 	if a.Kind.IsNonBlocking() {
+		if len(w.moves) == 0 { // an access to a window or a file needs no counterpart, like a send to MPI_PROC_NULL
+			d.planHalf(w, d.newOperation(w, sending, 0), tracing.Envelope{}, false, tracing.ProcNull)
+		}
 		op := w.moves[0].op
 		op.pooled = !a.Spared
 		w.requests = setAt(w.requests, w.resolver.Post(w.cursor.Index(), a).Slot(), op)

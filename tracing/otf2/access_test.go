@@ -73,8 +73,12 @@ func TestAccessArchives(t *testing.T) {
 				"file_open; file_iread_all 60B #1; wait #1; file_sync; file_close")
 	})
 	t.Run("a call on a file without its record is a gap", func(t *testing.T) {
-		load(t, "unknown", perTick, "failed-open 0.evt:1", "!unrecorded-call 0.evt:6", "!unrecorded-call 0.evt:11",
+		trace := load(t, "unknown", perTick, "failed-open 0.evt:1", "!unrecorded-call 0.evt:6", "!unrecorded-call 0.evt:11",
 			"!unfinished-request 0.evt:13", "file-io 0.evt:18")
+		salvaged, _ := check.Trace(trace, check.Options{}, tracing.Finding{Severity: tracing.Partial})
+		if end := mustReplay(t, salvaged)[0].End; math.Abs(end-32e-6) > 1e-6 {
+			t.Errorf("what is there ends at %v s, and its six calls took 32 µs", end)
+		}
 	})
 	t.Run("ranks count through both groups", func(t *testing.T) {
 		trace := load(t, "groups", perTick)
