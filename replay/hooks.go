@@ -128,6 +128,9 @@ func describe(e *engine) *tracing.Run {
 	for _, region := range e.options.Regions {
 		run.Options = append(slices.Clip(run.Options), "scale:"+region.String())
 	}
+	if regions := e.options.Regions; len(regions) > 0 {
+		run.Factor = func(part *tracing.Scope) float64 { return factorOf(regions, part) }
+	}
 	run.Link = func(id tracing.LinkID) tracing.Link {
 		if host := int(id) - p.NumLinks(); host >= 0 {
 			return tracing.Link{Name: p.HostName(platform.HostID(host)) + " memory", Bandwidth: memory}

@@ -12,7 +12,7 @@ import (
 
 // A ScaledRegion asks what a run would gain if a part of the program computed for longer or shorter.
 type ScaledRegion struct {
-	// Name is a region, with those inside it, a function or a file:line.
+	// Name is a region, with those inside it, or a function or a file:line, with all that it calls.
 	Name string
 	// Factor multiplies the length of its computations: 0.5 halves them.
 	Factor float64
@@ -25,17 +25,21 @@ func (s ScaledRegion) String() string {
 
 // CheckRegion returns an error unless an action of some job is in a region, a function or a file:line of that name.
 func CheckRegion(jobs []Job, name string) error {
-	var known []string
+	var known, others []string
 	for _, j := range jobs {
-		names, found := tracing.NewScopes(j.Trace).Names(name)
+		names, more, found := tracing.NewScopes(j.Trace).Names(name)
 		if found {
 			return nil
 		}
 		known = append(known, names...)
+		others = append(others, more...)
+	}
+	if len(known) == 0 {
+		known = others
 	}
 	const listed = 8
 	remedy := "it has " + strings.Join(known[:min(listed, len(known))], ", ")
-	if near, ok := suggest.Nearest(name, slices.Values(known)); ok {
+	if near, ok := suggest.Nearest(name, slices.Values(slices.Concat(known, others))); ok {
 		remedy = fmt.Sprintf("did you mean %q?", near)
 	} else if len(known) == 0 {
 		remedy = "it names no place in the program; retrace record makes a trace that does"
@@ -58,7 +62,7 @@ func checkScaledRegions(jobs []Job, regions []ScaledRegion) error {
 	return nil
 }
 
-// A scaler gives the factor of each computation of a job: the product of those of its regions.
+// A scaler gives the factor of each computation of a job. That of a divided one is the mean of its parts' factors.
 type scaler struct {
 	regions []ScaledRegion
 	// factors is indexed by the ID of a scope, and negative until it is known.
@@ -76,14 +80,30 @@ func (s *scaler) factor(scope *tracing.Scope) float64 {
 	for scope.ID >= len(s.factors) {
 		s.factors = append(s.factors, -1)
 	}
-	factor := &s.factors[scope.ID]
-	if *factor < 0 {
-		*factor = 1
-		for _, region := range s.regions {
-			if scope.Is(region.Name) {
-				*factor *= region.Factor
-			}
+	if s.factors[scope.ID] >= 0 {
+		return s.factors[scope.ID]
+	}
+	var factor, shares float64
+	for _, part := range scope.Parts {
+		factor += part.Share * s.factor(part.Scope)
+		shares += part.Share
+	}
+	if scope.Parts == nil {
+		factor = factorOf(s.regions, scope)
+	} else {
+		factor /= shares // which is 1 but for rounding, so that what is not scaled stays exactly as it is
+	}
+	s.factors[scope.ID] = factor
+	return factor
+}
+
+// factorOf returns the product of the factors of all regions that a scope is in.
+func factorOf(regions []ScaledRegion, scope *tracing.Scope) float64 {
+	factor := 1.0
+	for _, region := range regions {
+		if scope.Is(region.Name) {
+			factor *= region.Factor
 		}
 	}
-	return *factor
+	return factor
 }

@@ -14,8 +14,8 @@ const MaxDepth = 1024
 // A Pool holds the samples of all computations of a rank that lie between two call sites. Most computations are
 // shorter than the time from one sample to the next, so each is divided by the shares of its whole pool.
 type Pool struct {
-	// From and To are the sites of the nearest actions before and after the computations, or NoSite where
-	// there is none. The computation inside a Poll lies between the Poll's site and itself.
+	// From and To are the sites of the nearest calls before and after the computations that have one, or NoSite
+	// where there is none. The computation inside a Poll lies between the Poll's site and itself.
 	From, To SiteID
 	// Samples counts them by their innermost site.
 	Samples []Weight

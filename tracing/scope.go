@@ -1,6 +1,7 @@
 package tracing
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -12,10 +13,17 @@ type Scope struct {
 	// ID numbers the scopes of one job from 0, as they are met, so that a tracer can keep a slice of them.
 	ID   int
 	Site Site
+	// Path is the site with its callers, or nil if it is none of the trace's.
+	Path *Frame
 	// Before says that the site is that of the call which follows a computation.
 	Before bool
 	// Region is the innermost one, or nil.
 	Region *Region
+	// Parts says where a computation, or that inside a Poll, is done. Their shares add up to 1.
+	// It is nil for other actions, and in a trace without samples.
+	Parts []Part
+	// isPart says that it is the scope of a Part.
+	isPart bool
 }
 
 // A Region is a part of the program that a rank is in, and Outer the one around it, or nil.
@@ -59,46 +67,60 @@ func (s Site) String() string {
 	return s.Function + " (" + place + ")"
 }
 
-// Is reports whether a user's name means the scope: a region that it is in, its
-// function, or its file:line with or without folders.
+// Lead returns what tells a user most of the scope's site and its callers.
+func (s *Scope) Lead() Lead {
+	switch {
+	case s.Path == nil:
+		return Lead{Site: s.Site}
+	case s.isPart:
+		return s.Path.workLead()
+	}
+	return s.Path.CallLead()
+}
+
+// Is reports whether a user's name means the scope: a region that it is in, or the function or the file:line of
+// its site or of any caller. A computation with Parts is not at its site, but where each of them is.
 func (s *Scope) Is(name string) bool {
 	if name == "" {
 		return false
 	}
 	for r := s.Region; r != nil; r = r.Outer {
-		if isCalled(r.Name, name) {
+		if isSpelled(r.Name, name) {
 			return true
 		}
 	}
-	return isCalled(s.Site.Function, name) || name == s.Site.String() ||
-		strings.HasSuffix("/"+s.Site.File+":"+strconv.Itoa(s.Site.Line), "/"+strings.TrimPrefix(name, "/"))
-}
-
-// isCalled reports whether a name is that of a region or a function, perhaps without its parameters or its return type.
-func isCalled(full, name string) bool {
-	for start := 0; full != name; start++ {
-		found := strings.Index(full[start:], name)
-		if found < 0 {
-			return false
-		}
-		start += found
-		before, after := full[:start], full[start+len(name):]
-		startsName := before == "" || strings.ContainsAny(before[len(before)-1:], " *&") && !strings.Contains(before, "(")
-		if startsName && (strings.HasPrefix(after, "(") || after == "" && strings.Contains(name, "(")) {
-			break
+	if s.Before && s.Parts != nil {
+		return false
+	}
+	given := parseName(name)
+	if s.Path == nil {
+		return s.Site.is(name) || nameOf(s.Site).isCalled(&given)
+	}
+	for f := s.Path; f != nil; f = f.Outer {
+		if f.is(name) || f.function.name.isCalled(&given) {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+// is reports whether a name is the function as it is spelled, or the file:line with or without folders.
+func (s Site) is(name string) bool {
+	if isSpelled(s.Function, name) {
+		return true
+	}
+	return strings.Contains(name, path.Base(s.File)) &&
+		(name == s.String() || strings.HasSuffix("/"+s.File+":"+strconv.Itoa(s.Line), "/"+strings.TrimPrefix(name, "/")))
 }
 
 // Scopes works out the scopes of the actions of a trace. An action without a site of its
-// own has that of its rank's latest Location; failing that, a computation has the
-// site of the call that follows it. An Enter and a Leave lie inside their region.
+// own has that of its rank's latest Location; failing that, a computation has the site of the call that follows it,
+// and is divided into Parts if the trace has samples. An Enter and a Leave lie inside their region.
 //
 // Equal scopes are one pointer.
 type Scopes struct {
 	trace *Trace
-	// contexts is indexed by rank, and nil for a trace without Location and Enter.
+	// contexts is indexed by rank, and nil for a trace without Location, Enter and samples.
 	contexts []scopeContext
 	scopes   map[scopeKey]*Scope
 	// latest spares most actions the map: it holds the scope that each site had last, and the one before that site.
@@ -106,6 +128,10 @@ type Scopes struct {
 	regions   map[Region]*Region
 	locations map[Position]*Position
 	none      Scope
+	// count is the number of scopes so far.
+	count int
+	// divider is nil for a trace without samples.
+	divider *divider
 }
 
 type scopeKey struct {
@@ -113,6 +139,8 @@ type scopeKey struct {
 	before   bool
 	location *Position
 	region   *Region
+	// work is the path of a Part.
+	work *Frame
 }
 
 type latestScope struct {
@@ -127,6 +155,9 @@ type scopeContext struct {
 	region   *Region
 	// tooDeep counts the regions entered beyond maxRegionDepth.
 	tooDeep int
+	// from is the site of the latest call. to is that of the next, as long as the index is below toIndex.
+	from, to SiteID
+	toIndex  int32
 }
 
 // NewScopes returns the scopes of a trace. They serve one goroutine.
@@ -134,7 +165,11 @@ func NewScopes(t *Trace) *Scopes {
 	s := &Scopes{trace: t, scopes: map[scopeKey]*Scope{}, latest: make([][2]latestScope, max(len(t.contents.Sites), 1)),
 		regions: map[Region]*Region{}, locations: map[Position]*Position{}}
 	s.scopes[scopeKey{}] = &s.none
-	if t.hasInline || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
+	s.count = 1
+	if t.isSampled() {
+		s.divider = newDivider(s)
+	}
+	if s.divider != nil || t.hasInline || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
 		s.contexts = make([]scopeContext, t.Ranks())
 	}
 	return s
@@ -158,6 +193,11 @@ func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
 		if key.site == NoSite {
 			key.location = context.location
 		}
+		if s.divider != nil && key.location == nil {
+			if scope := s.divider.next(r, c, context, key); scope != nil {
+				return scope
+			}
+		}
 	}
 	slot := 0
 	if _, _, isComputation := c.Computation(); isComputation && key.site == NoSite && key.location == nil && len(s.latest) > 1 {
@@ -175,14 +215,23 @@ func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
 func (s *Scopes) scopeOf(key scopeKey) *Scope {
 	scope := s.scopes[key]
 	if scope == nil {
-		scope = &Scope{ID: len(s.scopes), Region: key.region, Before: key.before}
-		if key.site != NoSite {
-			scope.Site = s.trace.contents.Sites[key.site]
-		} else if key.location != nil {
+		scope = s.newScope(cmp.Or(key.work, s.trace.Frame(key.site)), key.region)
+		scope.Before = key.before
+		scope.isPart = key.work != nil
+		if key.location != nil {
 			scope.Site = Site{File: key.location.File, Line: key.location.Line}
 		}
 		s.scopes[key] = scope
 	}
+	return scope
+}
+
+func (s *Scopes) newScope(path *Frame, region *Region) *Scope {
+	scope := &Scope{ID: s.count, Path: path, Region: region}
+	if path != nil {
+		scope.Site = path.Site
+	}
+	s.count++
 	return scope
 }
 
@@ -228,23 +277,49 @@ func (s *Scopes) leave(r *Region, name string) *Region {
 	return s.enter(s.leave(r.Outer, name), r.Name)
 }
 
-// Names returns, for a user who has mistyped one, the regions, functions and places of
-// all actions. It returns none, and found, if some action is in the scope of the given name. It uses up s.
-func (s *Scopes) Names(name string) (names []string, found bool) {
-	seen := map[*Scope]bool{}
+// Names returns, for a user who has mistyped one, the regions, functions and places of all actions: first those of the
+// program itself, then those of libraries and all short forms. It returns none, and found, if some action is in the scope
+// of the given name. It uses up s.
+func (s *Scopes) Names(name string) (own, others []string, found bool) {
+	var seen []bool
+	seenFrames := map[*Frame]bool{}
+	var visit func(*Scope) (found bool)
+	visit = func(scope *Scope) bool {
+		seen = append(seen, make([]bool, s.count-len(seen))...)
+		if seen[scope.ID] {
+			return false
+		}
+		seen[scope.ID] = true
+		own = append(own, scope.Region.String())
+		if scope.Path == nil {
+			own = append(own, scope.Site.String())
+		}
+		for f := scope.Path; f != nil && !seenFrames[f]; f = f.Outer {
+			seenFrames[f] = true
+			list := &others
+			if f.function.isOwn {
+				list = &own
+			}
+			*list = append(*list, f.Function)
+			if f.Outer != nil || s.divider != nil { // lines would crowd out the functions
+				list = &others
+			}
+			*list = append(*list, Site{File: f.File, Line: f.Line}.String())
+			others = append(others, f.function.name.shortForms(f.File)...)
+		}
+		return scope.Is(name) || slices.ContainsFunc(scope.Parts, func(p Part) bool { return visit(p.Scope) })
+	}
 	for r := range Rank(s.trace.Ranks()) {
 		for c := s.trace.Cursor(r); c.Next(); {
-			scope := s.Next(r, &c)
-			if seen[scope] {
-				continue
+			if visit(s.Next(r, &c)) {
+				return nil, nil, true
 			}
-			if scope.Is(name) {
-				return nil, true
-			}
-			seen[scope] = true
-			names = append(names, scope.Region.String(), scope.Site.Function, Site{File: scope.Site.File, Line: scope.Site.Line}.String())
 		}
 	}
+	return distinct(own), distinct(others), false
+}
+
+func distinct(names []string) []string {
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" }), false
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }

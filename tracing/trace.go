@@ -111,6 +111,8 @@ type Trace struct {
 	ranksIn []map[Rank]Rank
 	// threads holds the greatest of each rank, or is nil if all are 0.
 	threads []Thread
+	// frames is indexed by SiteID. It is made when it is first needed.
+	frames func() []Frame
 }
 
 // New makes a trace, which keeps the slices of c. It checks only that the

@@ -186,6 +186,8 @@ type Run struct {
 	// Links is the number of links of the platform, and Link describes one.
 	Links int
 	Link  func(LinkID) Link
+	// Factor gives what the replay multiplies the computations in the scope of a [Part] by. It is nil if none is scaled.
+	Factor func(*Scope) float64
 }
 
 // A Job is one trace placed on the platform.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 )
 
 // Limits of a trace. Below them, sums of sizes cannot overflow.
@@ -31,6 +32,7 @@ func (t *Trace) index() error {
 	if err := c.validatePaths(); err != nil {
 		return err
 	}
+	t.frames = sync.OnceValue(c.makeFrames)
 	// A shared action that is invalid does no harm unless a stream refers to it.
 	mayBeInvalid := false
 	for id := range c.Actions {

@@ -12,17 +12,18 @@ import (
 type tableName string
 
 const (
-	eventsTable   tableName = "events.parquet"
-	messagesTable tableName = "messages.parquet"
-	ranksTable    tableName = "ranks.parquet"
-	energyTable   tableName = "energy.parquet"
-	profileTable  tableName = "profile.parquet"
-	linksTable    tableName = "links.parquet"
-	pathTable     tableName = "critical_path.parquet"
+	eventsTable    tableName = "events.parquet"
+	messagesTable  tableName = "messages.parquet"
+	ranksTable     tableName = "ranks.parquet"
+	energyTable    tableName = "energy.parquet"
+	profileTable   tableName = "profile.parquet"
+	functionsTable tableName = "functions.parquet"
+	linksTable     tableName = "links.parquet"
+	pathTable      tableName = "critical_path.parquet"
 )
 
 // tableNames lists every table that a Writer can write.
-var tableNames = []tableName{eventsTable, messagesTable, ranksTable, energyTable, profileTable, linksTable, pathTable}
+var tableNames = []tableName{eventsTable, messagesTable, ranksTable, energyTable, profileTable, functionsTable, linksTable, pathTable}
 
 // Tables returns the names of the tables in a folder that a [Writer] of any version has written.
 // It leaves out a file that has such a name but another maker.

@@ -38,12 +38,44 @@ type profileRow struct {
 	Measured float64 `parquet:"measured,optional"`
 	analysis.Times
 	Critical float64 `parquet:"critical"`
+	Library  string  `parquet:"library,optional"`
+	Path     string  `parquet:"path,optional"`
+	Place    string  `parquet:"place,optional"`
+	Sampled  bool    `parquet:"sampled"`
 }
 
 func profileRows(profile []analysis.ProfileRow) iter.Seq[profileRow] {
 	return func(yield func(profileRow) bool) {
 		for _, r := range profile {
-			if !yield(profileRow{validText(r.Job), newScopeColumns(r.Site(), r.Region), r.Action, r.Count, r.Seconds, r.Measured, r.Times, r.Critical}) {
+			if !yield(profileRow{validText(r.Job), newScopeColumns(r.Site(), r.Region), r.Action, r.Count, r.Seconds, r.Measured, r.Times, r.Critical,
+				validText(r.Library), validText(r.Path), validText(r.Place), r.Sampled}) {
+				return
+			}
+		}
+	}
+}
+
+// A functionRow is a row of functions.parquet.
+type functionRow struct {
+	Job      string `parquet:"job,optional"`
+	Function string `parquet:"function,optional"`
+	SiteFile string `parquet:"site_file,optional"`
+	SiteLine int64  `parquet:"site_line,optional"`
+	Library  string `parquet:"library,optional"`
+	// The columns that do not say own are with the callees.
+	Calls       int64   `parquet:"calls"`
+	OwnSeconds  float64 `parquet:"own_seconds"`
+	OwnCritical float64 `parquet:"own_critical"`
+	Seconds     float64 `parquet:"seconds"`
+	analysis.Times
+	Critical float64 `parquet:"critical"`
+}
+
+func functionRows(functions []analysis.FunctionTally) iter.Seq[functionRow] {
+	return func(yield func(functionRow) bool) {
+		for _, f := range functions {
+			if !yield(functionRow{validText(f.Job), validText(f.Function), validText(f.File), int64(f.Line), validText(f.Library),
+				f.Total.Count, f.Own.Seconds, f.Own.Critical, f.Total.Seconds, f.Total.Times, f.Total.Critical}) {
 				return
 			}
 		}
@@ -67,7 +99,7 @@ func Read(dir string) (*Folder, error) {
 	}
 	for _, r := range rows {
 		folder.Rows = append(folder.Rows, analysis.ProfileRow{Job: r.Job, Function: r.Function, File: r.SiteFile, Line: int(r.SiteLine),
-			Region: r.Region, Action: r.Action,
+			Region: r.Region, Action: r.Action, Library: r.Library, Path: r.Path, Place: r.Place, Sampled: r.Sampled,
 			Tally: analysis.Tally{Count: r.Count, Seconds: r.Seconds, Measured: r.Measured, Times: r.Times, Critical: r.Critical}})
 	}
 	partial, _ := file.Lookup("retrace.partial")

@@ -11,8 +11,8 @@ import (
 
 var errNoReplay = errors.New("the Parquet writer has seen no replay: list it among the tracers before writing a report")
 
-// WriteReport writes profile.parquet, links.parquet and critical_path.parquet from the report
-// on the replay that w has observed. It may be called before or after Close.
+// WriteReport writes profile.parquet, links.parquet, critical_path.parquet and, for a trace with call paths, functions.parquet
+// from the report on the replay that w has observed. It may be called before or after Close.
 func (w *Writer) WriteReport(report *analysis.Report) error {
 	if w.roster.Run == nil {
 		return errNoReplay
@@ -20,6 +20,11 @@ func (w *Writer) WriteReport(report *analysis.Report) error {
 	w.restriction = report.Restriction.String()
 	if err := writeTable(w, profileTable, profileRows(report.Profile)); err != nil {
 		return err
+	}
+	if report.Functions != nil {
+		if err := writeTable(w, functionsTable, functionRows(report.Functions)); err != nil {
+			return err
+		}
 	}
 	if err := writeTable(w, linksTable, linkRows(report.Links)); err != nil {
 		return err

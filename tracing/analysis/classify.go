@@ -112,7 +112,7 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 		}
 		if seconds := a.options.overlap(r.settled, part.end); account.counts && seconds > 0 {
 			account.add(part.class, seconds)
-			a.charge(p.Job, r, part.piece, seconds)
+			a.charge(p.Job, r, part.piece, seconds*account.weight(part.class))
 		}
 		if a.timeline != nil {
 			a.timeline.add(a.row(p), r.settled, span{part, r.action})

@@ -19,20 +19,28 @@ type Cost struct {
 	Site     tracing.Position `json:"site,omitzero"`
 	Function string           `json:"function,omitzero"`
 	Region   string           `json:"region,omitzero"`
-	Action   string           `json:"action"`
+	// Callee and Under are as in [tracing.Lead], and Hottest is the function inside that callee which computes longest.
+	Callee  string `json:"callee,omitzero"`
+	Under   string `json:"under,omitzero"`
+	Hottest string `json:"hottest,omitzero"`
+	// Sampled says that it is a part of Count computations, which is done in Function. Site is then its costliest line.
+	Sampled bool   `json:"sampled,omitzero"`
+	Action  string `json:"action"`
 	// Algorithm is that of a collective.
 	Algorithm string  `json:"algorithm,omitzero"`
 	Count     int     `json:"count"`
 	Time      float64 `json:"time"`
 
-	before  bool
-	longest float64 // the time of the one at Position
-	bound   float64 // the part of Time that belongs to the bound of the run
+	before       bool
+	hottestShare float64 // the part of Time that Hottest has
+	longest      float64 // the time of the one at Position
+	bound        float64 // the part of Time that belongs to the bound of the run
 }
 
 // Where says in words where the actions are in the program, or returns "" for a line of the trace.
 func (c Cost) Where() string {
-	return whereInWords(tracing.Site{Function: c.Function, File: c.Site.File, Line: c.Site.Line}, c.Region, c.before)
+	lead := tracing.Lead{Site: tracing.Site{Function: c.Function, File: c.Site.File, Line: c.Site.Line}, Callee: c.Callee, Under: tracing.Site{Function: c.Under}}
+	return whereInWords(lead.String(), c.Function, c.Region, prepositionOf(c.before, c.Sampled))
 }
 
 const costliestLines = 10
@@ -42,6 +50,17 @@ type visit struct {
 	rank                    tracing.Rank
 	action                  actionRef
 	start, end, time, bound float64
+	// work and workBound are the computation in time and in bound.
+	work, workBound float64
+}
+
+// split returns the computation of a visit, and the rest.
+func (v *visit) split() (work, rest visit) {
+	work, rest = *v, *v
+	work.time, work.bound = v.work, v.workBound
+	rest.time -= v.work
+	rest.bound -= v.workBound
+	return work, rest
 }
 
 // visits yields each action on the path once. The path may come back to a
@@ -59,6 +78,10 @@ func (p *CriticalPath) visits(bound Bound, yield func(*visit)) {
 		v.end = s.end
 		v.time += s.end - s.start
 		v.bound += s.parts().of(bound)
+		if s.class == Compute {
+			v.work += s.end - s.start
+			v.workBound += s.parts().of(bound)
+		}
 	}
 	for rank := range open {
 		if open[rank].time > 0 {
@@ -69,24 +92,28 @@ func (p *CriticalPath) visits(bound Bound, yield func(*visit)) {
 
 // A costKey is what the actions of one [Cost] have in common.
 type costKey struct {
-	site      tracing.Site
+	lead      tracing.Lead
 	region    string
 	kind      tracing.Kind
 	algorithm string
+	isSampled bool
 }
 
 type costTable map[costKey]*Cost
 
 func (t costTable) of(key costKey) *Cost {
 	if t[key] == nil {
-		t[key] = &Cost{Site: key.site.Position(), Function: key.site.Function, Region: key.region}
+		t[key] = &Cost{Site: key.lead.Position(), Function: key.lead.Function, Region: key.region,
+			Callee: key.lead.Callee, Under: key.lead.Under.String(), Sampled: key.isSampled}
 	}
 	return t[key]
 }
 
 func (t costTable) list() (costs []Cost) {
 	for _, cost := range t {
-		costs = append(costs, *cost)
+		if cost.Count > 0 {
+			costs = append(costs, *cost)
+		}
 	}
 	return costs
 }
@@ -95,14 +122,17 @@ func (t costTable) list() (costs []Cost) {
 func (p *CriticalPath) price(bound Bound) []Cost {
 	bySite, byKind := costTable{}, costTable{}
 	// Accounts are few and visits many, so each account looks its costs up once. One without a scope has no site.
-	costsOf := make([]struct{ kind, site *Cost }, len(p.profiler.accounts))
+	costsOf := make([]struct{ kind, site, work *Cost }, len(p.profiler.accounts))
 	var longest, mostBound []visit
 	p.visits(bound, func(v *visit) {
 		a, costs := &p.profiler.accounts[v.action.account], &costsOf[v.action.account]
 		if costs.kind == nil {
 			costs.kind = byKind.of(costKey{kind: a.kind})
-			if a.scope.Site != (tracing.Site{}) || a.scope.Region != nil || a.scope.Before {
-				costs.site = bySite.of(costKey{a.scope.Site, a.scope.Region.String(), a.kind, a.algorithm})
+			if a.scope.Site != (tracing.Site{}) || a.scope.Region != nil || a.scope.Before || a.scope.Parts != nil && a.scope.Parts[0].Scope.Path != nil {
+				costs.site = bySite.of(costKey{lead: a.scope.Lead(), region: a.scope.Region.String(), kind: a.kind, algorithm: a.algorithm})
+			}
+			if costs.site != nil && a.scope.Parts != nil {
+				costs.work = new(Cost)
 			}
 		}
 		p.charge(costs.kind, v)
@@ -111,9 +141,24 @@ func (p *CriticalPath) price(bound Bound) []Cost {
 			mostBound = keepFirst(mostBound, v, visitsByBound)
 			return
 		}
+		if costs.work != nil {
+			work, rest := v.split()
+			p.charge(costs.work, &work)
+			if rest.time > 0 {
+				p.charge(costs.site, &rest)
+			}
+			return
+		}
 		p.charge(costs.site, v)
 		costs.site.before = a.scope.Before
 	})
+	work := workTable{costs: bySite, places: map[*tracing.Scope]*workPlace{}}
+	for id, costs := range costsOf {
+		if costs.work != nil && costs.work.Time > 0 {
+			work.divide(p.profiler, &p.profiler.accounts[id], costs.work)
+		}
+	}
+	work.finish()
 	sites := bySite.list()
 	p.Lines = top(slices.Concat(p.lines(longest), sites), costliestLines, byTime)
 	p.Actions = top(byKind.list(), len(byKind), byTime)
@@ -170,7 +215,10 @@ func visitsByTime(a, b *visit) int {
 func visitsByBound(a, b *visit) int { return cmp.Or(cmp.Compare(b.bound, a.bound), visitsByTime(a, b)) }
 
 func byTime(a, b Cost) int {
-	return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Action, b.Action))
+	if order := cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Action, b.Action)); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.Where(), b.Where()) // parts of one computation
 }
 
 func byBound(a, b Cost) int { return cmp.Or(cmp.Compare(b.bound, a.bound), byTime(a, b)) }

@@ -3,6 +3,7 @@ package analysis
 import (
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -23,15 +24,57 @@ func (i Instance) Where() string {
 	if i.Scope == nil {
 		return ""
 	}
-	return whereInWords(i.Scope.Site, i.Scope.Region.String(), i.Scope.Before)
-}
-
-func whereInWords(site tracing.Site, region string, before bool) string {
-	where := placeName(site, region)
-	if before {
-		return "before " + strings.TrimPrefix(where, "at ")
+	scope := i.Scope
+	if i.Kind != tracing.Compute || scope.Parts == nil {
+		lead := scope.Lead()
+		return whereInWords(lead.String(), lead.Function, scope.Region.String(), prepositionOf(scope.Before, false))
+	}
+	// Its lines would split a function that has most of the time.
+	var largest tracing.Lead
+	shares := map[string]float64{}
+	for _, part := range scope.Parts {
+		lead := part.Scope.Lead()
+		shares[lead.Function] += part.Share
+		if largest == (tracing.Lead{}) || shares[lead.Function] > shares[largest.Function] {
+			largest = tracing.Lead{Site: tracing.Site{Function: lead.Function, File: lead.File}}
+		}
+	}
+	where := whereInWords(largest.String(), largest.Function, scope.Region.String(), inSite)
+	if len(shares) > 1 && where != "" {
+		return human.Percent(shares[largest.Function]) + " " + where
 	}
 	return where
+}
+
+// A preposition says how an action stands to its place.
+type preposition string
+
+const (
+	atSite     preposition = "at"
+	beforeSite preposition = "before"
+	inSite     preposition = "in"
+)
+
+func prepositionOf(isBefore, isSampled bool) preposition {
+	switch {
+	case isSampled:
+		return inSite
+	case isBefore:
+		return beforeSite
+	}
+	return atSite
+}
+
+// whereInWords words a place, which is in a function, and a region. It returns "" if neither is known.
+func whereInWords(place, function, region string, how preposition) string {
+	var words []string
+	if place != "" {
+		words = append(words, string(how), place)
+	}
+	if region != "" && region != function {
+		words = append(words, "in", region)
+	}
+	return strings.Join(words, " ")
 }
 
 // A Segment is a stretch of time that one action spends in one class.

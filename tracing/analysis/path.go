@@ -145,13 +145,17 @@ func (p *CriticalPath) stretches(yield func(*stretch) bool) {
 	for a := range p.chain.all {
 		start := reached
 		reached = max(reached, a.end)
-		if window.overlap(start, a.end) == 0 || !p.profiler.accounts[a.action.account].counts {
+		weight := p.profiler.accounts[a.action.account].weight(a.class)
+		if window.overlap(start, a.end) == 0 || weight == 0 {
 			continue
 		}
 		s = stretch{max(start, window.From), *a}
 		if s.start > start || a.end > window.end() {
 			s.end = min(a.end, window.end())
 			s.delay = window.overlap(start, start+a.delay)
+		}
+		if weight < 1 { // samples do not say when in a computation a function ran, only for how long
+			s.end = s.start + weight*(s.end-s.start)
 		}
 		if !yield(&s) {
 			return
@@ -169,6 +173,7 @@ func (a *Analyzer) sumPath(report *Report, last row) map[tracing.LinkID]float64 
 	}
 	for i := range a.profiler.accounts {
 		a.profiler.accounts[i].Critical = 0
+		a.profiler.accounts[i].criticalWork = 0
 	}
 	ranks := report.Ranks[a.profiler.first[p.Job]:]
 	jams := map[tracing.LinkID]float64{}
@@ -186,7 +191,9 @@ func (a *Analyzer) sumPath(report *Report, last row) map[tracing.LinkID]float64 
 			p.Messages++
 		}
 		ranks[s.rank].Critical += s.end - s.start
-		a.profiler.accounts[s.action.account].Critical += s.end - s.start
+		account := &a.profiler.accounts[s.action.account]
+		account.Critical += (s.end - s.start) / account.weight(s.class)
+		account.criticalWork += parts.compute / account.weight(s.class)
 	}
 	return jams
 }

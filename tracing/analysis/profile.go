@@ -3,13 +3,14 @@ package analysis
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // A Profile says where in the program the time of a replay goes.
 type Profile struct {
-	// Rows has one entry for each job, site, region and kind of action, the longest first.
+	// Rows has one entry for each job, site or call path, region and kind of action, the longest first.
 	// Their Seconds add up to those of the Ranks, unless the analysis is restricted.
 	Rows  []ProfileRow
 	Ranks []RankDuration
@@ -24,12 +25,29 @@ type ProfileRow struct {
 	Line     int    `json:"line,omitzero"`
 	Region   string `json:"region,omitzero"`
 	Action   string `json:"action"`
+	// The next four are set only for a trace with call paths. Library is that of the site, or "" for the program's own code.
+	Library string `json:"library,omitzero"`
+	// Path has the functions from the outermost to the site's, with a semicolon between them.
+	Path string `json:"path,omitzero"`
+	// Place words the [tracing.Lead] of the path.
+	Place string `json:"place,omitzero"`
+	// Sampled says that the row is the part of some computations that is done at the site.
+	// Any other computation has the site of the call after it.
+	Sampled bool `json:"sampled,omitzero"`
 	Tally
+
+	// lead is Place with functions alone.
+	lead string
 }
 
 // Site returns the parts of the row's site.
 func (r *ProfileRow) Site() tracing.Site {
 	return tracing.Site{Function: r.Function, File: r.File, Line: r.Line}
+}
+
+// Where says in words where the row's actions are in the program, or returns "".
+func (r *ProfileRow) Where() string {
+	return whereInWords(cmp.Or(r.Place, r.Site().String()), r.Function, r.Region, prepositionOf(false, r.Sampled))
 }
 
 // A Tally is the time of some actions.
@@ -82,6 +100,7 @@ type Profiler struct {
 	ranks   []rankAccount
 	// restriction says which time counts.
 	restriction Restriction
+	treatments  map[*tracing.Scope]treatment
 	// reader is nil unless it is given dates in place of hooks.
 	reader *profileReader
 }
@@ -102,22 +121,27 @@ type accountKey struct {
 // An account sums the actions of one kind in one scope.
 type account struct {
 	accountKey
-	// counts says whether the restriction lets the scope in.
-	counts bool
+	// counts says whether the restriction lets any of the scope in. It may take only a fraction of a
+	// divided computation: see [account.weight]. The Tally is of the whole all the same.
+	counts                 bool
+	workWeight, callWeight float64
 	Tally
+	// measuredWork and criticalWork are the computation in its Measured and its Critical, if it is of polls.
+	measuredWork, criticalWork float64
 }
 
 type rankAccount struct {
 	// account and measured are those of the action that the rank is in.
-	account       accountID
-	measured, end float64
+	account                     accountID
+	measured, measuredWork, end float64
 	// polled is the measured time of polls that have waited. It goes to the next action, which waits in their place.
 	polled float64
 }
 
 // Begin makes room for the run.
 func (p *Profiler) Begin(run *tracing.Run) error {
-	*p = Profiler{run: run, restriction: p.restriction, accounts: []account{{accountKey: accountKey{scope: &tracing.Scope{}}}}}
+	*p = Profiler{run: run, restriction: p.restriction, accounts: []account{{accountKey: accountKey{scope: &tracing.Scope{}}}},
+		treatments: map[*tracing.Scope]treatment{}}
 	for _, job := range run.Jobs {
 		p.first = append(p.first, row(len(p.ranks)))
 		p.byScope = append(p.byScope, nil)
@@ -134,9 +158,12 @@ func (p *Profiler) CommIn(e *tracing.CommInEvent) {
 	r.account = p.accountOf(e)
 	r.measured = r.polled + e.Measured()
 	r.polled = 0
+	r.measuredWork = 0
 	if e.Action.Waits {
 		r.polled = r.measured
 		r.measured = 0
+	} else if e.Action.InSeconds {
+		r.measuredWork = e.Action.Amount
 	}
 }
 
@@ -154,7 +181,7 @@ func (p *Profiler) accountOf(e *tracing.CommInEvent) accountID {
 	id := accountID(len(p.accounts))
 	*ids = append(*ids, id)
 	key := accountKey{e.Scope, e.Job, e.Action.Kind, e.Algorithm}
-	p.accounts = append(p.accounts, account{accountKey: key, counts: p.restriction.covers(e.Scope)})
+	p.accounts = append(p.accounts, p.open(key))
 	return id
 }
 
@@ -168,20 +195,32 @@ func (p *Profiler) CommOut(e *tracing.CommOutEvent) {
 		a.Count++
 		a.Seconds += seconds
 		a.Measured += r.measured
+		a.measuredWork += r.measuredWork
 	}
 }
 
 // Profile returns the profile, once the replay has ended.
-func (p *Profiler) Profile() *Profile {
+func (p *Profiler) Profile() *Profile { return p.profile(p.ledger()) }
+
+func (p *Profiler) profile(entries []ledgerEntry) *Profile {
 	profile := &Profile{Rows: []ProfileRow{}}
 	places := map[ProfileRow]int{}
-	for _, a := range p.accounts {
-		if a.Count == 0 {
-			continue
-		}
+	hasPaths := make([]bool, len(p.run.Jobs))
+	for j, job := range p.run.Jobs {
+		hasPaths[j] = job.Trace.HasPaths()
+	}
+	for _, a := range entries {
 		site := a.scope.Site
 		key := ProfileRow{Job: p.run.Jobs[a.job].Name, Function: site.Function, File: site.File, Line: site.Line,
 			Region: a.scope.Region.String(), Action: a.kind.String()}
+		if hasPaths[a.job] {
+			key.Library = site.Library
+			key.Path = functionsOn(a.scope.Path)
+			lead := a.scope.Lead()
+			key.Place = lead.String()
+			key.lead = tracing.Lead{Site: tracing.Site{Function: cmp.Or(lead.Function, lead.Site.String())}, Callee: lead.Callee}.String()
+			key.Sampled = a.isSampled
+		}
 		if _, known := places[key]; !known {
 			places[key] = len(profile.Rows)
 			profile.Rows = append(profile.Rows, key)
@@ -198,12 +237,21 @@ func (p *Profiler) Profile() *Profile {
 	return profile
 }
 
-// regions returns the time inside each region, the longest first.
-func (p *Profiler) regions() []RegionTally {
+// functionsOn returns the [ProfileRow.Path] of a path.
+func functionsOn(path *tracing.Frame) string {
+	var names []string
+	for _, f := range path.Frames() {
+		names = append(names, strings.ReplaceAll(f.Function, ";", ":"))
+	}
+	return strings.Join(names, ";")
+}
+
+// regionsOf returns the time inside each region, the longest first.
+func regionsOf(entries []ledgerEntry) []RegionTally {
 	regions := []RegionTally{}
 	places := map[string]int{}
-	for _, a := range p.accounts {
-		for r := a.scope.Region; r != nil && a.Count > 0; r = r.Outer {
+	for _, a := range entries {
+		for r := a.scope.Region; r != nil; r = r.Outer {
 			if r.Outer.Within(r.Name) {
 				continue // a recursion counts once
 			}

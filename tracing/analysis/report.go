@@ -37,6 +37,11 @@ type Report struct {
 	// Profile and Regions say where in the program the time goes.
 	Profile []ProfileRow  `json:"profile"`
 	Regions []RegionTally `json:"regions"`
+	// Functions and SourceLines have the longest own time first, and CallTree the outermost functions.
+	// They are nil unless a trace has call paths.
+	Functions   []FunctionTally `json:"functions,omitzero"`
+	SourceLines []FunctionTally `json:"-"`
+	CallTree    []*CallNode     `json:"-"`
 	// Measured is nil for a trace without measured times, and for a part of a run.
 	Measured *Comparison `json:"-"`
 	// Ranks has those of all jobs, one job after the other.
@@ -145,8 +150,13 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	}
 
 	jams := a.sumPath(report, row(last))
-	profile := a.profiler.Profile()
-	report.Profile, report.Regions = profile.Rows, a.profiler.regions()
+	entries := a.profiler.ledger()
+	profile := a.profiler.profile(entries)
+	report.Profile, report.Regions = profile.Rows, regionsOf(entries)
+	if slices.ContainsFunc(a.run.Jobs, func(j tracing.Job) bool { return j.Trace.HasPaths() }) {
+		report.Functions, report.SourceLines = a.profiler.functions(entries)
+		report.CallTree = a.profiler.callTree(entries)
+	}
 	length := a.end
 	if report.Restriction == (Restriction{}) {
 		report.Measured = profile.BesideMeasured()

@@ -101,7 +101,7 @@ type ScalingPoint struct {
 	critical []ScalingCause
 }
 
-// A ScalingCause is a call, or the computation before it, that does not scale.
+// A ScalingCause is a call, or a computation, that does not scale.
 type ScalingCause struct {
 	// Name words the Action and where it is.
 	Name     string `json:"name"`
@@ -123,8 +123,13 @@ func NewScalingPoint(report *Report) ScalingPoint {
 	places := map[string]int{}
 	for _, row := range report.Profile {
 		cause := ScalingCause{Name: calls[row.Action], Action: row.Action, Function: cmp.Or(row.Function, row.Region)}
+		if row.Place != "" {
+			cause.Function = row.lead
+		}
 		switch {
 		case cause.Function == "":
+		case row.Sampled:
+			cause.Name = "computation in " + human.Name(cause.Function)
 		case row.Action == tracing.Compute.String() && row.Function != "":
 			cause.Name += " before the calls in " + human.Name(cause.Function)
 		default:

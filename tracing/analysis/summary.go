@@ -109,8 +109,13 @@ func (r *Report) writePlaces(b *strings.Builder) {
 	}
 	for _, c := range r.Verdict.Where[:min(summaryLines, len(r.Verdict.Where))] {
 		what := fmt.Sprintf("%s: %s on %s", human.Name(c.String()), c.action(), r.rankName(&RankTimes{Job: p.Job, Rank: c.Rank}))
-		if where := c.Where(); where != "" {
-			what = fmt.Sprintf("%s %s, %s", c.action(), human.Name(where), human.Count(c.Count, "time"))
+		switch where := human.Name(c.Where()); {
+		case c.Hottest != "":
+			what = fmt.Sprintf("%s %s, %s of it in %s", c.action(), where, human.Percent(c.hottestShare), human.Name(c.Hottest))
+		case c.Sampled && where != "":
+			what = c.action() + " " + where
+		case where != "":
+			what = fmt.Sprintf("%s %s, %s", c.action(), where, human.Count(c.Count, "time"))
 		}
 		fmt.Fprintf(b, "  %5s  %8s  %s\n", human.Percent(c.Time/p.Length()), human.Seconds(c.Time), what)
 	}

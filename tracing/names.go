@@ -1,0 +1,181 @@
+package tracing
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A functionName is the name of a function taken apart, so that a user may leave parts out:
+//
+//	void md::Pair<float>::force(int) const      md, Pair<float>, force(int)
+//	__grid_MOD_smooth                           grid, smooth
+//	Solver.step.<locals>.inner                  Solver, step, inner
+type functionName struct {
+	parts []namePart
+	// isRooted says that it begins with ::, and so has all its parts.
+	isRooted bool
+	// isFortran says that letter case does not count.
+	isFortran bool
+}
+
+// A namePart is a namespace, a module, a class or a function. Its lists have their brackets, but no blanks and no const.
+type namePart struct{ word, arguments, parameters string }
+
+var (
+	// compilersSuffix matches what a compiler adds to the names of a function's copies and outlined parts.
+	compilersSuffix = regexp.MustCompile(`\[abi:\w+\]| ?\[clone [^\]]*\]|\(anonymous namespace\)::|<locals>\.|` +
+		`(\.(isra|part|constprop|lto_priv|_omp_fn|llvm)\.\d+|\.(cold|omp_outlined\w*)(\.\d+)?)+$`)
+	// fortranSymbols match the symbols of a module's procedures under GNU's, Intel's and LLVM's compilers, and that of any other.
+	fortranSymbols = []*regexp.Regexp{
+		regexp.MustCompile(`^__([a-z]\w*?)_MOD_(\w+)$`), regexp.MustCompile(`^([a-z][a-z0-9_]*?)_mp_([a-z0-9_]+)_$`),
+		regexp.MustCompile(`^_QM([a-z0-9_]+)P(\w+)$`), regexp.MustCompile(`^()([a-z][a-z0-9_]*)_$`),
+	}
+	fortranFile = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f\d\d)$`)
+	operator    = regexp.MustCompile(`^operator ?(\(\)|\[\]|[-+*/%^&|~!=<>,]+|\b[^(]+)`)
+	unspoken    = regexp.MustCompile(`\bconst\b| `)
+)
+
+// nameOf takes apart the function of a site.
+func nameOf(site Site) *functionName {
+	name := parseName(site.Function)
+	isSymbol := site.File == "" && !strings.ContainsAny(site.Function, "(<")
+	switch stem, isPython := strings.CutSuffix(path.Base(site.File), ".py"); {
+	case isPython:
+		name.parts = slices.Insert(name.parts, 0, namePart{word: stem})
+	case fortranFile.MatchString(site.File):
+		name.isFortran = true
+	case !isSymbol:
+		return &name
+	case len(name.parts) > 1 && site.Function == strings.ToLower(site.Function):
+		name.isFortran = true // a module's procedure, since one of C++ would have parameters
+	}
+	if len(name.parts) != 1 {
+		return &name
+	}
+	for _, symbol := range fortranSymbols {
+		if words := symbol.FindStringSubmatch(name.parts[0].word); words != nil {
+			return &functionName{parts: []namePart{{word: words[1]}, {word: words[2]}}, isFortran: true}
+		}
+	}
+	return &name
+}
+
+// parseName takes apart a name as a user or a compiler spells it. One that is no function's, such as "coarse solve", has no parts.
+func parseName(text string) (name functionName) {
+	text = compilersSuffix.ReplaceAllString(text, "")
+	text, name.isRooted = strings.CutPrefix(text, "::")
+	hasResult := false
+	for {
+		var part namePart
+		part, text = cutPart(text)
+		name.parts = append(name.parts, part)
+		if part.parameters != "" {
+			text = strings.TrimLeft(strings.TrimPrefix(text, " const"), " &")
+		}
+		switch {
+		case part.word == "", text == "" && hasResult && part.parameters == "":
+			return functionName{}
+		case text == "":
+			return name
+		case text[0] == '.':
+			text = text[1:]
+		case strings.HasPrefix(text, "::"):
+			text = text[2:]
+		case strings.IndexByte(" *&", text[0]) >= 0: // all so far was the type of its result
+			text = strings.TrimLeft(text, " *&")
+			name.parts = nil
+			hasResult = true
+		default:
+			return functionName{}
+		}
+	}
+}
+
+// cutPart takes a word with its lists off the start of a name.
+func cutPart(text string) (part namePart, rest string) {
+	length := strings.IndexAny(text+" ", " *&<(.:")
+	if strings.HasPrefix(text, "operator") && operator.MatchString(text) {
+		length = len(operator.FindString(text))
+	} else if strings.HasPrefix(text, "<") || strings.HasPrefix(text, "{") { // <module>, {lambda(int)#1}
+		length = groupLength(text)
+	}
+	part.word = strings.ReplaceAll(text[:length], " ", "")
+	rest = text[length:]
+	for i, list := range [...]*string{&part.arguments, &part.parameters} {
+		if rest != "" && rest[0] == "<("[i] {
+			length = groupLength(rest)
+			*list = unspoken.ReplaceAllString(rest[:length], "")
+			rest = rest[length:]
+		}
+	}
+	return part, rest
+}
+
+// groupLength returns the length of text up to and with the bracket that closes its first.
+func groupLength(text string) int {
+	depth := 0
+	for i, c := range []byte(text) {
+		switch c {
+		case '<', '(', '{':
+			depth++
+		case '>', ')', '}':
+			depth--
+		}
+		if depth == 0 {
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// isCalled reports whether a user's name is the end of n, with all the lists that it gives.
+func (n *functionName) isCalled(given *functionName) bool {
+	skipped := len(n.parts) - len(given.parts)
+	if len(given.parts) == 0 || skipped < 0 || given.isRooted && skipped > 0 {
+		return false
+	}
+	agree := func(has, wanted string) bool { return has == wanted || has == "" || wanted == "" }
+	for i, wanted := range given.parts {
+		has := n.parts[skipped+i]
+		isSame := has.word == wanted.word || n.isFortran && strings.EqualFold(has.word, wanted.word)
+		if !isSame || !agree(has.arguments, wanted.arguments) || !agree(has.parameters, wanted.parameters) {
+			return false
+		}
+	}
+	return true
+}
+
+// shortForms returns the name, as the language of its file spells it, without its lists; and the same with fewer and fewer parts.
+func (n *functionName) shortForms(file string) (forms []string) {
+	separator := "::"
+	if strings.HasSuffix(file, ".py") {
+		separator = "."
+	}
+	form := ""
+	for _, part := range slices.Backward(n.parts) {
+		if part.word != "" {
+			form = strings.TrimSuffix(part.word+separator+form, separator)
+			forms = append(forms, form)
+		}
+	}
+	return forms
+}
+
+// isSpelled reports whether a name is that of a region or a function, perhaps without its parameters or its return type.
+func isSpelled(full, name string) bool {
+	for start := 0; full != name; start++ {
+		found := strings.Index(full[start:], name)
+		if found < 0 {
+			return false
+		}
+		start += found
+		before, after := full[:start], full[start+len(name):]
+		startsName := before == "" || strings.ContainsAny(before[len(before)-1:], " *&") && !strings.Contains(before, "(")
+		if startsName && (strings.HasPrefix(after, "(") || after == "" && strings.Contains(name, "(")) {
+			break
+		}
+	}
+	return true
+}
