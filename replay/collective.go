@@ -21,9 +21,11 @@ type call struct {
 	// posts holds the sides of a blocking call's non-blocking posts, from number firstPost on; 0 once waited for.
 	posts     []side
 	firstPost int32
-	comm      tracing.CommID
-	kind      tracing.Kind
-	stage     opStage
+	// expected counts the sides in that stage.
+	expected int32
+	comm     tracing.CommID
+	kind     tracing.Kind
+	stage    opStage
 	// reduces says that its reductions take the time of the real protocol.
 	reduces bool
 	// factorBetween corrects the costs of its messages between hosts, and factor all others.
@@ -108,7 +110,7 @@ func isWait(op *collective.Op) bool {
 }
 
 func isBlocking(op *collective.Op) bool {
-	return op.Opcode != collective.Isend && op.Opcode != collective.Irecv
+	return op.Opcode <= collective.Recv
 }
 
 // postOp posts a send or a receive of a schedule. It returns false if the process sleeps for its overhead first.
@@ -120,12 +122,14 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 	}
 	mode := protocol.Standard
 	switch op.Opcode {
-	case collective.Recv, collective.Irecv:
+	case collective.Recv, collective.Irecv, collective.Expect:
 		v.Src, v.Dst = peer, p.pid
 		e.book(p, float64(c.factor)*e.params.Real.Post)
 		return e.postRecv(p, v), true
 	case collective.Ssend:
 		mode = protocol.Synchronous
+	case collective.PacedSend:
+		mode = protocol.Paced
 	}
 	m := protocol.Message{Envelope: v, Bytes: op.Bytes, Mode: mode, Factor: c.factor, Touched: c.touched}
 	if c.factorBetween != c.factor && e.hosts[peer] != e.hosts[p.pid] {
@@ -156,6 +160,8 @@ func (e *engine) collective(p *process, o *op) bool {
 				e.awaitPost(p, c, int32(i))
 			}
 			c.posts, c.firstPost = c.posts[:0], 0
+			p.outstanding += c.expected
+			c.expected = 0
 		case collective.Wait:
 			e.awaitPost(p, c, int32(op.Peer)-c.firstPost)
 		case collective.Fork:
@@ -173,6 +179,8 @@ func (e *engine) collective(p *process, o *op) bool {
 			switch {
 			case !posted:
 				return false
+			case op.Opcode == collective.Expect:
+				e.expect(p, s)
 			case !isBlocking(op):
 				c.keep(s)
 			case s != 0:

@@ -119,7 +119,7 @@ func (e *engine) stuckSides() []side {
 	stuck := make([]side, len(e.processes))
 	for s := range e.unmatched {
 		owner, state := e.messages[s.message()].owner(s.end()), e.state(s)
-		needed := state.stage == awaited
+		needed := state.stage == awaited || state.stage == expected
 		p := &e.processes[owner]
 		if needed {
 			p = e.threadOf(owner, state.thread)

@@ -30,6 +30,8 @@ type engine struct {
 	needsProgress bool
 	// runsAhead says that processes may: see ahead.go.
 	runsAhead bool
+	// pacesAbove is the most ranks of an all-to-all that gets no window.
+	pacesAbove tracing.Rank
 	// hasThreads says that some rank has several. acting is the process that was resumed last.
 	hasThreads bool
 	acting     *process
@@ -227,7 +229,7 @@ func (e *engine) locate(err error) error {
 	for i := range e.messages {
 		m := &e.messages[i]
 		send, recv := m.sides[match.Sender], m.sides[match.Receiver]
-		if send.stage > unposted && (recv.stage == inFlight || recv.stage == awaited) {
+		if send.stage > unposted && recv.stage >= inFlight && recv.stage < done {
 			return fmt.Errorf("%v: %w", e.processes[m.Src].positionOf(send.index), err)
 		}
 	}

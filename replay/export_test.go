@@ -15,3 +15,13 @@ func RunInStep(ctx context.Context, trace *tracing.Trace, options Options) (*Res
 	e.runsAhead = false
 	return e.run(ctx)
 }
+
+// RunPacedAbove is Run with a window for the linear all-to-alls of more than so many ranks.
+func RunPacedAbove(ctx context.Context, ranks tracing.Rank, trace *tracing.Trace, options Options) (*Result, error) {
+	e, err := newEngine([]Job{{Trace: trace}}, options)
+	if err != nil {
+		return nil, err
+	}
+	e.pacesAbove = ranks
+	return e.run(ctx)
+}

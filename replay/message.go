@@ -41,6 +41,7 @@ const (
 	unposted   stage = iota
 	unexpected       // its message has arrived before it is posted
 	inFlight
+	expected // in flight, and taken on arrival: its call counts it, until a Waitall makes that count outstanding
 	awaited  // in flight, and its process counts it as outstanding
 	done     // the protocol has finished with it
 	released // and so has its process
@@ -155,9 +156,15 @@ func (e *engine) finish(s side) {
 		if state.request != 0 {
 			e.finishPart(e.threadOf(m.owner(s.end()), e.requests[state.request].thread), state.request, s)
 		}
-	case awaited:
-		state.stage = done
+	case expected, awaited:
 		p := e.threadOf(m.owner(s.end()), state.thread)
+		isAside := state.stage == expected && p.call != nil && p.call.expected > 0
+		state.stage = done
+		if isAside {
+			p.call.expected--
+			e.accept(p, s)
+			return
+		}
 		p.outstanding--
 		if p.state == blocked && (p.outstanding == 0 || e.cores == nil && e.recvOverhead(s) > 0) {
 			e.unblock(p, s)
@@ -177,6 +184,17 @@ func (e *engine) await(p *process, s side) {
 	}
 	state.stage = awaited
 	p.outstanding++
+}
+
+// expect has the process take a receive of its call when that is done, without waiting for it yet.
+func (e *engine) expect(p *process, s side) {
+	if state := e.state(s); state.stage != done {
+		state.stage = expected
+		state.thread = p.number
+		p.call.expected++
+		return
+	}
+	e.accept(p, s)
 }
 
 // accept releases a side that is done. Under SimGrid's protocol, one that costs time is queued

@@ -31,6 +31,7 @@ func newEngine(jobs []Job, options Options) (*engine, error) {
 		return nil, err
 	}
 	e := &engine{
+		pacesAbove:   largestUnpaced,
 		options:      options,
 		running:      ranks,
 		jobs:         make([]job, len(jobs)),

@@ -55,6 +55,8 @@ type Call struct {
 	Size, Rank, Root tracing.Rank
 	// Boundary is the [tracing.Comm.Boundary] of an inter-communicator.
 	Boundary tracing.Rank
+	// Window, if not 0, lets a linear all-to-all have only so many sends under way: see [pacedAlltoall].
+	Window tracing.Rank
 	// Nodes may be nil unless [Selector.NeedsNodes].
 	Nodes *Nodes
 	// First is the action of the first rank to enter the call, or nil: see [Selector.Enter].
@@ -66,7 +68,7 @@ type Op struct {
 	// Bytes is the size of a send, or of local work. A receive takes what was sent.
 	Bytes int64
 	// Peer is the other rank. For a Wait, it is the number of the request among
-	// the Isends and Irecvs since the call's last Waitall, from 0.
+	// the Isends, PacedSends and Irecvs since the call's last Waitall, from 0.
 	Peer   tracing.Rank
 	Opcode Opcode
 	// Channel keeps these messages apart from those of other collectives.
@@ -94,6 +96,9 @@ const (
 	Irecv
 	Wait    // for one request
 	Waitall // for all that the call has pending
+
+	PacedSend // an Isend that is done when it has arrived
+	Expect    // an Irecv that the rank takes whenever it arrives; only a Waitall waits for it
 
 	// A blocking call may run non-blocking collectives beside its own posts.
 

@@ -154,6 +154,10 @@ func recvsAndSends(c view, bytes int64) {
 }
 
 func linearAlltoall(c view) {
+	if c.schedule.window > 0 {
+		pacedAlltoall(c)
+		return
+	}
 	for i := range c.offsets {
 		c.irecv(c.shift(i))
 	}

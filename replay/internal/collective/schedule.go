@@ -33,6 +33,8 @@ type Schedule struct {
 	uncounted bool
 	// boundary is that of an inter-communicator.
 	boundary rank
+	// window is that of the [Call].
+	window rank
 	// cursors are for a loop to remember its place in, from one round to the next.
 	cursors [2]cursor
 

@@ -122,7 +122,7 @@ func (s *Selector) MayRefuse() bool {
 func (s *Selector) Start(schedule *Schedule, call Call) error {
 	a := call.Action
 	*schedule = Schedule{ops: schedule.ops, forks: schedule.forks, more: true, localWork: s.localWork,
-		action: a, receiver: a, selector: s, nodes: call.Nodes}
+		action: a, receiver: a, selector: s, nodes: call.Nodes, window: call.Window}
 	c := &schedule.whole
 	*c = view{schedule: schedule, rank: call.Rank, size: call.Size, kind: s.menuKind(a), inPlace: a.InPlace}
 	if a.Kind.HasRoot() {

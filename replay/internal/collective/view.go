@@ -131,10 +131,10 @@ func (c *view) post(opcode Opcode, peer rank, bytes int64) {
 	if peer < 0 || bytes == absent || !s.step() {
 		return
 	}
-	if opcode == Isend || opcode == Irecv {
+	if opcode == Isend || opcode == Irecv || opcode == PacedSend {
 		s.posted++
 	}
-	if opcode == Recv || opcode == Irecv {
+	if opcode == Recv || opcode == Irecv || opcode == Expect {
 		bytes = 0
 	}
 	s.ops = append(s.ops, Op{Bytes: bytes, Peer: c.inCommunicator(peer), Opcode: opcode, Channel: c.kind})

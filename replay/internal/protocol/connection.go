@@ -206,6 +206,9 @@ func (l *library) endPiece(c *connection, bottleneck maxmin.ResourceID) {
 	if l.Observer != nil {
 		l.Observer.Arrived(id)
 	}
+	if l.transfers[id].isPaced {
+		l.finish(id, SenderDone, c.src)
+	}
 	l.finish(id, ReceiverDone, c.dst)
 	l.advance(c)
 	l.pairs.close(c.pair)

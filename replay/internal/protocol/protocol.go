@@ -64,6 +64,10 @@ type Protocol interface {
 	RecvOverhead(m *Message) float64
 	// TestPause is the time that a test takes, after so many tests of its job have failed in a row.
 	TestPause(failures int) float64
+
+	// Window returns how many messages like m a process must have under way to keep the network
+	// as busy as any number would. It is 0 where there is no such number, or m may wait for its receiver.
+	Window(m Message) int
 }
 
 // A MessageID is the engine's name for a message. It is positive and small.
@@ -90,6 +94,7 @@ const (
 	Standard    Mode = iota
 	Synchronous      // not done before the receive is posted
 	Buffered         // done at once
+	Paced            // an eager message in a [Protocol.Window], done when it has arrived
 )
 
 // Ends is a set of ends of a message.

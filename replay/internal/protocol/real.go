@@ -47,6 +47,8 @@ type transfer struct {
 	leg    leg
 	// matched says that the receive is posted, and holdsSender that the send has yet to return.
 	matched, holdsSender bool
+	// isPaced says that the send returns with the arrival, whatever the buffer holds.
+	isPaced bool
 }
 
 // A leg is the part of its journey that a message is on. They come in this order.
@@ -129,9 +131,10 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 		if gap := there.transport.Gap; gap != nil && l.Cores != nil {
 			l.Cores.Book(m.Src, l.Network.Now, float64(m.Factor)*gap.Of(m.Bytes))
 		}
-		p.holdsSender = p.holdsSender && !there.fits(there.queued+p.length())
+		p.isPaced = m.Mode == Paced
+		p.holdsSender = p.holdsSender && !p.isPaced && !there.fits(there.queued+p.length())
 		l.sendData(id)
-		return !p.holdsSender, nil
+		return !p.holdsSender && !p.isPaced, nil
 	}
 
 	// A rendezvous is announced. A receive that was posted ahead counts from its date on.
@@ -353,3 +356,20 @@ func copied(m *Message, t *config.Transport) int64 {
 
 // TestPause is 0: the time between two tests is in the trace.
 func (l *library) TestPause(int) float64 { return 0 }
+
+// Window is enough for the ranks of a host to fill their path for several latencies, and to reach many peers at once.
+func (l *library) Window(m Message) int {
+	const least, latencies = 12, 8
+	r := &l.Params.Real
+	path, err := l.Network.Path(l.host(m.Src), l.host(m.Dst))
+	if err != nil || m.Bytes > min(r.Network.EagerLimit, r.Host.EagerLimit) { // a send will report the error
+		return 0
+	}
+	if l.Cores == nil {
+		return least
+	}
+	t := l.transport(m.Src, m.Dst)
+	flight := l.Cores.distance*path.Latency*t.LatencyFactor.Of(m.Bytes) + t.Delay.Of(m.Bytes)
+	bytes := float64(max(m.Bytes+t.Header, 1) * l.Cores.cores[m.Src].host.tenants)
+	return int(min(max(latencies*flight*path.Bandwidth/bytes, least), tracing.MaxRanks))
+}

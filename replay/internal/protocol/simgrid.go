@@ -101,3 +101,6 @@ func (s *simGrid) TestPause(failures int) float64 {
 	}
 	return float64(1+failures) * s.Params.Test
 }
+
+// Window is 0: each flow counts in SimGrid's shares.
+func (*simGrid) Window(Message) int { return 0 }
