@@ -5,7 +5,7 @@ package tracing
 // A rank has one stream for all of them, in an order in which their calls could have returned. So a request
 // is posted before it is completed, and the collectives on a communicator come in their order. A
 // [SwitchThread] says whose the actions are from itself on, and a [Follow] where one thread waits for another.
-type Thread uint16
+type Thread int16
 
 // MaxThreads bounds the threads of a rank.
 const MaxThreads = 1 << 10

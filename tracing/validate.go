@@ -133,7 +133,7 @@ func (t *Trace) validate(a *Action) error {
 		return fmt.Errorf("a shared action cannot be of kind %v", a.Kind)
 	case a.Comm < 0 || int(a.Comm) >= len(t.contents.Comms):
 		return fmt.Errorf("there is no communicator %d", a.Comm)
-	case a.Thread >= MaxThreads:
+	case a.Thread < 0 || a.Thread >= MaxThreads:
 		return fmt.Errorf("a rank has threads from 0 to %d, not %d", MaxThreads-1, a.Thread)
 	case a.Region != NoRegion && uint(a.Region) >= uint(len(t.contents.Regions)):
 		return fmt.Errorf("there is no region %d", a.Region)
