@@ -55,15 +55,13 @@ func rdmaWith(eagerLimit int64, progress string) []Commented {
 }
 
 func transportSettings(prefix string, t typical.Transport) []Commented {
-	ordered := "no"
-	if t.Ordered {
-		ordered = "yes"
-	}
+	yesOrNo := map[bool]string{true: "yes", false: "no"}
 	return []Commented{
 		{prefix + "eager-limit", formatSize(t.EagerLimit), asTypical + "The largest message that leaves without a handshake."},
 		{prefix + "buffer", formatSize(t.Buffer), asTypical + "A send returns once no more than this is left on its connection."},
 		{prefix + "progress", t.Progress, asTypical + "Who must be inside MPI for a handshake to go on."},
-		{prefix + "ordered-handshake", ordered, asTypical + "Whether a handshake waits behind earlier data."},
+		{prefix + "ordered-handshake", yesOrNo[t.Ordered], asTypical + "Whether a handshake waits behind earlier data."},
+		{prefix + "needs-target", yesOrNo[t.NeedsTarget], asTypical + "Whether the target of a one-sided call must be inside MPI."},
 		{prefix + "send-overhead", formatOverhead(t.Send), asTypical + "The sender's processor time, as ABOVE_BYTES:TIME:TIME_PER_BYTE."},
 		{prefix + "receive-overhead", formatOverhead(t.Receive), asTypical + "The receiver's."},
 		{prefix + "send-copy", FormatSeconds(t.SendCopy), asTypical + "The time that the sender's core spends on a byte of a rendezvous."},

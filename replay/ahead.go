@@ -28,7 +28,7 @@ const (
 // runsAhead reports whether the code of an opcode is ready for a process that is ahead.
 func (o opcode) runsAhead() bool {
 	const ready = 1<<doNothing | 1<<doCompute | 1<<doSend | 1<<doRecv | 1<<doSendRecv |
-		1<<doWait | 1<<doWaitall | 1<<doWaitHandles | 1<<doCollective | 1<<doIcollective
+		1<<doWait | 1<<doWaitall | 1<<doWaitHandles | 1<<doCollective | 1<<doIcollective | 1<<doFence
 	return uint64(ready)>>o&1 != 0
 }
 

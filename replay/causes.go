@@ -79,7 +79,7 @@ func (h *hooks) resumed(p *process, by side) {
 	for _, t := range h.causes {
 		h.resume = tracing.ResumeEvent{Time: h.now(), Since: min(s.since, h.now()), Process: p.identity(),
 			Sending: by.end() == match.Sender, Transfer: *transfer}
-		if h.engine.state(by).stage < done {
+		if h.engine.state(by).stage < done && transfer.Role == 0 {
 			h.resume.Probed = true
 			h.resume.Transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), Bottleneck: tracing.NoLink}
 		}

@@ -56,6 +56,14 @@ func (e *engine) transportOf(j *job, comm tracing.CommID) *config.Transport {
 	return j.transports[comm]
 }
 
+// transportBetween returns that of the messages between two processes.
+func (e *engine) transportBetween(a, b tracing.PID) *config.Transport {
+	if e.hosts[a] == e.hosts[b] {
+		return &e.params.Real.Host
+	}
+	return &e.params.Real.Network
+}
+
 // bookPolls books so many tests or probes that find nothing. Each looks at every transport that the job has.
 func (e *engine) bookPolls(p *process, polls float64) {
 	if e.cores != nil {

@@ -20,6 +20,8 @@ type DeadlockError struct {
 	Cycle int
 	// Waits describes a few: that cycle first, then the ranks whose peer has ended.
 	Waits []Wait
+	// onWindow says that one of those is for a lock or an epoch.
+	onWindow bool
 }
 
 // A Wait is one rank's part in a deadlock.
@@ -46,6 +48,10 @@ func (e *DeadlockError) Error() string {
 	if rest := e.Blocked - len(e.Waits); rest > 0 {
 		fmt.Fprintf(&b, "\nand %d more", rest)
 	}
+	if e.onWindow {
+		b.WriteString("\nTake locks in one order and give them back before waiting for others; give each win_post a win_start and a win_complete at the ranks of its group.")
+		return b.String()
+	}
 	b.WriteString("\nGive each send a receive with the same peers and tag, and order the calls or make them non-blocking; retrace check lists unmatched messages.")
 	return b.String()
 }
@@ -60,7 +66,7 @@ func (e *engine) deadlock() *DeadlockError {
 		if s == 0 {
 			return match.AnySource
 		}
-		return e.messages[s.message()].owner(s.end().Other())
+		return e.awaitedRank(s)
 	}
 	cycle := e.findCycle(peerOf)
 	report := &DeadlockError{Time: e.network.Now, Blocked: e.running, Cycle: len(cycle)}
@@ -78,6 +84,7 @@ func (e *engine) deadlock() *DeadlockError {
 	}
 	for _, pid := range shown {
 		report.Waits = append(report.Waits, e.describeWait(&e.processes[pid], stuck[pid]))
+		report.onWindow = report.onWindow || e.windowCause(&e.processes[pid], stuck[pid]) != ""
 	}
 	for p := range e.eachProcess {
 		if p.state == probing && len(report.Waits) < shownWaits {
@@ -163,19 +170,22 @@ func (e *engine) rankName(pid tracing.PID) string {
 
 func (e *engine) describeWait(p *process, s side) Wait {
 	m := &e.messages[s.message()]
-	peer := m.owner(s.end().Other())
+	peer := e.awaitedRank(s)
 	var b strings.Builder
 	if len(e.jobs) > 1 {
 		fmt.Fprintf(&b, "job %q: ", p.job.Name)
 	}
-	fmt.Fprintf(&b, "%s waits in %v for %s to %s", p.name(), p.op.action.Kind, e.rankName(peer), [2]string{"receive", "send"}[s.end()])
-	switch {
+	fmt.Fprintf(&b, "%s waits in %v for ", p.name(), p.op.action.Kind)
+	act := fmt.Sprintf("%s to %s", e.rankName(peer), [2]string{"receive", "send"}[s.end()])
+	switch onWindow := e.windowCause(p, s); {
+	case onWindow != "":
+		b.WriteString(onWindow)
 	case m.Channel.IsPrivate():
-		b.WriteString(" its part")
+		b.WriteString(act + " its part")
 	case m.Channel == match.AnyTag:
-		b.WriteString(" any tag")
+		b.WriteString(act + " any tag")
 	default:
-		fmt.Fprintf(&b, " tag %d", m.Channel)
+		fmt.Fprintf(&b, "%s tag %d", act, m.Channel)
 	}
 	if index := m.sides[s.end()].index; index != p.index {
 		fmt.Fprintf(&b, " (posted at %v)", p.positionOf(index))
@@ -203,7 +213,7 @@ func (e *engine) eagerHint(s side) string {
 // peer's own, further down; one of another tag; or one of another rank.
 func (e *engine) hint(p *process, s side) string {
 	m := &e.messages[s.message()]
-	peer := m.owner(s.end().Other())
+	peer := e.awaitedRank(s)
 	if m.Channel.IsPrivate() {
 		if other := &e.processes[peer]; other.state != exited && other.thread == nil {
 			return fmt.Sprintf("rank %d is in %v at %v", other.rank, other.op.action.Kind, other.position())

@@ -62,6 +62,8 @@ type engine struct {
 	// ended holds each process's requests that have ended, if some action takes the oldest such.
 	ended []endedRequests
 
+	windows *windows // nil without calls on windows
+
 	freeCall *call
 	// icollectives counts the non-blocking collectives that each member has started.
 	icollectives map[member]int32
@@ -146,7 +148,11 @@ func (e *engine) handle(ctx context.Context, instant *network.Instant) {
 		if len(e.messages) >= slab.Large {
 			e.prefetchArrivals(slab.Batch(instant.Arrived, i))
 		}
-		e.protocol.Arrive(arrival)
+		if e.windows != nil {
+			e.arrive(arrival)
+		} else {
+			e.protocol.Arrive(arrival)
+		}
 	}
 	e.resumeAll(ctx, instant.Woken)
 }

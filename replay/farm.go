@@ -80,7 +80,7 @@ func (f *farmWatcher) ends(message *tracing.Message) (*master, *worker) {
 		m, other = f.ranks[other].master, message.Src.PID
 	}
 	r := &f.ranks[other]
-	if m == nil || r.master != nil || message.Collective != 0 {
+	if m == nil || r.master != nil || message.Collective != 0 || message.Role != 0 {
 		return nil, nil
 	}
 	if r.worker = m.workers[other]; r.worker == nil {

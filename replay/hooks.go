@@ -36,6 +36,7 @@ type hooks struct {
 
 	// Events are reused, so that a hook allocates nothing.
 	posted   tracing.SendEvent
+	effect   tracing.RecvEvent
 	transfer tracing.TransferEvent
 	resume   tracing.ResumeEvent
 	route    []platform.LinkID
@@ -220,7 +221,7 @@ func (e *engine) report(p *process, a *tracing.Action) {
 	switch {
 	case a.Kind == tracing.Compute:
 		a.Amount = p.flops
-	case a.Kind.IsPointToPoint() || a.Kind == tracing.Probe:
+	case a.Kind.IsPointToPoint() || a.Kind == tracing.Probe || p.op.opcode == doWindow:
 		a.Src, a.Dst = e.rankOf(a.Comm, p.op.src), e.rankOf(a.Comm, p.op.dst)
 	case a.Kind.IsCollective():
 		if a.Kind.HasRoot() {
@@ -312,7 +313,13 @@ func (h *hooks) send(p *process, id protocol.MessageID) {
 	m, public := &h.engine.messages[id], &h.transfers[id].Message
 	*public = tracing.Message{ID: h.sent, Src: p.identity(), Dst: h.engine.processes[m.Dst].identity(), Comm: m.Comm,
 		Tag: tracing.Tag(m.Channel), Bytes: m.Bytes, Sent: h.now(), SendIndex: p.publicIndex(p.index)}
-	if m.Channel.IsPrivate() {
+	switch {
+	case m.Role != 0:
+		public.Tag, public.OneSided, public.Role = tracing.NoTag, h.engine.windows.errands[id].kind, m.Role
+		if m.Role.IsAnswer() {
+			public.SendIndex = -1
+		}
+	case m.Channel.IsPrivate():
 		public.Tag, public.Collective = tracing.NoTag, cmp.Or(p.posting, p.call).kind
 	}
 	h.posted.Time, h.posted.Message = h.now(), *public
@@ -323,10 +330,25 @@ func (h *hooks) send(p *process, id protocol.MessageID) {
 
 func (h *hooks) recv(id protocol.MessageID) {
 	m := &h.engine.messages[id]
+	if m.Role != 0 {
+		return // see tookEffect
+	}
 	p := &h.engine.processes[m.Dst]
 	c := h.newCall(p, recvHook)
 	c.received.Message = h.transfers[id].Message
 	c.received.Dst.Thread = m.sides[match.Receiver].thread
 	c.received.RecvIndex = p.publicIndex(m.sides[match.Receiver].index)
 	h.submit(p, c)
+}
+
+// tookEffect is the Recv of a message on a window. It belongs to no action, and so fires at the loop's date.
+func (h *hooks) tookEffect(id protocol.MessageID, noticed float64) {
+	m := &h.engine.messages[id]
+	h.effect = tracing.RecvEvent{Time: h.now(), Message: h.transfers[id].Message, RecvIndex: -1, Noticed: noticed}
+	if m.Role.IsAnswer() {
+		h.effect.RecvIndex = int(m.sides[match.Receiver].index)
+	}
+	for _, t := range h.tracers {
+		t.Recv(&h.effect)
+	}
 }

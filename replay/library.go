@@ -157,7 +157,7 @@ func (e *engine) tryCalls(j *job) error {
 				served[id] = true
 			}
 			o := j.opAt(&ahead)
-			if o.opcode != doCollective || j.trace.RankIn(o.comm, p.rank) < 0 {
+			if o.opcode != doCollective && o.opcode != doFence || j.trace.RankIn(o.comm, p.rank) < 0 {
 				continue
 			}
 			if err := j.selector.Start(&schedule, e.callOf(p, o)); err != nil {

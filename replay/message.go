@@ -71,11 +71,7 @@ func (e *engine) appendSide(list *sideList, s side) {
 
 // post returns the message of the post that a new one takes, or else a new message.
 func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, matched bool) {
-	if e.freeMessage == 0 {
-		e.freeMessage = protocol.MessageID(len(e.messages))
-		e.messages = slab.Grow(e.messages)
-	}
-	e.work++
+	e.reserveMessage()
 	id = protocol.MessageID(e.matcher.Match(v, end, match.Post(e.freeMessage)))
 	matched = id != 0
 	if !matched {
@@ -88,9 +84,33 @@ func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, m
 	return id, matched
 }
 
+// reserveMessage sees to it that there is a free message.
+func (e *engine) reserveMessage() {
+	if e.freeMessage == 0 {
+		e.freeMessage = protocol.MessageID(len(e.messages))
+		e.messages = slab.Grow(e.messages)
+	}
+	e.work++
+}
+
+// newMessage returns one that needs no matching.
+func (e *engine) newMessage() protocol.MessageID {
+	e.reserveMessage()
+	id := e.freeMessage
+	m := &e.messages[id]
+	e.freeMessage = protocol.MessageID(m.sides[match.Sender].next)
+	*m = message{}
+	return id
+}
+
 // postSend returns the side to wait for, or 0 if the sender is done at once.
 func (e *engine) postSend(p *process, sent *protocol.Message) side {
 	id, matched := e.post(sent.Envelope, match.Sender)
+	return e.launchMessage(p, id, sent, matched)
+}
+
+// launchMessage is postSend for a send that has its message.
+func (e *engine) launchMessage(p *process, id protocol.MessageID, sent *protocol.Message, matched bool) side {
 	m := &e.messages[id]
 	sent.Posted = m.Posted
 	m.Message = *sent // the receive may have had wildcards
@@ -136,6 +156,10 @@ func (e *engine) postRecv(p *process, from match.Envelope) side {
 
 // finishEnds is told by the protocol that ends of a message are done.
 func (e *engine) finishEnds(id protocol.MessageID, ends protocol.Ends) {
+	if e.messages[id].Role != 0 {
+		e.finishErrandEnds(id, ends)
+		return
+	}
 	if ends&protocol.SenderDone != 0 {
 		e.finish(sideOf(id, match.Sender))
 	}

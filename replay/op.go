@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -43,6 +44,8 @@ const (
 	doTest
 	doFree
 	doFlush
+	doWindow
+	doFence
 	doProbe
 	doPoll
 	doSleep
@@ -105,6 +108,10 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 		fault = fmt.Sprintf("it names rank %d, but the ranks run from 0 to %d", max(a.Src, dst), size-1)
 	case a.Kind.HasRoot() && dst < 0 && (dst != tracing.ProcNull || j.trace.Boundary(a.Comm) == 0):
 		fault = "it has no root"
+	case a.Kind.HasTarget() && dst < 0 && dst != tracing.ProcNull:
+		fault = "it has no target"
+	case slices.ContainsFunc(groupOf(a), func(r tracing.Rank) bool { return !j.trace.HasRank(a.Comm, r) }):
+		fault = "its group has a rank that its window lacks"
 	case o.sends() && dst != tracing.ProcNull && (dst < 0 || o.sendTag < 0):
 		fault = "a send needs one destination and one tag"
 	case (o.receives() || o.opcode == doProbe) && a.Src != tracing.ProcNull && (a.Src < 0 && !o.anySource || o.recvTag < 0 && o.recvTag != tracing.AnyTag):
@@ -126,8 +133,12 @@ func opcodeOf(a *tracing.Action) opcode {
 		return doFile
 	case a.Kind.IsCollective() && a.Kind.IsNonBlocking():
 		return doIcollective
+	case a.Kind == tracing.WinFence || a.Kind == tracing.WinFree:
+		return doFence
 	case a.Kind.IsCollective():
 		return doCollective
+	case a.Kind.IsOnWindow():
+		return doWindow
 	case a.Kind.IsCompletion() && a.Target == tracing.ByHandle:
 		return doWaitHandles
 	case a.Kind.IsTest():

@@ -48,6 +48,10 @@ func (e *engine) perform(p *process) bool {
 		e.freeRequests(p)
 	case doFlush:
 		e.flushBuffer(p)
+	case doWindow:
+		return e.callWindow(p)
+	case doFence:
+		return e.fence(p)
 	case doProbe:
 		return e.probe(p)
 	case doPoll:

@@ -32,8 +32,17 @@ func (e *engine) enterMPI(p *process) {
 		p.presence = inside
 		if p.thread == nil || p.thread.enter() {
 			e.protocol.Enter(p.pid, e.dateOf(p))
+			e.serveInbox(p)
 		}
 	}
+}
+
+// isInMPI reports whether the rank of a process makes progress.
+func (p *process) isInMPI() bool {
+	if p.thread != nil {
+		return p.thread.inMPI > 0
+	}
+	return p.presence == inside
 }
 
 // leave and enter count a thread, and report whether the rank leaves or enters with it: it is in MPI while any thread is.

@@ -119,6 +119,7 @@ type JobResult struct {
 	// Messages and Bytes count what was sent, inside collectives too.
 	Messages, Bytes int64
 	IO              IO
+	OneSided        OneSided
 	// Ranks is indexed by rank.
 	Ranks []RankResult
 }
@@ -127,6 +128,12 @@ type JobResult struct {
 type IO struct {
 	Read    int64 `json:"read"`
 	Written int64 `json:"written"`
+}
+
+// OneSided counts the calls on windows that move data, and their bytes in both directions.
+type OneSided struct {
+	Calls int64 `json:"calls"`
+	Bytes int64 `json:"bytes"`
 }
 
 // A RankResult says where a rank ran and when it ended.

@@ -211,6 +211,8 @@ func (e *engine) compile(j *job) {
 		switch o, _ := j.compile(a); {
 		case o.mode == protocol.Buffered:
 			e.runsAhead = false // its message needs progress after the process has forgotten it
+		case o.opcode == doWindow || o.opcode == doFence:
+			e.useWindows()
 		case o.opcode == doFlush:
 			j.flushes = true
 		case o.receives() || o.opcode == doProbe:

@@ -148,8 +148,8 @@ type Role uint8
 const (
 	PutData     Role = iota + 1 // what a put, an accumulation or a fetching operation takes to its target
 	FetchedData                 // the answer to a get or a fetching operation
-	Request                     // asks for the data of a get, for a lock, or for an acknowledgement
-	Notice                      // tells of a post, a complete, or an unlock that needs no answer
+	Request                     // asks for the data of a get, for a lock, or for an acknowledgement, as an unlock does
+	Notice                      // tells of a post or a complete
 	Grant                       // the answer that gives a lock
 	Ack                         // the answer that all which came before has taken effect
 )
@@ -172,6 +172,8 @@ type RecvEvent struct {
 	Message
 	// RecvIndex is the index of the action that posted the receive.
 	RecvIndex int
+	// Noticed is when the target of a message with a [Role] came back to MPI, if that had arrived and waited for it. Else it is 0.
+	Noticed float64
 }
 
 // A Run describes a replay to a [Beginner], which may keep it but not change it.

@@ -33,6 +33,7 @@ type replayJSON struct {
 	Messages   int64                `json:"messages"`
 	Bytes      int64                `json:"bytes"`
 	IO         replay.IO            `json:"io"`
+	OneSided   replay.OneSided      `json:"one_sided"`
 	Outputs    []writtenOutput      `json:"outputs,omitempty"`
 	Jobs       []jobJSON            `json:"jobs,omitempty"`
 	Energy     *tracing.Energy      `json:"energy,omitempty"`
@@ -65,6 +66,7 @@ func (o *outcome) writeJSON(w io.Writer) error {
 	head.Crowded = o.crowding() != ""
 	head.Actions, head.Messages, head.Bytes = o.totals()
 	head.IO = o.io()
+	head.OneSided = o.oneSided()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())
 	}

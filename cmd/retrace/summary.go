@@ -57,6 +57,9 @@ func (o *outcome) writeSummary(w io.Writer) error {
 	if moved := o.io(); moved != (replay.IO{}) {
 		row("Files", "%s written and %s read, %s", human.Bytes(float64(moved.Written)), human.Bytes(float64(moved.Read)), o.fileSystem())
 	}
+	if moved := o.oneSided(); moved.Calls > 0 {
+		row("One-sided", "%s to windows (%s)", human.Count(int(moved.Calls), "call"), human.Bytes(float64(moved.Bytes)))
+	}
 	job, rank := o.slowest()
 	of := ""
 	if o.listed {
@@ -172,6 +175,14 @@ func (o *outcome) io() (total replay.IO) {
 	for _, job := range o.Jobs {
 		total.Read += job.IO.Read
 		total.Written += job.IO.Written
+	}
+	return total
+}
+
+func (o *outcome) oneSided() (total replay.OneSided) {
+	for _, job := range o.Jobs {
+		total.Calls += job.OneSided.Calls
+		total.Bytes += job.OneSided.Bytes
 	}
 	return total
 }

@@ -42,8 +42,10 @@ type Overhead struct{ Fixed, PerByte float64 }
 type Transport struct {
 	EagerLimit, Buffer int64
 	// Progress says who must be inside MPI for a handshake to go on, and Ordered whether that waits behind earlier data.
-	Progress      string
-	Ordered       bool
+	Progress string
+	Ordered  bool
+	// NeedsTarget says that the target of a one-sided call must be inside MPI.
+	NeedsTarget   bool
 	Send, Receive Overhead
 	// SendCopy and ReceiveCopy are what each core spends on a byte of a rendezvous.
 	SendCopy, ReceiveCopy float64
@@ -55,7 +57,7 @@ var (
 	RDMA = Transport{EagerLimit: 16 << 10, Buffer: 64 << 10, Progress: "receiver",
 		Send: Overhead{200 * ns, 0.05 * ns}, Receive: Overhead{200 * ns, 0.05 * ns}, Poll: 100 * ns}
 	// TCP goes through the kernel at both ends.
-	TCP = Transport{EagerLimit: 64 << 10, Buffer: 2 << 20, Progress: "both", Ordered: true,
+	TCP = Transport{EagerLimit: 64 << 10, Buffer: 2 << 20, Progress: "both", Ordered: true, NeedsTarget: true,
 		Send: Overhead{4000 * ns, 0.15 * ns}, Receive: Overhead{2000 * ns, 0.1 * ns}, SendCopy: 0.15 * ns, ReceiveCopy: 0.1 * ns, Poll: 1500 * ns}
 	// In SharedMemory, the receiver alone copies a large message.
 	SharedMemory = Transport{EagerLimit: 4 << 10, Buffer: 64 << 10, Progress: "receiver",

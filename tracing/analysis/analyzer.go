@@ -44,6 +44,7 @@ type Analyzer struct {
 
 	chains   *chains
 	flights  flights
+	errands  errands
 	links    linkTable
 	traffic  trafficCounter
 	timeline *recorder
@@ -187,7 +188,7 @@ func (a *Analyzer) pruneChains() {
 	for _, f := range a.flights.byID.All() {
 		heads = append(heads, &f.chain)
 	}
-	a.chains.prune(heads)
+	a.chains.prune(a.errands.appendHeads(heads))
 }
 
 // pausesFirst reports whether the busy part of an action comes before its overheads.
@@ -210,6 +211,9 @@ func (a *Analyzer) Send(e *tracing.SendEvent) {
 	if counts {
 		a.traffic.add(src, a.row(e.Dst), e.Bytes)
 	}
+	if e.Role != 0 {
+		a.sendErrand(&e.Message)
+	}
 	if e.Collective != 0 {
 		f := a.flights.get(e.ID)
 		f.sender = a.ranks[src].needs
@@ -222,6 +226,9 @@ func (a *Analyzer) Send(e *tracing.SendEvent) {
 
 // Recv implements [tracing.Tracer].
 func (a *Analyzer) Recv(e *tracing.RecvEvent) {
+	if e.Role != 0 {
+		a.takeEffect(e)
+	}
 	if e.Collective != 0 {
 		a.ranks[a.row(e.Dst)].needs.raise(a.flights.receive(e.ID))
 	}
@@ -245,8 +252,12 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 			starter = e.Dst
 		}
 		r := &a.ranks[a.row(starter)]
-		a.spend(r, Transfer, e.Time)
-		f.chain = r.chain
+		if e.Phase == tracing.Started && e.Role.IsAnswer() {
+			f.chain = a.errands.latest.chain // its request has set it going, whatever the target is doing
+		} else {
+			a.spend(r, Transfer, e.Time)
+			f.chain = r.chain
+		}
 		f.active = e.Time
 		if e.Phase == tracing.Started {
 			f.receiver = a.ranks[a.row(e.Dst)].needs
@@ -259,8 +270,19 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		a.links.enter(route, e.Time)
 	case tracing.Arrived:
 		a.links.leave(route, e.Time)
+		if e.Role != 0 {
+			a.landErrand(e, f)
+		}
 		a.flights.land(f, e.Time)
 	}
+}
+
+// endAlone returns when a transfer that has got so far at a date would have on an empty network.
+func endAlone(t *tracing.Transfer, date float64) float64 {
+	if t.Bottleneck == tracing.NoLink {
+		return date // nothing was in its way, whatever rounding or a profile did to its date
+	}
+	return snap(min(t.Progressed+t.Alone, date), date)
 }
 
 // Resume implements [tracing.CauseTracer].
@@ -278,6 +300,10 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 		r.chain = sender.chain
 		return
 	}
+	if t.Role != 0 && !e.Sending {
+		a.resumeOnWindow(r, e)
+		return
+	}
 	f := a.flights.get(t.ID)
 	peer, late := t.Src.Rank, LateSender
 	needs := f.sender
@@ -285,11 +311,7 @@ func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
 		peer, late = t.Dst.Rank, LateReceiver
 		needs = f.receiver
 	}
-	// Without a bottleneck nothing was in its way, whatever rounding or a profile did to its date.
-	alone := e.Time
-	if t.Bottleneck != tracing.NoLink {
-		alone = snap(min(t.Progressed+t.Alone, e.Time), e.Time)
-	}
+	alone := endAlone(t, e.Time)
 
 	r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
 	if a.timeline != nil {

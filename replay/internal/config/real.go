@@ -47,6 +47,10 @@ type Transport struct {
 	NeedsSender, NeedsReceiver bool
 	// Ordered says that a handshake waits behind the earlier data of its connection.
 	Ordered bool
+	// needsTarget is nil unless a setting has given it: see [Transport.NeedsTarget].
+	needsTarget *bool
+	// LazyEpochs says that MPI_Win_lock and MPI_Win_start return before their target has answered.
+	LazyEpochs bool
 
 	LatencyFactor, BandwidthFactor Factors
 	Send, Recv                     Overheads
@@ -63,6 +67,15 @@ type Transport struct {
 	Poll float64
 	// Corrections serve the communicators that span hosts, or those inside one.
 	Corrections Corrections
+}
+
+// NeedsTarget reports whether a call on a window takes effect only while its target is inside MPI. Unless
+// a setting says, that is so where a handshake needs both its ends, since the cores then run the protocol.
+func (t *Transport) NeedsTarget() bool {
+	if t.needsTarget != nil {
+		return *t.needsTarget
+	}
+	return t.NeedsSender && t.NeedsReceiver
 }
 
 // defaultReal has round figures, near those of Open MPI over TCP and in shared memory.
@@ -116,6 +129,11 @@ func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 	setters[prefix+"buffer"] = byteCount(&t.Buffer)
 	setters[prefix+"progress"] = t.setProgress
 	setters[prefix+"ordered-handshake"] = boolean(&t.Ordered)
+	setters[prefix+"needs-target"] = func(value string) error {
+		t.needsTarget = new(bool)
+		return boolean(t.needsTarget)(value)
+	}
+	setters[prefix+"lazy-epochs"] = boolean(&t.LazyEpochs)
 	setters[prefix+"latency-factor"] = factors(&t.LatencyFactor, 0)
 	setters[prefix+"bandwidth-factor"] = factors(&t.BandwidthFactor, 1/largest)
 	setters[prefix+"send-overhead"] = overheads(&t.Send, parseCost)

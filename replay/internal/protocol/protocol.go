@@ -81,6 +81,8 @@ type Message struct {
 	// Posted is the date of the receive, once there is one. If its process runs ahead, that may be yet to come.
 	Posted float64
 	Mode   Mode
+	// Role is that of a message on a window.
+	Role tracing.Role
 	// The real protocol multiplies all its costs by Factor, and looks at how many bytes its call has Touched.
 	// Outside a collective that is twice Bytes. What the caches hold goes by it: see [Cores.Missed].
 	Factor, Touched float32
@@ -95,6 +97,7 @@ const (
 	Synchronous      // not done before the receive is posted
 	Buffered         // done at once
 	Paced            // an eager message in a [Protocol.Window], done when it has arrived
+	Direct           // goes to or from a window without the target's core, so it leaves at once and nobody copies it
 )
 
 // Ends is a set of ends of a message.

@@ -95,7 +95,7 @@ func (l *library) transport(src, dst tracing.PID) *config.Transport {
 }
 
 func isEager(m *Message, t *config.Transport) bool {
-	return m.Bytes <= t.EagerLimit && m.Mode != Synchronous
+	return m.Bytes <= t.EagerLimit && m.Mode != Synchronous || m.Mode == Direct
 }
 
 func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err error) {
@@ -128,7 +128,7 @@ func (l *library) Send(id MessageID, m *Message, matched bool) (done bool, err e
 	// An eager message leaves now. Its sender goes on at once if the buffer has room for it.
 	if isEager(m, there.transport) {
 		l.observeStart(id, match.Sender, 0)
-		if gap := there.transport.Gap; gap != nil && l.Cores != nil {
+		if gap := there.transport.Gap; gap != nil && l.Cores != nil && m.Mode != Direct {
 			l.Cores.Book(m.Src, l.Network.Now, float64(m.Factor)*gap.Of(m.Bytes))
 		}
 		p.isPaced = m.Mode == Paced
@@ -348,7 +348,7 @@ func (l *library) RecvOverhead(m *Message) float64 {
 
 // copied is the size that overheads go by. A rendezvous is copied while it travels: see bookCopy.
 func copied(m *Message, t *config.Transport) int64 {
-	if isEager(m, t) {
+	if isEager(m, t) && m.Mode != Direct {
 		return m.Bytes
 	}
 	return 0

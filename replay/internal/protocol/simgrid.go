@@ -21,12 +21,12 @@ const header = 16
 
 // isDetached reports whether the sender goes on without waiting for the transfer.
 func (s *simGrid) isDetached(m *Message) bool {
-	return m.Mode == Buffered || m.Mode == Standard && m.Bytes < s.Params.DetachedBelow
+	return m.Mode == Buffered || (m.Mode == Standard || m.Mode == Direct) && m.Bytes < s.Params.DetachedBelow
 }
 
 // isEager reports whether the transfer starts without waiting for the receive.
 func (s *simGrid) isEager(m *Message) bool {
-	return m.Bytes < s.Params.EagerBelow && m.Mode != Synchronous
+	return m.Bytes < s.Params.EagerBelow && m.Mode != Synchronous || m.Mode == Direct
 }
 
 func (s *simGrid) Send(id MessageID, m *Message, matched bool) (done bool, err error) {

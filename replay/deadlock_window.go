@@ -1,0 +1,54 @@
+package replay
+
+import (
+	"fmt"
+
+	"github.com/retrace-mpi/retrace/replay/internal/match"
+	"github.com/retrace-mpi/retrace/tracing"
+)
+
+// awaitedLock returns the access of a stuck side, if that is the grant of a lock.
+func (e *engine) awaitedLock(s side) *targetAccess {
+	if e.messages[s.message()].Channel != match.Private(int32(tracing.WinLock)) {
+		return nil
+	}
+	return e.windows.errands[s.message()].access
+}
+
+// holderOf returns the first rank that holds the lock which an access waits for.
+func (e *engine) holderOf(waiting *targetAccess, comm tracing.CommID) tracing.PID {
+	j := e.processes[waiting.target].job
+	target := e.rankOf(comm, waiting.target)
+	for _, s := range e.windows.byKey[windowKey{j.id, comm}].shares {
+		if a := s.accesses[target]; a != nil && a.tenure != unlocked {
+			return a.origin
+		}
+	}
+	return waiting.target
+}
+
+// awaitedRank returns the process that would have to act for a stuck side to be done.
+func (e *engine) awaitedRank(s side) tracing.PID {
+	m := &e.messages[s.message()]
+	if a := e.awaitedLock(s); a != nil {
+		return e.holderOf(a, m.Comm)
+	}
+	return m.owner(s.end().Other())
+}
+
+// windowCause says what a stuck side waits for, if that is a lock or the other end of an epoch.
+func (e *engine) windowCause(p *process, s side) string {
+	m := &e.messages[s.message()]
+	peer := e.rankName(e.awaitedRank(s))
+	window := p.job.trace.Contents().Comms[m.Comm].Name
+	switch a := e.awaitedLock(s); {
+	case a != nil:
+		how := [...]string{sharedTenure: "shared", exclusiveTenure: "exclusively"}[a.lock.tenure]
+		return fmt.Sprintf("the lock of window %s at %s, which %s holds %s", window, e.rankName(a.target), peer, how)
+	case m.Channel == match.Private(int32(tracing.WinPost)):
+		return fmt.Sprintf("%s to post window %s to it", peer, window)
+	case m.Channel == match.Private(int32(tracing.WinComplete)):
+		return fmt.Sprintf("%s to start and complete its epoch on window %s", peer, window)
+	}
+	return ""
+}
