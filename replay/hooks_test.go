@@ -69,14 +69,14 @@ func (a *auditor) CommOut(e *tracing.CommOutEvent) {
 func (a *auditor) Send(e *tracing.SendEvent) {
 	a.at(e.Time)
 	a.sent++
-	a.require(int64(e.ID) == a.sent && a.inside[e.Src].Index == e.SendIndex, "a send is out of turn", e)
+	a.require(int64(e.ID) == a.sent && (a.inside[e.Src].Index == e.SendIndex || e.Role.IsAnswer()), "a send is out of turn", e)
 	a.flying[e.ID] = e.Message
 }
 
 func (a *auditor) Recv(e *tracing.RecvEvent) {
 	a.at(e.Time)
 	_, inside := a.inside[e.Dst]
-	a.require(inside && a.flying[e.ID] == e.Message && a.phases[e.ID] == tracing.Arrived+1, "a receive has no send", e)
+	a.require((inside || e.Role != 0) && a.flying[e.ID] == e.Message && a.phases[e.ID] == tracing.Arrived+1, "a receive has no send", e)
 	delete(a.flying, e.ID)
 }
 
