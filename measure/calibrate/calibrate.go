@@ -98,7 +98,7 @@ func calibrate(ctx context.Context, m machine, c cluster, progress func(done, to
 		stages = append(stages, b.transportStages(&b.model.network, pair, 1)...)
 		stages = append(stages, stage{3, b.measureUplink}, stage{6, b.measureTrunk}, stage{2, b.fitHeader}, stage{15, b.fitCrossTraffic})
 	}
-	stages = append(stages, stage{15, b.measureCollectives}, stage{6, b.check}, stage{2, b.compare}, stage{2, b.measureHanSetup})
+	stages = append(stages, stage{15, b.measureCollectives}, stage{6, b.check}, stage{2, b.compare}, stage{2, b.measureHanSetup}, stage{1, b.tryWindows})
 	total := 0.0
 	for _, s := range stages {
 		total += s.seconds

@@ -152,6 +152,7 @@ func (t *transport) addSettings(l *settingList) {
 	}
 	l.add("progress", t.progress(), comment)
 	l.add("ordered-handshake", yesOrNo[t.ordered], "Whether a handshake waits behind earlier data.")
+	t.addWindowSettings(l)
 	l.add("send-overhead", t.send.overhead(), "The sender's processor time, as ABOVE_BYTES:TIME:TIME_PER_BYTE.")
 	l.add("receive-overhead", t.recv.overhead(), "The receiver's.")
 	l.add("send-gap", t.gap.overhead(), "What the sender's core still spends once such a message has left.")

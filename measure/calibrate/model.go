@@ -62,7 +62,9 @@ type transport struct {
 	buffer, burst              int64
 	needsSender, needsReceiver bool
 	ordered                    bool
-	send, recv, gap            line
+	// windows is nil unless one could be tried.
+	windows         *windowProgress
+	send, recv, gap line
 	// sendCopy and recvCopy are the parts of a rendezvous' transfer for which the core at each end is busy.
 	sendCopy, recvCopy float64
 	poll               float64

@@ -23,6 +23,10 @@ const (
 	opCopy
 	opFresh     // allocates a buffer, touches it and frees it
 	opDuplicate // the later steps are on a new communicator of all ranks
+	opWindow    // makes one on all ranks, or else ends this step and all later ones at -1
+	opLock      // exclusively
+	opPut
+	opUnlock
 	opBarrier
 	opBcast  // from its peer
 	opReduce // to its peer

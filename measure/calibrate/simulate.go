@@ -100,6 +100,7 @@ var kinds = [...]tracing.Kind{
 	opSend: tracing.Send, opRecv: tracing.Recv, opIsend: tracing.Isend, opIrecv: tracing.Irecv, opWaitall: tracing.Waitall,
 	opPause: tracing.Sleep, opLinger: tracing.Poll, opPoll: tracing.Poll,
 	opReduceLocal: tracing.Sleep, opCopy: tracing.Sleep, opFresh: tracing.Sleep, opDuplicate: tracing.Sleep,
+	opWindow: tracing.WinAllocate, opLock: tracing.WinLock, opPut: tracing.Put, opUnlock: tracing.WinUnlock,
 	opBarrier: tracing.Barrier, opBcast: tracing.Bcast, opReduce: tracing.Reduce, opAllreduce: tracing.Allreduce,
 	opAllgather: tracing.Allgather, opAlltoall: tracing.Alltoall,
 	opGather: tracing.Gather, opScatter: tracing.Scatter, opReduceScatter: tracing.ReduceScatter,
@@ -121,6 +122,10 @@ func (s step) action(ranks int) tracing.Action {
 	case opRecv, opIrecv:
 		a.Src, a.Tag = s.peer, 0
 		a.RecvCount = s.amount
+	case opLock, opUnlock:
+		a.Dst, a.Exclusive = s.peer, s.opcode == opLock
+	case opPut:
+		a.Dst, a.SendCount = s.peer, s.amount
 	case opPause:
 		a.Amount = float64(s.amount) / 1e9
 	case opLinger:

@@ -4,7 +4,7 @@
 // Rank 0 first writes "retrace-library FAMILY TEXT" and, for each rank, "retrace-host CORES NAME", then
 // "retrace-ready". It then reads patterns until its input ends. A pattern is each rank's number of
 // steps, and then the steps of each rank as "OPCODE PEER AMOUNT". The answer is "retrace-times" and
-// each step's end, in seconds since its rank left a barrier, on one line.
+// each step's end, in seconds since its rank left a barrier, on one line. From a window that cannot be made on, they are -1.
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <stdio.h>
@@ -16,6 +16,7 @@
 // The opcodes of pattern.go. An amount is in bytes, in nanoseconds for PAUSE and LINGER, and in calls for POLL.
 enum {
 	SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, POLL, REDUCE_LOCAL, COPY, FRESH, DUPLICATE,
+	WINDOW, LOCK, PUT, UNLOCK,
 	BARRIER, BCAST, REDUCE, ALLREDUCE, ALLGATHER, ALLTOALL,
 };
 
@@ -153,10 +154,23 @@ static void linger(double seconds) {
 		MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
 }
 
+// make_window returns MPI_WIN_NULL on all ranks unless all have one. Some libraries have no windows over some transports.
+static MPI_Win make_window(int bytes) {
+	MPI_Win window = MPI_WIN_NULL;
+	void *memory;
+	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+	int mine = MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window) == MPI_SUCCESS, all;
+	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+	MPI_Allreduce(&mine, &all, 1, MPI_INT, MPI_LAND, MPI_COMM_WORLD);
+	if (!all) return MPI_WIN_NULL; // freeing one that only some ranks have would never end
+	return window;
+}
+
 static void perform(const Step *steps, int count, double *ends) {
 	MPI_Comm world = MPI_COMM_WORLD; // or its duplicate
 	MPI_Request *requests = allocate(count, sizeof *requests);
 	MPI_Status *statuses = allocate(count, sizeof *statuses);
+	MPI_Win window = MPI_WIN_NULL;
 	int pending = 0;
 	reserve(steps, count);
 	size_t filled = 0; // by the pending receives
@@ -185,6 +199,10 @@ static void perform(const Step *steps, int count, double *ends) {
 		case COPY: memcpy(into, outgoing, (size_t)bytes); break;
 		case FRESH: touch_fresh((size_t)bytes); break;
 		case DUPLICATE: MPI_Comm_dup(MPI_COMM_WORLD, &world); break;
+		case WINDOW: window = make_window(bytes); break;
+		case LOCK: MPI_Win_lock(MPI_LOCK_EXCLUSIVE, peer, 0, window); break;
+		case PUT: MPI_Put(outgoing, bytes, MPI_BYTE, peer, 0, bytes, MPI_BYTE, window); break;
+		case UNLOCK: MPI_Win_unlock(peer, window); break;
 		case BARRIER: MPI_Barrier(world); break;
 		case REDUCE: MPI_Reduce(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM, peer, world); break;
 		case ALLGATHER: MPI_Allgather(outgoing, bytes, MPI_BYTE, into, bytes, MPI_BYTE, world); break;
@@ -196,8 +214,11 @@ static void perform(const Step *steps, int count, double *ends) {
 		int has_received = steps[i].opcode == RECV || steps[i].opcode == WAITALL || steps[i].opcode > BCAST;
 		if (has_received && pending == 0) pass_on();
 		ends[i] = MPI_Wtime() - start;
+		if (steps[i].opcode == WINDOW && window == MPI_WIN_NULL)
+			while (i < count) ends[i++] = -1;
 	}
 	MPI_Barrier(world);
+	if (window != MPI_WIN_NULL) MPI_Win_free(&window);
 	if (world != MPI_COMM_WORLD) MPI_Comm_free(&world);
 	free(requests);
 	free(statuses);
