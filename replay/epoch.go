@@ -9,7 +9,7 @@ import (
 
 // planCall fills the plan of the action under way.
 func (e *engine) planCall(p *process, plan *plan) {
-	w, own := e.windowOf(p)
+	w, own := e.shareOf(p)
 	action := p.op.action
 	if !action.Kind.IsOneSided() && !action.Kind.IsCollective() {
 		e.book(p, e.params.Real.Call)

@@ -115,8 +115,8 @@ func (e *engine) useWindows() {
 	}
 }
 
-// windowOf returns the window of the action under way, and the share of its process.
-func (e *engine) windowOf(p *process) (*window, *share) {
+// shareOf returns the window of the action under way, and the share of its process.
+func (e *engine) shareOf(p *process) (*window, *share) {
 	key := windowKey{p.job.id, p.op.comm}
 	w := e.windows.byKey[key]
 	if w == nil {
