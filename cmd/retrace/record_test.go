@@ -157,7 +157,7 @@ func scriptText(ts *testscript.TestScript, _ bool, args []string) {
 
 func scriptActions(ts *testscript.TestScript, _ bool, args []string) {
 	varyingLine := regexp.MustCompile(`^\d+ (recording|site|compute|poll|measured) `)
-	varyingField := regexp.MustCompile(` (site|took)=\S+| +$`)
+	varyingField := regexp.MustCompile(` (site|took|began)=\S+| +$`)
 	for line := range strings.Lines(unpacked(ts, args[0])) {
 		if !varyingLine.MatchString(line) {
 			fmt.Fprintln(ts.Stdout(), varyingField.ReplaceAllString(strings.TrimSuffix(line, "\n"), ""))

@@ -21,8 +21,8 @@ var gapCauses = []struct {
 		"record a run whose threads take turns in MPI, or one with a single thread"},
 	{regexp.MustCompile(`beyond this job|inter-communicator|Intercomm_|Comm_(spawn|accept|connect|join)`), "communication with another job cannot be replayed",
 		"start all processes with one mpirun, if the program has such a mode; a recording made before retrace 0.3.0 lacks every inter-communicator, so record it again"},
-	{regexp.MustCompile(`^MPI_File_`), "MPI-IO on a file that several ranks have opened together cannot be replayed",
-		"record a run that writes no such file, or a file for each rank"},
+	{regexp.MustCompile(`^MPI_File_`), "the recording lacks what this call on a file did",
+		"record the program again, with retrace 0.3.0 or later"},
 	{regexp.MustCompile(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "the recording lacks what this one-sided call did",
 		"record the program again, with retrace 0.3.0 or later"},
 }

@@ -11,6 +11,8 @@
 // origin is the time by this host's clock at which the last rank was ready.
 static int64_t origin;
 
+int64_t since_origin(int64_t time) { return time - origin; }
+
 // claim_folder has the scribe write the index, and reports whether another job has done so first.
 static bool claim_folder(int ranks) {
 	append(&(struct record){.type = CLAIM, .send.count = ranks});

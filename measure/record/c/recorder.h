@@ -112,6 +112,11 @@ void close_call(struct call **place);
 	MPI_Status own = {0}; \
 	if (status == MPI_STATUS_IGNORE) status = &own
 
+// lifetime.c
+
+// since_origin turns a reading of now() into a time on the clock that the ranks share.
+int64_t since_origin(int64_t time);
+
 // threads.c
 
 // A census tells the scribe what each thread has done since the last. The next is due at next_census.

@@ -8,14 +8,6 @@
 static int rank, value;
 static _Atomic int receiving;
 
-static void file(MPI_Comm comm, const char *name) {
-	MPI_File file;
-	MPI_File_open(comm, name, MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
-	MPI_File_write_at(file, 8 + 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
-	MPI_File_write_at_all(file, 4 * rank, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
-	MPI_File_close(&file);
-}
-
 static void *receive(void *unused) {
 	receiving = 1;
 	MPI_Recv(&value, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
@@ -43,10 +35,8 @@ int main(int argc, char **argv) {
 	MPI_Comm_rank(WORLD, &rank);
 	MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
 	if (!strcmp(argv[1], "whole")) {
-		file(MPI_COMM_SELF, rank ? "one" : "zero");
 		threads(0);
 	} else {
-		file(WORLD, "both");
 		MPI_Send(&rank, 1, MPI_INT, 5, 0, WORLD);
 		threads(1);
 	}

@@ -22,6 +22,8 @@ type comm struct {
 	boundary tracing.Rank
 	// made counts what has been made of it, by a label that all who take part agree on.
 	made map[string]int
+	// files are those that have been opened on it, one for each name.
+	files []*openFile
 	// defined says that the file has its line.
 	defined bool
 	// hasBuffer says that it has its own for buffered sends, and unflushed that it has had one since its last flush.

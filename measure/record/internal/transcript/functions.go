@@ -94,5 +94,6 @@ func tabulate() map[string]function {
 	add((*Transcript).testWindow, tracing.WinWait, "Win_test")
 	add((*Transcript).onWindow, tracing.Barrier, "Win_set_info")
 	add((*Transcript).freeWindow, tracing.WinFree, "Win_free")
+	addFileFunctions(add)
 	return table
 }

@@ -10,7 +10,7 @@ import (
 // An operation is one request of the trace. Its id is 0 where there is none.
 type operation struct {
 	id tracing.Handle
-	// line is that of a send or a receive, which stays open until its outcome is known.
+	// line is that of a send, a receive or a read, which stays open until its outcome is known.
 	line *line
 }
 
@@ -128,7 +128,7 @@ func (t *Transcript) post(l *line) operation {
 		t.reserveMatched()
 	}
 	l.Handle = t.requests.newID()
-	l.open = l.Kind.IsPointToPoint()
+	l.open = l.Kind.IsPointToPoint() || l.Kind.ReadsFile()
 	return operation{l.Handle, t.add(l)}
 }
 
@@ -152,7 +152,7 @@ func (t *Transcript) complete(c call) {
 	case flushed:
 	case c.kind.IsTest():
 		t.poll(c)
-	default: // on null or inactive requests, or on a file
+	default: // on null or inactive requests
 		t.local(c)
 	}
 }
@@ -175,6 +175,8 @@ func (t *Transcript) retire(ids []tracing.Handle, r *request, status ring.Side, 
 // learn gives an irecv the source, tag and size of its status, if it has one. What was cancelled has no peer.
 func (l *line) learn(status ring.Side, cancelled bool) {
 	switch {
+	case l.Kind.ReadsFile():
+		l.learnBytes(status)
 	case l.Kind != tracing.Irecv:
 		if cancelled {
 			l.Dst = tracing.ProcNull
@@ -220,7 +222,7 @@ func (t *Transcript) cancel(c call) {
 	}
 	r.cancelling = true
 	switch l := r.first.line; {
-	case l == nil:
+	case l == nil, l.Kind.ReadsFile():
 	case l.Kind != tracing.Irecv:
 		l.Kind = tracing.Ibsend
 	case len(t.parts) > 0:

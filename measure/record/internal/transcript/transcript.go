@@ -38,6 +38,7 @@ type Transcript struct {
 	sites    sites
 	comms    map[ring.Handle]*comm
 	windows  map[ring.Handle]*comm
+	files    map[ring.Handle]*openFile
 	world    *comm
 	requests requests
 	// persistent holds the persistent requests, active or not.
@@ -88,6 +89,7 @@ func New(folder Folder, command []string) *Transcript {
 		sites:      newSites(),
 		comms:      map[ring.Handle]*comm{},
 		windows:    map[ring.Handle]*comm{},
+		files:      map[ring.Handle]*openFile{},
 		requests:   requests{oldest: map[ring.Handle]*request{}, sharers: map[place]*request{}},
 		persistent: map[ring.Handle]*persistent{},
 		messages:   messages{matched: map[ring.Handle]*message{}},
