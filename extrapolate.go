@@ -147,6 +147,10 @@ func (s *study) test(ctx context.Context, options replay.Options, ranks int) (an
 // fitted returns options whose platform has a core for each rank of a trace. It grows a platform that retrace has written.
 func fitted(options replay.Options, trace *tracing.Trace) (replay.Options, error) {
 	p := options.Platform
+	if replay.UsesFiles(trace) && (p == nil || !p.FileSystem().Exists()) {
+		return options, &extrapolate.Refusal{Cause: "the program uses MPI-IO, whose measured times do not carry over to other sizes, and the platform has no file system",
+			Remedy: "make one with retrace platform --nodes 1 --file-bandwidth RATE -o FILE, and give it with --platform"}
+	}
 	if p == nil || p.NumHosts() == 0 {
 		return options, nil
 	}

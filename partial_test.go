@@ -133,7 +133,7 @@ func TestNoGapLeadsToADeadlock(t *testing.T) {
 	gap := tracing.Finding{Code: "lost", Severity: tracing.Partial}
 	for seed := range uint64(300) {
 		rng := rand.New(rand.NewPCG(seed, 1))
-		programs := tracegen.Random(rng, tracegen.Options{Ranks: 2 + rng.IntN(5), Phases: 10})
+		programs := tracegen.Random(rng, tracegen.Options{Ranks: 2 + rng.IntN(5), Phases: 10, Files: true})
 		for r := range programs {
 			programs[r] = slices.DeleteFunc(programs[r], func(tracing.Action) bool { return rng.IntN(25) == 0 })
 		}

@@ -3,12 +3,16 @@ package replay_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/retrace-mpi/retrace"
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
@@ -121,6 +125,33 @@ func TestMeasuredTimesOnPaper(t *testing.T) {
 			})
 		}
 	})
+}
+
+// Every rank's classes add up to its end, and no date depends on running ahead or on the pids, whichever gives the calls their times.
+func TestRandomRecordingsWithFiles(t *testing.T) {
+	for seed := range uint64(40) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		trace := parse(t, strings.Join(slices.Concat(tracegen.Recording(rng, 2+rng.IntN(5), 8)...), "\n"))
+		for _, fs := range []platform.FileSystem{{}, {Bandwidth: 200e6, Latency: 1e-4}} {
+			options := replay.Options{Platform: cluster(t, "").WithFileSystem(fs), Config: []string{"mpi/protocol:real"}}
+			inStep, err := replay.RunInStep(t.Context(), trace, options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			analyzer := analysis.New(analysis.Options{})
+			options.Tracers = []tracing.Tracer{analyzer}
+			options.ShufflePIDs = 1 + seed
+			ends := run(t, trace, options)
+			report := analyzer.Report(0)
+			var sums []float64
+			for _, rank := range report.Ranks {
+				sums = append(sums, rank.Total())
+			}
+			if !near(ends, endsOf(inStep.Jobs[0]), 1e-7) || !near(ends, sums, 1e-9) || math.Abs(report.CriticalPath.Length()-slices.Max(ends)) > 1e-9 {
+				t.Errorf("seed %d, %+v: ends %v, in step %v, classes %v, path %v", seed, fs, ends, endsOf(inStep.Jobs[0]), sums, report.CriticalPath.Length())
+			}
+		}
+	}
 }
 
 func TestBytesWithoutATimeNeedAFileSystem(t *testing.T) {

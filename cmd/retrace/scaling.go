@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -164,7 +165,14 @@ func writeScaling(w io.Writer, s *analysis.Scaling) error {
 		writeRow(&b, "Test", curve.Test.String())
 		b.WriteByte('\n')
 		table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', tabwriter.AlignRight)
-		fmt.Fprintln(table, "Ranks\tNodes\tTime\tRange\tSpeed-up\tEfficiency\tBalance\tSerialisation\tTransfer\t")
+		hasIO := slices.ContainsFunc(curve.Points, func(p analysis.ScalingPoint) bool { return p.POP.IO < 1 })
+		ioCell := func(text string) string {
+			if hasIO {
+				return text + "\t"
+			}
+			return ""
+		}
+		fmt.Fprintln(table, "Ranks\tNodes\tTime\tRange\tSpeed-up\tEfficiency\tBalance\tSerialisation\tTransfer\t"+ioCell("IO"))
 		for _, p := range curve.Points {
 			span, source := "", "recorded"
 			if p.Low < p.High {
@@ -173,9 +181,9 @@ func writeScaling(w io.Writer, s *analysis.Scaling) error {
 			if p.Recordings == 0 {
 				source = "extrapolated"
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.1f\t%s\t%s\t%s\t%s\t  %s\n", humanize.Comma(int64(p.Ranks)), humanize.Comma(int64(p.Nodes)),
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.1f\t%s\t%s\t%s\t%s\t%s  %s\n", humanize.Comma(int64(p.Ranks)), humanize.Comma(int64(p.Nodes)),
 				human.Seconds(p.Time), span, p.Speedup, human.Percent(p.Efficiency),
-				human.Percent(p.POP.LoadBalance), human.Percent(p.POP.Serialisation), human.Percent(p.POP.Transfer), source)
+				human.Percent(p.POP.LoadBalance), human.Percent(p.POP.Serialisation), human.Percent(p.POP.Transfer), ioCell(human.Percent(p.POP.IO)), source)
 		}
 		_ = table.Flush() // a Builder does not fail
 		fmt.Fprintf(&b, "\n%s\n", strings.TrimSpace(curve.Verdict+"\n"+curve.Why))

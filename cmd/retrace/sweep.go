@@ -40,18 +40,19 @@ var sweepCommand = command{
 
 type sweepFlags struct {
 	// reading holds the flags of trace, which are part of each point's identity.
-	all, reading           *pflag.FlagSet
-	trace                  traceFlags
-	grid                   sweep.Grid
-	libraries, algorithms  []string
-	regions, pstates       []string
-	ranksPerNode, mappings []string
-	out, plot              string
-	json                   bool
-	workers                int
-	onSlurm                bool
-	slurm                  sweep.SlurmOptions
-	task                   string
+	all, reading                  *pflag.FlagSet
+	trace                         traceFlags
+	grid                          sweep.Grid
+	libraries, algorithms         []string
+	regions, pstates              []string
+	ranksPerNode, mappings        []string
+	fileBandwidths, fileLatencies []string
+	out, plot                     string
+	json                          bool
+	workers                       int
+	onSlurm                       bool
+	slurm                         sweep.SlurmOptions
+	task                          string
 }
 
 func (f *sweepFlags) declare() {
@@ -59,6 +60,8 @@ func (f *sweepFlags) declare() {
 	flags.Var(&f.grid.Bandwidth, "bandwidth", "`FACTORS` on the bandwidth between hosts")
 	flags.Var(&f.grid.Latency, "latency", "`FACTORS` on the latency between hosts")
 	flags.Var(&f.grid.Speed, "speed", "`FACTORS` on the speed of all computations")
+	flags.StringSliceVar(&f.fileBandwidths, "file-bandwidth", nil, "the `BANDWIDTHS` of the file system, such as 1GBps,10GBps, or factors on the platform's")
+	flags.StringSliceVar(&f.fileLatencies, "file-latency", nil, "the `LATENCIES` of a call on a file, such as 100us,1ms, or factors on the platform's")
 	flags.StringArrayVar(&f.regions, "scale", nil, "factors on the computations of a region, function or file:line, as `REGION=FACTORS`; may be repeated")
 	flags.StringSliceVar(&f.pstates, "pstate", nil, "the power `STATES` to put all hosts in, such as 0,1,2")
 	flags.StringArrayVar(&f.grid.Platforms, "platform", nil, "a SimGrid platform `FILE`; repeat it to try several (default: a built-in cluster)")
@@ -113,7 +116,7 @@ func (f *sweepFlags) check() error {
 func (f *sweepFlags) run(ctx context.Context, term *terminal, operands []string) error {
 	path := operands[0]
 	f.plot = cmp.Or(f.plot, sweep.Dataset(f.out).Plot())
-	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms),
+	if err := cmp.Or(f.grid.AddLibraries(f.libraries), f.grid.AddAlgorithms(f.algorithms), f.grid.AddFileSystem(f.fileBandwidths, f.fileLatencies),
 		f.grid.AddRegions(f.regions), f.grid.AddPStates(f.pstates), f.grid.AddPlacements(f.ranksPerNode, f.mappings), f.check()); err != nil {
 		return usageError{err}
 	}

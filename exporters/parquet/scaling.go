@@ -33,6 +33,7 @@ type scalingRow struct {
 	Computation   float64  `parquet:"computation"`
 	Cause         string   `parquet:"cause,optional"`
 	CauseShare    *float64 `parquet:"cause_share"`
+	IO            float64  `parquet:"io"`
 }
 
 // WriteScaling writes a table with a row for each platform and size into a folder.
@@ -45,7 +46,7 @@ func WriteScaling(dir string, s *analysis.Scaling) error {
 				Extrapolated: p.Recordings == 0, Recordings: int64(p.Recordings),
 				Time: p.Time, Low: p.Low, High: p.High, Speedup: p.Speedup, Efficiency: p.Efficiency,
 				Parallel: p.POP.Parallel, LoadBalance: p.POP.LoadBalance, Serialisation: p.POP.Serialisation, Transfer: p.POP.Transfer,
-				Computation: p.Computation,
+				Computation: p.Computation, IO: p.POP.IO,
 			}
 			if len(p.Causes) > 0 {
 				row.Cause = validText(p.Causes[0].Name)

@@ -129,7 +129,7 @@ func (c checker) path() {
 		end = s.End
 	}
 	c.equal("the end of the critical path", end, c.SimulatedTime)
-	c.equal("the parts of the critical path", p.NotStarted+p.Compute+p.Latency+p.Bandwidth+p.Overhead+p.Contention, c.SimulatedTime)
+	c.equal("the parts of the critical path", p.NotStarted+p.Compute+p.Latency+p.Bandwidth+p.Overhead+p.Contention+p.IO, c.SimulatedTime)
 	actions := p.NotStarted
 	for _, cost := range p.Actions {
 		actions += cost.Time

@@ -30,7 +30,7 @@ func cluster(t *rapid.T, attributes string) *platform.Platform {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p
+	return p.WithFileSystem(platform.FileSystem{Bandwidth: 300e6, Latency: 1e-4})
 }
 
 var (
@@ -101,6 +101,7 @@ func TestRandomTracesAddUp(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		jobs := job(t, tracegen.Random(random, tracegen.Options{
 			Ranks: rapid.IntRange(2, 12).Draw(t, "ranks"), Phases: rapid.IntRange(1, 20).Draw(t, "phases"), Lockstep: rapid.Bool().Draw(t, "lockstep"),
+			Files: true,
 		}))
 		explain(t, jobs, replay.Options{Platform: cluster(t, shapes.Draw(t, "shape")), Config: settings.Draw(t, "settings")})
 	})
@@ -111,6 +112,7 @@ func TestRandomTracesAddUpUnderTheRealProtocol(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		jobs := job(t, tracegen.Random(random, tracegen.Options{
 			Ranks: rapid.IntRange(2, 12).Draw(t, "ranks"), Phases: rapid.IntRange(1, 20).Draw(t, "phases"), Lockstep: rapid.Bool().Draw(t, "lockstep"),
+			Files: true,
 		}))
 		// The traces count on SimGrid's limit for sends that return before their receive.
 		config := append(realSettings.Draw(t, "settings"), "mpi/host/eager-limit:64KiB")

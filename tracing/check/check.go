@@ -41,6 +41,7 @@ func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (re
 	c.checkThreads()
 	c.checkRequests()
 	c.checkLines()
+	c.checkFiles()
 	c.checkCollectives()
 	c.checkMessages()
 

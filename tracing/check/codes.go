@@ -16,6 +16,8 @@ var (
 	noSuchRequest      = fault{"no-such-request", tracing.Error}
 	collectiveMismatch = fault{"collective-mismatch", tracing.Error}
 	collectiveMissing  = fault{"collective-missing", tracing.Error}
+	fileNotOpen        = fault{"file-not-open", tracing.Error}
+	fileStillOpen      = fault{"file-still-open", tracing.Error}
 	temporaryFile      = fault{"temporary-file", tracing.Error}
 	noSuchThread       = fault{"no-such-thread", tracing.Error}
 	threadRequest      = fault{"thread-request", tracing.Error}

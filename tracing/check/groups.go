@@ -15,7 +15,7 @@ func (c *checker) hasItsRoot(a *tracing.Action) bool {
 // checkGroups holds an action on an inter-communicator to the rule that data goes only to the other group.
 func (c *checker) checkGroups(at place, a *tracing.Action, self tracing.Rank) {
 	kind, comm := a.Kind, a.Comm
-	if pattern := kind.Pattern(); pattern == tracing.Scan || pattern == tracing.Exscan || kind.IsNeighborhood() || kind.IsOnWindow() {
+	if pattern := kind.Pattern(); pattern == tracing.Scan || pattern == tracing.Exscan || kind.IsNeighborhood() || kind.IsOnWindow() || kind.IsOnFile() {
 		c.report.add(wrongGroup, variant{int32(kind)}, at, 1, func() (string, string) {
 			return fmt.Sprintf("MPI has no %v between two groups, such as those of %s", kind, c.commText(comm)),
 				"use a communicator of one group"

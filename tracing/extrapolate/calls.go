@@ -126,7 +126,7 @@ func isKnown(kind tracing.Kind) bool {
 		tracing.NeighborAllgather, tracing.NeighborAllgatherv, tracing.NeighborAlltoall, tracing.NeighborAlltoallv, tracing.NeighborAlltoallw:
 		return true
 	}
-	return false
+	return kind.IsOnFile()
 }
 
 // isComputation reports whether an action only takes time. How often a rank polls is chance, so a Poll is one.

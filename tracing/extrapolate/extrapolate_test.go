@@ -16,6 +16,7 @@ import (
 	"github.com/retrace-mpi/retrace"
 	"github.com/retrace-mpi/retrace/internal/testkit/spmd"
 	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
+	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/extrapolate"
@@ -79,7 +80,8 @@ func (b bench) saved(trace *tracing.Trace) *tracing.Trace {
 
 func (b bench) replay(trace *tracing.Trace) (seconds, bytes float64) {
 	b.Helper()
-	result, err := replay.Run(context.Background(), trace, replay.Options{})
+	cluster := replay.BuiltIn([]replay.Job{{Trace: trace}}, replay.Options{}).WithFileSystem(platform.FileSystem{Bandwidth: 1e9})
+	result, err := replay.Run(context.Background(), trace, replay.Options{Platform: cluster})
 	b.must(err)
 	return result.SimulatedTime, float64(result.Jobs[0].Bytes)
 }

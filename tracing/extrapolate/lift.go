@@ -141,6 +141,8 @@ func (w *lifter) resize(s *step) resized {
 		if a.Kind == tracing.Poll {
 			a.Number = scale(a.Number, w.workFactorOf(seriesKey{polls: s.call}, 0))
 		}
+	case a.Kind.IsOnFile():
+		r.factor = w.workFactorOf(fileKey(s.call), 0)
 	case c != nil:
 		r.factor = w.bytesFactor(c, s.axes)
 	}
@@ -193,6 +195,9 @@ func (w *lifter) write(f *follower, s *resized) {
 	switch {
 	case isComputation(a.Kind):
 		w.compute(f, s)
+		return
+	case a.Kind.IsOnFile():
+		w.onFile(f, s)
 		return
 	case a.Kind.IsCollective():
 		w.collective(f, s)

@@ -32,6 +32,8 @@ type Model struct {
 	conversations []*conversation
 	series        map[seriesKey]*series
 	seriesKeys    []seriesKey
+	// firstRankOnly marks the calls on files that no other rank makes.
+	firstRankOnly map[*call]bool
 }
 
 // A recording is a trace with what has been found out about it.
@@ -85,7 +87,7 @@ func New(ctx context.Context, traces []*tracing.Trace) (*Model, error) {
 			return nil
 		}
 	}
-	if err := firstError(each(m.listCalls), m.checkSameProgram, each(m.joinPartners)); err != nil {
+	if err := firstError(each(m.listCalls), m.checkSameProgram, m.findFileCallers, each(m.joinPartners)); err != nil {
 		return nil, err
 	}
 	m.formConversations()

@@ -17,6 +17,8 @@ type seriesKey struct {
 	role          role
 	// polls stands for the number of calls in a Poll, which need not change as its work does.
 	polls *call
+	// file stands for the bytes that a call reads or writes.
+	file *call
 	// isPooled marks a quantity that sums finer ones, for those of them that too few recordings have.
 	isPooled bool
 }
@@ -32,7 +34,7 @@ func (k seriesKey) pooled() (_ seriesKey, ok bool) {
 	if k.isPooled {
 		return seriesKey{isPooled: true}, k.after.call != nil
 	}
-	return seriesKey{conversation: k.conversation, after: spot{call: k.after.call}, isPooled: true}, k.polls == nil
+	return seriesKey{conversation: k.conversation, after: spot{call: k.after.call}, isPooled: true}, k.polls == nil && k.file == nil
 }
 
 // moments sum some values and their squares.
@@ -117,6 +119,8 @@ func (m *Model) measureSeries(r *recording) error {
 				if a.Kind == tracing.Poll {
 					of(seriesKey{polls: s.call}).add(float64(max(a.Number, 0)))
 				}
+			case a.Kind.IsOnFile():
+				of(fileKey(s.call)).add(float64(a.FileBytes()))
 			case a.Kind.IsCollective() && !listsPeers(a.Kind):
 				of(bytesKey(c, s.axes)).add(float64(blockBytes(a, r.RankIn(a.Comm, rank))))
 			case c != nil:
@@ -178,7 +182,7 @@ func (m *Model) fitSeries() {
 	all := m.recordings[0].grid.sides.all()
 	for key, s := range m.series {
 		noise := workNoise
-		if key.conversation != nil {
+		if key.conversation != nil || key.file != nil {
 			noise = sizeNoise
 		}
 		observations := m.observe(s, noise)

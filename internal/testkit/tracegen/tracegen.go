@@ -21,6 +21,8 @@ type Options struct {
 	SimGridOnly bool
 	// Untagged keeps to the dialect of SimGrid 3.19: tags are 0, and a wait takes the latest request.
 	Untagged bool
+	// Files adds calls on files, which need a platform with a file system.
+	Files bool
 }
 
 // Random returns the actions of each rank, as a reader would give them: no request is spared yet.
@@ -32,6 +34,9 @@ func Random(rng *rand.Rand, options Options) [][]tracing.Action {
 	}
 	if !options.SimGridOnly && !options.Untagged {
 		patterns = append(patterns, g.polls, g.spared, g.persistent, g.wildcards, g.nonBlockingCollectives)
+	}
+	if options.Files {
+		patterns = append(patterns, g.fileCalls, g.fileCalls)
 	}
 	g.everyone(tracing.NewAction(tracing.Init))
 	for range options.Phases {

@@ -106,6 +106,9 @@ type translator struct {
 	at     place
 	output tracing.Action
 
+	// took is the measured time of the action under way, until it is written.
+	took float64
+
 	requests requests
 	// posted counts the messages of each envelope whose tags rotate.
 	posted map[direction]int
@@ -126,6 +129,7 @@ func (t *translator) run(ctx context.Context) error {
 			return ctx.Err()
 		}
 		t.at = placeOf(t.rank, &c)
+		t.took = c.Call().Took
 		c.Read(&a)
 		t.translate(&a)
 	}
@@ -163,6 +167,10 @@ func (t *translator) communicate(a *tracing.Action) {
 	}
 	if a.Kind.IsCompletion() {
 		t.complete(a)
+		return
+	}
+	if a.Kind.IsOnFile() {
+		t.onFile(a)
 		return
 	}
 	if a.Kind.IsPointToPoint() || a.Kind.IsCollective() {

@@ -20,6 +20,8 @@ type posting struct {
 	given           request.Name
 	index           int
 	receive, tested bool
+	// isOnFile says that it stands for a read or a write.
+	isOnFile bool
 	// flops are those of a reduction, which the rank computes once it has waited for it.
 	flops float64
 }
@@ -155,6 +157,9 @@ func (t *translator) waitAny() {
 // retire notes that the output has completed a request.
 func (t *translator) retire(p *posting) {
 	t.requests.written.Complete(p.id)
+	if p.isOnFile {
+		t.sleepAsMeasured()
+	}
 	t.shifts.pass(p.flops / t.speed)
 	t.endShifts(p.id)
 }

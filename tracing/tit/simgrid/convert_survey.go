@@ -67,7 +67,7 @@ func (c *Converter) surveyRank(rank tracing.Rank) error {
 			return c.refuse(severalThreads, at, "this rank has several threads in MPI, and SimGrid's traces have one for each rank")
 		case isUnpredictable(a):
 			s.unpredictable[rank] = true
-		case !a.Kind.IsCollective():
+		case !a.Kind.IsCollective(), a.Kind.IsOnFile():
 		case !s.isWhole(a.Comm) && (c.trace.Size(a.Comm) > 1 || a.Kind.IsNonBlocking()):
 			return c.refuseComm(at, a, "this %v is on communicator %q, which is not all ranks in order")
 		case a.Kind.IsNeighborhood():

@@ -37,6 +37,8 @@ type point struct {
 	library    replay.Library
 	algorithms map[string]string
 
+	fileBandwidth, fileLatency fileFigure
+
 	regions []replay.ScaledRegion
 	// pstate indexes [Grid.PStates], if there are any.
 	pstate int
@@ -100,6 +102,7 @@ func (g Grid) axes() []axis {
 	if len(g.PStates) > 0 {
 		axes = append(axes, listAxis("pstate", g.PStates, func(p *point, i int) { p.pstate = i }))
 	}
+	axes = append(axes, g.fileAxes()...)
 	speed := factorAxis("speed", g.Speed, func(p *point, factor float64) { p.scale.Speed = factor })
 	latency := factorAxis("latency", g.Latency, func(p *point, factor float64) { p.scale.Latency = factor })
 	bandwidth := factorAxis("bandwidth", g.Bandwidth, func(p *point, factor float64) { p.scale.Bandwidth = factor })

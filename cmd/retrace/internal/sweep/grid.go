@@ -19,8 +19,9 @@ const MaxPoints = 10_000
 
 // A Grid lists the values to try. Its points are all their combinations, and an empty list stands for the default.
 type Grid struct {
-	Platforms, Hostfiles      []string
-	Bandwidth, Latency, Speed Factors
+	Platforms, Hostfiles       []string
+	Bandwidth, Latency, Speed  Factors
+	FileBandwidth, FileLatency FileFigures
 	// Settings are KEY:VALUE. A key that comes several times takes each of its values in turn.
 	Settings  []string
 	Libraries []replay.Library

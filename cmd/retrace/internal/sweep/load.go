@@ -102,7 +102,10 @@ func Load(ctx context.Context, options Options) (*Sweep, error) {
 			return nil, err
 		}
 	}
-	return s, s.layOutFit()
+	if err := s.layOutFit(); err != nil {
+		return nil, err
+	}
+	return s, s.checkFileAxes()
 }
 
 func (s *Sweep) loadPlatforms(began time.Time) error {
@@ -234,6 +237,10 @@ func (s *Sweep) layOut(grid Grid) {
 			MPI: p.library, Algorithms: SpellAlgorithms(p.algorithms),
 			Config: validText(strings.Join(p.settings, "\n")),
 			Scale:  validText(strings.Join(p.scaledRegions(), "\n")),
+		}
+		if p.variesFiles() {
+			fs := platformOf(s.trace, options).FileSystem()
+			p.row.FileBandwidth, p.row.FileLatency = fs.Bandwidth, fs.Latency
 		}
 		if len(grid.PStates) > 0 {
 			p.row.PState = strconv.Itoa(grid.PStates[p.pstate])

@@ -126,7 +126,7 @@ var errNetworkUsed = errors.New("a message leaves its host")
 
 // replayUntilNetwork gives a result only if no message leaves its host. Otherwise it stops soon after the first that does.
 func replayUntilNetwork(ctx context.Context, trace *tracing.Trace, options replay.Options) (*replay.Result, error) {
-	watch := &networkWatch{}
+	watch := &networkWatch{hasFileSystem: platformOf(trace, options).FileSystem().Exists()}
 	options.Tracers = []tracing.Tracer{watch}
 	result, err := replay.Run(ctx, trace, options)
 	return result, errors.Join(err, watch.err)
@@ -134,13 +134,21 @@ func replayUntilNetwork(ctx context.Context, trace *tracing.Trace, options repla
 
 type networkWatch struct {
 	tracing.NopTracer
-	hosts []string
-	err   error
+	// hasFileSystem says that reads and writes pass the links of their hosts.
+	hasFileSystem bool
+	hosts         []string
+	err           error
 }
 
 func (w *networkWatch) Begin(run *tracing.Run) error {
 	w.hosts = run.Jobs[0].Hosts
 	return nil
+}
+
+func (w *networkWatch) CommIn(e *tracing.CommInEvent) {
+	if w.hasFileSystem && e.Action.Kind.IsOnFile() && e.Action.FileBytes() > 0 {
+		w.err = errNetworkUsed
+	}
 }
 
 func (w *networkWatch) Send(e *tracing.SendEvent) {

@@ -150,6 +150,8 @@ type jsonPoint struct {
 	Bandwidth     float64           `json:"bandwidth"`
 	Latency       float64           `json:"latency"`
 	Speed         float64           `json:"speed"`
+	FileBandwidth float64           `json:"file_bandwidth,omitempty"`
+	FileLatency   *float64          `json:"file_latency,omitempty"`
 	Scale         []string          `json:"scale,omitempty"`
 	PState        *int64            `json:"pstate,omitempty"`
 	Joules        float64           `json:"joules,omitempty"`
@@ -188,6 +190,7 @@ func (s *Sweep) Report() Report {
 			RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
 			MPI: p.library, Algorithms: p.algorithms, MCA: p.mca(), Scale: p.scaledRegions(), PState: r.pstate(), Joules: r.Joules,
 			Config: append([]string{}, p.settings...), Bandwidth: r.Bandwidth, Latency: r.Latency, Speed: r.Speed,
+			FileBandwidth: r.FileBandwidth, FileLatency: r.fileLatency(),
 			SimulatedTime: orNull(r.SimulatedTime, p.done), Speedup: orNull(p.speedup(reference)), Point: r.id(), AdaptedTime: r.AdaptedTime,
 		}
 		if p.err != nil {

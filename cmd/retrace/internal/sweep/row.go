@@ -38,6 +38,9 @@ type Row struct {
 	Scale string `json:"scale"`
 	// PState is the number of the power state, or empty for the platform's own.
 	PState string `json:"pstate"`
+	// FileBandwidth and FileLatency are in bytes/s and seconds. They are 0 unless the grid varies the file system.
+	FileBandwidth float64 `json:"file_bandwidth"`
+	FileLatency   float64 `json:"file_latency"`
 	Result
 }
 
@@ -61,35 +64,37 @@ type Result struct {
 // id names a point by all that decides its result, and by no path.
 func (r *Row) id() Digest {
 	return digestOf(r.Trace.Digest, r.Reading, r.Version, r.Platform.Digest, r.Hostfile.Digest, r.KeepGrouping, r.RanksPerNode, r.MapBy,
-		r.Bandwidth, r.Latency, r.Speed, r.Config, r.MPI, r.Algorithms, r.Scale, r.PState)
+		r.Bandwidth, r.Latency, r.Speed, r.Config, r.MPI, r.Algorithms, r.Scale, r.PState, r.FileBandwidth, r.FileLatency)
 }
 
 // columns is a row as readers of the dataset see it. An optional value that is empty or 0 is null.
 type columns struct {
-	Platform      string  `parquet:"platform,optional"`
-	Hostfile      string  `parquet:"hostfile,optional"`
-	Config        string  `parquet:"config,optional"`
-	Bandwidth     float64 `parquet:"bandwidth"`
-	Latency       float64 `parquet:"latency"`
-	Speed         float64 `parquet:"speed"`
-	SimulatedTime float64 `parquet:"simulated_time"`
-	Ranks         int32   `parquet:"ranks"`
-	Messages      int64   `parquet:"messages"`
-	Bytes         int64   `parquet:"bytes"`
-	Trace         string  `parquet:"trace,optional"`
-	Point         Digest  `parquet:"point,optional"`
-	KeepGrouping  bool    `parquet:"keep_grouping"`
-	MPI           string  `parquet:"mpi,optional"`
-	Algorithm     string  `parquet:"algorithm,optional"`
-	Scale         string  `parquet:"scale,optional"`
-	PState        *int64  `parquet:"pstate"`
-	Joules        float64 `parquet:"joules,optional"`
-	Partial       bool    `parquet:"partial"`
-	Warnings      string  `parquet:"warnings,optional"`
-	RanksPerNode  int64   `parquet:"ranks_per_node,optional"`
-	MapBy         string  `parquet:"map_by,optional"`
-	Notes         string  `parquet:"notes,optional"`
-	AdaptedTime   float64 `parquet:"adapted_time,optional"`
+	Platform      string   `parquet:"platform,optional"`
+	Hostfile      string   `parquet:"hostfile,optional"`
+	Config        string   `parquet:"config,optional"`
+	Bandwidth     float64  `parquet:"bandwidth"`
+	Latency       float64  `parquet:"latency"`
+	Speed         float64  `parquet:"speed"`
+	SimulatedTime float64  `parquet:"simulated_time"`
+	Ranks         int32    `parquet:"ranks"`
+	Messages      int64    `parquet:"messages"`
+	Bytes         int64    `parquet:"bytes"`
+	Trace         string   `parquet:"trace,optional"`
+	Point         Digest   `parquet:"point,optional"`
+	KeepGrouping  bool     `parquet:"keep_grouping"`
+	MPI           string   `parquet:"mpi,optional"`
+	Algorithm     string   `parquet:"algorithm,optional"`
+	Scale         string   `parquet:"scale,optional"`
+	PState        *int64   `parquet:"pstate"`
+	Joules        float64  `parquet:"joules,optional"`
+	Partial       bool     `parquet:"partial"`
+	Warnings      string   `parquet:"warnings,optional"`
+	RanksPerNode  int64    `parquet:"ranks_per_node,optional"`
+	MapBy         string   `parquet:"map_by,optional"`
+	Notes         string   `parquet:"notes,optional"`
+	AdaptedTime   float64  `parquet:"adapted_time,optional"`
+	FileBandwidth float64  `parquet:"file_bandwidth,optional"`
+	FileLatency   *float64 `parquet:"file_latency"`
 }
 
 func (r *Row) columns() columns {
@@ -101,8 +106,12 @@ func (r *Row) columns() columns {
 		Scale: strings.ReplaceAll(r.Scale, "\n", " "), PState: r.pstate(), Joules: r.Joules,
 		Partial: r.Partial, Warnings: r.Warnings,
 		RanksPerNode: int64(r.RanksPerNode), MapBy: string(r.MapBy), Notes: r.Notes, AdaptedTime: r.AdaptedTime,
+		FileBandwidth: r.FileBandwidth, FileLatency: r.fileLatency(),
 	}
 }
+
+// fileLatency is nil unless the grid varies the file system.
+func (r *Row) fileLatency() *float64 { return orNull(r.FileLatency, r.FileBandwidth > 0) }
 
 // pstate is nil for the platform's own.
 func (r *Row) pstate() *int64 {

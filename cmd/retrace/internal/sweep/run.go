@@ -104,7 +104,7 @@ func (s *Sweep) replay(ctx context.Context, p *point) (err error) {
 	return err
 }
 
-// optionsAt returns how to replay a point. The error says that its hostfile or its power state does not fit its platform.
+// optionsAt returns how to replay a point. The error says that its hostfile, its power state or its file system does not fit its platform.
 func (s *Sweep) optionsAt(p *point) (replay.Options, error) {
 	m := s.machines[p.platform]
 	placed := m.placements[p.hostfile]
@@ -115,9 +115,11 @@ func (s *Sweep) optionsAt(p *point) (replay.Options, error) {
 	if len(s.options.Grid.Platforms) == 0 {
 		powered.platform = nil // each point has the built-in cluster that a replay with its options would
 	}
-	return replay.Options{
+	options := replay.Options{
 		Platform: powered.platform, Hosts: placed.hosts,
 		KeepGrouping: s.options.Grid.KeepGrouping, RanksPerNode: p.ranksPerNode, MapBy: p.mapping,
 		Config: p.settings, Scale: p.scale, Regions: p.regions, MPI: p.library, Algorithms: p.algorithms,
-	}, cmp.Or(placed.err, powered.err)
+	}
+	err := cmp.Or(placed.err, powered.err, s.varyFileSystem(p, &options))
+	return options, err
 }
