@@ -101,9 +101,6 @@ func (d *dryRun) planPosts(w *walker, a *tracing.Action) {
 		*number++
 		w.moves = append(w.moves, move{post, op})
 	}
-	if a.Kind.IsOnFile() && !a.Kind.IsCollective() { // it needs no other rank, as a send to nobody does not
-		d.planHalf(w, d.newOperation(w, sending, 0), tracing.Envelope{}, false, tracing.ProcNull)
-	}
 	if a.Kind == tracing.Probe {
 		envelope, exists := d.trace.ProbeEnvelope(w.rank, a)
 		d.planHalf(w, d.newOperation(w, probing, 0), envelope, exists, a.Src)

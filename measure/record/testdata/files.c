@@ -1,4 +1,5 @@
 // Each form of MPI-IO, on two ranks. No two calls ask for the same number of bytes.
+// An argument leaves out the non-blocking collectives, on which the ROMIO in Open MPI 4.1 crashes.
 #include <mpi.h>
 
 #define IGNORE MPI_STATUS_IGNORE
@@ -29,7 +30,7 @@ int main(int argc, char **argv) {
 	MPI_File_write_ordered(file, data, 6, MPI_INT, IGNORE);
 	MPI_File_iwrite_at(file, at, data, 7, MPI_INT, &request);
 	MPI_Wait(&request, IGNORE);
-	MPI_File_iwrite_at_all(file, at, data, 8, MPI_INT, &request);
+	if (argc == 1) MPI_File_iwrite_at_all(file, at, data, 8, MPI_INT, &request);
 	MPI_Wait(&request, IGNORE);
 	MPI_File_write_at_all_begin(file, at, data, 9, MPI_INT);
 	MPI_File_write_at_all_end(file, data, IGNORE);
@@ -44,7 +45,7 @@ int main(int argc, char **argv) {
 	MPI_File_read_ordered(file, data, 13, MPI_INT, IGNORE);
 	MPI_File_iread(file, data, 14, MPI_INT, &request);
 	MPI_Wait(&request, IGNORE);
-	MPI_File_iread_at_all(file, at, data, 15, MPI_INT, &request);
+	if (argc == 1) MPI_File_iread_at_all(file, at, data, 15, MPI_INT, &request);
 	MPI_Wait(&request, IGNORE);
 	MPI_File_read_all_begin(file, data, 16, MPI_INT);
 	MPI_File_read_all_end(file, data, IGNORE);
