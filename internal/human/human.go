@@ -11,21 +11,42 @@ import (
 )
 
 // Seconds gives a duration to three digits, such as "35.8 ms".
-func Seconds(seconds float64) string {
-	if seconds >= 999.5 {
+func Seconds(seconds float64) string { return secondsTo(seconds, usualDigits) }
+
+// SecondsApart gives two durations to as many digits as show their difference, such as "1.191 s" and "1.194 s".
+func SecondsApart(a, b float64) (string, string) {
+	const mostDigits = 9
+	digits := usualDigits
+	if a != b {
+		digits = min(max(digits, 1+int(math.Ceil(math.Log10(max(a, b)/math.Abs(a-b))))), mostDigits)
+	}
+	return secondsTo(a, digits), secondsTo(b, digits)
+}
+
+const usualDigits = 3
+
+func secondsTo(seconds float64, digits int) string {
+	if rounded(seconds, digits) < 1000 {
+		return scaled(seconds, "s", digits)
+	}
+	if seconds >= math.Pow10(digits-1) {
 		return humanize.Commaf(math.Round(seconds)) + " s"
 	}
-	return scaled(seconds, "s")
+	return humanize.Commaf(rounded(seconds, digits)) + " s"
 }
 
 // Bytes gives a size to three digits, such as "1.25 GB".
-func Bytes(bytes float64) string { return scaled(bytes, "B") }
+func Bytes(bytes float64) string { return scaled(bytes, "B", usualDigits) }
 
-func scaled(value float64, unit string) string {
+func scaled(value float64, unit string, digits int) string {
 	// Rounding comes first, so that 999.9 µs is 1 ms.
-	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
-	value, prefix := humanize.ComputeSI(value)
-	return strconv.FormatFloat(value, 'g', 3, 64) + " " + prefix + unit
+	value, prefix := humanize.ComputeSI(rounded(value, digits))
+	return strconv.FormatFloat(value, 'g', digits, 64) + " " + prefix + unit
+}
+
+func rounded(value float64, digits int) float64 {
+	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
+	return value
 }
 
 // Percent gives a fraction in whole percents, with a decimal below ten.

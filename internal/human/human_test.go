@@ -27,3 +27,17 @@ func TestWording(t *testing.T) {
 		}
 	}
 }
+
+func TestSecondsApart(t *testing.T) {
+	for pair, want := range map[[2]float64]string{
+		{1.1912, 1.1943}:       "1.191 s, 1.194 s",
+		{0.0358, 2.5}:          "35.8 ms, 2.5 s",
+		{1.19123, 1.19123}:     "1.19 s, 1.19 s",
+		{0.99996, 1.00004}:     "999.96 ms, 1.00004 s",
+		{12345.678, 12345.912}: "12,345.7 s, 12,345.9 s",
+	} {
+		if a, b := SecondsApart(pair[0], pair[1]); a+", "+b != want {
+			t.Errorf("%v gives %s and %s, want %s", pair, a, b, want)
+		}
+	}
+}
