@@ -78,10 +78,60 @@ func oneSlowRank(ranks, slow int) *tracing.Trace {
 	return must(exporttest.Build(c, programs, nil))
 }
 
-// TestInBrowsers writes the pages that browser/report.test.js looks at, and runs that in each browser.
+// longName has no place at which a line would break.
+var longName = strings.Repeat("Foam_GeometricField_", 6)
+
+// manySites has 12 warnings, and a thousand functions that compute for over a second each. The
+// first ends at 1234.56789 s, and 10 µs of rank 0 follow. The only wait, in waiter, is one of the shortest rows.
+func manySites(t *testing.T) *analysis.Report {
+	t.Helper()
+	var text strings.Builder
+	for rank := range 2 {
+		fmt.Fprintf(&text, "%d site 2000 waiter w.c 1\n%[1]d enter %s\n", rank, longName)
+		for f := 1; f <= 1000; f++ {
+			fmt.Fprintf(&text, "%d site %d f%[2]d %s.c 1\n", rank, f, longName)
+		}
+		fmt.Fprintf(&text, "%d compute 1234.56789s site=1\n%[1]d compute 0.00001s site=1\n", rank)
+		for f := 2; f <= 1000; f++ {
+			fmt.Fprintf(&text, "%d compute %gs site=%d\n", rank, 1+float64(f)/1000, f)
+		}
+	}
+	text.WriteString("1 compute 0.5s site=1\n0 barrier site=2000 took=0.4\n1 barrier site=2000 took=0.1\n")
+	report := explain(t, replay.Options{}, replay.Job{Trace: exporttest.Typed(t, text.String())})
+	for i := range 12 {
+		report.Caveats.Warnings = append(report.Caveats.Warnings, tracing.Finding{Cause: fmt.Sprintf("warning %d of 12", i+1), Remedy: longName})
+	}
+	return report
+}
+
+// versions compares two runs under long names. The second is 3 ms faster, and lacks rank 2.
+func versions(t *testing.T) *analysis.Comparison {
+	t.Helper()
+	profile := func(text string) *analysis.Profile {
+		var profiler analysis.Profiler
+		must(replay.RunJobs(t.Context(), []replay.Job{{Trace: exporttest.Typed(t, text)}}, replay.Options{Tracers: []tracing.Tracer{&profiler}}))
+		return profiler.Profile()
+	}
+	site := "0 site 1 " + longName + " a.c 1\n"
+	before := profile(site + "0 compute 1.1943s site=1\n1 compute 0.5s\n2 compute 0.9s\n")
+	after := profile(site + "0 compute 1.1912s site=1\n1 compute 0.6s\n")
+	return analysis.Compare(longName+"/before", before, longName+"/after", after)
+}
+
+func comparisonPage(t *testing.T, c *analysis.Comparison) []byte {
+	t.Helper()
+	var b bytes.Buffer
+	if err := html.WriteComparison(&b, c); err != nil {
+		t.Fatal(err)
+	}
+	return b.Bytes()
+}
+
+// TestInBrowsers writes the pages that the tests in browser/ look at, and runs those in each browser.
 func TestInBrowsers(t *testing.T) {
 	node := testenv.Need(t, "node")
 	testenv.Need(t, "pdftoppm")
+	testenv.Need(t, "pdftotext")
 	if _, err := os.Stat("node_modules/puppeteer-core"); err != nil {
 		testenv.Missing(t, "puppeteer-core (npm ci)")
 	}
@@ -95,20 +145,22 @@ func TestInBrowsers(t *testing.T) {
 		"jobs":        explain(t, oddOptions, oddJob, oddJob),
 		"measured":    explain(t, replay.Options{}, replay.Job{Trace: measured(name)}),
 		"large":       explain(t, replay.Options{}, replay.Job{Trace: oneSlowRank(5120, 4321)}),
+		"ring":        explain(t, replay.Options{}, replay.Job{Trace: noisyRing(200, 4)}),
+		"sites":       manySites(t),
 		"idle":        explain(t, replay.Options{}, replay.Job{Trace: must(tracing.FromActions("idle", [][]tracing.Action{{tracing.NewAction(tracing.Init)}}))}),
 		"empty":       {},
 	}
 	reports["no-timeline"].Timeline = nil
 	reports["jobs"].Jobs[1].Slowdown = 1.25
-	var comparison bytes.Buffer
-	if err := html.WriteComparison(&comparison, reports["measured"].Measured); err != nil {
-		t.Fatal(err)
+	pages := map[string][]byte{
+		"comparison.html": comparisonPage(t, reports["measured"].Measured),
+		"versions.html":   comparisonPage(t, versions(t)),
+		"name.txt":        []byte(name),
 	}
-	pages := map[string][]byte{"comparison.html": comparison.Bytes(), "name.txt": []byte(name)}
 	for name, report := range reports {
 		pages[name+".html"] = page(t, report)
 	}
-	dir := t.TempDir()
+	dir := t.ArtifactDir() // go test -artifacts keeps the pages
 	for name, content := range pages {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			t.Fatal(err)
@@ -116,7 +168,7 @@ func TestInBrowsers(t *testing.T) {
 	}
 	for _, browser := range []string{"chromium", "firefox-esr"} {
 		t.Run(browser, func(t *testing.T) {
-			tests := exec.CommandContext(t.Context(), node, "--test-reporter=spec", "--test-force-exit", "browser/report.test.js")
+			tests := exec.CommandContext(t.Context(), node, "--test-reporter=spec", "--test-force-exit", "browser/all.js")
 			tests.Env = append(os.Environ(), "PAGES="+dir, "BROWSER="+testenv.Need(t, browser))
 			if output, err := tests.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("fail 0")) {
 				t.Errorf("%v\n%s", err, output)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -13,12 +14,13 @@ import (
 
 // chartData is what the scripts draw, but for the timeline; types.d.ts describes it to them. Ranks are numbered as in [analysis.Report.Ranks].
 type chartData struct {
-	End     float64          `json:"end"`
-	Window  []float64        `json:"window,omitzero"`
-	Classes []class          `json:"classes"`
-	Jobs    []analysis.Job   `json:"jobs"`
-	Ranks   []rankData       `json:"ranks"`
-	Traffic analysis.Traffic `json:"traffic"`
+	End      float64          `json:"end"`
+	Window   []float64        `json:"window,omitzero"`
+	Classes  []class          `json:"classes"`
+	Jobs     []analysis.Job   `json:"jobs"`
+	Ranks    []rankData       `json:"ranks"`
+	Traffic  analysis.Traffic `json:"traffic"`
+	Partners *partnerData     `json:"partners"`
 }
 
 // rankData has the precision that a page shows, which takes half the room.
@@ -38,7 +40,7 @@ type rankData struct {
 const maxRanks = 1 << 15
 
 func newChartData(r *analysis.Report) *chartData {
-	d := &chartData{End: r.SimulatedTime, Classes: classes[:], Jobs: r.Jobs, Traffic: r.Traffic}
+	d := &chartData{End: r.SimulatedTime, Classes: classes[:], Jobs: r.Jobs, Traffic: r.Traffic, Partners: newPartnerData(r.Traffic.Partners)}
 	if w := r.Restriction; w.From > 0 || w.To > 0 {
 		d.Window = []float64{w.From, cmp.Or(w.To, r.SimulatedTime)}
 	}
@@ -61,26 +63,61 @@ func newChartData(r *analysis.Report) *chartData {
 	return d
 }
 
-// pack returns the data of a report as JSON, compressed, in base64.
+// partnerData is [analysis.Partners] in columns of small numbers, which compress well.
+type partnerData struct {
+	// Src holds differences from the entry before, and Offset leads from the source to the destination.
+	Src      []int   `json:"src"`
+	Offset   []int   `json:"offset"`
+	Messages []int64 `json:"messages"`
+	Bytes    []int64 `json:"bytes"`
+	Trimmed  []int   `json:"trimmed"`
+}
+
+func newPartnerData(partners *analysis.Partners) *partnerData {
+	if partners == nil || len(partners.Pairs) == 0 {
+		return nil
+	}
+	d := &partnerData{Trimmed: partners.Trimmed}
+	before := 0
+	for _, pair := range partners.Pairs {
+		d.Src = append(d.Src, pair.Src-before)
+		d.Offset = append(d.Offset, pair.Dst-pair.Src)
+		d.Messages = append(d.Messages, pair.Messages)
+		d.Bytes = append(d.Bytes, pair.Bytes)
+		before = pair.Src
+	}
+	return d
+}
+
+// pack returns the data of a report as compressed JSON.
 func pack(r *analysis.Report) (string, error) {
+	text, err := compress(func(w io.Writer) error {
+		out := newJSONStream(w)
+		out.text("{")
+		out.fields(newChartData(r))
+		out.text(`,"timeline":`)
+		if r.Timeline != nil && r.SimulatedTime > 0 {
+			writeTimeline(out, r)
+		} else {
+			out.text("null")
+		}
+		out.text("}\n")
+		return cmp.Or(out.close(), r.CriticalPath.Err())
+	})
+	if err != nil {
+		return "", fmt.Errorf("packing the charts' data: %w", err)
+	}
+	return text, nil
+}
+
+// compress returns what a function writes, in the form that unpack.js reads: gzip in base64.
+func compress(write func(io.Writer) error) (string, error) {
 	var text strings.Builder
 	encoded := base64.NewEncoder(base64.StdEncoding, &text)
 	compressed, err := gzip.NewWriterLevel(encoded, 3) // higher levels take several times as long to save a tenth
 	if err != nil {
 		return "", err
 	}
-	out := newJSONStream(compressed)
-	out.text("{")
-	out.fields(newChartData(r))
-	out.text(`,"timeline":`)
-	if r.Timeline != nil && r.SimulatedTime > 0 {
-		writeTimeline(out, r)
-	} else {
-		out.text("null")
-	}
-	out.text("}\n")
-	if err := cmp.Or(out.close(), r.CriticalPath.Err(), compressed.Close(), encoded.Close()); err != nil {
-		return "", fmt.Errorf("packing the charts' data: %w", err)
-	}
-	return text.String(), nil
+	err = cmp.Or(write(compressed), compressed.Close(), encoded.Close())
+	return text.String(), err
 }

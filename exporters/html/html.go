@@ -32,16 +32,20 @@ func Write(w io.Writer, report *analysis.Report) error {
 
 // WriteComparison writes a page that sets two runs side by side.
 func WriteComparison(w io.Writer, comparison *analysis.Comparison) error {
-	return write(w, "comparison.html", comparison, "")
+	return write(w, "comparison.html", newComparisonView(comparison), "")
 }
 
 func write[View any](w io.Writer, name string, view View, data string) error {
-	page, err := template.New(name).Funcs(wording).Funcs(template.FuncMap{
+	page := template.New(name)
+	_, err := page.Funcs(wording).Funcs(template.FuncMap{
 		"script": asset[template.JS],
 		"style":  asset[template.CSS],
 		"text":   asset[string],
 		// Base64 needs no escaping, and holds megabytes that the template need not scan.
 		"data": func() template.JS { return template.JS(`"` + data + `"`) },
+		"packedRows": func(rows [][]cell) (string, error) {
+			return compress(func(w io.Writer) error { return page.ExecuteTemplate(w, "rows", rows) })
+		},
 	}).ParseFS(assets, "assets/parts.html", "assets/figure.html", "assets/"+name)
 	if err != nil {
 		return fmt.Errorf("HTML report: %w", err)

@@ -41,6 +41,8 @@ type figure struct {
 	Legend []legendEntry
 	// KeyY and CaptionY are where the two lines under the legend stand.
 	Width, Height, KeyY, CaptionY int
+	// HasIO says that files cost efficiency at some size.
+	HasIO bool
 }
 
 type legendEntry struct {
@@ -96,6 +98,7 @@ func newFigure(s *analysis.Scaling) *figure {
 			shortest = min(shortest, p.Low, p.Ideal())
 			longest = max(longest, p.High)
 			best = max(best, p.Efficiency)
+			f.HasIO = f.HasIO || p.POP.IO > 0 && p.POP.IO < 1
 		}
 	}
 	const nanosecond, margin = 1e-9, 1.3

@@ -3,92 +3,76 @@ package html
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
+	"strconv"
 
-	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
-// maxRows bounds the rows of a table.
-const maxRows = 400
+// The rows that tables show at a time.
+const (
+	maxRows     = 400
+	shownLinks  = 20
+	shownAwaits = 8
+)
 
-// A profileTable is the time by site or by region. Seconds are the mean over the ranks.
-type profileTable struct {
-	ID   string
-	Rows []profileLine
-	// Sites, Regions and Measured say which columns it has.
-	Sites, Regions, Measured bool
-	// Omitted counts the shorter rows that it leaves out.
-	Omitted int
-}
-
-type profileLine struct {
-	Name, Source, Region, Action string
-	Count                        int64
-	Seconds, Measured            float64
-	// Share is of the time of all ranks, Waiting of its own, and Critical of the critical path.
-	Share, Waiting, Critical float64
-	Classes                  []barPart
-}
-
-func profileTables(r *analysis.Report) (bySite, byRegion profileTable) {
-	line := func(t analysis.Tally, ranks float64) profileLine {
-		return profileLine{Count: t.Count, Seconds: t.Seconds / ranks, Measured: t.Measured / ranks, Classes: classBar(t.Times),
-			Share: ratio(t.Seconds, r.Times.Total()), Waiting: ratio(t.Total()-t.Compute-t.Transfer, t.Total()),
-			Critical: ratio(t.Critical, r.CriticalPath.Length())}
+func jobsTable(r *analysis.Report) table {
+	type job struct {
+		analysis.Job
+		number int
 	}
-	bySite = profileTable{ID: "sites", Measured: r.Measured != nil}
-	for _, row := range r.Profile {
-		job := slices.IndexFunc(r.Jobs, func(j analysis.Job) bool { return j.Name == row.Job })
-		l := line(row.Tally, float64(r.Jobs[job].Ranks))
-		l.Name = row.Site().String()
-		l.Source = row.Site().Position().String()
-		l.Region = row.Region
-		l.Action = row.Action
-		if len(r.Jobs) > 1 {
-			l.Action = fmt.Sprintf("%s, job %d", l.Action, 1+job)
+	jobs := make([]job, len(r.Jobs))
+	for i := range jobs {
+		jobs[i] = job{r.Jobs[i], i + 1}
+	}
+	start := func(j *job) float64 { return j.Start }
+	return newTable("jobs", "Jobs", jobs, maxRows,
+		textColumn("job", func(j *job) cell { return cell{Text: fmt.Sprintf("%d, %s", j.number, j.Name)} }),
+		textColumn("collectives", func(j *job) cell { return cell{Text: j.MPI} }),
+		countColumn("ranks", func(j *job) float64 { return float64(j.Ranks) }),
+		numberColumn("start", "", start, func(j *job) cell { return cell{Text: human.Seconds(j.Start)} }),
+		secondsColumn("end", "", func(j *job) float64 { return j.End }),
+		figureColumn("slowdown", "How many times longer it takes than alone on its hosts",
+			func(times float64) string { return fmt.Sprintf("%.3g ×", times) }, func(j *job) float64 { return j.Slowdown }),
+	)
+}
+
+func linksTable(r *analysis.Report) table {
+	type link = analysis.Link
+	return newTable("links", "Hottest links", r.Links, shownLinks,
+		textColumn("link", func(l *link) cell { return cell{Text: cmp.Or(l.Label, l.Name), Title: l.Name, Code: l.Label == ""} }),
+		figureColumn("bandwidth", "", func(rate float64) string { return human.Bytes(rate) + "/s" }, func(l *link) float64 { return l.Bandwidth }),
+		figureColumn("carried", "", human.Bytes, func(l *link) float64 { return float64(l.Bytes) }),
+		shareColumn("busy", "", func(l *link) float64 { return r.BusyShare(*l) }),
+		secondsColumn("contention", "Time that ranks lost to it, summed over ranks", func(l *link) float64 { return l.Contention }),
+		secondsColumn("on the path", "The part that lengthens the run", func(l *link) float64 { return l.Critical }),
+	)
+}
+
+func awaitedTable(r *analysis.Report) table {
+	type rank struct{ *analysis.RankTimes }
+	var awaited []rank
+	waiting := 0.0
+	for i := range r.Ranks {
+		if r.Ranks[i].Caused > 0 {
+			awaited = append(awaited, rank{&r.Ranks[i]})
+			waiting += r.Ranks[i].Caused
 		}
-		bySite.Sites = bySite.Sites || row.Site() != tracing.Site{}
-		bySite.Regions = bySite.Regions || row.Region != ""
-		bySite.add(l)
 	}
-	byRegion = profileTable{ID: "regions", Measured: bySite.Measured, Regions: true}
-	for _, region := range r.Regions {
-		l := line(region.Tally, float64(len(r.Ranks)))
-		l.Region = region.Name
-		byRegion.add(l)
-	}
-	return bySite, byRegion
-}
-
-func (t *profileTable) add(l profileLine) {
-	switch {
-	case l.Seconds == 0 && l.Measured == 0:
-	case len(t.Rows) == maxRows:
-		t.Omitted++
-	default:
-		t.Rows = append(t.Rows, l)
-	}
-}
-
-// A differenceTable is one list of a comparison.
-type differenceTable struct {
-	ID, A, B string
-	Rows     []differenceLine
-	Omitted  int
-}
-
-type differenceLine struct {
-	analysis.Difference
-	// Size is its gap, as a share of the largest.
-	Size float64
-}
-
-func newDifferenceTable(id string, c *analysis.Comparison, list []analysis.Difference) differenceTable {
-	t := differenceTable{ID: id, A: c.A, B: c.B, Omitted: max(0, len(list)-maxRows)}
-	for _, d := range list[:len(list)-t.Omitted] {
-		t.Rows = append(t.Rows, differenceLine{d, math.Abs(d.Gap() / cmp.Or(list[0].Gap(), 1))})
-	}
-	return t
+	slices.SortStableFunc(awaited, func(a, b rank) int { return cmp.Compare(b.Caused, a.Caused) })
+	return newTable("awaited", "Most awaited ranks", awaited, shownAwaits,
+		textColumn("rank", func(a *rank) cell {
+			c := cell{Text: a.Rank.String(), Title: "Show this rank alone"}
+			if len(r.Jobs) > 1 {
+				c.Text = strconv.Itoa(int(a.Job)+1) + ":" + c.Text
+				c.Note = r.Jobs[a.Job].Name
+			}
+			c.Rank = c.Text
+			return c
+		}),
+		textColumn("host", func(a *rank) cell { return cell{Text: a.Host, Code: true} }),
+		secondsColumn("others waited", "", func(a *rank) float64 { return a.Caused }),
+		shareColumn("of all waiting", "", func(a *rank) float64 { return a.Caused / waiting }),
+	)
 }

@@ -19,7 +19,56 @@ interface Data {
   jobs: Job[] | null;
   ranks: RankData[] | null;
   traffic: {ranks_per_group: number; cells: TrafficCell[] | null};
+  partners: PartnerData | null;
+  calls: CallData | null;
   timeline: TimelineData | null;
+}
+
+/** One entry in each list for each pair. */
+interface PartnerData {
+  /** Each is the difference from the one before. */
+  src: number[];
+  /** The destination less the source. */
+  offset: number[];
+  messages: number[];
+  bytes: number[];
+  /** The senders whose pairs are lower bounds. */
+  trimmed: number[] | null;
+}
+
+interface Partner {
+  rank: number;
+  messages: number;
+  bytes: number;
+}
+
+/** One entry in each list for each node, depth first. Node 0 is the root. */
+interface CallData {
+  depths: number[];
+  /** Places in texts. */
+  names: number[];
+  places: number[];
+  /** The node's own time in each class, in units. */
+  times: number[][];
+  /** Its own part of the critical path, in a unit of its own. */
+  critical: number[];
+  /** In seconds of the mean rank. */
+  unit: number;
+  texts: string[];
+}
+
+/** A row of the call tree: a node, or the rest of its callees. Open is null if there is nothing to open. */
+interface TreeRow {
+  node: number;
+  level: number;
+  open: boolean | null;
+  rest?: number[];
+}
+
+/** A place in the timeline. */
+interface Spot {
+  time: number;
+  row: number;
 }
 
 interface Job {

@@ -1,7 +1,7 @@
 package html
 
 import (
-	"cmp"
+	"fmt"
 	"html/template"
 	"path/filepath"
 	"slices"
@@ -20,14 +20,17 @@ type view struct {
 	Actions int
 	// Path and AllRanks are the parts of the two bars.
 	Path, AllRanks []barPart
-	Classes        []class
+	// Classes are those that the run has.
+	Classes []class
 	// First holds the number of each job's rank 0.
 	First []int
-	// BySite and ByRegion are the tables of the profile.
-	BySite, ByRegion profileTable
-	// Awaited are the ranks that others wait for most, out of Waiting seconds.
-	Awaited []analysis.RankTimes
-	Waiting float64
+	// CriticalJob names the job of the critical path, if there are several.
+	CriticalJob string
+
+	HasCalls                     bool
+	Profiles                     []profile
+	JobTable, LinkTable, Awaited table
+	BesideMeasured               *comparisonView
 }
 
 // A barPart is one stretch of a bar. Key names its colour in the style sheet.
@@ -40,36 +43,31 @@ type class struct {
 	Class   analysis.Class `json:"key"`
 	Name    string         `json:"name"`
 	Meaning string         `json:"-"`
+	// isWork says that its time is not lost.
+	isWork bool
 }
 
 var classes = [...]class{
-	{analysis.Compute, "compute", "computing or sleeping"},
-	{analysis.LateSender, "late sender", "blocked before the sender has posted"},
-	{analysis.LateReceiver, "late receiver", "blocked before the receiver has posted"},
-	{analysis.WaitInCollective, "wait in collective", "in a collective before the last rank that it needs has entered"},
-	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included"},
-	{analysis.Contention, "contention", "blocked longer, because other messages share a link"},
-	{analysis.NoProgress, "no progress", "blocked, with both sides posted, while the peer stays out of MPI"},
-	{analysis.IO, "io", "reading or writing a file through MPI"},
+	{analysis.Compute, "compute", "computing or sleeping", true},
+	{analysis.LateSender, "late sender", "blocked before the sender has posted", false},
+	{analysis.LateReceiver, "late receiver", "blocked before the receiver has posted", false},
+	{analysis.WaitInCollective, "wait in collective", "in a collective before the last rank that it needs has entered", false},
+	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included", true},
+	{analysis.Contention, "contention", "blocked longer, because other messages share a link", false},
+	{analysis.NoProgress, "no progress", "blocked, with both sides posted, while the peer stays out of MPI", false},
+	{analysis.IO, "io", "reading or writing a file through MPI", true},
 }
 
-const awaitedRanks = 8
-
 var wording = template.FuncMap{
-	"seconds":     human.Seconds,
-	"percent":     human.Percent,
-	"count":       human.Count,
-	"bytes":       func(n int64) string { return human.Bytes(float64(n)) },
-	"rate":        func(bandwidth float64) string { return human.Bytes(bandwidth) + "/s" },
-	"ratio":       ratio,
-	"sum":         func(a int, b tracing.Rank) int { return a + int(b) },
-	"differences": newDifferenceTable,
-	"job":         func(id tracing.JobID) int { return int(id) + 1 },
-	"ordinal":     func(index int) int { return index + 1 },
-	"width":       func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
-	"short":       func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
-	"words":       func(name string) []string { return strings.SplitAfter(name, "_") },
-	"first":       func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
+	"seconds": human.Seconds,
+	"percent": human.Percent,
+	"count":   human.Count,
+	"ratio":   ratio,
+	"sum":     func(a int, b tracing.Rank) int { return a + int(b) },
+	"job":     func(id tracing.JobID) int { return int(id) + 1 },
+	"width":   func(fraction float64) string { return strconv.FormatFloat(100*min(1, fraction), 'f', 2, 64) + "%" },
+	"short":   func(p tracing.Position) string { p.File = filepath.Base(p.File); return p.String() },
+	"first":   func(n int, costs []analysis.Cost) []analysis.Cost { return costs[:min(n, len(costs))] },
 	"sentence": func(s string) string {
 		if s == "" {
 			return ""
@@ -86,7 +84,7 @@ func ratio(part, whole float64) float64 {
 }
 
 func newView(r *analysis.Report) view {
-	v := view{Report: r, Classes: classes[:], Title: human.Count(len(r.Jobs), "job")}
+	v := view{Report: r, Title: human.Count(len(r.Jobs), "job")}
 	if len(r.Jobs) == 1 {
 		v.Title = r.Jobs[0].Name
 	}
@@ -104,20 +102,23 @@ func newView(r *analysis.Report) view {
 		{Key: "transfer", Name: "bandwidth", Seconds: p.Bandwidth},
 		{Key: "overhead", Name: "overhead", Seconds: p.Overhead},
 		{Key: "contention", Name: "contention", Seconds: p.Contention},
+		{Key: "io", Name: "io", Seconds: p.IO},
 	})
 	v.AllRanks = classBar(r.Times)
-	v.BySite, v.ByRegion = profileTables(r)
-
-	for _, rank := range r.Ranks {
-		v.Waiting += rank.Caused
-		at, _ := slices.BinarySearchFunc(v.Awaited, rank, func(kept, rank analysis.RankTimes) int {
-			return cmp.Or(cmp.Compare(rank.Caused, kept.Caused), -1)
-		})
-		if rank.Caused > 0 && at < awaitedRanks {
-			v.Awaited = slices.Insert(v.Awaited, at, rank)
-			v.Awaited = v.Awaited[:min(awaitedRanks, len(v.Awaited))]
+	for _, c := range classes {
+		// The timeline also shows what a restriction leaves out of the sums.
+		if r.Times.Of(c.Class) > 0 || r.Restriction != (analysis.Restriction{}) {
+			v.Classes = append(v.Classes, c)
 		}
 	}
+	if len(r.Jobs) > 1 {
+		v.CriticalJob = fmt.Sprintf("job %d, %s", p.Job+1, r.Jobs[p.Job].Name)
+	}
+	v.Profiles = profiles(r)
+	v.JobTable = jobsTable(r)
+	v.LinkTable = linksTable(r)
+	v.Awaited = awaitedTable(r)
+	v.BesideMeasured = newComparisonView(r.Measured)
 	return v
 }
 

@@ -7,6 +7,8 @@ const address = {
   followers: [],
   values: new URLSearchParams(location.hash.slice(1)),
   pending: 0,
+  /** @type {number[]} when the latest steps were made */
+  steps: [],
 
   /** @param {string} key */
   get(key) {
@@ -28,14 +30,17 @@ const address = {
    * @param {Record<string, string | number | number[] | null>} changes
    */
   go(changes) {
+    // Browsers refuse more than a hundred steps in ten seconds, which a key that is held down would make.
+    this.steps = this.steps.filter(time => time > performance.now() - 10_000);
+    if (this.steps.length > 40) return this.drift(changes);
     this.flush();
     this.change(changes);
-    if (this.text() !== (location.hash || "#")) history.pushState(null, "", this.text());
+    this.push();
     this.notify();
   },
 
   /**
-   * drift follows a gesture, which makes one step when it pauses: browsers limit how often an address may change.
+   * drift follows a gesture, which makes one step when it pauses.
    * @param {Record<string, string | number | number[] | null>} changes
    */
   drift(changes) {
@@ -46,9 +51,15 @@ const address = {
   },
 
   flush() {
-    if (this.pending && this.text() !== (location.hash || "#")) history.pushState(null, "", this.text());
+    if (this.pending) this.push();
     clearTimeout(this.pending);
     this.pending = 0;
+  },
+
+  push() {
+    if (this.text() === (location.hash || "#")) return;
+    history.pushState(null, "", this.text());
+    this.steps.push(performance.now());
   },
 
   /** @param {Record<string, string | number | number[] | null>} changes */
@@ -71,6 +82,21 @@ const address = {
   follow(follower) {
     this.followers.push(follower);
     follower();
+  },
+
+  /**
+   * watch calls a follower whenever some keys change, and at once if the address has one of them.
+   * @param {string[]} keys
+   * @param {() => void} follower
+   */
+  watch(keys, follower) {
+    let seen = JSON.stringify(keys.map(() => null));
+    this.follow(() => {
+      const now = JSON.stringify(keys.map(key => this.get(key)));
+      if (now === seen) return;
+      seen = now;
+      follower();
+    });
   },
 };
 

@@ -1,4 +1,4 @@
-// What all charts share: wording, colours and the tooltip. Names from the
+// What all charts share: wording, colours and keys. Names from the
 // trace or the platform reach the page only as text nodes.
 "use strict";
 /* oxlint-disable no-unused-vars -- the page's other scripts use these */
@@ -13,8 +13,23 @@ const scaled = (value, unit, digits = 3) => d3.format(`.${digits}~s`)(value).rep
 const seconds = (value, digits = 3) =>
   value >= 1 ? d3.format(`,.${digits}~r`)(value) + " s" : scaled(Math.abs(value) < 1e-13 ? 0 : value, "s", digits);
 
+/**
+ * date spells a date to as many digits as tell it from another that is step away.
+ * @type {(value: number, step: number) => string}
+ */
+const date = (value, step) => seconds(value, clamp(1 + Math.ceil(Math.log10(Math.max(value, step) / step)) || 0, 3, 12));
+
 /** @type {(value: number) => string} */
 const bytes = value => scaled(value, "B");
+
+/** @type {(fraction: number) => string} */
+const percent = fraction => fraction === 0 ? "0%" : fraction < 5e-4 ? "<0.1%" : (100 * fraction).toFixed(fraction < 0.0995 ? 1 : 0) + "%";
+
+/** @type {(count: number, thing: string) => string} */
+const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+/** @type {(ranks: RankData[]) => RankData | undefined} */
+const busiest = ranks => d3.greatest(ranks, rank => rank.times[0]);
 
 /** @type {(key: string) => string} */
 const colourOf = key => getComputedStyle(document.documentElement).getPropertyValue("--" + key).trim();
@@ -58,6 +73,15 @@ class Numbering {
   }
 
   /**
+   * span is as short, for a group of ranks from first on.
+   * @type {(first: number, group: number) => string}
+   */
+  span(first, group) {
+    const last = Math.min(first + group, this.count) - 1, {job, rank} = this.locate(last);
+    return last <= first ? this.tick(first) : `${this.tick(first)}–${job === this.locate(first).job ? rank : this.tick(last)}`;
+  }
+
+  /**
    * parse undoes tick. It returns null for a rank that there is not.
    * @param {string | null} text
    */
@@ -79,11 +103,34 @@ class Numbering {
   }
 
   /**
-   * ticks returns about count whole numbers between from and to.
+   * ticks returns about count ranks between from and to, whose numbers within their jobs are round.
    * @type {(from: number, to: number, count: number) => number[]}
    */
   ticks(from, to, count) {
-    return d3.ticks(from, to, Math.min(count, to - from)).filter(n => Number.isInteger(n) && n >= 0 && n < this.count);
+    const step = Math.max(1, d3.tickStep(from, to, count) || 1), ticks = [];
+    for (let n = Math.max(0, Math.ceil(from)); n <= to && n < this.count;) {
+      const {job, rank} = this.locate(n), round = n + Math.ceil(rank / step) * step - rank;
+      // A job's rank 0 comes before the last tick of the job before it.
+      if (rank > 0 && round + step > this.ends[job] && job + 1 < this.jobs.length) {
+        n = this.ends[job];
+        continue;
+      }
+      if (round <= to && round < this.count) ticks.push(round);
+      n = round + step;
+    }
+    return ticks;
+  }
+
+  /**
+   * labels names each job, if there are several, in at most so many letters. The end of a path says most.
+   * @param {(ranks: number) => number} room gives the letters for a job of so many ranks
+   */
+  labels(room) {
+    return this.jobs.length < 2 ? [] : this.jobs.map(({name, ranks}, job) => {
+      const number = `job ${job + 1}`, left = Math.floor(room(ranks)) - number.length - 2;
+      const text = left < 4 ? number : `${number}, ${name.length > left ? "…" + name.slice(1 - left) : name}`;
+      return {first: this.first(job), end: this.ends[job], text};
+    }).filter(({first, end, text}) => text.length <= room(end - first));
   }
 
   /** borders returns where each job but the first begins. */
@@ -108,24 +155,38 @@ function fill(box, lines) {
 }
 
 /**
- * showTip shows lines near a point of the window.
- * @param {{clientX: number, clientY: number}} point
- * @param {Line[]} lines
+ * make returns a new element. Strings among its children are text.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {(Node | string)[]} children
  */
-function showTip(point, lines) {
-  const tip = element("tip");
-  fill(tip, lines);
-  tip.hidden = !tip.firstChild;
-  tip.style.left = tip.style.top = "0";
-  /** @type {(at: number, size: number, room: number) => string} */
-  const beside = (at, size, room) => Math.max(0, at + 14 + size > room ? at - 14 - size : at + 14) + "px";
-  const {offsetWidth, offsetHeight} = tip;
-  tip.style.left = beside(point.clientX, offsetWidth, document.documentElement.clientWidth);
-  tip.style.top = beside(point.clientY, offsetHeight, innerHeight);
+function make(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
 }
 
-function hideTip() {
-  element("tip").hidden = true;
+/**
+ * onLink handles the links that have a key in their data, those that come later too.
+ * @type {(key: string, handle: (value: string) => void) => void}
+ */
+function onLink(key, handle) {
+  addEventListener("click", event => {
+    const link = event.target instanceof Element && event.target.closest(`a[data-${key}]`);
+    if (!link) return;
+    event.preventDefault();
+    handle(String(link.getAttribute("data-" + key)));
+  });
+}
+
+/**
+ * plainKeyOf returns a key, unless it is meant for the browser. Some keyboards need AltGr for a bracket.
+ * @param {KeyboardEvent} event
+ */
+function plainKeyOf(event) {
+  return (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph") ? "" : event.key;
 }
 
 /**

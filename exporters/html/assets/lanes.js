@@ -95,10 +95,10 @@ class ExactLane extends Lane {
   }
 
   /**
-   * @param {number} time
-   * @returns {Line[]}
+   * describe says what happens at a date. A pixel is so many seconds long.
+   * @type {(time: number, pixel: number, withSample: boolean) => Line[]}
    */
-  describe(time) {
+  describe(time, pixel) {
     const {classes, actions, peers, links, host} = this.row;
     const {texts} = this.data.timeline;
     const who = `${this.numbering.name(this.first)} on ${host}`, i = d3.bisectRight(this.ends, time);
@@ -108,11 +108,12 @@ class ExactLane extends Lane {
     if (links[i]) cause = ` on link ${texts[links[i]]}`;
     else if (peers[i] >= 0 && key !== "transfer") cause = `, for rank ${peers[i]}`;
     const rank = (/** @type {number} */ n) => this.numbering.locate(n).rank;
+    const length = this.ends[i] - this.startOf(i), step = Math.min(pixel, length / 10);
     return [
       `${texts[actions[i]]} · ${who}`,
-      {key, text: `${seconds(this.ends[i] - this.startOf(i))} ${name}${cause}`},
-      `from ${seconds(this.startOf(i), 6)} to ${seconds(this.ends[i], 6)}`,
-      m ? `message of ${bytes(m.bytes)} from rank ${rank(m.src)} to rank ${rank(m.dst)}, sent at ${seconds(m.sent, 6)}, done at ${seconds(m.arrived, 6)}` : "",
+      {key, text: `${seconds(length)} ${name}${cause}`},
+      `from ${date(this.startOf(i), step)} to ${date(this.ends[i], step)}`,
+      m ? `message of ${bytes(m.bytes)} from rank ${rank(m.src)} to rank ${rank(m.dst)}, sent at ${date(m.sent, step)}, done at ${date(m.arrived, step)}` : "",
       ...this.place(i),
     ];
   }
@@ -140,18 +141,19 @@ class GridLane extends Lane {
   }
 
   /**
-   * @param {number} time
-   * @returns {Line[]}
+   * describe gives the shares of a cell. A group's sample is of its first rank, so it is left out where another one matters.
+   * @type {(time: number, pixel: number, withSample: boolean) => Line[]}
    */
-  describe(time) {
+  describe(time, _, withSample) {
     const c = Math.min(Math.floor(time / this.width), this.lines.length - 1);
     const shares = this.data.classes.map(({key, name}, kind) => {
-      const percent = this.row.percents[kind][c];
-      return percent > 0 && {key, text: `${percent}% ${name}`};
+      const share = this.row.percents[kind][c];
+      return share > 0 && {key, text: `${share}% ${name}`};
     });
     const action = this.data.timeline.texts[this.row.actions[c]];
-    const sample = action ? [`${this.numbering.name(this.first)} is then in ${action}:`, ...this.place(c)] : [];
+    const first = (this.group > 1 ? "as a sample, " : "") + this.numbering.name(this.first);
+    const sample = action && (withSample || this.group === 1) ? [`${first} is then in ${action}:`, ...this.place(c)] : [];
     const who = this.numbering.name(this.first, this.group) + (this.group > 1 ? " on average" : "");
-    return [`${who}, for ${seconds(this.width)} from ${seconds(c * this.width, 5)}`, ...shares, ...sample];
+    return [`${who}, for ${seconds(this.width)} from ${date(c * this.width, this.width)}`, ...shares, ...sample];
   }
 }

@@ -1,27 +1,31 @@
 // The start of the page.
 "use strict";
 
-/**
- * @param {string} base64
- * @returns {Promise<Data>}
- */
-function unpack(base64) {
-  const text = atob(base64), compressed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) compressed[i] = text.charCodeAt(i);
-  return new Response(new Blob([compressed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+/** followProfile shows the one profile that the address names, or the first. Without scripts, all are there. */
+function followProfile() {
+  const profiles = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("#profile [data-by]"))];
+  const choices = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll("input[name=by]"));
+  for (const choice of choices) choice.onchange = () => address.go({by: choice.value});
+  address.follow(() => {
+    const chosen = profiles.find(profile => profile.dataset.by === address.get("by")) ?? profiles[0];
+    for (const profile of profiles) profile.hidden = profile !== chosen;
+    for (const choice of choices) choice.checked = choice.value === chosen.dataset.by;
+  });
 }
 
-unpack(packed).then(data => {
+unpack(packed).json().then((/** @type {Data} */ data) => {
   const numbering = new Numbering(data.jobs ?? []);
   const timeline = data.timeline && data.end > 0 ? new Timeline({...data, timeline: data.timeline}, numbering) : null;
   const draw = () => {
+    tip.hide();
     timeline?.draw();
-    const side = Math.min(400, (document.getElementById("traffic")?.clientWidth ?? 300) - 16);
+    const side = clamp((document.getElementById("traffic")?.clientWidth ?? 300) - 16, 160, 400);
     if (data.end > 0) drawRanks(data, numbering, side + 28);
     if (data.traffic.cells?.length) drawTraffic(data, numbering, side);
   };
   followRank(data, numbering);
-  address.follow(() => timeline?.schedule());
+  followProfile();
+  if (data.calls) followCalls(data.calls, data.classes);
   let width = 0;
   // Drawing may bring a scroll bar, and so another width.
   const fit = () => {

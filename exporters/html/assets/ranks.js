@@ -26,16 +26,16 @@ function describeRank(data, numbering, {n, host, times, end, critical, caused, m
  * @type {(data: Data, numbering: Numbering, height: number) => void}
  */
 function drawRanks(data, numbering, height) {
-  const box = element("ranks"), width = box.clientWidth, ranks = data.ranks ?? [];
+  const box = element("ranks"), width = Math.max(200, box.clientWidth), ranks = data.ranks ?? [];
   const group = Math.ceil(numbering.count / Math.min(ranks.length, width / 3));
   const bars = d3.groups(ranks, rank => Math.floor(rank.n / group)).map(([i, members]) => ({
     first: i * group, last: Math.min((i + 1) * group, numbering.count) - 1,
-    rank: d3.greatest(members, rank => rank.times[0]) ?? members[0],
+    rank: busiest(members) ?? members[0],
   }));
   element("bar-grain").textContent = group > 1 ? `A bar stands for ${group} ranks, and shows the one of them that computes most.` : "";
   const inset = bars.length <= width / 10 ? 1 : 0;
   const plot = Plot.plot({
-    width, height, marginLeft: 58, marginBottom: 36, style: chartStyle,
+    width, height, marginLeft: 58, marginTop: 20, marginBottom: 36, style: chartStyle,
     x: {label: numbering.jobs.length > 1 ? "job:rank" : "rank", labelArrow: false, ticks: numbering.ticks(0, numbering.count, width / 70), tickFormat: n => numbering.tick(n)},
     y: {label: null, grid: true, tickFormat: t => seconds(t)},
     marks: [
@@ -44,16 +44,27 @@ function drawRanks(data, numbering, height) {
         insetLeft: inset, insetRight: inset, shapeRendering: "crispEdges",
       }),
       Plot.ruleX(numbering.borders(), {x: n => n - 0.5, stroke: "var(--ink)", strokeWidth: 2}),
+      jobNames(numbering, width - 78),
     ],
   });
   const under = (/** @type {MouseEvent} */ event) => bars[Math.floor((plot.scale("x")?.invert?.(d3.pointer(event, plot)[0]) + 0.5) / group)];
   box.onpointermove = event => {
     const bar = under(event);
-    showTip(event, bar ? [...describeRank(data, numbering, bar.rank), group > 1 && `computes most of ${numbering.name(bar.first, group)}`] : []);
+    tip.show(box, event, bar ? [...describeRank(data, numbering, bar.rank), group > 1 && `computes most of ${numbering.name(bar.first, group)}`] : []);
   };
-  box.onpointerleave = hideTip;
+  box.onpointerleave = () => tip.hide(box);
   box.onclick = event => under(event) && showAlone(numbering.tick(under(event).rank.n));
   box.replaceChildren(plot);
+}
+
+/**
+ * jobNames writes them above a chart whose ranks run across so many pixels.
+ * @param {Numbering} numbering
+ * @param {number} width
+ */
+function jobNames(numbering, width) {
+  return Plot.text(numbering.labels(ranks => ranks / numbering.count * width / 7),
+    {x: job => (job.first + job.end - 1) / 2, text: "text", frameAnchor: "top", dy: -15, fill: "var(--ink)"});
 }
 
 /** @param {string | null} rank */
@@ -63,30 +74,25 @@ function showAlone(rank) {
 }
 
 /**
- * followRank makes the form find a rank, and describes the one that the address names.
+ * followRank makes the forms find a rank, and describes the one that the address names.
  * @type {(data: Data, numbering: Numbering) => void}
  */
 function followRank(data, numbering) {
-  const input = /** @type {HTMLInputElement} */ (element("find"));
-  element("find-form").onsubmit = event => {
-    event.preventDefault();
-    showAlone(input.value.trim() || null);
-  };
-  for (const link of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("a[data-rank]"))) {
-    link.onclick = event => {
+  const inputs = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll("input[name=rank]"));
+  for (const input of inputs) {
+    input.form?.addEventListener("submit", event => {
       event.preventDefault();
-      showAlone(link.dataset.rank ?? null);
-    };
+      showAlone(input.value.trim() || null);
+    });
   }
-  /** @type {string | null | undefined} */
-  let shown;
-  address.follow(() => {
-    if (shown === address.get("rank")) return;
-    shown = address.get("rank");
-    input.value = shown ?? "";
+  onLink("rank", showAlone);
+  address.watch(["rank"], () => {
+    const shown = address.get("rank");
+    for (const input of inputs) input.value = shown ?? "";
     const n = numbering.parse(shown), rank = data.ranks?.find(rank => rank.n === n);
     const missing = n === null ? `There is no rank ${shown}: they run from ${numbering.tick(0)} to ${numbering.tick(numbering.count - 1)}.`
       : `The run has too many ranks for this page to hold them all; ranks.parquet has ${numbering.name(n)}.`;
     fill(element("alone"), shown === null ? [] : rank ? describeRank(data, numbering, rank) : [missing]);
+    element("partners").replaceChildren(...n !== null && data.partners ? describePartners(data.partners, numbering, n) : []);
   });
 }

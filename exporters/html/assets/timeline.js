@@ -5,7 +5,7 @@
 /* oxlint-disable no-unused-vars -- the page's other scripts use these */
 
 class Timeline {
-  static left = 58;
+  static left = 76;
   static right = 16;
   static bottom = 22;
 
@@ -24,8 +24,7 @@ class Timeline {
     this.x = d3.scaleLinear();
     this.y = d3.scaleLinear();
     this.frame = 0;
-    /** @type {{time: number, row: number} | null} what the keyboard points at */
-    this.cursor = null;
+    this.cursor = new Cursor(this);
     /** @type {Zoom<HTMLElement>} */
     this.timeZoom = d3.zoom();
     /** @type {Zoom<HTMLElement>} */
@@ -46,21 +45,14 @@ class Timeline {
       address.drift({rows: transform.rescaleY(this.y.copy().domain([0, this.lanes.length])).domain()}));
     d3.select(element("lanes")).call(this.timeZoom).on("dblclick.zoom", null);
     d3.select(this.labels).call(this.rankZoom);
-    this.canvas.onpointermove = event => event.buttons ? this.unpoint() : this.point(this.under(event));
-    this.canvas.onpointerleave = this.canvas.onblur = () => this.unpoint();
-    this.canvas.ondblclick = event => this.choose(this.under(event).row);
-    this.canvas.onkeydown = event => this.key(event);
     const showPath = /** @type {HTMLInputElement} */ (element("show-path"));
     showPath.onchange = () => address.go({path: showPath.checked ? null : 0});
-    element("zoom-in").onclick = () => this.zoom(2);
-    element("zoom-out").onclick = () => this.zoom(0.5);
-    element("zoom-reset").onclick = () => this.reset();
-    for (const link of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("a[data-mark]"))) {
-      link.onclick = event => {
-        event.preventDefault();
-        this.visit(String(link.dataset.mark).split("_").map(Number));
-      };
+    for (const [way, factor] of Object.entries({in: 2, out: 0.5})) {
+      element("zoom-" + way).onclick = () => address.go(this.zoomedDates(factor, this.cursor.at?.time));
     }
+    element("zoom-reset").onclick = () => this.reset();
+    onLink("mark", mark => this.visit(mark.split("_").map(Number)));
+    address.watch(["dates", "rows", "rank", "mark", "path"], () => this.schedule());
   }
 
   reset() {
@@ -75,47 +67,37 @@ class Timeline {
     const [start, end, rank] = mark, margin = (end - start) / 2, row = rank / this.data.timeline.rows.group;
     address.go({mark, dates: [start - margin, end + margin], rank: null, rows: this.all.length > 64 ? [row - 16, row + 16] : null});
     this.draw();
-    this.cursor = {time: (start + end) / 2, row: Math.floor(row)};
+    this.cursor.at = {time: (start + end) / 2, row: Math.floor(row)};
     element("timeline").scrollIntoView();
     this.canvas.focus({preventScroll: true});
   }
 
-  /** @param {number} row */
-  choose(row) {
-    if (this.lanes[row]) address.go({rank: this.numbering.tick(this.lanes[row].first)});
+  /** alone returns the rank that is shown by itself. */
+  alone() {
+    return this.numbering.parse(address.get("rank"));
   }
 
-  /** @param {number} factor */
-  zoom(factor) {
-    const [from, to] = this.x.domain(), time = this.cursor?.time ?? NaN;
-    const centre = time >= from && time <= to ? time : (from + to) / 2;
-    address.go({dates: [centre - (centre - from) / factor, centre + (to - centre) / factor]});
-    this.draw();
+  mark() {
+    const [start, end, rank] = address.numbers("mark", 3) ?? [0, 0, -1];
+    return Number.isInteger(rank) && rank >= 0 && rank < this.numbering.count ? {start, end, rank} : null;
   }
 
-  /** @param {KeyboardEvent} event */
-  key(event) {
-    const [from, to] = this.x.domain(), [first, last] = this.y.domain(), arrow = arrowOf(event);
-    const cursor = this.cursor ??= {time: (from + to) / 2, row: Math.floor(first)};
-    cursor.row = clamp(cursor.row, 0, this.lanes.length - 1);
-    if (arrow && event.shiftKey) {
-      const shift = arrow[0] * (to - from) / 4;
-      cursor.time = clamp(cursor.time + shift, 0, this.data.end);
-      address.drift({dates: [from + shift, to + shift]});
-    } else if (arrow) {
-      cursor.row = clamp(cursor.row + arrow[1], 0, this.lanes.length - 1);
-      if (arrow[0]) cursor.time = this.lanes[cursor.row].step(cursor.time, arrow[0]);
-      if (cursor.time < from || cursor.time > to) address.drift({dates: [cursor.time - (to - from) / 2, cursor.time + (to - from) / 2]});
-      if (cursor.row < first || cursor.row + 1 > last) address.drift({rows: [first + arrow[1], last + arrow[1]]});
-    } else if (event.ctrlKey || event.metaKey) return;
-    else if (event.key === "+" || event.key === "=") this.zoom(2);
-    else if (event.key === "-") this.zoom(0.5);
-    else if (event.key === "Enter") this.choose(cursor.row);
-    else if (event.key === "Home" || event.key === "Escape") this.reset();
-    else return;
-    event.preventDefault();
-    this.draw();
-    this.point({time: cursor.time, row: Math.min(cursor.row, this.lanes.length - 1)});
+  /**
+   * zoomed returns the domain of a scale, enlarged around a point that keeps its place.
+   * @type {(scale: Scale, factor: number, centre?: number) => number[]}
+   */
+  static zoomed(scale, factor, centre = d3.mean(scale.domain()) ?? 0) {
+    return scale.domain().map(edge => centre + (edge - centre) / factor);
+  }
+
+  /** @type {(factor: number, time?: number) => {dates: number[]}} */
+  zoomedDates(factor, time) {
+    return {dates: Timeline.zoomed(this.x, factor, time)};
+  }
+
+  /** @type {(factor: number, row: number) => {rows: number[]}} */
+  zoomedRows(factor, row) {
+    return {rows: Timeline.zoomed(this.y, factor, row)};
   }
 
   schedule() {
@@ -136,7 +118,7 @@ class Timeline {
   /** layOut sets the lanes, the scales and the sizes from the address and the width of the page. */
   layOut() {
     const {rows, alone = rows} = this.data.timeline, {end} = this.data;
-    const rank = this.numbering.parse(address.get("rank"));
+    const rank = this.alone();
     this.lanes = rank === null ? this.all : [this.newLane(alone, Math.floor(rank / alone.group))];
     const count = this.lanes.length, shortest = this.lanes[0].width * 16 || end * 1e-8;
     const height = Math.min(count * 56, Math.max(320, count * 20), 512);
@@ -177,13 +159,14 @@ class Timeline {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
     this.layOut();
-    this.unpoint();
+    tip.hide(this.canvas);
     const painter = new Painter(/** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d")), this.x, this.y);
     painter.lanes(this.lanes, this.data.classes.map(({key}) => key));
     const showPath = address.get("path") !== "0";
     /** @type {HTMLInputElement} */ (element("show-path")).checked = showPath;
     if (showPath) painter.path(this.pathTimes, (this.data.timeline.path.rows ?? []).map(rank => rank < 0 ? NaN : this.rowOf(rank)), this.lanes === this.all);
     this.drawAxes();
+    this.drawJobs();
     this.drawMark();
   }
 
@@ -194,56 +177,41 @@ class Timeline {
     const group = id => d3.select("#" + id);
     group("time-axis").attr("transform", `translate(0,${height})`)
       .call(d3.axisBottom(this.x).ticks(width / (70 + 8 * digits)).tickSizeOuter(0).tickFormat(t => seconds(+t, digits)));
-    const rows = this.lanes.length === 1 ? [0] : this.numbering.ticks(first - 0.5, last - 0.5, height / 18).filter(row => row < this.lanes.length);
-    const prefix = this.numbering.count > 999 || this.numbering.jobs.length > 1 ? "" : "rank ";
-    group("rank-axis").call(d3.axisLeft(this.y).tickValues(rows.map(row => row + 0.5)).tickSize(0).tickPadding(8)
-      .tickFormat(y => prefix + this.numbering.tick(this.lanes[Math.floor(+y)].first))).select(".domain").remove();
-    const borders = this.lanes === this.all ? this.numbering.borders().map(n => this.y(n / this.lanes[0].group)) : [];
-    group("job-borders").selectAll("line").data(borders.filter(y => y > 0 && y < height)).join("line")
-      .attr("x1", -Timeline.left).attr("x2", width).attr("y1", y => y).attr("y2", y => y);
-    element("window").textContent = `${seconds(from, digits)} to ${seconds(to, digits)}`;
     const {width: column, group: ranks} = this.lanes[0];
+    const ticks = this.lanes.length === 1 ? [0] : this.numbering.ticks((first - 0.5) * ranks, (last - 0.5) * ranks, Math.min(last - first, height / 18));
+    const rows = [...new Set(ticks.map(n => Math.floor(n / ranks) + 0.5))].filter(row => row >= first && row <= last);
+    const prefix = this.numbering.count > 999 || this.numbering.jobs.length > 1 || ranks > 1 ? "" : "rank ";
+    group("rank-axis").call(d3.axisLeft(this.y).tickValues(rows).tickSize(0).tickPadding(8)
+      .tickFormat(y => prefix + this.numbering.span(this.lanes[Math.floor(+y)].first, ranks))).select(".domain").remove();
+    element("window").textContent = `${seconds(from, digits)} to ${seconds(to, digits)}`;
     element("grain").textContent = column ? "This run is too large to show each action. A cell is the mean " +
       `${ranks > 1 ? `of ${ranks} ranks ` : ""}over ${seconds(column)}.` : "";
   }
 
+  /** drawJobs parts the jobs by lines, and names each at the top right of its rows. */
+  drawJobs() {
+    const width = this.x.range()[1], height = this.y.range()[1], {first, group} = this.lanes[0];
+    const yOf = (/** @type {number} */ n) => clamp(this.y((n - first) / group), 0, height);
+    d3.select("#job-borders").selectAll("line").data(this.numbering.borders().map(yOf).filter(y => y > 0 && y < height)).join("line")
+      .attr("x1", -Timeline.left).attr("x2", width).attr("y1", y => y).attr("y2", y => y);
+    const labels = this.numbering.labels(() => width / 16).filter(job => yOf(job.end) - yOf(job.first) >= 14);
+    d3.select("#job-names").selectAll("text").data(labels).join("text").attr("x", width - 4).attr("y", job => yOf(job.first) + 13).text(job => job.text);
+  }
+
+  /** drawMark draws a box, which stays open on a side where it goes on beyond the view. */
   drawMark() {
-    const [start, end, rank] = address.numbers("mark", 3) ?? [0, 0, NaN];
-    const [left, right] = [start, end].map(date => clamp(this.x(date), 0, this.x.range()[1]));
-    const [top, bottom] = [0, 1].map(below => clamp(this.y(this.rowOf(rank) + below), 0, this.y.range()[1]));
-    const boxes = bottom > top && this.x(end) >= 0 && left < this.x.range()[1] ? [0] : [];
-    d3.select("#mark").selectAll("rect").data(boxes).join("rect")
-      .attr("x", left).attr("y", top).attr("width", Math.max(2, right - left)).attr("height", bottom - top);
-  }
-
-  /** @param {MouseEvent} event */
-  under(event) {
-    const [x, y] = d3.pointer(event, element("mark"));
-    return {time: Math.max(0, this.x.invert(x)), row: Math.floor(this.y.invert(y))};
-  }
-
-  /**
-   * point describes an instant of a row, and draws the message that it waits for.
-   * @param {{time: number, row: number}} at
-   */
-  point({time, row}) {
-    const lane = this.lanes[row];
-    if (!lane) return this.unpoint();
-    const next = d3.bisectRight(this.pathTimes, time), box = this.canvas.getBoundingClientRect();
-    const onPath = this.data.timeline.path.rows?.[next] ?? -1;
-    const [x, y] = [this.x(time), this.y(row + 0.5)];
-    showTip({clientX: box.left + x, clientY: box.top + y},
-      [...lane.describe(time), onPath >= 0 && next > 0 && this.rowOf(onPath) === row && "on the critical path"]);
-    d3.select("#cursor").attr("display", null).attr("cx", x).attr("cy", y);
-    const m = lane.message(time), arrow = d3.select("#arrow").attr("display", m ? null : "none");
-    if (!m) return;
-    const xOf = (/** @type {number} */ date) => clamp(this.x(date), 0, this.x.range()[1]);
-    const yOf = (/** @type {number} */ rank) => clamp(this.y(this.rowOf(rank) + 0.5), 0, this.y.range()[1]);
-    arrow.attr("x1", xOf(m.sent)).attr("y1", yOf(m.src)).attr("x2", xOf(m.arrived)).attr("y2", yOf(m.dst));
-  }
-
-  unpoint() {
-    hideTip();
-    d3.selectAll("#cursor, #arrow").attr("display", "none");
+    const mark = this.mark(), width = this.x.range()[1], height = this.y.range()[1], beyond = 10;
+    const boxes = (mark ? [mark] : []).map(({start, end, rank}) => {
+      const [left, right] = [start, end].map(time => clamp(this.x(time), -beyond, width + beyond));
+      const [top, bottom] = [0, 1].map(below => clamp(this.y(this.rowOf(rank) + below), -beyond, height + beyond));
+      return {left, right, top, bottom, rank};
+    }).filter(box => box.right >= 0 && box.left <= width && box.bottom > 0 && box.top < height);
+    d3.select("#view rect").attr("x", -2).attr("y", -2).attr("width", width + 4).attr("height", height + 4);
+    // The first is the halo, which sets the second off from any class.
+    d3.select("#mark").selectAll("rect").data([...boxes, ...boxes]).join("rect").attr("x", box => box.left).attr("y", box => box.top)
+      .attr("width", box => Math.max(2, box.right - box.left)).attr("height", box => box.bottom - box.top);
+    // A row of several ranks does not say which one is marked.
+    d3.select("#mark").selectAll("text").data(this.lanes[0].group > 1 ? boxes : []).join("text").text(box => "rank " + this.numbering.tick(box.rank))
+      .attr("x", box => clamp(box.left, 2, width - 80)).attr("y", box => box.top > 20 ? box.top - 6 : box.bottom + 14);
   }
 }

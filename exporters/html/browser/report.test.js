@@ -1,24 +1,18 @@
-// The report in a real browser. browser_test.go writes the pages into PAGES, and says what they hold.
+// The report as a whole.
 "use strict";
 
 const assert = require("node:assert/strict");
-const {readFileSync, writeFileSync} = require("node:fs");
+const {writeFileSync} = require("node:fs");
 const {createServer} = require("node:http");
-const {after, before, test} = require("node:test");
-const {launch, Tab} = require("./tab");
+const {test} = require("node:test");
+const {launch, open, oddName, shared, Tab} = require("./tab");
 
-const colours = {compute: "#a9c8e8", darkCompute: "#3f6790", lateSender: "#f2994a", lateReceiver: "#f3d35b", path: "#18222f"};
-const oddName = readFileSync(process.env.PAGES + "/name.txt", "utf8");
-
-let browser, dark;
-before(async () => browser = await launch());
-after(() => Promise.all([browser?.close(), dark?.close()]));
-const open = (t, name, hash) => Tab.open(t, browser, name, hash);
+const colours = {compute: "#a9c8e8", darkCompute: "#3f6790", lateSender: "#f2994a", contention: "#d94f5f", path: "#18222f"};
 
 test("a tab notes every kind of fault", async () => {
   const server = createServer((_, response) => response.end());
   await new Promise(listening => server.listen(0, "127.0.0.1", listening));
-  const tab = await Tab.blank(browser), path = process.env.PAGES + "/faulty.html";
+  const tab = await Tab.blank(await shared()), path = process.env.PAGES + "/faulty.html";
   writeFileSync(path, `<img src="http://127.0.0.1:${server.address().port}/"><script>console.error("oh"); undefined.x</script>`);
   await tab.page.goto("file://" + path);
   await tab.drawn();
@@ -125,7 +119,10 @@ test("the profile sorts, and has measured beside predicted", async t => {
   const tab = await open(t, "measured");
   await tab.expect("#lines tr", `compute before ${oddName} force (md.c:7) in ${oddName} loop`);
   await tab.expect("#sites tbody tr", "force (md.c:7)", "compute", "2 s");
+  await tab.click("input[value=region]");
   await tab.expect("#regions", oddName + " loop", "3 s");
+  assert.equal(await tab.text("[data-by=site]"), "");
+  await tab.click("input[value=site]");
   await tab.expect("#by-site tbody tr", "barrier at output (io.c:9)", "1.5 s");
   await tab.page.focus("#sites th:nth-child(6) button");
   await tab.press("Enter", "Enter");
@@ -133,7 +130,6 @@ test("the profile sorts, and has measured beside predicted", async t => {
   await tab.page.reload();
   await tab.ready();
   await tab.expect("#sites tbody tr", "output (io.c:9)", "compute", "500 ms");
-  await (await open(t, "comparison")).expect("main", "From measured to predicted: -1.5 s (-30%)", "barrier at output (io.c:9)", oddName);
 });
 
 test("one rank of thousands is found, and no mean hides it", async t => {
@@ -167,7 +163,7 @@ test("the charts describe what is under the pointer", async t => {
 test("jobs are told apart, and names stay text", async t => {
   const tab = await open(t, "jobs");
   await tab.expect("header", oddName);
-  await tab.expect("#jobs tr:nth-child(3)", oddName, "1.25 ×");
+  await tab.expect("#jobs tbody tr:nth-child(2)", oddName, "1.25 ×");
   await tab.expect("#awaited", oddName + "0");
   await tab.expect("#links", oddName);
   assert.equal((await tab.page.$$("#job-borders line")).length, 1);
@@ -179,24 +175,22 @@ test("jobs are told apart, and names stay text", async t => {
 });
 
 test("a narrow window needs no scrolling sideways", async t => {
-  for (const name of ["stencil", "measured", "jobs", "comparison"]) {
+  for (const name of ["stencil", "measured", "jobs", "versions"]) {
     const tab = await open(t, name);
-    await tab.page.setViewport({width: 380, height: 800});
-    await tab.page.waitForFunction(() => innerWidth === 380);
-    await tab.drawn();
+    await tab.resize(380);
     assert(await tab.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name);
   }
 });
 
 test("dark mode is dark, and paper is whole and light", async t => {
-  dark = await launch({dark: true});
-  const tab = await Tab.open(t, dark, "hand-over");
+  const dark = await launch({dark: true}), tab = await Tab.open(t, dark, "hand-over");
+  t.after(() => dark.close());
   assert.equal(await tab.colour(0.25, 0.05), colours.darkCompute);
   assert.equal(await tab.page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(15, 20, 26)");
   await tab.page.addStyleTag({content: "#findings, #profile, main > .columns { visibility: hidden }"});
   const columnsOf = await tab.print();
   assert.equal(columnsOf(colours.darkCompute).length, 0);
-  assert(columnsOf(colours.lateReceiver).some(column => column < 0.5), "the key has its colours");
+  assert(columnsOf(colours.contention).some(column => column < 0.5), "the key has its colours");
   // Rank 1 computes for the last quarter of the run, which ends near the right edge.
   const computing = columnsOf(colours.compute), last = computing.reduce((a, b) => Math.max(a, b));
   assert(last > 0.85 && last < 0.995 && computing.some(column => column > 0.6 && column < 0.8), "the timeline ends at " + last);

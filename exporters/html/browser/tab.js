@@ -3,6 +3,8 @@
 
 const assert = require("node:assert/strict");
 const {execFileSync} = require("node:child_process");
+const {readFileSync} = require("node:fs");
+const {after} = require("node:test");
 const {pathToFileURL} = require("node:url");
 const puppeteer = require("puppeteer-core");
 
@@ -40,7 +42,7 @@ class Tab {
       assert.deepEqual(tab.faults, []);
     });
     await tab.page.goto(pathToFileURL(`${process.env.PAGES}/${name}.html`) + hash);
-    if (name !== "comparison") await tab.ready();
+    if (await tab.page.$("#tip")) await tab.ready();
     return tab;
   }
 
@@ -55,6 +57,37 @@ class Tab {
 
   text(selector) {
     return this.page.$eval(selector, e => e.hidden ? "" : e.innerText);
+  }
+
+  // content is the text of a drawing, which has no innerText.
+  content(selector) {
+    return this.page.$eval(selector, e => e.textContent);
+  }
+
+  async go(hash) {
+    await this.page.evaluate(hash => new Promise(done => {
+      addEventListener("hashchange", () => done());
+      location.hash = hash;
+    }), hash);
+    await this.drawn();
+  }
+
+  async resize(width) {
+    await this.page.setViewport({width, height: 800});
+    await this.page.waitForFunction(width => innerWidth === width, {}, width);
+    await this.drawn();
+  }
+
+  // overflowing names the page, and the tables, if they need scrolling sideways.
+  overflowing() {
+    return this.page.$$eval("html, .scroll", boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).map(box => box.firstElementChild.id || "page"));
+  }
+
+  // sort clicks on headings of a table.
+  async sort(table, ...headings) {
+    for (const heading of headings) {
+      await this.page.$$eval(table + " th button", (buttons, heading) => buttons.find(button => button.textContent === heading).click(), heading);
+    }
   }
 
   // expect waits a while for an element to hold some texts.
@@ -102,6 +135,10 @@ class Tab {
     }, right, down);
   }
 
+  async printedText() {
+    return execFileSync("pdftotext", ["-", "-"], {input: await this.page.pdf({format: "a4"}), encoding: "utf8"}).replaceAll(/\s+/g, " ");
+  }
+
   // print returns a function that gives the columns in which a colour is on the printed pages, as fractions of their width.
   async print() {
     const pages = execFileSync("pdftoppm", ["-r", "72", "-"], {input: await this.page.pdf({format: "a4"}), maxBuffer: 1 << 28});
@@ -121,4 +158,11 @@ class Tab {
   }
 }
 
-module.exports = {launch, Tab};
+let browser;
+const shared = () => browser ??= launch();
+after(async () => (await browser)?.close());
+
+const open = async (test, name, hash) => Tab.open(test, await shared(), name, hash);
+const oddName = readFileSync(process.env.PAGES + "/name.txt", "utf8");
+
+module.exports = {launch, open, oddName, shared, Tab};
