@@ -188,7 +188,7 @@ func (e *engine) enterAction(p *process) bool {
 		prefetchStream(&p.cursor, 2*cacheLine)
 	}
 	if p.job.scopes != nil {
-		p.scope = p.job.scopes.Next(p.rank, &p.cursor)
+		p.scope = p.job.scopes.Next(p.rank, p.number, &p.cursor)
 	}
 	if e.hooks != nil {
 		e.hooks.commIn(p)

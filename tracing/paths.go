@@ -8,8 +8,13 @@ import (
 	"time"
 )
 
-// MaxDepth bounds the frames of a call path.
-const MaxDepth = 1024
+// Limits of call paths.
+const (
+	// MaxDepth bounds the frames of one.
+	MaxDepth = 1024
+	// MaxSamples bounds the samples of a site in a pool.
+	MaxSamples = 1e15
+)
 
 // A Pool holds the samples of all computations of a rank that lie between two call sites. Most computations are
 // shorter than the time from one sample to the next, so each is divided by the shares of its whole pool.

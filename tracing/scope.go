@@ -120,8 +120,8 @@ func (s Site) is(name string) bool {
 // Equal scopes are one pointer.
 type Scopes struct {
 	trace *Trace
-	// contexts is indexed by rank, and nil for a trace without Location, Enter and samples.
-	contexts []scopeContext
+	// contexts is indexed by rank and then by thread, and nil for a trace without Location, Enter and samples.
+	contexts [][]scopeContext
 	scopes   map[scopeKey]*Scope
 	// latest spares most actions the map: it holds the scope that each site had last, and the one before that site.
 	latest    [][2]latestScope
@@ -149,7 +149,7 @@ type latestScope struct {
 	scope    *Scope
 }
 
-// A scopeContext is what is in force after some actions of a rank.
+// A scopeContext is what is in force after some actions of a thread.
 type scopeContext struct {
 	location *Position
 	region   *Region
@@ -170,7 +170,9 @@ func NewScopes(t *Trace) *Scopes {
 		s.divider = newDivider(s)
 	}
 	if s.divider != nil || t.hasInline || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
-		s.contexts = make([]scopeContext, t.Ranks())
+		for r := range Rank(t.Ranks()) {
+			s.contexts = append(s.contexts, make([]scopeContext, t.Threads(r)))
+		}
 	}
 	return s
 }
@@ -178,11 +180,12 @@ func NewScopes(t *Trace) *Scopes {
 // None returns the scope of an action of which nothing is known.
 func (s *Scopes) None() *Scope { return &s.none }
 
-// Next returns the scope of the action that a cursor of a rank is at. It must be given each of them once, in order.
-func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
+// Next returns the scope of the action that a cursor of a rank is at, which is one of a thread's.
+// It must be given each of those once, in order.
+func (s *Scopes) Next(r Rank, thread Thread, c *Cursor) *Scope {
 	key := scopeKey{site: c.Call().Site}
 	if s.contexts != nil {
-		context := &s.contexts[r]
+		context := &s.contexts[r][thread]
 		key.region = context.region
 		if kind := c.Kind(); kind == Location || kind == Enter || kind == Leave {
 			s.pass(context, c.Action())
@@ -194,7 +197,7 @@ func (s *Scopes) Next(r Rank, c *Cursor) *Scope {
 			key.location = context.location
 		}
 		if s.divider != nil && key.location == nil {
-			if scope := s.divider.next(r, c, context, key); scope != nil {
+			if scope := s.divider.next(r, thread, c, key); scope != nil {
 				return scope
 			}
 		}
@@ -310,8 +313,12 @@ func (s *Scopes) Names(name string) (own, others []string, found bool) {
 		return scope.Is(name) || slices.ContainsFunc(scope.Parts, func(p Part) bool { return visit(p.Scope) })
 	}
 	for r := range Rank(s.trace.Ranks()) {
+		var thread Thread
 		for c := s.trace.Cursor(r); c.Next(); {
-			if visit(s.Next(r, &c)) {
+			if c.Kind() == SwitchThread {
+				thread = c.Action().Thread
+			}
+			if visit(s.Next(r, thread, &c)) {
 				return nil, nil, true
 			}
 		}

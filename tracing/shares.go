@@ -92,13 +92,13 @@ func (p *pair) together() *Pool {
 	return p.others.pool
 }
 
-// next takes a context past the action of a key, and returns its scope if that has parts.
-func (d *divider) next(r Rank, c *Cursor, context *scopeContext, key scopeKey) *Scope {
-	kind := c.Kind()
+// next takes a thread past the action of a key, and returns its scope if that has parts.
+func (d *divider) next(r Rank, thread Thread, c *Cursor, key scopeKey) *Scope {
+	context, kind := &d.contexts[r][thread], c.Kind()
 	switch {
 	case kind == Compute && key.site == NoSite:
 		if c.index >= context.toIndex {
-			context.to, context.toIndex = c.siteAhead()
+			context.to, context.toIndex = c.siteAhead(thread)
 		}
 		return d.scopeOf(r, context.from, context.to, key.region, false)
 	case kind == Compute || key.site == NoSite:
@@ -111,14 +111,17 @@ func (d *divider) next(r Rank, c *Cursor, context *scopeContext, key scopeKey) *
 	return nil
 }
 
-// siteAhead returns the site and the index of the next action that has a site and is no computation.
-func (c *Cursor) siteAhead() (SiteID, int32) {
+// siteAhead returns the site and the index of the next action of its thread that has a site and is no computation.
+func (c *Cursor) siteAhead(thread Thread) (SiteID, int32) {
 	if site := c.nextSite(); site != NoSite {
 		return site, c.index + 1
 	}
-	ahead := c.Clone()
-	for ahead.NextCall() {
-		if site := ahead.Call().Site; site != NoSite {
+	turn := thread
+	for ahead := c.Clone(); ahead.NextCall(); {
+		if ahead.Kind() == SwitchThread {
+			turn = ahead.Action().Thread
+		}
+		if site := ahead.Call().Site; site != NoSite && turn == thread {
 			return site, ahead.index
 		}
 	}

@@ -36,7 +36,7 @@ func (p *Profiler) ActionsEnded(e *tracing.EndsEvent) {
 		if index := e.First + i; index >= 0 && cursor.Next() {
 			cursor.Read(&in.Action)
 			in.Call = cursor.Call()
-			in.Scope = scopes.Next(e.Rank, cursor)
+			in.Scope = scopes.Next(e.Rank, 0, cursor)
 		} else {
 			in.Action = tracing.NewAction(tracing.Finalize)
 			if index < 0 {

@@ -59,5 +59,5 @@ func (c *checker) siteName(at place) string {
 	if !cursor.SkipTo(at.index) || cursor.Call().Site == tracing.NoSite {
 		return ""
 	}
-	return c.trace.Contents().Sites[cursor.Call().Site].String()
+	return c.trace.Frame(cursor.Call().Site).CallLead().String()
 }

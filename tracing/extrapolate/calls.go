@@ -3,6 +3,7 @@ package extrapolate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/retrace-mpi/retrace/internal/human"
@@ -29,7 +30,8 @@ type identity struct {
 }
 
 // identify returns what a site is known by in all recordings. Lines tell the calls of
-// one function apart, unless the program was edited between the recordings.
+// one function apart, unless the program was edited between the recordings. Its callers do not count:
+// the first turn of a loop often comes by another path than the others, and is the same call.
 func identify(c *tracing.Contents, id tracing.SiteID, withLines bool) string {
 	if id == tracing.NoSite {
 		return ""
@@ -41,6 +43,22 @@ func identify(c *tracing.Contents, id tracing.SiteID, withLines bool) string {
 	return site.Function
 }
 
+// callSites returns the sites of a trace that call MPI. The others are callers, or where samples happened to fall.
+func callSites(t *tracing.Trace) (ids []tracing.SiteID) {
+	calls := slices.Repeat([]bool{!t.HasPaths()}, len(t.Contents().Sites))
+	for rank := tracing.Rank(0); int(rank) < t.Ranks() && slices.Contains(calls, false); rank++ {
+		for c := t.Cursor(rank); c.NextCall(); {
+			calls[c.Call().Site] = true
+		}
+	}
+	for id := 1; id < len(calls); id++ {
+		if calls[id] {
+			ids = append(ids, tracing.SiteID(id))
+		}
+	}
+	return ids
+}
+
 // linesAgree reports whether every function has a line that is the same in all recordings that have the function.
 func linesAgree(traces []*tracing.Trace) bool {
 	functions := map[string]int{}
@@ -48,7 +66,11 @@ func linesAgree(traces []*tracing.Trace) bool {
 	for _, t := range traces {
 		seenFunctions := map[string]bool{}
 		seenLines := map[tracing.Site]bool{}
-		for _, site := range t.Contents().Sites {
+		for _, id := range callSites(t) {
+			site := t.Contents().Sites[id]
+			if site.Function == "" {
+				continue
+			}
 			line := tracing.Site{Function: site.Function, Line: site.Line}
 			if !seenFunctions[site.Function] {
 				functions[site.Function]++
@@ -90,7 +112,7 @@ func (m *Model) register(r *recording, local localCall) *call {
 	if c == nil {
 		c = &call{kind: local.kind, name: cmp.Or(local.kind.Function(), local.kind.String()), counts: make([]int64, len(m.recordings))}
 		if local.site != tracing.NoSite {
-			site := human.Name(contents.Sites[local.site].String())
+			site := human.Name(r.Frame(local.site).CallLead().String())
 			// The site of a stripped binary is named after the call already.
 			if strings.HasPrefix(site, c.name+" ") {
 				c.name = site

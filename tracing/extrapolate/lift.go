@@ -18,6 +18,8 @@ type lifting struct {
 	followers [][]tracing.Rank
 	instances []instances
 	programs  []tracing.Program
+	// pools is indexed by recorded rank.
+	pools [][]tracing.Pool
 }
 
 // lift writes the new trace, on all cores.
@@ -29,7 +31,7 @@ func (p *plan) lift(ctx context.Context) (*tracing.Trace, error) {
 		Library: recorded.Library, Release: recorded.Release, Vendor: recorded.Vendor,
 		Sites: recorded.Sites, Regions: recorded.Regions, Exact: recorded.Exact, Untagged: recorded.Untagged,
 	}
-	l := &lifting{plan: p, followers: p.layout.followers(), programs: c.Programs}
+	l := &lifting{plan: p, followers: p.layout.followers(), programs: c.Programs, pools: p.pools()}
 	c.Comms, l.instances = p.makeComms(l.followers)
 
 	builder := tracing.NewBuilder()
@@ -96,7 +98,7 @@ func (w *lifter) liftRank(ctx context.Context, rank tracing.Rank) {
 		if followers == nil { // one follower is enough to be the busiest
 			f.role |= busiestRank
 		}
-		w.programs[r] = tracing.Program{Streams: []*tracing.Stream{f.stream}, Cores: w.base.Contents().Programs[rank].Cores}
+		w.programs[r] = tracing.Program{Streams: []*tracing.Stream{f.stream}, Cores: w.base.Contents().Programs[rank].Cores, Pools: w.pools[rank]}
 		followers = append(followers, f)
 	}
 	var steps []resized

@@ -264,7 +264,8 @@ func (p *plan) resizeLoop(anchor *conversation, target sides) error {
 	contents.Programs = slices.Clone(contents.Programs)
 	for rank := range tracing.Rank(r.Ranks()) {
 		stream := new(tracing.Stream)
-		contents.Programs[rank] = tracing.Program{File: contents.Programs[rank].File, Cores: contents.Programs[rank].Cores, Streams: []*tracing.Stream{stream}}
+		contents.Programs[rank] = tracing.Program{File: contents.Programs[rank].File, Cores: contents.Programs[rank].Cores,
+			Pools: contents.Programs[rank].Pools, Streams: []*tracing.Stream{stream}}
 		w.Select(stream)
 		r.writePieces(w, rank, anchor, pieces)
 	}

@@ -34,6 +34,8 @@ type Model struct {
 	seriesKeys    []seriesKey
 	// firstRankOnly marks the calls on files that no other rank makes.
 	firstRankOnly map[*call]bool
+	// functionPowers holds those by which a function's part in all computation follows the number of ranks, if it does.
+	functionPowers map[functionKey]float64
 }
 
 // A recording is a trace with what has been found out about it.
@@ -102,6 +104,7 @@ func New(ctx context.Context, traces []*tracing.Trace) (*Model, error) {
 		return nil, err
 	}
 	m.fitSeries()
+	m.fitFunctions()
 	return m, nil
 }
 

@@ -15,13 +15,16 @@ func median(repeats []*tracing.Trace, withLines bool) (*tracing.Trace, error) {
 	if len(repeats) == 1 {
 		return repeats[0], nil
 	}
-	sites := make([][]string, len(repeats))
+	sites, callers := make([][]string, len(repeats)), make([][]string, len(repeats))
 	for i, t := range repeats {
 		contents := t.Contents()
 		for id := range max(len(contents.Sites), 1) {
 			sites[i] = append(sites[i], identify(&contents, tracing.SiteID(id), withLines))
 		}
-		if !mostlyAmong(sites[i][1:], sites[0][1:]) || !mostlyAmong(sites[0][1:], sites[i][1:]) {
+		for _, id := range callSites(t) {
+			callers[i] = append(callers[i], sites[i][id])
+		}
+		if !mostlyAmong(callers[i], callers[0]) || !mostlyAmong(callers[0], callers[i]) {
 			return nil, &Refusal{
 				Cause:  fmt.Sprintf("%s and %s are not recordings of one program: most of their calls differ", human.Name(repeats[0].Path()), human.Name(t.Path())),
 				Remedy: "give recordings of one build of one program, with the same input but for its size",

@@ -141,9 +141,8 @@ func parseSiteNumber(word []byte) (tracing.SiteID, bool) {
 }
 
 func parseSampleCount(word []byte) (int64, bool) {
-	const most = 1e15
 	count, ok := parseNumber(word)
-	return int64(count), ok && count >= 0 && count <= most && count == math.Trunc(count)
+	return int64(count), ok && count >= 0 && count <= tracing.MaxSamples && count == math.Trunc(count)
 }
 
 // parseNanoseconds reads seconds. Whole nanoseconds give the same sum in any order.
