@@ -9,5 +9,8 @@
 // from the start. How it is packed (record.go), and whether it lies in memory or in a
 // temporary file (store.go), is known here alone. So memory does not follow the length of a trace.
 //
+// A [Site] with its callers is a [Frame], and a [Pool] holds the samples between two sites. From
+// these, [Scopes] says where in the program each action is, and divides computations into [Part]s.
+//
 // Dates and durations are seconds, and sizes are bytes.
 package tracing
