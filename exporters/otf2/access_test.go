@@ -34,7 +34,7 @@ func typeTrace(seed uint64) string {
 	for r := range y.ranks {
 		fmt.Fprintf(&y.text, "%d recording 1 ranks=%d library=openmpi\n%[1]d init\n", r, y.ranks)
 	}
-	rounds := []func(){y.groups, y.file}
+	rounds := []func(){y.groups, y.window, y.file}
 	for round := range 5 {
 		y.comm = fmt.Sprint("c", round)
 		y.members = y.Perm(y.ranks)[:2+y.IntN(y.ranks-1)]

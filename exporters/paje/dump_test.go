@@ -103,10 +103,14 @@ func expected(log *exporttest.Log, o paje.Options, name func(tracing.Process) st
 			m.Received = log.Result.SimulatedTime
 		}
 		dates, ok := span(m.Sent, m.Received)
-		if !ok || o.NoArrows || m.Collective != 0 && !o.Collectives || !shown(m.Src) || !shown(m.Dst) {
+		value, isInner := "PTP", m.Collective != 0
+		if m.OneSided != 0 {
+			value, isInner = "RMA", !m.Role.IsData()
+		}
+		if !ok || o.NoArrows || isInner && !o.Collectives || !shown(m.Src) || !shown(m.Dst) {
 			continue
 		}
-		arrow := fmt.Sprintf("MPI_LINK|%s|PTP|%s|%s|%d", dates, name(m.Src), name(m.Dst), m.ID)
+		arrow := fmt.Sprintf("MPI_LINK|%s|%s|%s|%s|%d", dates, value, name(m.Src), name(m.Dst), m.ID)
 		if o.Sizes {
 			arrow += fmt.Sprint("|", m.Bytes)
 		}

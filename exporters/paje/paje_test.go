@@ -254,3 +254,22 @@ func TestRegionsAreNestedStates(t *testing.T) {
 	text, _ := write(t, s, paje.Options{})
 	exporttest.ViTEAccepts(t, save(t, text))
 }
+
+func TestOneSidedDataHasArrows(t *testing.T) {
+	s := exporttest.Access(t)
+	text, _ := write(t, s, paje.Options{Sizes: true})
+	d := pjDump(t, text)
+	sameLines(t, "arrows", d.columns("Link", 5, 6, 7, 9),
+		[]string{"RMA|rank-0|rank-1|2000", "RMA|rank-0|rank-1|4", "RMA|rank-1|rank-0|1000", "RMA|rank-1|rank-0|8"})
+	for _, want := range []string{"put|1000", "get|2000", "win_lock", "file_write_all|3000", "file_read|500", "file_open"} {
+		if states := d.columns("State", 6, 7); !slices.Contains(states, want) {
+			t.Errorf("%s is not among %q", want, states)
+		}
+	}
+	exporttest.ViTEAccepts(t, save(t, text))
+
+	options := paje.Options{Collectives: true, From: 0.005}
+	text, log := write(t, s, options)
+	_, arrows := expected(log, options, rankName)
+	sameLines(t, "all arrows", pjDump(t, text).columns("Link", 1, 2, 3, 5, 6, 7, 8), arrows)
+}

@@ -1,6 +1,7 @@
 package parquet_test
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -286,5 +287,59 @@ func TestAnalyzerMayComeAfterTheWriter(t *testing.T) {
 	want, _ := os.ReadFile(filepath.Join(first, "events.parquet"))
 	if got, err := os.ReadFile(filepath.Join(second, "events.parquet")); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the events differ: %v", err)
+	}
+}
+
+func TestWindowsAndFiles(t *testing.T) {
+	dir, _ := write(t, exporttest.Access(t))
+	spell := func(value *int64) string {
+		if value == nil {
+			return "null"
+		}
+		return fmt.Sprint(*value)
+	}
+	type call struct {
+		Action    string `parquet:"action"`
+		Peer      *int64 `parquet:"peer"`
+		Bytes     *int64 `parquet:"bytes"`
+		RecvBytes *int64 `parquet:"recv_bytes"`
+		Comm      *int64 `parquet:"comm"`
+	}
+	calls := map[string]string{}
+	for _, c := range read[call](t, dir, "events") {
+		calls[c.Action] = strings.Join([]string{spell(c.Peer), spell(c.Bytes), spell(c.RecvBytes), spell(c.Comm)}, " ")
+	}
+	for action, want := range map[string]string{
+		"put": "0 1000 null 1", "get": "0 2000 null 1", "fetch_and_op": "0 8 4 1", "win_lock": "0 null null 1", "win_create": "null null null 1",
+		"file_write_all": "null 3000 null 2", "file_read": "null 500 null 2", "file_open": "null null null 2",
+	} {
+		if calls[action] != want {
+			t.Errorf("%s has the peer, sizes and communicator %s, want %s", action, calls[action], want)
+		}
+	}
+
+	type transfer struct {
+		OneSided   *string `parquet:"one_sided"`
+		Role       *string `parquet:"role"`
+		Collective *string `parquet:"collective"`
+		Tag        *int64  `parquet:"tag"`
+		Dst        int32   `parquet:"dst"`
+		Bytes      int64   `parquet:"bytes"`
+		SendStep   *int64  `parquet:"send_step"`
+		RecvStep   *int64  `parquet:"recv_step"`
+	}
+	var data []string
+	for _, m := range read[transfer](t, dir, "messages") {
+		if m.Tag != nil || (m.OneSided == nil) == (m.Collective == nil) || (m.OneSided == nil) != (m.Role == nil) {
+			t.Fatalf("%+v is not either of a window or of a collective", m)
+		}
+		if m.OneSided != nil && m.Bytes > 0 {
+			data = append(data, fmt.Sprintln(*m.OneSided, *m.Role, m.Dst, m.Bytes, spell(m.SendStep), spell(m.RecvStep)))
+		}
+	}
+	slices.Sort(data)
+	const want = "fetch_and_op fetched_data 1 4 null 8\nfetch_and_op put_data 0 8 8 null\nget fetched_data 1 2000 null 11\nput put_data 0 1000 7 null\n"
+	if got := strings.Join(data, ""); got != want {
+		t.Errorf("the data are\n%swant\n%s", got, want)
 	}
 }

@@ -309,3 +309,44 @@ func TestRegionsHoldTheirActions(t *testing.T) {
 		}
 	}
 }
+
+func TestWindowsAndFiles(t *testing.T) {
+	text, log := write(t, exporttest.Access(t), perfetto.Options{})
+	events := byPhase(t, text)
+	arguments := map[string]string{}
+	for _, x := range events["X"] {
+		delete(x.Args, "line")
+		delete(x.Args, "comm")
+		arguments[x.Name] = fmt.Sprint(x.Args)
+	}
+	for name, want := range map[string]string{
+		"put": `map[bytes:1000 target:0 window:w"1]`, "win_lock": `map[target:0 window:w"1]`, "file_write_all": "map[bytes:3000 file:out.h5]",
+	} {
+		if arguments[name] != want {
+			t.Errorf("%s has %s, want %s", name, arguments[name], want)
+		}
+	}
+
+	within := func(e event, phases ...string) (n int) {
+		for _, phase := range phases {
+			for _, x := range events[phase] {
+				if x.Tid == e.Tid && x.start() < e.start() && e.start() < x.end() {
+					n++
+				}
+			}
+		}
+		return n
+	}
+	if len(events["s"]) != len(log.Messages) || len(events["service"]) == 0 {
+		t.Fatalf("%d arrows for %d messages, and %d slices of a rank that has ended", len(events["s"]), len(log.Messages), len(events["service"]))
+	}
+	for i, start := range events["s"] {
+		end, m := events["f"][i], log.Messages[start.ID-1]
+		if within(start, "X", "service") != 1 || within(end, "X", "service") != 1 || !near(start.start(), m.Sent) || !near(end.start(), m.Received) {
+			t.Errorf("%+v is drawn from %+v to %+v", m, start, end)
+		}
+		if m.OneSided != 0 && (within(end, "receipt") != 1 || end.Name != m.OneSided.String() || m.Role.IsData() != (end.Cat == "one-sided")) {
+			t.Errorf("%+v ends in %+v", m, end)
+		}
+	}
+}
