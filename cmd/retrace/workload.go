@@ -25,8 +25,12 @@ type workloadFlags struct {
 }
 
 func (f *workloadFlags) declare(flags *pflag.FlagSet) {
-	f.machine.declare(flags)
 	flags.StringVar(&f.jobfile, "jobs", "", "replay the jobs listed in `FILE` together, in place of TRACE")
+	f.declareForOneTrace(flags)
+}
+
+func (f *workloadFlags) declareForOneTrace(flags *pflag.FlagSet) {
+	f.machine.declare(flags)
 	declareLibrary(flags, &f.options)
 	declarePlacement(flags, &f.options)
 	flags.Func("speed", "a `FACTOR` on the speed of all computations, those measured in seconds too", func(value string) (err error) {

@@ -105,6 +105,7 @@ func Read(dir string) (*Folder, error) {
 	partial, _ := file.Lookup("retrace.partial")
 	warnings, _ := file.Lookup("retrace.warnings")
 	folder.Restriction, _ = file.Lookup(restrictionKey)
+	folder.Platform, _ = file.Lookup("retrace.platform")
 	folder.Partial = partial == "true"
 	if err := json.Unmarshal([]byte(warnings), &folder.Warnings); err != nil {
 		return nil, fmt.Errorf("%s: its list of warnings is damaged; write the folder again", filepath.Join(dir, string(profileTable)))

@@ -2,10 +2,9 @@ package analysis
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
-	"math"
+	"iter"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -20,6 +19,15 @@ type Comparison struct {
 	// A and B name the two.
 	A string `json:"a"`
 	B string `json:"b"`
+	// PlatformA and PlatformB are those of the replays, and RepeatsA and RepeatsB count the runs of each side.
+	PlatformA string `json:"platform_a,omitzero"`
+	PlatformB string `json:"platform_b,omitzero"`
+	RepeatsA  int    `json:"repeats_a,omitzero"`
+	RepeatsB  int    `json:"repeats_b,omitzero"`
+	// Measured says that A is a recorded run, and B its replay.
+	Measured bool `json:"-"`
+	// Cause is the part of the critical paths that makes most of the gap in Time, or nil.
+	Cause *Difference `json:"cause,omitzero"`
 	// Time is that of the longest rank, and Ranks has that of each.
 	Time  Difference   `json:"time"`
 	Ranks []Difference `json:"ranks"`
@@ -28,6 +36,8 @@ type Comparison struct {
 	Sites   []Difference `json:"sites"`
 	Actions []Difference `json:"actions"`
 	Classes []Difference `json:"classes,omitzero"`
+	// Functions has the time in each function with its callees, where both runs have call paths. These do not add up.
+	Functions []Difference `json:"functions,omitzero"`
 	// Restriction says in words which part of the runs Sites, Actions and Classes cover, if not all. Time and Ranks stay whole.
 	Restriction string `json:"restriction,omitzero"`
 	// Note says what makes measured times a poor test of the prediction, if anything. Crowded says that it is the wait for cores.
@@ -35,61 +45,6 @@ type Comparison struct {
 	Crowded bool   `json:"crowded,omitzero"`
 	// Caveats are those of the traces, for whoever knows them to fill in.
 	tracing.Caveats `json:"caveats,omitzero"`
-}
-
-// A Difference is the seconds that one thing takes in each of two runs.
-type Difference struct {
-	Name string  `json:"name"`
-	A    float64 `json:"a"`
-	B    float64 `json:"b"`
-	// Unknown says that A was not measured.
-	Unknown bool `json:"-"`
-}
-
-// MarshalJSON gives null for a time that is unknown.
-func (d Difference) MarshalJSON() ([]byte, error) {
-	spelled := struct {
-		Name string   `json:"name"`
-		A    *float64 `json:"a"`
-		B    float64  `json:"b"`
-	}{d.Name, &d.A, d.B}
-	if d.Unknown {
-		spelled.A = nil
-	}
-	return json.Marshal(spelled)
-}
-
-// First gives A in words.
-func (d Difference) First() string {
-	if d.Unknown {
-		return "unknown"
-	}
-	return human.Seconds(d.A)
-}
-
-// Gap returns B less A, or 0 if that is unknown, only rounding, or the merging of close dates.
-func (d Difference) Gap() float64 {
-	if d.Unknown || math.Abs(d.B-d.A) <= max(1e-6*d.A, 1e-9) {
-		return 0
-	}
-	return d.B - d.A
-}
-
-// Change gives the gap with its sign, and as a share of A.
-func (d Difference) Change() string {
-	gap, sign := d.Gap(), "+"
-	if gap < 0 {
-		gap, sign = -gap, "-"
-	}
-	switch {
-	case d.Unknown:
-		return "unknown"
-	case gap == 0:
-		return "the same"
-	case d.A == 0 || gap < 1e-3*d.A:
-		return sign + human.Seconds(gap)
-	}
-	return sign + human.Seconds(gap) + " (" + sign + human.Percent(gap/d.A) + ")"
 }
 
 // Change gives that of the whole run, unless it would say nothing of the prediction.
@@ -100,98 +55,147 @@ func (c *Comparison) Change() string {
 	return c.Time.Change()
 }
 
-// differences sums seconds by name.
-type differences struct {
-	list   []Difference
-	places map[string]int
+// A Side is one of the two things that are compared: the profiles of its repeats, of which there is at least one.
+type Side struct {
+	Name    string
+	Repeats []*Profile
 }
 
-func (d *differences) add(name string, side int, seconds float64) {
-	place, known := d.places[name]
-	if !known {
-		if d.places == nil {
-			d.places = map[string]int{}
+// Compare sets two sides beside each other. It matches their sites by call path or else by function,
+// and by line only where nothing else is known. So an edit that moves lines makes no difference.
+func Compare(a, b Side) *Comparison {
+	profiles := slices.Concat(a.Repeats, b.Repeats)
+	byPath := !slices.ContainsFunc(profiles, func(p *Profile) bool { return !p.hasPaths() })
+	keyOf := func(row *ProfileRow) siteKey {
+		key := siteKey{action: row.Action, region: row.Region, path: cmp.Or(row.Function, row.Site().String())}
+		if byPath {
+			key.path = row.Path
 		}
-		place = len(d.list)
-		d.places[name] = place
-		d.list = append(d.list, Difference{Name: name})
+		return key
 	}
-	*[2]*float64{&d.list[place].A, &d.list[place].B}[side] += seconds
-}
-
-func (d *differences) sorted() []Difference {
-	list := slices.DeleteFunc(append([]Difference{}, d.list...), func(d Difference) bool { return d.A == 0 && d.B == 0 })
-	sortDifferences(list)
-	return list
-}
-
-func sortDifferences(list []Difference) {
-	slices.SortStableFunc(list, func(a, b Difference) int { return cmp.Compare(math.Abs(b.Gap()), math.Abs(a.Gap())) })
-}
-
-// Compare sets two profiles side by side, under two names.
-func Compare(nameA string, a *Profile, nameB string, b *Profile) *Comparison {
-	return compare([2]side{{name: nameA, profile: a}, {name: nameB, profile: b}})
-}
-
-// A side is one of the runs of a comparison.
-type side struct {
-	name    string
-	profile *Profile
-	// rest holds, in A, the mean time of its ranks that is in no row of the profile.
-	rest []Difference
-}
-
-func compare(sides [2]side) *Comparison {
-	var ranks, sites, actions, times differences
-	var longest [2]float64
-	hasSites := false
-	for i, s := range sides {
-		p := s.profile
-		severalJobs := slices.ContainsFunc(p.Ranks, func(r RankDuration) bool { return r.Job != p.Ranks[0].Job })
-		for _, r := range p.Ranks {
-			name := "rank " + r.Rank.String()
-			if severalJobs {
-				name += " of " + r.Job
-			}
-			ranks.add(name, i, r.Seconds)
-			longest[i] = max(longest[i], r.Seconds)
+	c := compare(a, b, keyOf, nil)
+	c.PlatformA = a.Repeats[0].Platform
+	c.RepeatsA = len(a.Repeats)
+	c.RepeatsB = len(b.Repeats)
+	c.Cause = findCause(a, b, keyOf, c.Time.Gap())
+	if byPath {
+		c.Functions = compareFunctions(a, b)
+		tellApart(c.Sites)
+	} else {
+		for i := range c.Sites {
+			c.Sites[i].Path = ""
 		}
+	}
+	return c
+}
+
+func (p *Profile) hasPaths() bool {
+	return slices.ContainsFunc(p.Rows, func(row ProfileRow) bool { return row.Path != "" })
+}
+
+// A siteKey is what the rows of two runs must agree on to be of the same site.
+type siteKey struct{ action, region, path string }
+
+// runsOf yields the repeats of both sides.
+func runsOf(a, b Side) iter.Seq2[run, *Profile] {
+	return func(yield func(run, *Profile) bool) {
+		for i, p := range slices.Concat(a.Repeats, b.Repeats) {
+			if !yield(run(i), p) {
+				return
+			}
+		}
+	}
+}
+
+// compare makes the lists that add up. rest holds, in A, the mean time of the first run's ranks that is in no row of its profile.
+func compare(a, b Side, keyOf func(*ProfileRow) siteKey, rest []Difference) *Comparison {
+	inA, inB := len(a.Repeats), len(b.Repeats)
+	sites := newDifferences[siteKey](inA, inB)
+	actions := newDifferences[string](inA, inB)
+	times := newDifferences[Class](inA, inB)
+	hasSites := false
+	for r, p := range runsOf(a, b) {
 		count := float64(len(p.Ranks))
 		for _, row := range p.Rows {
-			actions.add(row.Action, i, row.Seconds/count)
-			sites.add(siteName(&row), i, row.Seconds/count)
-			hasSites = hasSites || placeName(row.Site(), row.Region) != ""
+			key := keyOf(&row)
+			actions.add(row.Action, row.Action, r, row.Seconds/count)
+			sites.add(key, siteName(&row), r, row.Seconds/count).Path = key.path
+			hasSites = hasSites || row.Where() != ""
 			for c := range Class(classes) {
-				times.add(c.words(), i, row.Of(c)/count)
+				times.add(c, c.words(), r, row.Of(c)/count)
 			}
 		}
-		for _, d := range s.rest {
-			actions.add(d.Name, i, d.A)
-			sites.add(d.Name, i, d.A)
+	}
+	for _, d := range rest {
+		actions.add(d.Name, d.Name, 0, d.A)
+		sites.add(siteKey{action: d.Name}, d.Name, 0, d.A)
+	}
+	c := &Comparison{A: a.Name, B: b.Name, PlatformB: b.Repeats[0].Platform, Sites: []Difference{}, Actions: actions.sorted(), Classes: times.sorted()}
+	if hasSites {
+		c.Sites = sites.sorted()
+	}
+	c.Time, c.Ranks = compareRanks(a, b)
+	return c
+}
+
+func compareRanks(a, b Side) (longest Difference, each []Difference) {
+	ranks := newDifferences[string](len(a.Repeats), len(b.Repeats))
+	whole := newDifferences[struct{}](len(a.Repeats), len(b.Repeats))
+	for r, p := range runsOf(a, b) {
+		severalJobs := slices.ContainsFunc(p.Ranks, func(rank RankDuration) bool { return rank.Job != p.Ranks[0].Job })
+		var most float64
+		for _, rank := range p.Ranks {
+			name := "rank " + rank.Rank.String()
+			if severalJobs {
+				name += " of " + rank.Job
+			}
+			ranks.add(name, name, r, rank.Seconds)
+			most = max(most, rank.Seconds)
+		}
+		whole.add(struct{}{}, "time", r, most)
+	}
+	for i := range ranks.entries {
+		switch e := &ranks.entries[i]; {
+		case !e.isIn[0]:
+			e.Only = "b"
+		case !e.isIn[1]:
+			e.Only = "a"
 		}
 	}
-	if !hasSites {
-		sites = differences{}
+	return whole.of(&whole.entries[0]), ranks.sorted()
+}
+
+func compareFunctions(a, b Side) []Difference {
+	functions := newDifferences[string](len(a.Repeats), len(b.Repeats))
+	for r, p := range runsOf(a, b) {
+		for _, row := range p.Rows {
+			// A recursion counts once.
+			for _, name := range slices.Compact(slices.Sorted(strings.SplitSeq(row.Path, ";"))) {
+				if name != "" {
+					functions.add(name, name, r, row.Seconds/float64(len(p.Ranks)))
+				}
+			}
+		}
 	}
-	return &Comparison{A: sides[0].name, B: sides[1].name, Time: Difference{Name: "time", A: longest[0], B: longest[1]},
-		Ranks: ranks.sorted(), Sites: sites.sorted(), Actions: actions.sorted(), Classes: times.sorted()}
+	return functions.sorted()
 }
 
 func siteName(row *ProfileRow) string {
-	return row.Action + " " + cmp.Or(placeName(row.Site(), row.Region), "at no known site")
+	return row.Action + " " + cmp.Or(row.Where(), "at no known site")
 }
 
-// placeName says where an action is, or returns "" if nothing is known of that.
-func placeName(site tracing.Site, region string) string {
-	var words []string
-	if site != (tracing.Site{}) {
-		words = append(words, "at "+site.String())
+// tellApart adds the end of its path to each name that several sites have.
+func tellApart(sites []Difference) {
+	const shown = 3
+	uses := map[string]int{}
+	for _, d := range sites {
+		uses[d.Name]++
 	}
-	if region != "" && region != site.Function {
-		words = append(words, "in "+region)
+	for i, d := range sites {
+		if functions := strings.Split(d.Path, ";"); uses[d.Name] > 1 {
+			sites[i].Name += ", via " + strings.Join(functions[max(len(functions)-shown, 0):], " > ")
+		}
 	}
-	return strings.Join(words, " ")
 }
 
 // WriteSummary lists in plain text the largest differences of each kind, at most so many.
@@ -201,11 +205,14 @@ func (c *Comparison) WriteSummary(w io.Writer, most int) error {
 	for _, group := range []struct {
 		name string
 		list []Difference
-	}{{"site", c.Sites}, {"call", c.Actions}, {"class", c.Classes}, {"rank", c.Ranks}} {
+	}{{"site", c.Sites}, {"function", c.Functions}, {"call", c.Actions}, {"class", c.Classes}, {"rank", c.Ranks}} {
 		for _, d := range group.list[:min(most, len(group.list))] {
 			change := d.Change()
 			if c.Crowded { // a percentage would read as the prediction's error
 				change, _, _ = strings.Cut(change, " (")
+			}
+			if d.WithinNoise() {
+				change += ", within noise"
 			}
 			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, d.First(), human.Seconds(d.B), change, human.Name(d.Name))
 		}

@@ -68,7 +68,9 @@ func (p *Profile) BesideMeasured() *Comparison {
 		measured.Ranks[i].Seconds = p.Ranks[i].Measured
 	}
 	rest, note := p.outsideActions()
-	c := compare([2]side{{name: "measured", profile: measured, rest: rest}, {name: "predicted", profile: p}})
+	byLine := func(row *ProfileRow) siteKey { return siteKey{action: siteName(row)} }
+	c := compare(Side{"measured", []*Profile{measured}}, Side{"predicted", []*Profile{p}}, byLine, rest)
+	c.Measured = true
 	c.Classes = nil
 	c.Note = note
 	if crowded := crowding(p.Ranks); crowded != "" {

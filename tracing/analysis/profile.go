@@ -14,6 +14,8 @@ type Profile struct {
 	// Their Seconds add up to those of the Ranks, unless the analysis is restricted.
 	Rows  []ProfileRow
 	Ranks []RankDuration
+	// Platform is that of the [tracing.Run].
+	Platform string
 }
 
 // A ProfileRow sums the actions of one kind at one site in one region, over all ranks.
@@ -203,7 +205,7 @@ func (p *Profiler) CommOut(e *tracing.CommOutEvent) {
 func (p *Profiler) Profile() *Profile { return p.profile(p.ledger()) }
 
 func (p *Profiler) profile(entries []ledgerEntry) *Profile {
-	profile := &Profile{Rows: []ProfileRow{}}
+	profile := &Profile{Rows: []ProfileRow{}, Platform: p.run.Platform}
 	places := map[ProfileRow]int{}
 	hasPaths := make([]bool, len(p.run.Jobs))
 	for j, job := range p.run.Jobs {

@@ -104,7 +104,7 @@ func TestScalingARegionGainsWhatItHasOnThePath(t *testing.T) {
 func TestMeasuredBesidePredicted(t *testing.T) {
 	c := explainPart(t, analysis.Restriction{}).Measured
 	got := fmt.Sprint(c.Time, c.Sites[0], c.Actions, c.Ranks[0], c.Time.Change())
-	if want := "{time 8 7 false} {barrier at output 1 0 false} [{barrier 2.5 1.5 false} {compute 5.5 5.5 false}] {rank 0 8 7 false}-1 s (-12%)"; got != want {
+	if want := "{time  8 7 0  false} {barrier at output  1 0 0  false} [{barrier  2.5 1.5 0  false} {compute  5.5 5.5 0  false}] {rank 0  8 7 0  false}-1 s (-12%)"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -42,6 +42,8 @@ type Report struct {
 	Functions   []FunctionTally `json:"functions,omitzero"`
 	SourceLines []FunctionTally `json:"-"`
 	CallTree    []*CallNode     `json:"-"`
+	// Whole is the Profile with the times of the ranks, as [Compare] takes it.
+	Whole *Profile `json:"-"`
 	// Measured is nil for a trace without measured times, and for a part of a run.
 	Measured *Comparison `json:"-"`
 	// Ranks has those of all jobs, one job after the other.
@@ -152,6 +154,7 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	jams := a.sumPath(report, row(last))
 	entries := a.profiler.ledger()
 	profile := a.profiler.profile(entries)
+	report.Whole = profile
 	report.Profile, report.Regions = profile.Rows, regionsOf(entries)
 	if slices.ContainsFunc(a.run.Jobs, func(j tracing.Job) bool { return j.Trace.HasPaths() }) {
 		report.Functions, report.SourceLines = a.profiler.functions(entries)
