@@ -24,6 +24,7 @@ are its own. The recorder is compiled at first use, and kept in your cache folde
 		var options record.Options
 		flags.StringVar(&options.MPICC, "mpicc", "mpicc", "the `COMMAND` that compiles C for the program's MPI library")
 		flags.BoolVar(&options.Regions, "regions", false, `take MPI_Pcontrol(1, "name") and MPI_Pcontrol(-1, "name") for the ends of a region`)
+		flags.BoolVar(&options.NoSamples, "no-samples", false, "take no samples of the computation, and so set no timer in the program")
 		flags.BoolVar(&options.Plain, "plain", false, "write the ranks' files as text, and not with zstd")
 		buildOnly := flags.Bool("build", false, "only compile the recorder, for compute nodes that have no compiler")
 		return func(ctx context.Context, term *terminal, args []string) error {

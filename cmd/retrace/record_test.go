@@ -80,6 +80,7 @@ func mpiTools(t testing.TB, name string) string {
 //
 //	text FILE     prints the file of a rank
 //	actions FILE  prints the lines of a rank that are the same in every run
+//	paths FILE    prints the call path of each of its actions, as "barrier main:7 > step:3", and then of its samples and sleeps
 //	mpi4py        sets $PYTHON to an interpreter that has it
 //	between FIELD LOW HIGH ARGUMENT...  replays, and wants a time of the JSON in that range
 func TestRecord(t *testing.T) {
@@ -110,6 +111,7 @@ func TestRecord(t *testing.T) {
 					"status":  scriptStatus,
 					"need":    scriptNeed,
 					"actions": scriptActions,
+					"paths":   scriptPaths,
 					"text":    scriptText,
 					"mpi4py":  scriptMPI4Py,
 					"between": scriptBetween,
@@ -156,11 +158,37 @@ func scriptText(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func scriptActions(ts *testscript.TestScript, _ bool, args []string) {
-	varyingLine := regexp.MustCompile(`^\d+ (recording|site|compute|poll|measured) `)
+	varyingLine := regexp.MustCompile(`^\d+ (recording|site|samples|compute|poll|measured) `)
 	varyingField := regexp.MustCompile(` (site|took|began)=\S+| +$`)
 	for line := range strings.Lines(unpacked(ts, args[0])) {
 		if !varyingLine.MatchString(line) {
 			fmt.Fprintln(ts.Stdout(), varyingField.ReplaceAllString(strings.TrimSuffix(line, "\n"), ""))
 		}
 	}
+}
+
+func scriptPaths(ts *testscript.TestScript, _ bool, args []string) {
+	var (
+		definition = regexp.MustCompile(`^\d+ site (\d+) (\S+)(?: \S+ (\d+))?(?: caller=(\d+))?(?: library=(\S+))?`)
+		action     = regexp.MustCompile(`^\d+ (\w+) .*\bsite=(\d+)`)
+		samples    = regexp.MustCompile(`^\d+ samples \d+ \d+ (\S+ )?seconds=\S+(?: asleep=(\S+))?`)
+		weight     = regexp.MustCompile(`(\d+):`)
+	)
+	paths := map[string]string{}
+	var sampled []string
+	for line := range strings.Lines(unpacked(ts, args[0])) {
+		if parts := definition.FindStringSubmatch(line); parts != nil {
+			frame := strings.TrimSuffix(parts[2]+":"+parts[3], ":") + strings.TrimSuffix("@"+parts[5], "@")
+			paths[parts[1]] = strings.TrimPrefix(paths[parts[4]]+" > "+frame, " > ")
+		} else if parts := action.FindStringSubmatch(line); parts != nil {
+			fmt.Fprintln(ts.Stdout(), parts[1], paths[parts[2]])
+		} else if parts := samples.FindStringSubmatch(line); parts != nil {
+			for i, kind := range []string{"sample", "sleep"} {
+				for _, site := range weight.FindAllStringSubmatch(parts[i+1], -1) {
+					sampled = append(sampled, kind+" "+paths[site[1]]+"\n")
+				}
+			}
+		}
+	}
+	fmt.Fprint(ts.Stdout(), strings.Join(sampled, ""))
 }

@@ -5,8 +5,8 @@
 // preloaded: the pid, files, signals and status are the program's own. That
 // loads the recorder into the process that loads MPI, where c/redirect.c puts
 // its wrappers in the place of the library's functions. The recorder is the C of the folder c, which [Build] compiles for the user's MPI
-// library. It only times calls and appends fixed records to shared memory. The
-// scribe keeps the communicators and requests, resolves the sites, and writes
+// library. It only times calls, takes stacks, and appends them to shared memory. The
+// scribe keeps the communicators and requests, names the frames, and writes
 // the rank's file.
 //
 // c/transfers.h is the table of the calls that move data, and c/gaps.c has those
@@ -42,6 +42,8 @@ type Options struct {
 	MPICC string
 	// Regions promises that MPI_Pcontrol(1, …) and MPI_Pcontrol(-1, …) are given a name, and makes them regions.
 	Regions bool
+	// NoSamples leaves the computations unsampled. The stacks of calls are kept all the same.
+	NoSamples bool
 	// Plain writes the ranks' files as text, and not with zstd.
 	Plain bool
 }

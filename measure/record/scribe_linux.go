@@ -43,7 +43,7 @@ func transcribe(options Options) {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(100)
 	closeInherited()
-	shared, segment, err := ring.New(options.Regions)
+	shared, segment, err := ring.New(ring.Options{Regions: options.Regions, Samples: !options.NoSamples})
 	if err != nil {
 		fmt.Printf("no shared memory: %v", err)
 		return
@@ -58,13 +58,13 @@ func transcribe(options Options) {
 	go s.wakeAtExit()
 	flushed := time.Now()
 	for shared.IsFull() || s.expectsMore() {
-		shared.Drain(s.take, patience)
+		shared.Drain(s.take, s.transcript.TakeNote, patience)
 		if time.Since(flushed) > moment {
 			s.check(s.transcript.Flush())
 			flushed = time.Now()
 		}
 	}
-	shared.Drain(s.take, 0)
+	shared.Drain(s.take, s.transcript.TakeNote, 0)
 	s.close()
 	switch claims := shared.Claims(); {
 	case claims == 0:

@@ -26,11 +26,14 @@ EXPORTED void retrace_attach(const void *mpi) {
 	bindings_inside = library_defines(library, "pmpi_init_");
 	attached = redirect(library, wrappers, count, bindings_inside);
 
-	// The wrappers of other functions than MPI's go to whichever library has them.
-	for (size_t i = 0; i < count; i++) {
-		if (strncmp(wrappers[i].name, "MPI", 3) == 0) continue;
-		void *function = dlsym(RTLD_DEFAULT, wrappers[i].name);
-		if (function) attached &= redirect(function, &wrappers[i], 1, false);
+	// The wrappers of other functions than MPI's go to whichever library has them. Each redirection
+	// goes through all objects, so it takes as many wrappers as lie in a row and share the library.
+	for (size_t first = 0, end; first < count; first = end) {
+		end = first + 1;
+		void *function = strncmp(wrappers[first].name, "MPI", 3) ? dlsym(RTLD_DEFAULT, wrappers[first].name) : NULL;
+		if (!function) continue;
+		while (end < count && same_library(function, dlsym(RTLD_DEFAULT, wrappers[end].name))) end++;
+		attached &= redirect(function, &wrappers[first], end - first, false);
 	}
 }
 
@@ -72,6 +75,7 @@ struct call *open_call(struct caller caller) {
 	call->interrupted = NULL;
 	call->returned = false;
 	call->opaque = false;
+	call->has_site = false;
 	call->scratch = NULL;
 	call->caller = caller;
 	return call;

@@ -131,9 +131,10 @@ void enter(struct call *call, const char *name, struct caller caller) {
 	call->name = name;
 	call->caller = caller;
 	call->record = (struct record){.type = CALL};
+	int64_t in_samples = pause_samples();
 	if (threaded) pthread_mutex_lock(&lock);
 	call->entered = call->started = now();
-	int64_t computed = call->entered - resumed - clock_cost;
+	int64_t computed = call->entered - resumed - clock_cost - in_samples;
 	if (computed > SHORT_STRETCH || yielded) {
 		computed -= report_off_core(computed);
 		call->started = now();
@@ -153,7 +154,9 @@ bool returned(struct call *call, int code) {
 	if (threaded) pthread_mutex_lock(&lock);
 	if (resumed != call->entered) call->record.flags |= CONCURRENT;
 	if (code != MPI_SUCCESS) call->record.flags |= FAILED;
-	call->record.site = site_of(call->caller, call->name);
+	if (!call->has_site) call->site = site_of(call->caller, call->name);
+	call->has_site = true;
+	call->record.site = call->site;
 	return code == MPI_SUCCESS;
 }
 
@@ -163,4 +166,5 @@ void leave(struct call *call) {
 	call->name = NULL;
 	resume(call->entered);
 	if (threaded) pthread_mutex_unlock(&lock);
+	resume_samples();
 }

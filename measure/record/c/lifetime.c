@@ -75,10 +75,12 @@ static void begin(const char *name, struct caller caller) {
 	char host[MPI_MAX_PROCESSOR_NAME + 1024] = "";
 	PMPI_Query_thread(&threads);
 	PMPI_Get_processor_name(host, &length);
+	watch_objects();
 	struct record r = {.type = CALL, .site = site_of(caller, name), .comm = HANDLE(MPI_COMM_WORLD), .object = HANDLE(MPI_COMM_SELF)};
 	r.send = (struct side){.peer = rank, .count = size};
 	append_library();
 	append_text(host);
+	start_samples(threads == MPI_THREAD_MULTIPLE);
 	r.recv.count = now() - origin;
 	append(&r);
 	start_clock(threads == MPI_THREAD_MULTIPLE);
@@ -116,6 +118,7 @@ static int wrap_MPI_Finalize(void) {
 	enter(call, "MPI_Finalize", call->caller);
 	returned(call, MPI_SUCCESS);
 	call->record.recv.count = call->entered - origin;
+	stop_samples();
 	leave(call);
 	int code = real_MPI_Finalize();
 	append(&(struct record){.type = END});

@@ -11,6 +11,9 @@
 
 static bool loaded;
 
+// notice_object tells the recorder that the process has loaded another.
+static void (*notice_object)(void);
+
 // A misfit is an MPI library that cannot be recorded. That matters only if the program starts MPI through it.
 static struct {
 	const char *name;
@@ -69,11 +72,15 @@ static void consider(const void *library) {
 	}
 	loaded = true;
 	attach(library);
+	notice_object = dlsym(recorder, "retrace_notice_object");
 }
 
 // Each shared object calls __gmon_start__, if there is one, once it is linked and before its constructors run: the C
 // library provides for that on behalf of gprof. No other notice of a new object leaves dlopen its true caller.
-EXPORTED void __gmon_start__(void) { consider(__builtin_return_address(0)); }
+EXPORTED void __gmon_start__(void) {
+	consider(__builtin_return_address(0));
+	if (notice_object) notice_object();
+}
 
 // A program that is built for gprof has its own __gmon_start__, so the libraries that it starts with are looked at here.
 __attribute__((constructor)) static void consider_all(void) {

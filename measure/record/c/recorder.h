@@ -23,21 +23,39 @@ void ring_open(void);
 void append(const struct record *record);
 void append_text(const char *text);
 void ring_wake(void);
+bool await_scribe(struct ring *shared, _Atomic uint32_t *counter, uint32_t value);
 void ring_drain(void);
 void ring_close(void);
 void ring_refuse(const char *library, const char *cause);
 
 // sites.c
 
-// A caller is a return address, and the place on the stack just above it.
+// A caller is a return address, the place on the stack just above it, and what it has in the register of a frame pointer.
 struct caller {
 	void *address;
 	void **stack;
+	uintptr_t frame_pointer;
 };
-#define CALLER ((struct caller){__builtin_return_address(0), __builtin_dwarf_cfa()})
+#define CALLER ((struct caller){__builtin_return_address(0), __builtin_dwarf_cfa(), *(uintptr_t *)__builtin_frame_address(0)})
+// site_of returns the `site` of a call's record. Threads must take turns in it.
 uint32_t site_of(struct caller caller, const char *name);
 bool stands_in(void *address, const char *name);
 bool is_component(void *address);
+
+// objects.c
+
+void watch_objects(void);
+
+// samples.c
+
+void start_samples(bool at_once);
+void stop_samples(void);
+void begin_thread_samples(void);
+void end_thread_samples(void);
+// pause_samples is for a thread that enters a call. It returns the nanoseconds that samples have cost it since the last.
+int64_t pause_samples(void);
+void resume_samples(void);
+uint32_t own_team(void);
 
 // call.c
 
@@ -45,6 +63,8 @@ struct call {
 	struct record record;
 	const char *name; // null unless the call has been entered and not left
 	struct caller caller;
+	uint32_t site; // kept for the parts of an interrupted call
+	bool has_site;
 	int64_t entered, started;
 	void *scratch;           // freed at the end of the call
 	const char *interrupted; // its name, while a callback of the program is in another call

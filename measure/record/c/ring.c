@@ -1,6 +1,7 @@
 // Appending to the ring. If the scribe dies, the recording ends and the program goes on.
 #include "recorder.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-_Static_assert(sizeof(struct record) == 104 && offsetof(struct ring, records) == 192, "ring.go has another layout");
+_Static_assert(sizeof(struct record) == 104 && offsetof(struct ring, records) == 192 && sizeof(struct note) == 2048, "ring.go has another layout");
 
 struct ring *ring;
 
@@ -40,15 +41,23 @@ void ring_open(void) {
 	ring = shared;
 }
 
+// await_scribe wakes the scribe, and sleeps a while unless that changes the value of a counter. It reports whether the scribe lives.
+bool await_scribe(struct ring *shared, _Atomic uint32_t *counter, uint32_t value) {
+	int program_errno = errno;
+	wake_scribe(shared);
+	syscall(SYS_futex, counter, FUTEX_WAIT, value, &(struct timespec){.tv_nsec = 100000000}, NULL, 0);
+	if (access(scribe_path, F_OK) != 0) ring = NULL;
+	errno = program_errno;
+	return ring;
+}
+
 // await_room returns once so many records fit, or the scribe is gone.
 static void await_room(uint32_t wanted) {
 	while (ring) {
 		uint32_t read = ring->read;
 		room = CAPACITY - (ring->written - read);
 		if (room >= wanted) return;
-		wake_scribe(ring);
-		syscall(SYS_futex, &ring->read, FUTEX_WAIT, read, &(struct timespec){.tv_nsec = 100000000}, NULL, 0);
-		if (access(scribe_path, F_OK) != 0) ring = NULL;
+		await_scribe(ring, &ring->read, read);
 	}
 }
 
@@ -74,7 +83,8 @@ void append_text(const char *text) {
 }
 
 void ring_wake(void) {
-	if (ring) wake_scribe(ring);
+	struct ring *shared = ring;
+	if (shared) wake_scribe(shared);
 }
 
 // ring_drain returns when the scribe has dealt with every record.

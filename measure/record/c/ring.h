@@ -4,9 +4,8 @@
 
 // The parts of a call come first, and its CALL record last.
 enum type {
-	CALL,     // a call that has returned; its site says which
+	CALL,     // a call that has returned; its site is STACKS times its thread's team plus the number of its stack, whose note says which call
 	TEXT,     // a piece of the strings, each ended by a zero, of the next record that has any
-	SITE,     // a new site: the call, and the object file; `where` is the address in that file
 	REQUEST,  // a request that the call started, or completed with the status in `recv`
 	BLOCK,    // what a collective has for one peer, and expects from one
 	MEMBERS,  // `send.count` members of a group, from `send.peer` in steps of `send.size`; `send.tag` is 1 for a remote group
@@ -58,7 +57,34 @@ struct record {
 	};
 };
 
-enum { CAPACITY = 1 << 13 };
+// Notes come beside the records, from any thread. note.go explains them.
+enum note_type { OBJECT, PYTHON_CODE, CALL_STACK, SAMPLE, SLEEP, TEAM_END };
+enum note_flag { PROGRAM = 1, RECORDER = 2, INTERPRETER = 4, HELPER = 8, CUT_SHORT = 16 };
+enum note_state { VACANT, OPEN, POSTED };
+
+// A native frame is an object's number above an address in its file. One of Python is its code's key above its line.
+enum { ADDRESS_BITS = 48, LINE_BITS = 22, MOST_FRAMES = 244 };
+#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
+#define CODE_KEYS (UINT64_C(1) << 40)
+#define CALLED_FROM_C (UINT64_C(1) << 62)
+#define PYTHON_FRAME (UINT64_C(1) << 63)
+
+struct note {
+	_Atomic uint32_t state;
+	uint32_t ticket, position;
+	uint16_t type, flags;
+	uint32_t number;
+	uint16_t count, ticks;
+	uint64_t value;
+	int64_t length;
+	char call[56];
+	union {
+		uint64_t frames[MOST_FRAMES];
+		char text[MOST_FRAMES * 8];
+	};
+};
+
+enum { CAPACITY = 1 << 13, NOTES = 1 << 8, STACKS = 1 << 16 };
 
 struct ring {
 	_Atomic uint32_t claims;   // how many processes have called MPI_Init; only the first writes
@@ -67,7 +93,11 @@ struct ring {
 	uint32_t scribe;           // its pid
 	uint32_t regions;          // whether MPI_Pcontrol is given names
 	_Atomic uint32_t taken;    // set by the scribe if another job has claimed the folder
+	uint32_t samples;          // whether they are to be taken
+	_Atomic uint32_t tickets;  // how many notes have been begun
+	_Atomic uint32_t rounds;   // how often the scribe has taken all that there was
 	_Alignas(64) _Atomic uint32_t written;
 	_Alignas(64) _Atomic uint32_t read;
 	_Alignas(64) struct record records[CAPACITY];
+	struct note notes[NOTES];
 };

@@ -160,6 +160,7 @@ struct start {
 };
 
 static void end_lane(const struct start *start) {
+	end_thread_samples();
 	int cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
@@ -175,6 +176,7 @@ static void end_lane(const struct start *start) {
 static void *run_in_lane(void *given) {
 	struct start start __attribute__((cleanup(end_lane))) = *(struct start *)given; // pthread_exit unwinds too
 	free(given);
+	begin_thread_samples();
 	return start.routine(start.argument);
 }
 

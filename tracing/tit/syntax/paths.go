@@ -31,7 +31,7 @@ type Pool struct {
 }
 
 var (
-	siteKeys    = [...]string{"caller", "library"}
+	siteKeys    = [...]string{"caller", "library", "address"}
 	samplesKeys = [...]string{"seconds", "asleep"}
 )
 
@@ -194,6 +194,14 @@ func AppendSite(b []byte, rank tracing.Rank, number tracing.SiteID, site tracing
 		b = appendName(appendKey(b, siteKeys[1]), site.Library)
 	}
 	return b
+}
+
+// AppendAddress adds to the line of a site, unless it is "", the address by which a debug file can name it. A trace does not keep that.
+func AppendAddress(b []byte, address string) []byte {
+	if address == "" {
+		return b
+	}
+	return appendName(appendKey(b, siteKeys[2]), address)
 }
 
 // AppendSamples appends a line that adds to a pool of a rank. Its sites are the rank's numbers, in any order.

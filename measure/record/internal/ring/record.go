@@ -1,7 +1,7 @@
 // Package ring is the memory that the recorder, in the program's process,
 // shares with its scribe. The recorder appends fixed [Record]s to a [Ring], and
 // waits when it is full; the scribe drains it. What was appended outlives a
-// crash of the program. The recorder's ring.h has the same layout.
+// crash of the program. Stacks come beside them, as [Note]s. The recorder's ring.h has the same layout.
 package ring
 
 import (
@@ -14,9 +14,8 @@ type Type uint16
 
 // The types of record.
 const (
-	Call     Type = iota // a call that has returned; its site says which
+	Call     Type = iota // a call that has returned; the note of its stack says which
 	Text                 // a piece of the strings, each ended by a zero, of the next record that has any
-	Site                 // a new site: the call, and the object file; Where is the address in that file
 	Request              // a request that the call started, or completed with the status in Recv
 	Block                // what a collective has for one peer, and expects from one
 	Members              // Send.Count members of a group, from Send.Peer in steps of Send.Size
@@ -68,7 +67,8 @@ type Side struct {
 type Record struct {
 	Type  Type
 	Flags Flags
-	Site  uint32
+	// Site is [Stacks] times the team of the call's thread, plus the number of its stack.
+	Site uint32
 	// Computed is the computation before the call, and Took the time in it.
 	Computed, Took time.Duration
 	Comm, Request  Handle

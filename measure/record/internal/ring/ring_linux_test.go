@@ -9,13 +9,13 @@ import (
 
 // The recorder's ring.c asserts the same numbers.
 func TestLayoutIsTheRecorders(t *testing.T) {
-	if size, offset := unsafe.Sizeof(Record{}), unsafe.Offsetof(Ring{}.records); size != 104 || offset != 192 {
+	if size, offset := unsafe.Sizeof(Record{}), unsafe.Offsetof(Ring{}.records); size != 104 || offset != 192 || unsafe.Sizeof(Note{}) != 2048 {
 		t.Errorf("a record has %d bytes, and the first lies at %d", size, offset)
 	}
 }
 
 func TestDrainFollowsTheCountersAround(t *testing.T) {
-	r, _, err := New(false)
+	r, _, err := New(Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func TestDrainFollowsTheCountersAround(t *testing.T) {
 	}
 	var got []uint32
 	for range 2 {
-		r.Drain(func(record *Record) { got = append(got, record.Site) }, 0)
+		r.Drain(func(record *Record) { got = append(got, record.Site) }, nil, 0)
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("drained %v, want %v", got, want)

@@ -1,29 +1,77 @@
 package symbols
 
-import "debug/dwarf"
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"strings"
+)
+
+// mostSpans bounds what is kept of the units that have been read, to some 20 MB. Beyond it they are all read again as needed.
+const mostSpans = 1 << 19
 
 // units are the compilation units of a file.
 type units struct {
-	data  *dwarf.Data
-	spans spans[*unit]
+	data *dwarf.Data
+	// starts has the offset of each, and read those that have been read, with so many spans.
+	starts spans[dwarf.Offset]
+	read   map[dwarf.Offset]*unit
+	spans  int
 }
 
 type unit struct {
-	entry *dwarf.Entry
-	read  bool
-	lines spans[Place]
+	files     []*dwarf.LineFile
+	isFortran bool
+	// program is the name of Fortran's main program, if that is here.
+	program string
+	lines   spans[line]
 	// functions has a level for each depth of inlining.
-	functions []spans[*dwarf.Entry]
+	functions []spans[function]
 }
 
-func readUnits(data *dwarf.Data) units {
-	all := units{data: data}
+type line struct {
+	file   *dwarf.LineFile
+	number int
+}
+
+// A function has the line at which it was inlined, unless it is of the first level.
+type function struct {
+	entry      dwarf.Offset
+	file, line int32
+}
+
+// readUnits returns nil if the file has none, or if they would take more than so many bytes to unpack.
+func readUnits(f *File, mostUnpacked uint64) *units {
+	names := [...]string{"abbrev", "info", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists"}
+	var unpacked uint64
+	for _, name := range names {
+		if s := f.header().Section(".debug_" + name); s != nil && s.Flags&elf.SHF_COMPRESSED != 0 {
+			unpacked += s.Size
+		}
+	}
+	if unpacked > mostUnpacked {
+		return nil
+	}
+	content := func(name string) []byte {
+		if s := f.header().Section(".debug_" + name); s != nil && s.Flags&elf.SHF_COMPRESSED != 0 {
+			data, _ := s.Data()
+			return data
+		}
+		return f.section(".debug_" + name)
+	}
+	data, err := dwarf.New(content("abbrev"), nil, nil, content("info"), content("line"), nil, content("ranges"), content("str"))
+	if err != nil {
+		return nil
+	}
+	for _, name := range names[5:] {
+		_ = data.AddSection(".debug_"+name, content(name)) // it cannot fail
+	}
+	all := &units{data: data, read: map[dwarf.Offset]*unit{}}
 	reader := data.Reader()
 	for entry, _ := reader.Next(); entry != nil; entry, _ = reader.Next() {
-		addRanges(&all.spans, data, entry, &unit{entry: entry})
+		addRanges(&all.starts, data, entry, entry.Offset)
 		reader.SkipChildren()
 	}
-	all.spans.sort()
+	all.starts.sort()
 	return all
 }
 
@@ -34,61 +82,125 @@ func addRanges[T any](to *spans[T], data *dwarf.Data, entry *dwarf.Entry, value 
 	}
 }
 
-// place returns the line of an address, and the innermost function there, to which that line belongs.
-func (all units) place(address uint64) Place {
-	u, found := all.spans.find(address)
+// places returns at least one: the outermost function at an address, and then those inlined there.
+func (all *units) places(address uint64) []Place {
+	if all == nil {
+		return []Place{{}}
+	}
+	start, found := all.starts.find(address)
 	if !found {
-		return Place{}
+		return []Place{{}}
 	}
-	if !u.read {
-		u.read = true
-		u.readLines(all.data)
-		reader := all.data.Reader()
-		reader.Seek(u.entry.Offset)
-		if entry, _ := reader.Next(); entry != nil && entry.Children {
-			u.readFunctions(all.data, reader, 0)
+	u := all.unitAt(start)
+	places := []Place{{}}
+	for depth, level := range u.functions {
+		function, found := level.find(address)
+		if !found {
+			break
 		}
-		for _, level := range u.functions {
-			level.sort()
+		name := u.spell(all.name(function.entry))
+		if depth == 0 {
+			places[0].Function = name
+			continue
 		}
+		if name == "" || name == places[len(places)-1].Function { // a piece that was split off, and is back
+			continue
+		}
+		if uint(function.file) < uint(len(u.files)) {
+			places[len(places)-1].set(line{u.files[function.file], int(function.line)})
+		}
+		places = append(places, Place{Function: name})
 	}
-	place, _ := u.lines.find(address)
-	for _, level := range u.functions {
-		if function, found := level.find(address); found {
-			place.Function = all.name(function)
-		}
-	}
-	return place
+	innermost, _ := u.lines.find(address)
+	places[len(places)-1].set(innermost)
+	return places
 }
 
-func (u *unit) readLines(data *dwarf.Data) {
-	reader, _ := data.LineReader(u.entry)
+func (p *Place) set(l line) {
+	if l.file != nil {
+		p.File, p.Line = l.file.Name, l.number
+	}
+}
+
+// spell takes a name of the source, or a symbol: the functions that the compiler makes have no other.
+func (u *unit) spell(name string) string {
+	if u.program != "" && strings.HasPrefix(name, "MAIN__") {
+		return u.program
+	}
+	if !strings.HasPrefix(name, "_Z") {
+		name = withoutArguments(name)
+	}
+	return spell(name, u.isFortran && strings.Contains(name, "."))
+}
+
+// withoutArguments cuts those of a template off its name.
+func withoutArguments(name string) string {
+	if strings.HasPrefix(name, "operator") {
+		return name
+	}
+	name, _, _ = strings.Cut(name, "<")
+	return name
+}
+
+func (all *units) unitAt(start dwarf.Offset) *unit {
+	if u := all.read[start]; u != nil {
+		return u
+	}
+	if all.spans > mostSpans {
+		clear(all.read)
+		all.spans = 0
+	}
+	u := new(unit)
+	all.read[start] = u
+	reader := all.data.Reader()
+	reader.Seek(start)
+	entry, _ := reader.Next()
+	if entry == nil {
+		return u
+	}
+	producer, _ := entry.Val(dwarf.AttrProducer).(string)
+	u.isFortran = strings.Contains(producer, "Fortran")
+	u.readLines(all.data, entry)
+	if entry.Children {
+		u.readFunctions(all.data, reader, 0)
+	}
+	all.spans += len(u.lines)
+	for _, level := range u.functions {
+		level.sort()
+		all.spans += len(level)
+	}
+	return u
+}
+
+func (u *unit) readLines(data *dwarf.Data, entry *dwarf.Entry) {
+	reader, _ := data.LineReader(entry)
 	if reader == nil {
 		return
 	}
 	var row, next dwarf.LineEntry
 	for ; reader.Next(&next) == nil; row = next {
 		if row.File != nil && !row.EndSequence {
-			u.lines.add(row.Address, next.Address, Place{File: row.File.Name, Line: row.Line})
+			u.lines.add(row.Address, next.Address, line{row.File, row.Line})
 		}
 	}
 	u.lines.sort()
+	u.files = reader.Files()
 }
 
 // readFunctions reads the children of an entry, whose inlined functions are of the given depth.
 func (u *unit) readFunctions(data *dwarf.Data, reader *dwarf.Reader, depth int) {
 	for entry, _ := reader.Next(); entry != nil && entry.Tag != 0; entry, _ = reader.Next() {
 		inner := depth
-		if entry.Tag == dwarf.TagSubprogram || entry.Tag == dwarf.TagInlinedSubroutine {
-			level := depth
-			if entry.Tag == dwarf.TagSubprogram {
-				level = 0
+		switch entry.Tag {
+		case dwarf.TagSubprogram:
+			u.addFunction(data, entry, 0)
+			inner = 1
+			if entry.Val(dwarf.AttrMainSubprogram) != nil {
+				u.program, _ = entry.Val(dwarf.AttrName).(string)
 			}
-			if level == len(u.functions) {
-				u.functions = append(u.functions, nil)
-			}
-			addRanges(&u.functions[level], data, entry, entry)
-			inner = level + 1
+		case dwarf.TagInlinedSubroutine:
+			u.addFunction(data, entry, depth)
+			inner = depth + 1
 		}
 		if entry.Children {
 			u.readFunctions(data, reader, inner)
@@ -96,27 +208,39 @@ func (u *unit) readFunctions(data *dwarf.Data, reader *dwarf.Reader, depth int) 
 	}
 }
 
+func (u *unit) addFunction(data *dwarf.Data, entry *dwarf.Entry, depth int) {
+	if depth == len(u.functions) {
+		u.functions = append(u.functions, nil)
+	}
+	file, _ := entry.Val(dwarf.AttrCallFile).(int64)
+	line, _ := entry.Val(dwarf.AttrCallLine).(int64)
+	addRanges(&u.functions[depth], data, entry, function{entry.Offset, int32(file), int32(line)})
+}
+
 // name returns a function's name: the mangled one of C++, which has its class, or else that of the source.
 // An inlined or defined function has it from the entry that it refers to.
-func (all units) name(entry *dwarf.Entry) string {
+func (all *units) name(offset dwarf.Offset) string {
 	const longestChain = 8
 	reader := all.data.Reader()
-	for i := 0; entry != nil && i < longestChain; i++ {
-		if mangled, _ := entry.Val(dwarf.AttrLinkageName).(string); len(mangled) > 2 && mangled[:2] == "_Z" {
+	for range longestChain {
+		reader.Seek(offset)
+		entry, _ := reader.Next()
+		if entry == nil {
+			break
+		}
+		if mangled, _ := entry.Val(dwarf.AttrLinkageName).(string); strings.HasPrefix(mangled, "_Z") {
 			return mangled
 		}
 		if name, ok := entry.Val(dwarf.AttrName).(string); ok {
 			return name
 		}
-		origin, ok := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
-		if !ok {
-			origin, ok = entry.Val(dwarf.AttrSpecification).(dwarf.Offset)
+		var refers bool
+		if offset, refers = entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset); !refers {
+			offset, refers = entry.Val(dwarf.AttrSpecification).(dwarf.Offset)
 		}
-		if !ok {
+		if !refers {
 			break
 		}
-		reader.Seek(origin)
-		entry, _ = reader.Next()
 	}
 	return ""
 }

@@ -1,19 +1,20 @@
-// Package symbols says what function, file and line an address of an ELF file
-// belongs to. A [Table] reads each file once, and of its debug information only
-// the compilation units that are asked for. What a file lacks is left empty.
+// Package symbols says what functions, files and lines an address of an ELF file belongs to.
+//
+// A [File] is mapped, so the scribes of a host share its pages. It reads nothing before it is asked, and of its debug
+// information only the compilation units that it is asked about. What a file lacks is left empty.
 package symbols
 
 import (
-	"cmp"
+	"bytes"
 	"debug/elf"
+	"encoding/hex"
 	"fmt"
 	"os"
+	"path/filepath"
+	"runtime/debug"
 	"slices"
-	"sort"
 	"strings"
-	"time"
-
-	"github.com/ianlancetaylor/demangle"
+	"sync"
 )
 
 // A Place is where an instruction comes from.
@@ -22,101 +23,168 @@ type Place struct {
 	Line           int
 }
 
-// A Table holds the files that have been read, by path.
-type Table map[string]*object
+// A File is an executable or a shared library, or the debug file of one. It is not safe for concurrent use.
+type File struct {
+	// MostUnpacked bounds the bytes of debug information that are unpacked into memory. A file with more has none.
+	MostUnpacked uint64
 
-// Caller returns the place of the call that returns to the address, which is one of the file at path.
-func (t Table) Caller(path string, returnAddress uint64) Place {
-	// A program may replace a plugin, and load it again.
-	info, err := os.Stat(path)
-	if t[path] == nil || err == nil && !info.ModTime().Equal(t[path].modified) {
-		t[path] = read(path)
-	}
-	if err == nil {
-		t[path].modified = info.ModTime()
-	}
-	address := returnAddress - 1
-	place := t[path].units.place(address)
-	if place.Function == "" {
-		place.Function, _ = t[path].functions.find(address)
-	}
-	// A compiler names the pieces of a function like solve.cold.
-	place.Function, _, _ = strings.Cut(place.Function, ".")
-	place.Function = demangle.Filter(place.Function, demangle.NoParams, demangle.NoTemplateParams)
-	return place
+	path  string
+	image []byte
+	// header is that of this file, and described is the file with the most to say: this one, or its debug file.
+	header    func() *elf.File
+	described func() *File
+	functions func() spans[string]
+	units     func() *units
+	isFortran func() bool
 }
 
-type object struct {
-	functions spans[string]
-	units     units
-	modified  time.Time
+// Open maps a file, which may then be removed. If it cannot, the result is a file that knows nothing.
+func Open(path string) (*File, error) {
+	image, err := mapFile(path)
+	f := &File{path: path, image: image}
+	f.header = sync.OnceValue(f.readHeader)
+	f.described = sync.OnceValue(f.findDebugFile)
+	f.functions = sync.OnceValue(f.readFunctions)
+	f.units = sync.OnceValue(func() *units { return readUnits(f.described(), f.MostUnpacked) })
+	f.isFortran = sync.OnceValue(func() bool { return slices.ContainsFunc(f.Needs(), isFortranRuntime) })
+	return f, err
 }
 
-func read(path string) *object {
-	o := new(object)
-	file, err := elf.Open(path)
+// Safely runs read, and gives up on it if a mapped file has been cut short meanwhile, or is damaged.
+func Safely(read func()) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { _ = recover() }()
+	read()
+}
+
+func (f *File) readHeader() *elf.File {
+	header, err := elf.NewFile(bytes.NewReader(f.image))
 	if err != nil {
-		return o
+		return new(elf.File)
 	}
-	defer file.Close()
-	if separate, err := elf.Open(debugPath(file)); err == nil {
-		defer separate.Close()
-		file = separate
+	return header
+}
+
+// section returns the bytes of a section as they lie in the file, or nil.
+func (f *File) section(name string) []byte {
+	s := f.header().Section(name)
+	if s == nil || s.Type == elf.SHT_NOBITS || s.Offset > uint64(len(f.image)) || s.FileSize > uint64(len(f.image))-s.Offset {
+		return nil
 	}
-	symbols, err := file.Symbols()
-	if err != nil {
-		symbols, _ = file.DynamicSymbols()
+	return f.image[s.Offset:][:s.FileSize]
+}
+
+// BuildID returns the digits by which the linker tells one build from another, or "".
+func (f *File) BuildID() string {
+	const noteHeader = 16
+	note := f.section(".note.gnu.build-id")
+	return hex.EncodeToString(note[min(noteHeader, len(note)):])
+}
+
+// Needs returns the libraries that the file is linked with.
+func (f *File) Needs() []string {
+	names, _ := f.header().ImportedLibraries()
+	return names
+}
+
+// Size returns the bytes of the file.
+func (f *File) Size() int { return len(f.image) }
+
+// HasSymbols reports whether it names the functions that it does not export.
+func (f *File) HasSymbols() bool { return f.described().section(".symtab") != nil }
+
+// LacksLines reports whether there may be debug information that is not read: it has been stripped, or is too large.
+func (f *File) LacksLines() bool {
+	hadSome := !f.HasSymbols() || f.section(".gnu_debuglink") != nil || f.described().section(".debug_info") != nil
+	return hadSome && f.units() == nil
+}
+
+// findDebugFile looks where distributions install it, and where objcopy's link leads.
+func (f *File) findDebugFile() *File {
+	id := f.BuildID()
+	if len(id) < 4 || f.section(".debug_info") != nil {
+		return f
 	}
-	for _, symbol := range symbols {
-		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC {
-			o.functions.add(symbol.Value, symbol.Value+symbol.Size, symbol.Name)
+	paths := []string{fmt.Sprintf("/usr/lib/debug/.build-id/%s/%s.debug", id[:2], id[2:])}
+	if link, _, ok := bytes.Cut(f.section(".gnu_debuglink"), []byte{0}); ok {
+		folder := filepath.Dir(f.path)
+		paths = append(paths, filepath.Join(folder, string(link)), filepath.Join(folder, ".debug", string(link)))
+	}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if separate, _ := Open(path); separate.BuildID() == id {
+			return separate
 		}
 	}
-	o.functions.sort()
-	if data, err := file.DWARF(); err == nil {
-		o.units = readUnits(data)
-	}
-	return o
+	return f
 }
 
-// debugPath returns where distributions install the debug information that they strip from the file.
-func debugPath(file *elf.File) string {
-	const noteHeader = 16
-	section := file.Section(".note.gnu.build-id")
-	if section == nil {
-		return ""
+func (f *File) readFunctions() (functions spans[string]) {
+	symbols, err := f.described().header().Symbols()
+	if err != nil {
+		symbols, _ = f.header().DynamicSymbols()
 	}
-	note, _ := section.Data()
-	if len(note) <= noteHeader {
-		return ""
+	for _, symbol := range symbols {
+		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && symbol.Section != elf.SHN_UNDEF {
+			functions.add(symbol.Value, symbol.Value+symbol.Size, symbol.Name)
+		}
 	}
-	return fmt.Sprintf("/usr/lib/debug/.build-id/%02x/%x.debug", note[noteHeader], note[noteHeader+1:])
+	functions.sort()
+	// Of the names of one function, the programmer's is the plainest: malloc, and not __libc_malloc.
+	plainest := functions[:0]
+	for _, function := range functions {
+		switch last := len(plainest) - 1; {
+		case last < 0 || plainest[last].low != function.low:
+			plainest = append(plainest, function)
+		case isPlainer(function.value, plainest[last].value):
+			plainest[last] = function
+		}
+	}
+	return plainest
 }
 
-// A span gives a value to the addresses from low up to high.
-type span[T any] struct {
-	low, high uint64
-	value     T
-}
-
-// spans do not overlap, and are sorted before they are searched.
-type spans[T any] []span[T]
-
-// add leaves out code that the linker has dropped, whose address is 0.
-func (s *spans[T]) add(low, high uint64, value T) {
-	if low != 0 && low < high {
-		*s = append(*s, span[T]{low, high, value})
+func isPlainer(a, b string) bool {
+	if reserved := strings.HasPrefix(b, "_"); reserved != strings.HasPrefix(a, "_") {
+		return reserved
 	}
+	return len(a) < len(b)
 }
 
-func (s spans[T]) sort() {
-	slices.SortStableFunc(s, func(a, b span[T]) int { return cmp.Compare(a.low, b.low) })
+// Defines reports whether the file has a function with the given symbol. It goes through them all.
+func (f *File) Defines(symbol string) bool {
+	return slices.ContainsFunc(f.functions(), func(s span[string]) bool { return s.value == symbol })
 }
 
-func (s spans[T]) find(address uint64) (value T, found bool) {
-	above := sort.Search(len(s), func(i int) bool { return s[i].low > address })
-	if above == 0 || address >= s[above-1].high {
-		return value, false
+// Start returns the first address of the function that holds the given one, which even a stripped file knows for its unwinder.
+func (f *File) Start(address uint64) uint64 {
+	// As linkers write it, the index has a header, and then two offsets from itself for each function: to its start, and to its rules.
+	const header, entry = 12, 8
+	index := f.section(".eh_frame_hdr")
+	if len(index) < header || string(index[:4]) != "\x01\x1b\x03\x3b" {
+		return address
 	}
-	return s[above-1].value, true
+	origin := f.header().Section(".eh_frame_hdr").Addr
+	start := func(i int) uint64 { return origin + uint64(int32(f.header().ByteOrder.Uint32(index[header+i*entry:]))) }
+	above := firstAbove((len(index)-header)/entry, start, address)
+	if above == 0 {
+		return address
+	}
+	return start(above - 1)
+}
+
+// IsEntry reports whether the address lies in the function at which the kernel starts the program.
+func (f *File) IsEntry(address uint64) bool { return f.Start(address) == f.header().Entry }
+
+// Places returns where the instruction at an address comes from: its function with the line, and then each
+// function that was inlined there. The first has no name if the file has none for it.
+func (f *File) Places(address uint64) []Place {
+	places := f.units().places(address)
+	symbol, _ := f.functions().find(address)
+	// The symbol of a static function of C++ has its namespace and class, which the debug information gives apart.
+	if places[0].Function == "" || strings.HasPrefix(symbol, "_Z") {
+		places[0].Function = spell(symbol, f.isFortran())
+	}
+	return places
 }

@@ -92,10 +92,6 @@ func (f *file) define(text []byte) {
 	f.text = append(f.text, '\n')
 }
 
-func (f *file) defineSite(id tracing.SiteID, site tracing.Site) {
-	f.define(syntax.AppendSite(nil, f.rank, id, site))
-}
-
 // seconds divides once, so that the result is spelled with no more digits than the nanoseconds have.
 func seconds(d time.Duration) float64 { return float64(d) / float64(time.Second) }
 

@@ -18,6 +18,7 @@ type persistent struct {
 
 func (t *Transcript) keep(c call, l line) {
 	t.persistent[c.Request] = &persistent{line: l, partitions: int(c.Object)}
+	t.sites.reached = tracing.NoSite // the line is for later
 	t.local(c)
 }
 

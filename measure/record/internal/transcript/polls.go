@@ -66,6 +66,7 @@ func (t *Transcript) poll(c call) {
 	p.latest = c.Took
 	p.function = c.name
 	p.addSite(c)
+	t.sites.reached = p.first.site
 }
 
 // wake takes a call that follows a sleep. A loop may make its first test before it begins,

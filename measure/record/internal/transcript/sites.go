@@ -1,53 +1,78 @@
 package transcript
 
 import (
-	"fmt"
-	"path/filepath"
-
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
-	"github.com/retrace-mpi/retrace/measure/record/internal/symbols"
+	"github.com/retrace-mpi/retrace/measure/record/internal/stacks"
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
-// A site is one place at which the program makes one call.
+// A site is one path by which the program makes one call.
 type site struct {
 	function
-	tracing.Site
 	id tracing.SiteID
-	// defined says that the file has its line.
-	defined bool
 	// resumed says that its call under way has been interrupted by a callback.
 	resumed bool
 }
 
-// sites finds them by the recorder's numbers. Those begin again whenever the program unloads an object, while a site keeps its id.
+// sites finds them by the recorder's numbers for stacks. It uses those again, while a site keeps its id.
 type sites struct {
-	byNumber []*site
-	known    map[siteKey]*site
-	symbols  symbols.Table
-}
-
-type siteKey struct {
-	call    string
-	address ring.Address
-	place   tracing.Site
+	byNumber map[uint32]*site
+	byID     map[tracing.SiteID]*site
+	tree     *stacks.Tree
+	sampler  *stacks.Sampler
+	// reached is the site of the line that the call at hand has made or added to, if any.
+	reached tracing.SiteID
 }
 
 func newSites() sites {
-	unknown := &site{function: functionNamed("MPI")} // for a recorder that is out of memory
-	return sites{byNumber: []*site{unknown}, known: map[siteKey]*site{}, symbols: symbols.Table{}}
+	tree := stacks.NewTree()
+	return sites{byNumber: map[uint32]*site{}, byID: map[tracing.SiteID]*site{}, tree: tree, sampler: stacks.NewSampler(tree)}
 }
 
-// add takes the next number for a call that returns to an address of an object file.
-func (all *sites) add(number uint32, call, object string, address ring.Address) {
-	caller := all.symbols.Caller(object, uint64(address))
-	place := tracing.Site{Function: caller.Function, File: caller.File, Line: caller.Line}
-	if place.Function == "" {
-		place.Function = fmt.Sprintf("%s from %s+%#x", call, filepath.Base(object), uint64(address))
+// TakeNote deals with a note, in its place among the records.
+func (t *Transcript) TakeNote(note *ring.Note) {
+	all := &t.sites
+	switch note.Type {
+	case ring.Object, ring.PythonCode:
+		all.tree.Learn(note)
+	case ring.CallStack:
+		id := all.tree.CallSite(note)
+		if all.byID[id] == nil {
+			all.byID[id] = &site{function: functionNamed(note.Call()), id: id}
+		}
+		all.byNumber[note.Number] = all.byID[id]
+	default:
+		all.sampler.Take(note)
 	}
-	key := siteKey{call, address, place}
-	if all.known[key] == nil {
-		all.known[key] = &site{function: functionNamed(call), Site: place, id: tracing.SiteID(len(all.known) + 1)}
+}
+
+// takeCall transcribes a call, and tells the sampler between which lines the computation before it lies.
+func (t *Transcript) takeCall(r *ring.Record) {
+	team := stacks.Team(r.Site / ring.Stacks)
+	at := t.sites.byNumber[r.Site%ring.Stacks]
+	r.Site = uint32(at.id)
+	t.sites.sampler.Compute(team, r.Computed, t.offCore.Computed)
+	t.sites.reached = tracing.NoSite
+	t.call(call{r, at})
+	if t.sites.reached != tracing.NoSite {
+		t.sites.sampler.Reach(team, t.sites.reached)
 	}
-	all.byNumber = append(all.byNumber[:number], all.known[key])
+}
+
+// defineSite writes the lines of a site and of its callers, unless the file has them.
+func (t *Transcript) defineSite(id tracing.SiteID) {
+	t.sites.tree.Define(id, func(number tracing.SiteID, site tracing.Site, address string) {
+		t.file.define(syntax.AppendAddress(syntax.AppendSite(nil, t.file.rank, number, site), address))
+	})
+}
+
+func (t *Transcript) writeSamples() {
+	t.sites.sampler.Write(func(pool *tracing.Pool) {
+		for id := range pool.Sites {
+			t.defineSite(*id)
+		}
+		t.file.define(syntax.AppendSamples(nil, t.file.rank, pool))
+		t.file.changed = true
+	})
 }

@@ -102,8 +102,7 @@ func TestALoopMayBeginWithATestOfItsOwn(t *testing.T) {
 		r.irecv(1)
 		r.test("MPI_Test", 0, 0, false)
 		r.sites["MPI_Test"] = 4
-		r.text("MPI_Test", "absent")
-		r.take(ring.Record{Type: ring.Site, Site: 4, Where: 4})
+		r.stack(4, "MPI_Test")
 		r.test("MPI_Test", 5*ms, slept, true)
 		if got := r.lines("compute", "poll"); !slices.Equal(got, want) {
 			t.Errorf("after a sleep of %v: got %q, want %q", slept, got, want)

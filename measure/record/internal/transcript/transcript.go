@@ -105,12 +105,8 @@ func (t *Transcript) Take(r *ring.Record) error {
 		if ends {
 			t.text = append(t.text, 0)
 		}
-	case ring.Site:
-		t.sites.add(r.Site, t.nextText(), t.nextText(), r.Where)
 	case ring.Call:
-		at := t.sites.byNumber[r.Site]
-		r.Site = uint32(at.id)
-		t.call(call{r, at})
+		t.takeCall(r)
 		t.parts = t.parts[:0]
 	case ring.OffCore:
 		t.offCore = *r
@@ -136,6 +132,9 @@ func (t *Transcript) Ended() bool { return t.ended }
 
 // Flush writes the lines so far, so that little is lost if this process is killed.
 func (t *Transcript) Flush() error {
+	if t.sites.sampler.IsDue() {
+		t.writeSamples()
+	}
 	t.file.flush()
 	return t.file.newFailure()
 }
@@ -144,6 +143,7 @@ func (t *Transcript) Flush() error {
 func (t *Transcript) Close() error {
 	t.catchUp()
 	t.file.releaseAll()
+	t.writeSamples()
 	if t.finalize.Kind != 0 {
 		t.abandon()
 		t.describeCores()
@@ -203,10 +203,8 @@ func (t *Transcript) interrupt(c call) {
 // lineOf returns a line of the given kind with the call's site and time.
 func (t *Transcript) lineOf(c call, kind tracing.Kind) line {
 	id := tracing.SiteID(c.Record.Site)
-	if !c.defined && id != tracing.NoSite {
-		c.defined = true
-		t.file.defineSite(id, c.site.Site)
-	}
+	t.defineSite(id)
+	t.sites.reached = id
 	return line{Action: tracing.NewAction(kind), site: id, took: c.Took}
 }
 

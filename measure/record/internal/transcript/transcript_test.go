@@ -56,10 +56,19 @@ func (r *recorder) text(texts ...string) {
 func (r *recorder) site(name string) uint32 {
 	if r.sites[name] == 0 {
 		r.sites[name] = uint32(len(r.sites) + 1)
-		r.text(name, "absent")
-		r.take(ring.Record{Type: ring.Site, Site: r.sites[name]})
+		r.stack(r.sites[name], name)
 	}
 	return r.sites[name]
+}
+
+// stack notes one of a single frame, in a file that is not there.
+func (r *recorder) stack(number uint32, name string) {
+	object := ring.Note{Type: ring.Object}
+	object.SetTexts("absent", "")
+	r.transcript.TakeNote(&object)
+	stack := ring.Note{Type: ring.CallStack, Number: number}
+	stack.SetStack(name, ring.Frame(number))
+	r.transcript.TakeNote(&stack)
 }
 
 func (r *recorder) call(name string, record ring.Record) {

@@ -1,0 +1,42 @@
+// Where a thread sleeps. It gets no samples then, so the calls in which programs mostly do so report their stacks.
+// The scribe knows from the kernel how long it has slept in all, and divides that among them.
+#include "stacks.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/select.h>
+#include <unistd.h>
+
+// A call of fewer nanoseconds than this is not worth a stack. One that moves as many bytes may be long without sleeping.
+enum { SHORT_SLEEP = 200000, MANY_BYTES = 1 << 16 };
+
+#define MAY_SLEEP(type, name, parameters, arguments, bytes)                                 \
+	static type(*real_##name) parameters;                                                   \
+	static type wrap_##name parameters {                                                    \
+		if (!is_sampling()) return real_##name arguments;                                   \
+		int64_t ran = (bytes) >= MANY_BYTES ? read_clock(CLOCK_THREAD_CPUTIME_ID) : 0;      \
+		int64_t began = now();                                                              \
+		type result = real_##name arguments;                                                \
+		int64_t slept = now() - began;                                                      \
+		if (ran && slept > SHORT_SLEEP) slept -= read_clock(CLOCK_THREAD_CPUTIME_ID) - ran; \
+		if (slept > SHORT_SLEEP) report_sleep(CALLER, slept);                               \
+		return result;                                                                      \
+	}                                                                                       \
+	SYNONYM(name, name)
+
+MAY_SLEEP(unsigned, sleep, (unsigned seconds), (seconds), 0)
+MAY_SLEEP(int, usleep, (useconds_t length), (length), 0)
+MAY_SLEEP(int, nanosleep, (const struct timespec *length, struct timespec *left), (length, left), 0)
+MAY_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const struct timespec *time, struct timespec *left), (clock, flags, time, left), 0)
+MAY_SLEEP(int, select, (int count, fd_set *in, fd_set *out, fd_set *odd, struct timeval *limit), (count, in, out, odd, limit), 0)
+MAY_SLEEP(ssize_t, read, (int file, void *to, size_t size), (file, to, size), size)
+MAY_SLEEP(ssize_t, write, (int file, const void *from, size_t size), (file, from, size), size)
+MAY_SLEEP(ssize_t, pread64, (int file, void *to, size_t size, off64_t offset), (file, to, size, offset), size)
+MAY_SLEEP(ssize_t, pwrite64, (int file, const void *from, size_t size, off64_t offset), (file, from, size, offset), size)
+SYNONYM(pread, pread64)
+SYNONYM(pwrite, pwrite64)
+MAY_SLEEP(int, fsync, (int file), (file), 0)
+MAY_SLEEP(int, fdatasync, (int file), (file), 0)
+MAY_SLEEP(int, pthread_join, (pthread_t thread, void **result_place), (thread, result_place), 0)
+MAY_SLEEP(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier), 0)
+MAY_SLEEP(int, sem_wait, (sem_t *semaphore), (semaphore), 0)
