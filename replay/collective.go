@@ -73,11 +73,7 @@ func (e *engine) startCall(p *process, o *op) bool {
 	if p.call != nil {
 		return true
 	}
-	c := e.freeCall
-	if c == nil {
-		c = new(call)
-	}
-	e.freeCall = c.next
+	c := e.newCall()
 	c.comm, c.kind = o.comm, o.action.Kind
 	c.request = 0
 	if err := e.startSchedule(&c.schedule, p, o); err != nil {
@@ -87,6 +83,16 @@ func (e *engine) startCall(p *process, o *op) bool {
 	e.priceCall(p, c, o.action)
 	p.call = c
 	return true
+}
+
+// newCall returns a call that is free, with the buffers of its last use.
+func (e *engine) newCall() *call {
+	c := e.freeCall
+	if c == nil {
+		c = new(call)
+	}
+	e.freeCall = c.next
+	return c
 }
 
 func (e *engine) endCall(c *call) {

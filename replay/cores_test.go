@@ -153,15 +153,16 @@ func TestCorrectionsServeOnlyTheAlgorithmsThatWereMeasured(t *testing.T) {
 func TestASettingHasItsEffectOrIsRefused(t *testing.T) {
 	trace := parse(t, "0 send 1 0 100 6; 1 recv 0 0 100 6")
 	for setting, want := range map[string]string{
-		"smpi/bw-factor:0:0.1":              "no effect under the real one",
-		"network/bandwidth-factor:0.1":      "no effect under the real one",
-		"network/TCP-gamma:1000":            "no effect under the real one",
-		"mpi/protocol:simgrid":              "no effect under SimGrid's",
-		"mpi/host/latency:300":              "as in 300ns",
-		"mpi/copy:0:0.1":                    "has no unit",
-		"mpi/host/send-overhead:0:200:0":    "has no unit",
-		"mpi/host/correction/allreduse:2":   "not a collective",
-		"mpi/host/correction/allreduce:0:0": "positive factors",
+		"smpi/bw-factor:0:0.1":                 "no effect under the real one",
+		"network/bandwidth-factor:0.1":         "no effect under the real one",
+		"network/TCP-gamma:1000":               "no effect under the real one",
+		"mpi/protocol:simgrid":                 "no effect under SimGrid's",
+		"mpi/host/latency:300":                 "as in 300ns",
+		"mpi/copy:0:0.1":                       "has no unit",
+		"mpi/host/send-overhead:0:200:0":       "has no unit",
+		"mpi/host/correction/allreduce/rign:2": "not an algorithm of allreduce",
+		"mpi/host/correction/allreduse:2":      "not a collective",
+		"mpi/host/correction/allreduce:0:0":    "positive factors",
 	} {
 		wantError(t, replay.Check(trace, paperMachine(t, setting)), want)
 	}

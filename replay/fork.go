@@ -13,11 +13,7 @@ var forkName = name{tag: tracing.NoTag - 1}
 
 // fork starts the non-blocking collective of an op, and has its first round posted.
 func (e *engine) fork(p *process, parent *call, op *collective.Op) {
-	c := e.freeCall
-	if c == nil {
-		c = new(call)
-	}
-	e.freeCall = c.next
+	c := e.newCall()
 
 	// It has its parent's costs, and buffers of its own.
 	schedule, posts := c.schedule, c.posts
