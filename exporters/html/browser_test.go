@@ -147,6 +147,8 @@ func TestInBrowsers(t *testing.T) {
 		"large":       explain(t, replay.Options{}, replay.Job{Trace: oneSlowRank(5120, 4321)}),
 		"ring":        explain(t, replay.Options{}, replay.Job{Trace: noisyRing(200, 4)}),
 		"sites":       manySites(t),
+		"paths":       withPaths(t, name),
+		"large-tree":  withLargeTree(withPaths(t, "f"), 110_000),
 		"idle":        explain(t, replay.Options{}, replay.Job{Trace: must(tracing.FromActions("idle", [][]tracing.Action{{tracing.NewAction(tracing.Init)}}))}),
 		"empty":       {},
 	}

@@ -21,6 +21,7 @@ type chartData struct {
 	Ranks    []rankData       `json:"ranks"`
 	Traffic  analysis.Traffic `json:"traffic"`
 	Partners *partnerData     `json:"partners"`
+	Calls    *callData        `json:"calls"`
 }
 
 // rankData has the precision that a page shows, which takes half the room.
@@ -40,7 +41,8 @@ type rankData struct {
 const maxRanks = 1 << 15
 
 func newChartData(r *analysis.Report) *chartData {
-	d := &chartData{End: r.SimulatedTime, Classes: classes[:], Jobs: r.Jobs, Traffic: r.Traffic, Partners: newPartnerData(r.Traffic.Partners)}
+	d := &chartData{End: r.SimulatedTime, Classes: classes[:], Jobs: r.Jobs, Traffic: r.Traffic,
+		Partners: newPartnerData(r.Traffic.Partners), Calls: newCallData(r)}
 	if w := r.Restriction; w.From > 0 || w.To > 0 {
 		d.Window = []float64{w.From, cmp.Or(w.To, r.SimulatedTime)}
 	}
@@ -61,6 +63,24 @@ func newChartData(r *analysis.Report) *chartData {
 		d.Ranks = append(d.Ranks, data)
 	}
 	return d
+}
+
+// A textTable holds the texts that other data refers to by number. The first is empty.
+type textTable struct {
+	Texts   []string `json:"texts"`
+	numbers map[string]int32
+}
+
+func newTextTable() textTable { return textTable{[]string{""}, map[string]int32{"": 0}} }
+
+func (t *textTable) number(text string) int32 {
+	n, known := t.numbers[text]
+	if !known {
+		n = int32(len(t.Texts))
+		t.Texts = append(t.Texts, text)
+		t.numbers[text] = n
+	}
+	return n
 }
 
 // partnerData is [analysis.Partners] in columns of small numbers, which compress well.

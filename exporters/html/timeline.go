@@ -27,12 +27,10 @@ type timeline struct {
 		Sent  []int64 `json:"sent"`
 		Took  []int64 `json:"took"`
 	} `json:"messages"`
-	// Texts holds what the lanes refer to by number. The first is empty.
-	Texts []string `json:"texts"`
+	textTable
 
 	// tick is the unit of dates, in seconds.
-	tick    float64
-	numbers map[string]int32
+	tick float64
 	// sites and kinds remember the numbers of the texts that every segment has.
 	sites map[*tracing.Scope]int32
 	kinds [256]int32
@@ -104,8 +102,8 @@ const maxCorners = 50_000
 func writeTimeline(out *jsonStream, r *analysis.Report) {
 	const digits = 10
 	t := &timeline{
-		tick:  math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
-		Texts: []string{""}, numbers: map[string]int32{"": 0}, sites: map[*tracing.Scope]int32{},
+		tick:      math.Pow(10, math.Floor(math.Log10(r.SimulatedTime))-digits),
+		textTable: newTextTable(), sites: map[*tracing.Scope]int32{},
 	}
 	out.text("{")
 	out.fields(map[string]float64{"tick": t.tick})
@@ -180,16 +178,6 @@ func (l *lane) addShares(times *analysis.Times, width float64) {
 		l.percents[i] = append(l.percents[i], percent-given)
 		given = percent
 	}
-}
-
-func (t *timeline) number(text string) int32 {
-	n, known := t.numbers[text]
-	if !known {
-		n = int32(len(t.Texts))
-		t.Texts = append(t.Texts, text)
-		t.numbers[text] = n
-	}
-	return n
 }
 
 func (t *timeline) addInstance(l *lane, action *analysis.Instance) {

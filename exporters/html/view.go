@@ -114,6 +114,7 @@ func newView(r *analysis.Report) view {
 	if len(r.Jobs) > 1 {
 		v.CriticalJob = fmt.Sprintf("job %d, %s", p.Job+1, r.Jobs[p.Job].Name)
 	}
+	v.HasCalls = hasCalls(r)
 	v.Profiles = profiles(r)
 	v.JobTable = jobsTable(r)
 	v.LinkTable = linksTable(r)

@@ -37,7 +37,7 @@ async function wander(tab, random) {
   if (isShifted) await keyboard.up("Shift");
 }
 
-for (const [i, name] of ["jobs", "large", "stencil"].entries()) {
+for (const [i, name] of ["jobs", "large", "large-tree"].entries()) {
   test(`random keys and clicks neither hang nor log an error: ${name}`, {timeout: 60_000 + 2000 * steps}, async t => {
     const tab = await open(t, name), random = generator(Number(process.env.SEED ?? 1) * 1000 + i);
     const seen = new Set();
