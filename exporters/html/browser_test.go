@@ -104,18 +104,24 @@ func manySites(t *testing.T) *analysis.Report {
 	return report
 }
 
-// versions compares two runs under long names. The second is 3 ms faster, and lacks rank 2.
+// versions compares two programs under long names, with two repeats each. The second is 3 ms
+// faster in its function, and lacks rank 2. Its rank 1 is slower, but by less than the noise.
 func versions(t *testing.T) *analysis.Comparison {
 	t.Helper()
-	profile := func(text string) *analysis.Profile {
-		var profiler analysis.Profiler
-		must(replay.RunJobs(t.Context(), []replay.Job{{Trace: exporttest.Typed(t, text)}}, replay.Options{Tracers: []tracing.Tracer{&profiler}}))
-		return profiler.Profile()
+	side := func(name string, hosts int, texts ...string) analysis.Side {
+		side := analysis.Side{Name: longName + "/" + name}
+		for _, text := range texts {
+			trace := exporttest.Typed(t, "0 site 1 "+longName+" a.c 1\n"+text)
+			var analyzer analysis.Analyzer
+			must(replay.RunJobs(t.Context(), []replay.Job{{Trace: trace}},
+				replay.Options{Platform: platform.BuiltIn(hosts, 1, false), Tracers: []tracing.Tracer{&analyzer}}))
+			side.Repeats = append(side.Repeats, analyzer.Report(0).Whole)
+		}
+		return side
 	}
-	site := "0 site 1 " + longName + " a.c 1\n"
-	before := profile(site + "0 compute 1.1943s site=1\n1 compute 0.5s\n2 compute 0.9s\n")
-	after := profile(site + "0 compute 1.1912s site=1\n1 compute 0.6s\n")
-	return analysis.Compare(longName+"/before", before, longName+"/after", after)
+	return analysis.Compare(
+		side("before", 3, "0 compute 1.1943s site=1\n1 compute 0.5s\n2 compute 0.9s\n", "0 compute 1.1944s site=1\n1 compute 0.7s\n2 compute 0.9s\n"),
+		side("after", 4, "0 compute 1.1912s site=1\n1 compute 0.6s\n", "0 compute 1.1911s site=1\n1 compute 0.8s\n"))
 }
 
 func comparisonPage(t *testing.T, c *analysis.Comparison) []byte {

@@ -49,8 +49,8 @@ type class struct {
 
 var classes = [...]class{
 	{analysis.Compute, "compute", "computing or sleeping", true},
-	{analysis.LateSender, "late sender", "blocked before the sender has posted", false},
-	{analysis.LateReceiver, "late receiver", "blocked before the receiver has posted", false},
+	{analysis.LateSender, "late sender", "blocked before the sender has posted, or until another rank ends its epoch or frees a lock", false},
+	{analysis.LateReceiver, "late receiver", "blocked before the receiver has posted, or has opened its window", false},
 	{analysis.WaitInCollective, "wait in collective", "in a collective before the last rank that it needs has entered", false},
 	{analysis.Transfer, "transfer", "blocked for as long as on an empty network, overheads included", true},
 	{analysis.Contention, "contention", "blocked longer, because other messages share a link", false},

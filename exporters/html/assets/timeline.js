@@ -178,8 +178,9 @@ class Timeline {
     group("time-axis").attr("transform", `translate(0,${height})`)
       .call(d3.axisBottom(this.x).ticks(width / (70 + 8 * digits)).tickSizeOuter(0).tickFormat(t => seconds(+t, digits)));
     const {width: column, group: ranks} = this.lanes[0];
-    const ticks = this.lanes.length === 1 ? [0] : this.numbering.ticks((first - 0.5) * ranks, (last - 0.5) * ranks, Math.min(last - first, height / 18));
-    const rows = [...new Set(ticks.map(n => Math.floor(n / ranks) + 0.5))].filter(row => row >= first && row <= last);
+    const count = Math.min(last - first, height / 18);
+    const ticks = this.lanes.length === 1 ? [0] : ranks > 1 ? d3.ticks(first, last, count) : this.numbering.ticks(first - 0.5, last - 0.5, count);
+    const rows = ticks.filter(Number.isInteger).map(row => row + 0.5).filter(row => row >= first && row <= last);
     const prefix = this.numbering.count > 999 || this.numbering.jobs.length > 1 || ranks > 1 ? "" : "rank ";
     group("rank-axis").call(d3.axisLeft(this.y).tickValues(rows).tickSize(0).tickPadding(8)
       .tickFormat(y => prefix + this.numbering.span(this.lanes[Math.floor(+y)].first, ranks))).select(".domain").remove();
@@ -206,10 +207,10 @@ class Timeline {
       const [top, bottom] = [0, 1].map(below => clamp(this.y(this.rowOf(rank) + below), -beyond, height + beyond));
       return {left, right, top, bottom, rank};
     }).filter(box => box.right >= 0 && box.left <= width && box.bottom > 0 && box.top < height);
-    d3.select("#view rect").attr("x", -2).attr("y", -2).attr("width", width + 4).attr("height", height + 4);
+    d3.select("#view rect").attr("x", -4).attr("y", -4).attr("width", width + 8).attr("height", height + 8);
     // The first is the halo, which sets the second off from any class.
-    d3.select("#mark").selectAll("rect").data([...boxes, ...boxes]).join("rect").attr("x", box => box.left).attr("y", box => box.top)
-      .attr("width", box => Math.max(2, box.right - box.left)).attr("height", box => box.bottom - box.top);
+    d3.select("#mark").selectAll("rect").data([...boxes, ...boxes]).join("rect").attr("x", box => box.left - 2).attr("y", box => box.top - 2)
+      .attr("width", box => box.right - box.left + 4).attr("height", box => box.bottom - box.top + 4);
     // A row of several ranks does not say which one is marked.
     d3.select("#mark").selectAll("text").data(this.lanes[0].group > 1 ? boxes : []).join("text").text(box => "rank " + this.numbering.tick(box.rank))
       .attr("x", box => clamp(box.left, 2, width - 80)).attr("y", box => box.top > 20 ? box.top - 6 : box.bottom + 14);

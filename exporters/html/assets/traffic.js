@@ -15,7 +15,7 @@ function drawTraffic(data, numbering, side) {
     width: side + 16, height: side, marginLeft: 52, marginRight: 4, marginTop: borders.length ? 20 : 4, marginBottom: 36, style: chartStyle,
     x: {...axis, label: "receiver" + unit},
     y: {...axis, label: "sender" + unit, reverse: true},
-    color: {type: "sqrt", domain: [0, Math.max(1, d3.max(cells, d => d.bytes) ?? 0)], range: [colourOf("little"), colourOf("much")]},
+    color: {type: "sqrt", domain: [0, Math.max(10, d3.max(cells, d => d.bytes) ?? 0)], range: [colourOf("little"), colourOf("much")]},
     marks: [
       Plot.rect(cells, {x1: d => d.dst - 0.5, x2: d => end(d.dst), y1: d => d.src - 0.5, y2: d => end(d.src), fill: "bytes", shapeRendering: "crispEdges"}),
       Plot.frame({stroke: "var(--edge)"}),
