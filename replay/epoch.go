@@ -26,24 +26,28 @@ func (e *engine) planCall(p *process, plan *plan) {
 
 	switch action.Kind {
 	case tracing.WinLock:
-		e.planLock(plan, targets[0], action.NoCheck)
+		plan.lock(targets[0], action.NoCheck)
 	case tracing.WinLockAll:
-		own.locksAll = !action.NoCheck
-	case tracing.WinUnlock:
-		e.planFlush(p, plan, targets, true)
+		own.locksAll, own.needsLocks = true, !action.NoCheck
+	case tracing.WinUnlock, tracing.WinFlush:
+		e.planFlush(p, plan, targets)
 	case tracing.WinUnlockAll:
-		own.locksAll = false
+		if !own.needsLocks {
+			e.listIdleTargets(p, w, own)
+		}
 		for _, a := range own.lockedByAll {
 			own.list(a)
 		}
+		own.locksAll, own.needsLocks = false, false
 		own.lockedByAll = own.lockedByAll[:0]
-		e.planFlush(p, plan, own.takeUnflushed(), true)
-	case tracing.WinFlush:
-		e.planFlush(p, plan, targets, false)
-	case tracing.WinFlushAll, tracing.WinFence:
-		e.planFlush(p, plan, own.takeUnflushed(), false)
+		e.planFlush(p, plan, own.takeUnflushed())
+	case tracing.WinFlushAll:
+		e.listIdleTargets(p, w, own)
+		e.planFlush(p, plan, own.takeUnflushed())
+	case tracing.WinFence:
+		e.planFlush(p, plan, own.takeUnflushed())
 	case tracing.WinFree:
-		e.planFlush(p, plan, own.takeUnflushed(), false)
+		e.planFlush(p, plan, own.takeUnflushed())
 		e.forgetWindow(p, w)
 	case tracing.WinFlushLocal:
 		e.planLocalFlush(p, plan, targets)
@@ -58,7 +62,7 @@ func (e *engine) planCall(p *process, plan *plan) {
 	case tracing.WinWait:
 		e.planWait(p, plan, own)
 	default:
-		own.planTransfer(plan, targets[0])
+		own.planTransfer(plan, targets[0], p.op)
 	}
 }
 
@@ -80,41 +84,60 @@ func (s *share) takeUnflushed() []*targetAccess {
 	return accesses
 }
 
-func (s *share) planTransfer(plan *plan, a *targetAccess) {
+// listIdleTargets lists all the targets of a WinLockAll that a flush asks even if they have had no transfer.
+func (e *engine) listIdleTargets(p *process, w *window, own *share) {
+	if settings := &e.params.Real; !own.locksAll || !settings.Network.FlushesIdle && !settings.Host.FlushesIdle {
+		return
+	}
+	for target := range tracing.Rank(len(w.shares)) {
+		if a := e.accessTo(p, w, own, target); a.flushesIdle {
+			own.list(a)
+		}
+	}
+}
+
+// keptBytes is the most that a library keeps for a target which has yet to open the epoch. A larger transfer waits for that.
+const keptBytes = 8 << 10
+
+// planTransfer sends a small transfer at once, even if its epoch is not open yet. It then waits at the target for the lock.
+func (s *share) planTransfer(plan *plan, a *targetAccess, o *op) {
 	s.list(a)
-	if s.locksAll && !a.isLocked {
+	if s.needsLocks && !a.isLocked {
 		a.isLocked = true
 		s.lockedByAll = append(s.lockedByAll, a)
 		plan.add(askLock, a)
 	}
-	plan.add(awaitPermit, a)
+	if o.bytes > keptBytes || o.action.Kind.Fetches() && !a.isLocked {
+		plan.add(awaitPermit, a)
+		for _, other := range s.unposted {
+			plan.add(awaitPermit, other)
+		}
+		s.unposted = s.unposted[:0]
+	}
 	plan.add(sendTransfer, a)
 }
 
-func (e *engine) planLock(plan *plan, a *targetAccess, noCheck bool) {
+func (p *plan) lock(a *targetAccess, noCheck bool) {
 	if noCheck {
 		return
 	}
 	a.isLocked = true
-	plan.add(askLock, a)
-	if !e.opensLazily(a) {
-		plan.add(awaitPermit, a)
+	p.add(askLock, a)
+	if !a.isLazy {
+		p.add(awaitPermit, a)
 	}
 }
 
-// opensLazily reports whether a lock or a start returns at once, and leaves the wait for its target to the first call that needs it.
-func (e *engine) opensLazily(a *targetAccess) bool {
-	return e.params.Real.On() && a.origin != a.target && e.transportBetween(a.origin, a.target).LazyEpochs
-}
-
-// planFlush completes the transfers of some accesses at both ends, and gives their locks back if it unlocks.
-func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess, unlocks bool) {
+// planFlush completes the transfers of some accesses at both ends. An unlock also gives their locks back.
+func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess) {
+	kind := p.op.action.Kind
 	for _, a := range accesses {
+		plan.add(awaitPermit, a)
 		switch {
-		case unlocks && a.isLocked:
+		case a.isLocked && (kind == tracing.WinUnlock || kind == tracing.WinUnlockAll):
 			a.isLocked = false
 			a.planEnd(plan, askRelease)
-		case a.hasPuts:
+		case a.hasPuts || a.flushesIdle && !kind.IsCollective():
 			plan.add(askAck, a)
 		}
 		a.hasPuts = false
@@ -124,7 +147,6 @@ func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess, unl
 
 // planEnd sends the message that ends an epoch. The target may change its window after that, so what is fetched must have come.
 func (a *targetAccess) planEnd(plan *plan, end verb) {
-	plan.add(awaitPermit, a)
 	if a.hasFetches {
 		plan.add(awaitTransfers, a)
 	}
@@ -135,7 +157,6 @@ func (a *targetAccess) planEnd(plan *plan, end verb) {
 func (e *engine) planLocalFlush(p *process, plan *plan, accesses []*targetAccess) {
 	for _, a := range accesses {
 		a.hasFetches = false
-		plan.add(awaitPermit, a)
 		plan.add(awaitTransfers, a)
 	}
 	e.enterMPI(p)
@@ -167,7 +188,9 @@ func (e *engine) planStart(p *process, plan *plan, w *window, own *share) {
 	for _, target := range own.started {
 		a := e.accessTo(p, w, own, target)
 		a.permit = e.expectNotice(p, a.target, tracing.WinPost)
-		if !e.opensLazily(a) {
+		if a.isLazy {
+			own.unposted = append(own.unposted, a)
+		} else {
 			plan.add(awaitPermit, a)
 		}
 	}
@@ -178,9 +201,10 @@ func (e *engine) planComplete(p *process, plan *plan, w *window, own *share) {
 	for _, target := range own.started {
 		a := e.accessTo(p, w, own, target)
 		a.hasPuts = false
+		plan.add(awaitPermit, a)
 		a.planEnd(plan, tellComplete)
 	}
-	own.started = nil
+	own.started, own.unposted = nil, own.unposted[:0]
 	e.planLocalFlush(p, plan, own.takeUnflushed())
 }
 

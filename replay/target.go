@@ -53,9 +53,11 @@ func (e *engine) serve(a *targetAccess) {
 			return
 		}
 		a.first = w.errands[id].next
-		if w.errands[id].tenure == unlocked || a.lock.request(w.errands[id], id) {
-			e.takeEffect(id)
+		if w.errands[id].tenure != unlocked && !a.lock.request(w.errands[id], id) {
+			a.isStalled = true
+			return
 		}
+		e.takeEffect(id)
 	}
 }
 
@@ -125,7 +127,10 @@ func (e *engine) takeEffect(id protocol.MessageID) {
 		lock := purpose.access.lock
 		lock.release(purpose.access)
 		for next := lock.grantNext(); next != 0; next = lock.grantNext() {
+			holder := e.errandOf(next).access
 			e.takeEffect(next)
+			holder.isStalled = false
+			e.serve(holder)
 		}
 	}
 }

@@ -49,10 +49,12 @@ type share struct {
 	accesses map[tracing.Rank]*targetAccess
 	// unflushed holds those that may have transfers since the last flush of all, and lockedByAll those that a WinLockAll has locked.
 	unflushed, lockedByAll []*targetAccess
-	// locksAll says that it is in a WinLockAll that needs locks. It takes each with its first transfer to that target.
-	locksAll bool
+	// locksAll says that it is in a WinLockAll, and needsLocks that this takes the lock of each target with the first transfer there.
+	locksAll, needsLocks bool
 	// started and posted are the groups of its latest WinStart and WinPost.
 	started, posted []tracing.Rank
+	// unposted holds the accesses of a lazy WinStart, until a transfer has waited for their posts.
+	unposted []*targetAccess
 
 	lock lock
 }
@@ -65,6 +67,8 @@ type targetAccess struct {
 	tenure tenure
 	// direct says that its messages take effect without the target's core, and inMemory that the two share a host as well.
 	direct, inMemory bool
+	// isLazy and flushesIdle are the settings of its transport.
+	isLazy, flushesIdle bool
 
 	// isLocked says that the origin has asked for the lock, and has not asked to give it back.
 	isLocked bool
@@ -79,7 +83,7 @@ type targetAccess struct {
 
 	// first and last are the queue of the messages that have yet to take effect at the target. They do so in order.
 	first, last protocol.MessageID
-	// isStalled says that the first has arrived, and waits in an inbox or for the end of the work that it gives.
+	// isStalled says that the first waits in an inbox or for the end of the work that it gives, or that all wait for the lock.
 	isStalled bool
 }
 
@@ -142,6 +146,9 @@ func (e *engine) accessTo(p *process, w *window, own *share, target tracing.Rank
 	a := &targetAccess{origin: p.pid, target: p.job.pidOf(p.op.comm, target), lock: &w.shares[target].lock}
 	a.direct = e.isDirect(a.origin, a.target)
 	a.inMemory = a.direct && e.hosts[a.origin] == e.hosts[a.target]
+	if transport := e.transportBetween(a.origin, a.target); e.params.Real.On() && a.origin != a.target {
+		a.isLazy, a.flushesIdle = transport.LazyEpochs, transport.FlushesIdle
+	}
 	if own.accesses == nil {
 		own.accesses = map[tracing.Rank]*targetAccess{}
 	}

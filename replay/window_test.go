@@ -102,10 +102,18 @@ func TestWindowsOnPaper(t *testing.T) {
 			nil, nil, ends{0, 14, 26, 6}},
 		{"a lazy lock waits only when it is used", as("1", turn) + "2 sleep 1;" + as("2", turn), []string{lazy}, nil, ends{0, 12, 14}},
 
+		{"a small transfer then waits at the target", as("1", turn) + "2 sleep 1; 2 win_lock 0; 2 get 0 300 6; 2 sleep 1; 2 win_unlock 0",
+			[]string{lazy}, nil, ends{0, 12, 17}},
+		{"and a large one at the origin", "0 win_lock 1; 0 put 1 9000 6; 0 sleep 200; 0 win_unlock 1", []string{lazy, rdma}, nil, ends{204, 0}},
+		{"a flush may ask idle targets too", unchecked("0 win_flush_all") + "2 sleep 20", []string{"mpi/network/flush-idle-targets:yes"}, nil, ends{23, 0, 20}},
+
 		{"a start waits for the post, and a wait for the data", epoch, nil, nil, ends{5, 5}},
 		{"a complete is local", epoch, []string{buffered}, nil, ends{1, 5}},
 		{"a late post", "1 sleep 10;" + epoch, nil, nil, ends{15, 15}},
 		{"a lazy start", "0 win_start 1; 0 sleep 10; 0 win_complete; 1 sleep 10; 1 win_post 0; 1 win_wait", []string{lazy}, nil, ends{11, 12}},
+		{"whose first large transfer waits for all posts",
+			"0 win_start 1-2; 0 put 1 9000 6; 0 win_complete; 1 win_post 0; 1 win_wait; 2 sleep 10; 2 win_post 0; 2 win_wait",
+			[]string{lazy, rdma}, nil, ends{102, 102, 12}},
 		{"nocheck needs no post", "0 win_start 1 nocheck=1; 0 put 1 300 6; 0 win_complete; 1 win_post 0 nocheck=1; 1 win_wait", nil, nil, ends{4, 4}},
 		{"a fence is a flush and a barrier", "0 win_fence; 0 put 1 300 6; 0 win_fence; 1 win_fence; 1 win_fence", []string{"mpi/library:openmpi"}, nil, ends{6, 7}},
 

@@ -27,6 +27,9 @@ const (
 	opLock      // exclusively
 	opPut
 	opUnlock
+	opLockAll // with no check
+	opFlushAll
+	opUnlockAll
 	opBarrier
 	opBcast  // from its peer
 	opReduce // to its peer

@@ -101,6 +101,7 @@ var kinds = [...]tracing.Kind{
 	opPause: tracing.Sleep, opLinger: tracing.Poll, opPoll: tracing.Poll,
 	opReduceLocal: tracing.Sleep, opCopy: tracing.Sleep, opFresh: tracing.Sleep, opDuplicate: tracing.Sleep,
 	opWindow: tracing.WinAllocate, opLock: tracing.WinLock, opPut: tracing.Put, opUnlock: tracing.WinUnlock,
+	opLockAll: tracing.WinLockAll, opFlushAll: tracing.WinFlushAll, opUnlockAll: tracing.WinUnlockAll,
 	opBarrier: tracing.Barrier, opBcast: tracing.Bcast, opReduce: tracing.Reduce, opAllreduce: tracing.Allreduce,
 	opAllgather: tracing.Allgather, opAlltoall: tracing.Alltoall,
 	opGather: tracing.Gather, opScatter: tracing.Scatter, opReduceScatter: tracing.ReduceScatter,
@@ -124,6 +125,8 @@ func (s step) action(ranks int) tracing.Action {
 		a.RecvCount = s.amount
 	case opLock, opUnlock:
 		a.Dst, a.Exclusive = s.peer, s.opcode == opLock
+	case opLockAll:
+		a.NoCheck = true
 	case opPut:
 		a.Dst, a.SendCount = s.peer, s.amount
 	case opPause:

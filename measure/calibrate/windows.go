@@ -6,6 +6,8 @@ import "slices"
 type windowProgress struct {
 	// needsTarget says that it must be inside MPI, and lazyEpochs that a lock returns all the same.
 	needsTarget, lazyEpochs bool
+	// flushesIdle says that a flush of all asks it, even without a transfer.
+	flushesIdle bool
 }
 
 // tryWindows finds that out for each transport. It comes last, so that a library which has no windows spoils nothing else.
@@ -17,30 +19,48 @@ func (b *bench) tryWindows() {
 	}
 }
 
-// tryWindow locks a target that stays out of MPI, puts and unlocks, and sees which call waits. It returns nil if no window can be made.
+// tryWindow sees which calls wait for a target that stays out of MPI. It returns nil if no window can be made.
 func (b *bench) tryWindow(t *transport) *windowProgress {
-	const bytes, tries = 8, 3
+	to := t.pair.to
+	waits := b.waitsForTarget(t, step{opLock, to, 0}, step{opPut, to, windowBytes}, step{opUnlock, to, 0})
+	if waits == nil {
+		return nil
+	}
+	if !slices.Contains(waits, true) {
+		return &windowProgress{}
+	}
+	idle := b.waitsForTarget(t, step{opcode: opLockAll}, step{opcode: opFlushAll}, step{opcode: opUnlockAll})
+	return &windowProgress{needsTarget: true, lazyEpochs: !waits[0], flushesIdle: idle != nil && idle[1]}
+}
+
+const windowBytes = 8
+
+// waitsForTarget reports which steps of an epoch wait while its target stays out of MPI, or returns nil without a window.
+func (b *bench) waitsForTarget(t *transport, epoch ...step) (waits []bool) {
+	const tries = 3
 	from, to := t.pair.from, t.pair.to
 	delay := t.delay(0) + 10*t.emptyTime + 0.02
-	epoch := []step{{opLock, to, 0}, {opPut, to, bytes}, {opUnlock, to, 0}}
 
 	// A first epoch, which is not timed, lets the library connect.
-	steps := everyone(len(b.model.placement), step{opcode: opWindow, amount: bytes})
+	steps := everyone(len(b.model.placement), step{opcode: opWindow, amount: windowBytes})
 	steps[from] = slices.Concat(steps[from], epoch, []step{send(to, 0), recv(to, 0)}, epoch)
 	steps[to] = slices.Concat(steps[to], []step{recv(from, 0), send(from, 0), pause(delay)})
 
-	var locks, epochs []float64
-	for len(locks) == 0 || len(locks) < tries && b.hasTime() {
+	lengths := make([][]float64, len(epoch))
+	for try := 0; try == 0 || try < tries && b.hasTime(); try++ {
 		timed := b.perform(steps)
 		if timed.end(from) < 0 {
 			return nil
 		}
 		ends := timed[from][len(steps[from])-len(epoch)-1:]
-		locks = append(locks, ends[1]-ends[0])
-		epochs = append(epochs, ends[len(epoch)]-ends[0])
+		for i := range epoch {
+			lengths[i] = append(lengths[i], ends[i+1]-ends[i])
+		}
 	}
-	needsTarget := median(epochs) > delay/2
-	return &windowProgress{needsTarget: needsTarget, lazyEpochs: needsTarget && median(locks) < delay/2}
+	for _, seconds := range lengths {
+		waits = append(waits, median(seconds) > delay/2)
+	}
+	return waits
 }
 
 func (t *transport) addWindowSettings(l *settingList) {
@@ -48,6 +68,7 @@ func (t *transport) addWindowSettings(l *settingList) {
 	if t.windows != nil {
 		l.add("needs-target", yesOrNo[t.windows.needsTarget], comment)
 		l.add("lazy-epochs", yesOrNo[t.windows.lazyEpochs], "Whether MPI_Win_lock and MPI_Win_start return before the target has answered.")
+		l.add("flush-idle-targets", yesOrNo[t.windows.flushesIdle], "Whether a flush also asks targets that have had no transfer.")
 		return
 	}
 	if t.measured {

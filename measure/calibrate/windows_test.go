@@ -35,7 +35,7 @@ func benchOf(t *testing.T, m model, spoil func(machine) machine) *bench {
 }
 
 func TestWhatWindowsNeedOfTheirTargetIsFound(t *testing.T) {
-	for _, want := range []windowProgress{{}, {needsTarget: true}, {needsTarget: true, lazyEpochs: true}} {
+	for _, want := range []windowProgress{{}, {needsTarget: true}, {needsTarget: true, lazyEpochs: true}, {needsTarget: true, flushesIdle: true}} {
 		m := truth(3, 1, 10e6, 40e-6)
 		m.network.windows = &want
 		b := benchOf(t, m, quiet)

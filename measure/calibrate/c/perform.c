@@ -16,7 +16,7 @@
 // The opcodes of pattern.go. An amount is in bytes, in nanoseconds for PAUSE and LINGER, and in calls for POLL.
 enum {
 	SEND, RECV, ISEND, IRECV, WAITALL, PAUSE, LINGER, POLL, REDUCE_LOCAL, COPY, FRESH, DUPLICATE,
-	WINDOW, LOCK, PUT, UNLOCK,
+	WINDOW, LOCK, PUT, UNLOCK, LOCK_ALL, FLUSH_ALL, UNLOCK_ALL,
 	BARRIER, BCAST, REDUCE, ALLREDUCE, ALLGATHER, ALLTOALL,
 };
 
@@ -203,6 +203,9 @@ static void perform(const Step *steps, int count, double *ends) {
 		case LOCK: MPI_Win_lock(MPI_LOCK_EXCLUSIVE, peer, 0, window); break;
 		case PUT: MPI_Put(outgoing, bytes, MPI_BYTE, peer, 0, bytes, MPI_BYTE, window); break;
 		case UNLOCK: MPI_Win_unlock(peer, window); break;
+		case LOCK_ALL: MPI_Win_lock_all(MPI_MODE_NOCHECK, window); break;
+		case FLUSH_ALL: MPI_Win_flush_all(window); break;
+		case UNLOCK_ALL: MPI_Win_unlock_all(window); break;
 		case BARRIER: MPI_Barrier(world); break;
 		case REDUCE: MPI_Reduce(outgoing, into, doubles, MPI_DOUBLE, MPI_SUM, peer, world); break;
 		case ALLGATHER: MPI_Allgather(outgoing, bytes, MPI_BYTE, into, bytes, MPI_BYTE, world); break;

@@ -51,6 +51,8 @@ type Transport struct {
 	needsTarget *bool
 	// LazyEpochs says that MPI_Win_lock and MPI_Win_start return before their target has answered.
 	LazyEpochs bool
+	// FlushesIdle says that a flush asks each target that it covers, even one that has had no transfer.
+	FlushesIdle bool
 
 	LatencyFactor, BandwidthFactor Factors
 	Send, Recv                     Overheads
@@ -134,6 +136,7 @@ func (t *Transport) addSetters(setters map[string]setter, prefix string) {
 		return boolean(t.needsTarget)(value)
 	}
 	setters[prefix+"lazy-epochs"] = boolean(&t.LazyEpochs)
+	setters[prefix+"flush-idle-targets"] = boolean(&t.FlushesIdle)
 	setters[prefix+"latency-factor"] = factors(&t.LatencyFactor, 0)
 	setters[prefix+"bandwidth-factor"] = factors(&t.BandwidthFactor, 1/largest)
 	setters[prefix+"send-overhead"] = overheads(&t.Send, parseCost)
