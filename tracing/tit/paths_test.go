@@ -62,18 +62,21 @@ func TestBadPathsAreFound(t *testing.T) {
 		fmt.Fprintf(&deepBackwards, "0 site %d f caller=%d|", n, n+1)
 	}
 	for text, want := range map[string]string{
-		"0 site 1 f caller=1":                        "1: site 1 of rank 0 is among its own callers",
-		"0 site 1 f caller=2|0 site 2 g caller=1":    "2: site 2 of rank 0 is among its own callers",
-		"0 site 1 f caller=2|1 site 2 g|1 init":      "1: rank 0 defines no site 2",
-		"0 site 1 f caller=0":                        `1: "0" is no value for caller=`,
-		"0 site 1 f calller=2":                       `1: there is no key "calller"`,
-		"0 site 1 f|0 site 2 g|0 site 2 g caller=1":  "3: rank 0 has another site 2 already",
-		"0 site 1 f|0 samples 1 1 4:2":               "2: rank 0 defines no site 4",
-		"0 site 1 f|0 samples 1 1 1:-2":              "2: the fields of this samples line are not valid",
-		"0 site 1 f|0 samples 1 1:2":                 "2: the fields of this samples line are not valid",
-		"0 samples 0 0 seconds=1 asleep=2":           `1: "2" is no value for asleep=`,
-		"0 site 1 f|" + deep.String():                "1025: a call path of rank 0 has more than the limit of 1024 frames",
-		deepBackwards.String() + "0 site 1025 main|": "1024: a call path of rank 0 has more than the limit of 1024 frames",
+		"0 site 1 f caller=1":                                "1: site 1 of rank 0 is among its own callers",
+		"0 site 1 f caller=2|0 site 2 g caller=1":            "2: site 2 of rank 0 is among its own callers",
+		"0 site 1 f caller=2|1 site 2 g|1 init":              "1: rank 0 defines no site 2",
+		"0 site 1 f caller=0":                                `1: "0" is no value for caller=`,
+		"0 site 1 f|0 site 2 g caller=1|0 site 3 g caller=0": `3: "0" is no value for caller=`,
+		"0 site 1 f|0 site 2 g caller=1|0 site 3 g caller=":  "3: caller= has no value",
+		"0 site 1 f|0 site 0 f":                              "2: the fields of this site line are not valid",
+		"0 site 1 f calller=2":                               `1: there is no key "calller"`,
+		"0 site 1 f|0 site 2 g|0 site 2 g caller=1":          "3: rank 0 has another site 2 already",
+		"0 site 1 f|0 samples 1 1 4:2":                       "2: rank 0 defines no site 4",
+		"0 site 1 f|0 samples 1 1 1:-2":                      "2: the fields of this samples line are not valid",
+		"0 site 1 f|0 samples 1 1:2":                         "2: the fields of this samples line are not valid",
+		"0 samples 0 0 seconds=1 asleep=2":                   `1: "2" is no value for asleep=`,
+		"0 site 1 f|" + deep.String():                        "1025: a call path of rank 0 has more than the limit of 1024 frames",
+		deepBackwards.String() + "0 site 1025 main|":         "1024: a call path of rank 0 has more than the limit of 1024 frames",
 	} {
 		_, findings := readText(t, lines(text+"|0 init"), tit.Options{})
 		if len(findings) != 1 || fmt.Sprintf("%d: %s", findings[0].Line, findings[0].Cause) != want || findings[0].Remedy == "" {

@@ -1,7 +1,6 @@
 package tit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -71,80 +70,94 @@ func (n *siteNumbers) define(number, id tracing.SiteID) bool {
 }
 
 // defineSites returns the numbers of each of so many ranks.
-func (r *reader) defineSites(table *siteTable, ranks int, definitions []syntax.Defined[syntax.Site]) []*siteNumbers {
-	slices.SortStableFunc(definitions, func(a, b syntax.Defined[syntax.Site]) int { return cmp.Compare(a.Rank, b.Rank) })
+func (r *reader) defineSites(table *siteTable, ranks int, definitions map[tracing.Rank][]syntax.Site) []*siteNumbers {
 	numbers := slices.Repeat([]*siteNumbers{noSites}, ranks)
-	for len(definitions) > 0 && int(definitions[0].Rank) < ranks {
-		rank, n := definitions[0].Rank, 1
-		for n < len(definitions) && definitions[n].Rank == rank {
-			n++
+	ids := map[frameUnder]tracing.SiteID{}
+	for rank := range tracing.Rank(ranks) {
+		lines := definitions[rank]
+		if lines == nil {
+			continue
 		}
-		numbers[rank] = &siteNumbers{counted: []tracing.SiteID{tracing.NoSite}}
-		definer := siteDefiner{reader: r, table: table, numbers: numbers[rank], lines: definitions[:n]}
-		for i := range n {
-			definer.define(&definitions[i])
+		delete(definitions, rank)
+		numbers[rank] = &siteNumbers{counted: make([]tracing.SiteID, 1, 1+len(lines))}
+		definer := siteDefiner{reader: r, table: table, ids: ids, rank: rank, numbers: numbers[rank], lines: lines}
+		for i := range lines {
+			definer.define(&lines[i])
 		}
-		definitions = definitions[n:]
 	}
 	return numbers
+}
+
+// A frameUnder stands for a site, and is quicker to look up.
+type frameUnder struct {
+	frame  *tracing.Site
+	caller tracing.SiteID
 }
 
 // A siteDefiner gives ids to the sites of one rank, each after its caller, whose line may come later.
 type siteDefiner struct {
 	*reader
 	table   *siteTable
+	ids     map[frameUnder]tracing.SiteID
+	rank    tracing.Rank
 	numbers *siteNumbers
-	lines   []syntax.Defined[syntax.Site]
+	lines   []syntax.Site
 	// firstLine finds a line by its number, once that is needed. waiting holds the numbers whose callers are being defined.
-	firstLine map[tracing.SiteID]*syntax.Defined[syntax.Site]
+	firstLine map[tracing.SiteID]*syntax.Site
 	waiting   map[tracing.SiteID]bool
 }
 
-func (s *siteDefiner) define(d *syntax.Defined[syntax.Site]) {
-	site := *d.Value.Frame
-	site.Caller = s.callerOf(d)
-	if s.table.depth(site.Caller) == tracing.MaxDepth {
+func (s *siteDefiner) define(d *syntax.Site) {
+	key := frameUnder{d.Frame, s.callerOf(d)}
+	if s.table.depth(key.caller) == tracing.MaxDepth {
 		s.reportTooDeep(d)
-		site.Caller = tracing.NoSite
+		key.caller = tracing.NoSite
 	}
-	if !s.numbers.define(d.Value.Number, s.table.idOf(site)) {
-		s.reportDefinition(d.At, "give each site of a rank a number of its own", "rank %d has another site %d already", d.Rank, d.Value.Number)
+	id, known := s.ids[key]
+	if !known {
+		site := *d.Frame
+		site.Caller = key.caller
+		id = s.table.idOf(site)
+		s.ids[key] = id
+	}
+	if !s.numbers.define(d.Number, id) {
+		s.reportDefinition(d.At(), "give each site of a rank a number of its own", "rank %d has another site %d already", s.rank, d.Number)
 	}
 }
 
 // callerOf returns the id of a line's caller. If that is faulty, it says so and takes it off the line, which may be met again.
-func (s *siteDefiner) callerOf(d *syntax.Defined[syntax.Site]) tracing.SiteID {
-	caller := d.Value.Caller
+func (s *siteDefiner) callerOf(d *syntax.Site) tracing.SiteID {
+	caller := d.Caller
 	if id := s.numbers.idOf(caller); id != tracing.NoSite || caller == tracing.NoSite {
 		return id
 	}
 	if s.firstLine == nil {
-		s.firstLine = map[tracing.SiteID]*syntax.Defined[syntax.Site]{}
+		s.firstLine = map[tracing.SiteID]*syntax.Site{}
 		s.waiting = map[tracing.SiteID]bool{}
 		for i := range slices.Backward(s.lines) {
-			s.firstLine[s.lines[i].Value.Number] = &s.lines[i]
+			s.firstLine[s.lines[i].Number] = &s.lines[i]
 		}
 	}
-	s.waiting[d.Value.Number] = true
-	defer delete(s.waiting, d.Value.Number)
+	s.waiting[d.Number] = true
+	defer delete(s.waiting, d.Number)
 	switch {
 	case s.firstLine[caller] == nil:
-		s.report.add(d.At, unknownSiteFault(d.Rank, caller, "caller="))
+		s.report.add(d.At(), unknownSiteFault(s.rank, caller, "caller="))
 	case s.waiting[caller]:
-		s.reportDefinition(d.At, "give each frame of a recursion a site of its own, and the outermost no caller",
-			"site %d of rank %d is among its own callers", d.Value.Number, d.Rank)
+		s.reportDefinition(d.At(), "give each frame of a recursion a site of its own, and the outermost no caller",
+			"site %d of rank %d is among its own callers", d.Number, s.rank)
 	case len(s.waiting) >= tracing.MaxDepth:
 		s.reportTooDeep(d)
 	default:
 		s.define(s.firstLine[caller])
 		return s.numbers.idOf(caller)
 	}
-	d.Value.Caller = tracing.NoSite
+	d.Caller = tracing.NoSite
 	return tracing.NoSite
 }
 
-func (s *siteDefiner) reportTooDeep(d *syntax.Defined[syntax.Site]) {
-	s.reportDefinition(d.At, "leave out frames in its middle", "a call path of rank %d has more than the limit of %d frames", d.Rank, tracing.MaxDepth)
+func (s *siteDefiner) reportTooDeep(d *syntax.Site) {
+	s.reportDefinition(d.At(), "leave out frames in its middle", "a call path of rank %d has more than the limit of %d frames", s.rank, tracing.MaxDepth)
 }
 
 // definePools gives the programs their pools, with ids in place of the ranks' numbers.

@@ -22,7 +22,7 @@ const ExtrapolatedComment = "# extrapolated: "
 type Definitions struct {
 	Recordings []Defined[Recording]
 	Comms      []Defined[Comm]
-	Sites      []Defined[Site]
+	Sites      map[tracing.Rank][]Site
 	Measured   []Defined[Interval]
 	// Gaps holds the lines of a [PartialComment], in any order.
 	Gaps []Place
@@ -33,7 +33,10 @@ type Definitions struct {
 	// Pools holds the sums of the samples lines.
 	Pools map[PoolKey]*Pool
 
-	frames map[tracing.Site]*tracing.Site
+	// frames is keyed by the text of site lines without their numbers, for which spelling is room. latestRank has had the last.
+	frames     map[string]*tracing.Site
+	spelling   []byte
+	latestRank tracing.Rank
 }
 
 // A Defined is the value of a definition, with its line and the rank on that.
@@ -81,10 +84,12 @@ type definer struct {
 	define func(d *Definitions, at Place, rank tracing.Rank, words [][]byte) (bool, *Fault)
 }
 
+const siteName = "site"
+
 var definers = [...]definer{
 	{"recording", "VERSION [KEY=VALUE...]", (*Definitions).defineRecording},
 	{"comm", "NAME MEMBERS, such as 0 comm row 0-3,8,16-64:16, with a second list for an inter-communicator", (*Definitions).defineComm},
-	{"site", "NUMBER FUNCTION [FILE LINE] [caller=NUMBER] [library=NAME], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
+	{siteName, "NUMBER FUNCTION [FILE LINE] [caller=NUMBER] [library=NAME], with a number from 1 and %20 for a blank in a name", (*Definitions).defineSite},
 	{"samples", "FROM TO [SITE:COUNT,...] [KEY=VALUE...], with the sites of two calls in a row, such as 0 samples 2 3 7:120,8:4", (*Definitions).defineSamples},
 	{"measured", "START END [KEY=VALUE...], in seconds, with an end that is not before the start", (*Definitions).defineMeasured},
 }
@@ -229,7 +234,7 @@ func (d *Definitions) defineMeasured(at Place, rank tracing.Rank, words [][]byte
 func (d *Definitions) merge(other *Definitions) {
 	d.Recordings = merged(d.Recordings, other.Recordings)
 	d.Comms = merged(d.Comms, other.Comms)
-	d.Sites = merged(d.Sites, other.Sites)
+	d.mergeSites(other)
 	d.Measured = merged(d.Measured, other.Measured)
 	for key, pool := range other.Pools {
 		d.addPool(key, pool)

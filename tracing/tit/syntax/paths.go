@@ -15,7 +15,13 @@ type Site struct {
 	Number, Caller tracing.SiteID
 	// Frame has no Caller. The ranks share it, since thousands of them may each define the same thousands of sites.
 	Frame *tracing.Site
+	// file and line are its Place, in less room.
+	file int32
+	line uint32
 }
+
+// At returns the line that defines s.
+func (s *Site) At() Place { return Place{s.file, int(s.line)} }
 
 // A PoolKey tells apart the pools of a trace, by the numbers that their rank has for its sites.
 type PoolKey struct {
@@ -69,19 +75,71 @@ func (d *Definitions) defineSite(at Place, rank tracing.Rank, words [][]byte) (b
 	if values[0] != nil && caller < 1 {
 		return true, badValue(siteKeys[0], values[0], "write the number of the site that has called this one, or leave it out")
 	}
-	frame := d.share(tracing.Site{Function: parseName(words[1]), File: parseName(words[2]), Line: int(line), Library: parseName(values[1])})
-	d.Sites = append(d.Sites, Defined[Site]{at, rank, Site{tracing.SiteID(number), tracing.SiteID(caller), frame}})
+	frame := &tracing.Site{Function: parseName(words[1]), File: parseName(words[2]), Line: int(line), Library: parseName(values[1])}
+	d.addSite(at, rank, Site{Number: tracing.SiteID(number), Caller: tracing.SiteID(caller), Frame: frame})
 	return true, nil
 }
 
-func (d *Definitions) share(frame tracing.Site) *tracing.Site {
-	if d.frames == nil {
-		d.frames = map[tracing.Site]*tracing.Site{}
+func (d *Definitions) addSite(at Place, rank tracing.Rank, site Site) {
+	if d.Sites == nil {
+		d.Sites = map[tracing.Rank][]Site{}
 	}
-	if d.frames[frame] == nil {
-		d.frames[frame] = new(frame)
+	site.file = at.File
+	site.line = uint32(at.Line)
+	sites, known := d.Sites[rank]
+	if !known { // ranks mostly have about as many
+		like := len(d.Sites[d.latestRank])
+		sites = make([]Site, 0, like+like/8)
 	}
-	return d.frames[frame]
+	d.Sites[rank] = append(sites, site)
+	d.latestRank = rank
+}
+
+// scanSite is the quick way to a site line. The ranks of a recording define the same frames, each under
+// numbers of its own, so only the first line with some text around those numbers is parsed.
+func (d *Definitions) scanSite(by *definer, at Place, rank tracing.Rank, fields []byte) *Fault {
+	const callerField = " caller="
+	fields = TrimBlanks(fields)
+	number, start := ScanRank(fields)
+	end, caller, digits := len(fields), tracing.Rank(0), 0
+	if i := bytes.LastIndex(fields, []byte(callerField)); i >= 0 {
+		end = i + len(callerField)
+		caller, digits = ScanRank(fields[end:])
+	}
+	site := Site{Number: tracing.SiteID(number), Caller: tracing.SiteID(caller)}
+	isPlain := number > 0 && (caller > 0 || !bytes.HasSuffix(fields[:end], []byte(callerField))) && max(number, caller) < tracing.MaxRanks &&
+		endsWord(fields[start:]) && endsWord(fields[end+digits:])
+	d.spelling = append(append(d.spelling[:0], fields[start:end]...), fields[end+digits:]...)
+	if site.Frame = d.frames[string(d.spelling)]; isPlain && site.Frame != nil {
+		d.addSite(at, rank, site)
+		return nil
+	}
+	if fault := d.define(by, at, rank, fields); fault != nil {
+		return fault
+	}
+	if parsed := d.Sites[rank][len(d.Sites[rank])-1]; isPlain && parsed.Caller == site.Caller {
+		if d.frames == nil {
+			d.frames = map[string]*tracing.Site{}
+		}
+		d.frames[string(d.spelling)] = parsed.Frame
+	}
+	return nil
+}
+
+func endsWord(rest []byte) bool { return len(rest) == 0 || rest[0] == ' ' }
+
+// mergeSites adds the sites of another scanner.
+func (d *Definitions) mergeSites(other *Definitions) {
+	if d.Sites == nil {
+		d.Sites = map[tracing.Rank][]Site{}
+	}
+	for rank, sites := range other.Sites {
+		if d.Sites[rank] != nil {
+			sites = slices.Concat(d.Sites[rank], sites)
+		}
+		slices.SortFunc(sites, func(a, b Site) int { return a.At().Compare(b.At()) })
+		d.Sites[rank] = sites
+	}
 }
 
 func (d *Definitions) defineSamples(at Place, rank tracing.Rank, words [][]byte) (bool, *Fault) {

@@ -316,7 +316,11 @@ func (s *Scanner) scanOther(text []byte, at Place) {
 	piece := &s.pieces[s.current]
 	name, fields := CutWord(text)
 	if by := definerOf(name); by != nil {
-		if fault := s.definitions.define(by, at, piece.Rank, fields); fault != nil {
+		define := s.definitions.define
+		if by.name == siteName {
+			define = s.definitions.scanSite
+		}
+		if fault := define(by, at, piece.Rank, fields); fault != nil {
 			s.lexicon.Report(at, piece.Rank, fault)
 		}
 		return
