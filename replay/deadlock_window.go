@@ -7,31 +7,29 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// awaitedLock returns the access of a stuck side, if that is the grant of a lock.
+// awaitedLock returns the access of a stuck side, if that is an answer. Only a lock can hold one up for ever.
 func (e *engine) awaitedLock(s side) *targetAccess {
-	if e.messages[s.message()].Channel != match.Private(int32(tracing.WinLock)) {
+	if !e.messages[s.message()].Role.IsAnswer() {
 		return nil
 	}
 	return e.windows.errands[s.message()].access
 }
 
-// holderOf returns the first rank that holds the lock which an access waits for.
-func (e *engine) holderOf(waiting *targetAccess, comm tracing.CommID) tracing.PID {
-	j := e.processes[waiting.target].job
-	target := e.rankOf(comm, waiting.target)
-	for _, s := range e.windows.byKey[windowKey{j.id, comm}].shares {
-		if a := s.accesses[target]; a != nil && a.tenure != unlocked {
-			return a.origin
+// holder returns the first rank that holds the lock of an access, which some rank does.
+func (a *targetAccess) holder(target tracing.Rank) tracing.PID {
+	for _, s := range a.window.shares {
+		if other := s.accesses[target]; other != nil && other.tenure != unlocked {
+			return other.origin
 		}
 	}
-	return waiting.target
+	return a.target
 }
 
 // awaitedRank returns the process that would have to act for a stuck side to be done.
 func (e *engine) awaitedRank(s side) tracing.PID {
 	m := &e.messages[s.message()]
 	if a := e.awaitedLock(s); a != nil {
-		return e.holderOf(a, m.Comm)
+		return a.holder(e.rankOf(m.Comm, a.target))
 	}
 	return m.owner(s.end().Other())
 }

@@ -156,6 +156,9 @@ func (a *targetAccess) planEnd(plan *plan, end verb) {
 // planLocalFlush completes the transfers of some accesses at the origin. It serves others even if it need not wait.
 func (e *engine) planLocalFlush(p *process, plan *plan, accesses []*targetAccess) {
 	for _, a := range accesses {
+		if a.hasFetches {
+			plan.add(awaitPermit, a) // so that a deadlock finds the lock that they wait for
+		}
 		a.hasFetches = false
 		plan.add(awaitTransfers, a)
 	}

@@ -79,6 +79,7 @@ func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, m
 		m := &e.messages[id]
 		e.freeMessage = protocol.MessageID(m.sides[match.Sender].next)
 		m.Envelope = v
+		m.Role = 0
 		m.sides[end.Other()].stage = unposted
 	}
 	return id, matched

@@ -119,9 +119,6 @@ func (e *engine) waitStep(p *process, s step) {
 // messageOf returns the message that a step sends.
 func (e *engine) messageOf(p *process, s step) protocol.Message {
 	kind := p.op.action.Kind
-	if s.verb == askLock {
-		kind = tracing.WinLock // by which a deadlock knows the grant
-	}
 	to := match.Envelope{Src: p.pid, Dst: s.peer, Channel: match.Private(int32(kind)), Comm: p.op.comm}
 	if s.verb == tellPost {
 		return windowMessage(to, tracing.Notice, 0, e.isDirect(to.Src, to.Dst))
@@ -262,7 +259,7 @@ func (e *engine) sendErrand(p *process, purpose errand, m *protocol.Message) sid
 		id = e.newMessage()
 		e.messages[id].sides[match.Receiver].stage = inFlight
 	}
-	e.messages[id].sides[match.Sender].request = 0
+	e.messages[id].sides[match.Sender].request = 0 // see finishErrandSide
 	*e.errandOf(id) = purpose
 	if a := purpose.access; a != nil {
 		if a.first == 0 {

@@ -61,6 +61,7 @@ type share struct {
 
 // A targetAccess is what one origin has going with one target in one window.
 type targetAccess struct {
+	window         *window
 	origin, target tracing.PID
 	// lock is that of the target's share, and tenure what the origin has of it.
 	lock   *lock
@@ -143,7 +144,7 @@ func (e *engine) accessTo(p *process, w *window, own *share, target tracing.Rank
 	if a := own.accesses[target]; a != nil {
 		return a
 	}
-	a := &targetAccess{origin: p.pid, target: p.job.pidOf(p.op.comm, target), lock: &w.shares[target].lock}
+	a := &targetAccess{window: w, origin: p.pid, target: p.job.pidOf(p.op.comm, target), lock: &w.shares[target].lock}
 	a.direct = e.isDirect(a.origin, a.target)
 	a.inMemory = a.direct && e.hosts[a.origin] == e.hosts[a.target]
 	if transport := e.transportBetween(a.origin, a.target); e.params.Real.On() && a.origin != a.target {

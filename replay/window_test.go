@@ -180,6 +180,8 @@ func TestDeadlocksNameTheLockOrTheEpoch(t *testing.T) {
 			"2 of them in a cycle", "rank 0 waits in win_lock for the lock of window w at rank 1, which rank 1 holds exclusively", "Take locks in one order"},
 		"1 win_lock 0; 1 recv 2 0 0 6; 1 win_unlock 0; 2 sleep 9; 2 win_lock 0 exclusive=1; 2 win_unlock 0; 2 send 1 0 0 6": {
 			"2 of them in a cycle", "rank 2 waits in win_lock for the lock of window w at rank 0, which rank 1 holds shared", "rank 1 is in recv at"},
+		"1 win_lock 0 exclusive=1; 1 recv 2 0 0 6; 1 win_unlock 0; 2 sleep 9; 2 win_lock_all; 2 rget 0 8 6; 2 waitall; 2 win_unlock_all; 2 send 1 0 0 6": {
+			"2 of them in a cycle", "rank 2 waits in waitall for the lock of window w at rank 0, which rank 1 holds exclusively"},
 		"0 win_start 1; 0 win_complete; 0 send 1 0 0 6; 1 recv 0 0 0 6; 1 win_post 0; 1 win_wait": {
 			"rank 0 waits in win_start for rank 1 to post window w to it"},
 		"0 recv 1 0 0 6; 0 win_start 1; 0 win_complete; 1 win_post 0; 1 win_wait; 1 send 0 0 0 6": {
