@@ -109,7 +109,7 @@ func (a *auditor) LinkLoad(e *tracing.LinkLoadEvent) {
 func randomRealSettings(rng *rand.Rand) []string {
 	settings := []string{"mpi/host/eager-limit:64KiB"}
 	for _, setting := range []string{"buffer:100kB", "queue:30kB", "burst:1500B", "header:90B", "two-way-loss:0.3",
-		"send-overhead:2us", "receive-overhead:3us", "ordered-handshake:no", "progress:sender"} {
+		"send-overhead:2us", "receive-overhead:3us", "ordered-handshake:no", "progress:sender", "lazy-epochs:yes", "flush-idle-targets:yes"} {
 		if rng.IntN(2) == 0 {
 			settings = append(settings, "mpi/network/"+setting)
 		}

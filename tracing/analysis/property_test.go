@@ -45,6 +45,7 @@ var (
 		"mpi/network/buffer:100kB", "mpi/network/queue:30kB", "mpi/network/burst:1500B", "mpi/network/header:90B", "mpi/network/two-way-loss:0.3",
 		"mpi/network/send-overhead:0:2us:1ns", "mpi/network/receive-overhead:3us", "mpi/network/ordered-handshake:no",
 		"mpi/network/progress:sender", "mpi/host/memory-bandwidth:1GBps", "mpi/host/ordered-handshake:yes", "mpi/host/latency:0",
+		"mpi/network/lazy-epochs:yes", "mpi/network/flush-idle-targets:yes", "mpi/host/needs-target:yes", "mpi/reduction:1ns",
 	}), 1, -1, rapid.ID)
 	sizes = rapid.SampledFrom([]int64{0, 8, 1000, 20_000, 70_000, 1 << 20})
 )
