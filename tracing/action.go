@@ -244,6 +244,9 @@ func blocksOf(ranks int, count int64, dense []int64, sparse []Block) iter.Seq2[R
 	}
 }
 
+// Group returns the ranks of the window that a WinPost or a WinStart names.
+func (a *Action) Group() []Rank { return cmp.Or(a.Extra, &noExtra).Group }
+
 // Requests yields the handles that a completion or a RequestFree names, if its Target is [ByHandle].
 func (a *Action) Requests(yield func(Handle) bool) {
 	if a.Handle != 0 && !yield(a.Handle) || a.Extra == nil {

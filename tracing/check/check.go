@@ -2,7 +2,7 @@
 //
 // [Trace] stands between a reader and the engine, which needs ranks in range and requests that waits can
 // find. One quick survey of all actions (survey.go) shows where the exact checks need to look: at single lines,
-// at requests, at collectives and at messages. Where a recording has gaps, a dry run finds what can still be
+// at requests, at collectives, at messages and at epochs. Where a recording has gaps, a dry run finds what can still be
 // replayed (salvage*.go). All read through cursors, and keep what is under way or in doubt, not what is past.
 package check
 
@@ -44,6 +44,7 @@ func Trace(t *tracing.Trace, options Options, fromReader ...tracing.Finding) (re
 	c.checkFiles()
 	c.checkCollectives()
 	c.checkMessages()
+	c.checkWindows()
 
 	repaired = t
 	switch {

@@ -18,6 +18,11 @@ var (
 	collectiveMissing  = fault{"collective-missing", tracing.Error}
 	fileNotOpen        = fault{"file-not-open", tracing.Error}
 	fileStillOpen      = fault{"file-still-open", tracing.Error}
+	noSuchWindow       = fault{"no-such-window", tracing.Error}
+	windowMadeTwice    = fault{"window-made-twice", tracing.Error}
+	outsideEpoch       = fault{"outside-epoch", tracing.Error}
+	noSuchEpoch        = fault{"no-such-epoch", tracing.Error}
+	epochsOverlap      = fault{"epochs-overlap", tracing.Error}
 	temporaryFile      = fault{"temporary-file", tracing.Error}
 	noSuchThread       = fault{"no-such-thread", tracing.Error}
 	threadRequest      = fault{"thread-request", tracing.Error}
@@ -32,6 +37,8 @@ var (
 	unmatchedSend    = fault{"unmatched-send", tracing.Warning}
 	unmatchedReceive = fault{"unmatched-receive", tracing.Warning}
 	unmetReceive     = fault{"unmet-receive", tracing.Warning}
+	unmatchedEpoch   = fault{"unmatched-epoch", tracing.Warning}
+	openEpoch        = fault{"open-epoch", tracing.Warning}
 	neverWaited      = fault{"never-waited", tracing.Warning}
 	messageTooLarge  = fault{"message-too-large", tracing.Warning}
 	// unequalSize is collectiveSize where communicators are recorded, so that it hides none.

@@ -1,6 +1,9 @@
 package check
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/hash"
+)
 
 // The fingerprint of an envelope is a product of four odd numbers, for its source, its destination, its communicator
 // and its tag. So the part that many lines share is worked out once, and the factor of a rank is applied to its whole sum.
@@ -9,32 +12,23 @@ func fingerprint(e tracing.Envelope) uint64 {
 	return sourceFactor(e.Src) * destinationFactor(e.Dst) * commFactor(e.Comm) * tagFactor(e.Tag)
 }
 
-func sourceFactor(r tracing.Rank) uint64      { return mix(pack(1, int32(r))) | 1 }
-func destinationFactor(r tracing.Rank) uint64 { return mix(pack(2, int32(r))) | 1 }
-func commFactor(comm tracing.CommID) uint64   { return mix(pack(3, int32(comm))) | 1 }
+func sourceFactor(r tracing.Rank) uint64      { return hash.Mix(hash.Pack(1, int32(r))) | 1 }
+func destinationFactor(r tracing.Rank) uint64 { return hash.Mix(hash.Pack(2, int32(r))) | 1 }
+func commFactor(comm tracing.CommID) uint64   { return hash.Mix(hash.Pack(3, int32(comm))) | 1 }
 
 func tagFactor(tag tracing.Tag) uint64 {
 	if uint(tag) < uint(len(smallTagFactors)) {
 		return smallTagFactors[tag]
 	}
-	return mix(pack(4, int32(tag))) | 1
+	return hash.Mix(hash.Pack(4, int32(tag))) | 1
 }
 
 var smallTagFactors = func() (factors [1 << 10]uint64) {
 	for tag := range factors {
-		factors[tag] = mix(pack(4, int32(tag))) | 1
+		factors[tag] = hash.Mix(hash.Pack(4, int32(tag))) | 1
 	}
 	return factors
 }()
-
-func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
-
-// mix is the finaliser of SplitMix64.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
 
 // A digest is what the survey needs of an action, whichever rank does it.
 type digest struct {
@@ -92,7 +86,7 @@ func (d *digests) rareAt(c *tracing.Cursor) *digest {
 func (c *checker) digest(a *tracing.Action) digest {
 	d := digest{comm: a.Comm, traits: c.traitsOf(a)}
 	if a.Kind.IsCollective() {
-		d.collective = uint32(mix(mix(pack(int32(a.Kind), int32(a.Root)))+uint64(c.commonBytes(a)))) | 1
+		d.collective = uint32(hash.Mix(hash.Mix(hash.Pack(int32(a.Kind), int32(a.Root)))+uint64(c.commonBytes(a)))) | 1
 	}
 	if e, ok := c.trace.SendEnvelope(tracing.NoRank, a); ok {
 		d.send = halfDigest{factor: destinationFactor(e.Dst) * commFactor(e.Comm), peer: e.Dst, tag: e.Tag, bytes: c.payload(a)}
@@ -143,6 +137,12 @@ func (c *checker) traitsOf(a *tracing.Action) (t traits) {
 		t = postsRequest
 	case a.Kind == tracing.Wait, a.Kind == tracing.Test, a.Target == tracing.ByHandle:
 		t = namesRequest
+	}
+	if a.Kind.IsOnWindow() {
+		t |= usesWindow
+	}
+	if opensGroup(a.Kind) {
+		t |= namesGroup
 	}
 	_, _, wrong := c.outOfRange(a)
 	if wrong || c.trace.Boundary(a.Comm) > 0 || a.Kind == tracing.Gap || isUnsized(a.SendType) || isUnsized(a.RecvType) {

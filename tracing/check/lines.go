@@ -63,6 +63,8 @@ func (c *checker) outOfRange(a *tracing.Action) (role string, rank tracing.Rank,
 	switch {
 	case a.Kind.HasRoot():
 		return "root", a.Root, !c.hasItsRoot(a)
+	case a.Kind.HasTarget():
+		return "target", a.Dst, !exists(a.Dst)
 	case (sends || test) && !exists(a.Dst):
 		return "destination", a.Dst, true
 	}

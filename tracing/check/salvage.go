@@ -14,13 +14,18 @@ import (
 // cannot match, and the completions of that. Wildcards then get the sources and
 // tags that they had in the dry run, since no others are known to be safe.
 func (c *checker) salvage() *tracing.Trace {
-	fates, lost := c.dryRun()
+	// These two steps keep every line, so that the places of findings and fates hold throughout.
+	c.trace = c.disarmEpochs()
+	run := c.dryRun()
+	c.trace = c.trimGroups(run.courses)
+
+	fates, lost := run.fates, run.lost
 	total := lost[sending] + lost[receiving] + lost[probing] + lost[meeting]
 	if total > 0 {
 		r := slices.IndexFunc(fates, func(f fate) bool { return f.firstLost() != none })
 		c.report.add(leftOut, variant{}, place{tracing.Rank(r), fates[r].firstLost()}, total, func() (string, string) {
 			return fmt.Sprintf("the gaps leave this line without its counterpart; in all, %d sends, %d receives and %d calls of collectives cannot be replayed",
-				lost[sending], lost[receiving]+lost[probing], lost[meeting]), "mend the other gaps: a whole recording has both sides"
+				lost[sending], lost[receiving]+lost[probing], lost[meeting]), mendGaps
 		})
 	} else if !slices.ContainsFunc(fates, func(f fate) bool { return f.namesNothing }) {
 		return c.trace
@@ -38,6 +43,8 @@ func (c *checker) salvage() *tracing.Trace {
 		return s.edit
 	})
 }
+
+const mendGaps = "mend the other gaps: a whole recording has both sides"
 
 // A fate is what a dry run has decided about one rank. It takes two bits for an action, and a pin for a wildcard.
 type fate struct {

@@ -10,7 +10,7 @@ import (
 
 // This file reduces the next action of a rank to what can block in a dry run: operations, and moves that post and await them.
 
-// An operation is a send, a receive, a probe or one rank's part in a collective.
+// An operation is a send, a receive, a probe or one rank's part in a collective or a handshake.
 type operation struct {
 	rank tracing.Rank
 	// bit is its place among the lost ones of its rank's fate.
@@ -18,6 +18,8 @@ type operation struct {
 	// Of a collective the envelope has only the communicator, and number counts the collectives before it on that.
 	tracing.Envelope
 	number int
+	// course is that of a handshake, which has a number too.
+	course *course
 	role   role
 	// buffered says that a send never blocks, and small that it need not.
 	buffered, small bool
@@ -40,6 +42,7 @@ const (
 	receiving
 	probing
 	meeting
+	shaking  // a start or a wait, for the other end of a handshake
 	choosing // a waitAny, which is no operation of its own
 	roles
 )
@@ -99,6 +102,17 @@ func (d *dryRun) planPosts(w *walker, a *tracing.Action) {
 		op.number = *number
 		op.done = *number >= d.agreed[a.Comm]
 		*number++
+		w.moves = append(w.moves, move{post, op})
+	}
+	switch {
+	case opensGroup(a.Kind), a.Kind == tracing.WinComplete, a.Kind == tracing.WinWait:
+		d.planEpoch(w, a)
+	case a.Kind.HasTarget(): // it needs no call of its target, only that there is one
+		op := d.newOperation(w, sending, 0)
+		op.done = true
+		if a.Dst == tracing.ProcNull || d.trace.HasRank(a.Comm, a.Dst) {
+			d.keep(op)
+		}
 		w.moves = append(w.moves, move{post, op})
 	}
 	if a.Kind == tracing.Probe {

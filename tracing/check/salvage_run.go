@@ -22,6 +22,8 @@ type dryRun struct {
 	agreed   []int
 	meetings map[meetingKey][]*operation
 	totals   request.Table[total]
+	openings openings
+	courses  map[channel]*course
 	// blocking holds the operations that ranks have come to wait for, by the cost of giving up on them.
 	blocking [costs]queue
 	action   tracing.Action
@@ -53,6 +55,8 @@ type walker struct {
 	pool, ended queue
 	// offered are the requests that a waitAny may have taken. No wait names them, but a waitall takes what is left.
 	offered queue
+	// turns holds the handshakes of its open posts and starts.
+	turns map[closing][]turn
 }
 
 type cost uint8
@@ -65,10 +69,11 @@ const (
 	costs
 )
 
-// dryRun returns the fate of each rank, and how many operations are lost, by role.
-func (c *checker) dryRun() ([]fate, [roles]int) {
+// dryRun returns a run that is over: it has the fate of each rank, and how many operations are lost, by role.
+func (c *checker) dryRun() *dryRun {
 	d := &dryRun{checker: c, walkers: make([]walker, c.ranks()), fates: make([]fate, c.ranks()),
-		agreed: c.agreedCollectives(), meetings: map[meetingKey][]*operation{}}
+		agreed: c.agreedCollectives(), meetings: map[meetingKey][]*operation{},
+		openings: c.countOpenings(), courses: map[channel]*course{}}
 	for r := range c.ranks() {
 		d.walkers[r] = walker{rank: r, cursor: c.trace.Cursor(r)}
 		d.walkers[r].resolver.Reset(c.trace, r)
@@ -81,7 +86,7 @@ func (c *checker) dryRun() ([]fate, [roles]int) {
 		d.ready = d.ready[1:]
 		d.walk(w)
 	}
-	return d.fates, d.lost
+	return d
 }
 
 // walk takes a rank on until it blocks or ends.
@@ -166,6 +171,7 @@ func (d *dryRun) await(op *operation) bool {
 	switch surplus := d.walkers[op.Dst].surplus; {
 	case op.role == meeting:
 		price = leaveMeeting
+	case op.role == shaking:
 	case op.small, d.hasThreads(op.rank): // the lines below may be another thread's, which goes on
 		price = buffer
 	case op.role == sending && surplus > 0, isWildcard(op.Envelope) && surplus < 0, op.role == probing:
@@ -291,6 +297,9 @@ func (d *dryRun) giveUp() bool {
 		op := d.blocking[price].first(isBlocking)
 		if op == nil {
 			continue
+		}
+		if op.role == shaking {
+			d.abandon(op)
 		}
 		// A small send stays where its receive can still find it.
 		if price != buffer && op.post != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/cores"
+	"github.com/retrace-mpi/retrace/tracing/internal/hash"
 	"github.com/retrace-mpi/retrace/tracing/internal/match"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
@@ -38,7 +39,7 @@ type survey struct {
 }
 
 // traits are some properties of an action, or of any action of a rank.
-type traits uint8
+type traits uint16
 
 const (
 	postsRequest traits = 1 << iota
@@ -49,6 +50,8 @@ const (
 	finalizes
 	tangled       // its requests are not plainly posted and completed by their handles
 	misplacesInit // of a rank: an Init follows an Init or a Finalize
+	usesWindow
+	namesGroup // a WinPost or a WinStart
 )
 
 // A commTally counts the members that call collectives on a communicator, and says whether their hashes differ.
@@ -152,7 +155,7 @@ func (t *tally) add(digests *digests, r tracing.Rank) (all traits, worldHash uin
 		if d.comm != tracing.World {
 			all |= t.use(digests.trace, r, d)
 		} else if d.collective != 0 {
-			worldHash = mix(worldHash + uint64(d.collective))
+			worldHash = hash.Mix(worldHash + uint64(d.collective))
 		}
 		if d.traits&begins != 0 && all&(begins|finalizes) != 0 {
 			all |= misplacesInit
@@ -184,7 +187,7 @@ func (t *tally) use(trace *tracing.Trace, r tracing.Rank, d *digest) traits {
 		t.used = append(t.used, d.comm)
 	}
 	if d.collective != 0 {
-		use.hash = mix(use.hash + uint64(d.collective))
+		use.hash = hash.Mix(use.hash + uint64(d.collective))
 	}
 	if use.isMember {
 		return 0
@@ -227,7 +230,7 @@ func (h *halfDigest) numbered(comm tracing.CommID, offsets tracing.Offsets, coun
 	tag := h.tag + offsets.Tag
 	n := counts.At(request.Name{Src: h.peer, Tag: tag % tagGroups, Comm: comm})
 	*n++
-	return h.factor * tagFactor(tag) * mix(mix(*n)+uint64(h.size(offsets)))
+	return h.factor * tagFactor(tag) * hash.Mix(hash.Mix(*n)+uint64(h.size(offsets)))
 }
 
 // isWildcard reports whether a receive takes any source or any tag.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/hash"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
@@ -20,8 +21,11 @@ type meaning struct {
 	idlePoll bool
 	// userDefined and nonCommutative are about the operation of a reduction.
 	userDefined, nonCommutative bool
-	src, dst, root              tracing.Rank
-	tag, recvTag                tracing.Tag
+	// exclusive and noCheck are about the way in which an epoch is opened, and group is a fingerprint of its ranks.
+	exclusive, noCheck bool
+	group              uint64
+	src, dst, root     tracing.Rank
+	tag, recvTag       tracing.Tag
 	// comm is a fingerprint of the communicator, and name that of a region, of the call of a gap or of a thread.
 	comm, name    uint64
 	send, receive size
@@ -59,7 +63,7 @@ func sizeOf(blocks iter.Seq2[tracing.Rank, int64], ranks int, t tracing.Datatype
 		least = min(least, count)
 		most = max(most, count)
 		if count != 0 || ordered {
-			fingerprint = mix(mix(fingerprint+1+uint64(peer)) + uint64(count*max(t.Size(), 1)))
+			fingerprint = hash.Mix(hash.Mix(fingerprint+1+uint64(peer)) + uint64(count*max(t.Size(), 1)))
 		}
 	}
 	if ordered || least != most || listed < ranks && most != 0 {
@@ -87,7 +91,7 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 	*m = meaning{
 		kind: a.Kind, target: a.Target, src: a.Src, dst: a.Dst, root: a.Root,
 		tag: a.Tag, recvTag: a.RecvTag, amount: a.Amount, inSeconds: a.InSeconds && a.Amount > 0, inPlace: a.InPlace,
-		userDefined: a.UserDefined, nonCommutative: a.NonCommutative, idlePoll: a.Idle,
+		userDefined: a.UserDefined, nonCommutative: a.NonCommutative, idlePoll: a.Idle, exclusive: a.Exclusive, noCheck: a.NoCheck,
 		send:    sizeOfBlock(a.SendCount, a.SendBytes(), a.SendType),
 		receive: sizeOfBlock(a.RecvCount, a.RecvBytes(), a.RecvType),
 	}
@@ -98,6 +102,9 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 		}
 		if lists.RecvCounts != nil || lists.Recvs != nil || ordered {
 			m.receive = sizeOf(a.RecvBlocks(ranks), ranks, a.RecvType, ordered)
+		}
+		for _, member := range lists.Group {
+			m.group = hash.Mix(m.group + 1 + uint64(member))
 		}
 		if lists.Call != "" {
 			m.name = maphash.String(seed, lists.Call)
@@ -113,7 +120,7 @@ func (m *meaning) set(a *tracing.Action, t *tracing.Trace, rank tracing.Rank) {
 	case kind == tracing.BufferFlush: // here the number has an effect
 		m.send = size{value: max(a.Number, 0)}
 	case kind == tracing.SwitchThread, kind == tracing.Follow:
-		m.name = pack(int32(a.Thread), int32(max(a.Number, 0)))
+		m.name = hash.Pack(int32(a.Thread), int32(max(a.Number, 0)))
 	case kind == tracing.Start:
 		m.kind = tracing.Isend
 	case a.Target == tracing.ByHandle && kind != tracing.Wait && kind != tracing.Test:
@@ -169,15 +176,15 @@ func (m *meaning) fingerprint() uint64 {
 	var h uint64
 	for _, word := range [...]uint64{
 		uint64(m.kind) | uint64(m.target)<<8 | uint64(m.send.unit)<<16 | uint64(m.receive.unit)<<24, m.comm, m.name,
-		pack(int32(m.src), int32(m.dst)), pack(int32(m.root), int32(m.tag)), uint64(m.recvTag), m.requests,
+		hash.Pack(int32(m.src), int32(m.dst)), hash.Pack(int32(m.root), int32(m.tag)), uint64(m.recvTag), m.requests + m.group,
 		uint64(m.send.value), uint64(m.receive.value), printed(m.amount),
 	} {
 		h = bits.RotateLeft64((h+word)*runBase, 29)
 	}
-	if m.inSeconds || m.inPlace {
+	if m.inSeconds || m.inPlace || m.exclusive {
 		h++
 	}
-	return mix(h) | 1
+	return hash.Mix(h) | 1
 }
 
 // printed returns a hash of the digits that SimGrid would print of a number.
@@ -211,13 +218,4 @@ func isRounding(x, y float64) bool {
 		}
 	}
 	return false
-}
-
-func pack(high, low int32) uint64 { return uint64(uint32(high))<<32 | uint64(uint32(low)) }
-
-// mix is the finaliser of SplitMix64.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
 }

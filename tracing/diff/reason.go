@@ -28,6 +28,8 @@ const (
 	otherComm
 	otherName
 	otherRank
+	otherGroup
+	otherMode
 	otherTag
 	otherRequests
 	otherSize
@@ -51,6 +53,8 @@ var causes = [...]string{
 	otherComm:      "KIND is on another communicator",
 	otherName:      "KIND has another name",
 	otherRank:      "KIND names another rank",
+	otherGroup:     "KIND names another group",
+	otherMode:      "KIND opens its epoch in another mode",
 	otherTag:       "KIND has another tag",
 	otherRequests:  "KIND completes other requests",
 	otherSize:      "KIND has another size",
@@ -84,6 +88,10 @@ func compareMeanings(a, b *meaning) reason {
 		return otherComm
 	case a.name != b.name:
 		return otherName
+	case a.group != b.group:
+		return otherGroup
+	case a.exclusive != b.exclusive, a.noCheck != b.noCheck:
+		return otherMode
 	case a.target != b.target:
 		return otherTag
 	case a.hasRanksOf(b):

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/hash"
 	"github.com/retrace-mpi/retrace/tracing/internal/request"
 )
 
@@ -106,6 +107,6 @@ func (r *requests) followSeveral(l *line) {
 	l.meaning.requests = 1
 	for _, id := range taken {
 		e := r.posted[id.Slot()].envelope
-		l.meaning.requests += mix(mix(pack(int32(e.Src), int32(e.Dst))) + uint64(e.Tag))
+		l.meaning.requests += hash.Mix(hash.Mix(hash.Pack(int32(e.Src), int32(e.Dst))) + uint64(e.Tag))
 	}
 }

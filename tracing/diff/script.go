@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 
 	"github.com/retrace-mpi/retrace/tracing"
+	"github.com/retrace-mpi/retrace/tracing/internal/hash"
 )
 
 // A line is an action, made ready for alignment.
@@ -64,7 +65,7 @@ func commFingerprints(t *tracing.Trace) []uint64 {
 	for id := 1; id < len(comms); id++ {
 		members[id] = uint64(comms[id].Boundary) << 32
 		for _, member := range comms[id].Members {
-			members[id] = mix(members[id] + 1 + uint64(member))
+			members[id] = hash.Mix(members[id] + 1 + uint64(member))
 		}
 		alike[members[id]]++
 	}
@@ -74,7 +75,7 @@ func commFingerprints(t *tracing.Trace) []uint64 {
 	decide := func(id tracing.CommID) {
 		if id != tracing.World && fingerprints[id] == 0 {
 			seen[members[id]]++
-			fingerprints[id] = mix(members[id]+seen[members[id]]) | 1
+			fingerprints[id] = hash.Mix(members[id]+seen[members[id]]) | 1
 			undecided--
 		}
 	}

@@ -18,6 +18,7 @@ var (
 
 	subCommunicator = fault{"sub-communicator", tracing.Error}
 	severalThreads  = fault{"several-threads", tracing.Error}
+	oneSided        = fault{"one-sided", tracing.Error}
 	neighborhood    = fault{"neighbourhood-collective", tracing.Error}
 )
 

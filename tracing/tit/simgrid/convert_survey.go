@@ -33,7 +33,7 @@ type commRun struct {
 
 func (s *survey) isWhole(comm tracing.CommID) bool { return s.whole[comm] }
 
-// takeSurvey also refuses the collectives that would mean something else on World.
+// takeSurvey also refuses windows, and the collectives that would mean something else on World.
 func (c *Converter) takeSurvey(ctx context.Context) error {
 	comms, ranks := c.trace.Contents().Comms, c.trace.Ranks()
 	c.survey = survey{carriesMessages: make([]bool, len(comms)), largest: make([]int64, ranks),
@@ -65,6 +65,8 @@ func (c *Converter) surveyRank(rank tracing.Rank) error {
 			}
 		case a.Thread > 0:
 			return c.refuse(severalThreads, at, "this rank has several threads in MPI, and SimGrid's traces have one for each rank")
+		case a.Kind.IsOnWindow():
+			return c.refuse(oneSided, at, fmt.Sprintf("SimGrid's replayer has no %v, nor any other call on a window", a.Kind))
 		case isUnpredictable(a):
 			s.unpredictable[rank] = true
 		case !a.Kind.IsCollective(), a.Kind.IsOnFile():
