@@ -52,7 +52,7 @@ func TestEpochs(t *testing.T) {
 		{"0 win_start 1,2|0 win_complete|1 win_post 0|1 win_wait", "unmatched-epoch@1", "names rank 2, which has no win_post left"},
 		{"0 win_start 1|0 win_complete|1 win_post 0|1 win_wait|1 win_post 0|1 win_wait", "unmatched-epoch@5", "no win_start left"},
 		{"0 win_start 1|0 win_complete|1 win_post 0 nocheck=1|1 win_wait", "unmatched-epoch@1 unmatched-epoch@3", "both have nocheck=1"},
-		{"0 win_fence" + fences, "collective-missing@3*2", ""},
+		{"0 win_fence" + fences, "collective-missing@5", ""},
 		{"0 win_lock_all|0 rput 1 8 req=1|0 win_unlock_all", "never-waited@2", ""},
 	} {
 		examples = append(examples, example{name: e.lines, trace: onWindow(e.lines), findings: e.findings, says: e.says})

@@ -195,7 +195,7 @@ func (c *checker) trimGroups(courses map[channel]*course) *tracing.Trace {
 		return func(index int, a *tracing.Action) bool {
 			var kept []tracing.Rank
 			for member, ch := range c.channelsOf(r, a) {
-				if past.add(ch, a.Kind) < courses[ch].kept {
+				if course := courses[ch]; course != nil && past.add(ch, a.Kind) < course.kept {
 					kept = append(kept, member)
 				}
 			}

@@ -107,13 +107,8 @@ func (d *dryRun) planPosts(w *walker, a *tracing.Action) {
 	switch {
 	case opensGroup(a.Kind), a.Kind == tracing.WinComplete, a.Kind == tracing.WinWait:
 		d.planEpoch(w, a)
-	case a.Kind.HasTarget(): // it needs no call of its target, only that there is one
-		op := d.newOperation(w, sending, 0)
-		op.done = true
-		if a.Dst == tracing.ProcNull || d.trace.HasRank(a.Comm, a.Dst) {
-			d.keep(op)
-		}
-		w.moves = append(w.moves, move{post, op})
+	case a.Kind.HasTarget() && !d.trace.HasRank(a.Comm, a.Dst):
+		d.planHalf(w, d.newOperation(w, sending, 0), tracing.Envelope{}, false, a.Dst)
 	}
 	if a.Kind == tracing.Probe {
 		envelope, exists := d.trace.ProbeEnvelope(w.rank, a)

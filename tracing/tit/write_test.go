@@ -101,7 +101,7 @@ func TestRandomTracesKeepTheirTimesWhenWritten(t *testing.T) {
 		}
 		defer os.RemoveAll(dir)
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		options := tracegen.Options{Ranks: rapid.IntRange(2, 6).Draw(t, "ranks"), Phases: rapid.IntRange(1, 12).Draw(t, "phases")}
+		options := tracegen.Options{Ranks: rapid.IntRange(2, 6).Draw(t, "ranks"), Phases: rapid.IntRange(1, 12).Draw(t, "phases"), TwoSided: true}
 		dialect := rapid.SampledFrom([]tit.Dialect{tit.Tagged, tit.Untagged}).Draw(t, "dialect")
 		options.Untagged = dialect == tit.Untagged
 		text := strings.Join(slices.Concat(tracegen.Spell(rng, tracegen.Random(rng, options), options.Untagged)...), "\n")

@@ -23,7 +23,7 @@ func Recording(rng *rand.Rand, ranks, phases int) [][]string {
 		}
 		g.each(func(int) string { return "enter phase%20" + fmt.Sprint(phase%3) })
 		g.each(func(int) string { return fmt.Sprintf("compute %gs", g.Float64()/1e3) })
-		pick(rng, g.ring, g.probes, g.collective, g.neighbors, g.files)()
+		pick(rng, g.ring, g.probes, g.collective, g.neighbors, g.files, g.windows)()
 		g.each(func(int) string { return "leave phase%20" + fmt.Sprint(phase%3) })
 	}
 	for r := range ranks {

@@ -23,6 +23,8 @@ type Options struct {
 	Untagged bool
 	// Files adds calls on files, which need a platform with a file system.
 	Files bool
+	// TwoSided leaves out the calls on windows, as SimGridOnly and Untagged do.
+	TwoSided bool
 }
 
 // Random returns the actions of each rank, as a reader would give them: no request is spared yet.
@@ -37,6 +39,9 @@ func Random(rng *rand.Rand, options Options) [][]tracing.Action {
 	}
 	if options.Files {
 		patterns = append(patterns, g.fileCalls, g.fileCalls)
+	}
+	if !options.SimGridOnly && !options.Untagged && !options.TwoSided {
+		patterns = append(patterns, g.windows)
 	}
 	g.everyone(tracing.NewAction(tracing.Init))
 	for range options.Phases {
