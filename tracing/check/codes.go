@@ -38,6 +38,7 @@ var (
 	unmatchedReceive = fault{"unmatched-receive", tracing.Warning}
 	unmetReceive     = fault{"unmet-receive", tracing.Warning}
 	unmatchedEpoch   = fault{"unmatched-epoch", tracing.Warning}
+	spinsAsWork      = fault{"spins-as-work", tracing.Warning}
 	openEpoch        = fault{"open-epoch", tracing.Warning}
 	neverWaited      = fault{"never-waited", tracing.Warning}
 	messageTooLarge  = fault{"message-too-large", tracing.Warning}

@@ -72,6 +72,7 @@ func (c *checker) checkWindows() {
 		for r := from; r < to; r++ {
 			if c.survey.traits[r]&usesWindow != 0 && !c.trace.HasLostLines(r) {
 				c.checkEpochs(r)
+				c.checkSpins(r)
 			}
 		}
 		return nothing

@@ -206,6 +206,32 @@ func (r *rankPolls) editor(amidWork tagRanges) tracing.Editor {
 	}
 }
 
+// checkSpins warns of a rank that spends over a twentieth of the run in loops that wait for a value
+// in a window. The recorder writes such a loop as a poll at the site of the read before it.
+func (c *checker) checkSpins(r tracing.Rank) {
+	first, read := place{r, none}, tracing.NoSite
+	var seconds float64
+	for at, a := range c.trace.Calls(r) {
+		switch {
+		case a.Kind.Fetches():
+			read = at.Call().Site
+		case a.Kind == tracing.Poll && a.InSeconds && read != tracing.NoSite && at.Call().Site == read:
+			if first.index == none {
+				first.index = at.Index()
+			}
+			seconds += a.Amount
+		}
+	}
+	if measured := c.trace.Contents().Measured; measured == 0 || seconds <= measured/20 {
+		return
+	}
+	c.report.add(spinsAsWork, variant{}, first, 1, func() (string, string) {
+		return fmt.Sprintf("rank %d reads a value in a window for %s until it changes, and the trace does not say who changes it: that wait is replayed as work",
+				r, human.Seconds(seconds)),
+			"it keeps its length where the other ranks get faster or slower; a wait in MPI_Win_lock, MPI_Win_wait or a receive would follow them"
+	})
+}
+
 // doubtPolls warns of the rank that has spent most time in polls that may have slept, if that is over a twentieth of the run.
 func doubtPolls(t *tracing.Trace, ranks []rankPolls) []tracing.Finding {
 	worst := 0

@@ -1,7 +1,20 @@
 // Turning arguments into records. An argument that MPI ignores on this rank may hold anything, and is not looked at.
 #include "recorder.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+// peek copies up to so many bytes from where the program may have no memory, or a device's. So the kernel follows the pointer.
+bool peek(void *copy, const void *pointer, size_t size) {
+	static int memory = -1;
+	int program_errno = errno;
+	if (memory < 0) memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	bool copied = pread(memory, copy, size, (off_t)(uintptr_t)pointer) > 0;
+	errno = program_errno;
+	return copied;
+}
 
 static int32_t peer_of(int rank) { return rank == MPI_ANY_SOURCE ? ANY : rank == MPI_PROC_NULL ? NOBODY : rank; }
 

@@ -126,12 +126,10 @@ static int wrap_MPI_Finalize(void) {
 	return code;
 }
 
-// append_name passes on a region's name. The pointer may be any value, so the kernel follows it.
+// append_name passes on a region's name. The pointer may be any value.
 static void append_name(const char *pointer) {
-	static int memory = -1;
 	char name[256] = "";
-	if (memory < 0) memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-	append_text(pread(memory, name, sizeof name - 1, (off_t)(uintptr_t)pointer) > 0 ? name : "");
+	append_text(peek(name, pointer, sizeof name - 1) ? name : "");
 }
 
 // MPI_Pcontrol is recorded with its level as the tag of `send`. Other languages than C cannot give it a name.

@@ -159,6 +159,7 @@ struct counts {
 #define EACH(array, datatype) (&(struct counts){.each = array, .width = sizeof *array, .type = datatype})
 #define EACH_TYPED(array, datatypes) (&(struct counts){.each = array, .width = sizeof *array, .types = datatypes})
 
+bool peek(void *copy, const void *pointer, size_t size);
 struct side side(int peer, int tag, MPI_Count count, MPI_Datatype type);
 struct side arrived(const MPI_Status *status);
 void received(struct record *r, const MPI_Status *status, MPI_Datatype type);

@@ -26,6 +26,7 @@ enum flag {
 	WILDCARD = 32,  // a blocking receive or a probe would have taken any source
 	CALLING = 64,   // the thread is the one that makes the next call
 
+	REPEATED = 1 << 10,        // a few bytes are read from the same place of a window as by the thread's last transfer; `where` is the time
 	EXCLUSIVE = 1 << 11,       // a lock keeps all others out
 	NO_CHECK = 1 << 12,        // an epoch is opened with MPI_MODE_NOCHECK
 	USER_DEFINED = 1 << 13,    // the operation of a reduction is one of MPI_Op_create
@@ -50,7 +51,7 @@ struct record {
 			int64_t computed, took; // nanoseconds before the call, and in it
 			uint64_t comm;
 			uint64_t request, where; // a handle, and the address at which the program keeps it
-			uint64_t object;         // the handle of a new communicator, or of a matched message
+			uint64_t object;         // the handle of a new communicator, or of a matched message; or a fingerprint of what a repeated read has got
 			struct side send, recv;  // a root is the peer of `send`
 		};
 		char text[96];

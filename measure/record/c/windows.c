@@ -13,16 +13,50 @@
 #define ON(name, parameters, arguments, describe) \
 	OPAQUE(name, (LIST parameters MPI_Win window), (LIST arguments window), r->comm = HANDLE(window); describe)
 
-// TRANSFER wraps a call that moves data, and its form with a request.
-#define TRANSFER(name, with_request, parameters, arguments, describe)                                     \
-	ON(name, parameters, arguments, describe)                                                             \
+// TRANSFER wraps a call that moves data, and its form with a request. `result` is the buffer that it fetches into, if any.
+#define TRANSFER(name, with_request, parameters, arguments, result, describe)                             \
+	ON(name, parameters, arguments, describe; watch(call, offset, result))                                \
 	OPAQUE(with_request, (LIST parameters MPI_Win window, MPI_Request *request), (LIST arguments window, request), \
-		r->comm = HANDLE(window); describe; posted(r, request))
+		r->comm = HANDLE(window); describe; posted(r, request); watch(call, offset, NULL))
 
 // moves describes what goes to a target, and what comes back. The datatype of an empty side is not looked at.
 static void moves(struct record *r, int target, MPI_Count out_count, MPI_Datatype out_type, MPI_Count in_count, MPI_Datatype in_type) {
 	r->send = side(target, 0, out_count, out_type);
 	r->recv = side(target, 0, in_count, in_type);
+}
+
+// A loop may wait by reading one value until it changes. The scribe is told when each read that repeats the last
+// transfer was called, and what it has got once a flush or an unlock has completed it.
+enum { WATCHED_WORDS = 8 };
+static PER_THREAD struct {
+	uint64_t window;
+	int target;
+	MPI_Aint offset;
+	size_t bytes;
+	const void *result; // null unless the read is a repeated one, and under way
+} watched;
+
+// watch follows a transfer that has been described. The result is null if it fetches none.
+static void watch(struct call *call, MPI_Aint offset, const void *result) {
+	struct record *r = &call->record;
+	size_t bytes = result ? r->recv.count * r->recv.size : 0;
+	bool repeats = bytes == watched.bytes && r->comm == watched.window && r->send.peer == watched.target && offset == watched.offset;
+	watched = (__typeof__(watched)){r->comm, r->send.peer, offset, bytes, NULL};
+	if (!repeats || bytes == 0 || bytes > WATCHED_WORDS * sizeof(uint64_t)) return;
+	r->flags |= REPEATED;
+	r->where = call->entered;
+	watched.result = result;
+}
+
+// completes gives a flush or an unlock the fingerprint of the repeated read that it completes. That is never 0.
+static void completes(struct record *r) {
+	uint64_t words[WATCHED_WORDS] = {0};
+	if (!watched.result || r->comm != watched.window) return;
+	if (peek(words, watched.result, watched.bytes)) {
+		for (int i = 0; i < WATCHED_WORDS; i++) r->object = (r->object + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+		r->object |= UINT64_C(1) << 32;
+	}
+	watched.result = NULL;
 }
 
 // The place in the target's window, which holds as many bytes as the origin's buffer.
@@ -36,15 +70,15 @@ static void moves(struct record *r, int target, MPI_Count out_count, MPI_Datatyp
 	MAKE(MPI_Win_allocate_shared##suffix, (MPI_Aint size, UNIT unit, MPI_Info info, MPI_Comm comm, void *base),                 \
 		(size, unit, info, comm, base))                                                                                         \
 	TRANSFER(MPI_Put##suffix, MPI_Rput##suffix, (const void *out, COUNT out_count, MPI_Datatype out_type, PLACE(COUNT),),       \
-		(out, out_count, out_type, AT,), moves(r, target, out_count, out_type, 0, MPI_BYTE))                                    \
+		(out, out_count, out_type, AT,), NULL, moves(r, target, out_count, out_type, 0, MPI_BYTE))                              \
 	TRANSFER(MPI_Get##suffix, MPI_Rget##suffix, (void *in, COUNT in_count, MPI_Datatype in_type, PLACE(COUNT),),                \
-		(in, in_count, in_type, AT,), moves(r, target, 0, MPI_BYTE, in_count, in_type))                                         \
+		(in, in_count, in_type, AT,), in, moves(r, target, 0, MPI_BYTE, in_count, in_type))                                     \
 	TRANSFER(MPI_Accumulate##suffix, MPI_Raccumulate##suffix,                                                                   \
 		(const void *out, COUNT out_count, MPI_Datatype out_type, PLACE(COUNT), MPI_Op op,),                                    \
-		(out, out_count, out_type, AT, op,), moves(r, target, op == MPI_NO_OP ? 0 : out_count, out_type, 0, MPI_BYTE))          \
+		(out, out_count, out_type, AT, op,), NULL, moves(r, target, op == MPI_NO_OP ? 0 : out_count, out_type, 0, MPI_BYTE))    \
 	TRANSFER(MPI_Get_accumulate##suffix, MPI_Rget_accumulate##suffix,                                                           \
 		(const void *out, COUNT out_count, MPI_Datatype out_type, void *in, COUNT in_count, MPI_Datatype in_type, PLACE(COUNT), MPI_Op op,), \
-		(out, out_count, out_type, in, in_count, in_type, AT, op,),                                                             \
+		(out, out_count, out_type, in, in_count, in_type, AT, op,), in,                                                         \
 		moves(r, target, op == MPI_NO_OP ? 0 : out_count, out_type, in_count, in_type))
 
 SIZED(, int, int)
@@ -57,9 +91,9 @@ ON(MPI_Win_fence, (int mode,), (mode,), )
 OPAQUE(MPI_Win_set_info, (MPI_Win window, MPI_Info info), (window, info), r->comm = HANDLE(window))
 
 ON(MPI_Fetch_and_op, (const void *out, void *in, MPI_Datatype type, int target, MPI_Aint offset, MPI_Op op,),
-	(out, in, type, target, offset, op,), moves(r, target, op == MPI_NO_OP ? 0 : 1, type, 1, type))
+	(out, in, type, target, offset, op,), moves(r, target, op == MPI_NO_OP ? 0 : 1, type, 1, type); watch(call, offset, in))
 ON(MPI_Compare_and_swap, (const void *out, const void *expected, void *in, MPI_Datatype type, int target, MPI_Aint offset,),
-	(out, expected, in, type, target, offset,), moves(r, target, 2, type, 1, type))
+	(out, expected, in, type, target, offset,), moves(r, target, 2, type, 1, type); watch(call, offset, in))
 
 // opens describes the mode in which an epoch is opened.
 static void opens(struct record *r, int mode) {
@@ -87,9 +121,9 @@ ON(MPI_Win_lock, (int kind, int target, int mode,), (kind, target, mode,),
 ON(MPI_Win_lock_all, (int mode,), (mode,), opens(r, mode))
 
 // COMPLETE wraps a call that completes the transfers to one target, and its form for all targets.
-#define COMPLETE(name)                                      \
-	ON(name, (int target,), (target,), aims_at(r, target)) \
-	ON(name##_all, (), (), )
+#define COMPLETE(name)                                                   \
+	ON(name, (int target,), (target,), aims_at(r, target); completes(r)) \
+	ON(name##_all, (), (), completes(r))
 
 COMPLETE(MPI_Win_unlock)
 COMPLETE(MPI_Win_flush)

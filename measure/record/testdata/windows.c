@@ -37,7 +37,10 @@ static void groups(void) {
 		MPI_Send(0, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
 		while (MPI_Win_test(window, &over), !over) usleep(1000);
 	}
-	MPI_Win_post(MPI_GROUP_EMPTY, MPI_MODE_NOCHECK, window);
+	MPI_Win_post(other, MPI_MODE_NOCHECK, window);
+	MPI_Barrier(reversed);
+	MPI_Win_start(other, MPI_MODE_NOCHECK, window);
+	MPI_Win_complete(window);
 	MPI_Win_wait(window);
 	MPI_Barrier(reversed);
 }
@@ -81,7 +84,9 @@ int main(int argc, char **argv) {
 	MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
 	peer = rank;
 
-	MPI_Win_allocate(sizeof out, sizeof *out, MPI_INFO_NULL, reversed, &base, &window);
+	// On the other kinds of window, Open MPI 4.1 crashes in a compare-and-swap within one host.
+	MPI_Win_allocate_shared(sizeof out, sizeof *out, MPI_INFO_NULL, reversed, &base, &window);
+	MPI_Win_shared_query(window, 0, &size, &unit, &base);
 	fences();
 	groups();
 	locks();
@@ -89,8 +94,7 @@ int main(int argc, char **argv) {
 	MPI_Win_set_info(window, info);
 	MPI_Win_free(&window);
 
-	MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
-	MPI_Win_shared_query(window, 0, &size, &unit, &base);
+	MPI_Win_allocate(8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
 	MPI_Win_free(&window);
 	MPI_Win_create(out, sizeof out, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
 	MPI_Win_free(&window);

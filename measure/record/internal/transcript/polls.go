@@ -55,8 +55,13 @@ func (p *polls) follow(computed, slept time.Duration) {
 
 // poll folds a call that completed nothing into a run, with the computation since the last such call.
 func (t *Transcript) poll(c call) {
+	if t.spin.takesProbe(c) {
+		t.local(c)
+		return
+	}
 	p := &t.polls
 	if p.first.Kind == 0 {
+		t.endSpin()
 		t.endGaps()
 		*p = polls{first: t.lineOf(c, tracing.Poll), sites: p.sites[:0], before: t.computed, sleptBefore: t.slept}
 	} else {

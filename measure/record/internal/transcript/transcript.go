@@ -52,6 +52,7 @@ type Transcript struct {
 	computed, slept time.Duration
 	compute         line
 	polls           polls
+	spin            spin
 	threads         threads
 	// offCore is the record of that type that has come since the last call, if any.
 	offCore ring.Record
@@ -217,6 +218,7 @@ func (t *Transcript) add(l *line) *line {
 
 // catchUp writes the run that was being folded, and the computation since.
 func (t *Transcript) catchUp() {
+	t.endSpin()
 	t.endPolls(tracing.NoSite)
 	t.endGaps()
 	t.writeComputation(t.computed)

@@ -46,7 +46,9 @@ func (t *Transcript) onWindow(c call) {
 		group := comm{members: t.groups()[0]}
 		l.Extra = &tracing.Extra{Group: slices.Sorted(group.each)}
 	}
-	t.perform(c, &l)
+	if !t.holdInSpin(c, &l) {
+		t.perform(c, &l)
+	}
 }
 
 // testWindow takes an MPI_Win_test, which is a wait if it succeeds.
