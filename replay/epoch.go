@@ -165,16 +165,8 @@ func (e *engine) planLocalFlush(p *process, plan *plan, accesses []*targetAccess
 	e.enterMPI(p)
 }
 
-// groupOf returns the ranks that a WinPost or a WinStart names.
-func groupOf(a *tracing.Action) []tracing.Rank {
-	if a.Extra == nil {
-		return nil
-	}
-	return a.Extra.Group
-}
-
 func (e *engine) planPost(p *process, plan *plan, own *share) {
-	own.posted = groupOf(p.op.action)
+	own.posted = p.op.action.Group()
 	if p.op.action.NoCheck {
 		return
 	}
@@ -184,7 +176,7 @@ func (e *engine) planPost(p *process, plan *plan, own *share) {
 }
 
 func (e *engine) planStart(p *process, plan *plan, w *window, own *share) {
-	own.started = groupOf(p.op.action)
+	own.started = p.op.action.Group()
 	if p.op.action.NoCheck {
 		return
 	}

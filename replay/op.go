@@ -110,7 +110,7 @@ func (j *job) compile(a *tracing.Action) (o op, fault string) {
 		fault = "it has no root"
 	case a.Kind.HasTarget() && dst < 0 && dst != tracing.ProcNull:
 		fault = "it has no target"
-	case slices.ContainsFunc(groupOf(a), func(r tracing.Rank) bool { return !j.trace.HasRank(a.Comm, r) }):
+	case slices.ContainsFunc(a.Group(), func(r tracing.Rank) bool { return !j.trace.HasRank(a.Comm, r) }):
 		fault = "its group has a rank that its window lacks"
 	case o.sends() && dst != tracing.ProcNull && (dst < 0 || o.sendTag < 0):
 		fault = "a send needs one destination and one tag"
