@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/retrace-mpi/retrace/tracing"
-	"github.com/retrace-mpi/retrace/tracing/tit/syntax"
 )
 
 // Spell returns the lines of each rank, without their ends, in a random
@@ -19,7 +18,7 @@ func Spell(rng *rand.Rand, programs [][]tracing.Action, untagged bool) [][]strin
 	for r, actions := range programs {
 		s.datatype = pick(rng, byteID, byteID, doubleID)
 		for i := range actions {
-			words := strings.Fields(string(syntax.AppendLine(nil, tracing.Rank(r), &actions[i], s.ranks)))
+			words := strings.Fields(string(appendLine(nil, tracing.Rank(r), &actions[i], s.ranks)))
 			lines[r] = append(lines[r], s.line(words[0], words[1], s.form(&actions[i], words[2:])))
 		}
 	}

@@ -62,10 +62,18 @@ func Text(programs [][]tracing.Action) string {
 	var b []byte
 	for r, actions := range programs {
 		for i := range actions {
-			b = append(syntax.AppendLine(b, tracing.Rank(r), &actions[i], len(programs)), '\n')
+			b = append(appendLine(b, tracing.Rank(r), &actions[i], len(programs)), '\n')
 		}
 	}
 	return string(b)
+}
+
+// appendLine spells an action in SimGrid's format, or with named fields if it is on a window, which needs them.
+func appendLine(b []byte, r tracing.Rank, a *tracing.Action, ranks int) []byte {
+	if a.Kind.IsOnWindow() {
+		return syntax.AppendNamed(b, r, a, tracing.Call{}, syntax.Names{Ranks: ranks})
+	}
+	return syntax.AppendLine(b, r, a, ranks)
 }
 
 type generator struct {

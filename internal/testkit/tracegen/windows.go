@@ -25,7 +25,7 @@ func (g *recorder) windows() {
 	for self, actions := range w.programs {
 		for _, a := range actions {
 			own := names
-			if !a.Kind.IsOnWindow() {
+			if a.Kind.IsCompletion() {
 				own.Comm = ""
 			}
 			g.call(g.members[self], strings.TrimPrefix(string(syntax.AppendNamed(nil, 0, &a, tracing.Call{}, own)), "0 "))
