@@ -66,6 +66,10 @@ func (s *speller) form(a *tracing.Action, fields []string) []string {
 		return s.omit(fields, "0", t)
 	case tracing.Gatherv, tracing.Scatterv:
 		return s.omit(fields, "0", t, t)
+	case tracing.WinPost, tracing.WinStart:
+		if len(a.Group()) == 1 { // a group is no number, and cannot be spelled as a float
+			fields[0] += "-" + fields[0]
+		}
 	case tracing.SendRecv:
 		return s.omit(fields, t, t)
 	case tracing.Gather, tracing.Scatter:
