@@ -45,8 +45,8 @@ func (a *archive) recorderFindings() ([]tracing.Finding, error) {
 	case ezTrace:
 		return []tracing.Finding{{
 			Code: "invisible-calls", Severity: tracing.Warning, Position: tracing.Position{File: a.path},
-			Cause: "EZTrace leaves no sign of neighbourhood collectives, MPI_Exscan, MPI_Reduce_scatter_block, MPI_Alltoallw " +
-				"and MPI_Mrecv: if the program calls them, the prediction lacks them",
+			Cause: "EZTrace leaves no sign of neighbourhood collectives, MPI_Exscan, MPI_Reduce_scatter_block, MPI_Alltoallw, " +
+				"MPI_Mrecv, MPI-IO, and one-sided calls other than MPI_Put and MPI_Get: if the program calls them, the prediction lacks them",
 			Remedy: recordWhole,
 		}}, nil
 	case retrace:
