@@ -28,6 +28,8 @@ type measuredClock struct {
 	// polled is the time of the polls that have waited just before that action, and that the replay leaves to it.
 	polled    float64
 	isPolling bool
+	// turn is the thread whose lines the cursor is in.
+	turn tracing.Thread
 }
 
 // setUpClocks refuses a trace that has no time to keep for some bytes.
@@ -73,26 +75,32 @@ func (e *engine) measure(p *process) measuredCall {
 	c := &e.files.clocks[p.id]
 	speed := e.options.Platform.Host(e.hosts[p.pid]).Declared
 	for c.cursor.Index() < p.cursor.Index() && c.cursor.Next() {
-		c.enter(speed)
+		c.enter(p.number, speed)
 	}
 	return measuredCall{c.began - c.polled, c.took + c.polled}
 }
 
-// enter takes the action that the cursor has moved to. Where a typed one has no measured time, its flops or seconds stand in.
-func (c *measuredClock) enter(speed float64) {
+// enter takes the action that the cursor has moved to. That of another thread gives only its date, if it has one.
+// Where a typed action has no measured time, its flops or seconds stand in.
+func (c *measuredClock) enter(own tracing.Thread, speed float64) {
+	event := tracing.CommInEvent{Call: c.cursor.Call()}
+	a := &event.Action
+	c.cursor.Read(a)
 	c.began += c.took
+	if a.Extra != nil && a.Extra.Began > 0 {
+		c.began = c.start + a.Extra.Began
+	}
+	if a.Kind == tracing.SwitchThread {
+		c.turn = a.Thread
+	}
 	c.polled = 0
 	if c.isPolling {
 		c.polled = c.took
 	}
-	event := tracing.CommInEvent{Call: c.cursor.Call()}
-	a := &event.Action
-	c.cursor.Read(a)
-	c.isPolling = a.Waits
-	if a.Extra != nil && a.Extra.Began > 0 {
-		c.began = c.start + a.Extra.Began
-	}
+	c.isPolling = a.Waits && c.turn == own
 	switch c.took = event.Measured(); {
+	case c.turn != own:
+		c.took = 0
 	case c.took > 0:
 	case a.Kind == tracing.Sleep:
 		c.took = a.Amount

@@ -115,6 +115,7 @@ func TestMeasuredTimesOnPaper(t *testing.T) {
 			"one that did not wait":     {"0 file_write_all 9 took=1; 1 compute 4s; 1 file_write_all 9 took=1", []float64{2, 3}},
 			"a post and its wait":       {"0 file_iwrite 9 req=1 took=1; 0 compute 2s; 0 wait req=1 took=3", []float64{5}},
 			"polls that wait":           {"0 site 1 f f.c 1; 0 file_iwrite 9 req=1 took=1; 0 poll 9 2s idle=1 site=1 took=1; 0 test req=1 site=1", []float64{4}},
+			"threads run side by side":  {"0 thread 1; 0 compute 8s; 0 thread 0; 0 file_write_all 9 took=7; 1 compute 2s; 1 file_write_all 9 took=2", []float64{6, 3}},
 			"the wait waits for others": {"0 file_iwrite_all 9 req=1 took=1; 0 wait req=1 took=7; 1 compute 6s; 1 file_iwrite_all 9 req=1 took=1; 1 wait req=1 took=1", []float64{5, 5}},
 		} {
 			t.Run(name, func(t *testing.T) {
