@@ -93,11 +93,22 @@ func (h *hooks) accessStarted(a *access, starter *process) {
 	message := tracing.Message{ID: h.accesses, Src: starter.identity(), Dst: a.process.identity(), Tag: tracing.NoTag, Bytes: a.bytes, Sent: h.now()}
 	a.transfer = tracing.Transfer{Message: message, OnFile: true, Started: h.now(), Progressed: h.now(), Bottleneck: tracing.NoLink}
 	h.accessPhase(a, tracing.Started)
-	h.accessPhase(a, tracing.Active)
+	if !h.engine.movesBytes(a) {
+		h.accessPhase(a, tracing.Active)
+	}
 }
 
 func (h *hooks) accessPhase(a *access, phase tracing.Phase) {
 	h.transfer = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: a.transfer, Route: h.transfer.Route[:0]}
+	if e := h.engine; e.movesBytes(a) && !e.options.IdealNetwork {
+		out, link := e.options.Platform.HostLink(e.hosts[a.process.pid])
+		if a.writes {
+			link = out
+		}
+		if link != platform.NoLink {
+			h.transfer.Route = append(h.transfer.Route, tracing.LinkID(link))
+		}
+	}
 	for _, t := range h.causes {
 		t.Transfer(&h.transfer)
 	}
@@ -110,7 +121,7 @@ func (h *hooks) accessEnded(a *access, releases bool) {
 	if !releases || h.engine.isAhead(p) {
 		return
 	}
-	s := &h.states[p.pid]
+	s := &h.states[p.id]
 	s.releasedBy = 0
 	for _, t := range h.causes {
 		h.resume = tracing.ResumeEvent{Time: h.now(), Since: min(s.since, h.now()), Process: p.identity(), Transfer: a.transfer}

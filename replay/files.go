@@ -221,13 +221,21 @@ func (e *engine) advanceAccesses(instant *network.Instant) {
 	})
 }
 
+// movesBytes reports whether an access has a flow.
+func (e *engine) movesBytes(a *access) bool {
+	return a.bytes > 0 && e.options.Platform.FileSystem().Exists() && !e.options.IdealFiles
+}
+
 func (e *engine) advanceAccess(a *access) {
 	p := a.process
 	switch {
 	case a.stage == dated:
 		e.keepMeasured(a, p)
-	case a.stage == delayed && a.bytes > 0:
+	case a.stage == delayed && e.movesBytes(a):
 		a.stage = moving
+		if e.hooks != nil {
+			e.hooks.accessPhase(a, tracing.Active)
+		}
 		if err := e.network.Access(a.id, e.hosts[p.pid], float64(a.bytes), a.writes); err != nil {
 			e.fail(fmt.Errorf("%w\n  needed by %v", err, p.positionOf(a.index)))
 		}

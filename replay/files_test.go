@@ -188,6 +188,9 @@ func TestExplainingFiles(t *testing.T) {
 			if path := r.CriticalPath; path.Compute != 3 || path.IO != 17 || path.Length() != 20 || r.Verdict.Bound != analysis.ByIO {
 				t.Errorf("the critical path is %+v, and the bound %s", path, r.Verdict.Bound)
 			}
+			if link := r.Links[0]; link.Bytes != 1600 || link.Busy != 16 {
+				t.Errorf("the host's link is %+v", link)
+			}
 			// On an ideal network only the file system holds the bytes back.
 			e := r.Efficiency
 			wantEnds(t, []float64{r.IdealTime, e.Parallel, e.LoadBalance, e.Serialisation, e.Transfer, e.IO}, 12, 0.1, 2.0/3, 1, 0.6, 0.25)

@@ -36,7 +36,7 @@ type TransferEvent struct {
 // A Transfer is the journey of a message.
 type Transfer struct {
 	Message
-	// OnFile says that it is no message, but a call on a file by Dst, with a negative ID and no route.
+	// OnFile says that it is no message, but a call on a file by Dst, with a negative ID and at most its host's link for a route.
 	// Src is the member that entered the call last, or else Dst.
 	OnFile bool
 	// Started is when the transfer began, and Progressed when it last did that or progressed.

@@ -240,6 +240,9 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		return // a detached message outlives the run
 	}
 	f := a.flights.get(e.ID)
+	if e.OnFile && e.Phase == tracing.Started { // it has no Send
+		f.ignored = !a.counts(e.Dst, e.Time)
+	}
 	route := e.Route
 	// A message that was sent before a window keeps its links busy within it.
 	if f.ignored && a.profiler.restriction.Region != "" {

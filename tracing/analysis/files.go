@@ -11,7 +11,7 @@ import (
 func (a *Analyzer) resumeFromFile(r *rankState, e *tracing.ResumeEvent) {
 	t := &e.Transfer
 	r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
-	if t.Src != e.Process {
+	if t.Src.Rank != e.Rank {
 		r.classify(piece{t.Started, t.Src.Rank, tracing.NoLink, WaitInCollective})
 	}
 	io := piece{e.Time, tracing.NoRank, tracing.NoLink, IO}
@@ -42,5 +42,5 @@ func (r *Report) byIO() Verdict {
 	p := &r.CriticalPath
 	return verdict(ByIO, "Reading and writing files bounds the run",
 		fmt.Sprintf("it is %s of the critical path", human.Percent(p.IO/p.Length())),
-		"write less or less often, in fewer and larger calls; overlap it with computation; or use a faster file system")
+		"write less or less often, in fewer and larger calls; overlap it with computation; or use a faster file system, if the links of the hosts keep up")
 }
