@@ -16,6 +16,7 @@ func main() { os.Exit(run(os.Args)) }
 func commands() []command {
 	return []command{
 		recordCommand,
+		nameCommand,
 		replayCommand,
 		roundtripCommand,
 		compareCommand,

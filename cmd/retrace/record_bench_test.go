@@ -42,9 +42,9 @@ func BenchmarkRecord(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
-	// Both cores have a rank, so the time includes that of writing the text.
+	// Both cores have a rank, so the time includes that of writing the text. Each call is under 20 frames.
 	run("call", "ns-added/call", func(r recordBench) float64 {
-		bare, recorded := r.compare(r.load, "exchange", "1000000")
+		bare, recorded := r.compare(r.load, "nested", "1000000")
 		return (recorded - bare) * 1e9 / 3e6
 	})
 	run("poll", "ns-added/call", func(r recordBench) float64 {

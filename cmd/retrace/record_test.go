@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -99,6 +100,7 @@ func TestRecord(t *testing.T) {
 					env.Setenv("SOURCES", testenv.Root("measure", "record", "testdata"))
 					env.Setenv("PATH", tools+":"+env.Getenv("PATH"))
 					env.Setenv("PREFIX", library.prefix())
+					env.Setenv("TRIES", cmp.Or(os.Getenv("RETRACE_TRIES"), "25"))
 					env.Setenv("HOME", env.WorkDir)
 					env.Setenv("XDG_CACHE_HOME", cache)
 					env.Values[testingKey{}] = env.T()

@@ -16,6 +16,14 @@ static void exchange(void) {
 	MPI_Waitall(2, q, MPI_STATUSES_IGNORE);
 }
 
+// nested makes the calls of exchange under 20 frames.
+static __attribute__((noinline)) void descend(int frames) {
+	if (frames > 1) descend(frames - 1);
+	else exchange();
+	__asm__ volatile("");
+}
+static void nested(void) { descend(17); }
+
 static void poll(void) { MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, &flag, MPI_STATUS_IGNORE); }
 
 static void compute(void) {
@@ -37,8 +45,8 @@ static void die(void) {
 }
 
 int main(int argc, char **argv) {
-	const char *modes[] = {"exchange", "poll", "compute", "nap", "die"};
-	void (*steps[])(void) = {exchange, poll, compute, nap, die};
+	const char *modes[] = {"exchange", "poll", "compute", "nap", "die", "nested"};
+	void (*steps[])(void) = {exchange, poll, compute, nap, die, nested};
 	int mode = 0, last;
 	while (strcmp(modes[mode], argv[1])) mode++;
 	MPI_Init(&argc, &argv);

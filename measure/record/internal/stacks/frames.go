@@ -16,8 +16,7 @@ import (
 type frame struct {
 	symbols.Place
 	library string
-	// address is the build id and the address by which a debug file can name it later, or "".
-	address string
+	later   address
 }
 
 func (f *frame) site(caller tracing.SiteID) tracing.Site {
@@ -28,9 +27,9 @@ func (f *frame) site(caller tracing.SiteID) tracing.Site {
 type named struct {
 	frames []*frame
 	role   role
-	// object is nil for a frame of Python.
+	// object is nil for a frame of Python, and at is the address in it.
 	object  *object
-	address uint64
+	at      uint64
 	isEntry bool
 }
 
@@ -57,8 +56,8 @@ func (t *Tree) name(word ring.Frame) *named {
 	n := &named{frames: []*frame{{}}, role: hidden}
 	if word&ring.Python != 0 {
 		n = t.namePython(word)
-	} else if number, address := word.Native(); t.objects[number] != nil {
-		n = t.nameNative(t.objects[number], address)
+	} else if number, at := word.Native(); t.objects[number] != nil {
+		n = t.nameNative(t.objects[number], at)
 	}
 	t.named[word] = n
 	return n
@@ -75,19 +74,19 @@ func (t *Tree) namePython(word ring.Frame) *named {
 	return n
 }
 
-func (t *Tree) nameNative(o *object, address uint64) *named {
-	n := &named{frames: []*frame{{}}, role: o.role, object: o, address: address}
+func (t *Tree) nameNative(o *object, at uint64) *named {
+	n := &named{frames: []*frame{{}}, role: o.role, object: o, at: at}
 	if o.role == hidden {
 		return n
 	}
 	places := []symbols.Place{{}}
-	start := address
+	start := at
 	var library, id string
 	symbols.Safely(func() {
 		library = o.library()
-		start = o.Start(address)
-		n.isEntry = o.flags&ring.Program != 0 && o.IsEntry(address)
-		places = o.Places(address)
+		start = o.Start(at)
+		n.isEntry = o.flags&ring.Program != 0 && o.IsEntry(at)
+		places = o.Places(at)
 		if o.LacksLines() && (library == "" || places[0].Function == "") {
 			id = o.BuildID()
 		}
@@ -103,9 +102,9 @@ func (t *Tree) nameNative(o *object, address uint64) *named {
 		f := frame{Place: place, library: cmp.Or(library, headersOf(place.File))}
 		switch {
 		case id != "" && library == "":
-			f.address = Address{id, address}.String()
+			f.later = address{id, at, start}
 		case id != "": // the lines of a library are not worth a site each
-			f.address = Address{id, start}.String()
+			f.later = address{id, start, start}
 		}
 		n.frames = append(n.frames, t.share(f))
 	}

@@ -18,7 +18,7 @@ type role uint8
 
 const (
 	ordinary    role = iota
-	hidden           // the recorder, the kernel's page and mpi4py: never shown
+	hidden           // the recorder, the kernel's page, and Python's ways to call C and MPI
 	system           // the C and C++ libraries, which start programs and threads
 	binding          // passes on calls of MPI from another language
 	partOfMPI        // its threads do not work for the program
@@ -32,7 +32,7 @@ var roles = []struct {
 	role  role
 	names *regexp.Regexp
 }{
-	{hidden, regexp.MustCompile(`^linux-(vdso|gate)|^(loader|recorder)\.so$`)},
+	{hidden, regexp.MustCompile(`^linux-(vdso|gate)|^(loader|recorder)\.so$|^libffi[.-]|^_ctypes\.`)},
 	{system, regexp.MustCompile(`^(ld-|ld64\.|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|[atl]san)[.-])`)},
 	{binding, regexp.MustCompile(`^libmpi(_mpifh|_usempi|_cxx|fort|cxx|chfort|chcxx)`)},
 	{partOfMPI, regexp.MustCompile(`^(mca_|lib(mca_|mpi[._]|mpich|open-pal|open-rte|pmix|uc[stpm]\.|fabric|psm|event))`)},
@@ -72,6 +72,9 @@ func (t *Tree) addObject(note *ring.Note) {
 		o.File, _ = symbols.Open(path) // one that cannot be read has its addresses
 		if o.role == ordinary {
 			o.MostUnpacked = mostUnpacked
+		}
+		if o.role == ordinary && t.program != nil {
+			o.Caller = t.program.File
 		}
 		o.library = sync.OnceValue(func() string { return t.libraryOf(o) })
 		t.versions[key] = o

@@ -6,7 +6,6 @@
 package stacks
 
 import (
-	"fmt"
 	"os"
 	"slices"
 
@@ -81,7 +80,7 @@ func (t *Tree) CallSite(note *ring.Note) tracing.SiteID {
 	if len(path) == 0 {
 		return t.enter(step{frame: t.share(frame{Place: symbols.Place{Function: call}}), call: call})
 	}
-	last := step{frame: path[len(path)-1], call: call, instruction: stack[len(stack)-1].address}
+	last := step{frame: path[len(path)-1], call: call, instruction: stack[len(stack)-1].at}
 	caller, isWhole := t.descend(path[:len(path)-1])
 	last.caller = caller
 	if !isWhole || t.isFull() && t.sites[last] == tracing.NoSite {
@@ -109,7 +108,7 @@ func (t *Tree) sampleSite(path []*frame) tracing.SiteID {
 func (t *Tree) withoutLine(f *frame) *frame {
 	coarse := *f
 	coarse.Line = 0
-	coarse.address = ""
+	coarse.later.exact = f.later.start
 	return t.share(coarse)
 }
 
@@ -164,13 +163,5 @@ func (t *Tree) Define(site tracing.SiteID, define func(number tracing.SiteID, si
 	}
 	n.defined = true
 	t.Define(n.caller, define)
-	define(site, n.frame.site(n.caller), n.frame.address)
+	define(site, n.frame.site(n.caller), n.frame.later.String())
 }
-
-// An Address is that of an instruction in one build of a file.
-type Address struct {
-	BuildID string
-	InFile  uint64
-}
-
-func (a Address) String() string { return fmt.Sprintf("%s+%#x", a.BuildID, a.InFile) }

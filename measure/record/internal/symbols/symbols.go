@@ -27,6 +27,8 @@ type Place struct {
 type File struct {
 	// MostUnpacked bounds the bytes of debug information that are unpacked into memory. A file with more has none.
 	MostUnpacked uint64
+	// Caller is the program that has loaded a library, or nil. If that is in Fortran, it knows dgemm_ as dgemm.
+	Caller *File
 
 	path  string
 	image []byte
@@ -46,7 +48,9 @@ func Open(path string) (*File, error) {
 	f.described = sync.OnceValue(f.findDebugFile)
 	f.functions = sync.OnceValue(f.readFunctions)
 	f.units = sync.OnceValue(func() *units { return readUnits(f.described(), f.MostUnpacked) })
-	f.isFortran = sync.OnceValue(func() bool { return slices.ContainsFunc(f.Needs(), isFortranRuntime) })
+	f.isFortran = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(f.Needs(), isFortranRuntime) || f.Caller != nil && f.Caller.isFortran()
+	})
 	return f, err
 }
 
