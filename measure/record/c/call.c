@@ -61,8 +61,9 @@ static struct off_core ask_kernel(void) {
 	}
 	struct schedstat times = last;
 	read_schedstat(file, &times);
-	times.ran = read_clock(CLOCK_THREAD_CPUTIME_ID); // the file's is as old as the last tick
+	// The next reading often costs the thread its core. That wait is not in the file yet, and would pass for sleep.
 	int64_t asked = now();
+	times.ran = read_clock(CLOCK_THREAD_CPUTIME_ID); // the file's is as old as the last tick
 	struct off_core off = {.waited = times.waited - last.waited};
 	off.slept = asked - last_asked - (times.ran - last.ran) - off.waited;
 	last = times;
