@@ -47,6 +47,9 @@ func TestAccessArchives(t *testing.T) {
 			"win_create 8B; win_lock_all; put to 0 10B; put to 2 20B; win_flush_local to 0; win_flush to 0; rget to 0 30B #1; "+
 				"irecv from 0 tag 0 8B #2; poll; waitall #[1 2]; rput to 2 40B #1; win_flush_all; wait #1; win_unlock_all; win_free")
 	})
+	t.Run("a loop that may wait for a value is in doubt", func(t *testing.T) {
+		load(t, "spin", perTick, "spins-as-transfers 0.evt:9")
+	})
 	t.Run("a call on a window without its record is a gap", func(t *testing.T) {
 		load(t, "unrecorded", perTick, "!unrecorded-call 0.evt:9", "no-target 0.evt:14", "!unrecorded-call 0.evt:16",
 			"!unrecorded-call 0.evt:18", "!one-sided 0.evt:19", "!unfinished-request 0.evt:21", "!unrecorded-call 0.evt:29")

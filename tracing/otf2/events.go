@@ -49,13 +49,14 @@ type rankReader struct {
 	// computingSince is the event with which the computation in hand began.
 	computingSince uint32
 	// pauses are the places where the measurement was switched off since the latest communication.
-	pauses   occurrences
-	requests requests
-	epochs   epochs
-	files    rankFiles
-	guesses  guesses
-	polling  polling
-	stack    callStack
+	pauses    occurrences
+	requests  requests
+	epochs    epochs
+	files     rankFiles
+	guesses   guesses
+	polling   polling
+	rereading rereading
+	stack     callStack
 	// unflushed are the communicators that have had a buffered send since the last flush.
 	unflushed []tracing.CommID
 	// lastCall is the state at the end of the latest call, where the rank ends if it never calls MPI_Finalize.

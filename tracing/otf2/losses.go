@@ -44,6 +44,7 @@ const (
 	guessedWait
 	unusedReceive
 	pollsAsWork
+	spinsAsTransfers
 	noTarget
 	failedOpen
 
@@ -113,6 +114,8 @@ var losses = [...]struct {
 		"`retrace record` keeps the requests of each wait"},
 	pollsAsWork: {"polls-as-work", tracing.Warning, "rank %s polls until it succeeds, and the archive does not say whether it works or sleeps meanwhile",
 		"it is replayed as work; `retrace record` tells the two apart"},
+	spinsAsTransfers: {"spins-as-transfers", tracing.Warning, "rank %s reads a few bytes of one target again and again, and may be waiting for them to change",
+		"every read is replayed, which takes too long on a slower network; `retrace record` keeps the time of such a wait"},
 	noTarget: {"no-target", tracing.Warning, "some calls of %s have no record where others have one, and are taken for calls with MPI_PROC_NULL",
 		"they move nothing; `retrace record` keeps the target of each call"},
 	failedOpen: {"failed-open", tracing.Warning, "some calls of %s have no record where others have one, and are taken for calls that failed",

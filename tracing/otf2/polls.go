@@ -55,6 +55,32 @@ func (r *rankReader) pollsSucceeded() bool {
 	return r.call.region == r.polling.function
 }
 
+// A rereading is a run of small reads of one target in a window, with next to no work between them.
+type rereading struct {
+	window tracing.CommID
+	target tracing.Rank
+	reads  int
+	event  uint32 // the Enter of the first
+}
+
+// noteRereading reports a long run of reads. An archive does not show whether they wait for a value to change.
+func (r *rankReader) noteRereading(a *tracing.Action) {
+	const smallBytes, shortWork, manyReads = 64, 50e-6, 1000
+	switch run := &r.rereading; {
+	case r.recorder == retrace:
+	case r.seconds(r.meter.ticks) > shortWork, a.Kind.IsCollective(), a.Kind.IsOneSided() && (!a.Kind.Fetches() || a.RecvBytes() > smallBytes):
+		*run = rereading{}
+	case !a.Kind.Fetches(): // the flush or the lock of a round
+	case run.reads == 0 || run.window != a.Comm || run.target != a.Dst:
+		*run = rereading{a.Comm, a.Dst, 1, r.call.event}
+	default:
+		run.reads++
+		if run.reads == manyReads {
+			r.lose(spinsAsTransfers, run.event, r.rank.String())
+		}
+	}
+}
+
 // addPolling appends the run of tests in hand, and takes its work out of the computation.
 func (r *rankReader) addPolling() {
 	p := r.polling

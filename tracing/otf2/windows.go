@@ -65,6 +65,7 @@ func (r *rankReader) addWindowCall(c *comm, e *wire.Event) bool {
 		return false
 	}
 	r.epochs.note(&a, e.Request)
+	r.noteRereading(&a)
 	if a.Kind.IsNonBlocking() {
 		r.describe(r.postAccess(e), a)
 	} else {

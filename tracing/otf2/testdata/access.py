@@ -92,6 +92,19 @@ def locks(run):
 
 
 @archive(2)
+def spin(run):
+    """Both ranks read one counter 1,000 times, and only rank 1 works in between."""
+    with window_on(run, run.world, run.ranks) as w:
+        for me, rank in enumerate(run.ranks):
+            does(rank, "Win_lock", ["rma_request_lock", w, 0, 0, LockType.SHARED])
+            for _ in range(1000):
+                rank.now += 100 * me
+                does(rank, "Get", ["rma_get", w, 0, 8, 1])
+                does(rank, "Win_flush", ["rma_op_complete_blocking", w, 1])
+            does(rank, "Win_unlock", ["rma_release_lock", w, 0, 0])
+
+
+@archive(2)
 def unrecorded(run):
     a, _ = run.ranks
     with window_on(run, run.world, run.ranks) as w:
