@@ -15,7 +15,7 @@ func (e *engine) planCall(p *process, plan *plan) {
 		e.book(p, e.params.Real.Call)
 	}
 	if p.op.dst == nullPID {
-		e.holdTransfer(p, 0)
+		e.holdTransfer(p, p.op, 0)
 		return
 	}
 	// Those that it names: one, or all that the kind is about.
@@ -99,22 +99,39 @@ func (e *engine) listIdleTargets(p *process, w *window, own *share) {
 // keptBytes is the most that a library keeps for a target which has yet to open the epoch. A larger transfer waits for that.
 const keptBytes = 8 << 10
 
-// planTransfer sends a small transfer at once, even if its epoch is not open yet. It then waits at the target for the lock.
+// planTransfer does not block for a small transfer whose epoch is not open yet. One that lacks
+// its lock leaves at once, and waits at the target. A put that lacks its post is kept until that has come.
 func (s *share) planTransfer(plan *plan, a *targetAccess, o *op) {
 	s.list(a)
+	fetches := o.action.Kind.Fetches()
+	a.hasFetches = a.hasFetches || fetches
+	a.hasPuts = !fetches // an answer also shows that all before it has taken effect
 	if s.needsLocks && !a.isLocked {
 		a.isLocked = true
 		s.lockedByAll = append(s.lockedByAll, a)
 		plan.add(askLock, a)
 	}
-	if o.bytes > keptBytes || o.action.Kind.Fetches() && !a.isLocked {
+
+	send := step{verb: sendTransfer, access: a, transfer: o}
+	switch isSmall := o.bytes <= keptBytes; {
+	case isSmall && a.isLocked:
+	case isSmall && len(s.unposted) > 0 && !fetches && !o.nonBlocking:
+		s.kept = append(s.kept, send)
+		return
+	default:
 		plan.add(awaitPermit, a)
-		for _, other := range s.unposted {
-			plan.add(awaitPermit, other)
-		}
-		s.unposted = s.unposted[:0]
+		s.planPosts(plan)
 	}
-	plan.add(sendTransfer, a)
+	plan.steps = append(plan.steps, send)
+}
+
+// planPosts waits for all the posts that a lazy WinStart has not, and sends the puts that were kept.
+func (s *share) planPosts(plan *plan) {
+	for _, a := range s.unposted {
+		plan.add(awaitPermit, a)
+	}
+	plan.steps = append(plan.steps, s.kept...)
+	s.unposted, s.kept = s.unposted[:0], s.kept[:0]
 }
 
 func (p *plan) lock(a *targetAccess, noCheck bool) {
@@ -193,13 +210,13 @@ func (e *engine) planStart(p *process, plan *plan, w *window, own *share) {
 
 // planComplete needs no acknowledgement: its notice takes effect behind the data, and the target waits for that.
 func (e *engine) planComplete(p *process, plan *plan, w *window, own *share) {
+	own.planPosts(plan)
 	for _, target := range own.started {
 		a := e.accessTo(p, w, own, target)
 		a.hasPuts = false
-		plan.add(awaitPermit, a)
 		a.planEnd(plan, tellComplete)
 	}
-	own.started, own.unposted = nil, own.unposted[:0]
+	own.started = nil
 	e.planLocalFlush(p, plan, own.takeUnflushed())
 }
 

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -21,8 +23,10 @@ type step struct {
 	verb verb
 	// access is that of the target, but for the two verbs that say otherwise.
 	access *targetAccess
-	side   side
-	peer   tracing.PID
+	// transfer is the call that a sendTransfer is for, which may be an earlier one.
+	transfer *op
+	side     side
+	peer     tracing.PID
 }
 
 type verb uint8
@@ -41,6 +45,9 @@ const (
 )
 
 func (v verb) sends() bool { return v < awaitPermit }
+
+// kind returns that of the call which the step of a process is for.
+func (s *step) kind(p *process) tracing.Kind { return cmp.Or(s.transfer, p.op).action.Kind }
 
 func (p *plan) add(v verb, a *targetAccess) { p.steps = append(p.steps, step{verb: v, access: a}) }
 
@@ -118,7 +125,7 @@ func (e *engine) waitStep(p *process, s step) {
 
 // messageOf returns the message that a step sends.
 func (e *engine) messageOf(p *process, s step) protocol.Message {
-	kind := p.op.action.Kind
+	kind := s.kind(p)
 	to := match.Envelope{Src: p.pid, Dst: s.peer, Channel: match.Private(int32(kind)), Comm: p.op.comm}
 	if s.verb == tellPost {
 		return windowMessage(to, tracing.Notice, 0, e.isDirect(to.Src, to.Dst))
@@ -128,7 +135,7 @@ func (e *engine) messageOf(p *process, s step) protocol.Message {
 	case s.verb == tellComplete:
 		return s.access.message(to, tracing.Notice, 0)
 	case s.verb == sendTransfer && kind != tracing.Get && kind != tracing.Rget:
-		return s.access.message(to, tracing.PutData, p.op.bytes)
+		return s.access.message(to, tracing.PutData, s.transfer.bytes)
 	}
 	return s.access.message(to, tracing.Request, 0)
 }
@@ -153,10 +160,10 @@ func (a *targetAccess) message(v match.Envelope, role tracing.Role, bytes int64)
 // sendStep sends the message of a step, and adds to the plan the wait for its answer, if the call needs that.
 func (e *engine) sendStep(p *process, plan *plan, s step, m *protocol.Message) {
 	a := s.access
-	purpose := errand{kind: p.op.action.Kind, access: a}
+	purpose := errand{kind: s.kind(p), access: a}
 	switch s.verb {
 	case sendTransfer:
-		e.transfer(p, purpose, m)
+		e.transfer(p, s.transfer, purpose, m)
 		return
 	case askLock:
 		purpose.kind, purpose.tenure = lockOf(p.op.action)
@@ -182,16 +189,14 @@ func lockOf(a *tracing.Action) (tracing.Kind, tenure) {
 }
 
 // transfer starts a put, a get or the like. It is complete at the origin when its answer has come or, without one, when its send is done.
-func (e *engine) transfer(p *process, purpose errand, m *protocol.Message) {
-	a, action := purpose.access, p.op.action
+func (e *engine) transfer(p *process, o *op, purpose errand, m *protocol.Message) {
+	a, action := purpose.access, o.action
 	fetched := max(action.RecvBytes(), 0)
 	p.job.OneSided.Calls++
 	p.job.OneSided.Bytes += m.Bytes + fetched
-	a.hasPuts = !action.Kind.Fetches() // an answer also shows that all before it has taken effect
 
 	var last side
 	if action.Kind.Fetches() {
-		a.hasFetches = true
 		purpose.answer = e.expectAnswer(p, purpose, m, tracing.FetchedData, fetched)
 		e.sendErrand(p, purpose, m)
 		last = sideOf(purpose.answer, match.Receiver)
@@ -205,12 +210,12 @@ func (e *engine) transfer(p *process, purpose errand, m *protocol.Message) {
 	if a.inMemory {
 		e.book(p, e.reductionTime(action.Kind, m.Bytes)+e.copyTime(action.Kind, m.Bytes, fetched))
 	}
-	e.holdTransfer(p, last)
+	e.holdTransfer(p, o, last)
 }
 
 // holdTransfer makes the request of a transfer that has one. The side may be none.
-func (e *engine) holdTransfer(p *process, last side) {
-	if p.op.nonBlocking {
+func (e *engine) holdTransfer(p *process, o *op, last side) {
+	if o.nonBlocking {
 		e.hold(p, last, name{p.pid, p.op.dst, tracing.NoTag, p.op.comm})
 	}
 }

@@ -53,8 +53,9 @@ type share struct {
 	locksAll, needsLocks bool
 	// started and posted are the groups of its latest WinStart and WinPost.
 	started, posted []tracing.Rank
-	// unposted holds the accesses of a lazy WinStart, until a transfer has waited for their posts.
+	// unposted holds the accesses of a lazy WinStart until a call has waited for their posts, and kept the small puts made meanwhile.
 	unposted []*targetAccess
+	kept     []step
 
 	lock lock
 }

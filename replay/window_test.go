@@ -111,6 +111,8 @@ func TestWindowsOnPaper(t *testing.T) {
 		{"a complete is local", epoch, []string{buffered}, nil, ends{1, 5}},
 		{"a late post", "1 sleep 10;" + epoch, nil, nil, ends{15, 15}},
 		{"a lazy start", "0 win_start 1; 0 sleep 10; 0 win_complete; 1 sleep 10; 1 win_post 0; 1 win_wait", []string{lazy}, nil, ends{11, 12}},
+		{"whose small puts leave after the post", "0 win_start 1; 0 put 1 300 6; 0 sleep 5; 0 win_complete; 1 sleep 10; 1 win_post 0; 1 win_wait",
+			[]string{lazy}, nil, ends{15, 15}},
 		{"whose first large transfer waits for all posts",
 			"0 win_start 1-2; 0 put 1 9000 6; 0 win_complete; 1 win_post 0; 1 win_wait; 2 sleep 10; 2 win_post 0; 2 win_wait",
 			[]string{lazy, rdma}, nil, ends{102, 102, 12}},
