@@ -126,7 +126,8 @@ func causeInWords(cause *analysis.Difference) string {
 
 func writeComparisonSummary(w io.Writer, c *analysis.Comparison) error {
 	var b strings.Builder
-	writeRow(&b, "Time", fmt.Sprintf("%s in %s, %s in %s: %s", c.Time.First(), human.Name(c.A), human.Seconds(c.Time.B), human.Name(c.B), c.Change()))
+	inA, inB := c.Time.InWords()
+	writeRow(&b, "Time", fmt.Sprintf("%s in %s, %s in %s: %s", inA, human.Name(c.A), inB, human.Name(c.B), c.Change()))
 	switch {
 	case c.Time.WithinNoise():
 		writeRow(&b, "Noise", "±"+human.Seconds(c.Time.Noise)+" among the repeats, so the difference may be chance")

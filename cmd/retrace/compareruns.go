@@ -11,6 +11,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/exporters/parquet"
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/analysis"
 )
 
@@ -107,6 +108,7 @@ func compareRuns(a, b []comparedRun) (*analysis.Comparison, error) {
 		return nil, fmt.Errorf("the trace of %s has no measured times\n  name a second run, or one of retrace record", human.Name(a[0].name))
 	}
 	c.Restriction = a[0].Restriction
+	c.Warnings = []tracing.Finding{} // so that JSON has the caveats
 	for _, r := range all {
 		c.Partial = c.Partial || r.Partial
 		for _, finding := range r.Warnings {

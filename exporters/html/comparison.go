@@ -41,7 +41,7 @@ func newComparisonView(c *analysis.Comparison) *comparisonView {
 		v.First.Label = "A"
 		v.Second.Label = "B"
 	}
-	v.First.Time, v.Second.Time = inWords(&c.Time)
+	v.First.Time, v.Second.Time = c.Time.InWords()
 	v.noteAbsent("a", v.First.Label)
 	v.noteAbsent("b", v.Second.Label)
 
@@ -88,14 +88,6 @@ func (v *comparisonView) noteAbsent(side, label string) {
 	}
 }
 
-// inWords gives both times of a difference.
-func inWords(d *analysis.Difference) (a, b string) {
-	if d.Gap() == 0 {
-		return d.First(), human.Seconds(d.B)
-	}
-	return human.SecondsApart(d.A, d.B)
-}
-
 func (v *comparisonView) table(by string, list []analysis.Difference) table {
 	type difference = analysis.Difference
 	largest := 0.0
@@ -105,11 +97,11 @@ func (v *comparisonView) table(by string, list []analysis.Difference) table {
 	columns := []column[difference]{
 		textColumn(by, func(d *difference) cell { return cell{Text: d.Name, Title: d.Path} }),
 		numberColumn(v.First.Label, v.A, func(d *difference) float64 { return d.A }, func(d *difference) cell {
-			a, _ := inWords(d)
+			a, _ := d.InWords()
 			return cell{Text: a}
 		}),
 		numberColumn(v.Second.Label, v.B, func(d *difference) float64 { return d.B }, func(d *difference) cell {
-			_, b := inWords(d)
+			_, b := d.InWords()
 			return cell{Text: b}
 		}),
 		numberColumn("difference", "", (*difference).Gap, func(d *difference) cell {

@@ -214,7 +214,8 @@ func (c *Comparison) WriteSummary(w io.Writer, most int) error {
 			if d.WithinNoise() {
 				change += ", within noise"
 			}
-			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, d.First(), human.Seconds(d.B), change, human.Name(d.Name))
+			a, b := d.InWords()
+			fmt.Fprintf(table, "  by %s\t%s\t%s\t%s\t%s\n", group.name, a, b, change, human.Name(d.Name))
 		}
 	}
 	return table.Flush()

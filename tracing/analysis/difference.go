@@ -42,12 +42,15 @@ func (d Difference) MarshalJSON() ([]byte, error) {
 	return json.Marshal(spelled)
 }
 
-// First gives A in words.
-func (d Difference) First() string {
-	if d.Unknown {
-		return "unknown"
+// InWords gives A and B, with as many digits as show their gap.
+func (d Difference) InWords() (a, b string) {
+	switch {
+	case d.Unknown:
+		return "unknown", human.Seconds(d.B)
+	case d.Gap() == 0:
+		return human.Seconds(d.A), human.Seconds(d.B)
 	}
-	return human.Seconds(d.A)
+	return human.SecondsApart(d.A, d.B)
 }
 
 // Gap returns B less A, or 0 if that is unknown, only rounding, or the merging of close dates.
