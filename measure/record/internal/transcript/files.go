@@ -58,7 +58,10 @@ func (t *Transcript) openFile(c call) {
 	t.add(t.fileLine(c, file))
 	file.isClosed = c.Object == 0
 	if file.isClosed { // the call has failed
-		t.add(&line{Action: tracing.NewAction(tracing.FileClose), comm: file.comm, site: tracing.SiteID(c.Record.Site)})
+		closing := t.lineOf(c, tracing.FileClose)
+		closing.comm = file.comm
+		closing.took = 0
+		t.add(&closing)
 		return
 	}
 	t.files[c.Object] = file
