@@ -37,11 +37,6 @@ static void groups(void) {
 		MPI_Send(0, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
 		while (MPI_Win_test(window, &over), !over) usleep(1000);
 	}
-	MPI_Win_post(other, MPI_MODE_NOCHECK, window);
-	MPI_Barrier(reversed);
-	MPI_Win_start(other, MPI_MODE_NOCHECK, window);
-	MPI_Win_complete(window);
-	MPI_Win_wait(window);
 	MPI_Barrier(reversed);
 }
 
