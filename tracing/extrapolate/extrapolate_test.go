@@ -3,6 +3,7 @@ package extrapolate_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -148,7 +149,7 @@ func TestRandomRecordings(t *testing.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		var traces []*tracing.Trace
 		for _, ranks := range []int{3, 4, 6} {
-			lines := tracegen.Recording(rand.New(rand.NewPCG(seed, 0)), ranks, 6)
+			lines := tracegen.TwoSidedRecording(rand.New(rand.NewPCG(seed, 0)), ranks, 6)
 			trace := b.load(strings.Join(slices.Concat(lines...), "\n") + "\n")
 			if len(trace.Warnings()) > 0 {
 				return
@@ -165,6 +166,21 @@ func TestRandomRecordings(t *testing.T) {
 	})
 	if t.Logf("%d traces were made", made); made == 0 {
 		t.Error("all were refused")
+	}
+}
+
+func TestWindowsAreRefusedByName(t *testing.T) {
+	b := bench{t, t.TempDir()}
+	var traces []*tracing.Trace
+	for _, ranks := range []int{3, 4, 6} {
+		var text string
+		for rank := range ranks {
+			text += fmt.Sprintf("%d win_fence comm=world\n", rank)
+		}
+		traces = append(traces, b.load(text))
+	}
+	if _, err := extrapolate.New(t.Context(), traces); err == nil || !strings.Contains(err.Error(), "MPI_Win_fence cannot be extrapolated") {
+		t.Errorf("got %v", err)
 	}
 }
 

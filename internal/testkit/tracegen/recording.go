@@ -9,7 +9,20 @@ import (
 // Recording returns the lines of each rank of a trace with named fields, as a
 // recorder writes them or, in random places, as somebody would type them.
 func Recording(rng *rand.Rand, ranks, phases int) [][]string {
+	return recording(rng, ranks, phases, true)
+}
+
+// TwoSidedRecording is like [Recording], without calls on windows.
+func TwoSidedRecording(rng *rand.Rand, ranks, phases int) [][]string {
+	return recording(rng, ranks, phases, false)
+}
+
+func recording(rng *rand.Rand, ranks, phases int, hasWindows bool) [][]string {
 	g := &recorder{Rand: rng, lines: make([][]string, ranks)}
+	patterns := []func(){g.ring, g.probes, g.collective, g.neighbors, g.files}
+	if hasWindows {
+		patterns = append(patterns, g.windows)
+	}
 	for r := range ranks {
 		g.define(r, "recording 1 ranks=%d host=node%d command=a%%20b", ranks, r/2)
 		g.define(r, "site 1 main")
@@ -23,7 +36,7 @@ func Recording(rng *rand.Rand, ranks, phases int) [][]string {
 		}
 		g.each(func(int) string { return "enter phase%20" + fmt.Sprint(phase%3) })
 		g.each(func(int) string { return fmt.Sprintf("compute %gs", g.Float64()/1e3) })
-		pick(rng, g.ring, g.probes, g.collective, g.neighbors, g.files, g.windows)()
+		pick(rng, patterns...)()
 		g.each(func(int) string { return "leave phase%20" + fmt.Sprint(phase%3) })
 	}
 	for r := range ranks {
