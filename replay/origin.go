@@ -216,7 +216,7 @@ func (e *engine) transfer(p *process, o *op, purpose errand, m *protocol.Message
 // holdTransfer makes the request of a transfer that has one. The side may be none.
 func (e *engine) holdTransfer(p *process, o *op, last side) {
 	if o.nonBlocking {
-		e.hold(p, last, name{p.pid, p.op.dst, tracing.NoTag, p.op.comm})
+		e.hold(p, last, collectiveName) // it has no tag by which a wait could name it
 	}
 }
 

@@ -74,6 +74,7 @@ func TestWindowsOnPaper(t *testing.T) {
 		{"a local flush waits for a get", unchecked("0 get 1 300 6; 0 win_flush_local 1; 0 sleep 50"), []string{buffered}, nil, ends{55, 0}},
 		{"the request of a put is local", unchecked("0 rput 1 300 6; 0 waitall; 0 sleep 50"), nil, nil, ends{56, 0}},
 		{"that of a get ends with its data", unchecked("0 rget 1 300 6; 0 waitall; 0 sleep 50"), nil, nil, ends{55, 0}},
+		{"a wait names it as it does a collective", unchecked("0 rget 1 300 6; 0 wait 0 0 -1; 0 sleep 50"), nil, nil, ends{55, 0}},
 		{"a flush also waits for it", unchecked("0 rget 1 300 6; 0 win_flush 1; 0 sleep 50; 0 waitall"), nil, nil, ends{55, 0}},
 		{"nothing goes to no target", unchecked("0 put -666 300 6; 0 rget -666 300 6; 0 waitall"), nil, nil, ends{0, 0}},
 
