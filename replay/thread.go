@@ -50,6 +50,8 @@ type thread struct {
 	isBetween bool
 	needs     []mark
 	posts     []post
+	// isPolling says that its last call was a poll that waits, so that it makes progress while it follows.
+	isPolling bool
 	// followers are idle until it has got further.
 	followers []*process
 }
@@ -161,6 +163,7 @@ func (e *engine) leaveAsThread(p *process) bool {
 	e.leaveAction(p, false)
 	t.done = t.passed[p.number]
 	t.isBetween = true
+	t.isPolling = p.op != nil && (p.op.action.Waits || t.isPolling && p.op.action.Kind == tracing.Follow)
 	e.wakeFollowers(p)
 	e.handOverRounds(p)
 	switch {
@@ -250,7 +253,9 @@ func (e *engine) awaited(t *thread) *process {
 
 func (e *engine) idle(p *process) {
 	p.state = following
-	e.leaveMPI(p)
+	if t := p.thread; !t.isPolling || t.done == t.lines && p.number != t.closer {
+		e.leaveMPI(p)
+	}
 }
 
 // wakeFollowers readies the threads that no longer wait for this one.

@@ -101,6 +101,9 @@ const ShortSpin = 3e-6
 // StarvedThreads is the Extra.Call of the Gap of a rank whose threads have waited for cores.
 const StarvedThreads = "threads"
 
+// TooManyThreads is that of the Gap of a rank that had more than [MaxThreads] at once.
+const TooManyThreads = "too many threads"
+
 // Extra holds the parts of an action that few actions have. It is shared and must not be changed.
 type Extra struct {
 	// SendCounts and RecvCounts have one count for each rank of the communicator.

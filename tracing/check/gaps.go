@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"fmt"
 	"hash/crc32"
 	"regexp"
 	"strings"
@@ -17,8 +18,8 @@ var gapCauses = []struct {
 }{
 	{regexp.MustCompile(`got an error`), "what a call has done that fails is unknown",
 		"mend that call in the program, and record again"},
-	{regexp.MustCompile(`THREAD_MULTIPLE`), "threads that are in MPI at once cannot be replayed",
-		"record a run whose threads take turns in MPI, or one with a single thread"},
+	{regexp.MustCompile(`THREAD_MULTIPLE`), "threads that are in MPI at once were not told apart",
+		"ask MPI_Init_thread for MPI_THREAD_MULTIPLE; if the program does, record it again with this release"},
 	{regexp.MustCompile(`beyond this job|inter-communicator|Intercomm_|Comm_(spawn|accept|connect|join)`), "communication with another job cannot be replayed",
 		"start all processes with one mpirun, if the program has such a mode; a recording made before retrace 0.3.0 lacks every inter-communicator, so record it again"},
 	{regexp.MustCompile(`^MPI_File_`), "the recording lacks what this call on a file did",
@@ -36,6 +37,9 @@ func (c *checker) reportGap(at place, a *tracing.Action) {
 		if text == tracing.StarvedThreads {
 			return "the threads of this rank waited for cores, so its computations took longer than they would on free ones",
 				"record with a core for each thread (mpirun --bind-to none, if the launcher binds), or with OMP_NUM_THREADS=1"
+		}
+		if text == tracing.TooManyThreads {
+			return fmt.Sprintf("over %d threads of this rank used MPI at the same time, and some share a stream", tracing.MaxThreads), "record a run with fewer"
 		}
 		cause, remedy := "that cannot be replayed", "record a run that does without it"
 		for _, known := range gapCauses {

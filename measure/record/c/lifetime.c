@@ -120,6 +120,7 @@ static int wrap_MPI_Finalize(void) {
 	call->record.recv.count = call->entered - origin;
 	stop_samples();
 	leave(call);
+	stop_streams();
 	int code = real_MPI_Finalize();
 	append(&(struct record){.type = END});
 	ring_close();

@@ -5,6 +5,7 @@
 // It has a wrapper for every call, whether or not this mpi.h declares it: the program may run with a later release.
 #define _GNU_SOURCE
 #include <mpi.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
@@ -57,6 +58,18 @@ int64_t pause_samples(void);
 void resume_samples(void);
 uint32_t own_team(void);
 
+// openmp.c
+
+// A meeting is the start or the end of a parallel region, or a barrier: the last that a thread has left in its stretch.
+struct meeting {
+	uint64_t number; // the same for all its threads, or 0 for none
+	int64_t left;    // a date
+	// The thread has spun so long in waits. It has run so long between them, from the last to this meeting, and since.
+	int64_t spun, between_waits, after_waits, since;
+	bool waited;
+};
+struct meeting take_meeting(void);
+
 // call.c
 
 struct call {
@@ -79,6 +92,30 @@ struct schedstat {
 	int64_t ran, waited;
 };
 bool read_schedstat(int file, struct schedstat *times);
+
+// A stretch is the time between two calls. Threads share the main one, unless they may be in MPI at once.
+struct stretch {
+	int64_t resumed; // when the last call went back to the program
+	int64_t unasked; // the time in calls since the kernel was last asked
+};
+// A stretch is spent in computation, some of it asleep, and in waiting for a core.
+struct spent {
+	int64_t end, computed, slept, waited;
+	struct meeting meeting;
+	bool asked;   // the kernel has been
+	bool blocked; // the thread has given up its core
+};
+extern struct stretch main_stretch;
+extern PER_THREAD struct stretch *stretch;
+// threaded says that several threads may be in MPI at once. The lock then guards the ring and the sites.
+extern bool threaded;
+void lock_records(void);
+void unlock_records(void);
+void begin_stretch(void);
+void resume(int64_t entered);
+int64_t stretch_so_far(void);
+struct spent measure_stretch(int64_t end);
+
 void start_clock(bool threads);
 void enter(struct call *call, const char *name, struct caller caller);
 bool returned(struct call *call, int code);
@@ -144,6 +181,26 @@ extern int64_t next_census;
 void start_census(void);
 void take_census(void);
 void count_call(int64_t took);
+void leave_census(void);
+
+// streams.c
+
+// several_threads says that a second one has made a call, where they may be in MPI at once.
+extern _Atomic bool several_threads;
+void start_streams(void);
+void stop_streams(void);
+void find_stretch(void);
+// These are for a thread that holds the lock.
+void meet_thread(void);
+void take_turn(void);
+void report_stretch(const struct spent *spent);
+void forget_sleeps(void);
+// report_fork returns the number of a thread that is about to be started, or 0. The thread gives it to begin_stream.
+uint64_t report_fork(void);
+void begin_stream(uint64_t forked);
+void end_stream(void);
+void report_join(pthread_t thread, int64_t took);
+void note_own_sleep(int64_t length);
 
 // describe.c
 

@@ -15,13 +15,18 @@ enum type {
 	OFF_CORE, // before the next call, the thread slept for `computed` and waited for a core for `took`
 	CROWDED,  // in the last call, it waited for a core for `took`
 	THREAD,   // in the last `send.count` nanoseconds, a thread ran for `computed`, waited for a core for `took`, and was in MPI for `recv.count`
+	TURN,     // the next records are those of thread `object`, at the date `where`
+	STRETCH,  // that thread's computation up to a call, a fork, a join or its exit; record.go has the fields
+	FORK,     // it has started thread `object`, `computed` into its stretch
+	JOIN,     // the next stretch ends with a join of the thread whose handle is `request`, which `took` so long
+	EXIT,     // thread `object` ends; its handle is `request`
 };
 
 enum flag {
 	IN_PLACE = 1,
 	CANCELLED = 2,
 	FAILED = 4,     // the call returned an error
-	CONCURRENT = 8, // another thread was in MPI at the same time
+	CONCURRENT = 8, // another thread was in MPI at the same time, though MPI was not started for that
 	FOUND = 16,     // a probe saw a message, or MPI_Win_test succeeded
 	WILDCARD = 32,  // a blocking receive or a probe would have taken any source
 	CALLING = 64,   // the thread is the one that makes the next call

@@ -26,6 +26,7 @@ enum {
 struct lane {
 	pid_t thread;
 	int64_t ended;              // when that did, or 0
+	bool calls;                 // its thread calls MPI, and has its own stretches to say what it does
 	bool listed;                // the census under way has seen its thread
 	struct schedstat last, due; // the times of its thread when they were last read, and what the scribe has not been told
 	int64_t in_calls;           // the time in MPI since the last census
@@ -98,7 +99,7 @@ static void count_lanes(int64_t period) {
 	for (struct lane *lane = lanes; lane < lanes + lane_count; lane++) {
 		struct record r = {.type = THREAD, .computed = lane->due.ran, .took = lane->due.waited, .send.count = period, .recv.count = lane->in_calls};
 		if (lane->thread == calling) r.flags = CALLING;
-		if (period && lane->due.ran > 0) append(&r);
+		if (period && lane->due.ran > 0 && (!lane->calls || r.flags)) append(&r);
 		lane->due = (struct schedstat){0};
 		lane->in_calls = 0;
 	}
@@ -139,6 +140,13 @@ static void restart_period(void) {
 	errno = program_errno;
 }
 
+void leave_census(void) {
+	pthread_mutex_lock(&lock);
+	struct lane *lane = lane_of(own_thread(), last_census);
+	if (lane) lane->calls = true;
+	pthread_mutex_unlock(&lock);
+}
+
 void count_call(int64_t took) {
 	static PER_THREAD struct lane *own;
 	if (!own) {
@@ -157,16 +165,19 @@ struct start {
 	void *(*routine)(void *);
 	void *argument;
 	int64_t created;
+	uint64_t number;
 };
 
 static void end_lane(const struct start *start) {
 	end_thread_samples();
 	int cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	end_stream();
 	pthread_mutex_lock(&lock);
 	struct lane *lane = lane_of(own_thread(), start->created);
 	if (lane) {
 		update(lane);
+		if (lane->calls) lane->due = (struct schedstat){0};
 		lane->ended = now();
 	}
 	pthread_mutex_unlock(&lock);
@@ -177,6 +188,7 @@ static void *run_in_lane(void *given) {
 	struct start start __attribute__((cleanup(end_lane))) = *(struct start *)given; // pthread_exit unwinds too
 	free(given);
 	begin_thread_samples();
+	begin_stream(start.number);
 	return start.routine(start.argument);
 }
 
@@ -184,7 +196,7 @@ WRAPPER(pthread_create, (pthread_t *thread, const pthread_attr_t *attributes, vo
 	// A child of fork may have inherited the lock from a thread that it lacks.
 	struct start *start = ring && ring->recorded == (uint32_t)getpid() ? malloc(sizeof *start) : NULL;
 	if (!start) return real_pthread_create(thread, attributes, routine, argument);
-	*start = (struct start){routine, argument, now()};
+	*start = (struct start){routine, argument, now(), report_fork()};
 	int code = real_pthread_create(thread, attributes, run_in_lane, start);
 	if (code != 0) free(start);
 	return code;

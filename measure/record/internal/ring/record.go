@@ -25,6 +25,15 @@ const (
 	OffCore              // before the next call, the thread slept for Computed and waited for a core for Took
 	Crowded              // in the last call, it waited for a core for Took
 	Thread               // in the last Send.Count nanoseconds, a thread ran for Computed, waited for a core for Took, and was in MPI for Recv.Count
+	Turn                 // the next records are those of thread Object, at the date Where
+	// Stretch is that thread's time up to a call, a fork, a join or its exit: Computed, and Took for the wait for a core. It has
+	// slept for Send.Count, and been idle for Send.Size, between the dates Recv.Count and Recv.Size. If Object is not 0, it has
+	// left the meeting of OpenMP of that number at the second date, and computed for Where since. Before, it has run for Comm
+	// between its first wait for a meeting and its last, and for Request after that.
+	Stretch
+	Fork // it has started thread Object, Computed into its stretch
+	Join // the next stretch ends with a join of the thread whose handle is Request, which Took so long
+	Exit // thread Object ends; its handle is Request
 )
 
 // Flags are facts about a call or a request.
@@ -35,7 +44,7 @@ const (
 	InPlace Flags = 1 << iota
 	Cancelled
 	Failed     // the call returned an error
-	Concurrent // another thread was in MPI at the same time
+	Concurrent // another thread was in MPI at the same time, though MPI was not started for that
 	Found      // a probe saw a message, or MPI_Win_test succeeded
 	Wildcard   // a blocking receive or a probe would have taken any source
 	Calling    // the thread is the one that makes the next call

@@ -46,6 +46,9 @@ type line struct {
 type file struct {
 	store
 	rank tracing.Rank
+	// thread is the one whose lines are added, and lastThread that of the last one. lines counts those of each.
+	thread, lastThread tracing.Thread
+	lines              []int
 	// text follows what the store has sealed, and shown is how much of it the store has in drafts.
 	text  []byte
 	shown int
@@ -109,6 +112,16 @@ func rounded(d time.Duration) time.Duration {
 
 // add appends l. If that is open it returns a copy, to be changed and then given to [file.settle].
 func (f *file) add(l *line) (held *line) {
+	if f.thread != f.lastThread {
+		f.lastThread = f.thread
+		turn := line{Action: tracing.NewAction(tracing.SwitchThread)}
+		turn.Thread = f.thread
+		f.add(&turn)
+	}
+	for int(f.thread) >= len(f.lines) {
+		f.lines = append(f.lines, 0)
+	}
+	f.lines[f.thread]++
 	if c := l.comm; c != nil && !c.defined {
 		c.defined = true
 		f.define(syntax.AppendComm(nil, f.rank, tracing.Comm{Name: c.name, Members: slices.Collect(c.each), Boundary: c.boundary}))
@@ -131,6 +144,13 @@ func (f *file) add(l *line) (held *line) {
 		f.releaseSettled()
 	}
 	return held
+}
+
+func (f *file) linesOf(thread tracing.Thread) int {
+	if int(thread) >= len(f.lines) {
+		return 0
+	}
+	return f.lines[thread]
 }
 
 // heldLineSize is what a held line itself counts for among the bytes that wait.

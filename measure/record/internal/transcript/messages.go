@@ -97,6 +97,8 @@ type message struct {
 	irecv  line
 	early  operation
 	status ring.Side
+	// stream is that of the probe.
+	stream *stream
 }
 
 // probe writes one that found its message as a blocking probe, whichever it was.
@@ -121,7 +123,7 @@ func (t *Transcript) probe(c call) {
 	t.reserveMatched()
 	t.add(&l)
 	if c.Object != 0 {
-		m := &message{irecv: t.transferLine(c, tracing.Irecv, on), status: c.Recv}
+		m := &message{irecv: t.transferLine(c, tracing.Irecv, on), status: c.Recv, stream: t.stream}
 		m.irecv.took = 0
 		t.messages.matched[c.Object] = m
 		t.messages.latest = m
@@ -133,7 +135,10 @@ func (t *Transcript) probe(c call) {
 func (t *Transcript) reserveMatched() {
 	if m := t.messages.latest; m != nil {
 		t.messages.latest = nil
+		current := t.stream
+		t.switchTo(m.stream)
 		m.early = t.post(&m.irecv)
+		t.switchTo(current)
 		t.file.settle(m.early.line)
 		m.early.line = nil
 	}

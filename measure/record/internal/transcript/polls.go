@@ -34,6 +34,12 @@ type pollSum struct {
 	took, computed time.Duration
 }
 
+func (s *pollSum) add(other pollSum) {
+	s.number += other.number
+	s.took += other.took
+	s.computed += other.computed
+}
+
 // isIdle reports whether a computation, of which the thread slept some, is no more than a sleep or a short spin.
 func isIdle(computed, slept time.Duration) bool {
 	// To fall asleep and to wake take time on the core, more so in Python and once the caches have gone cold.
@@ -103,9 +109,7 @@ func (t *Transcript) endPolls(next tracing.SiteID) {
 		p.working.took += p.latest
 	}
 	if !succeeded {
-		p.working.number += p.idle.number
-		p.working.took += p.idle.took
-		p.working.computed += p.idle.computed
+		p.working.add(p.idle)
 		p.idle = pollSum{}
 	}
 	// A loop may begin with its pause, and does when it goes on after one of several requests has ended.

@@ -159,19 +159,36 @@ func (t *threads) cores() int {
 func (t *threads) wereStarved() bool { return t.isInDoubt() && !t.worksAlone() }
 
 // isInDoubt reports whether the doubt is large. Any machine delays a thread now and then.
-func (t *threads) isInDoubt() bool {
+func (t *threads) isInDoubt() bool { return isLarge(t.doubt, t.computed, t.took) }
+
+func isLarge(doubt, computed, took time.Duration) bool {
 	const noise = 5 * time.Millisecond
-	return t.doubt > max(t.computed/10, t.took/100, noise)
+	return doubt > max(computed/10, took/100, noise)
+}
+
+// judgeThreads returns how many cores the rank takes, and whether its threads had too few for its times to hold.
+func (t *Transcript) judgeThreads() (cores int, starved bool) {
+	if !t.streams.areSeveral {
+		return t.threads.cores(), t.threads.wereStarved()
+	}
+	cores, starved = t.streams.busy(), t.streams.wereStarved(t.threads.took)
+	// The censuses are about the threads that never call MPI.
+	if t.threads.othersRan > t.streams.longest()/10 {
+		cores += t.threads.cores() - 1
+		starved = starved || t.threads.wereStarved()
+	}
+	return cores, starved
 }
 
 // describeCores ends a rank's file with what it had of cores, and with a gap if its threads had too few.
 func (t *Transcript) describeCores() {
-	if t.threads.wereStarved() {
+	cores, starved := t.judgeThreads()
+	if starved {
 		gap := line{Action: tracing.NewAction(tracing.Gap)}
 		gap.Extra = &tracing.Extra{Call: tracing.StarvedThreads}
 		t.file.add(&gap)
 	}
 	wait := tracing.CoreWait{Between: seconds(max(t.waited, 0)), InCalls: seconds(t.waitedInCalls)}
 	measured := syntax.AppendMeasured(nil, t.file.rank, seconds(t.began), seconds(t.finished))
-	t.file.define(syntax.AppendCores(measured, t.threads.cores(), &wait))
+	t.file.define(syntax.AppendCores(measured, cores, &wait))
 }

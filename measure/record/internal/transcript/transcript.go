@@ -48,20 +48,13 @@ type Transcript struct {
 	// completed serves each completion in turn.
 	completed tracing.Extra
 
-	// computed is the computation since the last line or poll, and slept the part of it spent asleep.
-	computed, slept time.Duration
-	compute         line
-	polls           polls
-	spin            spin
-	threads         threads
-	// offCore is the record of that type that has come since the last call, if any.
-	offCore ring.Record
+	// stream is that of the thread whose records are coming.
+	*stream
+	streams streams
+	compute line
+	threads threads
 	// waited and waitedInCalls are the rank's wait for a core, between its calls and in them.
 	waited, waitedInCalls time.Duration
-	// interrupted is the time in a call before its callback made another. It goes to that one.
-	interrupted time.Duration
-	// run is the line into which gaps at one site are being folded. Its kind is 0 if there is none.
-	run line
 	// finalize is the last line, once the program has called MPI_Finalize.
 	finalize line
 	// began and finished are on the clock that the ranks share.
@@ -83,7 +76,10 @@ func (e *MismatchError) Error() string { return "the recorder does not fit " + e
 
 // New returns the transcript of a command. It makes no file before the program has called MPI_Init.
 func New(folder Folder, command []string) *Transcript {
+	streams := newStreams()
 	return &Transcript{
+		stream:     streams.all[0],
+		streams:    streams,
 		folder:     folder,
 		command:    command,
 		compute:    line{Action: tracing.NewAction(tracing.Compute)},
@@ -107,14 +103,29 @@ func (t *Transcript) Take(r *ring.Record) error {
 			t.text = append(t.text, 0)
 		}
 	case ring.Call:
+		r.Computed += t.owed
+		t.owed = 0
 		t.takeCall(r)
 		t.parts = t.parts[:0]
+		if t.streams.areSeveral && t.file.linesOf(t.number) > t.latest.lines && t.computed == 0 && t.polls.first.Kind == 0 {
+			t.latest = t.here(t.streams.date)
+		}
 	case ring.OffCore:
 		t.offCore = *r
 	case ring.Crowded:
 		t.waitedInCalls += r.Took
 	case ring.Thread:
 		t.threads.census = append(t.threads.census, *r)
+	case ring.Turn:
+		t.turn(r)
+	case ring.Stretch:
+		t.endStretch(r)
+	case ring.Fork:
+		t.fork(r)
+	case ring.Join:
+		t.streams.joined = *r
+	case ring.Exit:
+		t.exit(r)
 	case ring.End:
 		t.ended = true
 	case ring.Mismatch:
@@ -142,6 +153,7 @@ func (t *Transcript) Flush() error {
 
 // Close writes what is left. The file is whole only if the program has called MPI_Finalize.
 func (t *Transcript) Close() error {
+	t.endStreams()
 	t.catchUp()
 	t.file.releaseAll()
 	t.writeSamples()
@@ -162,14 +174,22 @@ func (t *Transcript) nextText() string {
 
 func (t *Transcript) call(c call) {
 	computed := t.threads.count(c, t.offCore.Took, t.offCore.Computed)
+	if t.streams.areSeveral {
+		computed = c.Computed // a census cannot tell for which thread the others have worked
+	} else {
+		t.total += computed
+		t.streams.crowd.doubt += (computed - c.Computed).Abs()
+	}
 	t.computed += computed
+	t.writeForks()
+	t.computed = max(t.computed, 0)
 	t.slept += min(t.offCore.Computed, computed)
 	t.waited += t.offCore.Took + c.Computed - computed
 	t.offCore.Computed, t.offCore.Took = 0, 0
 	if c.Has(ring.Concurrent) && !t.concurrent {
 		t.concurrent = true
 		gap := t.lineOf(c, tracing.Gap)
-		gap.Extra = &tracing.Extra{Call: c.name + " while another thread was in MPI, under MPI_THREAD_MULTIPLE"}
+		gap.Extra = &tracing.Extra{Call: c.name + " while another thread was in MPI, without MPI_THREAD_MULTIPLE"}
 		gap.took = 0
 		t.add(&gap)
 	}
