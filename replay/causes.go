@@ -20,6 +20,9 @@ func (h *hooks) Started(id protocol.MessageID, by match.End, alone float64) {
 	transfer := &h.transfers[id]
 	*transfer = tracing.Transfer{Message: transfer.Message, Started: h.now(), Progressed: h.now(),
 		ByReceiver: by == match.Receiver, Alone: alone, Bottleneck: tracing.NoLink}
+	if receiver := &h.engine.messages[id].sides[match.Receiver]; receiver.stage >= inFlight {
+		transfer.Dst.Thread = receiver.thread
+	}
 	h.phase(id, tracing.Started)
 }
 
@@ -43,7 +46,7 @@ func (h *hooks) phase(id protocol.MessageID, phase tracing.Phase) {
 	e, event := h.engine, &h.transfer
 	*event = tracing.TransferEvent{Time: h.now(), Phase: phase, Transfer: h.transfers[id], Route: event.Route[:0]}
 	m := &e.messages[id]
-	if starter := m.Src; e.hasThreads {
+	if starter := m.Src; e.hasThreads && phase == tracing.Progressed {
 		if event.ByReceiver {
 			starter = m.Dst
 		}

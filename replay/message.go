@@ -30,7 +30,7 @@ type sideState struct {
 	request requestID
 	next    side
 	stage   stage
-	// thread is the one that has come to wait for it.
+	// thread is the one that has posted a receive, until one comes to wait for the side.
 	thread tracing.Thread
 }
 
@@ -141,6 +141,7 @@ func (e *engine) postRecv(p *process, from match.Envelope) side {
 	m := &e.messages[id]
 	receiver := &m.sides[match.Receiver]
 	receiver.index = p.index
+	receiver.thread = p.number
 	m.Posted = e.dateOf(p)
 	if matched && receiver.stage == unexpected {
 		receiver.stage = done

@@ -98,9 +98,7 @@ func formTeam(threads []*process) {
 		p.thread = &thread{team: all, passed: make([]int32, len(threads))}
 	}
 	for c := threads[0].cursor.Clone(); c.Next(); {
-		if c.Kind() == tracing.SwitchThread {
-			all.closer = c.Action().Thread
-		}
+		all.closer = c.ThreadAfter(all.closer)
 		threads[all.closer].thread.lines++
 	}
 }
@@ -185,9 +183,7 @@ func (e *engine) seekOwnLine(p *process) bool {
 		if p.cursor.Kind() != tracing.Compute {
 			a = p.job.opAt(&p.cursor).action
 		}
-		if a.Kind == tracing.SwitchThread {
-			t.turn = a.Thread
-		}
+		t.turn = p.cursor.ThreadAfter(t.turn)
 		t.passed[t.turn]++
 		isOwn := t.turn == p.number
 		if isOwn {

@@ -27,7 +27,7 @@ type TransferEvent struct {
 	Time  float64
 	Phase Phase
 	Transfer
-	// Thread is the one of the sender, or of the receiver, that has Started it or made it progress.
+	// Thread is the one of the sender, or of the receiver, by which it has Progressed.
 	Thread Thread
 	// Route holds the links from source to destination.
 	Route []LinkID

@@ -169,7 +169,7 @@ func NewScopes(t *Trace) *Scopes {
 	if t.isSampled() {
 		s.divider = newDivider(s)
 	}
-	if s.divider != nil || t.hasInline || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
+	if s.divider != nil || t.hasInline || t.HasThreads() || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {
 		for r := range Rank(t.Ranks()) {
 			s.contexts = append(s.contexts, make([]scopeContext, t.Threads(r)))
 		}
@@ -181,7 +181,7 @@ func NewScopes(t *Trace) *Scopes {
 func (s *Scopes) None() *Scope { return &s.none }
 
 // Next returns the scope of the action that a cursor of a rank is at, which is one of a thread's.
-// It must be given each of those once, in order.
+// It must be given each of those once, in order. Outside its own regions, a thread is in those that the main one is in.
 func (s *Scopes) Next(r Rank, thread Thread, c *Cursor) *Scope {
 	key := scopeKey{site: c.Call().Site}
 	if s.contexts != nil {
@@ -192,6 +192,9 @@ func (s *Scopes) Next(r Rank, thread Thread, c *Cursor) *Scope {
 		}
 		if context.region != nil && context.region.Outer == key.region {
 			key.region = context.region
+		}
+		if key.region == nil && thread != 0 {
+			key.region = s.contexts[r][0].region
 		}
 		if key.site == NoSite {
 			key.location = context.location
@@ -205,6 +208,9 @@ func (s *Scopes) Next(r Rank, thread Thread, c *Cursor) *Scope {
 	slot := 0
 	if _, _, isComputation := c.Computation(); isComputation && key.site == NoSite && key.location == nil && len(s.latest) > 1 {
 		key.site = c.nextSite()
+		if key.site == NoSite && s.trace.Threads(r) > 1 {
+			key.site = s.contexts[r][thread].siteAhead(c, thread)
+		}
 		key.before = key.site != NoSite
 		slot = 1
 	}
@@ -315,9 +321,7 @@ func (s *Scopes) Names(name string) (own, others []string, found bool) {
 	for r := range Rank(s.trace.Ranks()) {
 		var thread Thread
 		for c := s.trace.Cursor(r); c.Next(); {
-			if c.Kind() == SwitchThread {
-				thread = c.Action().Thread
-			}
+			thread = c.ThreadAfter(thread)
 			if visit(s.Next(r, thread, &c)) {
 				return nil, nil, true
 			}

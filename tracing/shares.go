@@ -97,10 +97,7 @@ func (d *divider) next(r Rank, thread Thread, c *Cursor, key scopeKey) *Scope {
 	context, kind := &d.contexts[r][thread], c.Kind()
 	switch {
 	case kind == Compute && key.site == NoSite:
-		if c.index >= context.toIndex {
-			context.to, context.toIndex = c.siteAhead(thread)
-		}
-		return d.scopeOf(r, context.from, context.to, key.region, false)
+		return d.scopeOf(r, context.from, context.siteAhead(c, thread), key.region, false)
 	case kind == Compute || key.site == NoSite:
 		return nil
 	}
@@ -111,6 +108,14 @@ func (d *divider) next(r Rank, thread Thread, c *Cursor, key scopeKey) *Scope {
 	return nil
 }
 
+// siteAhead is that of the cursor, but looks only once.
+func (context *scopeContext) siteAhead(c *Cursor, thread Thread) SiteID {
+	if c.index >= context.toIndex {
+		context.to, context.toIndex = c.siteAhead(thread)
+	}
+	return context.to
+}
+
 // siteAhead returns the site and the index of the next action of its thread that has a site and is no computation.
 func (c *Cursor) siteAhead(thread Thread) (SiteID, int32) {
 	if site := c.nextSite(); site != NoSite {
@@ -118,9 +123,7 @@ func (c *Cursor) siteAhead(thread Thread) (SiteID, int32) {
 	}
 	turn := thread
 	for ahead := c.Clone(); ahead.NextCall(); {
-		if ahead.Kind() == SwitchThread {
-			turn = ahead.Action().Thread
-		}
+		turn = ahead.ThreadAfter(turn)
 		if site := ahead.Call().Site; site != NoSite && turn == thread {
 			return site, ahead.index
 		}

@@ -21,6 +21,14 @@ func (t *Trace) Threads(r Rank) int {
 // HasThreads reports whether any rank has more than one.
 func (t *Trace) HasThreads() bool { return t.threads != nil }
 
+// ThreadAfter returns whose the action is, given whose the one before it was.
+func (c *Cursor) ThreadAfter(before Thread) Thread {
+	if c.Kind() == SwitchThread {
+		return c.Action().Thread
+	}
+	return before
+}
+
 func namesThread(kind Kind) bool { return kind == SwitchThread || kind == Follow }
 
 // indexThreads finds the greatest thread of each rank. It reads no stream of a trace that shares all its actions and has no threads.

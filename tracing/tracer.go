@@ -47,7 +47,7 @@ type Failer interface {
 // A Process is one rank of one job. Rank is its rank in [World].
 //
 // Thread says which of its threads acts. Each enters and leaves its own actions, which overlap those of
-// the others. One that waits for another does so between two actions. The Dst of a [Message] has its Thread in Recv alone.
+// the others. One that waits for another does so between two actions. The Dst of a [Message] has no Thread yet in Send.
 type Process struct {
 	Job    JobID
 	Rank   Rank

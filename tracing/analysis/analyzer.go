@@ -7,6 +7,7 @@
 //
 // Every instant of a rank has one [Class] and one row of the [Profile], so both
 // add up to the rank's end; the critical path adds up to the simulated time.
+// Where a rank has threads, the profile has the time of each, and the classes that of one at a time (threads.go).
 package analysis
 
 import "github.com/retrace-mpi/retrace/tracing"
@@ -53,7 +54,7 @@ type Analyzer struct {
 	relayed []piece // scratch for relay
 }
 
-// rankState is what is known of one rank.
+// rankState is what is known of one rank, or of one of its threads.
 type rankState struct {
 	rank tracing.Rank
 	// action is the one that it is in, if inAction, or has left last.
@@ -68,6 +69,8 @@ type rankState struct {
 	needs entry
 	// chain leads from the start of the job to what the rank is doing.
 	chain activityID
+	// thread is nil unless the rank has several.
+	thread *threadState
 
 	times Times
 	// work is the part of its transfer and contention in which its own core worked for MPI.
@@ -94,6 +97,9 @@ func (a *Analyzer) Begin(run *tracing.Run) error {
 		a.end = max(a.end, job.Start)
 		for r := range job.Trace.Ranks() {
 			a.ranks[int(a.profiler.first[j])+r] = rankState{rank: tracing.Rank(r), settled: job.Start}
+			if threads := job.Trace.Threads(tracing.Rank(r)); threads > 1 {
+				a.ranks[int(a.profiler.first[j])+r].formTeam(threads)
+			}
 		}
 	}
 	a.chains = newChains()
@@ -109,7 +115,7 @@ func (a *Analyzer) row(p tracing.Process) row { return a.profiler.row(p) }
 
 // counts reports whether the restriction lets in what a process does at a date.
 func (a *Analyzer) counts(p tracing.Process, date float64) bool {
-	return a.options.holds(date) && a.profiler.accounts[a.ranks[a.row(p)].action.account].counts
+	return a.options.holds(date) && a.profiler.accounts[a.state(p).action.account].counts
 }
 
 // Err returns the failure of the temporary file, if there is one. It may also come from [Analyzer.Report].
@@ -136,16 +142,19 @@ func (a *Analyzer) Classes(e *tracing.CommOutEvent) *ActionTimes {
 
 // CommIn implements [tracing.Tracer].
 func (a *Analyzer) CommIn(e *tracing.CommInEvent) {
-	r := &a.ranks[a.row(e.Process)]
+	r := a.state(e.Process)
 	a.profiler.CommIn(e)
-	r.action = actionRef{int32(e.Index), uint32(e.Position.Line), a.profiler.ranks[a.row(e.Process)].account}
+	r.action = actionRef{int32(e.Index), uint32(e.Position.Line), a.profiler.state(e.Process).account}
 	r.inAction = true
 	r.needs = entry{e.Time, e.Rank}
+	if r.thread != nil {
+		r.enterAsThread(e)
+	}
 }
 
 // CommOut implements [tracing.Tracer].
 func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
-	r := &a.ranks[a.row(e.Process)]
+	r := a.state(e.Process)
 	if !r.inAction {
 		return // another tracer has asked for its Classes
 	}
@@ -162,17 +171,22 @@ func (a *Analyzer) CommOut(e *tracing.CommOutEvent) {
 		a.spend(r, Transfer, snap(e.Time-e.Busy, r.reached()))
 		a.spend(r, Compute, e.Time)
 	}
-	before := r.times.Transfer + r.times.Contention
+	if r.thread != nil {
+		r.leaveAsThread(e.Time)
+	}
+	rank := &a.ranks[a.row(e.Process)]
+	before := rank.times.Transfer + rank.times.Contention
 	a.settle(e.Process, r)
 	// Work that has filled a wait for another rank has cost nothing, and a window may hold only a part of the rest.
 	if e.Work > 0 && a.left.Transfer+a.left.Contention > 0 {
-		r.work += (r.times.Transfer + r.times.Contention - before) * min(e.Work/(a.left.Transfer+a.left.Contention), 1)
+		rank.work += (rank.times.Transfer + rank.times.Contention - before) * min(e.Work/(a.left.Transfer+a.left.Contention), 1)
 	}
 	a.profiler.CommOut(e)
 	a.end = max(a.end, e.Time)
 	if e.Last {
 		a.running--
 		r.pieces = nil
+		rank.settled, rank.chain = r.settled, r.chain
 	}
 	if a.chains.isCrowded() {
 		a.pruneChains()
@@ -184,6 +198,9 @@ func (a *Analyzer) pruneChains() {
 	heads := make([]*activityID, 0, len(a.ranks)+a.flights.byID.Len())
 	for i := range a.ranks {
 		heads = append(heads, &a.ranks[i].chain)
+		if t := a.ranks[i].thread; t != nil {
+			heads = t.appendHeads(heads)
+		}
 	}
 	for _, f := range a.flights.byID.All() {
 		heads = append(heads, &f.chain)
@@ -216,7 +233,7 @@ func (a *Analyzer) Send(e *tracing.SendEvent) {
 	}
 	if e.Collective != 0 {
 		f := a.flights.get(e.ID)
-		f.sender = a.ranks[src].needs
+		f.sender = a.state(e.Src).needs
 		f.awaitsRecv = true
 	}
 	if !counts {
@@ -230,7 +247,7 @@ func (a *Analyzer) Recv(e *tracing.RecvEvent) {
 		a.takeEffect(e)
 	}
 	if e.Collective != 0 {
-		a.ranks[a.row(e.Dst)].needs.raise(a.flights.receive(e.ID))
+		a.state(e.Dst).needs.raise(a.flights.receive(e.ID))
 	}
 }
 
@@ -254,16 +271,21 @@ func (a *Analyzer) Transfer(e *tracing.TransferEvent) {
 		if e.ByReceiver {
 			starter = e.Dst
 		}
-		r := &a.ranks[a.row(starter)]
+		if e.Phase == tracing.Progressed {
+			starter.Thread = e.Thread
+		}
+		r := a.state(starter)
 		if e.Phase == tracing.Started && e.Role.IsAnswer() {
 			f.chain = a.errands.latest.chain // its request has set it going, whatever the target is doing
 		} else {
-			a.spend(r, Transfer, e.Time)
+			if !r.isOutsideMPI() {
+				a.spend(r, Transfer, e.Time)
+			}
 			f.chain = r.chain
 		}
 		f.active = e.Time
 		if e.Phase == tracing.Started {
-			f.receiver = a.ranks[a.row(e.Dst)].needs
+			f.receiver = a.state(e.Dst).needs
 		}
 		if e.Phase == tracing.Started && !f.ignored {
 			a.links.carry(route, e.Bytes)
@@ -290,13 +312,13 @@ func endAlone(t *tracing.Transfer, date float64) float64 {
 
 // Resume implements [tracing.CauseTracer].
 func (a *Analyzer) Resume(e *tracing.ResumeEvent) {
-	r, t := &a.ranks[a.row(e.Process)], &e.Transfer
+	r, t := a.state(e.Process), &e.Transfer
 	if t.OnFile {
 		a.resumeFromFile(r, e)
 		return
 	}
 	if e.Probed {
-		sender := &a.ranks[a.row(t.Src)]
+		sender := a.state(t.Src)
 		a.spend(sender, Transfer, e.Time)
 		r.classify(piece{e.Since, tracing.NoRank, tracing.NoLink, Transfer})
 		r.classify(piece{e.Time, t.Src.Rank, tracing.NoLink, LateSender})

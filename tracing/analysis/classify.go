@@ -110,12 +110,17 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 			longestWait = length
 			a.left.Culprit = part.peer
 		}
-		if seconds := a.options.overlap(r.settled, part.end); account.counts && seconds > 0 {
-			account.add(part.class, seconds)
-			a.charge(p.Job, r, part.piece, seconds*account.weight(part.class))
+		if account.counts {
+			account.add(part.class, a.options.overlap(r.settled, part.end))
 		}
-		if a.timeline != nil {
-			a.timeline.add(a.row(p), r.settled, span{part, r.action})
+		if r.thread == nil {
+			a.bookToRank(p, r.settled, span{part, r.action})
+		} else {
+			for led := range r.thread.ledWithin(interval{r.settled, part.end}) {
+				s := span{part, r.action}
+				s.end = led.end
+				a.bookToRank(p, led.start, s)
+			}
 		}
 		r.settled = part.end
 	}
@@ -128,6 +133,17 @@ func (a *Analyzer) settle(p tracing.Process, r *rankState) {
 		book(part)
 	}
 	r.pieces = r.pieces[:0]
+}
+
+// bookToRank gives a span to the totals and the timeline of a rank.
+func (a *Analyzer) bookToRank(p tracing.Process, start float64, s span) {
+	account := &a.profiler.accounts[s.action.account]
+	if seconds := a.options.overlap(start, s.end); account.counts && seconds > 0 {
+		a.charge(p.Job, &a.ranks[a.row(p)], s.piece, seconds*account.weight(s.class))
+	}
+	if a.timeline != nil {
+		a.timeline.add(a.row(p), start, s)
+	}
 }
 
 // charge adds seconds of a piece to the totals of a rank and of its culprit.

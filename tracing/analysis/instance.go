@@ -7,7 +7,7 @@ import (
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
-// An Instance is one action of one rank.
+// An Instance is one action of one rank. It does not say of which thread.
 type Instance struct {
 	tracing.Process
 	Kind tracing.Kind

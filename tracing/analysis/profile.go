@@ -11,7 +11,7 @@ import (
 // A Profile says where in the program the time of a replay goes.
 type Profile struct {
 	// Rows has one entry for each job, site or call path, region and kind of action, the longest first.
-	// Their Seconds add up to those of the Ranks, unless the analysis is restricted.
+	// Their Seconds add up to those of the Ranks, unless the analysis is restricted or a rank has threads.
 	Rows  []ProfileRow
 	Ranks []RankDuration
 	// Platform is that of the [tracing.Run].
@@ -138,6 +138,8 @@ type rankAccount struct {
 	measured, measuredWork, end float64
 	// polled is the measured time of polls that have waited. It goes to the next action, which waits in their place.
 	polled float64
+	// others holds the same of its threads but the first.
+	others []rankAccount
 }
 
 // Begin makes room for the run.
@@ -148,15 +150,31 @@ func (p *Profiler) Begin(run *tracing.Run) error {
 		p.first = append(p.first, row(len(p.ranks)))
 		p.byScope = append(p.byScope, nil)
 		p.ranks = append(p.ranks, slices.Repeat([]rankAccount{{end: job.Start}}, job.Trace.Ranks())...)
+		ranks := p.ranks[len(p.ranks)-job.Trace.Ranks():]
+		for r := range ranks {
+			ranks[r].others = make([]rankAccount, job.Trace.Threads(tracing.Rank(r))-1)
+		}
 	}
 	return nil
 }
 
 func (p *Profiler) row(process tracing.Process) row { return p.first[process.Job] + row(process.Rank) }
 
+// state returns that of the thread of a process.
+func (p *Profiler) state(process tracing.Process) *rankAccount {
+	r := &p.ranks[p.row(process)]
+	if process.Thread == 0 {
+		return r
+	}
+	return &r.others[process.Thread-1]
+}
+
 // CommIn implements [tracing.Tracer].
 func (p *Profiler) CommIn(e *tracing.CommInEvent) {
-	r := &p.ranks[p.row(e.Process)]
+	r := p.state(e.Process)
+	if e.Action.Kind == tracing.Follow {
+		r.polled = 0 // the wait for a thread is no action's time
+	}
 	r.account = p.accountOf(e)
 	r.measured = r.polled + e.Measured()
 	r.polled = 0
@@ -189,8 +207,8 @@ func (p *Profiler) accountOf(e *tracing.CommInEvent) accountID {
 
 // CommOut implements [tracing.Tracer].
 func (p *Profiler) CommOut(e *tracing.CommOutEvent) {
-	r := &p.ranks[p.row(e.Process)]
-	r.end = e.Time
+	p.ranks[p.row(e.Process)].end = e.Time
+	r := p.state(e.Process)
 	a := &p.accounts[r.account]
 	seconds := p.restriction.overlap(e.Entered, e.Time)
 	if a.counts && (seconds > 0 || p.restriction.holds(e.Time)) {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -65,13 +66,10 @@ func (t *Timeline) Segments(row int) iter.Seq[Segment] {
 		if t.Columns > 0 {
 			return
 		}
-		rank, lane := &t.ranks[row], &t.lanes[row]
-		start := lane.start
-		for _, s := range lane.spans {
-			if !yield(t.profiler.segment(rank.Rank, start, s)) {
+		for _, s := range t.lanes[row] {
+			if !yield(t.profiler.segment(t.ranks[row].Rank, s.start, s.span)) {
 				return
 			}
-			start = s.end
 		}
 	}
 }
@@ -110,9 +108,12 @@ type recorder struct {
 	grids []*grid
 }
 
-type lane struct {
+// A lane holds the spans of a rank. Those of its threads come in the order in which their actions end.
+type lane []datedSpan
+
+type datedSpan struct {
 	start float64
-	spans []span
+	span
 }
 
 func newRecorder(ranks int) *recorder {
@@ -138,11 +139,7 @@ func (r *recorder) add(at row, start float64, s span) {
 		}
 		return
 	}
-	l := &r.lanes[at]
-	if l.spans == nil {
-		l.start = start
-	}
-	l.spans = append(l.spans, s)
+	r.lanes[at] = append(r.lanes[at], datedSpan{start, s})
 	r.spans++
 	if r.spans > exactSpans {
 		r.aggregate()
@@ -156,15 +153,17 @@ func (r *recorder) aggregate() {
 		r.grids = append(r.grids, newGrid(len(lanes), len(lanes)))
 	}
 	for at, l := range lanes {
-		for _, s := range l.spans {
-			r.add(row(at), l.start, s)
-			l.start = s.end
+		for _, s := range l {
+			r.add(row(at), s.start, s.span)
 		}
 	}
 }
 
 func (r *recorder) report(profiler *Profiler, report *Report) *Timeline {
 	if r.grids == nil {
+		for _, l := range r.lanes {
+			slices.SortFunc(l, func(a, b datedSpan) int { return cmp.Compare(a.start, b.start) })
+		}
 		return &Timeline{Rows: len(r.lanes), Group: 1, Messages: r.messages, profiler: profiler, ranks: report.Ranks, lanes: r.lanes}
 	}
 	var t *Timeline

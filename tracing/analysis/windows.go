@@ -121,7 +121,7 @@ func (a *Analyzer) sendErrand(sent *tracing.Message) {
 		return
 	}
 	m.copy(&history{})
-	m.call, m.caller = a.ranks[a.row(sent.Src)].action, sent.Src.Rank
+	m.call, m.caller = a.state(sent.Src).action, sent.Src.Rank
 
 	key, ok := a.sequenceOf(sent)
 	if !ok {
