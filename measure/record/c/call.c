@@ -138,8 +138,7 @@ static int64_t time_the_clock(void) {
 	return least / READINGS;
 }
 
-void start_clock(bool threads) {
-	threaded = threads;
+void start_clock(void) {
 	clock_cost = time_the_clock();
 	start_census();
 	if (threaded) start_streams();

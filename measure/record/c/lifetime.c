@@ -80,10 +80,11 @@ static void begin(const char *name, struct caller caller) {
 	r.send = (struct side){.peer = rank, .count = size};
 	append_library();
 	append_text(host);
-	start_samples(threads == MPI_THREAD_MULTIPLE);
+	threaded = threads == MPI_THREAD_MULTIPLE;
+	start_samples();
 	r.recv.count = now() - origin;
 	append(&r);
-	start_clock(threads == MPI_THREAD_MULTIPLE);
+	start_clock();
 }
 
 // prepare reports whether this is the first call to start MPI in a process under retrace record.

@@ -49,7 +49,7 @@ void watch_objects(void);
 
 // samples.c
 
-void start_samples(bool at_once);
+void start_samples(void);
 void stop_samples(void);
 void begin_thread_samples(void);
 void end_thread_samples(void);
@@ -116,7 +116,7 @@ void resume(int64_t entered);
 int64_t stretch_so_far(void);
 struct spent measure_stretch(int64_t end);
 
-void start_clock(bool threads);
+void start_clock(void);
 void enter(struct call *call, const char *name, struct caller caller);
 bool returned(struct call *call, int code);
 void leave(struct call *call);

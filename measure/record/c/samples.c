@@ -56,7 +56,6 @@ static PER_THREAD bool is_passed_over; // it is ending, or there was no entry le
 // sampler is the process that takes samples, or 0. leader is its thread that has started MPI.
 static pid_t sampler;
 static struct sampled *leader;
-static bool threaded;
 static int64_t tick;
 
 // The handler makes system calls by number, since a sanitizer's version of a function may not be safe there.
@@ -275,10 +274,9 @@ static void sample_older_threads(void) {
 	closedir(folder);
 }
 
-void start_samples(bool at_once) {
+void start_samples(void) {
 	struct timespec resolution;
 	if (!ring || !ring->samples || clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) != 0 || !install_handler()) return;
-	threaded = at_once;
 	tick = resolution.tv_nsec;
 	leader = entry_of(syscall(SYS_gettid));
 	if (!leader) return;
