@@ -2,10 +2,13 @@ package replay_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/internal/testkit/tracegen"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -193,5 +196,33 @@ func TestDeadlocksNameTheLockOrTheEpoch(t *testing.T) {
 		options := paperMachine(t)
 		_, err := replay.Run(t.Context(), onWindow(t, 3, lines, options), options)
 		wantError(t, err, parts...)
+	}
+}
+
+// Only where no target is needed do processes run ahead in a replay with windows.
+func TestRunningAheadLeavesTheDatesOfWindowsAlone(t *testing.T) {
+	options := replay.Options{Platform: cluster(t, `core="2"`), Hosts: []platform.HostID{0, 0, 1, 1, 2, 2},
+		Config: slices.Concat(realMachines[1], []string{"mpi/network/eager-limit:64KiB", "mpi/host/eager-limit:64KiB", "mpi/reduction:1ns"})}
+	runs, apart := 0, 0
+	for seed := range uint64(150) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		text := strings.Join(slices.Concat(tracegen.Recording(rng, 2+rng.IntN(5), 4)...), "\n")
+		if !strings.Contains(text, "win_free") || strings.Contains(text, "file_") {
+			continue
+		}
+		trace := parse(t, text)
+		want, err := replay.RunInStep(t.Context(), trace, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		runs++
+		// Processes that act in one instant may do so in another order, which a few runs show.
+		if !near(run(t, trace, options), endsOf(want.Jobs[0]), 1e-7) {
+			apart++
+		}
+	}
+	t.Logf("%d of %d runs differ", apart, runs)
+	if runs < 20 || apart > runs/10 {
+		t.Errorf("%d of %d runs differ", apart, runs)
 	}
 }
