@@ -42,7 +42,7 @@ type errand struct {
 	alone, arrived float64
 }
 
-// A sequence is the messages of one origin to one target of a window, which take effect in order.
+// A sequence is the messages of one origin to one target of a window, or those that go back. They take effect in order.
 type sequence struct {
 	// history is that of the latest one to have done so, at a date.
 	history
@@ -51,8 +51,9 @@ type sequence struct {
 }
 
 type sequenceKey struct {
-	origin, target row
-	window         tracing.CommID
+	src, dst row
+	window   tracing.CommID
+	isBack   bool
 }
 
 // A handover is the latest unlock at a target.
@@ -89,8 +90,8 @@ func (es *errands) appendHeads(heads []*activityID) []*activityID {
 	for _, m := range es.byID.All() {
 		heads = append(heads, &m.chain)
 	}
-	for _, l := range es.sequences {
-		heads = append(heads, &l.chain)
+	for _, seq := range es.sequences {
+		heads = append(heads, &seq.chain)
 	}
 	for _, h := range es.handovers {
 		heads = append(heads, &h.chain)
@@ -98,14 +99,16 @@ func (es *errands) appendHeads(heads []*activityID) []*activityID {
 	return append(heads, &es.latest.chain)
 }
 
-// sequenceOf returns the key of a message's sequence, if it has one.
-func (a *Analyzer) sequenceOf(m *tracing.Message) (sequenceKey, bool) {
-	return sequenceKey{a.row(m.Src), a.row(m.Dst), m.Comm}, !m.Role.IsAnswer() && m.OneSided != tracing.WinPost
+// goesBack reports whether a message goes from a target to an origin.
+func goesBack(m *tracing.Message) bool { return m.Role.IsAnswer() || m.OneSided == tracing.WinPost }
+
+func (a *Analyzer) sequenceOf(m *tracing.Message) sequenceKey {
+	return sequenceKey{a.row(m.Src), a.row(m.Dst), m.Comm, goesBack(m)}
 }
 
 // targetOf returns the rank whose window a message is about.
 func targetOf(m *tracing.Message) tracing.Rank {
-	if m.Role.IsAnswer() || m.OneSided == tracing.WinPost {
+	if goesBack(m) {
 		return m.Src.Rank
 	}
 	return m.Dst.Rank
@@ -118,25 +121,22 @@ func (a *Analyzer) sendErrand(sent *tracing.Message) {
 	if sent.Role.IsAnswer() {
 		m.copy(&es.latest.history)
 		m.call, m.caller = es.latest.call, es.latest.caller
-		return
+	} else {
+		m.copy(&history{})
+		m.call, m.caller = a.state(sent.Src).action, sent.Src.Rank
 	}
-	m.copy(&history{})
-	m.call, m.caller = a.state(sent.Src).action, sent.Src.Rank
 
-	key, ok := a.sequenceOf(sent)
-	if !ok {
-		return
-	}
+	key := a.sequenceOf(sent)
 	if es.sequences == nil {
 		es.sequences, es.handovers = map[sequenceKey]*sequence{}, map[row]*handover{}
 	}
-	l := es.sequences[key]
-	if l == nil {
-		l = reuse(&es.freeSequences)
-		l.chain, l.date = noActivity, -1
-		es.sequences[key] = l
+	seq := es.sequences[key]
+	if seq == nil {
+		seq = reuse(&es.freeSequences)
+		seq.chain, seq.date = noActivity, -1
+		es.sequences[key] = seq
 	}
-	l.underWay++
+	seq.underWay++
 }
 
 // landErrand adds the journey of a message to its history.
@@ -162,31 +162,33 @@ func (a *Analyzer) pass(m *errand, p piece, delay float64) {
 func (a *Analyzer) takeEffect(e *tracing.RecvEvent) {
 	es := &a.errands
 	m, target := es.byID.Take(e.ID), targetOf(&e.Message)
-	key, inSequence := a.sequenceOf(&e.Message)
-	l := es.sequences[key]
+	key := a.sequenceOf(&e.Message)
+	seq := es.sequences[key]
 
 	// A message without data that comes behind others on its connection has waited for them, not for a link.
-	if inSequence && (l.date > m.arrived || l.date >= m.alone && !e.Role.IsData()) {
-		m.copy(&l.history)
+	if seq.date > m.arrived || seq.date >= m.alone && !e.Role.IsData() {
+		m.copy(&seq.history)
 	}
 	if e.Noticed > 0 {
 		m.add(piece{e.Noticed, target, tracing.NoLink, NoProgress})
-		m.chain = a.chainAt(a.ranks[key.target].chain, e.Noticed)
+		m.chain = a.chainAt(a.ranks[key.dst].chain, e.Noticed)
 	}
-	switch h := es.handovers[key.target]; e.OneSided {
-	case tracing.WinLock, tracing.WinLockAll:
-		if inSequence && h != nil && h.date == e.Time && max(m.arrived, e.Noticed) < e.Time {
+	if isRequest(e, tracing.WinLock, tracing.WinLockAll) {
+		if h := es.handovers[key.dst]; h != nil && h.date == e.Time && max(m.arrived, e.Noticed) < e.Time {
 			m.add(piece{e.Time, h.holder, tracing.NoLink, LateSender})
 			m.chain = h.chain
 		}
 	}
 	a.pass(m, piece{e.Time, tracing.NoRank, tracing.NoLink, Transfer}, 0)
 
-	if inSequence {
-		es.advance(key, m, e)
-	}
+	es.advance(key, m, e)
 	es.latest, *m = *m, es.latest
 	es.free = append(es.free, m)
+}
+
+// isRequest reports whether a message is the request of a call for one target, or of its form for all.
+func isRequest(e *tracing.RecvEvent, one, all tracing.Kind) bool {
+	return e.Role == tracing.Request && (e.OneSided == one || e.OneSided == all)
 }
 
 // chainAt returns the part of a chain that is over at a date.
@@ -199,21 +201,21 @@ func (a *Analyzer) chainAt(chain activityID, date float64) activityID {
 
 // advance keeps the history of a message that has taken effect, for those that have waited for it.
 func (es *errands) advance(key sequenceKey, m *errand, e *tracing.RecvEvent) {
-	if e.OneSided == tracing.WinUnlock || e.OneSided == tracing.WinUnlockAll {
-		if es.handovers[key.target] == nil {
-			es.handovers[key.target] = new(handover)
+	if isRequest(e, tracing.WinUnlock, tracing.WinUnlockAll) {
+		if es.handovers[key.dst] == nil {
+			es.handovers[key.dst] = new(handover)
 		}
-		*es.handovers[key.target] = handover{e.Time, e.Src.Rank, m.chain}
+		*es.handovers[key.dst] = handover{e.Time, e.Src.Rank, m.chain}
 	}
-	l := es.sequences[key]
-	l.underWay--
-	if l.underWay > 0 {
-		l.copy(&m.history)
-		l.date = e.Time
+	seq := es.sequences[key]
+	seq.underWay--
+	if seq.underWay > 0 {
+		seq.copy(&m.history)
+		seq.date = e.Time
 		return
 	}
 	delete(es.sequences, key)
-	es.freeSequences = append(es.freeSequences, l)
+	es.freeSequences = append(es.freeSequences, seq)
 }
 
 // resumeOnWindow classifies the wait of a rank for an answer or a notice, which has just taken effect.

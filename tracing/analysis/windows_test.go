@@ -40,7 +40,12 @@ func TestWaitsOnWindowsHaveClassesCulpritsAndAPath(t *testing.T) {
 		culprit: 1, times: times{Transfer: 0.21, NoProgress: 2.9},
 		path: "1 compute 3; 0 get 0.11",
 	}, {
-		name: "a small put to one", setting: tcp,
+		name: "an acknowledgement behind fetched data", setting: rdma,
+		lines: "0 win_lock 1 nocheck=1; 0 get 1 1000000 6; 0 put 1 0 6; 0 win_unlock 1",
+		times: times{Transfer: 1.2},
+		path:  "0 get 0.1; 0 get 1.1",
+	}, {
+		name: "a small put to a target that computes", setting: tcp,
 		lines:   "0 win_lock 1 nocheck=1; 0 put 1 10000 6; 0 win_unlock 1; 1 compute 3",
 		culprit: 1, times: times{Transfer: 0.21, NoProgress: 2.89},
 		path: "1 compute 3; 0 win_unlock 0.1",
