@@ -85,8 +85,14 @@ func (c *Contents) makeFrames() []Frame {
 			}
 		}
 	}
+	namesakes := map[string]int{}
+	for _, f := range functions {
+		namesakes[f.name.last()]++
+	}
 	for _, f := range functions {
 		f.computes = f.samples > allSamples/100
+		// A user who gives a module or a class means one of them.
+		f.name.guessesModule = f.name.guessesModule && namesakes[f.name.last()] == 1
 	}
 	return frames
 }

@@ -18,6 +18,8 @@ type functionName struct {
 	isRooted bool
 	// isFortran says that letter case does not count.
 	isFortran bool
+	// guessesModule says that the first part is only the name of its file, so that any module will do.
+	guessesModule bool
 }
 
 // A namePart is a namespace, a module, a class or a function. Its lists have their brackets, but no blanks and no const.
@@ -40,24 +42,26 @@ var (
 // nameOf takes apart the function of a site.
 func nameOf(site Site) *functionName {
 	name := parseName(site.Function)
-	isSymbol := site.File == "" && !strings.ContainsAny(site.Function, "(<")
-	switch stem, isPython := strings.CutSuffix(path.Base(site.File), ".py"); {
-	case isPython:
-		name.parts = slices.Insert(name.parts, 0, namePart{word: stem})
-	case fortranFile.MatchString(site.File):
-		name.isFortran = true
-	case !isSymbol:
-		return &name
-	case len(name.parts) > 1 && site.Function == strings.ToLower(site.Function):
-		name.isFortran = true // a module's procedure, since one of C++ would have parameters
-	}
-	if len(name.parts) != 1 {
+	file := path.Base(site.File)
+	stem := namePart{word: strings.TrimSuffix(file, path.Ext(file))} // "" without a file
+	if path.Ext(file) == ".py" {
+		name.parts = slices.Insert(name.parts, 0, stem)
 		return &name
 	}
+	isInFortranFile := fortranFile.MatchString(file)
+	if len(name.parts) != 1 || !isInFortranFile && site.File != "" {
+		name.isFortran = isInFortranFile
+		return &name
+	}
+	word := name.parts[0].word
 	for _, symbol := range fortranSymbols {
-		if words := symbol.FindStringSubmatch(name.parts[0].word); words != nil {
+		if words := symbol.FindStringSubmatch(word); words != nil {
 			return &functionName{parts: []namePart{{word: words[1]}, {word: words[2]}}, isFortran: true}
 		}
+	}
+	// Without debug information, a function of the program whose name is in small letters may be Fortran's.
+	if isInFortranFile || site.Library == "" && site.Function == strings.ToLower(word) {
+		return &functionName{parts: []namePart{stem, name.parts[0]}, isFortran: true, guessesModule: true}
 	}
 	return &name
 }
@@ -133,18 +137,26 @@ func groupLength(text string) int {
 // isCalled reports whether a user's name is the end of n, with all the lists that it gives.
 func (n *functionName) isCalled(given *functionName) bool {
 	skipped := len(n.parts) - len(given.parts)
-	if len(given.parts) == 0 || skipped < 0 || given.isRooted && skipped > 0 {
+	if len(given.parts) == 0 || skipped < 0 || given.isRooted && skipped > 0 && !n.isFortran {
 		return false
 	}
 	agree := func(has, wanted string) bool { return has == wanted || has == "" || wanted == "" }
 	for i, wanted := range given.parts {
 		has := n.parts[skipped+i]
-		isSame := has.word == wanted.word || n.isFortran && strings.EqualFold(has.word, wanted.word)
+		isSame := has.word == wanted.word || n.isFortran && strings.EqualFold(has.word, wanted.word) || n.guessesModule && skipped+i == 0
 		if !isSame || !agree(has.arguments, wanted.arguments) || !agree(has.parameters, wanted.parameters) {
 			return false
 		}
 	}
 	return true
+}
+
+// last returns the name of the function alone, or "".
+func (n *functionName) last() string {
+	if len(n.parts) == 0 {
+		return ""
+	}
+	return n.parts[len(n.parts)-1].word
 }
 
 // shortForms returns the name, as the language of its file spells it, without its lists; and the same with fewer and fewer parts.
@@ -154,8 +166,8 @@ func (n *functionName) shortForms(file string) (forms []string) {
 		separator = "."
 	}
 	form := ""
-	for _, part := range slices.Backward(n.parts) {
-		if part.word != "" {
+	for i, part := range slices.Backward(n.parts) {
+		if part.word != "" && (i > 0 || !n.guessesModule) {
 			form = strings.TrimSuffix(part.word+separator+form, separator)
 			forms = append(forms, form)
 		}

@@ -89,6 +89,15 @@ func TestAFunctionIsScaledWithItsCallees(t *testing.T) {
 	}
 }
 
+func TestAModuleTellsNamesakesApartByTheirFiles(t *testing.T) {
+	trace := paperTrace(t, onRanks(1, "site 1 setup grid.f90 1; site 2 setup ions.f90 1; compute 3s; samples 0 0 1:1,2:2"))
+	for name, want := range map[string]float64{"SETUP": 0, "Grid::setup": 2, "ions::setup": 1} {
+		if got := explainIdeal(t, trace, "", scaled(name, 0)).SimulatedTime; !near(got, want) {
+			t.Errorf("without %s: got %g, want %g", name, got, want)
+		}
+	}
+}
+
 func TestTimeIsSummedAlongPaths(t *testing.T) {
 	trace := paperTrace(t, reactor)
 	whole := explainIdeal(t, trace, "")
