@@ -2,7 +2,7 @@
 // page that opens offline and requests nothing.
 //
 // Findings and tables are filled in by templates, so they need no script, and names
-// from a trace stay text. The charts are drawn by the scripts in assets, from packed
+// from a trace stay text. The charts and the call tree are drawn by the scripts in assets, from packed
 // data of bounded size. package.json has the checks of those scripts.
 package html
 

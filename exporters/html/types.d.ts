@@ -1,4 +1,4 @@
-// What the page's scripts are given: the two libraries, and the data that data.go and timeline.go pack.
+// What the page's scripts are given: the two libraries, and the data that data.go, calls.go and timeline.go pack.
 
 declare const d3: typeof import("d3");
 declare const Plot: typeof import("@observablehq/plot");

@@ -81,7 +81,7 @@ class CallTree {
       rest ? make("td", "name muted", rest.length.toLocaleString("en") + " more")
         : make("td", "name", make("code", "", calls.name(node)), " ", make("span", "muted", calls.place(node))),
       make("td", "number", calls.seconds(sum(calls.time))),
-      make("td", "number", rest || !calls.ownTime[node] ? "–" : calls.seconds(calls.ownTime[node])),
+      make("td", "number", rest ? "" : calls.ownTime[node] ? calls.seconds(calls.ownTime[node]) : "–"),
       meter(calls.share(sum(calls.time))),
       make("td", "number classes", rest ? "" : make("div", "bar", ...calls.parts(node).map(({key, share}) => stretch(key, share)))),
       meter(calls.criticalShare(sum(calls.critical))),

@@ -51,8 +51,9 @@ class Flame {
     for (let node = calls.parents[top]; node >= 0; node = calls.parents[node]) placed.unshift({node, left: 0, width: 1});
 
     this.frames.clear();
+    const pixels = this.box.clientWidth;
     for (const {node, left, width} of placed) {
-      const frame = make("div", "", width > 0.01 ? calls.name(node) : "");
+      const frame = make("div", "", Flame.label(calls.name(node), width * pixels));
       frame.dataset.node = String(node);
       frame.classList.toggle("faint", isFound ? !isFound(node) : node < top);
       Object.assign(frame.style, {left: 100 * left + "%", width: 100 * width + "%", top: calls.data.depths[node] * Flame.rowHeight + "px"});
@@ -65,6 +66,16 @@ class Flame {
     // Under a long chain of callers, the frame of the zoom would be out of sight.
     this.box.scrollTop = (calls.data.depths[top] - 4) * Flame.rowHeight;
     this.cursor = top;
+  }
+
+  /**
+   * label drops as many namespaces and classes from the start of a name as it takes to fit.
+   * @type {(name: string, pixels: number) => string}
+   */
+  static label(name, pixels) {
+    const letters = pixels / 6.5, qualifier = /^\w+::/;
+    while (name.length > letters && qualifier.test(name)) name = name.replace(qualifier, "");
+    return letters < 3 ? "" : name;
   }
 
   /**

@@ -66,6 +66,12 @@ test("of a large tree only a part is drawn, and all can be found", async t => {
   await tab.expect("#tree tbody tr", "all ranks", "100%");
 });
 
+test("a narrow frame keeps the end of a qualified name", async t => {
+  const tab = await open(t, "paths");
+  const labels = await tab.page.evaluate(() => [400, 140, 60, 10].map(pixels => Flame.label("LAMMPS_NS::PPPM::compute", pixels)));
+  assert.deepEqual(labels, ["LAMMPS_NS::PPPM::compute", "PPPM::compute", "compute", ""]);
+});
+
 test("a trace without paths has no empty charts", async t => {
   assert.equal(await (await open(t, "measured")).page.$("#calls"), null);
 });
