@@ -78,6 +78,23 @@ func oneSlowRank(ranks, slow int) *tracing.Trace {
 	return must(exporttest.Build(c, programs, nil))
 }
 
+// lockAndFile is a run of 4 s. Rank 0 holds a lock for 2 s, for which rank 1 waits. That one then writes a file for 2 s.
+const lockAndFile = `0 comm w 0-2
+	0 win_create comm=w
+	1 win_create comm=w
+	2 win_create comm=w
+	0 win_lock 2 exclusive=1 comm=w
+	0 compute 2s
+	0 win_unlock 2 comm=w
+	1 compute 0.5s
+	1 win_lock 2 exclusive=1 comm=w
+	1 win_unlock 2 comm=w
+	1 file_write 1e6 took=2
+	0 win_free comm=w
+	1 win_free comm=w
+	2 win_free comm=w
+`
+
 // longName has no place at which a line would break.
 var longName = strings.Repeat("Foam_GeometricField_", 6)
 
@@ -145,18 +162,19 @@ func TestInBrowsers(t *testing.T) {
 	options, job := handOver("n")
 	oddOptions, oddJob := handOver(name)
 	reports := map[string]*analysis.Report{
-		"hand-over":   explain(t, options, job),
-		"stencil":     stencil(t),
-		"no-timeline": stencil(t),
-		"jobs":        explain(t, oddOptions, oddJob, oddJob),
-		"measured":    explain(t, replay.Options{}, replay.Job{Trace: measured(name)}),
-		"large":       explain(t, replay.Options{}, replay.Job{Trace: oneSlowRank(5120, 4321)}),
-		"ring":        explain(t, replay.Options{}, replay.Job{Trace: noisyRing(200, 4)}),
-		"sites":       manySites(t),
-		"paths":       withPaths(t, name),
-		"large-tree":  withLargeTree(withPaths(t, "f"), 110_000),
-		"idle":        explain(t, replay.Options{}, replay.Job{Trace: must(tracing.FromActions("idle", [][]tracing.Action{{tracing.NewAction(tracing.Init)}}))}),
-		"empty":       {},
+		"hand-over":     explain(t, options, job),
+		"stencil":       stencil(t),
+		"no-timeline":   stencil(t),
+		"jobs":          explain(t, oddOptions, oddJob, oddJob),
+		"measured":      explain(t, replay.Options{}, replay.Job{Trace: measured(name)}),
+		"large":         explain(t, replay.Options{}, replay.Job{Trace: oneSlowRank(5120, 4321)}),
+		"ring":          explain(t, replay.Options{}, replay.Job{Trace: noisyRing(200, 4)}),
+		"sites":         manySites(t),
+		"lock-and-file": explain(t, replay.Options{}, replay.Job{Trace: exporttest.Typed(t, lockAndFile)}),
+		"paths":         withPaths(t, name),
+		"large-tree":    withLargeTree(withPaths(t, "f"), 110_000),
+		"idle":          explain(t, replay.Options{}, replay.Job{Trace: must(tracing.FromActions("idle", [][]tracing.Action{{tracing.NewAction(tracing.Init)}}))}),
+		"empty":         {},
 	}
 	reports["no-timeline"].Timeline = nil
 	reports["jobs"].Jobs[1].Slowdown = 1.25

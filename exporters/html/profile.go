@@ -113,7 +113,7 @@ func profileBySite(r *analysis.Report) profile {
 		columns = append(columns, regionColumn)
 	}
 	columns = append(columns, jobColumns(r)...)
-	columns = append(columns, textColumn("action", func(row *profileRow) cell { return cell{Text: row.action} }))
+	columns = append(columns, textColumn("action", func(row *profileRow) cell { return cell{Text: row.action, Style: "word"} }))
 	p.Table = newTable("sites", "Time by "+p.By, rows, maxRows, append(columns, tallyColumns(r)...)...)
 	return p
 }

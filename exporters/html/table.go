@@ -56,7 +56,7 @@ type column[Row any] struct {
 func textColumn[Row any](name string, show func(*Row) cell) column[Row] {
 	return column[Row]{heading: heading{Text: name}, cell: func(r *Row) cell {
 		c := show(r)
-		c.Style = "name"
+		c.Style = cmp.Or(c.Style, "name")
 		return c
 	}}
 }

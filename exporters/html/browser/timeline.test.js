@@ -119,3 +119,14 @@ test("findings and axes name the job", async t => {
   await tab.expect("#lines", "rank 1 of job 1".replaceAll(/ (?=\d)|(?<=of) /g, "\u00a0"));
   for (const chart of ["#axes", "#ranks", "#traffic"]) assert.match(await tab.content(chart), /job 1, .*job 2, /, chart);
 });
+
+test("a wait for a lock names its holder, and files have a class", async t => {
+  const tab = await open(t, "lock-and-file");
+  await tab.point("#lanes", 0.3, 0.4);
+  await tab.expect("#tip", "win_lock · rank 1", "1.5 s late sender, for rank 0");
+  await tab.point("#lanes", 0.7, 0.4);
+  await tab.expect("#tip", "file_write · rank 1", "2 s io");
+  await tab.expect("#findings .legend", "io 50%");
+  await tab.expect(".factors", "files");
+  assert.equal(await tab.page.$eval("#sites", table => [...table.rows].find(row => row.cells[0].textContent === "file_write").cells[5].textContent), "–");
+});
