@@ -38,10 +38,11 @@ const tip = {
   },
 };
 
-// A scroll is reported a frame late, and so may have come before the tooltip.
+// A scroll is reported a frame late, and so may have come before the tooltip. Firefox may round it then.
 addEventListener("scroll", () => {
-  const now = tip.shown?.chart.getBoundingClientRect();
-  if (now?.top !== tip.shown?.top || now?.left !== tip.shown?.left) tip.hide();
+  if (!tip.shown) return;
+  const now = tip.shown.chart.getBoundingClientRect();
+  if (Math.hypot(now.top - tip.shown.top, now.left - tip.shown.left) > 2) tip.hide();
 }, {capture: true});
 for (const event of ["resize", "blur", "beforeprint"]) addEventListener(event, () => tip.hide());
 addEventListener("focusin", ({target}) => target !== tip.shown?.chart && tip.hide());

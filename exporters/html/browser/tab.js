@@ -136,7 +136,7 @@ class Tab {
   }
 
   async printedText() {
-    return execFileSync("pdftotext", ["-", "-"], {input: await this.page.pdf({format: "a4"}), encoding: "utf8"}).replaceAll(/\s+/g, " ");
+    return execFileSync("pdftotext", ["-", "-"], {input: await this.page.pdf({format: "a4"}), encoding: "utf8"}).normalize("NFKC").replaceAll(/\s+/g, " ");
   }
 
   // print returns a function that gives the columns in which a colour is on the printed pages, as fractions of their width.

@@ -103,7 +103,7 @@ test("a tooltip goes with its chart", async t => {
   ]) {
     await tab.page.focus(chart);
     await tab.press("ArrowDown");
-    await tab.expect("#tip", "rank");
+    assert.match(await tab.text("#tip"), /rank/, "before " + leave);
     await leave();
     await tab.drawn();
     assert.equal(await tab.text("#tip"), "", String(leave));
