@@ -83,7 +83,7 @@ func TestAFunctionIsScaledWithItsCallees(t *testing.T) {
 			t.Errorf("%v: got %g, want %g", factors, got, want)
 		}
 	}
-	err := replay.CheckRegion([]replay.Job{{Trace: trace}}, "chemestry")
+	err := replay.CheckRegion([]replay.Job{{Trace: trace}}, "chemixtry")
 	if err == nil || !strings.Contains(err.Error(), `did you mean "chemistry"?`) {
 		t.Errorf("got %v", err)
 	}
