@@ -18,8 +18,7 @@ func (e *engine) planCall(p *process, plan *plan) {
 		e.holdTransfer(p, p.op, 0)
 		return
 	}
-	// Those that it names: one, or all that the kind is about.
-	var targets []*targetAccess
+	var targets []*targetAccess // the one that it names, if any
 	if action.Dst >= 0 {
 		targets = []*targetAccess{e.accessTo(p, w, own, action.Dst)}
 	}
@@ -30,7 +29,7 @@ func (e *engine) planCall(p *process, plan *plan) {
 	case tracing.WinLockAll:
 		own.locksAll, own.needsLocks = true, !action.NoCheck
 	case tracing.WinUnlock, tracing.WinFlush:
-		e.planFlush(p, plan, targets)
+		e.planFlush(p, plan, targets, true)
 	case tracing.WinUnlockAll:
 		if !own.needsLocks {
 			e.listIdleTargets(p, w, own)
@@ -38,16 +37,16 @@ func (e *engine) planCall(p *process, plan *plan) {
 		for _, a := range own.lockedByAll {
 			own.list(a)
 		}
+		e.planFlush(p, plan, own.takeUnflushed(), !own.needsLocks)
 		own.locksAll, own.needsLocks = false, false
 		own.lockedByAll = own.lockedByAll[:0]
-		e.planFlush(p, plan, own.takeUnflushed())
 	case tracing.WinFlushAll:
 		e.listIdleTargets(p, w, own)
-		e.planFlush(p, plan, own.takeUnflushed())
+		e.planFlush(p, plan, own.takeUnflushed(), own.locksAll)
 	case tracing.WinFence:
-		e.planFlush(p, plan, own.takeUnflushed())
+		e.planFlush(p, plan, own.takeUnflushed(), false)
 	case tracing.WinFree:
-		e.planFlush(p, plan, own.takeUnflushed())
+		e.planFlush(p, plan, own.takeUnflushed(), false)
 		e.forgetWindow(p, w)
 	case tracing.WinFlushLocal:
 		e.planLocalFlush(p, plan, targets)
@@ -146,7 +145,8 @@ func (p *plan) lock(a *targetAccess, noCheck bool) {
 }
 
 // planFlush completes the transfers of some accesses at both ends. An unlock also gives their locks back.
-func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess) {
+// Unless the call covers them all, those that are not locked are left from earlier epochs.
+func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess, coversAll bool) {
 	kind := p.op.action.Kind
 	for _, a := range accesses {
 		plan.add(awaitPermit, a)
@@ -154,7 +154,7 @@ func (e *engine) planFlush(p *process, plan *plan, accesses []*targetAccess) {
 		case a.isLocked && (kind == tracing.WinUnlock || kind == tracing.WinUnlockAll):
 			a.isLocked = false
 			a.planEnd(plan, askRelease)
-		case a.hasPuts || a.flushesIdle && !kind.IsCollective():
+		case a.hasPuts || a.flushesIdle && (coversAll || a.isLocked):
 			plan.add(askAck, a)
 		}
 		a.hasPuts = false

@@ -85,6 +85,9 @@ func TestWindowsOnPaper(t *testing.T) {
 		{"unless it is not needed", lockedPut + "1 sleep 20", []string{rdma}, nil, ends{7, 20}},
 		{"as where a handshake does not need both ends", lockedPut + "1 sleep 20", []string{"mpi/network/progress:receiver"}, nil, ends{7, 20}},
 		{"a target serves whenever it is inside MPI", lockedPut + "1 sleep 20; 1 poll 1 0; 1 sleep 20", nil, nil, ends{41, 40}},
+		{"or any of its threads is", lockedPut + "1 thread 1; 1 recv 2 0 0 6; 1 thread 0; 1 sleep 20; 2 sleep 30; 2 send 1 0 0 6", nil, nil, ends{7, 31, 30}},
+		{"the threads of an origin wait apart", "0 thread 1; 0 win_lock 2; 0 win_unlock 2; 0 thread 0;" + lockedPut + "0 sleep 20; 2 sleep 20",
+			nil, nil, ends{27, 0, 20}},
 		{"a large put is a rendezvous for a target that is needed", unchecked("0 put 1 2000 6") + "1 sleep 20", nil, nil, ends{43, 20}},
 		{"and else leaves at once", unchecked("0 put 1 2000 6; 0 sleep 30") + "1 sleep 50", []string{rdma}, nil, ends{32, 50}},
 		{"an accumulation takes the target's core", unchecked("0 accumulate 1 300 6") + "1 recv 2 0 0 6; 2 sleep 4; 2 send 1 0 0 6",
@@ -110,6 +113,8 @@ func TestWindowsOnPaper(t *testing.T) {
 			[]string{lazy}, nil, ends{0, 12, 17}},
 		{"and a large one at the origin", "0 win_lock 1; 0 put 1 9000 6; 0 sleep 200; 0 win_unlock 1", []string{lazy, rdma}, nil, ends{204, 0}},
 		{"a flush may ask idle targets too", unchecked("0 win_flush_all") + "2 sleep 20", []string{"mpi/network/flush-idle-targets:yes"}, nil, ends{23, 0, 20}},
+		{"but not those of an earlier epoch", lockedPut + "0 win_lock 2; 0 win_flush_all; 0 win_unlock 2; 1 poll 1 8s; 1 sleep 50",
+			[]string{"mpi/network/flush-idle-targets:yes"}, nil, ends{11, 58, 0}},
 
 		{"a start waits for the post, and a wait for the data", epoch, nil, nil, ends{5, 5}},
 		{"a complete is local", epoch, []string{buffered}, nil, ends{1, 5}},
