@@ -25,7 +25,7 @@ func TestEfficiencies(t *testing.T) {
 	if !near(got.LoadBalance, 3.0/4) || !near(got.Serialisation, 4.0/6) || !near(got.Transfer, 6/7.1) || !near(got.Parallel, 3/7.1) {
 		t.Errorf("got %+v", got)
 	}
-	want := analysis.Efficiency{Parallel: 0, LoadBalance: 1, Serialisation: 1, Transfer: 0}
+	want := analysis.Efficiency{Parallel: 0, LoadBalance: 1, Serialisation: 1, Transfer: 0, IO: 1}
 	if got := explainPaper(t, incast).Efficiency; got != want {
 		t.Errorf("without any computation: got %+v, want %+v", got, want)
 	}
