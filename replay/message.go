@@ -72,7 +72,11 @@ func (e *engine) appendSide(list *sideList, s side) {
 // post returns the message of the post that a new one takes, or else a new message.
 func (e *engine) post(v match.Envelope, end match.End) (id protocol.MessageID, matched bool) {
 	e.reserveMessage()
-	id = protocol.MessageID(e.matcher.Match(v, end, match.Post(e.freeMessage)))
+	key := v
+	if e.hasThreads {
+		key = e.keyOf(v, end)
+	}
+	id = protocol.MessageID(e.matcher.Match(key, end, match.Post(e.freeMessage)))
 	matched = id != 0
 	if !matched {
 		id = e.freeMessage
@@ -126,7 +130,7 @@ func (e *engine) launchMessage(p *process, id protocol.MessageID, sent *protocol
 	if err != nil {
 		e.failAt(p, err)
 	}
-	if e.probing > 0 && !matched {
+	if e.probing > 0 && (!matched || e.hasThreads) {
 		e.announce(id)
 	}
 	if detached {

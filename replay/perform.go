@@ -22,7 +22,7 @@ func (e *engine) perform(p *process) bool {
 	case doRecv:
 		e.recv(p)
 	case doSendRecv:
-		if p.op.src == p.pid && p.op.dst == p.pid {
+		if p.isSelfExchange(p.op) {
 			break
 		}
 		if !e.send(p) {

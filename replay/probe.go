@@ -9,7 +9,7 @@ import (
 func (e *engine) probe(p *process) bool {
 	e.enterMPI(p)
 	switch {
-	case p.op.src == nullPID || e.matcher.HasSend(p.wanted()):
+	case p.op.src == nullPID || e.hasSend(p):
 		e.book(p, e.params.Real.Call)
 		p.phase = finished
 	case p.due.first != nil:
@@ -30,7 +30,7 @@ func (e *engine) announce(id protocol.MessageID) {
 		threads = t.threads
 	}
 	for _, p := range threads {
-		if p.state == probing && p.wanted().Accepts(v) {
+		if p.state == probing && p.wanted().Accepts(v) && e.hasSend(p) {
 			e.unblock(p, sideOf(id, match.Receiver))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -29,6 +30,8 @@ type team struct {
 	inMPI int
 	// requests holds the pending ones that have a handle, by the line that has posted them.
 	requests map[mark]requestID
+	// contested counts the sends of each envelope with which several threads receive (thread_match.go).
+	contested map[match.Envelope]int
 }
 
 // A mark stands for the first so many lines of a thread, or for the last of these.
@@ -46,6 +49,8 @@ type thread struct {
 	passed []int32
 	turn   tracing.Thread
 	order  lineOrder
+	// received counts the receives of each contested envelope up to its cursor.
+	received map[match.Envelope]int
 	// isBetween says that it has left an action and has not entered the next. That waits for the needs, and completes the posts.
 	isBetween bool
 	needs     []mark
@@ -95,7 +100,7 @@ func (e *engine) createThreads(next tracing.PID) {
 func formTeam(threads []*process) {
 	all := &team{threads: threads, inMPI: len(threads), requests: map[mark]requestID{}}
 	for _, p := range threads {
-		p.thread = &thread{team: all, passed: make([]int32, len(threads))}
+		p.thread = &thread{team: all, passed: make([]int32, len(threads)), received: map[match.Envelope]int{}}
 	}
 	for c := threads[0].cursor.Clone(); c.Next(); {
 		all.closer = c.ThreadAfter(all.closer)
@@ -179,17 +184,18 @@ func (e *engine) leaveAsThread(p *process) bool {
 func (e *engine) seekOwnLine(p *process) bool {
 	t := p.thread
 	for p.cursor.Next() {
-		a := flopsOp.action
+		o := &flopsOp
 		if p.cursor.Kind() != tracing.Compute {
-			a = p.job.opAt(&p.cursor).action
+			o = p.job.opAt(&p.cursor)
 		}
+		p.countReceive(o)
 		t.turn = p.cursor.ThreadAfter(t.turn)
 		t.passed[t.turn]++
 		isOwn := t.turn == p.number
 		if isOwn {
-			t.findNeeds(p, a)
+			t.findNeeds(p, o.action)
 		}
-		t.order.pass(a, mark{t.turn, t.passed[t.turn]})
+		t.order.pass(o.action, mark{t.turn, t.passed[t.turn]})
 		if isOwn {
 			return true
 		}

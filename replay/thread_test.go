@@ -50,8 +50,13 @@ func TestThreadsOnPaper(t *testing.T) {
 			[]float64{3 + empty, 2}},
 		"the end waits for the requests of all threads": {
 			[]string{"thread 1;irecv 1 0 0 6 req=1;thread 0;compute 1s", "compute 2s;send 0 0 0 6"}, []float64{2 + empty, 2}},
+		"receives of one envelope take its messages in the order of their lines": {
+			[]string{"thread 1;compute 1s;recv 1 0 0 6;send 1 1 0 6;thread 0;recv 1 0 0 6;compute 1s", "send 0 0 0 6;recv 0 1 0 6;send 0 0 0 6"},
+			[]float64{2 + 3*empty, 1 + 2*empty}},
+		"a probe sees a message that a later line has taken": {
+			[]string{"thread 1;compute 2s;probe 1 0;thread 0;recv 1 0 0 6", "send 0 0 0 6"}, []float64{2, 0}},
 		"each thread has its probe": {
-			[]string{"thread 1;probe 1 0;compute 2s;recv 1 0 0 6;thread 0;probe 1 0", "compute 1s;send 0 0 0 6"}, []float64{3 + empty, 1}},
+			[]string{"thread 1;probe 1 0;thread 0;probe 1 0;thread 1;compute 2s;recv 1 0 0 6", "compute 1s;send 0 0 0 6"}, []float64{3 + empty, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := replay.Options{Platform: cluster(t, `core="3"`), Config: plainModel, MPI: replay.SimGrid}
