@@ -47,6 +47,9 @@ func (f *file) createRanks() {
 			continue
 		}
 		job, name := f.roster.Labels[p.Job], "rank-"+p.Rank.String()
+		if p.Thread > 0 {
+			name += "/thread-" + strconv.Itoa(int(p.Thread))
+		}
 		parent := top
 		if len(f.roster.Jobs) > 1 {
 			name = job + "/" + name // pj_dump prints a state's container, but not the parent

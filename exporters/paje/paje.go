@@ -152,7 +152,7 @@ func (w *Writer) next(operation operation, time float64) *record {
 
 // CommIn starts a state.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
-	if !w.shows(e.Rank) {
+	if !w.shows(e.Rank) || export.OrdersThreads(&e.Action) {
 		return
 	}
 	if export.CrossesRegion(&e.Action) {
@@ -214,7 +214,9 @@ func (w *Writer) Send(e *tracing.SendEvent) {
 // Recv ends an arrow. That of a message which nobody receives ends with the run.
 func (w *Writer) Recv(e *tracing.RecvEvent) {
 	if w.draws(&e.Message) {
-		w.next(receive, e.Time).id = int64(e.ID)
+		r := w.next(receive, e.Time)
+		r.id = int64(e.ID)
+		r.dst = w.roster.Slot(e.Dst)
 	}
 }
 

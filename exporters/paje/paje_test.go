@@ -273,3 +273,13 @@ func TestOneSidedDataHasArrows(t *testing.T) {
 	_, arrows := expected(log, options, rankName)
 	sameLines(t, "all arrows", pjDump(t, text).columns("Link", 1, 2, 3, 5, 6, 7, 8), arrows)
 }
+
+func TestAThreadHasAContainer(t *testing.T) {
+	text, _ := write(t, exporttest.Threads(t), paje.Options{})
+	d := pjDump(t, text)
+	sameLines(t, "arrows", d.columns("Link", 6, 7), []string{"rank-0|rank-1", "rank-1|rank-0/thread-1"})
+	if states := d.columns("State", 0, 6); !slices.Contains(states, "rank-0/thread-1|wait") || slices.Contains(states, "rank-0|follow") {
+		t.Errorf("the states are %q", states)
+	}
+	exporttest.ViTEAccepts(t, save(t, text))
+}

@@ -117,6 +117,7 @@ func (t *timeline) apply(r *record) {
 	case receive:
 		id := tracing.MessageID(r.id)
 		if a := t.arrows.Take(id); a.written {
+			a.dst = r.dst // only now is its thread known
 			t.file.endLink(id, a)
 		}
 	case load:

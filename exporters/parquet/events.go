@@ -51,6 +51,7 @@ type eventRow struct {
 	Algorithm string          `parquet:"algorithm,optional"`
 	scopeColumns
 	Measured float64 `parquet:"measured,optional"`
+	Thread   int32   `parquet:"thread"`
 }
 
 // An explainedRow is a row of events.parquet when there is an analyzer.
@@ -102,6 +103,7 @@ func (w *Writer) fillEvent(row *eventRow, e *event) bool {
 		Seconds:        onlyIf(e.inSeconds, &e.amount),
 		scopeColumns:   *w.scopeColumns(e.process.Job, e.scope),
 		Measured:       e.measured,
+		Thread:         int32(e.process.Thread),
 	}
 	return true
 }

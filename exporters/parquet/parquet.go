@@ -125,7 +125,11 @@ func (w *Writer) CommIn(e *tracing.CommInEvent) {
 func (w *Writer) CommOut(e *tracing.CommOutEvent) {
 	r := &w.ranks[w.roster.Slot(e.Process)]
 	r.current.end = e.Time
-	r.ended = e.Last
+	if e.Last {
+		rank := &w.ranks[w.roster.RankSlot(e.Process)]
+		rank.ended = true
+		rank.current.end = e.Time
+	}
 	if w.options.Analyzer == nil {
 		*w.eventPipe.Next() = r.current
 		return

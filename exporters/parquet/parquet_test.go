@@ -343,3 +343,26 @@ func TestWindowsAndFiles(t *testing.T) {
 		t.Errorf("the data are\n%swant\n%s", got, want)
 	}
 }
+
+func TestAnEventHasItsThread(t *testing.T) {
+	dir, _ := write(t, exporttest.Threads(t))
+	type row struct {
+		Action string `parquet:"action"`
+		Thread int32  `parquet:"thread"`
+	}
+	var actions []string
+	for _, r := range read[row](t, dir, "events") {
+		if r.Thread == 1 {
+			actions = append(actions, r.Action)
+		}
+	}
+	if want := []string{"thread", "wait", "compute"}; !slices.Equal(actions, want) {
+		t.Errorf("thread 1 has %q, want %q", actions, want)
+	}
+	type rank struct {
+		End float64 `parquet:"end"`
+	}
+	if ranks := read[rank](t, dir, "ranks"); len(ranks) != 2 || ranks[0].End < 3 {
+		t.Errorf("the ranks are %v", ranks)
+	}
+}

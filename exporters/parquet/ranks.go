@@ -27,6 +27,9 @@ type rankRow struct {
 
 func (w *Writer) rankRows(yield func(rankRow) bool) {
 	for slot, p := range w.roster.All() {
+		if p.Thread > 0 {
+			continue
+		}
 		job, r := &w.roster.Jobs[p.Job], &w.ranks[slot]
 		// A rank without actions ends as it starts, and one that a failed replay cut short has no end.
 		ended := r.ended || job.Trace.Length(p.Rank) == 0

@@ -25,7 +25,7 @@ type file struct {
 	names   map[string][]byte
 }
 
-// A thread is a rank's track. Its tid is the rank's pid, and its process is the job.
+// A thread is a rank's track. Its tid is the rank's pid, and its process is the job. A rank's other threads have tids above all those.
 type thread struct{ process, tid int64 }
 
 func newFile(out io.Writer, options Options, roster export.Roster) *file {
@@ -67,8 +67,13 @@ func (f *file) begin() {
 	f.threads = make([]thread, f.roster.Len())
 	for slot, p := range f.roster.All() {
 		t := thread{firstJob + int64(p.Job), int64(p.PID)}
+		label := fmt.Sprintf("rank %d", p.Rank)
+		if p.Thread > 0 {
+			t.tid = f.network + int64(slot)
+			label += fmt.Sprintf(", thread %d", p.Thread)
+		}
 		f.threads[slot] = t
-		name := quote(fmt.Sprintf("rank %d (%s)", p.Rank, f.roster.Host(p)))
+		name := quote(fmt.Sprintf("%s (%s)", label, f.roster.Host(p)))
 		f.printf(next+`"M","name":"thread_name","pid":%d,"tid":%d,"args":{"name":%s}}`, t.process, t.tid, name)
 		f.printf(next+`"M","name":"thread_sort_index","pid":%d,"tid":%d,"args":{"sort_index":%d}}`, t.process, t.tid, p.Rank)
 	}

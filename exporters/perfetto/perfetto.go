@@ -1,5 +1,5 @@
 // Package perfetto writes a replay in Chrome's JSON trace format, which
-// Perfetto opens: a process for each job, a track for each rank, an arrow for
+// Perfetto opens: a process for each job, a track for each rank or thread, an arrow for
 // each message that is received, and a counter for each link that is used.
 //
 // A [Writer]'s hooks pass records to the tracks on another core, which give
@@ -90,6 +90,9 @@ func (w *Writer) next(operation operation, time float64) *record {
 
 // CommIn starts a slice.
 func (w *Writer) CommIn(e *tracing.CommInEvent) {
+	if export.OrdersThreads(&e.Action) {
+		return
+	}
 	if export.CrossesRegion(&e.Action) {
 		operation := enterRegion
 		if e.Action.Kind == tracing.Leave {

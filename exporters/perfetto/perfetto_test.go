@@ -350,3 +350,23 @@ func TestWindowsAndFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAThreadHasATrack(t *testing.T) {
+	text, _ := write(t, exporttest.Threads(t), perfetto.Options{})
+	events := byPhase(t, text)
+	names := map[string]string{}
+	for _, m := range events["M"] {
+		if m.Name == "thread_name" {
+			names[fmt.Sprint(m.Tid)] = fmt.Sprint(m.Args["name"])
+		}
+	}
+	waits := 0
+	for _, x := range events["X"] {
+		if x.Name == "wait" && strings.HasPrefix(names[fmt.Sprint(x.Tid)], "rank 0, thread 1 (") {
+			waits++
+		}
+	}
+	if len(names) != 3 || waits != 1 {
+		t.Errorf("the tracks are %v, and that of the thread has %d waits", names, waits)
+	}
+}

@@ -24,7 +24,11 @@ func TestRecordingsComeBackByteForByte(t *testing.T) {
 		if seed == 0 {
 			phases = 600 // which span several chunks
 		}
-		save(t, in, tracegen.Save(rng, tracegen.Recording(rng, 2+rng.IntN(5), phases)))
+		lines := tracegen.Recording(rng, 2+rng.IntN(5), phases)
+		if seed%2 == 1 {
+			lines = tracegen.WithThreads(rng, lines)
+		}
+		save(t, in, tracegen.Save(rng, lines))
 		trace, findings, err := retrace.Load(t.Context(), filepath.Join(in, "trace.txt"), retrace.LoadOptions{})
 		if len(findings) > 0 || err != nil {
 			t.Fatal(seed, findings, err)

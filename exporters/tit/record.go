@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/exporters/internal/export"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -25,17 +26,20 @@ type recorder struct {
 type job struct {
 	tracing.Job
 	contents tracing.Contents
-	ranks    []rankRecord
+	// ranks is indexed by rank and thread.
+	ranks [][]rankRecord
 	// patches stores those of all ranks, which may be as many as the steps, as when computations are scaled.
 	patches *tracing.Builder
 	writer  *tracing.Writer
 }
 
-// A rankRecord is what the hooks have told about one rank.
+// A rankRecord is what the hooks have told about one rank, or one of its threads.
 type rankRecord struct {
 	// entered counts the steps up to the last that it has entered, which loaded is at.
 	entered int
 	loaded  tracing.Cursor
+	// turn is whose that step is.
+	turn tracing.Thread
 	// patches is nil if it has none. They are in the order of their steps.
 	patches *tracing.Stream
 }
@@ -83,10 +87,10 @@ func (r *recorder) Begin(run *tracing.Run) error {
 
 func newJob(replayed tracing.Job) *job {
 	trace := replayed.Trace
-	j := &job{Job: replayed, contents: trace.Contents(), ranks: make([]rankRecord, trace.Ranks()), patches: tracing.NewBuilder()}
+	j := &job{Job: replayed, contents: trace.Contents(), ranks: make([][]rankRecord, trace.Ranks()), patches: tracing.NewBuilder()}
 	j.writer = j.patches.NewWriter()
 	for r := range j.ranks {
-		j.ranks[r].loaded = trace.Cursor(tracing.Rank(r))
+		j.ranks[r] = slices.Repeat([]rankRecord{{loaded: trace.Cursor(tracing.Rank(r))}}, trace.Threads(tracing.Rank(r)))
 	}
 	return j
 }
@@ -98,13 +102,15 @@ func (r *recorder) CommIn(e *tracing.CommInEvent) {
 		return
 	}
 	j := r.jobs[e.Job]
-	rank := &j.ranks[e.Rank]
+	rank := &j.ranks[e.Rank][e.Thread]
 	switch kind := e.Action.Kind; {
-	case rank.entered <= e.Index && rank.loaded.SkipTo(e.Index):
-		for step := rank.entered; step < e.Index; step++ {
-			r.note(j, rank, step, &patch{edit: drop})
+	case rank.entered <= e.Index && e.Index < j.Trace.Length(e.Rank):
+		for ; rank.entered <= e.Index && rank.loaded.Next(); rank.entered++ {
+			rank.turn = rank.loaded.ThreadAfter(rank.turn)
+			if rank.entered < e.Index && rank.turn == e.Thread {
+				r.note(j, rank, rank.entered, &patch{edit: drop})
+			}
 		}
-		rank.entered = e.Index + 1
 		rank.loaded.Read(&r.loaded)
 		if !e.Action.Equal(&r.loaded) || e.Call != rank.loaded.Call() {
 			r.note(j, rank, e.Index, &patch{replace, e.Action, e.Call})
@@ -150,25 +156,41 @@ func (r *recorder) finish() ([]*job, error) {
 
 // A reader goes through the steps of a rank, and their patches, beside the lines of its file.
 type reader struct {
-	steps, patches tracing.Cursor
+	steps tracing.Cursor
+	// patchReader is that of the thread whose turn it is.
+	*patchReader
+	turn    tracing.Thread
+	threads []patchReader
+}
+
+type patchReader struct {
+	patches tracing.Cursor
 	// hasPatch says that patches is at one, of the current step or a later one.
 	hasPatch bool
 	entered  int
 }
 
 func (j *job) newReader(rank tracing.Rank) *reader {
-	record := &j.ranks[rank]
-	r := &reader{steps: j.Trace.Cursor(rank), entered: record.entered}
-	if record.patches != nil {
-		r.patches = j.patches.Cursor(record.patches)
-		r.hasPatch = r.patches.Next()
+	r := &reader{steps: j.Trace.Cursor(rank), threads: make([]patchReader, len(j.ranks[rank]))}
+	for thread, record := range j.ranks[rank] {
+		p := &r.threads[thread]
+		p.entered = record.entered
+		if record.patches != nil {
+			p.patches = j.patches.Cursor(record.patches)
+			p.hasPatch = p.patches.Next()
+		}
 	}
+	r.patchReader = &r.threads[0]
 	return r
 }
 
 // seek moves on to the step of a line, and reports whether the line has one.
 func (r *reader) seek(line int) bool {
 	for r.steps.Line() < line && r.steps.Next() {
+		if len(r.threads) > 1 {
+			r.turn = r.steps.ThreadAfter(r.turn)
+			r.patchReader = &r.threads[r.turn]
+		}
 	}
 	return r.steps.Line() == line
 }

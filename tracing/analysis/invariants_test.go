@@ -21,7 +21,7 @@ type tester interface {
 func explain(t tester, jobs []replay.Job, options replay.Options) *analysis.Report {
 	t.Helper()
 	analyzer := analysis.New(analysis.Options{Timeline: true})
-	w := &witness{analyzer: analyzer, meetings: map[meeting][]attendance{}, met: map[tracing.PID]int{}}
+	w := &witness{analyzer: analyzer, meetings: map[meeting][]attendance{}, met: map[tracing.PID]int{}, hasThreads: jobs[0].Trace.HasThreads()}
 	options.Tracers = []tracing.Tracer{w, analyzer}
 	result, err := replay.RunJobs(t.Context(), jobs, options)
 	if err != nil {
@@ -33,7 +33,7 @@ func explain(t tester, jobs []replay.Job, options replay.Options) *analysis.Repo
 		t.Fatal(err)
 	}
 	report := analyzer.Report(ideal.SimulatedTime)
-	c := checker{t, report, 1e-9 * result.SimulatedTime}
+	c := checker{t, report, 1e-9 * result.SimulatedTime, w.hasThreads}
 	c.equal("simulated time", report.SimulatedTime, result.SimulatedTime)
 	c.equal("an action's classes less its length", w.worst, 0)
 	c.ranks(result)
@@ -50,8 +50,9 @@ type witness struct {
 	// worst is the largest gap between an action's classes and its length.
 	worst float64
 	// meetings holds the collectives in which every rank needs all others; met counts them by process.
-	meetings map[meeting][]attendance
-	met      map[tracing.PID]int
+	meetings   map[meeting][]attendance
+	met        map[tracing.PID]int
+	hasThreads bool
 }
 
 type meeting struct {
@@ -66,6 +67,9 @@ func (w *witness) CommOut(e *tracing.CommOutEvent) {
 	w.worst = max(w.worst, math.Abs(last.Total()-(e.Time-e.Entered)), math.Abs(last.Compute-e.Busy))
 	switch e.Kind {
 	case tracing.Barrier, tracing.Allreduce, tracing.Allgather, tracing.Allgatherv, tracing.Alltoall, tracing.Alltoallv, tracing.ReduceScatter:
+		if w.hasThreads { // whose collectives come in no one order
+			return
+		}
 		m := meeting{e.Job, w.met[e.PID]}
 		w.meetings[m] = append(w.meetings[m], attendance{e.Entered, last.WaitInCollective})
 		w.met[e.PID]++
@@ -75,7 +79,8 @@ func (w *witness) CommOut(e *tracing.CommOutEvent) {
 type checker struct {
 	tester
 	*analysis.Report
-	tolerance float64
+	tolerance  float64
+	hasThreads bool
 }
 
 func (c checker) equal(what string, got, want float64) {
@@ -145,12 +150,17 @@ func (c checker) computes(s analysis.Segment) bool {
 	if len(c.Jobs) > 1 || c.Jobs[0].Actions > 2000 {
 		return true
 	}
+	// Of threads that compute at once, the timeline has only one.
+	computing := 0.0
 	for own := range c.Timeline.Segments(int(s.Rank)) {
 		if own == s {
 			return true
 		}
+		if own.Class == analysis.Compute {
+			computing += max(min(own.End, s.End)-max(own.Start, s.Start), 0)
+		}
 	}
-	return false
+	return c.hasThreads && (computing >= s.End-s.Start-c.tolerance || s.Kind != tracing.Compute)
 }
 
 func (c checker) meetings(w *witness) {

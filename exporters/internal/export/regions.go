@@ -56,6 +56,11 @@ func CrossesRegion(a *tracing.Action) bool {
 	return (a.Kind == tracing.Enter || a.Kind == tracing.Leave) && a.Region != tracing.NoRegion
 }
 
+// OrdersThreads reports whether an action is only about the order of threads, and so is no state either.
+func OrdersThreads(a *tracing.Action) bool {
+	return a.Kind == tracing.SwitchThread || a.Kind == tracing.Follow
+}
+
 // RegionName returns the name of a region of a job.
 func (r *Roster) RegionName(job tracing.JobID, id tracing.RegionID) string {
 	return r.Jobs[job].Trace.Contents().Regions[id]
