@@ -30,7 +30,7 @@ func (w *Writer) writeDefinitions() error {
 	return nil
 }
 
-// defineLocations adds the system tree: the platform, the hosts in use, their processes and a thread in each.
+// defineLocations adds the system tree: the platform, the hosts in use, their processes and the threads of each.
 func (w *Writer) defineLocations(d *wire.Definitions) {
 	d.Nodes = []wire.Node{{Name: filepath.Base(w.run.Platform), Class: "machine", Parent: wire.Undefined32}}
 	nodes := map[string]wire.Ref{}
@@ -47,6 +47,13 @@ func (w *Writer) defineLocations(d *wire.Definitions) {
 			})
 		}
 	}
+	for slot, p := range w.run.All() {
+		if p.Thread > 0 {
+			d.Locations = append(d.Locations, wire.Location{
+				ID: uint64(slot), Name: fmt.Sprint("Thread ", p.Thread), Type: wire.CPUThread, Events: w.locations[slot].stream.Events(), Process: wire.Ref(w.run.RankSlot(p)),
+			})
+		}
+	}
 }
 
 // inJob adds the job to a name, if there are several.
@@ -58,7 +65,7 @@ func (w *Writer) inJob(job int, name string) string {
 }
 
 func (w *Writer) defineComms(d *wire.Definitions) {
-	all := make([]uint64, len(w.locations))
+	all := make([]uint64, w.run.Ranks())
 	for i := range all {
 		all[i] = uint64(i)
 	}

@@ -273,3 +273,22 @@ func TestARecordingComesBack(t *testing.T) {
 		})
 	}
 }
+
+func TestThreadsComeBack(t *testing.T) {
+	for seed := range uint64(40) {
+		rng, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		lines := tracegen.WithThreads(rng, tracegen.Recording(rng, 2+rng.IntN(3), 6))
+		// An archive keeps none of these as it is.
+		kept := slices.DeleteFunc(slices.Concat(lines...), func(line string) bool {
+			return strings.Contains(line, "neighbor") || strings.Contains(line, "req=3") || strings.Contains(line, "req=-")
+		})
+		trace := loadText(t, dir, strings.Join(kept, "\n"))
+		// Under the real protocol, threads that call at the same instant may take their core in another order.
+		options := replay.Options{Config: []string{"mpi/protocol:simgrid"}}
+		anchor, result := export(t, dir, options, replay.Job{Trace: trace})
+		wantSameEnds(t, anchor, options, result)
+		if seed < 2 {
+			wantValid(t, anchor)
+		}
+	}
+}

@@ -1,7 +1,7 @@
 // Package otf2 writes a replay as an OTF2 archive, for Vampir, Scalasca and
 // Pipit. Package tracing/otf2 reads it back as a trace that replays to the same dates.
 //
-// The hooks of a [Writer] turn into the events of a location for each rank, which
+// The hooks of a [Writer] turn into the events of a location for each thread, which
 // go to the disk as they come. The definitions follow at the end, and the anchor last.
 package otf2
 
@@ -39,7 +39,7 @@ type Writer struct {
 	dir  string
 	run  export.Roster
 	jobs []job
-	// locations has the ranks of all jobs, one job after the other. An index is a location's id.
+	// locations has one for each slot, which is its id.
 	locations  []location
 	bufferSize int
 	disk       *disk
@@ -77,11 +77,16 @@ func (j *job) comm(id tracing.CommID) wire.Ref { return j.firstComm + wire.Ref(i
 type location struct {
 	id     int
 	stream wire.Stream
-	free   uint64 // the first tick after its latest event
+	*rankState
 	// action and index are those that the rank is in. The kind is 0 between two.
 	action tracing.Action
 	index  int
 	flops  float64 // so far
+}
+
+// A rankState is what the locations of one rank share.
+type rankState struct {
+	free uint64 // the first tick after their latest event
 	// pending has the requests that a later action completes, by the index of their action.
 	pending map[int]request
 	// posted has the index of the latest of them with each handle.
@@ -121,11 +126,12 @@ func (w *Writer) Begin(run *tracing.Run) error {
 		comms += wire.Ref(len(j.Trace.Contents().Comms))
 	}
 	w.firstEpochGroup = 1 + comms + interComms(run) // the list of all locations is a group too
-	w.locations = make([]location, ranks)
-	for i := range w.locations {
-		w.locations[i] = location{id: i, stream: wire.NewStream(wire.MinChunk)}
+	w.locations = make([]location, w.run.Len())
+	states := make([]rankState, ranks)
+	for slot, p := range w.run.All() {
+		w.locations[slot] = location{id: int(slot), stream: wire.NewStream(wire.MinChunk), rankState: &states[w.run.RankSlot(p)]}
 	}
-	w.bufferSize = min(max(bufferBudget/max(ranks, 1), minBuffer), maxBuffer)
+	w.bufferSize = min(max(bufferBudget/max(w.run.Len(), 1), minBuffer), maxBuffer)
 	w.disk = startDisk()
 	return nil
 }

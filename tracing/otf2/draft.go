@@ -45,6 +45,9 @@ type drafter struct {
 	// written counts the steps in the stream, and window holds those that follow.
 	written int
 	window  []step
+	// thread is whose the next step is, and turn whose the last was. ends has the length of the draft after the last step of each.
+	thread, turn tracing.Thread
+	ends         []int
 }
 
 // leastWindow is how many steps can always change without a note. windowPerRequest is how many more can for
@@ -57,6 +60,8 @@ func (d *drafter) begin() *draft {
 	d.writer.Select(d.stream)
 	d.written = 0
 	d.window = d.window[:0]
+	d.thread, d.turn = 0, 0
+	d.ends = d.ends[:0]
 	return d.draft
 }
 
@@ -65,8 +70,26 @@ func (d *drafter) len() int { return d.written + len(d.window) }
 
 // add appends a step whose action is not known yet, and returns its index.
 func (d *drafter) add(event uint32, call tracing.Call) int {
+	if d.thread != d.turn {
+		d.turn = d.thread
+		a := tracing.NewAction(tracing.SwitchThread)
+		a.Thread = d.thread
+		d.window = append(d.window, step{action: a, event: event})
+	}
 	d.window = append(d.window, step{event: event, call: call})
+	for int(d.thread) >= len(d.ends) {
+		d.ends = append(d.ends, 0)
+	}
+	d.ends[d.thread] = d.len()
 	return d.len() - 1
+}
+
+// lastOf returns a number that grows with each step of a thread, and is 0 before its first.
+func (d *drafter) lastOf(thread tracing.Thread) int {
+	if int(thread) >= len(d.ends) {
+		return 0
+	}
+	return d.ends[thread]
 }
 
 // set gives a step its action, or takes it away with the zero Action.

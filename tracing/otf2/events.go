@@ -3,7 +3,6 @@ package otf2
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/internal/fold"
@@ -16,11 +15,13 @@ type program struct {
 	location  int
 	file      string
 	localFile string // empty if there is none
-	// draft is nil for a thread that is not replayed.
+	// draft is nil for any location but a rank's.
 	draft  *draft
 	census census
 	// called is set if it makes any call of MPI.
 	called bool
+	// firstMPI is the first event of another location than a rank's that communicates, or 0.
+	firstMPI uint32
 	// start and end are the ticks between which the steps took place.
 	start, end uint64
 	// losses are the findings of the whole archive.
@@ -31,53 +32,47 @@ func (a *archive) newProgram(location int) program {
 	return program{location: location, file: a.locationPath(&a.locations[location], ".evt"), losses: &a.findings}
 }
 
-// A rankReader turns the events of one master thread into a program.
+// A rankReader turns the events of one rank into a program.
 type rankReader struct {
 	*archive
 	program
-	rank   tracing.Rank
-	steps  *drafter
-	event  *wire.Event
-	number uint32 // of event
-	meter  meter
-	outer  []call // those that call is nested in
-	call   call
+	rank  tracing.Rank
+	steps *drafter
+	event *wire.Event
+	// thread is the one that the event is of.
+	*thread
 	// started is set once the rank has made a call, and ended once that was MPI_Finalize.
 	started, ended bool
 	// These are set once it has called MPI_Init, called MPI_Finalize, and had an event of MPI.
 	initialized, finalized, communicated bool
-	// computingSince is the event with which the computation in hand began.
-	computingSince uint32
 	// pauses are the places where the measurement was switched off since the latest communication.
 	pauses    occurrences
 	requests  requests
 	epochs    epochs
 	files     rankFiles
 	guesses   guesses
-	polling   polling
 	rereading rereading
-	stack     callStack
 	// unflushed are the communicators that have had a buffered send since the last flush.
 	unflushed []tracing.CommID
-	// lastCall is the state at the end of the latest call, where the rank ends if it never calls MPI_Finalize.
-	lastCall checkpoint
 	// err is the first fault. It ends the reading after the current event.
 	err error
 }
 
-func (a *archive) readRank(ctx context.Context, reader *wire.Reader, steps *drafter, rank tracing.Rank) (program, error) {
-	l := &a.locations[rank]
-	r := &rankReader{archive: a, program: a.newProgram(int(rank)), rank: rank, steps: steps}
+func (a *archive) readRank(ctx context.Context, reader *wire.Reader, steps *drafter, rank tracing.Rank, threads []*program) (_ program, err error) {
+	r := &rankReader{archive: a, program: a.newProgram(int(rank)), rank: rank, steps: steps, thread: new(thread)}
 	r.draft = steps.begin()
 	r.requests.pending = map[uint64]*request{}
 	r.requests.accesses = map[accessID]*request{}
 	r.epochs = epochs{}
 	r.files.opened = map[*comm]int{}
-	localFile, err := a.readEvents(ctx, reader, l, r.handle)
+	if len(threads) > 0 {
+		err = r.readTeam(ctx, threads)
+	} else {
+		r.localFile, err = a.readEvents(ctx, reader, &a.locations[rank], r.handle)
+	}
 	if err != nil {
 		return program{}, err
 	}
-	r.localFile = localFile
 	r.event = new(wire.Event)
 	r.finish()
 	steps.end()
@@ -178,27 +173,25 @@ func (r *rankReader) notePauses(between bool) {
 	r.pauses = occurrences{}
 }
 
-// surveyThread looks through a location that is not replayed, to say what is lost with it.
+// surveyThread looks through another location than a rank's, to see when it begins and whether it communicates.
 func (a *archive) surveyThread(ctx context.Context, reader *wire.Reader, location int) (program, error) {
 	p, l := a.newProgram(location), &a.locations[location]
-	var number, firstMPI uint32
+	var number uint32
 	localFile, err := a.readEvents(ctx, reader, l, func(e *wire.Event) error {
 		number++
+		if number == 1 {
+			p.start = e.Time
+		}
 		communicates := e.Type.IsMPI() || e.Type.IsOneSided() && l.Type != wire.Accelerator
 		if e.Type == wire.Enter || e.Type == wire.ContextEnter {
 			region := a.regionOf(e)
-			communicates = region != nil && region.effect.communicates()
+			communicates = region != nil && (region.effect.communicates() || region.kind.IsCompletion() || region.isCall && a.recorder == retrace)
 		}
-		if communicates && firstMPI == 0 {
-			firstMPI = number
+		if communicates && p.firstMPI == 0 {
+			p.firstMPI = number
 		}
 		return nil
 	})
 	p.localFile = localFile
-	lost := otherThread
-	if firstMPI != 0 {
-		lost = threadMPI
-	}
-	p.lose(lost, firstMPI, strconv.FormatUint(l.ID, 10))
 	return p, err
 }

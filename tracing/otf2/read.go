@@ -1,7 +1,7 @@
 // Package otf2 imports an OTF2 archive, such as Score-P records, as a
 // [tracing.Trace].
 //
-// The trace holds the MPI calls of each rank's master thread, with their
+// The trace holds the MPI calls of each rank's threads, with their
 // communicators, true sources and exact requests. The time between two calls
 // becomes a computation, and the functions of the program become regions and sites.
 // A [tracing.Position] is the event file of a location
@@ -70,37 +70,47 @@ func read(ctx context.Context, open opener, anchor string, options Options) (*tr
 	return a.merge(ctx, programs)
 }
 
-// readLocations reads all locations, with one open file for each core. The
-// error is that of the first bad location, whichever core meets it.
+// readLocations surveys the locations that are no ranks, and then reads each rank with those of them that call MPI.
 func (a *archive) readLocations(ctx context.Context) ([]program, error) {
 	programs := make([]program, len(a.locations))
-	errs := make([]error, len(programs))
+	err := a.eachLocation(ctx, a.ranks, len(programs), func(i int, reader *wire.Reader, _ *drafter) (err error) {
+		programs[i], err = a.surveyThread(ctx, reader, i)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	teams := a.teams(programs)
+	return programs, a.eachLocation(ctx, 0, a.ranks, func(i int, reader *wire.Reader, steps *drafter) (err error) {
+		programs[i], err = a.readRank(ctx, reader, steps, tracing.Rank(i), teams[tracing.Rank(i)])
+		return err
+	})
+}
+
+// eachLocation reads some locations on all cores. The error is that of the first bad one, whichever core meets it.
+func (a *archive) eachLocation(ctx context.Context, from, to int, read func(int, *wire.Reader, *drafter) error) error {
+	errs := make([]error, to-from)
 	var next atomic.Int64
 	var failed atomic.Bool
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(programs)) {
+	for range min(runtime.GOMAXPROCS(0), maxWorkers, len(errs)) {
 		workers.Go(func() {
 			reader := &wire.Reader{Anchor: &a.anchor}
 			steps := &drafter{writer: a.drafts.NewWriter()}
 			defer steps.writer.Flush()
 			for !failed.Load() && ctx.Err() == nil {
 				i := int(next.Add(1) - 1)
-				if i >= len(programs) {
+				if i >= len(errs) {
 					return
 				}
-				if i < a.ranks {
-					programs[i], errs[i] = a.readRank(ctx, reader, steps, tracing.Rank(i))
-				} else {
-					programs[i], errs[i] = a.surveyThread(ctx, reader, i)
-				}
-				if errs[i] != nil {
+				if errs[i] = read(from+i, reader, steps); errs[i] != nil {
 					failed.Store(true)
 				}
 			}
 		})
 	}
 	workers.Wait()
-	return programs, cmp.Or(firstError(ctx, a.drafts), cmp.Or(errs...))
+	return cmp.Or(firstError(ctx, a.drafts), cmp.Or(errs...))
 }
 
 // firstError says why to stop early: the user has asked to, or a temporary file has failed.

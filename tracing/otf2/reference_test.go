@@ -154,8 +154,8 @@ func TestReferenceArchives(t *testing.T) {
 	t.Run("what is lost is reported", func(t *testing.T) {
 		trace := load(t, "losses", perTick, "!one-sided 0.evt:4 ×3", "!unrecorded-call 0.evt:14", "!unrecorded-call 0.evt:16", "!unrecorded-call 0.evt:18",
 			"vector-collective 0.evt:20", "!measurement-gap 1.evt:7", "!unknown-request 1.evt:10", "unused-receive 1.evt:12",
-			"other-threads 2.evt", "!thread-mpi 3.evt:3")
-		wantActions(t, trace, "init; sleep 5e-06; sleep 7e-06; alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
+			"other-threads 2.evt")
+		wantActions(t, trace, "init; thread; follow; send to 1 tag 1 8B; thread; sleep 5e-06; sleep 7e-06; alltoallv 0B 0B sends [28 73] receives [28 12]; finalize",
 			"init; alltoallv 0B 0B sends [12 28] receives [73 28]; compute 6; recv from 0 tag 1 8B; finalize")
 		wantActions(t, load(t, "edges", perTick, "measurement-off 0.evt:7 ×4"), "init; barrier; finalize", "init; barrier; finalize")
 		load(t, "stopped", perTick, "!unfinished-run 0.evt:2")

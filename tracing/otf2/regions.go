@@ -19,6 +19,8 @@ type region struct {
 	function
 	// isCall is set when the time inside is not the program's computation.
 	isCall bool
+	// waitsForThreads marks a barrier or a join among the functions of the program.
+	waitsForThreads bool
 	// id and site are set for a function of the program.
 	id   tracing.RegionID
 	site tracing.SiteID
@@ -79,6 +81,11 @@ func isProgram(def wire.Region, by recorder) bool {
 	return def.Paradigm != wire.MPI
 }
 
+func waitsForThreads(def wire.Region) bool {
+	return def.Role == wire.RoleBarrier || def.Role == wire.RoleImplicitBarrier || def.Role == wire.RoleThreadWait ||
+		slices.Contains([]string{"pthread_join", "pthread_cond_wait", "pthread_barrier_wait"}, def.Name)
+}
+
 // resolveRegions classifies the regions. Functions of the program that have one name are one region of the trace.
 func (a *archive) resolveRegions(defs *wire.Definitions) {
 	a.hasEvents = map[string]*atomic.Bool{}
@@ -104,6 +111,7 @@ func (a *archive) resolveRegions(defs *wire.Definitions) {
 			sites[site] = tracing.SiteID(len(a.sites))
 			a.sites = append(a.sites, site)
 		}
+		r.waitsForThreads = waitsForThreads(def)
 		r.id = ids[r.name]
 		r.site = sites[site]
 	}

@@ -174,18 +174,20 @@ type Role uint8
 
 // Roles of regions.
 const (
-	RoleFunction     Role = 1
-	RoleCode         Role = 4
-	RoleBarrier      Role = 15
-	RoleOneToAll     Role = 23
-	RoleAllToOne     Role = 24
-	RoleAllToAll     Role = 25
-	RoleOther        Role = 26
-	RoleFileIO       Role = 27
-	RolePointToPoint Role = 28
-	RoleRemoteAccess Role = 29
-	RoleArtificial   Role = 31
-	RoleFileMetadata Role = 38
+	RoleFunction        Role = 1
+	RoleCode            Role = 4
+	RoleBarrier         Role = 15
+	RoleImplicitBarrier Role = 16
+	RoleOneToAll        Role = 23
+	RoleAllToOne        Role = 24
+	RoleAllToAll        Role = 25
+	RoleOther           Role = 26
+	RoleFileIO          Role = 27
+	RolePointToPoint    Role = 28
+	RoleRemoteAccess    Role = 29
+	RoleArtificial      Role = 31
+	RoleThreadWait      Role = 33
+	RoleFileMetadata    Role = 38
 )
 
 // A Type is that of the value of an attribute or a metric.
