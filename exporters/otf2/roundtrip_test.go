@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -279,9 +280,7 @@ func TestThreadsComeBack(t *testing.T) {
 		rng, dir := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
 		lines := tracegen.WithThreads(rng, tracegen.Recording(rng, 2+rng.IntN(3), 6))
 		// An archive keeps none of these as it is.
-		kept := slices.DeleteFunc(slices.Concat(lines...), func(line string) bool {
-			return strings.Contains(line, "neighbor") || strings.Contains(line, "req=3") || strings.Contains(line, "req=-")
-		})
+		kept := slices.DeleteFunc(slices.Concat(lines...), regexp.MustCompile(`neighbor|alltoall[vw]|req=[3-]`).MatchString)
 		trace := loadText(t, dir, strings.Join(kept, "\n"))
 		// Under the real protocol, threads that call at the same instant may take their core in another order.
 		options := replay.Options{Config: []string{"mpi/protocol:simgrid"}}

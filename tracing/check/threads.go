@@ -40,7 +40,7 @@ func (c *checker) checkThreads() {
 }
 
 func (c *checker) reportFollow(at place, follower, followed tracing.Thread) {
-	c.report.add(noSuchThread, variant{}, at, 1, func() (string, string) {
+	c.report.add(noSuchThread, variant{int32(follower - followed)}, at, 1, func() (string, string) {
 		cause := fmt.Sprintf("thread %d of rank %d follows thread %d, which has no line above this one", follower, at.rank, followed)
 		if follower == followed {
 			cause = fmt.Sprintf("thread %d of rank %d follows itself", follower, at.rank)

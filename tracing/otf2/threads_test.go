@@ -31,5 +31,6 @@ func TestAThreadThatCallsMPIIsReplayed(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantActions(t, trace, "init; compute 390; thread; follow; thread; compute 100; thread; enter parallel; compute 1000; send to 1 tag 513 66051B; "+
-		"compute 10; leave parallel; thread; follow; enter barrier; compute 10; leave barrier; compute 470; finalize")
+		"compute 10; leave parallel; thread; follow; enter barrier; compute 10; leave barrier; compute 470; finalize",
+		"init; compute 180; irecv from 0 tag 513 66051B #1; wait #1; compute 3560; bcast root 0 70000B; finalize")
 }
