@@ -141,3 +141,12 @@ func TestTheWorkOfCoresIsShownWhereThereIsAny(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadsAreExplainedWhereThereAreAny(t *testing.T) {
+	for text, want := range map[string]bool{"0 compute 1s\n": false, "0 compute 1s\n0 thread 1\n0 compute 2s\n": true} {
+		report := explain(t, replay.Options{}, replay.Job{Trace: exporttest.Typed(t, text)})
+		if got := strings.Contains(string(page(t, report)), "A rank with several threads"); got != want {
+			t.Errorf("the page of %q speaks of threads: %v", text, got)
+		}
+	}
+}

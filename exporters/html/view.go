@@ -27,7 +27,7 @@ type view struct {
 	// CriticalJob names the job of the critical path, if there are several.
 	CriticalJob string
 
-	HasCalls                     bool
+	HasCalls, HasThreads         bool
 	Profiles                     []profile
 	JobTable, LinkTable, Awaited table
 	BesideMeasured               *comparisonView
@@ -91,6 +91,7 @@ func newView(r *analysis.Report) view {
 	ranks := 0
 	for _, job := range r.Jobs {
 		v.Actions += job.Actions
+		v.HasThreads = v.HasThreads || job.HasThreads
 		v.First = append(v.First, ranks)
 		ranks += job.Ranks
 	}

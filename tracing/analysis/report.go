@@ -70,6 +70,8 @@ type Job struct {
 	End   float64 `json:"end"`
 	// Slowdown is how many times longer it takes beside the others than alone, for whoever knows that to fill in.
 	Slowdown float64 `json:"slowdown,omitzero"`
+	// HasThreads says that several threads of a rank call MPI.
+	HasThreads bool `json:"-"`
 }
 
 // RankTimes splits the life of a rank into classes, which add up to End less the start of its job.
@@ -138,7 +140,8 @@ func (a *Analyzer) Report(idealTime float64) *Report {
 	}
 	last, maxUseful := 0, 0.0
 	for j, job := range a.run.Jobs {
-		about := Job{Name: job.Name, Ranks: job.Trace.Ranks(), Actions: job.Trace.Len(), MPI: job.MPI, Start: job.Start, End: job.Start}
+		about := Job{Name: job.Name, Ranks: job.Trace.Ranks(), Actions: job.Trace.Len(), MPI: job.MPI, Start: job.Start, End: job.Start,
+			HasThreads: job.Trace.HasThreads()}
 		for rank := range about.Ranks {
 			r := a.rankTimes(tracing.JobID(j), tracing.Rank(rank))
 			if r.End > a.ranks[last].settled {
