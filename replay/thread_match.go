@@ -43,7 +43,7 @@ func (t *team) findContested(p *process) {
 	}
 	t.contested = map[match.Envelope]int{}
 	for v, u := range uses {
-		if u.isShared && !(u.blocks && u.doesNotBlock) {
+		if u.isShared && (!u.blocks || !u.doesNotBlock) {
 			t.contested[v] = 0
 		}
 	}

@@ -137,3 +137,16 @@ func TestHooksSayWhichThread(t *testing.T) {
 		}
 	}
 }
+
+func TestThreadsShareTheEpochsOfAWindow(t *testing.T) {
+	const target = "win_fence comm=world;win_fence comm=world"
+	// The second fence comes after the put of the other thread, which comes after the first.
+	idealEnds(t, []float64{3, 3}, "thread 1;thread 0;compute 1s;win_fence comm=world;thread 1;put 1 8 comm=world;compute 2s;put 1 8 comm=world;thread 0;win_fence comm=world", target)
+
+	// Each thread flushes its own put, and neither waits for the other's computation.
+	const access = "put 1 1000 comm=world;win_flush 1 comm=world;compute 1s;get 1 1000 comm=world;win_flush 1 comm=world"
+	trace := ofRanks(t, "win_lock_all comm=world;thread 1;"+access+";thread 0;"+access+";win_unlock_all comm=world;barrier", "barrier")
+	if end := run(t, trace, replay.Options{})[0]; end < 1 || end > 1.001 {
+		t.Errorf("the origin ends at %v, and not just after 1", end)
+	}
+}

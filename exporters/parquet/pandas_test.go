@@ -39,7 +39,7 @@ print(frame.attrs)
 print(list(read('ranks').host[:4]))`, `
 events job:str rank:int32 pid:int32 host:str action:str start:float64 end:float64 peer:Int32 root:Int32 tag:Int32 bytes:Int64 `+
 		`flops:float64 file:str line:Int64 step:Int64 comm:Int32 recv_peer:Int32 recv_tag:Int32 recv_bytes:Int64 seconds:float64 algorithm:str `+
-		`function:str region:str site_file:str site_line:Int64 measured:float64 compute:float64 `+
+		`function:str region:str site_file:str site_line:Int64 measured:float64 thread:int32 compute:float64 `+
 		`late_sender:float64 late_receiver:float64 wait_in_collective:float64 transfer:float64 contention:float64 no_progress:float64 io:float64 culprit_rank:Int32 culprit_link:str
 messages job:str src:int32 dst:int32 tag:Int32 bytes:int64 collective:str sent:float64 received:float64 id:int64 comm:int32 send_step:Int64 recv_step:Int64 one_sided:str role:str
 ranks job:str rank:int32 pid:int32 host:str start:float64 end:float64 measured:float64 measured_core_wait:float64 measured_core_wait_in_calls:float64

@@ -64,7 +64,7 @@ func (r *rankState) enterAsThread(e *tracing.CommInEvent) {
 	t := r.thread
 	if e.Time > r.settled {
 		r.settled = e.Time
-		r.chain = t.team.chain
+		r.chain = t.chain
 	}
 	t.computes = e.Action.Kind == tracing.Compute || e.Action.Kind == tracing.Sleep
 	t.entered = e.Time
@@ -74,7 +74,7 @@ func (r *rankState) enterAsThread(e *tracing.CommInEvent) {
 
 // leaveAsThread comes before the action that a thread has left is settled.
 func (r *rankState) leaveAsThread(date float64) {
-	r.thread.team.chain = r.chain
+	r.thread.chain = r.chain
 	r.thread.elect(date)
 }
 

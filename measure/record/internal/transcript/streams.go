@@ -80,7 +80,7 @@ func (t *Transcript) switchTo(s *stream) {
 
 // here returns the point after the lines that the current stream has.
 func (t *Transcript) here(date time.Duration) point {
-	return point{t.stream, t.file.linesOf(t.stream.number), date}
+	return point{t.stream, t.file.linesOf(t.number), date}
 }
 
 // turn takes the record that says whose the next ones are.
