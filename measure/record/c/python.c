@@ -26,7 +26,6 @@ struct layout {
 };
 
 static const struct layout layouts[] = {
-	{8, 24, ABSENT, 32, 24, 104, 1, ABSENT, ABSENT, 104, 112, 72},
 	{9, 24, ABSENT, 32, 24, 104, 1, ABSENT, ABSENT, 104, 112, 72},
 	{10, 24, ABSENT, 32, 24, 96, 2, ABSENT, ABSENT, 104, 112, 72},
 	{11, 56, 8, 32, 48, 56, 0, 68, ABSENT, 112, 128, 72},

@@ -19,7 +19,7 @@ type role uint8
 const (
 	ordinary    role = iota
 	hidden           // the recorder, the kernel's page, and Python's ways to call C and MPI
-	system           // the C and C++ libraries, which start programs and threads
+	system           // the libraries of the languages, which start programs and threads
 	binding          // passes on calls of MPI from another language
 	partOfMPI        // its threads do not work for the program
 	openMP           // a runtime, which runs pieces of the program and waits between them
@@ -33,7 +33,7 @@ var roles = []struct {
 	names *regexp.Regexp
 }{
 	{hidden, regexp.MustCompile(`^linux-(vdso|gate)|^(loader|recorder)\.so$|^libffi[.-]|^_ctypes\.`)},
-	{system, regexp.MustCompile(`^(ld-|ld64\.|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+|[atl]san)[.-])`)},
+	{system, regexp.MustCompile(`^(ld-|ld64\.|lib(c|m|mvec|dl|rt|pthread|gcc_s|gfortran|quadmath|stdc\+\+|c\+\+|[atl]san)[.-])`)},
 	{binding, regexp.MustCompile(`^libmpi(_mpifh|_usempi|_cxx|fort|cxx|chfort|chcxx)`)},
 	{partOfMPI, regexp.MustCompile(`^(mca_|lib(mca_|mpi[._]|mpich|open-pal|open-rte|pmix|uc[stpm]\.|fabric|psm|event))`)},
 	{openMP, regexp.MustCompile(`^lib(gomp|omp|iomp5|nvomp)[.-]`)},
@@ -151,7 +151,7 @@ func (t *Tree) isOwn(o *object) bool {
 	}
 	// A small, stripped executable only starts its first library, as lmp does liblammps.
 	const launcher = 64 << 10
-	if t.program.Size() < launcher && !t.program.HasSymbols() && slices.Index(t.program.Needs(), name) == 0 {
+	if t.isOwn(t.program) && t.program.Size() < launcher && !t.program.HasSymbols() && slices.Index(t.program.Needs(), name) == 0 {
 		return true
 	}
 	// A build puts them beside the executable, or in lib beside its bin. An installation does so with everybody's.
