@@ -56,14 +56,29 @@ struct off_core {
 
 static int open_schedstat(void) { return open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC); }
 
+// The latest answers of the kernel to this thread, and when it asked.
+static PER_THREAD struct schedstat last;
+static PER_THREAD int64_t last_asked;
+
+// kept_core reports whether this thread has run all the time since it last asked. Mostly it has, and this is the cheaper question.
+static bool kept_core(void) {
+	enum { SKEW = 1500 }; // between the two clocks; no other thread gets a turn in so few nanoseconds
+	int64_t asked = now();
+	int64_t ran = read_clock(CLOCK_THREAD_CPUTIME_ID);
+	if (!last_asked || asked - last_asked - (ran - last.ran) > SKEW) return false;
+	last.ran = ran;
+	last_asked = asked;
+	stretch->unasked = 0;
+	return true;
+}
+
 // ask_kernel returns how long this thread has been off its core since it last asked, which it has not if it only peeks.
 static struct off_core ask_kernel(bool peeks) {
 	static int file = -1;
 	static PER_THREAD unsigned turn;
 	static unsigned last_turn = 1;
-	static PER_THREAD struct schedstat last;
-	static PER_THREAD int64_t last_asked;
 	static PER_THREAD long last_switches;
+	if (!peeks && kept_core()) return (struct off_core){0};
 	int program_errno = errno;
 	struct schedstat times = last;
 	if (stretch != &main_stretch) { // there may be more such threads than a process can have files

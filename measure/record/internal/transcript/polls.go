@@ -89,7 +89,7 @@ func (p *polls) wake(c call) {
 }
 
 func (p *polls) addSite(c call) {
-	if site := tracing.SiteID(c.Record.Site); !slices.Contains(p.sites, site) {
+	if site := tracing.SiteID(c.Site); !slices.Contains(p.sites, site) {
 		p.sites = append(p.sites, site)
 	}
 }

@@ -223,7 +223,7 @@ func (t *Transcript) interrupt(c call) {
 
 // lineOf returns a line of the given kind with the call's site and time.
 func (t *Transcript) lineOf(c call, kind tracing.Kind) line {
-	id := tracing.SiteID(c.Record.Site)
+	id := tracing.SiteID(c.Site)
 	t.defineSite(id)
 	t.sites.reached = id
 	return line{Action: tracing.NewAction(kind), site: id, took: c.Took}
@@ -268,7 +268,7 @@ func (t *Transcript) gap(c call) { t.gapFor(c, "") }
 // gapFor marks a call that cannot be replayed, with the words that go on "the program called FUNCTION" to say why.
 // A run of them at one site is one line, and the computation between them follows it.
 func (t *Transcript) gapFor(c call, cause string) {
-	if t.run.Kind == tracing.Gap && t.run.site == tracing.SiteID(c.Record.Site) {
+	if t.run.Kind == tracing.Gap && t.run.site == tracing.SiteID(c.Site) {
 		t.run.took += c.Took
 		return
 	}
