@@ -107,7 +107,7 @@ func shelfOf(command string, target Target) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		identity = fmt.Appendf(identity, " %q %d %s", file.Name(), len(text), text)
+		identity = fmt.Appendf(identity, " %q %x", file.Name(), sha256.Sum256(text))
 	}
 	return filepath.Join(cache, "retrace", target.Name+"-"+digest(identity)), nil
 }

@@ -1,5 +1,5 @@
 // Where the threads of GCC's OpenMP meet. They spin there for a while before they sleep, which the kernel takes for work.
-#include "recorder.h"
+#include "stacks.h"
 
 static _Atomic uint64_t regions;
 
@@ -52,13 +52,17 @@ static void run_region(void *given) {
 
 static void (*real_GOMP_parallel)(void (*body)(void *), void *data, unsigned threads, unsigned flags);
 static void wrap_GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags) {
+	int64_t began = now();
 	if (!threaded || depth) {
 		real_GOMP_parallel(body, data, threads, flags);
-		return;
+	} else {
+		struct region region = {body, data, ++regions << PLACE_BITS};
+		real_GOMP_parallel(run_region, &region, threads, flags);
+		leave_meeting(place + 1);
 	}
-	struct region region = {body, data, ++regions << PLACE_BITS};
-	real_GOMP_parallel(run_region, &region, threads, flags);
-	leave_meeting(place + 1);
+	// The workers' samples need this thread's path, and it may have slept through them all.
+	enum { LONG_REGION = 1000000 };
+	if (is_sampling() && now() - began > LONG_REGION) report_stack(REGION_END, CALLER, 0);
 }
 SYNONYM(GOMP_parallel, GOMP_parallel)
 

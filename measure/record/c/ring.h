@@ -64,7 +64,7 @@ struct record {
 };
 
 // Notes come beside the records, from any thread. note.go explains them.
-enum note_type { OBJECT, PYTHON_CODE, CALL_STACK, SAMPLE, SLEEP, TEAM_END };
+enum note_type { OBJECT, PYTHON_CODE, CALL_STACK, SAMPLE, SLEEP, REGION_END, TEAM_END };
 enum note_flag { PROGRAM = 1, RECORDER = 2, INTERPRETER = 4, HELPER = 8, CUT_SHORT = 16 };
 enum note_state { VACANT, OPEN, POSTED };
 

@@ -34,7 +34,7 @@ enum {
 // A thread's room is a stack for signals, since its own may be nearly full, and what the handler works in.
 struct room {
 	char signal_stack[ROOM_SIZE];
-	struct stack of_sample, of_sleep;
+	struct stack of_sample, of_report;
 };
 
 struct sampled {
@@ -127,13 +127,13 @@ static void take_sample(struct sampled *sampled, const ucontext_t *context) {
 
 bool is_sampling(void) { return sampler; }
 
-void report_sleep(struct caller caller, int64_t length) {
+void report_stack(enum note_type type, struct caller caller, int64_t length) {
 	int program_errno = errno;
 	int64_t began = now();
 	pid_t thread = syscall(SYS_gettid);
 	for (struct sampled *sampled = threads; sampled < threads + thread_count && !unloading; sampled++) {
 		if (sampled->thread != thread || !sampled->has_called || sampled->in_call) continue;
-		struct note *note = open_stack(SLEEP, sampled, &sampled->room->of_sleep, registers_at(caller));
+		struct note *note = open_stack(type, sampled, &sampled->room->of_report, registers_at(caller));
 		if (note) {
 			note->length = length;
 			post_note(note);

@@ -21,7 +21,7 @@ enum { SHORT_SLEEP = 200000, MANY_BYTES = 1 << 16 };
 		type result = real_##name arguments;                                                \
 		int64_t slept = now() - began;                                                      \
 		if (ran && slept > SHORT_SLEEP) slept -= read_clock(CLOCK_THREAD_CPUTIME_ID) - ran; \
-		if (sampling && slept > SHORT_SLEEP) report_sleep(CALLER, slept);                   \
+		if (sampling && slept > SHORT_SLEEP) report_stack(SLEEP, CALLER, slept);            \
 		then;                                                                               \
 		return result;                                                                      \
 	}                                                                                       \

@@ -99,7 +99,8 @@ void copy_stack(struct note *note, const struct stack *stack);
 // samples.c
 
 bool is_sampling(void);
-void report_sleep(struct caller caller, int64_t length);
+// report_stack posts that of a thread which calls MPI, and is now outside it.
+void report_stack(enum note_type type, struct caller caller, int64_t length);
 
 // python.c
 

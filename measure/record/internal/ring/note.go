@@ -17,6 +17,7 @@ const (
 	CallStack                  // the stack of a call has this Number from now on
 	Sample                     // a thread of the team Number ran there at the time Value; it stands for Ticks of the given Length
 	Sleep                      // a thread of the team Number was off its core for Length, in a call from there
+	RegionEnd                  // a long parallel region of OpenMP has ended, which a thread of the team Number began there
 	TeamEnd                    // the thread that had the team Number has ended
 )
 

@@ -49,9 +49,8 @@ type object struct {
 	flags ring.NoteFlags
 	role  role
 	// library is "" if it is the program's own.
-	library func() string
-	// layerFor says of MPI functions whether it has its own, as a profiling layer does.
-	layerFor map[string]bool
+	library      func() string
+	mpiFunctions func() []string
 }
 
 // A version tells a file from the one that had its path before.
@@ -68,7 +67,7 @@ func (t *Tree) addObject(note *ring.Note) {
 	}
 	o := t.versions[key]
 	if o == nil {
-		o = &object{path: path, flags: note.Flags, role: roleOf(path, note), layerFor: map[string]bool{}}
+		o = &object{path: path, flags: note.Flags, role: roleOf(path, note)}
 		o.File, _ = symbols.Open(path) // one that cannot be read has its addresses
 		if o.role == ordinary {
 			o.MostUnpacked = mostUnpacked
@@ -76,6 +75,7 @@ func (t *Tree) addObject(note *ring.Note) {
 		if o.role == ordinary && t.program != nil {
 			o.Caller = t.program.File
 		}
+		o.mpiFunctions = sync.OnceValue(o.MPIFunctions)
 		o.library = sync.OnceValue(func() string { return t.libraryOf(o) })
 		t.versions[key] = o
 	}
@@ -177,10 +177,5 @@ func isProjectOf(folder, path string) bool {
 
 // passesOn reports whether an object only passes on another's call of an MPI function.
 func (o *object) passesOn(call string) bool {
-	isLayer, known := o.layerFor[call]
-	if !known {
-		isLayer = o.role == binding || o.flags&ring.Program == 0 && o.role == ordinary && o.Defines(call)
-		o.layerFor[call] = isLayer
-	}
-	return isLayer
+	return o.role == binding || o.flags&ring.Program == 0 && o.role == ordinary && slices.Contains(o.mpiFunctions(), call)
 }

@@ -47,7 +47,9 @@ type team struct {
 	// beside has the ticks on which the caller ran, and instead those on which only helpers did.
 	beside, instead map[spot]float64
 	// sleeps has the nanoseconds of the caller's calls that were off the core.
-	sleeps  map[tracing.SiteID]float64
+	sleeps map[tracing.SiteID]float64
+	// fork is the path from which the caller was last seen in a parallel region.
+	fork    []*frame
 	hasSome bool
 }
 
@@ -63,8 +65,8 @@ type sample struct {
 
 // A spot is a site, which may still lack the outer part of its path.
 type spot struct {
-	site     tracing.SiteID
-	isRooted bool
+	site               tracing.SiteID
+	isRooted, inRegion bool
 }
 
 type pool struct {
@@ -90,7 +92,7 @@ func (s *Sampler) team(number Team) *team {
 	return s.teams[number]
 }
 
-// Take takes the note of a [ring.Sample], a [ring.Sleep] or a [ring.TeamEnd].
+// Take takes the note of a [ring.Sample], a [ring.Sleep], a [ring.RegionEnd] or a [ring.TeamEnd].
 func (s *Sampler) Take(note *ring.Note) {
 	t := s.team(Team(note.Number))
 	if note.Type == ring.TeamEnd {
@@ -104,8 +106,12 @@ func (s *Sampler) Take(note *ring.Note) {
 	}
 	t.hasSome = true
 	path := flatten(stack)
-	if note.Type == ring.Sleep {
+	switch note.Type {
+	case ring.Sleep:
 		t.sleeps[s.tree.sampleSite(path)] += float64(note.Length)
+		return
+	case ring.RegionEnd:
+		s.adoptWorkers(t, path)
 		return
 	}
 
@@ -117,6 +123,7 @@ func (s *Sampler) Take(note *ring.Note) {
 	next.isRooted = !isHelper && (!note.Has(ring.CutShort) || len(stack) > 0 && stack[0].object == nil)
 	if next.inRegion && next.isRooted {
 		s.noteFork(&next, stack[:runtime], stack[runtime:])
+		t.fork = next.fork
 	}
 	if len(t.instant) > 0 && (next.time-t.instant[0].time).Abs() > s.tick/2 {
 		s.shareTick(t)
@@ -152,9 +159,22 @@ func (s *Sampler) shareTick(t *team) {
 			x.path = joined(outer, x.path)
 			x.isRooted = outer != nil
 		}
-		shares[spot{s.tree.sampleSite(x.path), x.isRooted}] += x.ticks / float64(len(t.instant))
+		shares[spot{s.tree.sampleSite(x.path), x.isRooted, x.inRegion}] += x.ticks / float64(len(t.instant))
 	}
 	t.instant = t.instant[:0]
+}
+
+// adoptWorkers puts below a path, unless that is empty, the samples of OpenMP's workers that have none yet.
+func (s *Sampler) adoptWorkers(t *team, fork []*frame) {
+	s.shareTick(t)
+	for _, shares := range [...]map[spot]float64{t.beside, t.instead} {
+		for at, ticks := range shares {
+			if len(fork) > 0 && at.inRegion && !at.isRooted {
+				delete(shares, at)
+				shares[spot{site: s.tree.sampleSite(joined(fork, s.tree.path(at.site))), isRooted: true}] += ticks
+			}
+		}
+	}
 }
 
 // Compute adds to a team's computation. Its caller has slept for some of that.
@@ -185,7 +205,8 @@ func (s *Sampler) Reach(number Team, site tracing.SiteID) {
 // empty moves what a team has into a pool. It returns the nanoseconds of the caller's sleep that are still unexplained.
 func (s *Sampler) empty(t *team, p *pool) float64 {
 	asleep := float64(t.slept)
-	s.shareTick(t)
+	s.adoptWorkers(t, t.fork)
+	t.fork = nil
 	// Helpers work for the function that waits for them, if that is known, and else only for the program.
 	waiter := heaviest(t.sleeps)
 	for at, ticks := range t.beside {

@@ -35,7 +35,7 @@ type File struct {
 	// header is that of this file, and described is the file with the most to say: this one, or its debug file.
 	header    func() *elf.File
 	described func() *File
-	functions func() spans[string]
+	functions func() functions
 	units     func() *units
 	isFortran func() bool
 }
@@ -85,12 +85,6 @@ func (f *File) BuildID() string {
 	return hex.EncodeToString(note[min(noteHeader, len(note)):])
 }
 
-// Needs returns the libraries that the file is linked with.
-func (f *File) Needs() []string {
-	names, _ := f.header().ImportedLibraries()
-	return names
-}
-
 // Size returns the bytes of the file.
 func (f *File) Size() int { return len(f.image) }
 
@@ -125,42 +119,6 @@ func (f *File) findDebugFile() *File {
 	return f
 }
 
-func (f *File) readFunctions() (functions spans[string]) {
-	symbols, err := f.described().header().Symbols()
-	if err != nil {
-		symbols, _ = f.header().DynamicSymbols()
-	}
-	for _, symbol := range symbols {
-		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && symbol.Section != elf.SHN_UNDEF {
-			functions.add(symbol.Value, symbol.Value+symbol.Size, symbol.Name)
-		}
-	}
-	functions.sort()
-	// Of the names of one function, the programmer's is the plainest: malloc, and not __libc_malloc.
-	plainest := functions[:0]
-	for _, function := range functions {
-		switch last := len(plainest) - 1; {
-		case last < 0 || plainest[last].low != function.low:
-			plainest = append(plainest, function)
-		case isPlainer(function.value, plainest[last].value):
-			plainest[last] = function
-		}
-	}
-	return plainest
-}
-
-func isPlainer(a, b string) bool {
-	if reserved := strings.HasPrefix(b, "_"); reserved != strings.HasPrefix(a, "_") {
-		return reserved
-	}
-	return len(a) < len(b)
-}
-
-// Defines reports whether the file has a function with the given symbol. It goes through them all.
-func (f *File) Defines(symbol string) bool {
-	return slices.ContainsFunc(f.functions(), func(s span[string]) bool { return s.value == symbol })
-}
-
 // Start returns the first address of the function that holds the given one, which even a stripped file knows for its unwinder.
 func (f *File) Start(address uint64) uint64 {
 	// As linkers write it, the index has a header, and then two offsets from itself for each function: to its start, and to its rules.
@@ -185,7 +143,7 @@ func (f *File) IsEntry(address uint64) bool { return f.Start(address) == f.heade
 // function that was inlined there. The first has no name if the file has none for it.
 func (f *File) Places(address uint64) []Place {
 	places := f.units().places(address)
-	symbol, _ := f.functions().find(address)
+	symbol := f.functions().symbolAt(address)
 	// The symbol of a static function of C++ has its namespace and class, which the debug information gives apart.
 	if places[0].Function == "" || strings.HasPrefix(symbol, "_Z") {
 		places[0].Function = spell(symbol, f.isFortran())
