@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // LoadHostfile returns the host list of a hostfile: rank r runs on entry r mod its length.
@@ -90,15 +91,15 @@ func (f *hostfile) readLine(line string) error {
 	if uncommented == "" {
 		return nil
 	}
-	if parts := rankLine.FindStringSubmatch(uncommented); parts != nil {
+	if parts := rankLine().FindStringSubmatch(uncommented); parts != nil {
 		return f.readPin(parts[1], parts[2], parts[3])
 	}
-	if queued := gridEngineLine.FindStringSubmatch(uncommented); queued != nil {
+	if queued := gridEngineLine().FindStringSubmatch(uncommented); queued != nil {
 		uncommented = queued[1]
 	}
 	entries := []string{uncommented}
-	if innerCount.MatchString(uncommented) {
-		entries = hostPattern.FindAllString(uncommented, -1)
+	if innerCount().MatchString(uncommented) {
+		entries = hostPattern().FindAllString(uncommented, -1)
 	}
 	for _, entry := range entries {
 		if err := f.readEntry(strings.TrimSpace(entry)); err != nil {
@@ -114,7 +115,7 @@ func (f *hostfile) readEntry(entry string) error {
 	if err != nil {
 		return f.at.errorf(hostfileRemedy, "%.80q %v", entry, err)
 	}
-	for _, pattern := range hostPattern.FindAllString(names, -1) {
+	for _, pattern := range hostPattern().FindAllString(names, -1) {
 		if err := f.expand(strings.TrimSpace(pattern), count); err != nil {
 			return err
 		}
@@ -124,20 +125,20 @@ func (f *hostfile) readEntry(entry string) error {
 
 var (
 	// lastOption is a KEY=VALUE at the end of an entry, and lastCount a number there.
-	lastOption = regexp.MustCompile(`\s+([\w-]+)\s*=\s*(\S+)$`)
-	lastCount  = regexp.MustCompile(`(\s*:\s*|\s+)([+-]?\d+)$`)
+	lastOption = lazy.Regexp(`\s+([\w-]+)\s*=\s*(\S+)$`)
+	lastCount  = lazy.Regexp(`(\s*:\s*|\s+)([+-]?\d+)$`)
 	// innerCount shows a list whose items each have their own number, as in mpirun's --host a:2,b,c:4.
-	innerCount = regexp.MustCompile(`^[^=]*:\s*\d+\s*,`)
+	innerCount = lazy.Regexp(`^[^=]*:\s*\d+\s*,`)
 	// A gridEngineLine is one of $PE_HOSTFILE: a host and its slots, then its queue and its processors.
-	gridEngineLine = regexp.MustCompile(`^(\S+\s+\d+)\s+[^\s=@]+@\S+\s+\S+$`)
+	gridEngineLine = lazy.Regexp(`^(\S+\s+\d+)\s+[^\s=@]+@\S+\s+\S+$`)
 	// A hostPattern is an item of a list, whose commas lie outside brackets.
-	hostPattern = regexp.MustCompile(`(\[[^\]]*\]|[^,])+`)
+	hostPattern = lazy.Regexp(`(\[[^\]]*\]|[^,])+`)
 )
 
 // splitEntry splits a line into its names and the entries of each, as Open MPI's and MPICH's launchers do.
 func splitEntry(entry string) (names string, count int, err error) {
 	slots, most := "", "1"
-	for option := lastOption.FindStringSubmatch(entry); option != nil; option = lastOption.FindStringSubmatch(entry) {
+	for option := lastOption().FindStringSubmatch(entry); option != nil; option = lastOption().FindStringSubmatch(entry) {
 		entry = strings.TrimSuffix(entry, option[0])
 		switch strings.ReplaceAll(strings.ToLower(option[1]), "-", "_") {
 		case "slots", "cpu", "count":
@@ -149,7 +150,7 @@ func splitEntry(entry string) (names string, count int, err error) {
 			return "", 0, fmt.Errorf("has the unknown option %q", option[1])
 		}
 	}
-	if number := lastCount.FindStringSubmatch(entry); number != nil {
+	if number := lastCount().FindStringSubmatch(entry); number != nil {
 		if slots != "" {
 			return "", 0, errors.New("has two numbers of ranks")
 		}

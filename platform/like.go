@@ -6,6 +6,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // Grow returns a platform that is like p, as [MachineLike] says, with at least so many nodes.
@@ -25,7 +27,7 @@ func (m *Machine) Platform(name string) (*Platform, error) {
 }
 
 // writtenRemark matches the comments that are written anew for each machine.
-var writtenRemark = regexp.MustCompile(`^(\d+ nodes of \d+ cores, .*\.|` + regexp.QuoteMeta(placementRemark) + `)$`)
+var writtenRemark = lazy.Regexp(`^(\d+ nodes of \d+ cores, .*\.|` + regexp.QuoteMeta(placementRemark) + `)$`)
 
 // MachineLike returns a machine with the settings, comments and warnings of a platform. Its nodes are all like the
 // first, with that one's power states, watts and links, and its network is that of the first node's cluster. The
@@ -36,7 +38,7 @@ func MachineLike(p *Platform) Machine {
 	m := Machine{
 		Nodes: p.NumHosts(), Cores: host.Cores, Topology: Flat, Oversubscription: 1,
 		Speed: host.Speed, Bandwidth: link.Bandwidth, Latency: link.Latency, FileSystem: p.fileSystem,
-		Remarks:  slices.DeleteFunc(slices.Clone(p.remarks), writtenRemark.MatchString),
+		Remarks:  slices.DeleteFunc(slices.Clone(p.remarks), writtenRemark().MatchString),
 		original: &original{host: host, link: link, duplex: true, annotations: p.annotations},
 	}
 	for _, s := range p.config {

@@ -2,13 +2,14 @@ package platform
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // rankLine matches a line of Open MPI's rankfiles, such as "rank 3=node7 slot=1:0-2".
-var rankLine = regexp.MustCompile(`(?i)^rank\s+(\d+)\s*=\s*(\S+)(?:\s+slots?\s*=\s*(\S.*))?$`)
+var rankLine = lazy.Regexp(`(?i)^rank\s+(\d+)\s*=\s*(\S+)(?:\s+slots?\s*=\s*(\S.*))?$`)
 
 const rankfileRemedy = `a rankfile has a line "rank 0=node7 slot=0" for each rank from 0 up, and no other kind of line`
 
@@ -46,7 +47,7 @@ func (f *hostfile) readPin(rank, name, slot string) error {
 }
 
 // oneCore matches a slot of a single core, perhaps after its socket.
-var oneCore = regexp.MustCompile(`^(\d+:)?\d+$`)
+var oneCore = lazy.Regexp(`^(\d+:)?\d+$`)
 
 // pinned returns the host of each rank of a rankfile.
 func (f *hostfile) pinned() ([]HostID, error) {
@@ -66,7 +67,7 @@ func (f *hostfile) pinned() ([]HostID, error) {
 			return nil, p.at.errorf(rankfileRemedy, "rank %d is placed twice", p.rank)
 		case p.rank > rank:
 			return nil, p.at.errorf(rankfileRemedy, "rank %d is placed, but rank %d is not", p.rank, rank)
-		case shared && oneCore.MatchString(p.slot) && f.Host(p.host).Cores > 1:
+		case shared && oneCore().MatchString(p.slot) && f.Host(p.host).Cores > 1:
 			return nil, p.at.errorf("a replay lets the ranks of a host use all its cores; give each a slot of its own",
 				"ranks %d and %d are bound to one core", owner, rank)
 		}

@@ -2,8 +2,9 @@ package platform
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // The slips here are quantities that parse, but make every time absurd. With its unit, any value stands.
@@ -18,7 +19,7 @@ func hasUnit(text string) bool {
 }
 
 // groupedDigits matches a number whose commas may separate thousands, such as 1,000Mf.
-var groupedDigits = regexp.MustCompile(`^\s*[1-9]\d{0,2}(,\d{3})+[a-zA-Z]*\s*$`)
+var groupedDigits = lazy.Regexp(`^\s*[1-9]\d{0,2}(,\d{3})+[a-zA-Z]*\s*$`)
 
 // checkDecimalComma refuses a list of speeds of which only some have a unit, such as 2,5Gf.
 func (e *element) checkDecimalComma(attribute string) {
@@ -26,7 +27,7 @@ func (e *element) checkDecimalComma(attribute string) {
 	if !strings.Contains(text, ",") {
 		return
 	}
-	if groupedDigits.MatchString(text) {
+	if groupedDigits().MatchString(text) {
 		e.failValue(attribute, "a comma separates power states: write the number without commas, or with a decimal point",
 			"has a comma inside a number")
 		return

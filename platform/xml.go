@@ -3,7 +3,6 @@ package platform
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +10,8 @@ import (
 	"github.com/tdewolff/parse/v2"
 	"github.com/tdewolff/parse/v2/xml"
 	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // reader walks the XML in one pass, and builds the platform as it goes. The lexer of the standard
@@ -40,12 +41,12 @@ type reader struct {
 	globalLinks int
 }
 
-var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)`)
+var declaredEncoding = lazy.Regexp(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']*)`)
 
 // start turns a document into UTF-8, and returns the element that stands for the whole of it.
 func (r *reader) start(document []byte) *element {
 	// A document in UTF-16 has been decoded already, by its byte order mark.
-	if label := declaredEncoding.FindSubmatch(document[:min(len(document), maxLineLength)]); label != nil && !bytes.HasPrefix(bytes.ToLower(label[1]), []byte("utf")) {
+	if label := declaredEncoding().FindSubmatch(document[:min(len(document), maxLineLength)]); label != nil && !bytes.HasPrefix(bytes.ToLower(label[1]), []byte("utf")) {
 		encoding, err := htmlindex.Get(string(label[1]))
 		if err == nil {
 			document, err = encoding.NewDecoder().Bytes(document)

@@ -17,6 +17,10 @@ func (e *engine) perform(p *process) bool {
 		if !e.params.SimulateComputation {
 			p.flops = 0
 		}
+		if p.flops > 0 && p.thread == nil { // nothing else can be due, so this spares a turn of resume
+			p.phase = finished
+			return e.compute(p)
+		}
 	case doSend:
 		return e.send(p)
 	case doRecv:

@@ -2,9 +2,10 @@ package tracing
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // A functionName is the name of a function taken apart, so that a user may leave parts out:
@@ -27,16 +28,16 @@ type namePart struct{ word, arguments, parameters string }
 
 var (
 	// compilersSuffix matches what a compiler adds to the names of a function's copies and outlined parts.
-	compilersSuffix = regexp.MustCompile(`\[abi:\w+\]| ?\[clone [^\]]*\]|\(anonymous namespace\)::|<locals>\.|` +
+	compilersSuffix = lazy.Regexp(`\[abi:\w+\]| ?\[clone [^\]]*\]|\(anonymous namespace\)::|<locals>\.|` +
 		`(\.(isra|part|constprop|lto_priv|_omp_fn|llvm)\.\d+|\.(cold|omp_outlined\w*)(\.\d+)?)+$`)
 	// fortranSymbols match the symbols of a module's procedures under GNU's, Intel's and LLVM's compilers, and that of any other.
-	fortranSymbols = []*regexp.Regexp{
-		regexp.MustCompile(`^__([a-z]\w*?)_MOD_(\w+)$`), regexp.MustCompile(`^([a-z][a-z0-9_]*?)_mp_([a-z0-9_]+)_$`),
-		regexp.MustCompile(`^_QM([a-z0-9_]+)P(\w+)$`), regexp.MustCompile(`^()([a-z][a-z0-9_]*)_$`),
+	fortranSymbols = []lazy.Pattern{
+		lazy.Regexp(`^__([a-z]\w*?)_MOD_(\w+)$`), lazy.Regexp(`^([a-z][a-z0-9_]*?)_mp_([a-z0-9_]+)_$`),
+		lazy.Regexp(`^_QM([a-z0-9_]+)P(\w+)$`), lazy.Regexp(`^()([a-z][a-z0-9_]*)_$`),
 	}
-	fortranFile = regexp.MustCompile(`(?i)\.(f|for|ftn|fpp|f\d\d)$`)
-	operator    = regexp.MustCompile(`^operator ?(\(\)|\[\]|[-+*/%^&|~!=<>,]+|\b[^(]+)`)
-	unspoken    = regexp.MustCompile(`\bconst\b| `)
+	fortranFile = lazy.Regexp(`(?i)\.(f|for|ftn|fpp|f\d\d)$`)
+	operator    = lazy.Regexp(`^operator ?(\(\)|\[\]|[-+*/%^&|~!=<>,]+|\b[^(]+)`)
+	unspoken    = lazy.Regexp(`\bconst\b| `)
 )
 
 // nameOf takes apart the function of a site.
@@ -48,14 +49,14 @@ func nameOf(site Site) *functionName {
 		name.parts = slices.Insert(name.parts, 0, stem)
 		return &name
 	}
-	isInFortranFile := fortranFile.MatchString(file)
+	isInFortranFile := fortranFile().MatchString(file)
 	if len(name.parts) != 1 || !isInFortranFile && site.File != "" {
 		name.isFortran = isInFortranFile
 		return &name
 	}
 	word := name.parts[0].word
 	for _, symbol := range fortranSymbols {
-		if words := symbol.FindStringSubmatch(word); words != nil {
+		if words := symbol().FindStringSubmatch(word); words != nil {
 			return &functionName{parts: []namePart{{word: words[1]}, {word: words[2]}}, isFortran: true}
 		}
 	}
@@ -68,7 +69,7 @@ func nameOf(site Site) *functionName {
 
 // parseName takes apart a name as a user or a compiler spells it. One that is no function's, such as "coarse solve", has no parts.
 func parseName(text string) (name functionName) {
-	text = compilersSuffix.ReplaceAllString(text, "")
+	text = compilersSuffix().ReplaceAllString(text, "")
 	text, name.isRooted = strings.CutPrefix(text, "::")
 	hasResult := false
 	for {
@@ -100,8 +101,8 @@ func parseName(text string) (name functionName) {
 // cutPart takes a word with its lists off the start of a name.
 func cutPart(text string) (part namePart, rest string) {
 	length := strings.IndexAny(text+" ", " *&<(.:")
-	if strings.HasPrefix(text, "operator") && operator.MatchString(text) {
-		length = len(operator.FindString(text))
+	if strings.HasPrefix(text, "operator") && operator().MatchString(text) {
+		length = len(operator().FindString(text))
 	} else if strings.HasPrefix(text, "<") || strings.HasPrefix(text, "{") { // <module>, {lambda(int)#1}
 		length = groupLength(text)
 	}
@@ -110,7 +111,7 @@ func cutPart(text string) (part namePart, rest string) {
 	for i, list := range [...]*string{&part.arguments, &part.parameters} {
 		if rest != "" && rest[0] == "<("[i] {
 			length = groupLength(rest)
-			*list = unspoken.ReplaceAllString(rest[:length], "")
+			*list = unspoken().ReplaceAllString(rest[:length], "")
 			rest = rest[length:]
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/retrace-mpi/retrace/cmd/retrace/internal/output"
 	"github.com/retrace-mpi/retrace/internal/human"
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/measure/calibrate"
 	"github.com/retrace-mpi/retrace/replay"
 )
@@ -67,13 +67,13 @@ the columns call, bytes and mean_us.`,
 	},
 }
 
-var benchmarkJob = regexp.MustCompile(`^(\d{1,7})[xX×](\d{1,7})=(.+)$`)
+var benchmarkJob = lazy.Regexp(`^(\d{1,7})[xX×](\d{1,7})=(.+)$`)
 
 func declareBenchmarks(flags *pflag.FlagSet) *calibrate.Benchmarks {
 	given := &calibrate.Benchmarks{Library: replay.OpenMPI}
 	flags.Func("from", "read the output of a benchmark that ran on so many nodes with so many ranks each, as `NODESxRANKS=OUTPUT`; may be repeated",
 		func(value string) error {
-			parts := benchmarkJob.FindStringSubmatch(value)
+			parts := benchmarkJob().FindStringSubmatch(value)
 			if parts == nil {
 				return errors.New("write the nodes, the ranks on each and the file, as in 2x1=latency.out")
 			}

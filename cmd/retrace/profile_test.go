@@ -38,6 +38,10 @@ func BenchmarkReplay(b *testing.B) {
 		if w.Name == programs.HaloTorus.Name || w.Name == programs.Transpose.Name {
 			measure(w.Name+"-real", programs.Calibrated...)
 		}
+		if w.Name == programs.Exchange.Name {
+			measure("explained", "--explain", "--html", in("report.html"))
+			measure("tables", "--parquet", in("tables"))
+		}
 		if w.Name == programs.Sparse.Name {
 			measure(w.Name+"-real", "--cfg=mpi/protocol:real")
 		}

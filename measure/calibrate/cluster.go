@@ -1,10 +1,10 @@
 package calibrate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -40,7 +40,7 @@ func (c *cluster) addRank(node platform.Node) {
 }
 
 // knownRelease finds the release in how Open MPI and MPICH themselves are called.
-var knownRelease = regexp.MustCompile(`^(?:Open MPI v|MPICH Version: )(\d+(?:\.\d+)*)`)
+var knownRelease = lazy.Regexp(`^(?:Open MPI v|MPICH Version: )(\d+(?:\.\d+)*)`)
 
 // setLibrary notes the family of the library and how it calls itself. A vendor's has the collectives of its family's usual release.
 func (c *cluster) setLibrary(family, text string) {
@@ -49,7 +49,7 @@ func (c *cluster) setLibrary(family, text string) {
 		return
 	}
 	c.library = replay.Library(family)
-	if release := knownRelease.FindStringSubmatch(c.release); release != nil {
+	if release := knownRelease().FindStringSubmatch(c.release); release != nil {
 		c.library += replay.Library("@" + release[1])
 	}
 }

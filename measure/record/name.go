@@ -11,9 +11,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/internal/unpack"
 	"github.com/retrace-mpi/retrace/measure/record/internal/stacks"
 	"github.com/retrace-mpi/retrace/measure/record/internal/symbols"
@@ -91,8 +91,8 @@ func (n *namer) open(path string) error {
 
 // The lines of sites, as the scribe writes them.
 var (
-	anySite     = regexp.MustCompile(`^\d+ site (\d+) `)
-	unnamedSite = regexp.MustCompile(`^(\d+) site (\d+) \S+(?: caller=(\d+))?(?: library=(\S+))? address=([0-9a-f]+)\+0x([0-9a-f]+)\s*$`)
+	anySite     = lazy.Regexp(`^\d+ site (\d+) `)
+	unnamedSite = lazy.Regexp(`^(\d+) site (\d+) \S+(?: caller=(\d+))?(?: library=(\S+))? address=([0-9a-f]+)\+0x([0-9a-f]+)\s*$`)
 )
 
 // copyFile reads a file twice, since inlined functions need numbers that no later line has.
@@ -143,11 +143,11 @@ func eachLine(path string, take func([]byte)) (unpack.Format, error) {
 	return format, err
 }
 
-func matchSite(form *regexp.Regexp, line []byte) []string {
+func matchSite(form lazy.Pattern, line []byte) []string {
 	if !bytes.Contains(line, []byte(" site ")) {
 		return nil
 	}
-	return form.FindStringSubmatch(string(line))
+	return form().FindStringSubmatch(string(line))
 }
 
 func whole(digits string) int {

@@ -4,27 +4,27 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // gapCauses says why a gap cannot be replayed, and what to do, by its text. That is a function,
 // perhaps followed by the words with which the recorder has told what was special about the call.
 var gapCauses = []struct {
-	text          *regexp.Regexp
+	text          lazy.Pattern
 	cause, remedy string
 }{
-	{regexp.MustCompile(`got an error`), "what a call has done that fails is unknown",
+	{lazy.Regexp(`got an error`), "what a call has done that fails is unknown",
 		"mend that call in the program, and record again"},
-	{regexp.MustCompile(`THREAD_MULTIPLE`), "threads that are in MPI at once were not told apart",
+	{lazy.Regexp(`THREAD_MULTIPLE`), "threads that are in MPI at once were not told apart",
 		"ask MPI_Init_thread for MPI_THREAD_MULTIPLE; if the program does, record it again with this release"},
-	{regexp.MustCompile(`beyond this job|inter-communicator|Intercomm_|Comm_(spawn|accept|connect|join)`), "communication with another job cannot be replayed",
+	{lazy.Regexp(`beyond this job|inter-communicator|Intercomm_|Comm_(spawn|accept|connect|join)`), "communication with another job cannot be replayed",
 		"start all processes with one mpirun, if the program has such a mode; a recording made before retrace 0.3.0 lacks every inter-communicator, so record it again"},
-	{regexp.MustCompile(`^MPI_File_`), "the recording lacks what this call on a file did",
+	{lazy.Regexp(`^MPI_File_`), "the recording lacks what this call on a file did",
 		"record the program again, with retrace 0.3.0 or later"},
-	{regexp.MustCompile(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "the recording lacks what this one-sided call did",
+	{lazy.Regexp(`^MPI_(Win_|R?([Pp]ut|[Gg]et|[Aa]ccumulate)|Fetch_and_op|Compare_and_swap)`), "the recording lacks what this one-sided call did",
 		"record the program again, with retrace 0.3.0 or later"},
 }
 
@@ -43,7 +43,7 @@ func (c *checker) reportGap(at place, a *tracing.Action) {
 		}
 		cause, remedy := "that cannot be replayed", "record a run that does without it"
 		for _, known := range gapCauses {
-			if known.text.MatchString(text) {
+			if known.text().MatchString(text) {
 				cause, remedy = known.cause, known.remedy
 				break
 			}

@@ -54,7 +54,7 @@ const (
 // find returns the leaks of a rank. A cursor only goes forward, so it takes stretches from the end
 // and turns each around. They start short, since a waitall near the end mostly settles it.
 func (f *leakFinder) find(t *tracing.Trace, r tracing.Rank) leaks {
-	const firstStretch, longestStretch = 1 << 8, 1 << 16
+	const firstStretch, longestStretch = 1 << 4, 1 << 16
 	f.takers.Clear()
 	*f = leakFinder{takers: f.takers, events: f.events, mostNames: longestStretch}
 	for end, length := t.Length(r), firstStretch; end > 0; length = min(4*length, longestStretch) {

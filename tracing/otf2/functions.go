@@ -1,11 +1,11 @@
 package otf2
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
@@ -118,11 +118,11 @@ func lookUp(name string) function {
 	return lookUpReadOrWrite(name)
 }
 
-var readOrWrite = regexp.MustCompile(`^file_(i?)(read|write)(?:_at|_shared)?(_all|_ordered)?(_begin|_end)?$`)
+var readOrWrite = lazy.Regexp(`^file_(i?)(read|write)(?:_at|_shared)?(_all|_ordered)?(_begin|_end)?$`)
 
 // lookUpReadOrWrite finds the forms of reading and writing. A split collective is a non-blocking one and its wait.
 func lookUpReadOrWrite(name string) function {
-	parts := readOrWrite.FindStringSubmatch(name)
+	parts := readOrWrite().FindStringSubmatch(name)
 	if parts == nil {
 		return function{}
 	}

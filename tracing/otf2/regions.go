@@ -3,11 +3,11 @@ package otf2
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/tracing"
 	"github.com/retrace-mpi/retrace/tracing/otf2/wire"
 )
@@ -39,7 +39,7 @@ func (r *region) noteEvents() {
 const maxFunctionName = 64
 
 // standardName matches the names that the standard keeps for itself.
-var standardName = regexp.MustCompile(`^MPIX?_[A-Z][a-z0-9_]*$`)
+var standardName = lazy.Regexp(`^MPIX?_[A-Z][a-z0-9_]*$`)
 
 // classify goes mostly by the name: a paradigm is often left out, EZTrace gives
 // MPI's functions the user's, and others give MPI's to regions that span the whole run.
@@ -64,7 +64,7 @@ func classify(def wire.Region, by recorder) *region {
 		return r
 	}
 	f := lookUp(rest)
-	if def.Paradigm == wire.User && f.kind == 0 && !standardName.MatchString(name) {
+	if def.Paradigm == wire.User && f.kind == 0 && !standardName().MatchString(name) {
 		return r
 	}
 	return &region{name: name, function: f, isCall: true}

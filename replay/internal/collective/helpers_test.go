@@ -15,9 +15,9 @@ var libraries = func() map[string]library {
 	all := map[string]library{}
 	for _, r := range releases {
 		if all[r.library] == nil {
-			all[r.library] = r.menus
+			all[r.library] = r.menus()
 		} else {
-			all[r.library+"@"+r.name] = r.menus
+			all[r.library+"@"+r.name] = r.menus()
 		}
 	}
 	return all

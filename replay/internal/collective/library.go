@@ -211,8 +211,8 @@ func nameOf(kind tracing.Kind) string {
 // findMenu looks a collective up by name.
 func (r *release) findMenu(collective string) (tracing.Kind, *menu, error) {
 	var known []string
-	for _, kind := range slices.Sorted(maps.Keys(r.menus)) {
-		m := r.menus[kind]
+	for _, kind := range slices.Sorted(maps.Keys(r.menus())) {
+		m := r.menus()[kind]
 		if nameOf(kind) == collective {
 			return kind, &m, nil
 		}
@@ -260,7 +260,7 @@ func MCAOptions(algorithms map[string]string) ([]string, error) {
 	const dynamicRules = "coll_tuned_use_dynamic_rules"
 	for _, collective := range slices.Sorted(maps.Keys(algorithms)) {
 		kind, a, err := r.findAlgorithm(collective, algorithms[collective])
-		switch m := r.menus[kind]; {
+		switch m := r.menus()[kind]; {
 		case err != nil:
 			return nil, err
 		case len(m.algorithms) == 1:

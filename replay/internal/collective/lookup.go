@@ -26,7 +26,7 @@ func Lookup(name, algorithm string) (tracing.Kind, error) {
 func algorithmsOf(kind tracing.Kind) []string {
 	names := []string{none.name, betweenGroups.name}
 	for _, r := range releases {
-		for served, m := range r.menus {
+		for served, m := range r.menus() {
 			if served.Pattern() != kind.Pattern() {
 				continue
 			}

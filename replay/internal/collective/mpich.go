@@ -1,12 +1,16 @@
 package collective
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"sync"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // noSsendSince is the release from which MPICH's gatherv no longer uses synchronous sends.
 var noSsendSince = version{4, 3, 0}
 
 func mpichRelease(name string, since version) *release {
-	return &release{MPICH, name, since, merge(recvFirst, mpich(since), mpichNonBlocking(since), common)}
+	return &release{MPICH, name, since, sync.OnceValue(func() library { return merge(recvFirst, mpich(since), mpichNonBlocking(since), common) })}
 }
 
 // mpich returns the blocking collectives of MPICH with the ch4 device. Where ranks share a host, five of them run as "smp".

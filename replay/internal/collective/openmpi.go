@@ -1,6 +1,10 @@
 package collective
 
-import "github.com/retrace-mpi/retrace/tracing"
+import (
+	"sync"
+
+	"github.com/retrace-mpi/retrace/tracing"
+)
 
 // The releases in which Open MPI's collectives changed.
 var (
@@ -11,11 +15,13 @@ var (
 )
 
 func openMPIRelease(name string, since version) *release {
-	menus := merge(blockingSend, tuned(since), libnbc, common)
-	if since.atLeast(hanSince) {
-		addHan(menus)
-	}
-	return &release{OpenMPI, name, since, menus}
+	return &release{OpenMPI, name, since, sync.OnceValue(func() library {
+		menus := merge(blockingSend, tuned(since), libnbc, common)
+		if since.atLeast(hanSince) {
+			addHan(menus)
+		}
+		return menus
+	})}
 }
 
 // tuned returns the blocking collectives of Open MPI on one level, under its default rules, which segment nothing.

@@ -3,10 +3,12 @@ package collective
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // A version is the three numbers of a release.
@@ -21,12 +23,13 @@ type release struct {
 	name string
 	// since is the first of them. They go up to the next entry of releases.
 	since version
-	menus library
+	// menus makes them the first time.
+	menus func() library
 }
 
 // releases lists each library's, oldest first. The first also stands in for all that are older.
 var releases = []*release{
-	{SimGrid, "", version{}, merge(sendFirst, withOwnCopies(simgrid), common)},
+	{SimGrid, "", version{}, sync.OnceValue(func() library { return merge(sendFirst, withOwnCopies(simgrid), common) })},
 	openMPIRelease("4.1.4", version{}),
 	openMPIRelease("4.1.6", sparseLinearSince),
 	openMPIRelease("5.0.2", hanSince),
@@ -36,11 +39,11 @@ var releases = []*release{
 }
 
 // versionPattern allows a suffix, as in 5.0.0rc3 or 3.4a2.
-var versionPattern = regexp.MustCompile(`^v?(\d{1,6})(?:\.(\d{1,6}))?(?:\.(\d{1,6}))?(?:[.+-]?[a-z][\w.]*|[.+-]\d[\w.]*)?$`)
+var versionPattern = lazy.Regexp(`^v?(\d{1,6})(?:\.(\d{1,6}))?(?:\.(\d{1,6}))?(?:[.+-]?[a-z][\w.]*|[.+-]\d[\w.]*)?$`)
 
 // parseVersion takes a number that is left out for the highest: 5 is the latest release of 5.
 func parseVersion(text string) (v version, ok bool) {
-	numbers := versionPattern.FindStringSubmatch(text)
+	numbers := versionPattern().FindStringSubmatch(text)
 	if numbers == nil {
 		return v, false
 	}

@@ -83,7 +83,7 @@ func NewSelector(o Options) (*Selector, error) {
 	s := &Selector{release: r, lists: map[listKey]*list{}, localWork: o.LocalWork}
 	s.needsNodes = r.library == MPICH || r.library == OpenMPI && r.since.atLeast(hanSince)
 	s.isTuned = len(o.Algorithms)+len(o.Ranges)+len(o.Settings) > 0
-	for kind, m := range r.menus {
+	for kind, m := range r.menus() {
 		s.choices[kind] = &choice{menu: m}
 	}
 	if r.library == SimGrid {

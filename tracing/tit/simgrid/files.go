@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // A recordedFile is what SimGrid's recorder puts in the name of a rank's file.
@@ -16,13 +17,13 @@ type recordedFile struct {
 	number int
 }
 
-var recordedName = regexp.MustCompile(`^([0-9]+\.[0-9]+)_rank-([0-9]{1,8})\.txt(\.[a-z]+)?$`)
+var recordedName = lazy.Regexp(`^([0-9]+\.[0-9]+)_rank-([0-9]{1,8})\.txt(\.[a-z]+)?$`)
 
 // recordingPause is the time, in seconds, after which a file belongs to another recording.
 const recordingPause = 60
 
 func parseRecordedName(name string) (file recordedFile, ok bool) {
-	parts := recordedName.FindStringSubmatch(name)
+	parts := recordedName().FindStringSubmatch(name)
 	if parts == nil {
 		return file, false
 	}
@@ -32,7 +33,7 @@ func parseRecordedName(name string) (file recordedFile, ok bool) {
 }
 
 // IsRecorded reports whether a path has the name that SimGrid's recorder gives to the file of a rank.
-func IsRecorded(path string) bool { return recordedName.MatchString(filepath.Base(path)) }
+func IsRecorded(path string) bool { return recordedName().MatchString(filepath.Base(path)) }
 
 // RecordedFiles returns how many files in its folder the recording of a rank's file has, or 0 if that is not the recorder's.
 func RecordedFiles(path string) int {

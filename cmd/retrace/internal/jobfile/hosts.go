@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -19,11 +19,11 @@ type hostRange struct {
 }
 
 // hostWord matches a word of a host list. Commas and blanks end it, except between brackets.
-var hostWord = regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,\s\pZ])+`)
+var hostWord = lazy.Regexp(`(?:\[[^\[\]]*\]|[^,\s\pZ])+`)
 
 func parseHosts(value string) ([]hostRange, error) {
 	var ranges []hostRange
-	for _, word := range hostWord.FindAllString(value, -1) {
+	for _, word := range hostWord().FindAllString(value, -1) {
 		r, ok := parseHostWord(word)
 		if !ok {
 			return nil, fmt.Errorf("cannot read the hosts %.80q\n  write names or ranges, each perhaps with its number of ranks: n0 n1:4 n[2-7] n[8,10-15]:2", word)

@@ -8,7 +8,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/internal/unpack"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -85,7 +85,7 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 	}
 	f := &file{path: path, lines: strings.Split(plainBlanks.Replace(text), "\n")}
 	for i, line := range f.lines {
-		f.lines[i] = line[len(rankLabel.FindString(line)):]
+		f.lines[i] = line[len(rankLabel().FindString(line)):]
 	}
 	if slices.ContainsFunc(f.lines, isTitle) {
 		err = cmp.Or(f.readOSU(), f.readIntel())
@@ -112,10 +112,10 @@ func Read(path string) ([]Series, []tracing.Finding, error) {
 var plainBlanks = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 
 // rankLabel is what launchers can put before each line: "[1,0]<stdout>:" (Open MPI), "[0] " (Hydra) or "0: " (Slurm).
-var rankLabel = regexp.MustCompile(`(?i)^\s*(\[[^\]]*\]<stdout>:|\[\d+\] |\d+:(\s|$))`)
+var rankLabel = lazy.Regexp(`(?i)^\s*(\[[^\]]*\]<stdout>:|\[\d+\] |\d+:(\s|$))`)
 
 // isTitle reports whether a line begins a table of either tool. One job may run both.
-func isTitle(line string) bool { return osuTitle.MatchString(line) || intelTitle.MatchString(line) }
+func isTitle(line string) bool { return osuTitle().MatchString(line) || intelTitle().MatchString(line) }
 
 func readText(path string) (string, error) {
 	opened, err := os.Open(path)

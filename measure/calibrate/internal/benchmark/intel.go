@@ -1,10 +1,11 @@
 package benchmark
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // An output of Intel's has any number of tables:
@@ -15,9 +16,9 @@ import (
 //	        4         1000         7.10         8.90         8.00
 //	  4194304  out-of-mem.; needed X=   1.005 GB; use flag "-mem X" or MAX_MEM_USAGE>=X (IMB_mem_info.h)
 var (
-	intelTitle     = regexp.MustCompile(`(?i)^\s*#\s*Benchmarking\s+(\S+)`)
-	intelProcesses = regexp.MustCompile(`(?i)#processes\s*=\s*(\d+)`)
-	intelNoTime    = regexp.MustCompile(`(?i)out-of-mem|time-out|int-overflow`)
+	intelTitle     = lazy.Regexp(`(?i)^\s*#\s*Benchmarking\s+(\S+)`)
+	intelProcesses = lazy.Regexp(`(?i)#processes\s*=\s*(\d+)`)
+	intelNoTime    = lazy.Regexp(`(?i)out-of-mem|time-out|int-overflow`)
 )
 
 func (f *file) readIntel() error {
@@ -25,7 +26,7 @@ func (f *file) readIntel() error {
 	var columns []string
 	for i, line := range f.lines {
 		fields := strings.Fields(strings.ToLower(line))
-		title, processes := intelTitle.FindStringSubmatch(line), intelProcesses.FindStringSubmatch(line)
+		title, processes := intelTitle().FindStringSubmatch(line), intelProcesses().FindStringSubmatch(line)
 		switch {
 		case title != nil:
 			present, columns = Series{Call: Call(strings.ToLower(title[1]))}, nil
@@ -36,7 +37,7 @@ func (f *file) readIntel() error {
 				f.skip(i, "this benchmark is not used")
 				present = Series{}
 			}
-		case osuTitle.MatchString(line):
+		case osuTitle().MatchString(line):
 			present = Series{}
 		case present.Call == "":
 		case processes != nil:
@@ -49,7 +50,7 @@ func (f *file) readIntel() error {
 		case slices.Contains(fields, "#repetitions"):
 			columns = fields
 		case !isRow(fields):
-		case intelNoTime.MatchString(line):
+		case intelNoTime().MatchString(line):
 			f.skip(i, "the benchmark has no time for this size")
 		default:
 			if err := f.readIntelRow(i, fields, columns, present); err != nil {

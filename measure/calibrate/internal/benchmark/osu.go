@@ -1,9 +1,10 @@
 package benchmark
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 // An output of OSU's has a title, perhaps more comments, and rows of a size and a figure:
@@ -13,10 +14,10 @@ import (
 //	# Size       Avg Latency(us)
 //	4                       5.47
 var (
-	osuTitle = regexp.MustCompile(`(?i)^\s*#\s*OSU\s+(.*?)(\s+Test)?(\s+v\d\S*|\s+\(Version .*\))?\s*$`)
-	osuPairs = regexp.MustCompile(`(?i)pairs:\s*(\d+)\s*\]\s*\[\s*window size:\s*(\w+)`)
+	osuTitle = lazy.Regexp(`(?i)^\s*#\s*OSU\s+(.*?)(\s+Test)?(\s+v\d\S*|\s+\(Version .*\))?\s*$`)
+	osuPairs = lazy.Regexp(`(?i)pairs:\s*(\d+)\s*\]\s*\[\s*window size:\s*(\w+)`)
 	// The builds for accelerators add to the word MPI.
-	osuFlavour = regexp.MustCompile(`^mpi(-\w+)? `)
+	osuFlavour = lazy.Regexp(`^mpi(-\w+)? `)
 )
 
 // osuWindow is how many messages its bandwidth tests keep in flight, unless they say otherwise.
@@ -43,17 +44,17 @@ var osuSeries = map[string]Series{
 func (f *file) readOSU() error {
 	var present Series // of no call before the first title, and under one that is not used
 	for i, line := range f.lines {
-		if title := osuTitle.FindStringSubmatch(line); title != nil {
+		if title := osuTitle().FindStringSubmatch(line); title != nil {
 			name := strings.ToLower(strings.Join(strings.Fields(title[1]), " "))
-			if present = osuSeries[osuFlavour.ReplaceAllString(name, "")]; present.Call == "" {
+			if present = osuSeries[osuFlavour().ReplaceAllString(name, "")]; present.Call == "" {
 				f.skip(i, "this benchmark is not used")
 			}
 			continue
 		}
-		if intelTitle.MatchString(line) {
+		if intelTitle().MatchString(line) {
 			present = Series{}
 		}
-		if pairs := osuPairs.FindStringSubmatch(line); pairs != nil && present.Call == Stream {
+		if pairs := osuPairs().FindStringSubmatch(line); pairs != nil && present.Call == Stream {
 			count, _ := strconv.Atoi(pairs[1])
 			present.Ranks = 2 * count
 			if present.Window, _ = strconv.Atoi(pairs[2]); present.Window < 1 || present.Window > 64*osuWindow {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/retrace-mpi/retrace/internal/lazy"
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
 	"github.com/retrace-mpi/retrace/measure/record/internal/symbols"
 )
@@ -30,13 +30,13 @@ const (
 // roles go by the name of a file.
 var roles = []struct {
 	role  role
-	names *regexp.Regexp
+	names lazy.Pattern
 }{
-	{hidden, regexp.MustCompile(`^linux-(vdso|gate)|^(loader|recorder)\.so$|^libffi[.-]|^_ctypes\.`)},
-	{system, regexp.MustCompile(`^(ld-|ld64\.|lib(c|m|mvec|dl|rt|pthread|gcc_s|gfortran|quadmath|stdc\+\+|c\+\+|[atl]san)[.-])`)},
-	{binding, regexp.MustCompile(`^libmpi(_mpifh|_usempi|_cxx|fort|cxx|chfort|chcxx)`)},
-	{partOfMPI, regexp.MustCompile(`^(mca_|lib(mca_|mpi[._]|mpich|open-pal|open-rte|pmix|uc[stpm]\.|fabric|psm|event))`)},
-	{openMP, regexp.MustCompile(`^lib(gomp|omp|iomp5|nvomp)[.-]`)},
+	{hidden, lazy.Regexp(`^linux-(vdso|gate)|^(loader|recorder)\.so$|^libffi[.-]|^_ctypes\.`)},
+	{system, lazy.Regexp(`^(ld-|ld64\.|lib(c|m|mvec|dl|rt|pthread|gcc_s|gfortran|quadmath|stdc\+\+|c\+\+|[atl]san)[.-])`)},
+	{binding, lazy.Regexp(`^libmpi(_mpifh|_usempi|_cxx|fort|cxx|chfort|chcxx)`)},
+	{partOfMPI, lazy.Regexp(`^(mca_|lib(mca_|mpi[._]|mpich|open-pal|open-rte|pmix|uc[stpm]\.|fabric|psm|event))`)},
+	{openMP, lazy.Regexp(`^lib(gomp|omp|iomp5|nvomp)[.-]`)},
 }
 
 // mostUnpacked is how much packed debug information a scribe reads of one file. Each rank has its scribe.
@@ -99,7 +99,7 @@ func roleOf(path string, note *ring.Note) role {
 		return ordinary
 	}
 	for _, r := range roles {
-		if r.names.MatchString(name) {
+		if r.names().MatchString(name) {
 			return r.role
 		}
 	}
@@ -109,17 +109,17 @@ func roleOf(path string, note *ring.Note) role {
 func isPython(name string) bool { return strings.HasPrefix(strings.TrimPrefix(name, "lib"), "python") }
 
 var (
-	inPackage         = regexp.MustCompile(`/(?:site|dist)-packages/([^/.]+)`)
-	inStandardLibrary = regexp.MustCompile(`/lib(?:64)?/python3[.\d]*t?/|^<frozen `)
-	inSystemHeaders   = regexp.MustCompile(`/include/(c\+\+)/|^/usr/include/(?:[^/]+-linux-[^/]+/)?([^/.]+)|/lib/(gcc|clang)/`)
+	inPackage         = lazy.Regexp(`/(?:site|dist)-packages/([^/.]+)`)
+	inStandardLibrary = lazy.Regexp(`/lib(?:64)?/python3[.\d]*t?/|^<frozen `)
+	inSystemHeaders   = lazy.Regexp(`/include/(c\+\+)/|^/usr/include/(?:[^/]+-linux-[^/]+/)?([^/.]+)|/lib/(gcc|clang)/`)
 )
 
 // packageOf returns the package of Python that a file belongs to, or "".
 func packageOf(path string) string {
-	if parts := inPackage.FindStringSubmatch(path); parts != nil {
+	if parts := inPackage().FindStringSubmatch(path); parts != nil {
 		return parts[1]
 	}
-	if inStandardLibrary.MatchString(path) {
+	if inStandardLibrary().MatchString(path) {
 		return "python"
 	}
 	return ""
@@ -127,7 +127,7 @@ func packageOf(path string) string {
 
 // headersOf returns the library whose installed headers a source file belongs to, or "".
 func headersOf(path string) string {
-	if parts := inSystemHeaders.FindStringSubmatch(path); parts != nil {
+	if parts := inSystemHeaders().FindStringSubmatch(path); parts != nil {
 		return cmp.Or(parts[1:]...)
 	}
 	return ""

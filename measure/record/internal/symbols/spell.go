@@ -1,17 +1,18 @@
 package symbols
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/retrace-mpi/retrace/internal/lazy"
 )
 
 var (
 	// The procedures of modules, as gfortran, Intel's compilers and flang name them.
-	inModule = regexp.MustCompile(`^(?:__\w+_MOD_(\w+)|[a-z]\w*_mp_(\w+)_|_Q[MF]\w*P([a-z]\w*))$`)
-	external = regexp.MustCompile(`^[a-z][a-z0-9_]*_$`)
-	abiTag   = regexp.MustCompile(`\[abi:\w+\]`)
+	inModule = lazy.Regexp(`^(?:__\w+_MOD_(\w+)|[a-z]\w*_mp_(\w+)_|_Q[MF]\w*P([a-z]\w*))$`)
+	external = lazy.Regexp(`^[a-z][a-z0-9_]*_$`)
+	abiTag   = lazy.Regexp(`\[abi:\w+\]`)
 )
 
 func isFortranRuntime(library string) bool {
@@ -27,15 +28,15 @@ func spell(symbol string, hasFortran bool) string {
 	if end := strings.IndexAny(symbol, ".@"); end >= 0 {
 		symbol = symbol[:end]
 	}
-	switch parts := inModule.FindStringSubmatch(symbol); {
+	switch parts := inModule().FindStringSubmatch(symbol); {
 	case strings.HasPrefix(symbol, "_Z"):
 		name := demangle.Filter(symbol, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams)
-		return abiTag.ReplaceAllString(strings.ReplaceAll(name, "(anonymous namespace)::", ""), "")
+		return abiTag().ReplaceAllString(strings.ReplaceAll(name, "(anonymous namespace)::", ""), "")
 	case parts != nil && (hasFortran || parts[2] == ""):
 		return parts[1] + parts[2] + parts[3]
 	case symbol == "MAIN__":
 		return "MAIN"
-	case hasFortran && external.MatchString(symbol):
+	case hasFortran && external().MatchString(symbol):
 		return strings.TrimSuffix(symbol, "_")
 	}
 	return symbol
