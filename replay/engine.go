@@ -34,6 +34,7 @@ type engine struct {
 	pacesAbove tracing.Rank
 	// hasThreads says that some rank has several. acting is the process that was resumed last.
 	hasThreads bool
+	contests   map[match.Envelope]*contest
 	acting     *process
 	hooks      *hooks   // nil without tracers
 	dates      *dateLog // nil without tracers that need only dates

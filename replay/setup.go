@@ -207,11 +207,7 @@ func (e *engine) compile(j *job) {
 	for i := range actions {
 		j.ops[i], _ = j.compile(&actions[i])
 	}
-	for _, pid := range j.pids {
-		if p := &e.processes[pid]; p.thread != nil {
-			p.thread.findContested(p)
-		}
-	}
+	e.findContests(j)
 	for a := range j.trace.Variety {
 		switch o, _ := j.compile(a); {
 		case o.mode == protocol.Buffered:

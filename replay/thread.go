@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
 // Each thread of a rank is a process. They all have the rank's pid, so they share its matching, its connections
-// and the core that works for MPI. Each has a cursor of its own on the rank's one stream, and passes over the
-// lines of the others. From those it learns what they must have done before its next action can begin:
+// and the core that works for MPI. Their lines are in the rank's one stream, where
+// those of the others say what must have been done before an action can begin (thread_scan.go):
 //
 //	0 irecv 1 7 8 0 req=1    line 1 of thread 0
 //	0 thread 1               begins when thread 0 has done 1 line
@@ -30,8 +29,9 @@ type team struct {
 	inMPI int
 	// requests holds the pending ones that have a handle, by the line that has posted them.
 	requests map[mark]requestID
-	// contested counts the sends of each envelope with which several threads receive (thread_match.go).
-	contested map[match.Envelope]int
+	scans    []*scan
+	// shifts correct the numbers of some contested posts (thread_match.go).
+	shifts map[postLine]int
 }
 
 // A mark stands for the first so many lines of a thread, or for the last of these.
@@ -45,16 +45,12 @@ type thread struct {
 	*team
 	// lines counts its own in all, and done those that it has left.
 	lines, done int32
-	// passed counts the lines of each thread up to its cursor, which is at one of turn's.
-	passed []int32
-	turn   tracing.Thread
-	order  lineOrder
-	// received counts the receives of each contested envelope up to its cursor.
-	received map[match.Envelope]int
-	// isBetween says that it has left an action and has not entered the next. That waits for the needs, and completes the posts.
+	// line is its present one. The next ones are in queue, as far as scan has read.
+	line  threadLine
+	queue lineQueue
+	scan  *scan
+	// isBetween says that it has left an action and has not entered that of line.
 	isBetween bool
-	needs     []mark
-	posts     []post
 	// isPolling says that its last call was a poll that waits, so that it makes progress while it follows.
 	isPolling bool
 	// followers are idle until it has got further.
@@ -98,9 +94,10 @@ func (e *engine) createThreads(next tracing.PID) {
 }
 
 func formTeam(threads []*process) {
-	all := &team{threads: threads, inMPI: len(threads), requests: map[mark]requestID{}}
+	shared := &scan{cursor: threads[0].cursor.Clone(), passed: make([]int32, len(threads)), order: newLineOrder(), posts: map[endpoint]int{}}
+	all := &team{threads: threads, inMPI: len(threads), requests: map[mark]requestID{}, scans: []*scan{shared}}
 	for _, p := range threads {
-		p.thread = &thread{team: all, passed: make([]int32, len(threads)), received: map[match.Envelope]int{}}
+		p.thread = &thread{team: all, scan: shared}
 	}
 	for c := threads[0].cursor.Clone(); c.Next(); {
 		all.closer = c.ThreadAfter(all.closer)
@@ -164,87 +161,39 @@ func (e *engine) leaveAsThread(p *process) bool {
 		return e.cross(p, nil)
 	}
 	e.leaveAction(p, false)
-	t.done = t.passed[p.number]
+	t.done = t.line.ordinal
 	t.isBetween = true
 	t.isPolling = p.op != nil && (p.op.action.Waits || t.isPolling && p.op.action.Kind == tracing.Follow)
 	e.wakeFollowers(p)
 	e.handOverRounds(p)
 	switch {
 	case t.done < t.lines:
-		return e.seekOwnLine(p)
+		return e.takeLine(p)
 	case p.number == t.closer:
-		t.needAll()
+		t.line.needs = t.allLines()
 		return true
 	}
 	e.idle(p)
 	return false
 }
 
-// seekOwnLine moves the cursor of a thread to its next line, and works out what that needs.
-func (e *engine) seekOwnLine(p *process) bool {
-	t := p.thread
-	for p.cursor.Next() {
-		o := &flopsOp
-		if p.cursor.Kind() != tracing.Compute {
-			o = p.job.opAt(&p.cursor)
-		}
-		p.countReceive(o)
-		t.turn = p.cursor.ThreadAfter(t.turn)
-		t.passed[t.turn]++
-		isOwn := t.turn == p.number
-		if isOwn {
-			t.findNeeds(p, o.action)
-		}
-		t.order.pass(o.action, mark{t.turn, t.passed[t.turn]})
-		if isOwn {
-			return true
-		}
+func (t *team) allLines() (all []mark) {
+	for _, p := range t.threads {
+		all = append(all, mark{p.number, p.thread.lines})
 	}
-	e.fail(p.job.trace.Err())
-	return false
-}
-
-// findNeeds sets the needs and the posts of the action that the cursor of a thread is at.
-func (t *thread) findNeeds(p *process, a *tracing.Action) {
-	switch {
-	case a.Kind == tracing.Follow:
-		leftOut := min(max(a.Number, 0), int64(t.passed[a.Thread]))
-		t.needs = append(t.needs, mark{a.Thread, t.passed[a.Thread] - int32(leftOut)})
-	case t.done == 0 && p.number != 0 && !beginsWithFollow(&p.cursor):
-		t.needs = append(t.needs, mark{0, t.passed[0]})
-	case a.Kind == tracing.Finalize && p.cursor.Index() == int(p.length)-1:
-		t.needAll()
-	}
-	t.posts = t.order.appendPosts(t.posts, a)
-	for _, post := range t.posts {
-		t.needs = append(t.needs, post.mark)
-	}
-	t.needs = t.order.appendEarlier(t.needs, a)
-	t.needs = slices.DeleteFunc(t.needs, func(need mark) bool { return need.thread == p.number })
-}
-
-// beginsWithFollow takes a cursor at the line that first names a thread.
-func beginsWithFollow(c *tracing.Cursor) bool {
-	next := c.Clone()
-	return next.Next() && next.Kind() == tracing.Follow
-}
-
-func (t *thread) needAll() {
-	for _, other := range t.threads {
-		t.needs = append(t.needs, mark{other.number, other.thread.lines})
-	}
+	return all
 }
 
 // awaited returns a thread that the next action has to wait for, or nil.
 func (e *engine) awaited(t *thread) *process {
-	for ; len(t.needs) > 0; t.needs = t.needs[:len(t.needs)-1] {
-		need := t.needs[len(t.needs)-1]
+	for s := &t.line; len(s.needs) > 0; s.needs = s.needs[:len(s.needs)-1] {
+		need := s.needs[len(s.needs)-1]
 		if other := t.threads[need.thread]; other.thread.done < need.lines {
 			return other
 		}
 	}
 	// A request cannot change hands in the midst of a round.
-	for _, post := range t.posts {
+	for _, post := range t.line.posts {
 		r := &e.requests[t.requests[post.mark]]
 		if holder := t.threads[r.thread]; r.call != nil && holder.posting == r.call {
 			return holder

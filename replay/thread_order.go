@@ -15,6 +15,18 @@ type lineOrder struct {
 	epochs map[epochKey]*epochOrder
 }
 
+func newLineOrder() lineOrder {
+	return lineOrder{posted: map[tracing.Handle]mark{}, epochs: map[epochKey]*epochOrder{}}
+}
+
+func (o *lineOrder) clone() lineOrder {
+	clone := lineOrder{posted: maps.Clone(o.posted), epochs: maps.Clone(o.epochs)}
+	for key, epoch := range clone.epochs {
+		clone.epochs[key] = &epochOrder{epoch.boundary, maps.Clone(epoch.since)}
+	}
+	return clone
+}
+
 // A post is the line that has made the request of a handle.
 type post struct {
 	mark
@@ -53,10 +65,6 @@ func (k epochKey) whole() epochKey { return epochKey{k.comm, tracing.NoRank} }
 
 // pass notes a line.
 func (o *lineOrder) pass(a *tracing.Action, at mark) {
-	if o.posted == nil {
-		o.posted = map[tracing.Handle]mark{}
-		o.epochs = map[epochKey]*epochOrder{}
-	}
 	if a.Kind.IsNonBlocking() {
 		o.posted[a.Handle] = at
 	}

@@ -11,20 +11,20 @@ var sharedName = name{tag: tracing.NoTag - 2}
 
 // share notes the request that the action under way has made.
 func (p *process) share(id requestID) name {
-	p.thread.requests[mark{p.number, p.thread.passed[p.number]}] = id
+	p.thread.requests[mark{p.number, p.thread.line.ordinal}] = id
 	return sharedName
 }
 
 // takeOver gives a thread the requests that its next action needs. The last action of a rank needs all.
 func (e *engine) takeOver(p *process) {
 	t := p.thread
-	for _, post := range t.posts {
+	for _, post := range t.line.posts {
 		if id := t.requests[post.mark]; id != 0 {
 			delete(t.requests, post.mark)
 			e.moveRequest(id, p, handleName(post.handle))
 		}
 	}
-	t.posts = t.posts[:0]
+	t.line.posts = nil
 
 	closes := t.done == t.lines || p.cursor.Index() == int(p.length)-1 && p.cursor.Kind() == tracing.Finalize
 	if !closes {

@@ -53,6 +53,25 @@ func TestThreadsOnPaper(t *testing.T) {
 		"receives of one envelope take its messages in the order of their lines": {
 			[]string{"thread 1;compute 1s;recv 1 0 0 6;send 1 1 0 6;thread 0;recv 1 0 0 6;compute 1s", "send 0 0 0 6;recv 0 1 0 6;send 0 0 0 6"},
 			[]float64{2 + 3*empty, 1 + 2*empty}},
+		"sends of one envelope are taken in the order of their lines": {
+			[]string{"thread 1;compute 1s;send 1 0 1000000 6;recv 1 1 1000000 6;thread 0;send 1 0 1000000 6;recv 1 2 1000000 6",
+				"recv 0 0 1000000 6;send 0 1 1000000 6;recv 0 0 1000000 6;send 0 2 1000000 6"},
+			[]float64{1 + 4*large, 1 + 4*large}},
+		"a probe waits for the send whose line is first": {
+			[]string{"thread 1;compute 1s;send 1 0 0 6;thread 0;send 1 0 0 6", "probe 0 0;compute 1s;recv 0 0 0 6;recv 0 0 0 6"},
+			[]float64{1, 2 + 2*empty}},
+		"a blocking receive goes before one that is posted meanwhile, and is still pending": {
+			[]string{"thread 1;thread 2;irecv 1 0 0 6 req=1;thread 1;recv 1 0 0 6;send 1 1 0 6;thread 2;wait req=1;compute 1s",
+				"send 0 0 0 6;recv 0 1 0 6;compute 1s;send 0 0 0 6"},
+			[]float64{2 + 3*empty, 1 + 2*empty}},
+		"a blocking receive comes after one that has been completed": {
+			[]string{"thread 1;thread 2;compute 1s;irecv 1 0 0 6 req=1;wait req=1;send 1 1 0 6;thread 1;recv 1 0 0 6;compute 1s",
+				"send 0 0 0 6;recv 0 1 0 6;send 0 0 0 6"},
+			[]float64{2 + 3*empty, 1 + 2*empty}},
+		"a large blocking send goes before one that is posted meanwhile, and is still pending": {
+			[]string{"thread 1;thread 2;isend 1 0 1000000 6 req=1;thread 1;send 1 0 1000000 6;send 1 1 0 6;thread 2;wait req=1",
+				"recv 0 0 1000000 6;recv 0 1 0 6;recv 0 0 1000000 6"},
+			[]float64{2*large + empty, 2*large + empty}},
 		"a probe sees a message that a later line has taken": {
 			[]string{"thread 1;compute 2s;probe 1 0;thread 0;recv 1 0 0 6", "send 0 0 0 6"}, []float64{2, 0}},
 		"each thread has its probe": {
@@ -71,6 +90,21 @@ func TestThreadsShareTheCoresOfTheirHost(t *testing.T) {
 	trace := ofRanks(t, "thread 1;compute 1s;thread 0;compute 2s")
 	wantEnds(t, run(t, trace, plainOptions(t)), 3)
 	wantEnds(t, run(t, trace, replay.Options{}), 2)
+}
+
+// The queues of the threads overflow, since the main one looks for its join, and each has another pace.
+func TestThreadsKeepTheirLinesWhenTheyDriftApart(t *testing.T) {
+	const threads, rounds = 5, 600
+	lines := []string{"compute 1s"}
+	for range rounds {
+		for thread := 1; thread <= threads; thread++ {
+			lines = append(lines, fmt.Sprintf("thread %[1]d;irecv 0 %[1]d 0 6 req=%[1]d;compute %[1]ds;send 0 %[1]d 0 6;wait req=%[1]d", thread))
+		}
+	}
+	for joined := 1; joined <= threads; joined++ {
+		join := fmt.Sprintf(";thread 0;follow %d;compute 5000s", joined)
+		idealEnds(t, []float64{float64(1 + rounds*joined + 5000)}, strings.Join(lines, ";")+join)
+	}
 }
 
 func idealEnds(t *testing.T, want []float64, ranks ...string) {
