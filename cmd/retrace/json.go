@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
-	"slices"
 	"strconv"
 
 	"github.com/retrace-mpi/retrace"
@@ -33,8 +32,8 @@ type replayJSON struct {
 	Actions    int                  `json:"actions"`
 	Messages   int64                `json:"messages"`
 	Bytes      int64                `json:"bytes"`
-	IO         *replay.IO           `json:"io,omitempty"`
-	OneSided   *replay.OneSided     `json:"one_sided,omitempty"`
+	IO         replay.IO            `json:"io"`
+	OneSided   replay.OneSided      `json:"one_sided"`
 	Outputs    []writtenOutput      `json:"outputs,omitempty"`
 	Jobs       []jobJSON            `json:"jobs,omitempty"`
 	Energy     *tracing.Energy      `json:"energy,omitempty"`
@@ -58,13 +57,6 @@ type jobJSON struct {
 	Recorded     string         `json:"recorded_mpi,omitempty"`
 }
 
-// hasCall reports whether some job has an action of a sort.
-func (o *outcome) hasCall(isOfSort func(tracing.Kind) bool) bool {
-	return slices.ContainsFunc(o.jobs, func(job replay.Job) bool {
-		return job.Trace.Any(func(a *tracing.Action) bool { return isOfSort(a.Kind) })
-	})
-}
-
 // writeJSON prints the outcome for a program.
 func (o *outcome) writeJSON(w io.Writer) error {
 	head := replayJSON{SimulatedTime: o.SimulatedTime, AdaptedTime: o.AdaptedTime, MeasuredTime: o.measured(), Platform: o.Platform.Name(),
@@ -73,12 +65,8 @@ func (o *outcome) writeJSON(w io.Writer) error {
 		Algorithms: o.options.Algorithms, Outputs: o.written, Energy: o.Energy, Comparison: o.comparison, Explain: o.report}
 	head.Crowded = o.crowding() != ""
 	head.Actions, head.Messages, head.Bytes = o.totals()
-	if o.hasCall(tracing.Kind.IsOnFile) {
-		head.IO = new(o.io())
-	}
-	if o.hasCall(tracing.Kind.IsOnWindow) {
-		head.OneSided = new(o.oneSided())
-	}
+	head.IO = o.io()
+	head.OneSided = o.oneSided()
 	for _, region := range o.options.Regions {
 		head.Scale = append(head.Scale, region.String())
 	}
