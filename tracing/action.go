@@ -69,6 +69,8 @@ type Action struct {
 	Idle bool
 	// Waits marks a Poll that package check has found to be a wait. It takes no time, and the call after it blocks.
 	Waits bool
+	// Spins says that a Poll stands for a loop that has waited for a value in a window. It keeps its length.
+	Spins bool
 	// Exclusive says that a WinLock keeps all other locks out. NoCheck says that a
 	// lock, a WinPost or a WinStart was given MPI_MODE_NOCHECK, and so needs no message.
 	Exclusive, NoCheck bool

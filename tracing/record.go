@@ -87,9 +87,9 @@ func (a *Action) messageCount() *int64 {
 }
 
 // marks returns all the booleans of an action, which an inline one holds as bits.
-func (a *Action) marks() [11]*bool {
+func (a *Action) marks() [12]*bool {
 	return [...]*bool{&a.Spared, &a.Unmet, &a.InSeconds, &a.InPlace, &a.UserDefined, &a.NonCommutative, &a.Wildcard, &a.Idle, &a.Waits,
-		&a.Exclusive, &a.NoCheck}
+		&a.Exclusive, &a.NoCheck, &a.Spins}
 }
 
 // appendAction writes all of an action. Equal actions give equal bytes, so these also serve as its key.

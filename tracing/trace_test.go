@@ -47,7 +47,7 @@ func TestNewRefusesPartsThatDoNotFit(t *testing.T) {
 
 func TestNonBlockingCollectivesHaveTheirBlockingForm(t *testing.T) {
 	for _, k := range Kinds() {
-		if k.IsCollective() && k.IsNonBlocking() && k.String() != "i"+k.Blocking().String() {
+		if k.IsCollective() && k.IsNonBlocking() && strings.TrimPrefix(k.String(), "file_") != "i"+strings.TrimPrefix(k.Blocking().String(), "file_") {
 			t.Errorf("%v blocks as %v", k, k.Blocking())
 		}
 	}

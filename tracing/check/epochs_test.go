@@ -99,8 +99,8 @@ func TestWhatIsLeftOfEpochs(t *testing.T) {
 }
 
 func TestALongSpinIsWarnedOf(t *testing.T) {
-	for run, want := range map[int]string{1: "spins-as-work@5", 9: ""} {
-		lines := fmt.Sprintf("0 recording 1 took=%d|0 site 1 f|0 win_lock_all|0 get 1 8 site=1|0 poll 64 0.1s site=1|0 win_unlock_all", run)
+	for run, want := range map[int]string{1: "spins-as-work@3", 9: ""} {
+		lines := fmt.Sprintf("0 recording 1 took=%d|0 win_lock_all|0 poll 64 0.1s spin=1|0 poll 64 0.8s|0 win_unlock_all", run)
 		if _, findings := check.Trace(parse(t, onWindow(lines)), check.Options{}); brief(findings) != want {
 			t.Errorf("in a run of %d s the findings are %q, want %q", run, brief(findings), want)
 		}

@@ -111,7 +111,7 @@ func hasSucceeded(poll *tracing.Cursor) bool {
 
 // isIdle reports whether the poll at a cursor has only slept or spun until a success.
 func (r *rankPolls) isIdle(poll *tracing.Cursor, a *tracing.Action) bool {
-	return a.Idle || r.guesses && isFine(poll, a) && hasSucceeded(poll)
+	return !a.Spins && (a.Idle || r.guesses && isFine(poll, a) && hasSucceeded(poll))
 }
 
 // survey gathers the evidence about each site, and adds the messages that the rank sends in the midst of fine work.
@@ -206,16 +206,12 @@ func (r *rankPolls) editor(amidWork tagRanges) tracing.Editor {
 	}
 }
 
-// checkSpins warns of a rank that spends over a twentieth of the run in loops that wait for a value
-// in a window. The recorder writes such a loop as a poll at the site of the read before it.
+// checkSpins warns of a rank that spends over a twentieth of the run in loops that wait for a value in a window.
 func (c *checker) checkSpins(r tracing.Rank) {
-	first, read := place{r, none}, tracing.NoSite
+	first := place{r, none}
 	var seconds float64
 	for at, a := range c.trace.Calls(r) {
-		switch {
-		case a.Kind.Fetches():
-			read = at.Call().Site
-		case a.Kind == tracing.Poll && a.InSeconds && read != tracing.NoSite && at.Call().Site == read:
+		if a.Spins && a.InSeconds {
 			if first.index == none {
 				first.index = at.Index()
 			}
@@ -226,7 +222,7 @@ func (c *checker) checkSpins(r tracing.Rank) {
 		return
 	}
 	c.report.add(spinsAsWork, variant{}, first, 1, func() (string, string) {
-		return fmt.Sprintf("rank %d reads a value in a window for %s until it changes, and the trace does not say who changes it: that wait is replayed as work",
+		return fmt.Sprintf("rank %d spins for %s, as one does that waits for a value in a window, and the trace does not say who changes the value: that wait is replayed as work",
 				r, human.Seconds(seconds)),
 			"it keeps its length where the other ranks get faster or slower; a wait in MPI_Win_lock, MPI_Win_wait or a receive would follow them"
 	})

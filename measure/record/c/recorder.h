@@ -169,6 +169,11 @@ void close_call(struct call **place);
 	MPI_Status own = {0}; \
 	if (status == MPI_STATUS_IGNORE) status = &own
 
+// windows.c
+
+// fingerprint_read returns that of the repeated read which a request has completed, or else 0.
+uint64_t fingerprint_read(uint64_t request);
+
 // lifetime.c
 
 // since_origin turns a reading of now() into a time on the clock that the ranks share.

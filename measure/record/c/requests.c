@@ -12,6 +12,7 @@ static void append_request(MPI_Request request, const MPI_Request *where, const 
 		PMPI_Test_cancelled(status, &cancelled);
 		part.flags = cancelled ? CANCELLED : 0;
 		part.recv = arrived(status);
+		part.object = fingerprint_read(part.request);
 	}
 	append(&part);
 }
@@ -107,11 +108,11 @@ static void probed(struct record *r, int source, MPI_Comm comm, bool found, cons
 WRAP_WITH(MPI_Probe, (int source, int tag, MPI_Comm comm, MPI_Status *status), (source, tag, comm, status), KEEP_STATUS,
 	probed(r, source, comm, true, status, NULL))
 WRAP_WITH(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status), (source, tag, comm, flag, status), KEEP_STATUS,
-	probed(r, source, comm, *flag, status, NULL))
+	r->where = call->entered; probed(r, source, comm, *flag, status, NULL))
 WRAP_WITH(MPI_Mprobe, (int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status), (source, tag, comm, message, status), KEEP_STATUS,
 	probed(r, source, comm, true, status, message))
 WRAP_WITH(MPI_Improbe, (int source, int tag, MPI_Comm comm, int *flag, MPI_Message *message, MPI_Status *status), (source, tag, comm, flag, message, status), KEEP_STATUS,
-	probed(r, source, comm, *flag, status, message))
+	r->where = call->entered; probed(r, source, comm, *flag, status, message))
 
 // A partitioned request has its number of partitions as `object`, and so has a call that makes some ready.
 WRAP(MPI_Psend_init, (const void *buffer, int partitions, MPI_Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request),

@@ -31,7 +31,7 @@ enum flag {
 	WILDCARD = 32,  // a blocking receive or a probe would have taken any source
 	CALLING = 64,   // the thread is the one that makes the next call
 
-	REPEATED = 1 << 10,        // a few bytes are read from the same place of a window as by the thread's last transfer; `where` is the time
+	REPEATED = 1 << 10,        // a few bytes are read from the same place of a window as by the thread's last transfer; `object` is the time
 	EXCLUSIVE = 1 << 11,       // a lock keeps all others out
 	NO_CHECK = 1 << 12,        // an epoch is opened with MPI_MODE_NOCHECK
 	USER_DEFINED = 1 << 13,    // the operation of a reduction is one of MPI_Op_create

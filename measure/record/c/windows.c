@@ -11,13 +11,13 @@
 
 // ON wraps a call whose last parameter is the window.
 #define ON(name, parameters, arguments, describe) \
-	OPAQUE(name, (LIST parameters MPI_Win window), (LIST arguments window), r->comm = HANDLE(window); describe)
+	OPAQUE(name, (LIST parameters MPI_Win window), (LIST arguments window), r->comm = HANDLE(window); r->where = call->entered; describe)
 
 // TRANSFER wraps a call that moves data, and its form with a request. `result` is the buffer that it fetches into, if any.
 #define TRANSFER(name, with_request, parameters, arguments, result, describe)                             \
 	ON(name, parameters, arguments, describe; watch(call, offset, result))                                \
 	OPAQUE(with_request, (LIST parameters MPI_Win window, MPI_Request *request), (LIST arguments window, request), \
-		r->comm = HANDLE(window); describe; posted(r, request); watch(call, offset, NULL))
+		r->comm = HANDLE(window); describe; posted(r, request); watch(call, offset, result))
 
 // moves describes what goes to a target, and what comes back. The datatype of an empty side is not looked at.
 static void moves(struct record *r, int target, MPI_Count out_count, MPI_Datatype out_type, MPI_Count in_count, MPI_Datatype in_type) {
@@ -26,10 +26,10 @@ static void moves(struct record *r, int target, MPI_Count out_count, MPI_Datatyp
 }
 
 // A loop may wait by reading one value until it changes. The scribe is told when each read that repeats the last
-// transfer was called, and what it has got once a flush or an unlock has completed it.
+// transfer was called, and what it has got once a flush, an unlock or a wait has completed it.
 enum { WATCHED_WORDS = 8 };
 static PER_THREAD struct {
-	uint64_t window;
+	uint64_t window, request;
 	int target;
 	MPI_Aint offset;
 	size_t bytes;
@@ -41,22 +41,28 @@ static void watch(struct call *call, MPI_Aint offset, const void *result) {
 	struct record *r = &call->record;
 	size_t bytes = result ? r->recv.count * r->recv.size : 0;
 	bool repeats = bytes == watched.bytes && r->comm == watched.window && r->send.peer == watched.target && offset == watched.offset;
-	watched = (__typeof__(watched)){r->comm, r->send.peer, offset, bytes, NULL};
+	watched = (__typeof__(watched)){r->comm, r->request, r->send.peer, offset, bytes, NULL};
 	if (!repeats || bytes == 0 || bytes > WATCHED_WORDS * sizeof(uint64_t)) return;
 	r->flags |= REPEATED;
-	r->where = call->entered;
+	r->object = call->entered;
 	watched.result = result;
 }
 
-// completes gives a flush or an unlock the fingerprint of the repeated read that it completes. That is never 0.
-static void completes(struct record *r) {
-	uint64_t words[WATCHED_WORDS] = {0};
-	if (!watched.result || r->comm != watched.window) return;
-	if (peek(words, watched.result, watched.bytes)) {
-		for (int i = 0; i < WATCHED_WORDS; i++) r->object = (r->object + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-		r->object |= UINT64_C(1) << 32;
-	}
+// fingerprint sums up what the watched read has got, now that it is complete. It is 0 only if that cannot be read.
+static uint64_t fingerprint(void) {
+	uint64_t words[WATCHED_WORDS] = {0}, sum = 0;
+	bool is_read = peek(words, watched.result, watched.bytes);
 	watched.result = NULL;
+	if (!is_read) return 0;
+	for (int i = 0; i < WATCHED_WORDS; i++) sum = (sum + words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	return sum | UINT64_C(1) << 32;
+}
+
+uint64_t fingerprint_read(uint64_t request) { return watched.result && request == watched.request ? fingerprint() : 0; }
+
+// completes gives a flush or an unlock the fingerprint of the repeated read that it completes.
+static void completes(struct record *r) {
+	if (watched.result && r->comm == watched.window) r->object = fingerprint();
 }
 
 // The place in the target's window, which holds as many bytes as the origin's buffer.
@@ -112,6 +118,7 @@ ON(MPI_Win_post, (MPI_Group group, int mode,), (group, mode,), opens(r, mode); w
 ON(MPI_Win_start, (MPI_Group group, int mode,), (group, mode,), opens(r, mode); with_group(r, group, window))
 ON(MPI_Win_complete, (), (), )
 ON(MPI_Win_wait, (), (), )
+ON(MPI_Win_sync, (), (), )
 OPAQUE(MPI_Win_test, (MPI_Win window, int *flag), (window, flag), r->comm = HANDLE(window); if (*flag) r->flags |= FOUND)
 
 static void aims_at(struct record *r, int target) { r->send = side(target, 0, 0, MPI_BYTE); }

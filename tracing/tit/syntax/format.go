@@ -275,6 +275,9 @@ func (s *speller) appendNamed(b []byte, a *tracing.Action, call tracing.Call) []
 	if a.Idle {
 		b = append(appendKey(b, actionKeys[idleKey]), '1')
 	}
+	if a.Spins {
+		b = append(appendKey(b, actionKeys[spinKey]), '1')
+	}
 	if a.Exclusive {
 		b = append(appendKey(b, actionKeys[exclusiveKey]), '1')
 	}

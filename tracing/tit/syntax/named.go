@@ -22,6 +22,7 @@ const (
 	commutesKey
 	anyKey
 	idleKey
+	spinKey
 	exclusiveKey
 	noCheckKey
 	beganKey
@@ -29,7 +30,7 @@ const (
 	tookKey
 )
 
-var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "exclusive", "nocheck", "began", "site", "took"}
+var actionKeys = [...]string{"comm", "req", "sendtag", "recvtag", "inplace", "userop", "commutes", "any", "idle", "spin", "exclusive", "nocheck", "began", "site", "took"}
 
 // latest is the value of req= for a rank's latest request.
 const latest = "latest"
@@ -56,7 +57,7 @@ func takes(kind tracing.Kind, key int) bool {
 		return kind.IsReduction()
 	case anyKey:
 		return kind.IsRecv() || kind == tracing.Probe
-	case idleKey:
+	case idleKey, spinKey:
 		return kind == tracing.Poll
 	case exclusiveKey:
 		return kind == tracing.WinLock
@@ -171,11 +172,13 @@ func applyKey(a *tracing.Action, call *tracing.Call, key int, value []byte) (rem
 		a.Wildcard = n == 1
 	case key == idleKey && isWhole && (n == 0 || n == 1):
 		a.Idle = n == 1
+	case key == spinKey && isWhole && (n == 0 || n == 1):
+		a.Spins = n == 1
 	case key == exclusiveKey && isWhole && (n == 0 || n == 1):
 		a.Exclusive = n == 1
 	case key == noCheckKey && isWhole && (n == 0 || n == 1):
 		a.NoCheck = n == 1
-	case key == inPlaceKey, key == userOpKey, key == commutesKey, key == anyKey, key == idleKey, key == exclusiveKey, key == noCheckKey:
+	case key == inPlaceKey, key == userOpKey, key == commutesKey, key == anyKey, key == idleKey, key == spinKey, key == exclusiveKey, key == noCheckKey:
 		return "write 1 or 0"
 	case key == siteKey && isWhole && n > 0:
 		call.Site = tracing.SiteID(n)

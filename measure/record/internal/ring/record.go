@@ -52,7 +52,7 @@ const (
 
 // More flags, from the top.
 const (
-	Repeated       Flags = 1 << 10 // a few bytes are read from the same place of a window as by the thread's last transfer; Where is the time
+	Repeated       Flags = 1 << 10 // a few bytes are read from the same place of a window as by the thread's last transfer; Object is the time
 	Exclusive      Flags = 1 << 11 // a lock keeps all others out
 	NoCheck        Flags = 1 << 12 // an epoch is opened with MPI_MODE_NOCHECK
 	UserDefined    Flags = 1 << 13 // the operation of a reduction is one of MPI_Op_create
@@ -82,7 +82,7 @@ type Record struct {
 	// Computed is the computation before the call, and Took the time in it.
 	Computed, Took time.Duration
 	Comm, Request  Handle
-	// Where is the address at which the program keeps the request.
+	// Where is the address at which the program keeps the request, or the time of a probe or of a call that synchronises a window.
 	Where Address
 	// Object is a new communicator, a matched message, a number of partitions, or a fingerprint of what a repeated read has got.
 	Object Handle

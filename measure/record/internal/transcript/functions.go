@@ -92,6 +92,7 @@ func tabulate() map[string]function {
 	add((*Transcript).disconnect, tracing.Barrier, "Comm_disconnect")
 
 	add((*Transcript).testWindow, tracing.WinWait, "Win_test")
+	add((*Transcript).syncWindow, tracing.Poll, "Win_sync")
 	add((*Transcript).onWindow, tracing.Barrier, "Win_set_info")
 	add((*Transcript).freeWindow, tracing.WinFree, "Win_free")
 	addFileFunctions(add)

@@ -16,6 +16,8 @@ import (
 //	poll 3 0.015s
 //	poll 400 0.42s idle=1
 //	test req=1
+//
+// A long run of idle probes or of MPI_Win_sync that ends otherwise, in a rank with a window, is a spin (spins.go).
 type polls struct {
 	// first is the line of the first poll. Its kind is 0 outside a run.
 	first line
@@ -27,6 +29,9 @@ type polls struct {
 	latest        time.Duration
 	// before is the computation before the first poll, and sleptBefore its sleep. pause is the longest idle one since.
 	before, sleptBefore, pause time.Duration
+	// maySpin says that all the polls are looks, and began and ended are then the dates of the first and the latest.
+	maySpin      bool
+	began, ended time.Duration
 }
 
 type pollSum struct {
@@ -61,8 +66,7 @@ func (p *polls) follow(computed, slept time.Duration) {
 
 // poll folds a call that completed nothing into a run, with the computation since the last such call.
 func (t *Transcript) poll(c call) {
-	if t.spin.takesProbe(c) {
-		t.local(c)
+	if t.takePollInSpin(c) {
 		return
 	}
 	p := &t.polls
@@ -70,10 +74,14 @@ func (t *Transcript) poll(c call) {
 		t.endSpin()
 		t.endGaps()
 		*p = polls{first: t.lineOf(c, tracing.Poll), sites: p.sites[:0], before: t.computed, sleptBefore: t.slept}
+		p.maySpin = len(t.windows) > 0
+		p.began = t.dateOf(c)
 	} else {
 		p.follow(t.computed, t.slept)
 	}
 	t.computed, t.slept = 0, 0
+	p.maySpin = p.maySpin && isProbeOrSync(c)
+	p.ended = t.dateOf(c)
 	p.latest = c.Took
 	p.function = c.name
 	p.addSite(c)
@@ -108,8 +116,13 @@ func (t *Transcript) endPolls(next tracing.SiteID) {
 		p.working.number++
 		p.working.took += p.latest
 	}
+	var spun pollSum
 	if !succeeded {
-		p.working.add(p.idle)
+		if p.maySpin && p.idle.number >= fewestLooks {
+			spun = pollSum{number: min(p.idle.number, mostSpinPolls), computed: max(p.ended-p.began-p.working.computed-p.working.took, 0)}
+		} else {
+			p.working.add(p.idle)
+		}
 		p.idle = pollSum{}
 	}
 	// A loop may begin with its pause, and does when it goes on after one of several requests has ended.
@@ -127,6 +140,8 @@ func (t *Transcript) endPolls(next tracing.SiteID) {
 		l.Idle = true
 		t.writePolls(&l, p.idle)
 	}
+	l.Spins = true
+	t.writePolls(&l, spun)
 }
 
 func (t *Transcript) writePolls(l *line, sum pollSum) {

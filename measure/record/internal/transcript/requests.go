@@ -205,7 +205,9 @@ func (t *Transcript) writeCompletion(c call, kind tracing.Kind, ids []tracing.Ha
 		t.completed.Handles = ids
 		l.Extra = &t.completed
 	}
-	t.add(&l)
+	if len(ids) > 1 || !t.holdCompletion(c, l, ids[0]) {
+		t.add(&l)
+	}
 	for _, id := range slices.Backward(ids) { // so that a loop gets the same ids each time
 		t.requests.freeIDs = append(t.requests.freeIDs, id)
 	}

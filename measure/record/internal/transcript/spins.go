@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
@@ -16,13 +15,17 @@ import (
 //
 //	compare_and_swap 0 2 1 …
 //	win_flush 0 …
-//	poll 64 0.098s
+//	poll 64 0.098s spin=1
 //	compare_and_swap 0 2 1 …
 //	win_flush 0 …
 //
 // That it waits shows only at its end: the value was mostly the same, and was another in the last round. Until then
 // the rounds are held back as sums. Those of any other loop, such as a benchmark's, are all written, with the mean times.
+//
+// A loop that loads the value from memory has no read. It is known by its looks (looks.go), and always waits.
 type spin struct {
+	// loads says that its rounds have no read.
+	loads bool
 	// round has the calls from one read to the next. The latest round has come as far as next.
 	round []spinStep
 	next  int
@@ -31,11 +34,12 @@ type spin struct {
 	// value is a fingerprint of the latest, and hasChanged says that the latest round has found it new.
 	value      ring.Handle
 	hasChanged bool
-	// began and latest are when the first read and the latest were called, by a clock that stops while the rank waits for a core.
-	// Unlike the sums, they have the recorder's own time, which takes from the rounds and not from the wait.
+	// began and latest are the dates of the first round and of the latest.
 	began, latest time.Duration
 	// hasProbed says that a probe has failed since the last step.
 	hasProbed bool
+	// tested is the time in the tests that have failed since then, which counts for the one that succeeds.
+	tested time.Duration
 }
 
 // A spinStep is one call of a round. It sums the times of so many, and of the computations before them.
@@ -49,35 +53,80 @@ const (
 	// longestRound is how many calls a round may have, and longestStep how long the program may work before each.
 	longestRound = 6
 	longestStep  = 50 * time.Microsecond
-	// fewestRounds is the least of a spin that waits.
+	// fewestRounds is the least of a spin that reads and waits, and fewestLooks that of one that loads.
 	fewestRounds = 4
+	fewestLooks  = 10
 	// mostSpinPolls bounds the number on the line of the poll. A replay charges for each, and their time is already in its work.
 	mostSpinPolls = 64
 )
 
+// dateOf returns when a repeated read or a look was called, by a clock that stops while the rank waits for a core.
+// Unlike a sum of times, it has the recorder's own, which takes from the rounds of a spin and not from its length.
+func (t *Transcript) dateOf(c call) time.Duration {
+	date := time.Duration(c.Where)
+	if c.Has(ring.Repeated) {
+		date = time.Duration(c.Object)
+	}
+	return date - t.waited - t.waitedInCalls
+}
+
+// hasLeftSpin reports whether the program has worked since the spin's last step.
+// An interrupt looks like work, so the longer a loop has run, the longer a step it may have.
+func (t *Transcript) hasLeftSpin() bool {
+	return t.computed-t.slept > longestStep+t.spin.latest-t.spin.began
+}
+
 // holdInSpin takes the line of a call on a window, if it begins a spin or goes on with one.
 func (t *Transcript) holdInSpin(c call, l *line) bool {
 	s := &t.spin
-	// An interrupt looks like work, so the longer a loop has run, the longer a step it may have.
-	hasWorked := t.computed-t.slept > longestStep+s.latest-s.began
-	if s.rounds > 0 && (hasWorked || !s.admits(c, l)) {
-		t.endSpin()
-	}
-	if s.rounds == 0 {
-		if !c.Has(ring.Repeated) {
+	if l.Kind.IsNonBlocking() && c.Has(ring.Repeated) {
+		if t.streams.areSeveral { // another thread may complete the request, and its line must then be there
 			return false
 		}
+		l.Handle = t.requests.newID()
+		t.requests.add(c.Request, c.Where).first = operation{id: l.Handle}
+	}
+	if s.rounds > 0 && (t.hasLeftSpin() || !t.continuesSpin(c, l)) {
+		t.endSpin()
+	}
+	switch {
+	case s.rounds == 0 && !c.Has(ring.Repeated) && !t.looks.recurs:
+		return false
+	case s.rounds == 0:
 		t.catchUp()
-		*s = spin{round: s.round[:0], rounds: 1}
-	} else if l.Kind.IsOneSided() {
+		*s = spin{loads: !c.Has(ring.Repeated), round: s.round[:0], rounds: 1, began: t.dateOf(c), latest: t.dateOf(c)}
+	case s.round[0].is(l):
 		s.rounds++
 		s.next = 0
 		s.hasChanged = false
+		s.latest = t.dateOf(c)
 	}
-	if l.Kind.IsOneSided() {
-		s.latest = time.Duration(c.Where) - t.waited - t.waitedInCalls
-		s.began = cmp.Or(s.began, s.latest)
+	if c.Has(ring.Repeated) {
+		t.addStep(l, 0)
+	} else {
+		t.addStep(l, c.Object)
 	}
+	return true
+}
+
+// holdCompletion takes the line of a call that has completed one request, if that is the read of the spin's round.
+func (t *Transcript) holdCompletion(c call, l line, id tracing.Handle) bool {
+	s := &t.spin
+	if s.rounds == 0 || s.round[0].line.Handle != id || len(t.parts) != 1 {
+		return false
+	}
+	l.Handle, l.Extra = id, nil
+	if t.hasLeftSpin() || !s.hasPlaceFor(&l) {
+		return false
+	}
+	l.took += s.tested
+	t.addStep(&l, t.parts[0].Object)
+	return true
+}
+
+// addStep adds a call to the latest round, with the fingerprint of the value that it has completed the read of, or 0.
+func (t *Transcript) addStep(l *line, value ring.Handle) {
+	s := &t.spin
 	if s.next == len(s.round) {
 		s.round = append(s.round, spinStep{line: *l})
 	}
@@ -88,23 +137,32 @@ func (t *Transcript) holdInSpin(c call, l *line) bool {
 	t.computed, t.slept = 0, 0
 	s.next++
 	s.hasProbed = false
+	s.tested = 0
 
-	s.see(c.Object)
+	s.see(value)
 	if s.changes > fewestRounds+s.rounds/2 { // it counts, and does not wait
 		t.endSpin()
 	}
-	return true
 }
 
-// admits reports whether a call is the next of the spin.
-func (s *spin) admits(c call, l *line) bool {
+// continuesSpin reports whether a call on a window is the next of the spin.
+func (t *Transcript) continuesSpin(c call, l *line) bool {
+	s := &t.spin
 	switch {
-	case l.Kind.IsOneSided():
-		return c.Has(ring.Repeated) && s.next == len(s.round) && s.round[0].is(l)
-	case s.rounds > 1:
-		return s.next < len(s.round) && s.round[s.next].is(l)
+	case s.loads && !t.isLook(c, t.computed):
+		return false
+	case s.round[0].is(l):
+		return s.next == len(s.round) && (s.loads || c.Has(ring.Repeated))
 	}
-	return isPassive(l.Kind) && len(s.round) < longestRound
+	return isPassive(l.Kind) && s.hasPlaceFor(l)
+}
+
+// hasPlaceFor reports whether a line is the next step of the round, or may become one while the first is under way.
+func (s *spin) hasPlaceFor(l *line) bool {
+	if s.rounds == 1 {
+		return len(s.round) < longestRound
+	}
+	return s.next < len(s.round) && s.round[s.next].is(l)
 }
 
 // isPassive reports whether a kind locks, unlocks or flushes.
@@ -121,7 +179,7 @@ func (s *spinStep) is(l *line) bool {
 	return s.line.site == l.site && s.line.comm == l.comm && s.line.Action == l.Action
 }
 
-// see notes the fingerprint of the value that a call has completed the read of, if it has.
+// see notes the fingerprint of a value, unless it is 0.
 func (s *spin) see(value ring.Handle) {
 	if value == 0 {
 		return
@@ -133,11 +191,22 @@ func (s *spin) see(value ring.Handle) {
 	s.value = value
 }
 
-// takesProbe reports whether a poll is the one probe by which a round keeps the library going.
-func (s *spin) takesProbe(c call) bool {
-	takes := s.rounds > 0 && c.kind == tracing.Probe && !s.hasProbed
-	s.hasProbed = true
-	return takes
+// takePollInSpin takes the one probe by which a round keeps the library going, or a test of its read that has failed.
+func (t *Transcript) takePollInSpin(c call) bool {
+	switch s := &t.spin; {
+	case s.rounds == 0:
+		return false
+	case c.kind == tracing.Probe && !s.hasProbed:
+		s.hasProbed = true
+		t.local(c)
+	case c.kind.IsTest() && s.next == 1 && s.round[0].line.Handle != 0 && !t.hasLeftSpin():
+		s.tested += c.Took + t.slept
+		t.computed -= t.slept
+		t.slept = 0
+	default:
+		return false
+	}
+	return true
 }
 
 // endSpin writes the spin, if there is one.
@@ -146,9 +215,10 @@ func (t *Transcript) endSpin() {
 	if s.rounds == 0 {
 		return
 	}
-	waits := s.hasChanged && s.rounds >= fewestRounds && 2*s.changes < s.rounds
+	waits := s.hasChanged && s.rounds >= fewestRounds && 2*s.changes < s.rounds || s.loads && s.rounds >= fewestLooks
 	steps := (s.rounds-1)*len(s.round) + s.next
 	poll := line{Action: tracing.NewAction(tracing.Poll), site: s.round[0].line.site}
+	poll.Spins = true
 	poll.Number = min(int64(s.rounds-2), mostSpinPolls)
 	poll.computed = max(s.latest-s.began, 0)
 	// The poll stands where the loop has ended, so that no lock is held during it that the loop takes for each round.

@@ -17,6 +17,7 @@ type stream struct {
 	computed, slept time.Duration
 	polls           polls
 	spin            spin
+	looks           looks
 	// offCore is the record of that type that has come since the last call, if any.
 	offCore ring.Record
 	// interrupted is the time in a call before its callback made another. It goes to that one.
@@ -89,6 +90,7 @@ func (t *Transcript) turn(r *ring.Record) {
 	all.date = time.Duration(r.Where)
 	if !all.areSeveral {
 		all.areSeveral = true
+		t.endSpin()
 		t.latest = t.here(all.date)
 	}
 	if all.ofThread[r.Object] == nil {

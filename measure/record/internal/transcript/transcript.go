@@ -183,7 +183,9 @@ func (t *Transcript) call(c call) {
 	t.computed += computed
 	t.writeForks()
 	t.computed = max(t.computed, 0)
-	t.slept += min(t.offCore.Computed, computed)
+	slept := min(t.offCore.Computed, computed)
+	t.slept += slept
+	t.noteLook(c, computed, slept)
 	t.waited += t.offCore.Took + c.Computed - computed
 	t.offCore.Computed, t.offCore.Took = 0, 0
 	if c.Has(ring.Concurrent) && !t.concurrent {

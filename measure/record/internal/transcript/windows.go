@@ -51,6 +51,15 @@ func (t *Transcript) onWindow(c call) {
 	}
 }
 
+// syncWindow takes an MPI_Win_sync. That is computation, unless the program does little else.
+func (t *Transcript) syncWindow(c call) {
+	if t.spin.rounds == 0 && t.looks.recurs {
+		t.poll(c)
+	} else {
+		t.local(c)
+	}
+}
+
 // testWindow takes an MPI_Win_test, which is a wait if it succeeds.
 func (t *Transcript) testWindow(c call) {
 	if c.Has(ring.Found) {
