@@ -16,6 +16,8 @@ type plan struct {
 	next  int
 	// isPaid says that the process has spent the overhead of the message that the next step sends.
 	isPaid bool
+	// hasYielded says that it has let the loop take the arrivals of this instant before that message.
+	hasYielded bool
 }
 
 // A step sends one message, or waits for one thing.
@@ -97,12 +99,18 @@ func (e *engine) followPlan(p *process) (done, goesOn bool) {
 			e.waitStep(p, s)
 			continue
 		}
+		// On an ideal network nothing holds an origin back, so that all the transfers of an epoch would be under way at once.
+		if e.options.IdealNetwork && s.verb == sendTransfer && s.access.first != 0 && !plan.hasYielded {
+			plan.hasYielded = true
+			e.network.Wake(p.id, e.network.Now)
+			return false, false
+		}
 		m := e.messageOf(p, s)
 		if e.overheads && !plan.isPaid && e.spend(p, e.protocol.SendOverhead(m, false)) {
 			plan.isPaid = true
 			return false, false
 		}
-		plan.isPaid = false
+		plan.isPaid, plan.hasYielded = false, false
 		e.sendStep(p, plan, s, &m)
 	}
 	return false, true

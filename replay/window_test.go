@@ -153,6 +153,32 @@ func TestOnlyLocksTakeTimeOnAnIdealNetwork(t *testing.T) {
 		"2 sleep 1; 2 win_lock 0; 2 get 0 5000 6; 2 win_unlock 0", options, []float64{50, 10, 10})
 }
 
+// A backlog follows the number of messages that have been sent and have not taken effect.
+type backlog struct {
+	tracing.NopTracer
+	now, most int
+}
+
+func (b *backlog) Send(*tracing.SendEvent) {
+	b.now++
+	b.most = max(b.most, b.now)
+}
+
+func (b *backlog) Recv(*tracing.RecvEvent) { b.now-- }
+
+func TestPutsDoNotPileUpOnAnIdealNetwork(t *testing.T) {
+	const puts = 10000
+	options := paperMachine(t)
+	options.IdealNetwork = true
+	trace := onWindow(t, 2, "0 win_lock_all;"+strings.Repeat("0 put 1 8 6;", puts)+"0 win_unlock_all", options)
+	var b backlog
+	options.Tracers = []tracing.Tracer{&b}
+	wantEnds(t, run(t, trace, options), opened, opened)
+	if b.most > puts/5 {
+		t.Errorf("%d messages were under way at once", b.most)
+	}
+}
+
 func TestALockOfAllCostsOnlyTheTargetsThatItUses(t *testing.T) {
 	const ranks = 50
 	count := func(lines string) replay.JobResult {
