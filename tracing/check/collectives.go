@@ -30,7 +30,14 @@ func (c *checker) checkCollectives() {
 	for comm := range members {
 		members[comm] = slices.DeleteFunc(members[comm], c.trace.HasLostLines)
 	}
-	c.compareSequences(members, c.reportComparison)
+	agreeing := slices.Clone(members)
+	c.compareSequences(members, func(s *comparison) {
+		c.reportComparison(s)
+		if s.next.model.index != none || s.next.other.index != none {
+			agreeing[s.comm] = nil
+		}
+	})
+	c.checkSecondGroups(agreeing)
 }
 
 // agreedCollectives returns, for each communicator, how many collectives all its members begin with alike.

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -10,6 +11,39 @@ import (
 // hasItsRoot reports whether the root of a collective is a rank or, on an inter-communicator, MPI_PROC_NULL.
 func (c *checker) hasItsRoot(a *tracing.Action) bool {
 	return c.trace.HasRank(a.Comm, a.Root) || a.Root == tracing.ProcNull && c.trace.Boundary(a.Comm) > 0
+}
+
+// rootsDiffer reports whether two members that give unequal roots disagree. On an inter-communicator,
+// MPI_PROC_NULL agrees with any other rank of the caller's own group. A root that is no rank has its own finding.
+func (c *checker) rootsDiffer(comm tracing.CommID, callers pair, model, other tracing.Rank) bool {
+	boundary := c.trace.Boundary(comm)
+	excludes := func(caller place, root tracing.Rank) bool {
+		self := c.trace.RankIn(comm, caller.rank)
+		return c.trace.HasRank(comm, root) && (root == self || (root < boundary) != (self < boundary))
+	}
+	switch {
+	case boundary > 0 && model == tracing.ProcNull:
+		return excludes(callers.model, other)
+	case boundary > 0 && other == tracing.ProcNull:
+		return excludes(callers.other, model)
+	}
+	return c.trace.HasRank(comm, model) && c.trace.HasRank(comm, other)
+}
+
+// checkSecondGroups compares the members of some inter-communicators again, with the last as their model.
+// The first says nothing of a root if it gives MPI_PROC_NULL, and the last is then one that must name it.
+func (c *checker) checkSecondGroups(members [][]tracing.Rank) {
+	for comm := range members {
+		if c.trace.Boundary(tracing.CommID(comm)) == 0 {
+			members[comm] = nil
+		}
+		slices.Reverse(members[comm])
+	}
+	c.compareSequences(members, func(s *comparison) {
+		if s.hasParted {
+			c.reportComparison(s)
+		}
+	})
 }
 
 // checkGroups holds an action on an inter-communicator to the rule that data goes only to the other group.

@@ -102,7 +102,7 @@ func (c *checker) compareNext(s *comparison, index int, a *tracing.Action) {
 		s.model.Read(&model)
 		here.model.index = s.model.Line()
 	}
-	if model.Kind != a.Kind || model.Root != a.Root && c.trace.HasRank(s.comm, model.Root) && c.trace.HasRank(s.comm, a.Root) {
+	if model.Kind != a.Kind || model.Root != a.Root && c.rootsDiffer(s.comm, here, model.Root, a.Root) {
 		s.next = here
 		s.hasParted = true
 		return
