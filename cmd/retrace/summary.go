@@ -192,6 +192,9 @@ func (o *outcome) fileSystem() string {
 	if fs := o.Platform.FileSystem(); fs.Exists() {
 		return "on a file system of " + human.Bytes(fs.Bandwidth) + "/s"
 	}
+	if o.crowding() != "" {
+		return "in their measured times, with the recording's wait for cores in them: the platform has no file system"
+	}
 	return "in their measured times: the platform has no file system"
 }
 
