@@ -54,13 +54,10 @@ func firstUnmeasured(trace *tracing.Trace) (tracing.Position, tracing.Kind) {
 	if !UsesFiles(trace) {
 		return tracing.Position{}, 0
 	}
-	for r, program := range trace.Contents().Programs {
-		rank := tracing.Rank(r)
-		for stream := range program.Streams {
-			for c := trace.StreamCursor(rank, stream); c.NextCall(); {
-				if c.Kind().IsOnFile() && c.Call().Took == 0 && new(c.Action()).FileBytes() > 0 {
-					return tracing.Position{File: trace.File(rank), Line: c.Line()}, c.Kind()
-				}
+	for rank := range tracing.Rank(trace.Ranks()) {
+		for c := trace.Cursor(rank); c.NextCall(); {
+			if c.Kind().IsOnFile() && c.Call().Took == 0 && new(c.Action()).FileBytes() > 0 {
+				return tracing.Position{File: trace.File(rank), Line: c.Line()}, c.Kind()
 			}
 		}
 	}

@@ -20,7 +20,7 @@ func recordedOn(t *testing.T, hosts string) *tracing.Trace {
 		s := new(tracing.Stream)
 		w.Select(s)
 		w.AppendCompute(1, true, 1, tracing.Call{})
-		c.Programs = append(c.Programs, tracing.Program{Streams: []*tracing.Stream{s}})
+		c.Programs = append(c.Programs, tracing.Program{Stream: s})
 	}
 	trace, err := b.Build(c)
 	if err != nil {

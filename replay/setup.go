@@ -97,9 +97,6 @@ func countRanks(jobs []Job) (ranks int, err error) {
 		if !(j.Start >= 0 && j.Start <= latestStart) {
 			return 0, fmt.Errorf("job %q starts at %v; give a date from 0 to %g seconds", j.name(), j.Start, latestStart)
 		}
-		if slices.ContainsFunc(j.Trace.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) > 1 }) {
-			return 0, fmt.Errorf("job %q has a rank with several streams, and its threads need to share one", j.name())
-		}
 		ranks += j.Trace.Ranks()
 	}
 	if ranks > tracing.MaxRanks {

@@ -121,7 +121,7 @@ func (b *Builder) share(key []byte) (id ActionID, ok bool) {
 type Editor func(index int, a *Action) (keep bool)
 
 // Rewrite returns a trace like t whose actions have been through editors, and keep their lines and calls.
-// Only the first stream of a rank is edited. A rank whose editor is nil stays as it is, at no cost.
+// A rank whose editor is nil stays as it is, at no cost.
 // Several ranks are edited at once, on all cores.
 func (t *Trace) Rewrite(editorOf func(Rank) Editor) (*Trace, error) {
 	b := NewBuilder()
@@ -135,9 +135,7 @@ func (t *Trace) Rewrite(editorOf func(Rank) Editor) (*Trace, error) {
 		cores.Go(func() {
 			for r := Rank(taken.Add(1) - 1); int(r) < t.Ranks() && b.Err() == nil; r = Rank(taken.Add(1) - 1) {
 				if edit := editorOf(r); edit != nil && t.Length(r) > 0 {
-					program := &c.Programs[r]
-					program.Streams = slices.Clone(program.Streams)
-					program.Streams[0] = w.rewrite(t.Cursor(r), edit)
+					c.Programs[r].Stream = w.rewrite(t.Cursor(r), edit)
 				}
 			}
 		})
@@ -181,7 +179,7 @@ func FromActions(name string, ranks [][]Action, comms ...Comm) (*Trace, error) {
 	line := 0
 	for r, actions := range ranks {
 		s := new(Stream)
-		c.Programs[r].Streams = []*Stream{s}
+		c.Programs[r].Stream = s
 		w.Select(s)
 		for i := range actions {
 			line++

@@ -72,7 +72,7 @@ func randomTrace(rng *rand.Rand) (*Trace, [][]entry, error) {
 	want := make([][]entry, 1+rng.IntN(5))
 	c := Contents{Path: "t", Files: []string{"t"}, Sites: make([]Site, 3)}
 	for range want {
-		c.Programs = append(c.Programs, Program{Streams: []*Stream{{}}})
+		c.Programs = append(c.Programs, Program{Stream: new(Stream)})
 	}
 	b := NewBuilder()
 	w := b.NewWriter()
@@ -82,7 +82,7 @@ func randomTrace(rng *rand.Rand) (*Trace, [][]entry, error) {
 		}
 		e := randomEntry(rng, line)
 		want[r] = append(want[r], e)
-		w.Select(c.Programs[r].Streams[0])
+		w.Select(c.Programs[r].Stream)
 		w.Append(&e.action, e.line, e.call)
 	}
 	trace, err := b.Build(c)

@@ -50,8 +50,8 @@ type Contents struct {
 type Program struct {
 	// File is the index in [Contents.Files] of the file that holds its actions.
 	File int32
-	// Streams has one stream, for all its threads: see [Thread]. A rank that does nothing needs none.
-	Streams []*Stream
+	// Stream has the actions of all its threads: see [Thread]. It may be nil for a rank that does nothing.
+	Stream *Stream
 	// Start and End are when the recorded rank began and ended, in seconds
 	// after the first rank began. Both are 0 if the trace does not say.
 	Start, End float64
@@ -153,7 +153,7 @@ func (t *Trace) Partial() bool {
 // HasMeasuredTimes reports whether t says how long the recorded ranks or their calls took.
 func (t *Trace) HasMeasuredTimes() bool {
 	return slices.ContainsFunc(t.contents.Programs, func(p Program) bool {
-		return p.End > 0 || slices.ContainsFunc(p.Streams, func(s *Stream) bool { return s.isTimed })
+		return p.End > 0 || p.Stream != nil && p.Stream.isTimed
 	})
 }
 
@@ -167,27 +167,17 @@ func (t *Trace) Cores(r Rank) int { return max(cmp.Or(t.contents.Programs[r].Cor
 func (t *Trace) Len() int { return t.length }
 
 // Length returns the number of actions of a rank.
-func (t *Trace) Length(r Rank) int { return t.stream(r, 0).Len() }
+func (t *Trace) Length(r Rank) int { return t.stream(r).Len() }
 
 // File returns the file that holds the actions of a rank.
 func (t *Trace) File(r Rank) string { return t.contents.Files[t.contents.Programs[r].File] }
 
 // Cursor returns a cursor before the first action of a rank.
-func (t *Trace) Cursor(r Rank) Cursor { return t.StreamCursor(r, 0) }
-
-// StreamCursor is like Cursor for any of a rank's [Program.Streams].
-func (t *Trace) StreamCursor(r Rank, stream int) Cursor {
-	return Cursor{index: -1, stream: t.stream(r, stream), table: t.table}
-}
+func (t *Trace) Cursor(r Rank) Cursor { return Cursor{index: -1, stream: t.stream(r), table: t.table} }
 
 var emptyStream Stream
 
-func (t *Trace) stream(r Rank, number int) *Stream {
-	if streams := t.contents.Programs[r].Streams; number < len(streams) {
-		return streams[number]
-	}
-	return &emptyStream
-}
+func (t *Trace) stream(r Rank) *Stream { return cmp.Or(t.contents.Programs[r].Stream, &emptyStream) }
 
 // Err returns the error with which a cursor has failed to read the temporary file
 // of a long trace. That cursor has ended early, so what was made of it is void.

@@ -42,14 +42,13 @@ func (t *Trace) index() error {
 		if program.File < 0 || int(program.File) >= len(c.Files) {
 			return fmt.Errorf("%s: rank %d has no file", c.Path, r)
 		}
-		for n, s := range program.Streams {
-			if err := t.indexStream(Rank(r), s); err != nil {
+		s := t.stream(Rank(r))
+		if err := t.indexStream(Rank(r), s); err != nil {
+			return err
+		}
+		if mayBeInvalid || s.hasInline {
+			if err := t.validateStream(Rank(r), t.Cursor(Rank(r)), mayBeInvalid); err != nil {
 				return err
-			}
-			if mayBeInvalid || s.hasInline {
-				if err := t.validateStream(Rank(r), t.StreamCursor(Rank(r), n), mayBeInvalid); err != nil {
-					return err
-				}
 			}
 		}
 	}

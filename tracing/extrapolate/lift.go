@@ -98,7 +98,7 @@ func (w *lifter) liftRank(ctx context.Context, rank tracing.Rank) {
 		if followers == nil { // one follower is enough to be the busiest
 			f.role |= busiestRank
 		}
-		w.programs[r] = tracing.Program{Streams: []*tracing.Stream{f.stream}, Cores: w.base.Contents().Programs[rank].Cores, Pools: w.pools[rank]}
+		w.programs[r] = tracing.Program{Stream: f.stream, Cores: w.base.Contents().Programs[rank].Cores, Pools: w.pools[rank]}
 		followers = append(followers, f)
 	}
 	var steps []resized

@@ -265,7 +265,7 @@ func (p *plan) resizeLoop(anchor *conversation, target sides) error {
 	for rank := range tracing.Rank(r.Ranks()) {
 		stream := new(tracing.Stream)
 		contents.Programs[rank] = tracing.Program{File: contents.Programs[rank].File, Cores: contents.Programs[rank].Cores,
-			Pools: contents.Programs[rank].Pools, Streams: []*tracing.Stream{stream}}
+			Pools: contents.Programs[rank].Pools, Stream: stream}
 		w.Select(stream)
 		r.writePieces(w, rank, anchor, pieces)
 	}

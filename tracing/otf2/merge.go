@@ -140,7 +140,7 @@ func (m *merger) addPrograms(programs []program, ranks []rankCopy) {
 	for i := range programs {
 		p := &programs[i]
 		if i < m.ranks {
-			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Streams: []*tracing.Stream{ranks[i].stream}})
+			c.Programs = append(c.Programs, tracing.Program{File: int32(len(c.Files)), Stream: ranks[i].stream})
 		}
 		c.Files = append(c.Files, p.file)
 		if p.localFile != "" {

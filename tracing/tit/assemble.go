@@ -14,22 +14,20 @@ import (
 func (r *reader) assemble(pieces []syntax.Piece, declared int) (programs []tracing.Program, ranks int) {
 	files, ranks := r.countRanks(pieces, declared)
 	programs = make([]tracing.Program, len(files))
-	streams := make([]*tracing.Stream, len(files))
 	var strays []syntax.Piece
 	for _, piece := range pieces {
 		switch rank := piece.Rank; {
 		case int(rank) >= len(programs):
 		case piece.File != files[rank]:
 			strays = append(strays, piece)
-		case streams[rank] == nil:
-			streams[rank] = piece.Stream
-			programs[rank] = tracing.Program{File: piece.File, Streams: streams[rank : rank+1 : rank+1]}
+		case programs[rank].Stream == nil:
+			programs[rank] = tracing.Program{File: piece.File, Stream: piece.Stream}
 		default:
-			streams[rank].Merge(piece.Stream)
+			programs[rank].Stream.Merge(piece.Stream)
 		}
 	}
 	for _, piece := range strays {
-		r.reportSecondFile(piece, syntax.Place{File: files[piece.Rank], Line: streams[piece.Rank].FirstLine()})
+		r.reportSecondFile(piece, syntax.Place{File: files[piece.Rank], Line: programs[piece.Rank].Stream.FirstLine()})
 	}
 	return programs, ranks
 }

@@ -65,7 +65,7 @@ func (r *reader) describeRun(c *tracing.Contents, recordings []syntax.Defined[sy
 func (r *reader) reportAbsentRanks(programs []tracing.Program, at syntax.Place) {
 	var absent []int
 	for rank := range programs {
-		if len(programs[rank].Streams) == 0 {
+		if programs[rank].Stream == nil {
 			absent = append(absent, rank)
 		}
 	}

@@ -81,7 +81,7 @@ func FuzzTrace(f *testing.F) {
 			t.Fatal(err)
 		}
 		again, findings := read(t, filepath.Join(dir, "trace.txt"), tit.Options{})
-		if got := named(again); got != want && !slices.ContainsFunc(trace.Contents().Programs, func(p tracing.Program) bool { return len(p.Streams) == 0 || p.Streams[0].Len() == 0 }) {
+		if got := named(again); got != want && !slices.ContainsFunc(trace.Contents().Programs, func(p tracing.Program) bool { return p.Stream == nil || p.Stream.Len() == 0 }) {
 			t.Fatalf("%s\nis written and read as\n%s\n%v", want, got, findings)
 		}
 	})

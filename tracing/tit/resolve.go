@@ -64,13 +64,14 @@ func (r *reader) resolve(c *tracing.Contents, scan *syntax.Scan, dialect syntax.
 // lines yields the lines of a rank other than its computations, as they are without a context. Each lasts until the next.
 func (v *resolver) lines(rank tracing.Rank) iter.Seq2[*tracing.Action, syntax.Trait] {
 	return func(yield func(*tracing.Action, syntax.Trait) bool) {
+		stream := v.programs[rank].Stream
+		if stream == nil {
+			return
+		}
 		var a tracing.Action
-		for _, stream := range v.programs[rank].Streams {
-			at := v.lexicon.Builder.Cursor(stream)
-			for at.NextCall() {
-				if !yield(&a, v.lexicon.Read(&at, &a)) {
-					return
-				}
+		for at := v.lexicon.Builder.Cursor(stream); at.NextCall(); {
+			if !yield(&a, v.lexicon.Read(&at, &a)) {
+				return
 			}
 		}
 	}
@@ -131,7 +132,7 @@ func (v *resolver) fullCollectives() (kinds []tracing.Kind) {
 func (v *resolver) walkRanks(cores int, all bool) {
 	var chosen []tracing.Rank
 	for rank, program := range v.programs {
-		if len(program.Streams) > 0 && (all || !program.Streams[0].RenumberSites(v.numbers[rank].idOf)) {
+		if program.Stream != nil && (all || !program.Stream.RenumberSites(v.numbers[rank].idOf)) {
 			chosen = append(chosen, tracing.Rank(rank))
 		}
 	}
@@ -177,10 +178,10 @@ type reading struct {
 }
 
 func (w *walker) walk(rank tracing.Rank) {
-	streams := w.programs[rank].Streams
-	*w = walker{resolver: w.resolver, writer: w.writer, readings: w.readings, rank: rank, at: w.lexicon.Builder.Cursor(streams[0])}
-	streams[0] = new(tracing.Stream)
-	w.writer.Select(streams[0])
+	program := &w.programs[rank]
+	*w = walker{resolver: w.resolver, writer: w.writer, readings: w.readings, rank: rank, at: w.lexicon.Builder.Cursor(program.Stream)}
+	program.Stream = new(tracing.Stream)
+	w.writer.Select(program.Stream)
 	var a tracing.Action
 	for w.at.Next() {
 		if amount, inSeconds, ok := w.at.Computation(); ok {

@@ -218,7 +218,7 @@ func Build(contents tracing.Contents, actions [][]tracing.Action, calls [][]trac
 	writer := builder.NewWriter()
 	for r := range actions {
 		stream := new(tracing.Stream)
-		contents.Programs[r].Streams = []*tracing.Stream{stream}
+		contents.Programs[r].Stream = stream
 		writer.Select(stream)
 		for i := range actions[r] {
 			var call tracing.Call

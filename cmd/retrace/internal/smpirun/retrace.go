@@ -40,7 +40,7 @@ func (r *Retrace) Begin(run *tracing.Run) error {
 	r.contents = source
 	r.contents.Programs = nil
 	for _, program := range source.Programs {
-		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File, Streams: []*tracing.Stream{{}}})
+		r.contents.Programs = append(r.contents.Programs, tracing.Program{File: program.File, Stream: new(tracing.Stream)})
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (r *Retrace) CommIn(e *tracing.CommInEvent) {
 	if e.Index < 0 {
 		return
 	}
-	r.writer.Select(r.contents.Programs[e.Rank].Streams[0])
+	r.writer.Select(r.contents.Programs[e.Rank].Stream)
 	r.writer.Append(&e.Action, e.Position.Line, tracing.Call{})
 }
 
