@@ -34,12 +34,7 @@ func (fs *flights) get(id tracing.MessageID) *flight {
 	if f != nil {
 		return f
 	}
-	if n := len(fs.free); n > 0 {
-		f = fs.free[n-1]
-		fs.free = fs.free[:n-1]
-	} else {
-		f = new(flight)
-	}
+	f = reuse(&fs.free)
 	*f = flight{id: id}
 	fs.byID.Add(id, f)
 	return f

@@ -192,6 +192,7 @@ func (s *spin) see(value ring.Handle) {
 }
 
 // takePollInSpin takes the one probe by which a round keeps the library going, or a test of its read that has failed.
+// A sleep between such tests is part of the wait for the read.
 func (t *Transcript) takePollInSpin(c call) bool {
 	switch s := &t.spin; {
 	case s.rounds == 0:
