@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"time"
 
 	"github.com/retrace-mpi/retrace/measure/record/internal/ring"
@@ -167,12 +168,11 @@ func (s *spin) hasPlaceFor(l *line) bool {
 
 // isPassive reports whether a kind locks, unlocks or flushes.
 func isPassive(kind tracing.Kind) bool {
-	switch kind {
-	case tracing.WinLock, tracing.WinLockAll, tracing.WinUnlock, tracing.WinUnlockAll,
-		tracing.WinFlush, tracing.WinFlushAll, tracing.WinFlushLocal, tracing.WinFlushLocalAll:
-		return true
-	}
-	return false
+	return isFlush(kind) || kind == tracing.WinLock || kind == tracing.WinLockAll || kind == tracing.WinUnlock || kind == tracing.WinUnlockAll
+}
+
+func isFlush(kind tracing.Kind) bool {
+	return kind == tracing.WinFlush || kind == tracing.WinFlushAll || kind == tracing.WinFlushLocal || kind == tracing.WinFlushLocalAll
 }
 
 func (s *spinStep) is(l *line) bool {
@@ -208,6 +208,21 @@ func (t *Transcript) takePollInSpin(c call) bool {
 		return false
 	}
 	return true
+}
+
+// endSpinsInEpoch writes the spins of the other threads that must come before a line which opens or closes an epoch.
+func (t *Transcript) endSpinsInEpoch(l *line) {
+	isConcerned := func(step spinStep) bool {
+		return step.line.comm == l.comm && (!l.Kind.HasTarget() || !step.line.Kind.HasTarget() || step.line.Dst == l.Dst)
+	}
+	own := t.stream
+	for _, other := range t.streams.all {
+		if other != own && other.spin.rounds > 0 && slices.ContainsFunc(other.spin.round, isConcerned) {
+			t.switchTo(other)
+			t.endSpin()
+		}
+	}
+	t.switchTo(own)
 }
 
 // endSpin writes the spin, if there is one.

@@ -58,3 +58,20 @@ func TestOnlyALoopThatDoesNothingButLookIsASpin(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReadsOfOneThreadComeBeforeTheUnlockOfAnother(t *testing.T) {
+	const window = 9
+	r := newRecorder(t)
+	r.call("MPI_Win_create", ring.Record{Object: window})
+	r.call("MPI_Win_lock_all", ring.Record{Comm: window})
+	r.turn(1, ms)
+	for range 2 {
+		r.call("MPI_Get", ring.Record{Comm: window, Flags: ring.Repeated})
+		r.call("MPI_Win_flush", ring.Record{Comm: window})
+	}
+	r.turn(0, 2*ms)
+	r.call("MPI_Win_unlock_all", ring.Record{Comm: window})
+	if lines := r.lines("get", "win_flush", "win_unlock_all"); len(lines) != 5 || !strings.HasPrefix(lines[4], "win_unlock_all") {
+		t.Errorf("got %q", lines)
+	}
+}

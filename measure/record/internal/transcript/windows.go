@@ -46,6 +46,9 @@ func (t *Transcript) onWindow(c call) {
 		group := comm{members: t.groups()[0]}
 		l.Extra = &tracing.Extra{Group: slices.Sorted(group.each)}
 	}
+	if t.streams.areSeveral && !c.kind.IsOneSided() && !isFlush(c.kind) {
+		t.endSpinsInEpoch(&l)
+	}
 	if !t.holdInSpin(c, &l) {
 		t.perform(c, &l)
 	}
