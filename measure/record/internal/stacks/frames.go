@@ -27,10 +27,13 @@ func (f *frame) site(caller tracing.SiteID) tracing.Site {
 type named struct {
 	frames []*frame
 	role   role
-	// object is nil for a frame of Python, and at is the address in it.
-	object  *object
-	at      uint64
-	isEntry bool
+	// object is nil for a frame of Python, at is the address in it, and start that of the function.
+	object    *object
+	at, start uint64
+	isEntry   bool
+	// callee is the result of [Tree.calleeOf], once that is known.
+	callee      *named
+	knowsCallee bool
 }
 
 func (n *named) function() string { return n.frames[0].Function }
@@ -97,6 +100,7 @@ func (t *Tree) nameNative(o *object, at uint64) *named {
 			n.role = hidden
 		}
 	}
+	n.start = start
 	n.frames = nil
 	for _, place := range places {
 		f := frame{Place: place, library: cmp.Or(library, headersOf(place.File))}
@@ -140,6 +144,7 @@ func (t *Tree) unfold(words []ring.Frame) []*named {
 	for _, word := range words[:firstPython] {
 		native = append(native, t.name(word))
 	}
+	native = t.withTailCallers(native)
 	stack := native
 	if python := words[firstPython:]; len(python) > 0 {
 		stack = t.weave(native, python)

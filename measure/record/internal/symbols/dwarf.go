@@ -16,6 +16,8 @@ type units struct {
 	starts spans[dwarf.Offset]
 	read   map[dwarf.Offset]*unit
 	spans  int
+	// namesakes is that of the file.
+	namesakes func() namesakes
 }
 
 type unit struct {
@@ -26,6 +28,8 @@ type unit struct {
 	lines   spans[line]
 	// functions has a level for each depth of inlining.
 	functions []spans[function]
+	// scopes has those of the functions whose names lack them.
+	scopes map[dwarf.Offset]*scope
 }
 
 type line struct {
@@ -65,7 +69,7 @@ func readUnits(f *File, mostUnpacked uint64) *units {
 	for _, name := range names[5:] {
 		_ = data.AddSection(".debug_"+name, content(name)) // it cannot fail
 	}
-	all := &units{data: data, read: map[dwarf.Offset]*unit{}}
+	all := &units{data: data, read: map[dwarf.Offset]*unit{}, namesakes: f.namesakes}
 	reader := data.Reader()
 	for entry, _ := reader.Next(); entry != nil; entry, _ = reader.Next() {
 		addRanges(&all.starts, data, entry, entry.Offset)
@@ -98,7 +102,7 @@ func (all *units) places(address uint64) []Place {
 		if !found {
 			break
 		}
-		name := u.spell(all.name(function.entry))
+		name := all.name(u, function.entry)
 		if depth == 0 {
 			places[0].Function = name
 			continue
@@ -135,6 +139,9 @@ func (u *unit) spell(name string) string {
 
 // withoutArguments cuts those of a template off its name.
 func withoutArguments(name string) string {
+	if strings.HasPrefix(name, callOperator) {
+		return callOperator
+	}
 	if strings.HasPrefix(name, "operator") {
 		return name
 	}
@@ -150,7 +157,7 @@ func (all *units) unitAt(start dwarf.Offset) *unit {
 		clear(all.read)
 		all.spans = 0
 	}
-	u := new(unit)
+	u := &unit{scopes: map[dwarf.Offset]*scope{}}
 	all.read[start] = u
 	reader := all.data.Reader()
 	reader.Seek(start)
@@ -162,9 +169,9 @@ func (all *units) unitAt(start dwarf.Offset) *unit {
 	u.isFortran = strings.Contains(producer, "Fortran")
 	u.readLines(all.data, entry)
 	if entry.Children {
-		u.readFunctions(all.data, reader, 0)
+		u.readFunctions(all.data, reader, 0, nil)
 	}
-	all.spans += len(u.lines)
+	all.spans += len(u.lines) + len(u.scopes)
 	for _, level := range u.functions {
 		level.sort()
 		all.spans += len(level)
@@ -188,13 +195,16 @@ func (u *unit) readLines(data *dwarf.Data, entry *dwarf.Entry) {
 }
 
 // readFunctions reads the children of an entry, whose inlined functions are of the given depth.
-func (u *unit) readFunctions(data *dwarf.Data, reader *dwarf.Reader, depth int) {
+func (u *unit) readFunctions(data *dwarf.Data, reader *dwarf.Reader, depth int, in *scope) {
 	for entry, _ := reader.Next(); entry != nil && entry.Tag != 0; entry, _ = reader.Next() {
 		inner := depth
 		switch entry.Tag {
 		case dwarf.TagSubprogram:
 			u.addFunction(data, entry, 0)
 			inner = 1
+			if in != nil && in.tag != dwarf.TagSubprogram && mangledName(entry) == "" {
+				u.scopes[entry.Offset] = in
+			}
 			if entry.Val(dwarf.AttrMainSubprogram) != nil {
 				u.program, _ = entry.Val(dwarf.AttrName).(string)
 			}
@@ -203,7 +213,7 @@ func (u *unit) readFunctions(data *dwarf.Data, reader *dwarf.Reader, depth int) 
 			inner = depth + 1
 		}
 		if entry.Children {
-			u.readFunctions(data, reader, inner)
+			u.readFunctions(data, reader, inner, in.within(entry))
 		}
 	}
 }
@@ -215,32 +225,4 @@ func (u *unit) addFunction(data *dwarf.Data, entry *dwarf.Entry, depth int) {
 	file, _ := entry.Val(dwarf.AttrCallFile).(int64)
 	line, _ := entry.Val(dwarf.AttrCallLine).(int64)
 	addRanges(&u.functions[depth], data, entry, function{entry.Offset, int32(file), int32(line)})
-}
-
-// name returns a function's name: the mangled one of C++, which has its class, or else that of the source.
-// An inlined or defined function has it from the entry that it refers to.
-func (all *units) name(offset dwarf.Offset) string {
-	const longestChain = 8
-	reader := all.data.Reader()
-	for range longestChain {
-		reader.Seek(offset)
-		entry, _ := reader.Next()
-		if entry == nil {
-			break
-		}
-		if mangled, _ := entry.Val(dwarf.AttrLinkageName).(string); strings.HasPrefix(mangled, "_Z") {
-			return mangled
-		}
-		if name, ok := entry.Val(dwarf.AttrName).(string); ok {
-			return name
-		}
-		var refers bool
-		if offset, refers = entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset); !refers {
-			offset, refers = entry.Val(dwarf.AttrSpecification).(dwarf.Offset)
-		}
-		if !refers {
-			break
-		}
-	}
-	return ""
 }

@@ -38,6 +38,7 @@ type File struct {
 	functions func() functions
 	units     func() *units
 	isFortran func() bool
+	namesakes func() namesakes
 }
 
 // Open maps a file, which may then be removed. If it cannot, the result is a file that knows nothing.
@@ -47,6 +48,7 @@ func Open(path string) (*File, error) {
 	f.header = sync.OnceValue(f.readHeader)
 	f.described = sync.OnceValue(f.findDebugFile)
 	f.functions = sync.OnceValue(f.readFunctions)
+	f.namesakes = sync.OnceValue(f.readNamesakes)
 	f.units = sync.OnceValue(func() *units { return readUnits(f.described(), f.MostUnpacked) })
 	f.isFortran = sync.OnceValue(func() bool {
 		return slices.ContainsFunc(f.Needs(), isFortranRuntime) || f.Caller != nil && f.Caller.isFortran()
@@ -144,9 +146,12 @@ func (f *File) IsEntry(address uint64) bool { return f.Start(address) == f.heade
 func (f *File) Places(address uint64) []Place {
 	places := f.units().places(address)
 	symbol := f.functions().symbolAt(address)
-	// The symbol of a static function of C++ has its namespace and class, which the debug information gives apart.
+	// A symbol of C++ has its scopes even where the debug information has them in another unit.
 	if places[0].Function == "" || strings.HasPrefix(symbol, "_Z") {
 		places[0].Function = spell(symbol, f.isFortran())
+		if module, procedure := splitModule(symbol, f.isFortran()); module != "" {
+			places[0].Function = f.namesakes().tellApart(module, procedure)
+		}
 	}
 	return places
 }

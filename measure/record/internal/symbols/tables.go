@@ -61,6 +61,10 @@ func (f *File) readFunctions() functions {
 
 func (all functions) name(s span[uint32]) []byte { return textAt(all.names, uint64(s.value)) }
 
+func (all functions) begins(s span[uint32], prefix []byte) bool {
+	return int(s.value) < len(all.names) && bytes.HasPrefix(all.names[s.value:], prefix)
+}
+
 // symbolAt returns "" if no function holds the address. Of the names of one, the programmer's is the plainest: malloc, and not __libc_malloc.
 func (all functions) symbolAt(address uint64) string {
 	var plainest []byte
@@ -87,7 +91,7 @@ func isPlainer(a, b []byte) bool {
 func (f *File) MPIFunctions() (names []string) {
 	all := f.functions()
 	for _, s := range all.spans {
-		if int(s.value) < len(all.names) && bytes.HasPrefix(all.names[s.value:], []byte("MPI")) {
+		if all.begins(s, []byte("MPI")) {
 			names = append(names, string(all.name(s)))
 		}
 	}
