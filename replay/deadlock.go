@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retrace-mpi/retrace/internal/human"
 	"github.com/retrace-mpi/retrace/replay/internal/match"
 	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
@@ -28,6 +29,8 @@ type DeadlockError struct {
 type Wait struct {
 	tracing.Process
 	Position tracing.Position
+	// Site is where the program has made the call, if the trace says.
+	Site tracing.Lead
 	// Cause says whom it waits for, and Hint what comes nearest to what it needs, if anything does.
 	Cause, Hint string
 }
@@ -41,6 +44,9 @@ func (e *DeadlockError) Error() string {
 	}
 	for _, w := range e.Waits {
 		fmt.Fprintf(&b, "\n%v: %s", w.Position, w.Cause)
+		if site := w.Site.String(); site != "" {
+			fmt.Fprintf(&b, "\n  called at %s", human.Name(site))
+		}
 		if w.Hint != "" {
 			fmt.Fprintf(&b, "\n  %s", w.Hint)
 		}
@@ -90,7 +96,7 @@ func (e *engine) deadlock() *DeadlockError {
 		if p.state == probing && len(report.Waits) < shownWaits {
 			v := p.wanted()
 			cause := fmt.Sprintf("%s probes for %s to send tag %v", p.name(), e.rankName(v.Src), tracing.Tag(v.Channel))
-			report.Waits = append(report.Waits, Wait{Process: p.identity(), Position: p.position(), Cause: cause})
+			report.Waits = append(report.Waits, p.waitFor(cause))
 		}
 	}
 	e.describeFileWaits(report)
@@ -193,7 +199,18 @@ func (e *engine) describeWait(p *process, s side) Wait {
 	if peer > 0 && e.processes[peer].state == exited {
 		fmt.Fprintf(&b, ", but %s has ended", e.rankName(peer))
 	}
-	return Wait{Process: p.identity(), Position: p.position(), Cause: b.String(), Hint: e.hint(p, s)}
+	wait := p.waitFor(b.String())
+	wait.Hint = e.hint(p, s)
+	return wait
+}
+
+// waitFor returns the wait of a process in its present call.
+func (p *process) waitFor(cause string) Wait {
+	wait := Wait{Process: p.identity(), Position: p.position(), Cause: cause}
+	if path := p.job.trace.Frame(p.cursor.Call().Site); path != nil {
+		wait.Site = path.CallLead()
+	}
+	return wait
 }
 
 // eagerHint is for a send that may have returned at once on the machine where it was recorded.

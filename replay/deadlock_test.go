@@ -25,6 +25,15 @@ func TestDeadlockNamesTheEagerLimit(t *testing.T) {
 	wantError(t, err, "2000 bytes are above mpi/network/eager-limit")
 }
 
+func TestDeadlockNamesTheProgramsOwnLines(t *testing.T) {
+	got := deadlockOf(t, "0 site 1 halo p.c 4;0 site 2 VecScatter caller=1 library=vec.so;0 recv 1 0 8 site=2;1 site 1 solve p.c 9;1 probe 0 0 site=1").Error()
+	for _, want := range []string{"send tag 0\n  called at halo (p.c:4) > VecScatter\n", "send tag 0\n  called at solve (p.c:9)\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}
+
 func TestDeadlockNamesTheNearestCounterpart(t *testing.T) {
 	for text, parts := range map[string][]string{
 		"0 send 1 1 1e6;1 recv 0 2 1e6": {"trace.txt:2: rank 1 waits in recv for rank 0 to send tag 2",

@@ -295,8 +295,7 @@ func (e *engine) describeFileWait(a *access) Wait {
 		missing++
 	}
 	other := &e.processes[p.job.pidOf(file, missing)]
-	wait := Wait{Process: p.identity(), Position: p.position()}
-	wait.Cause = fmt.Sprintf("%s waits in %v for rank %d to enter %v", p.name(), p.op.action.Kind, other.rank, call.Kind())
+	wait := p.waitFor(fmt.Sprintf("%s waits in %v for rank %d to enter %v", p.name(), p.op.action.Kind, other.rank, call.Kind()))
 	if other.state == exited {
 		wait.Cause += fmt.Sprintf(", but rank %d has ended", other.rank)
 	} else if other.thread == nil {

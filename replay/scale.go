@@ -58,6 +58,11 @@ func checkScaledRegions(jobs []Job, regions []ScaledRegion) error {
 		if err := CheckRegion(jobs, region.Name); err != nil {
 			return err
 		}
+		for _, j := range jobs {
+			if j.Trace.HidesWorkIn(region.Name) {
+				return fmt.Errorf("%s has no samples, so the work in %q cannot be told from that of its callers\n  scale a caller, or record with samples", j.name(), region.Name)
+			}
+		}
 	}
 	return nil
 }

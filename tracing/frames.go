@@ -16,6 +16,7 @@ type Frame struct {
 
 // A function is what the frames of one function have in common.
 type function struct {
+	// name has no parts in a trace without paths, whose functions go only by their whole names.
 	name *functionName
 	// isOwn says that it is a part of the program, as a user sees that.
 	isOwn bool
@@ -50,25 +51,30 @@ func (t *Trace) Frame(id SiteID) *Frame {
 }
 
 // HasPaths reports whether t says more of where its actions are than who called MPI.
-func (t *Trace) HasPaths() bool {
-	return t.isSampled() || slices.ContainsFunc(t.contents.Sites, func(s Site) bool { return s.Caller != NoSite })
+func (t *Trace) HasPaths() bool { return t.contents.hasPaths() }
+
+func (c *Contents) hasPaths() bool {
+	return c.isSampled() || slices.ContainsFunc(c.Sites, func(s Site) bool { return s.Caller != NoSite })
 }
 
-func (t *Trace) isSampled() bool {
-	return slices.ContainsFunc(t.contents.Programs, func(p Program) bool { return len(p.Pools) > 0 })
+func (c *Contents) isSampled() bool {
+	return slices.ContainsFunc(c.Programs, func(p Program) bool { return len(p.Pools) > 0 })
 }
 
 // makeFrames returns a frame for each site.
 func (c *Contents) makeFrames() []Frame {
 	frames := make([]Frame, len(c.Sites))
 	functions := map[Site]*function{}
-	home := c.homeLibrary()
+	home, hasPaths := c.homeLibrary(), c.hasPaths()
 	samples, allSamples := c.samplesUnder()
 	for id := 1; id < len(frames); id++ {
 		site := c.Sites[id]
 		key := Site{Function: site.Function, File: site.File, Library: site.Library}
 		if functions[key] == nil {
-			functions[key] = &function{name: nameOf(site), isOwn: site.isOwn(home)}
+			functions[key] = &function{name: new(functionName), isOwn: site.isOwn(home)}
+			if hasPaths {
+				functions[key].name = nameOf(site)
+			}
 		}
 		f := functions[key]
 		frames[id] = Frame{Site: site, function: f}
@@ -144,11 +150,14 @@ func (c *Contents) homeLibrary() (home string) {
 	return home
 }
 
+// IsAddress reports whether a function has no name but its place in a stripped file, as in pw.x+0x4a2f00.
+func IsAddress(function string) bool { return strings.Contains(function, "+0x") }
+
 // isOwn reports whether a site is in the program or has a name in its home library. What a compiler
 // has taken from the system's headers lies in the program, but is not the user's.
 func (s Site) isOwn(home string) bool {
 	if s.Library != "" {
-		return s.Library == home && !strings.Contains(s.Function, "+0x")
+		return s.Library == home && !IsAddress(s.Function)
 	}
 	isSystems := func(prefix string) bool {
 		return strings.HasPrefix(s.File, prefix) || strings.HasPrefix(s.Function, prefix)
@@ -160,7 +169,7 @@ func (s Site) isOwn(home string) bool {
 type Lead struct {
 	// Site is the innermost in the user's own code, as a rule.
 	Site
-	// Callee is the function that it calls there, if that is a library's or a wrapper.
+	// Callee is the function that it calls there, if that is a library's or a wrapper. It is the library if the function has no name.
 	Callee string
 	// Under is the site on whose behalf it computes, if its function serves several others.
 	Under Site
@@ -192,20 +201,50 @@ func (f *Frame) leadFrom(first *Frame) Lead {
 	lead := Lead{Site: first.place()}
 	for ; f != first; f = f.Outer {
 		lead.Callee = cmp.Or(f.Function, lead.Callee)
+		if f.Library != "" && f.Library != first.Library && IsAddress(f.Function) {
+			lead.Callee = f.Library
+		}
 	}
 	return lead
 }
 
 // CallLead returns the lead of a call of MPI from f. It passes over the program's wrappers of MPI, as over libraries:
 // a wrapper is called from several places, computes nothing, and hands the call on from one line or two.
-func (f *Frame) CallLead() Lead {
+func (f *Frame) CallLead() Lead { return f.leadFrom(f.aboveWrappers()) }
+
+func (f *Frame) aboveWrappers() *Frame {
 	first := cmp.Or(f.own(), f)
 	for at := first; at.Outer.own() != nil && len(at.function.idleLines) <= 2 && !at.function.computes; at = at.Outer.own() {
 		if len(at.function.callSites) > 1 {
 			first = at.Outer.own()
 		}
 	}
-	return f.leadFrom(first)
+	return first
+}
+
+// HidesWorkIn reports whether t has call paths but no samples, and a name means a wrapper or a library on the way to MPI.
+// The computation before a call is then on that path, though most of it was done by some caller.
+func (t *Trace) HidesWorkIn(name string) bool {
+	if t.contents.isSampled() || !t.HasPaths() {
+		return false
+	}
+	frames, given := t.frames(), parseName(name)
+	isCaller := make([]bool, len(frames))
+	for id := len(frames) - 1; id > 0; id-- {
+		call := &frames[id]
+		isCaller[call.Caller] = true
+		for f, above := call, call.aboveWrappers(); f != above && !isCaller[id]; f = f.Outer {
+			if f.isCalled(name, &given) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isCalled reports whether a user's name, whose parts are given too, means the frame's function or line.
+func (f *Frame) isCalled(name string, parts *functionName) bool {
+	return f.is(name) || f.function.name.isCalled(parts)
 }
 
 // workLead returns the lead of a computation in f.

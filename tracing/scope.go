@@ -97,7 +97,7 @@ func (s *Scope) Is(name string) bool {
 		return s.Site.is(name) || nameOf(s.Site).isCalled(&given)
 	}
 	for f := s.Path; f != nil; f = f.Outer {
-		if f.is(name) || f.function.name.isCalled(&given) {
+		if f.isCalled(name, &given) {
 			return true
 		}
 	}
@@ -166,7 +166,7 @@ func NewScopes(t *Trace) *Scopes {
 		regions: map[Region]*Region{}, locations: map[Position]*Position{}}
 	s.scopes[scopeKey{}] = &s.none
 	s.count = 1
-	if t.isSampled() {
+	if t.contents.isSampled() {
 		s.divider = newDivider(s)
 	}
 	if s.divider != nil || t.hasInline || t.HasThreads() || slices.ContainsFunc(t.contents.Actions, func(a Action) bool { return a.Kind == Location || a.Kind == Enter }) {

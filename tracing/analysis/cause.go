@@ -2,11 +2,12 @@ package analysis
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
 
-// findCause returns the part of the program that makes most of a gap in time between two sides, or nil if there is no gap.
+// findCause returns the part of the program that makes most of a gap in time between two sides, or nil if none does.
 //
 // It goes by the critical path, whose parts add up to the time of a run. So a function that has become slower gets the
 // blame, and not the calls in which other ranks now wait for it. It starts from the whole program, and goes down into
@@ -16,7 +17,8 @@ import (
 //	          └─ output +1 └─ restrict +3 …
 //
 // Then the cause is solve, since none of its callees is. The kind of action counts as the innermost callee.
-func findCause(a, b Side, keyOf func(*ProfileRow) siteKey, gap float64) *Difference {
+func findCause(a, b Side, keyOf func(*ProfileRow) siteKey, time Difference) *Difference {
+	gap := time.Gap()
 	if gap == 0 {
 		return nil
 	}
@@ -42,6 +44,10 @@ func findCause(a, b Side, keyOf func(*ProfileRow) siteKey, gap float64) *Differe
 		most.Name = strings.Join(parts[0].steps[:depth+1], " > ")
 		cause = &most
 		parts = slices.DeleteFunc(parts, func(part criticalPart) bool { return len(part.steps) == depth+1 })
+	}
+	// Samples move some time from one function to another in any two runs.
+	if cause != nil && math.Abs(gap) < time.A/100 && cause.Gap()/gap > 2 {
+		return nil
 	}
 	return cause
 }

@@ -40,7 +40,7 @@ type Comparison struct {
 	Functions []Difference `json:"functions,omitzero"`
 	// Restriction says in words which part of the runs Sites, Actions and Classes cover, if not all. Time and Ranks stay whole.
 	Restriction string `json:"restriction,omitzero"`
-	// Note says what makes measured times a poor test of the prediction, if anything. Crowded says that it is the wait for cores.
+	// Note says what makes the two hard to compare, if anything. Crowded says that it is the wait for cores.
 	Note    string `json:"note,omitzero"`
 	Crowded bool   `json:"crowded,omitzero"`
 	// Caveats are those of the traces, for whoever knows them to fill in.
@@ -77,7 +77,6 @@ func Compare(a, b Side) *Comparison {
 	c.PlatformA = a.Repeats[0].Platform
 	c.RepeatsA = len(a.Repeats)
 	c.RepeatsB = len(b.Repeats)
-	c.Cause = findCause(a, b, keyOf, c.Time.Gap())
 	if byPath {
 		c.Functions = compareFunctions(a, b)
 		tellApart(c.Sites)
@@ -86,7 +85,25 @@ func Compare(a, b Side) *Comparison {
 			c.Sites[i].Path = ""
 		}
 	}
+	if haveMoved(c.Functions, c.Time) {
+		c.Note = "functions without names have other addresses in the two builds, so they cannot be matched; retrace name gives them theirs"
+	} else {
+		c.Cause = findCause(a, b, keyOf, c.Time)
+	}
 	return c
+}
+
+// haveMoved reports whether both sides spend much of their time in functions that only an address names, and that the other lacks.
+func haveMoved(functions []Difference, time Difference) bool {
+	const much = 0.1
+	var inA, inB bool
+	for _, f := range functions {
+		if tracing.IsAddress(f.Name) {
+			inA = inA || f.B == 0 && f.A > much*time.A
+			inB = inB || f.A == 0 && f.B > much*time.B
+		}
+	}
+	return inA && inB
 }
 
 func (p *Profile) hasPaths() bool {

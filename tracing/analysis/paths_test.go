@@ -98,6 +98,43 @@ func TestAModuleTellsNamesakesApartByTheirFiles(t *testing.T) {
 	}
 }
 
+func TestWithoutPathsAFunctionGoesByItsWholeName(t *testing.T) {
+	trace := paperTrace(t, onRanks(1, "site 1 step p.cc 1; site 2 Grid::step p.cc 2; compute 1s; barrier site=1; compute 2s; barrier site=2"))
+	if got := explainIdeal(t, trace, "", scaled("step", 0)).SimulatedTime; !near(got, 2) {
+		t.Errorf("got %g, want 2", got)
+	}
+}
+
+func TestWithoutSamplesAWrapperIsNotScaled(t *testing.T) {
+	trace := paperTrace(t, onRanks(1, "site 1 flow p.c 1; site 2 heat p.c 2; site 3 sum p.c 9 caller=1; site 4 sum p.c 9 caller=2; "+
+		"compute 1s; barrier site=3; compute 2s; barrier site=4"))
+	if got := explainIdeal(t, trace, "", scaled("heat", 0)).SimulatedTime; !near(got, 1) {
+		t.Errorf("got %g, want 1", got)
+	}
+	_, err := replay.Run(t.Context(), trace, replay.Options{Regions: []replay.ScaledRegion{scaled("sum", 0.5)}})
+	if err == nil || !strings.Contains(err.Error(), "has no samples") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoCauseIsNamedThatOnlyChanceOrAddressesMake(t *testing.T) {
+	side := func(first, second, seconds, samples string) analysis.Side {
+		trace := paperTrace(t, onRanks(1, fmt.Sprintf("site 1 %s; site 2 %s; compute %ss; samples 0 0 %s", first, second, seconds, samples)))
+		report := explainIdeal(t, trace, "")
+		return analysis.Side{Repeats: []*analysis.Profile{{Rows: report.Profile, Ranks: []analysis.RankDuration{{Seconds: report.SimulatedTime}}}}}
+	}
+	old := side("p+0x10", "p+0x20", "10", "1:80,2:20")
+	if c := analysis.Compare(old, side("p+0x10", "p+0x20", "12", "1:80,2:40")); c.Cause == nil || c.Cause.Name != "p+0x20 > compute" {
+		t.Errorf("in one build: got %v", c.Cause)
+	}
+	if c := analysis.Compare(old, side("p+0x18", "p+0x28", "12", "1:80,2:40")); c.Cause != nil || !strings.Contains(c.Note, "retrace name") {
+		t.Errorf("in another build: got %v, %q", c.Cause, c.Note)
+	}
+	if c := analysis.Compare(old, side("p+0x10", "p+0x20", "10.01", "1:78,2:22")); c.Cause != nil {
+		t.Errorf("in a repeat: got %v", c.Cause)
+	}
+}
+
 func TestTimeIsSummedAlongPaths(t *testing.T) {
 	trace := paperTrace(t, reactor)
 	whole := explainIdeal(t, trace, "")
@@ -123,9 +160,10 @@ func TestTheSummaryLeadsWithTheProgramsOwnCode(t *testing.T) {
 	const library = "site 2 KSPSolve caller=1 library=ksp.so; site 3 Relax caller=2 library=ksp.so; site 4 ksp.so+0x10 caller=3 library=ksp.so; "
 	for lines, want := range map[string]string{
 		reactor: "compute in chemistry (p.c:3)|compute in timestep (p.c:5)|compute in chemistry (p.c:3) > exp",
-		"site 1 main poisson.c 42; " + library + "compute 1s; barrier site=2; samples 0 2 2:1,3:3": "compute in main (poisson.c:42) > KSPSolve",
-		"site 1 main; " + library + "compute 1s; barrier site=2; samples 0 2 2:1,4:3":              "compute in Relax > ksp.so+0x10|compute in KSPSolve",
-		"site 1 main poisson.c 42; " + library + "compute 1s; barrier site=4":                      "compute before main (poisson.c:42) > KSPSolve",
+		"site 1 main poisson.c 42; " + library + "compute 1s; barrier site=2; samples 0 2 2:1,3:3":     "compute in main (poisson.c:42) > KSPSolve",
+		"site 1 step p.py 3; site 2 umath.so+0x10 caller=1 library=numpy; compute 1s; samples 0 0 2:1": "compute in step (p.py:3) > numpy",
+		"site 1 main; " + library + "compute 1s; barrier site=2; samples 0 2 2:1,4:3":                  "compute in Relax > ksp.so+0x10|compute in KSPSolve",
+		"site 1 main poisson.c 42; " + library + "compute 1s; barrier site=4":                          "compute before main (poisson.c:42) > KSPSolve",
 		"site 1 a p.py 1; site 2 b p.py 2; site 3 work p.py 3 caller=1; site 4 work p.py 4 caller=1; site 5 work p.py 3 caller=2; " +
 			"compute 1s; samples 0 0 3:1,4:2,5:2": "compute in a (p.py:1) > work (p.py:4)|compute in b (p.py:2) > work (p.py:3)",
 	} {
