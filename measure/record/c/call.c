@@ -56,6 +56,15 @@ struct off_core {
 
 static int open_schedstat(void) { return open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC); }
 
+// waited_in_all returns how long this thread has waited for a core since it began.
+int64_t waited_in_all(void) {
+	struct schedstat times = {0};
+	int file = open_schedstat();
+	read_schedstat(file, &times);
+	if (file >= 0) close(file);
+	return times.waited;
+}
+
 // The latest answers of the kernel to this thread, and when it asked.
 static PER_THREAD struct schedstat last;
 static PER_THREAD int64_t last_asked;
@@ -82,9 +91,8 @@ static struct off_core ask_kernel(bool peeks) {
 	int program_errno = errno;
 	struct schedstat times = last;
 	if (stretch != &main_stretch) { // there may be more such threads than a process can have files
-		int own = open_schedstat();
-		read_schedstat(own, &times);
-		if (own >= 0) close(own);
+		int64_t waited = waited_in_all();
+		if (waited) times.waited = waited;
 	} else {
 		if (turn != last_turn) { // the file is another thread's
 			if (file >= 0) close(file);
@@ -156,7 +164,7 @@ static int64_t time_the_clock(void) {
 void start_clock(void) {
 	clock_cost = time_the_clock();
 	start_census();
-	if (threaded) start_streams();
+	start_streams();
 	begin_stretch();
 }
 
@@ -187,7 +195,7 @@ void enter(struct call *call, const char *name, struct caller caller) {
 	call->caller = caller;
 	call->record = (struct record){.type = CALL};
 	int64_t in_samples = pause_samples();
-	if (threaded) find_stretch();
+	find_stretch();
 	call->entered = call->started = now();
 	struct spent spent = measure_stretch(call->entered - in_samples);
 	lock_records(); // only now, or the wait for it would be part of the stretch

@@ -53,6 +53,8 @@ void start_samples(void);
 void stop_samples(void);
 void begin_thread_samples(void);
 void end_thread_samples(void);
+// own_sampling_number is that of this thread in its notes, while it is a helper.
+uint32_t own_sampling_number(void);
 // pause_samples is for a thread that enters a call. It returns the nanoseconds that samples have cost it since the last.
 int64_t pause_samples(void);
 void resume_samples(void);
@@ -115,6 +117,7 @@ void begin_stretch(void);
 void resume(int64_t entered);
 int64_t stretch_so_far(void);
 struct spent measure_stretch(int64_t end);
+int64_t waited_in_all(void);
 
 void start_clock(void);
 void enter(struct call *call, const char *name, struct caller caller);
@@ -203,8 +206,11 @@ void forget_sleeps(void);
 // report_fork returns the number of a thread that is about to be started, or 0. The thread gives it to begin_stream.
 uint64_t report_fork(void);
 void begin_stream(uint64_t forked);
-void end_stream(void);
-void report_join(pthread_t thread, int64_t took);
+// end_stream is for a thread that is about to end. It has been started at a date.
+void end_stream(int64_t created);
+// begin_join returns what report_join needs to know of the time before it.
+struct record begin_join(pthread_t thread);
+void report_join(struct record *join);
 void note_own_sleep(int64_t length);
 
 // describe.c

@@ -18,7 +18,7 @@ enum type {
 	TURN,     // the next records are those of thread `object`, at the date `where`
 	STRETCH,  // that thread's computation up to a call, a fork, a join or its exit; record.go has the fields
 	FORK,     // it has started thread `object`, `computed` into its stretch
-	JOIN,     // the next stretch ends with a join of the thread whose handle is `request`, which `took` so long
+	JOIN,     // it has joined the thread whose handle is `request`; record.go has the fields
 	EXIT,     // thread `object` ends; its handle is `request`
 };
 
@@ -64,8 +64,8 @@ struct record {
 };
 
 // Notes come beside the records, from any thread. note.go explains them.
-enum note_type { OBJECT, PYTHON_CODE, CALL_STACK, SAMPLE, SLEEP, REGION_END, TEAM_END };
-enum note_flag { PROGRAM = 1, RECORDER = 2, INTERPRETER = 4, HELPER = 8, CUT_SHORT = 16 };
+enum note_type { OBJECT, PYTHON_CODE, CALL_STACK, SAMPLE, SLEEP, REGION_END, TEAM_END, HELPER_END };
+enum note_flag { PROGRAM = 1, RECORDER = 2, INTERPRETER = 4, HELPER = 8, CUT_SHORT = 16, BESIDE_CALL = 32 };
 enum note_state { VACANT, OPEN, POSTED };
 
 // A native frame is an object's number above an address in its file. One of Python is its code's key above its line.
@@ -74,6 +74,11 @@ enum { ADDRESS_BITS = 48, LINE_BITS = 22, MOST_FRAMES = 244 };
 #define CODE_KEYS (UINT64_C(1) << 40)
 #define CALLED_FROM_C (UINT64_C(1) << 62)
 #define PYTHON_FRAME (UINT64_C(1) << 63)
+
+struct life {
+	uint64_t thread, handle;
+	int64_t began, ended, ran, waited;
+};
 
 struct note {
 	_Atomic uint32_t state;
@@ -87,6 +92,7 @@ struct note {
 	union {
 		uint64_t frames[MOST_FRAMES];
 		char text[MOST_FRAMES * 8];
+		struct life life;
 	};
 };
 

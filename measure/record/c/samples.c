@@ -99,15 +99,14 @@ static struct note *open_stack(enum note_type type, struct sampled *sampled, str
 	add_python_frames(stack, true);
 	struct note *note = open_note(type, false);
 	if (!note) return NULL;
-	note->number = team_of(sampled);
+	note->number = sampled->has_called ? team_of(sampled) : sampled - threads;
 	if (!sampled->has_called) note->flags |= HELPER;
 	copy_stack(note, stack);
 	return note;
 }
 
 static void take_sample(struct sampled *sampled, const ucontext_t *context) {
-	// A thread that works for the leader has nothing to do with a computation while that is in MPI.
-	if (sampled->in_call || (!sampled->has_called && leader->in_call) || unloading) return;
+	if (sampled->in_call || unloading) return;
 	struct registers registers = registers_of(context);
 	// Under a handler of the program, its stack for signals may have no room left.
 	if (registers.sp - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size) return;
@@ -115,6 +114,7 @@ static void take_sample(struct sampled *sampled, const ucontext_t *context) {
 	int64_t began = time_in_handler();
 	struct note *note = open_stack(SAMPLE, sampled, &sampled->room->of_sample, registers);
 	if (note) {
+		if (!sampled->has_called && leader->in_call) note->flags |= BESIDE_CALL;
 		note->value = began;
 		note->length = tick;
 		note->ticks = sampled->ticks;
@@ -304,6 +304,8 @@ int64_t pause_samples(void) {
 	sampled->spent = 0;
 	return spent;
 }
+
+uint32_t own_sampling_number(void) { return own ? own - threads : 0; }
 
 uint32_t own_team(void) { return own ? team_of(own) : 0; }
 

@@ -42,6 +42,14 @@ SYNONYM(pread, pread64)
 SYNONYM(pwrite, pwrite64)
 MAY_SLEEP(int, fsync, (int file), (file), 0)
 MAY_SLEEP(int, fdatasync, (int file), (file), 0)
-MAY_SLEEP_AND(int, pthread_join, (pthread_t thread, void **result_place), (thread, result_place), 0, if (result == 0) report_join(thread, slept))
 MAY_SLEEP(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier), 0)
 MAY_SLEEP(int, sem_wait, (sem_t *semaphore), (semaphore), 0)
+
+WRAPPER(pthread_join, (pthread_t thread, void **result_place)) {
+	struct record join = begin_join(thread);
+	int result = real_pthread_join(thread, result_place);
+	join.took = now() - join.where;
+	if (is_sampling() && join.took > SHORT_SLEEP) report_stack(SLEEP, CALLER, join.took);
+	if (result == 0) report_join(&join);
+	return result;
+}

@@ -1,16 +1,23 @@
 // The threads that call MPI, under MPI_THREAD_MULTIPLE. Each has stretches of computation of its own. Once a second one
 // has made a call, the scribe is told whose each record is, and how each stretch was spent. It finds out who waited for whom.
-#include "recorder.h"
+// At any level of threading, it also hears of the threads that a caller starts and joins.
+#include "stacks.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <time.h>
 #include <unistd.h>
 
 _Atomic bool several_threads;
 
 // ended says that nothing more may be appended beside MPI_Finalize.
 static bool ended;
-static uint64_t last_number;
+static _Atomic uint64_t last_number;
 static int64_t began;
+
+// Under a lower level the ring has no lock, so forks and joins are reported only until a second thread makes a call.
+static pthread_mutex_t turn_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool take_turns;
 
 static PER_THREAD struct stretch own_stretch;
 // number is 0 for the thread that has started MPI, and for one that the scribe has not heard of.
@@ -24,7 +31,7 @@ static PER_THREAD int64_t own_sleep;
 void start_streams(void) {
 	began = now();
 	has_called = true;
-	leave_census();
+	if (threaded) leave_census();
 }
 
 void stop_streams(void) {
@@ -36,14 +43,20 @@ void stop_streams(void) {
 // can_report is for a thread that makes no call. A child of fork may have inherited the lock from a thread that it lacks.
 static bool can_report(void) {
 	struct ring *shared = ring;
-	return threaded && !depth && shared && shared->recorded == (uint32_t)getpid();
+	return !depth && shared && shared->recorded == (uint32_t)getpid();
 }
 
 void take_turn(void) { append(&(struct record){.type = TURN, .object = number, .where = now()}); }
 
 // find_stretch takes a thread of whose past nothing is known to be as old as the recording.
 void find_stretch(void) {
-	if (has_called || number) return;
+	if (has_called) return;
+	if (!threaded) {
+		pthread_mutex_lock(&turn_lock);
+		take_turns = has_called = true;
+		pthread_mutex_unlock(&turn_lock);
+	}
+	if (!threaded || number) return;
 	stretch = &own_stretch;
 	stretch->resumed = began;
 }
@@ -90,15 +103,33 @@ void report_stretch(const struct spent *spent) {
 	forget_sleeps();
 }
 
+// lock_stream reports whether this thread may look at its stretch and append records, until unlock_stream.
+static bool lock_stream(void) {
+	if (!has_called || !can_report()) return false;
+	if (threaded) return true;
+	pthread_mutex_lock(&turn_lock);
+	if (!take_turns) return true;
+	pthread_mutex_unlock(&turn_lock);
+	return false;
+}
+
+static void unlock_stream(void) {
+	if (!threaded) pthread_mutex_unlock(&turn_lock);
+}
+
 // report tells the scribe of a fork, a join or an exit. If it is to cut, the stretch ends there and the next begins.
-static void report(struct record *event, bool cuts) {
+static void report(const struct record *event, bool cuts) {
 	struct spent spent = cuts ? measure_stretch(now()) : (struct spent){0};
 	lock_records();
-	if (event->type == FORK) event->object = ++last_number;
 	if (!ended) {
+		if (several_threads) take_turn();
 		if (event->type == JOIN) append(event);
+		// A second thread may just have made its first call, and the scribe then expects a stretch after a join.
+		if (event->type == JOIN && several_threads && !cuts) {
+			spent = measure_stretch(now());
+			cuts = true;
+		}
 		if (cuts) report_stretch(&spent);
-		else if (several_threads && has_called) take_turn();
 		if (event->type != JOIN) append(event);
 		if (cuts) resume(spent.end);
 	}
@@ -106,24 +137,56 @@ static void report(struct record *event, bool cuts) {
 }
 
 uint64_t report_fork(void) {
-	if (!has_called || !can_report()) return 0;
+	if (!lock_stream()) return 0;
 	bool cuts = several_threads;
-	struct record fork = {.type = FORK, .computed = cuts ? 0 : stretch_so_far()};
+	struct record fork = {.type = FORK, .object = ++last_number, .where = now(), .computed = cuts ? 0 : stretch_so_far()};
 	report(&fork, cuts);
+	unlock_stream();
 	return fork.object;
 }
 
 void begin_stream(uint64_t forked) {
-	if (!forked) return;
 	number = forked;
+	if (!forked || !threaded) return;
 	stretch = &own_stretch;
 	begin_stretch();
 }
 
-void end_stream(void) {
-	if (number && can_report()) report(&(struct record){.type = EXIT, .object = number, .request = HANDLE(pthread_self())}, has_called);
+void end_stream(int64_t created) {
+	if (!can_report()) return;
+	if (has_called && threaded) {
+		report(&(struct record){.type = EXIT, .object = number, .request = HANDLE(pthread_self())}, true);
+		return;
+	}
+	struct life life = {.thread = number, .handle = HANDLE(pthread_self()), .began = created, .ended = now()};
+	life.ran = read_clock(CLOCK_THREAD_CPUTIME_ID);
+	life.waited = waited_in_all();
+	struct note *note = open_note(HELPER_END, true);
+	if (!note) return;
+	note->number = own_sampling_number();
+	note->life = life;
+	post_note(note);
 }
 
-void report_join(pthread_t thread, int64_t took) {
-	if (several_threads && has_called && can_report()) report(&(struct record){.type = JOIN, .took = took, .request = HANDLE(thread)}, true);
+struct record begin_join(pthread_t thread) {
+	struct record join = {.type = JOIN, .request = HANDLE(thread)};
+	if (lock_stream()) {
+		join.computed = stretch_so_far();
+		join.recv.count = stretch->resumed + join.computed;
+		unlock_stream();
+	}
+	clockid_t clock;
+	struct timespec ran;
+	int program_errno = errno;
+	if (thread && pthread_getcpuclockid(thread, &clock) == 0 && clock_gettime(clock, &ran) == 0) join.send.size = ran.tv_sec * INT64_C(1000000000) + ran.tv_nsec;
+	errno = program_errno;
+	join.where = now();
+	return join;
+}
+
+void report_join(struct record *join) {
+	if (!lock_stream()) return;
+	if (!several_threads) join->send.count = stretch_so_far() - join->computed;
+	report(join, several_threads);
+	unlock_stream();
 }

@@ -169,10 +169,10 @@ struct start {
 };
 
 static void end_lane(const struct start *start) {
-	end_thread_samples();
 	int cancel_state;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	end_stream();
+	end_stream(start->created);
+	end_thread_samples();
 	pthread_mutex_lock(&lock);
 	struct lane *lane = lane_of(own_thread(), start->created);
 	if (lane) {

@@ -1,4 +1,4 @@
-// Threads that call MPI, on two ranks. The argument says how they work together.
+// Threads that call MPI, on two ranks. The argument says how they work together. With a second one, only the main thread may call it.
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
@@ -67,14 +67,29 @@ static void *work_and_stop(void *which) {
 	return NULL;
 }
 
+static void *assist(void *unused) {
+	work(0.05);
+	return unused;
+}
+
+__attribute__((noinline)) static void prepare(void) { work(0.1); }
+
+static void *wait_for_rank_1(void *unused) {
+	if (rank == 1) prepare();
+	MPI_Barrier(MPI_COMM_WORLD);
+	return unused;
+}
+
 int main(int argc, char **argv) {
 	int provided, value;
-	MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+	MPI_Init_thread(&argc, &argv, argc > 2 ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	for (int i = 0; i < 3; i++) MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
 	work(0.05);
 	if (!strcmp(argv[1], "side")) beside(late_in_turn, late_in_turn);
 	if (!strcmp(argv[1], "progress")) beside(make_progress, work_and_stop);
+	if (!strcmp(argv[1], "worker") && rank == 0) beside(assist, wait_for_rank_1);
+	if (!strcmp(argv[1], "worker") && rank == 1) wait_for_rank_1(NULL);
 	if (!strcmp(argv[1], "request")) {
 		MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &request);
 		beside(complete, answer);

@@ -19,6 +19,7 @@ const (
 	Sleep                      // a thread of the team Number was off its core for Length, in a call from there
 	RegionEnd                  // a long parallel region of OpenMP has ended, which a thread of the team Number began there
 	TeamEnd                    // the thread that had the team Number has ended
+	HelperEnd                  // the helper of that Number has ended, after its [Note.Life]
 )
 
 // NoteFlags are facts about an object or a stack.
@@ -29,8 +30,9 @@ const (
 	Program     NoteFlags = 1 << iota // the object is the executable
 	Recorder                          // it is the recorder
 	Interpreter                       // it holds CPython, whose frames can be read
-	Helper                            // the thread has never called MPI
+	Helper                            // the thread has never called MPI; Number is its own, and its team is 0
 	CutShort                          // the stack lacks its outer frames
+	BesideCall                        // the thread that the helper works for is in MPI
 )
 
 // Stacks is how many numbers there are for the stacks of calls.
@@ -83,6 +85,17 @@ func (n *Note) Texts() (first, second string) {
 	b, _, _ := bytes.Cut(rest, []byte{0})
 	return string(a), string(b)
 }
+
+// A Life is that of a thread which has never called MPI.
+type Life struct {
+	// Thread is the recorder's number for it, or 0, and Handle that by which it is joined.
+	Thread, Handle Handle
+	// Between two dates, it has run and waited for a core.
+	Began, Ended, Ran, Waited time.Duration
+}
+
+// Life returns what lies in place of the frames of a [HelperEnd].
+func (n *Note) Life() *Life { return (*Life)(unsafe.Pointer(&n.frames)) }
 
 // SetStack fills in a stack as the recorder does.
 func (n *Note) SetStack(call string, frames ...Frame) {

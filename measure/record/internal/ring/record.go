@@ -32,7 +32,10 @@ const (
 	// between its first wait for a meeting and its last, and for Request after that.
 	Stretch
 	Fork // it has started thread Object, Computed into its stretch
-	Join // the next stretch ends with a join of the thread whose handle is Request, which Took so long
+	// Join is that of the thread whose handle is Request, at the date Where, and Computed into the stretch. Without that stretch's wait for a core,
+	// the date would be Recv.Count. It Took so long, and Send.Count without such a wait. Once there are turns, the stretch ends with it.
+	// That thread had run for Send.Size when it began, which is 0 if it had ended.
+	Join
 	Exit // thread Object ends; its handle is Request
 )
 

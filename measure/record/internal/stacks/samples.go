@@ -25,6 +25,8 @@ type Sampler struct {
 	teams []*team
 	// forks says, by the name of a parallel region, from what path the caller last entered it.
 	forks map[string][]*frame
+	// helpers has the ticks of each by site.
+	helpers map[uint32]map[tracing.SiteID]float64
 	// tick is the time from one sample to the next.
 	tick time.Duration
 
@@ -78,7 +80,7 @@ type pool struct {
 
 // NewSampler returns one whose sites are those of the tree.
 func NewSampler(tree *Tree) *Sampler {
-	return &Sampler{tree: tree, forks: map[string][]*frame{}, pools: map[pair]*pool{}}
+	return &Sampler{tree: tree, forks: map[string][]*frame{}, helpers: map[uint32]map[tracing.SiteID]float64{}, pools: map[pair]*pool{}}
 }
 
 func newTeam() *team {
@@ -97,6 +99,7 @@ func (s *Sampler) Take(note *ring.Note) {
 	t := s.team(Team(note.Number))
 	if note.Type == ring.TeamEnd {
 		*t = *newTeam()
+		delete(s.helpers, note.Number)
 		return
 	}
 	stack := withoutStartUp(s.tree.unfold(note.Frames()))
@@ -104,8 +107,16 @@ func (s *Sampler) Take(note *ring.Note) {
 	if isHelper && (len(stack) > 0 && stack[0].role == partOfMPI || isIdle(stack)) {
 		return
 	}
-	t.hasSome = true
 	path := flatten(stack)
+	if isHelper {
+		s.tally(note.Number, path, float64(note.Ticks))
+		t = s.team(0)
+	}
+	// A helper has nothing to do with a computation while the caller is in MPI.
+	if note.Has(ring.BesideCall) {
+		return
+	}
+	t.hasSome = true
 	switch note.Type {
 	case ring.Sleep:
 		t.sleeps[s.tree.sampleSite(path)] += float64(note.Length)

@@ -42,6 +42,8 @@ func (t *Transcript) TakeNote(note *ring.Note) {
 			all.byID[id] = &site{function: functionNamed(note.Call()), id: id}
 		}
 		all.byNumber[note.Number] = all.byID[id]
+	case ring.HelperEnd:
+		t.endHelper(note)
 	default:
 		all.sampler.Take(note)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // A stream is a thread of the trace. Threads of the program that come one after the other share one.
-// Unless several call MPI under MPI_THREAD_MULTIPLE, a rank has only the first.
+// Unless several call MPI under MPI_THREAD_MULTIPLE, a rank has only the first and those of workers.
 type stream struct {
 	number tracing.Thread
 	// computed is the computation since the last line or poll, and slept the part of it spent asleep.
@@ -26,6 +26,7 @@ type stream struct {
 	run line
 
 	// owed is what its stretches have added to the computation before its next call, and total all that they have.
+	// The wait for a worker makes it negative.
 	owed, total time.Duration
 	// latest is the end of its last line, and meeting is where it has last left a meeting of OpenMP, of that number.
 	latest, meeting point
@@ -36,6 +37,8 @@ type stream struct {
 	forks []*fork
 	// isVacant says that its thread has ended, and isNew that its thread has had no stretch yet.
 	isVacant, isNew bool
+	// vacated is the date from which another thread may have it, and firstJoin that of its first join since its last call, or 0.
+	vacated, firstJoin time.Duration
 }
 
 // A point lies after so many lines of a stream, at a date of the recorder's clock.
@@ -45,7 +48,7 @@ type point struct {
 	date   time.Duration
 }
 
-// A fork is where a thread was started. That matters only if it comes to call MPI.
+// A fork is where a thread was started. That matters only if it comes to call MPI, or is a worker.
 type fork struct {
 	point
 	// after is the computation between the last line or poll of the stream and the fork, until that is written.
@@ -58,10 +61,11 @@ type streams struct {
 	// areSeveral says that a second thread has made a call. From then on, date is that of the records.
 	areSeveral bool
 	date       time.Duration
-	// ofThread and forked are keyed by the recorder's numbers, and exits by the handles with which threads are joined.
+	// ofThread and forked are keyed by the recorder's numbers, and exits and workers by the handles with which threads are joined.
 	ofThread map[ring.Handle]*stream
 	forked   map[ring.Handle]*fork
 	exits    map[ring.Handle]point
+	workers  map[ring.Handle]worker
 	// joined is the record of that type that has come since the last stretch, if any.
 	joined ring.Record
 	crowd  crowd
@@ -70,7 +74,7 @@ type streams struct {
 func newStreams() streams {
 	main := &stream{followed: map[*stream]int{}}
 	return streams{all: []*stream{main}, ofThread: map[ring.Handle]*stream{0: main},
-		forked: map[ring.Handle]*fork{}, exits: map[ring.Handle]point{}}
+		forked: map[ring.Handle]*fork{}, exits: map[ring.Handle]point{}, workers: map[ring.Handle]worker{}}
 }
 
 // switchTo makes s the stream of the lines to come.
@@ -135,10 +139,10 @@ func (all *streams) streamFor(origin *fork) *stream {
 		if !s.isVacant {
 			continue
 		}
-		if s.latest.date <= origin.date && origin.stream.followed[s] >= s.latest.lines {
+		if s.vacated <= origin.date && origin.stream.followed[s] >= s.latest.lines {
 			return s
 		}
-		if oldest == nil || s.latest.date < oldest.latest.date {
+		if oldest == nil || s.vacated < oldest.vacated {
 			oldest = s
 		}
 	}
@@ -151,7 +155,7 @@ func (all *streams) streamFor(origin *fork) *stream {
 }
 
 func (t *Transcript) fork(r *ring.Record) {
-	f := &fork{point: point{stream: t.stream, date: t.streams.date}, after: t.computed + t.owed + r.Computed}
+	f := &fork{point: point{stream: t.stream, date: time.Duration(r.Where)}, after: t.computed + t.owed + r.Computed}
 	t.streams.forked[r.Object] = f
 	t.forks = append(t.forks, f)
 }
@@ -177,21 +181,24 @@ func (t *Transcript) writeForks() {
 	t.forks = nil
 }
 
-// exit takes the end of a thread.
+// forget spares the fork its place among the lines, and reports whether it has had none yet.
+func (f *fork) forget() bool {
+	i := slices.Index(f.stream.forks, f)
+	if i >= 0 {
+		f.stream.forks = slices.Delete(f.stream.forks, i, i+1)
+	}
+	return i >= 0
+}
+
+// exit takes the end of a thread that has called MPI.
 func (t *Transcript) exit(r *ring.Record) {
 	all := &t.streams
-	delete(all.exits, r.Request)
-	if f := all.forked[r.Object]; f != nil {
-		delete(all.forked, r.Object)
-		f.stream.forks = slices.DeleteFunc(f.stream.forks, func(other *fork) bool { return other == f })
-	}
-	if all.ofThread[r.Object] == nil {
-		return
-	}
+	delete(all.workers, r.Request)
 	delete(all.ofThread, r.Object)
 	t.endThread()
 	t.latest = t.here(all.date)
 	t.meetingNumber = 0
+	t.vacated = all.date
 	t.isVacant = true
 	all.exits[r.Request] = t.latest
 }

@@ -64,3 +64,31 @@ func TestAJoinFollowsAThreadThatHasEndedAlready(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// In each case a thread is started at 10 ms, and the main one calls MPI from 20 to 60 ms. It joins from 70 to 100 ms, and calls again at 105 ms.
+func TestAWorkerGetsAStreamAtItsJoin(t *testing.T) {
+	const handle = 77
+	const asOne = "compute 0.01s; compute 0.01s; compute 0.045s"
+	for name, c := range map[string]struct {
+		ended, ran, ranAtJoin time.Duration
+		want                  string
+	}{
+		"it works on in the join": {100 * ms, 90 * ms, 60 * ms,
+			"compute 0.01s; compute 0.01s; compute 0.01s; thread 1; follow 0 3; compute 0.09s; thread 0; follow 1; compute 0.005s"},
+		"it has mostly slept":        {100 * ms, 20 * ms, 10 * ms, asOne},
+		"it has spun until the join": {70 * ms, 60 * ms, 60 * ms, asOne},
+	} {
+		r := newRecorder(t)
+		r.take(ring.Record{Type: ring.Fork, Object: 1, Computed: 10 * ms, Where: ring.Address(10 * ms)})
+		r.call("MPI_Barrier", ring.Record{Computed: 20 * ms, Took: 40 * ms})
+		end := ring.Note{Type: ring.HelperEnd}
+		*end.Life() = ring.Life{Thread: 1, Handle: handle, Began: 10 * ms, Ended: c.ended, Ran: c.ran}
+		r.TakeNote(&end)
+		r.take(ring.Record{Type: ring.Join, Request: handle, Computed: 10 * ms, Where: ring.Address(70 * ms),
+			Send: ring.Side{Count: int64(30 * ms), Size: int64(c.ranAtJoin)}, Recv: ring.Side{Count: int64(70 * ms)}})
+		r.call("MPI_Barrier", ring.Record{Computed: 45 * ms})
+		if got := strings.Join(r.lines("compute", "thread", "follow"), "; "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}

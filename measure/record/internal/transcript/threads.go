@@ -33,6 +33,9 @@ type threads struct {
 // A thread is busy if it runs for this share of the time that it does not wait for a core, and of what the longest runs.
 const busyShare = 0.1
 
+// Starting a thread, or waking one to look around, takes less than this.
+const leastWork = 200 * time.Microsecond
+
 // A rank takes the cores that it keeps busy for this share of its computation.
 const coresShare = 0.1
 
@@ -125,8 +128,6 @@ func (t *threads) worksAlone() bool {
 
 // busyThreads filters the records of a census of a period, in which the caller has slept so long.
 func busyThreads(census []ring.Record, period, slept time.Duration) []ring.Record {
-	// Starting a thread, or waking one to look around, takes less than this.
-	const least = 200 * time.Microsecond
 	var longest time.Duration
 	for _, thread := range census {
 		longest = max(longest, thread.Computed)
@@ -136,7 +137,7 @@ func busyThreads(census []ring.Record, period, slept time.Duration) []ring.Recor
 		period = slept
 	}
 	return slices.DeleteFunc(census, func(thread ring.Record) bool {
-		return thread.Computed < least || float64(thread.Computed) < busyShare*float64(max(period-thread.Took, longest))
+		return thread.Computed < leastWork || float64(thread.Computed) < busyShare*float64(max(period-thread.Took, longest))
 	})
 }
 

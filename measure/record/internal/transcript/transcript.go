@@ -104,7 +104,8 @@ func (t *Transcript) Take(r *ring.Record) error {
 		}
 	case ring.Call:
 		r.Computed += t.owed
-		t.owed = 0
+		t.offCore.Computed += min(t.owed, 0)
+		t.owed, t.firstJoin = 0, 0
 		t.takeCall(r)
 		t.parts = t.parts[:0]
 		if t.streams.areSeveral && t.file.linesOf(t.number) > t.latest.lines && t.computed == 0 && t.polls.first.Kind == 0 {
@@ -123,7 +124,7 @@ func (t *Transcript) Take(r *ring.Record) error {
 	case ring.Fork:
 		t.fork(r)
 	case ring.Join:
-		t.streams.joined = *r
+		t.join(r)
 	case ring.Exit:
 		t.exit(r)
 	case ring.End:
