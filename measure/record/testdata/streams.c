@@ -72,7 +72,9 @@ static void *assist(void *unused) {
 	return unused;
 }
 
-__attribute__((noinline)) static void prepare(void) { work(0.1); }
+__attribute__((noinline)) static void prepare(void) {
+	for (int i = 0; i < 5; i++) usleep(100000);
+}
 
 static void *wait_for_rank_1(void *unused) {
 	if (rank == 1) prepare();

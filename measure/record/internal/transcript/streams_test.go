@@ -83,7 +83,7 @@ func TestAWorkerGetsAStreamAtItsJoin(t *testing.T) {
 		r.call("MPI_Barrier", ring.Record{Computed: 20 * ms, Took: 40 * ms})
 		end := ring.Note{Type: ring.HelperEnd}
 		*end.Life() = ring.Life{Thread: 1, Handle: handle, Began: 10 * ms, Ended: c.ended, Ran: c.ran}
-		r.TakeNote(&end)
+		r.transcript.TakeNote(&end)
 		r.take(ring.Record{Type: ring.Join, Request: handle, Computed: 10 * ms, Where: ring.Address(70 * ms),
 			Send: ring.Side{Count: int64(30 * ms), Size: int64(c.ranAtJoin)}, Recv: ring.Side{Count: int64(70 * ms)}})
 		r.call("MPI_Barrier", ring.Record{Computed: 45 * ms})
