@@ -65,8 +65,8 @@ int main(int argc, char **argv) {
 		MPI_Win_unlock_all(window);
 		for (int i = 0; i < 200; i++) update(1, COUNTER, 1, MPI_SUM);
 	}
-	MPI_Barrier(MPI_COMM_WORLD);
 	for (int way = 0; way < WAYS; way++) {
+		MPI_Barrier(MPI_COMM_WORLD); // under MPICH, rank 0's unlock needs more of rank 1 than the next loop gives
 		if (rank == 0) {
 			MPI_Recv(0, 0, MPI_INT, 1, way, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 			usleep(100000);
