@@ -230,7 +230,7 @@ bool returned(struct call *call, int code) {
 }
 
 void leave(struct call *call) {
-	append(&call->record);
+	append_call(&call->record);
 	count_call(call->record.took);
 	call->name = NULL;
 	resume(call->entered);

@@ -22,6 +22,7 @@
 extern struct ring *ring;
 void ring_open(void);
 void append(const struct record *record);
+void append_call(const struct record *record);
 void append_text(const char *text);
 void ring_wake(void);
 bool await_scribe(struct ring *shared, _Atomic uint32_t *counter, uint32_t value);

@@ -87,6 +87,15 @@ void ring_wake(void) {
 	if (shared) wake_scribe(shared);
 }
 
+// append_call also makes way for the scribe after a fixed number of calls, before the ring is full. Ranks that make
+// the same calls then pause together. Their rings fill at different calls, so each would else sit out the others' pauses too.
+void append_call(const struct record *record) {
+	enum { CALLS_BETWEEN_PAUSES = CAPACITY / 4 };
+	static unsigned calls;
+	append(record);
+	if (++calls % CALLS_BETWEEN_PAUSES == 0) ring_drain();
+}
+
 // ring_drain returns when the scribe has dealt with every record.
 void ring_drain(void) { await_room(CAPACITY); }
 
