@@ -76,6 +76,7 @@ type Platform struct {
 	warnings       []Warning
 	builtIn        bool
 	hasProfiles    bool
+	hasTorus       bool
 	plainLinkNames bool
 	placement      placement
 	fileSystem     FileSystem
@@ -148,6 +149,9 @@ func (p *Platform) Config() []Setting { return slices.Clone(p.config) }
 
 // HasProfiles reports whether any speed, bandwidth or latency changes over time.
 func (p *Platform) HasProfiles() bool { return p.hasProfiles }
+
+// HasTorus reports whether any of its clusters is a torus.
+func (p *Platform) HasTorus() bool { return p.hasTorus }
 
 // Loopback returns the link __loopback__, which carries the messages from a host to itself in
 // Full, Floyd and Dijkstra zones that declare no such route.

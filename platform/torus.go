@@ -19,6 +19,7 @@ type ring struct {
 }
 
 func (sizes torusLayout) build(b *builder, spec *clusterSpec, common clusterLinks) topology {
+	b.hasTorus = true
 	t := &torus{clusterLinks: common}
 	stride := 1
 	for _, size := range sizes {

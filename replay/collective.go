@@ -32,6 +32,8 @@ type call struct {
 	factor, factorBetween float32
 	// touched is the bytes in its buffers.
 	touched float32
+	// deferred is the receive overhead that a paced all-to-all has put off until its end: lateShare of that of each message.
+	deferred, lateShare float64
 	// request and channel are those of a non-blocking call.
 	request requestID
 	channel match.Channel
@@ -130,7 +132,9 @@ func (e *engine) postOp(p *process, c *call, op *collective.Op) (side, bool) {
 	switch op.Opcode {
 	case collective.Recv, collective.Irecv, collective.Expect:
 		v.Src, v.Dst = peer, p.pid
-		e.book(p, float64(c.factor)*e.params.Real.Post)
+		if op.Opcode != collective.Expect {
+			e.book(p, float64(c.factor)*e.params.Real.Post)
+		}
 		return e.postRecv(p, v), true
 	case collective.Ssend:
 		mode = protocol.Synchronous
@@ -170,6 +174,10 @@ func (e *engine) collective(p *process, o *op) bool {
 			c.expected = 0
 		case collective.Wait:
 			e.awaitPost(p, c, int32(op.Peer)-c.firstPost)
+		case collective.Prepost:
+			e.prepost(p, c, op)
+		case collective.Drain:
+			e.book(p, c.deferred)
 		case collective.Fork:
 			e.fork(p, c, op)
 			c.ops = c.ops[1:]

@@ -11,8 +11,6 @@ import (
 	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay/internal/collective"
 	"github.com/retrace-mpi/retrace/replay/internal/config"
-	"github.com/retrace-mpi/retrace/replay/internal/match"
-	"github.com/retrace-mpi/retrace/replay/internal/protocol"
 	"github.com/retrace-mpi/retrace/tracing"
 )
 
@@ -176,20 +174,6 @@ func (e *engine) startSchedule(schedule *collective.Schedule, p *process, o *op)
 		call.Window = e.windowOf(p, &call)
 	}
 	return p.job.selector.Start(schedule, call)
-}
-
-// largestUnpaced is the most ranks of an all-to-all whose messages are all posted at once. They then take 140 MB.
-const largestUnpaced = 512
-
-// windowOf returns the window of an all-to-all, if it has so many ranks that one saves most of its memory. Else it returns 0.
-func (e *engine) windowOf(p *process, call *collective.Call) tracing.Rank {
-	const leastWindows = 4
-	far := p.job.pidOf(call.Action.Comm, (call.Rank+call.Size/2)%call.Size)
-	window := e.protocol.Window(protocol.Message{Envelope: match.Envelope{Src: p.pid, Dst: far}, Bytes: call.Action.SendBytes()})
-	if window*leastWindows >= int(call.Size) {
-		return 0
-	}
-	return tracing.Rank(window)
 }
 
 func (e *engine) callOf(p *process, o *op) collective.Call {

@@ -192,7 +192,7 @@ func (e *engine) finish(s side) {
 		state.stage = done
 		if isAside {
 			p.call.expected--
-			e.accept(p, s)
+			e.acceptExpected(p, s)
 			return
 		}
 		p.outstanding--
@@ -214,17 +214,6 @@ func (e *engine) await(p *process, s side) {
 	}
 	state.stage = awaited
 	p.outstanding++
-}
-
-// expect has the process take a receive of its call when that is done, without waiting for it yet.
-func (e *engine) expect(p *process, s side) {
-	if state := e.state(s); state.stage != done {
-		state.stage = expected
-		state.thread = p.number
-		p.call.expected++
-		return
-	}
-	e.accept(p, s)
 }
 
 // accept releases a side that is done. Under SimGrid's protocol, one that costs time is queued

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/retrace-mpi/retrace/platform"
 	"github.com/retrace-mpi/retrace/replay"
 	"github.com/retrace-mpi/retrace/tracing"
 )
@@ -54,6 +55,38 @@ func TestAWindowKeepsTheTimeOfAnAlltoallThatTheLinksBound(t *testing.T) {
 		}
 		if math.Abs(times[1]/times[0]-1) > 0.02 {
 			t.Errorf("seed %d: it takes %g s with a window, and %g s without", seed, times[1], times[0])
+		}
+	}
+}
+
+// The sizes go from where the cores bound the call to where the links do.
+func TestAWindowKeepsTheTimeOfAnAlltoallWhoseOverheadsCount(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for i, topology := range []platform.Topology{platform.FatTree, platform.Dragonfly, platform.Torus, platform.Flat} {
+		machine := platform.NewMachine()
+		machine.Nodes, machine.Topology = 33+rng.IntN(4), topology
+		machine.SetCores(16)
+		cluster, err := machine.Platform("machine")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var text strings.Builder
+		bytes := (200 + rng.IntN(100)) << i
+		for r := range machine.Nodes * machine.Cores {
+			fmt.Fprintf(&text, "%d alltoall %d %[2]d;", r, bytes)
+		}
+		trace := parse(t, text.String())
+		var times [2]float64
+		for i, above := range []tracing.Rank{tracing.MaxRanks, 0} {
+			result, err := replay.RunPacedAbove(t.Context(), above, trace, replay.Options{Platform: cluster,
+				MPI: replay.OpenMPI, Algorithms: map[string]string{"alltoall": "linear"}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			times[i] = result.SimulatedTime
+		}
+		if math.Abs(times[1]/times[0]-1) > 0.02 {
+			t.Errorf("%d bytes on a %s take %g s with a window, and %g s without", bytes, topology, times[1], times[0])
 		}
 	}
 }

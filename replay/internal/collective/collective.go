@@ -97,8 +97,12 @@ const (
 	Wait    // for one request
 	Waitall // for all that the call has pending
 
+	// These four are those of [pacedAlltoall].
+
+	Prepost   // pays for the posts of the Expects to come, which are of Bytes each and mostly from as far as Peer
 	PacedSend // an Isend that is done when it has arrived
 	Expect    // an Irecv that the rank takes whenever it arrives; only a Waitall waits for it
+	Drain     // pays for taking the messages that the library would still have before it, when the last arrives
 
 	// A blocking call may run non-blocking collectives beside its own posts.
 

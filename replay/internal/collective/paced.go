@@ -11,6 +11,7 @@ package collective
 // peers are taken in strides of the golden ratio of their number, which spread any run of them evenly round the ring.
 func pacedAlltoall(c view) {
 	window, stride := c.schedule.window, goldenStride(c.size)
+	c.post(Prepost, c.shift(c.size/2), c.bytes())
 	for i := range c.offsets {
 		offset := rank(int64(i) * stride % int64(c.size))
 		if i > window {
@@ -25,6 +26,7 @@ func pacedAlltoall(c view) {
 		}
 	}
 	c.waitall()
+	c.post(Drain, c.rank, 0)
 }
 
 // goldenStride returns a number near n/φ whose multiples reach every remainder of n.
