@@ -27,7 +27,7 @@ func (b *bench) real() {
 		plain := filepath.Join(dir, "plain")
 		b.run(dir, b.binary, "convert", "trace.txt", plain, "--split")
 		hosts := ""
-		for node := range 32 {
+		for node := range w.Ranks / 16 { // smpirun crashes on a list with room to spare
 			hosts += fmt.Sprintf("n%d:16\n", node)
 		}
 		b.err = cmp.Or(b.err, os.WriteFile(filepath.Join(plain, "hostfile"), []byte(hosts), 0o666),
