@@ -26,6 +26,22 @@ func (f *flights) Send(*tracing.SendEvent) {
 
 func (f *flights) Recv(*tracing.RecvEvent) { f.now-- }
 
+// unpacedAndPaced replays a trace with Open MPI's linear all-to-all, first without a window and then with one.
+func unpacedAndPaced(t *testing.T, text string, options replay.Options) (times [2]float64, seen [2]flights) {
+	t.Helper()
+	trace := parse(t, text)
+	options.MPI, options.Algorithms = replay.OpenMPI, map[string]string{"alltoall": "linear"}
+	for i, above := range []tracing.Rank{tracing.MaxRanks, 0} {
+		options.Tracers = []tracing.Tracer{&seen[i]}
+		result, err := replay.RunPacedAbove(t.Context(), above, trace, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		times[i] = result.SimulatedTime
+	}
+	return times, seen
+}
+
 func TestAWindowKeepsTheTimeOfAnAlltoallThatTheLinksBound(t *testing.T) {
 	for seed := range uint64(4) {
 		rng := rand.New(rand.NewPCG(seed, 1))
@@ -38,18 +54,8 @@ func TestAWindowKeepsTheTimeOfAnAlltoallThatTheLinksBound(t *testing.T) {
 			}
 			fmt.Fprintf(&text, "%d compute %gs;%[1]d alltoall %[3]d %[3]d;", r, late, bytes)
 		}
-		trace := parse(t, text.String())
-		var times [2]float64
-		var seen [2]flights
-		for i, above := range []tracing.Rank{tracing.MaxRanks, 0} {
-			result, err := replay.RunPacedAbove(t.Context(), above, trace, replay.Options{Platform: cluster(t, `core="30"`), RanksPerNode: 30,
-				MPI: replay.OpenMPI, Algorithms: map[string]string{"alltoall": "linear"}, Tracers: []tracing.Tracer{&seen[i]},
-				Config: [][]string{{"mpi/protocol:real"}, {"mpi/network/buffer:8kB", "mpi/post:60ns", "mpi/network/receive-overhead:200ns"}}[seed/2]})
-			if err != nil {
-				t.Fatal(err)
-			}
-			times[i] = result.SimulatedTime
-		}
+		times, seen := unpacedAndPaced(t, text.String(), replay.Options{Platform: cluster(t, `core="30"`), RanksPerNode: 30,
+			Config: [][]string{{"mpi/protocol:real"}, {"mpi/network/buffer:8kB", "mpi/post:60ns", "mpi/network/receive-overhead:200ns"}}[seed/2]})
 		if paced := seen[1]; paced.all != ranks*(ranks-1) || paced.now != 0 || isEven && 2*paced.most > seen[0].most {
 			t.Errorf("seed %d: the messages are %+v with a window, and %+v without", seed, paced, seen[0])
 		}
@@ -75,16 +81,7 @@ func TestAWindowKeepsTheTimeOfAnAlltoallWhoseOverheadsCount(t *testing.T) {
 		for r := range machine.Nodes * machine.Cores {
 			fmt.Fprintf(&text, "%d alltoall %d %[2]d;", r, bytes)
 		}
-		trace := parse(t, text.String())
-		var times [2]float64
-		for i, above := range []tracing.Rank{tracing.MaxRanks, 0} {
-			result, err := replay.RunPacedAbove(t.Context(), above, trace, replay.Options{Platform: cluster,
-				MPI: replay.OpenMPI, Algorithms: map[string]string{"alltoall": "linear"}})
-			if err != nil {
-				t.Fatal(err)
-			}
-			times[i] = result.SimulatedTime
-		}
+		times, _ := unpacedAndPaced(t, text.String(), replay.Options{Platform: cluster})
 		if math.Abs(times[1]/times[0]-1) > 0.02 {
 			t.Errorf("%d bytes on a %s take %g s with a window, and %g s without", bytes, topology, times[1], times[0])
 		}
